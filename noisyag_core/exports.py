@@ -1,0 +1,60 @@
+"""Tables and results as they leave the product."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.errors import InputError
+from noisyag_core.storage import staged
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+def _as_text(cell: object) -> object:
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """The table as CSV, with `'` before any text that a spreadsheet would run as a formula."""
+    safe = table.astype(object).map(_as_text).rename(columns=_as_text)
+    return safe.to_csv(index=False, lineterminator="\r\n").encode()
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet") or path.is_dir():
+        raise InputError(f"Cannot write {path}. Name a file ending in .csv, .jsonl or .parquet.")
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    check_destination(path)
+    with staged(path) as temporary:
+        match path.suffix.lower():
+            case ".jsonl":
+                table.to_json(temporary, orient="records", lines=True, force_ascii=False)
+            case ".parquet":
+                table.to_parquet(temporary, index=False)
+            case _:
+                temporary.write_bytes(to_csv(table))
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's types, with `None` for every undefined number."""
+    if dataclasses.is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {key: plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

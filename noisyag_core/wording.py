@@ -1,0 +1,46 @@
+"""Numbers and lists as they are written in messages."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+
+def quoted(value: object, longest: int = 60) -> str:
+    text = " ".join(str(value).split())
+    return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}…'"
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    shown = [quoted(value) for value in islice(values, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return "–" if value is None else f"{value:.{digits}%}"
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    return "–" if value is None else f"{value:.{digits}f}"
+
+
+def scientific(value: float | None) -> str:
+    return "–" if value is None else f"{value:.2g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def file_size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def escape_markdown(text: object, marks: str = r"!-/:-@\[-`{-~") -> str:
+    """The text on one line, with a backslash before each of these punctuation marks."""
+    return re.sub(f"([{marks}])", r"\\\1", " ".join(str(text).split()))
