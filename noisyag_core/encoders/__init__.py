@@ -1,0 +1,1 @@
+"""Pretrained transformers: their names, their tokens, and a fast way to run them."""

@@ -1,0 +1,1 @@
+"""Work that outlives its caller: job folders, their queues and the processes that run them."""
