@@ -1,0 +1,1 @@
+"""Who disagrees, about which classes, and how much."""

@@ -1,0 +1,1 @@
+"""Whether the mistakes depend on the text."""

@@ -1,0 +1,81 @@
+"""A sample of the items on a 2-D map, with the noise among each one's nearest neighbours."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core import storage
+from noisyag_core.annotators.scores import share
+from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.store import cache_folder
+from noisyag_core.dependence.analysis import DependenceResult
+from noisyag_core.encoders.names import canonical
+from noisyag_core.features.vectors import feature_key, features
+from noisyag_core.jobs import queue
+from noisyag_core.jobs.job import Job
+from noisyag_core.seeds import sample, stream
+
+POINTS = 3_000
+NEIGHBOURS = 15
+
+
+@dataclass(frozen=True)
+class Map:
+    """`points` has `x`, `y`, `text`, `class`, `label`, `cluster` and `neighbourhood noise`."""
+
+    projection: str
+    points: pd.DataFrame
+
+
+def umap_path(dataset: Dataset, name: str) -> Path:
+    return cache_folder(dataset) / f"umap-{feature_key(name)}.safetensors"
+
+
+def neighbourhood(dataset: Dataset, name: str) -> dict[str, np.ndarray]:
+    """The sampled `rows`, their `neighbours` among all items, and their place by `pca`."""
+
+    def compute() -> dict[str, np.ndarray]:
+        from sklearn.decomposition import PCA
+        from sklearn.neighbors import NearestNeighbors
+
+        vectors = features(dataset, name)
+        rows = sample(np.flatnonzero(dataset.items["text"] != ""), POINTS, stream(0, "map"))
+        index = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(vectors))).fit(vectors)
+        found = index.kneighbors(vectors[rows], return_distance=False)
+        itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
+        neighbours = np.take_along_axis(found, itself_last, axis=1)[:, :-1]
+        plane = np.pad(vectors[rows], ((0, 0), (0, 1)))  # One word alone spans no plane.
+        pca = PCA(2, random_state=0).fit_transform(plane)
+        return {"rows": rows, "neighbours": neighbours, "pca": pca}
+
+    return storage.cached(cache_folder(dataset) / f"map-{feature_key(name)}.safetensors", compute)
+
+
+def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
+    """The job that computes the UMAP, or nothing if it is there or the items are too few."""
+    if umap_path(dataset, name).exists() or len(neighbourhood(dataset, name)["rows"]) < 50:
+        return None
+    return queue.in_background("map", dataset.name, {"features": canonical(name)}, again=again)
+
+
+def map_of(result: DependenceResult, name: str) -> Map:
+    """The UMAP if it is ready, or else the first two principal components."""
+    dataset, labels = result.label_set.dataset, result.label_set.labels
+    true = result.label_set.reference.labels
+    found = neighbourhood(dataset, name)
+    rows, ready = found["rows"], umap_path(dataset, name).exists()
+    place = storage.read_arrays(umap_path(dataset, name))["umap"] if ready else found["pca"]
+    scored = ((true != NONE) & (labels != NONE))[found["neighbours"]]
+    wrong = (true != labels)[found["neighbours"]] & scored
+    columns = {
+        "x": place[:, 0],
+        "y": place[:, 1],
+        "text": dataset.items["text"].iloc[rows].to_numpy(),
+        "class": dataset.class_names(true[rows]),
+        "label": dataset.class_names(labels[rows]),
+        "cluster": result.clusters[rows] + 1,
+        "neighbourhood noise": share(wrong.sum(1), scored.sum(1)),
+    }
+    return Map("UMAP" if ready else "PCA", pd.DataFrame(columns)[true[rows] != NONE])

@@ -1,0 +1,1 @@
+"""Label sets, synthetic noise and transition matrices."""

@@ -1,0 +1,1 @@
+"""What labels are scored against where gold is scarce: a consensus, or a model's estimate."""

@@ -1,0 +1,67 @@
+"""Estimating noise from one label an item: confident learning (Northcutt et al., 2021)."""
+
+import numpy as np
+
+from noisyag_core import storage
+from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.store import cache_folder
+from noisyag_core.features.vectors import features
+from noisyag_core.seeds import sample, stream
+
+NAME = "confident learning"
+FEWEST = 50
+"""With fewer labels, a model's predictions say nothing about them."""
+_FOLDS = 5
+_FITTED_ON = 40_000
+
+
+def out_of_fold(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Each row's class probabilities, from a logistic regression that never saw its label."""
+    from sklearn.linear_model import LogisticRegression
+
+    rng = stream(0, "folds")
+    folds = rng.permutation(len(labels)) % _FOLDS
+    probabilities = np.zeros((len(labels), classes), np.float32)
+    for fold in range(min(_FOLDS, len(labels))):
+        held, seen = folds == fold, sample(np.flatnonzero(folds != fold), _FITTED_ON, rng)
+        present = np.unique(labels[seen])
+        if len(present) < 2:
+            probabilities[np.ix_(held, present)] = 1
+            continue
+        model = LogisticRegression(C=3, max_iter=300, tol=1e-3).fit(vectors[seen], labels[seen])
+        probabilities[np.ix_(held, present)] = model.predict_proba(vectors[held])
+    return probabilities
+
+
+def confident_joint(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, np.ndarray]:
+    """The estimated `counts` of true class by given label, and each row's `labels`.
+
+    A row counts for its likeliest class if it passes any class's threshold, which is the mean
+    probability of that class over the rows labelled with it. Any other row keeps its label.
+    """
+    classes = probabilities.shape[1]
+    given = np.bincount(labels, minlength=classes)
+    own = probabilities[np.arange(len(labels)), labels]
+    means = np.bincount(labels, own, classes) / given.clip(1)
+    passing = probabilities >= np.where(means > 0, means - 1e-6, np.inf)
+    true = np.where(passing.sum(1) > 1, probabilities.argmax(1), passing.argmax(1))
+    sure = passing.any(1)
+    counts = np.bincount(true[sure] * classes + labels[sure], minlength=classes**2)
+    counts = counts.reshape(classes, classes)
+    np.fill_diagonal(counts, counts.diagonal().clip(1))
+    return {"counts": counts / counts.sum(0) * given, "labels": np.where(sure, true, labels)}
+
+
+def estimate(dataset: Dataset, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """`confident_joint` for a label set, on TF-IDF features."""
+
+    def compute() -> dict[str, np.ndarray]:
+        rows = np.flatnonzero(labels != NONE)
+        probabilities = out_of_fold(features(dataset)[rows], labels[rows], len(dataset.classes))
+        joint = confident_joint(labels[rows], probabilities)
+        everywhere = labels.copy()
+        everywhere[rows] = joint["labels"]
+        return {"counts": joint["counts"], "labels": everywhere}
+
+    name = f"confident-{storage.fingerprint(labels)}.safetensors"
+    return storage.cached(cache_folder(dataset) / name, compute)
