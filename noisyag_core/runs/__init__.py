@@ -1,0 +1,1 @@
+"""Training runs as a user sees them: starting, following, reading and using one."""

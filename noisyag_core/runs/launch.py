@@ -1,0 +1,148 @@
+"""From a config to a queued run."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from noisyag_core import storage
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.encoders.names import revision
+from noisyag_core.errors import InputError
+from noisyag_core.jobs import queue
+from noisyag_core.jobs.devices import devices, queues_of
+from noisyag_core.jobs.job import ACTIVE, list_jobs
+from noisyag_core.noise.synthesis import noise_rate
+from noisyag_core.reference.choice import count_pairs
+from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.methods import own
+from noisyag_core.training.methods.registry import Entry, entry_of
+from noisyag_core.training.models.catalog import encoder_of
+from noisyag_core.training.plan import Plan, all_gold, make_plan
+from noisyag_core.wording import listed, quoted
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A checked config with its plan: a run that has no folder yet."""
+
+    config: TrainConfig
+    dataset: Dataset
+    entry: Entry
+    plan: Plan
+    source: bytes
+
+    @property
+    def version(self) -> str:
+        """A hash of the user's own files: a method's source, or a model's folder."""
+        weights = revision(encoder_of(self.config.model))
+        return storage.fingerprint(self.source.hex(), weights) if self.source or weights else ""
+
+    @property
+    def cell(self) -> str:
+        """What the runs that differ only in their seeds share."""
+        settings = self.config.replace(keep_weights=True, seed=0, label_seed=None).stated()
+        return storage.fingerprint(settings, self.dataset.digest, self.version)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two runs only if they would give the same result."""
+        seeds = self.config.seed, self.config.seed_of_labels
+        return storage.fingerprint(
+            self.cell, seeds, self.plan.labels, self.plan.known, self.plan.test
+        )
+
+    def create(self) -> Run:
+        run = Run(PREFIX + secrets.token_hex(4))
+        counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
+        request = {
+            "kind": "train",
+            "data": self.dataset.name,
+            "digest": self.dataset.digest,
+            "config": self.config.stated(),
+            "queue": self.config.device,
+            "target": self.entry.target,
+            "cell": self.cell,
+            "fingerprint": self.fingerprint,
+            "version": self.version,
+            "noise_rate": noise_rate(counts),
+            **self.plan.facts(),
+        }
+        queue.create(run.job, request, self._fill)
+        return run
+
+    def _fill(self, folder: Path) -> None:
+        self.plan.save(folder)
+        if self.source:
+            (folder / own.COPY).write_bytes(self.source)
+
+
+def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
+    """Check a config against the data. A page never passes `allow_code`."""
+    source = b""
+    if own.is_own(config.method):
+        if not allow_code:
+            raise InputError(
+                "Only the command line, a sweep file or Python can name a method's file."
+            )
+        entry, source = own.read_own(config.method)
+        config = config.replace(method=Path(config.method).name)
+    else:
+        config = config.replace(method=config.method.strip().casefold())
+        entry = entry_of(config.method)
+    config = config.replace(options=entry.stated(config.options))
+    dataset = store.load_dataset(config.data)
+    return Draft(config, dataset, entry, make_plan(config, dataset, entry, bool(source)), source)
+
+
+def check_device(device: str) -> None:
+    if device in ("auto", "cpu"):
+        return
+    if not any(device in queues_of(present, devices()) for present in devices()):
+        raise InputError(f"This machine has no device {device}. Use auto, or {listed(devices())}.")
+
+
+def start(*drafts: Draft) -> list[Run]:
+    for each in drafts:
+        check_device(each.config.device)
+    with storage.workspace_lock():
+        runs = [each.create() for each in drafts]
+        for run in runs:
+            run.resume()
+    return runs
+
+
+def twin_of(config: TrainConfig) -> TrainConfig:
+    """The same run on synthetic labels with the same transition matrix."""
+    return config.replace(labels=f"ntm:{config.labels}")
+
+
+def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: Any) -> Run:
+    """Train in a background process.
+
+    Args:
+        wait: Return when the run has ended, and not at once.
+        settings: Any option of `noisyag train`, such as `model`, `method`, `options` or `seed`.
+    """
+    name = data if isinstance(data, str) else data.name
+    (run,) = start(draft(TrainConfig(data=name, labels=labels, **settings), allow_code=True))
+    return run.wait() if wait else run
+
+
+def remove_dataset(name: str) -> None:
+    """Remove a dataset with its saved label sets and caches. Its finished runs stay."""
+    if name == store.DEMO:
+        raise InputError("The demo is built in, and cannot be removed.")
+    dataset = store.load_dataset(name)
+    with storage.workspace_lock():
+        jobs = [job for job in list_jobs() if job.request["data"] == name]
+        for job in jobs:
+            if job.state().status in ACTIVE:
+                remedy = "Cancel it first" if job.id.startswith(PREFIX) else "Wait until it is done"
+                raise InputError(f"{quoted(name)} is in use by {job.id}. {remedy}.")
+        for job in jobs:
+            if not job.id.startswith(PREFIX):
+                queue.remove(job)
+        store.delete_dataset(dataset)

@@ -1,0 +1,149 @@
+"""The Run type."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from noisyag_core import storage
+from noisyag_core.data.store import load_dataset
+from noisyag_core.errors import InputError
+from noisyag_core.jobs import queue
+from noisyag_core.jobs.job import Job, State, Status, list_jobs
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.sets import ACCURACIES, SETS
+from noisyag_core.wording import percent, quoted
+
+PREFIX = "run-"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A handle on one run in the workspace. Each call reads its present state."""
+
+    id: str
+
+    @cached_property
+    def job(self) -> Job:
+        return Job(self.id)
+
+    @cached_property
+    def config(self) -> TrainConfig:
+        return TrainConfig(**self.job.request["config"])
+
+    @property
+    def status(self) -> Status:
+        return self.job.state().status
+
+    @property
+    def title(self) -> str:
+        return f"{self.config.labels} · {self.config.model} · {self.config.method}"
+
+    def result(self) -> dict[str, Any]:
+        """The scores of the kept checkpoint on every row. Empty until the run is done."""
+        path = self.job.folder / "result.json"
+        return storage.read_json(path) if path.exists() else {}
+
+    def curves(self) -> list[dict[str, Any]]:
+        """The points measured so far, on fixed samples of each set."""
+        return self.job.metrics()
+
+    def predictions(self) -> pd.DataFrame:
+        """`item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
+        self._need_done()
+        return pd.read_parquet(self.job.folder / "predictions.parquet")
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `noisyag train --json` prints them."""
+        request, state = self.job.request, self.job.state()
+        result = self.result() if state.status == "done" else {}
+        sets = {name: result.get(name) for name in SETS}
+        estimated, has_gold = result.get("estimated"), request["noise_rate"] is not None
+        notes = list(request["notes"])
+        if not result:
+            notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
+        elif None in sets.values() and has_gold:
+            notes.append("A set with no rows, such as the wrong labels of gold, has no accuracy.")
+        if result.get("truncated"):
+            notes.append(f"The token limit cut {percent(result['truncated'])} of the texts.")
+        return {
+            "run": self.id,
+            "kind": request["kind"],
+            **{
+                key: getattr(self.config, key)
+                for key in ("data", "labels", "model", "method", "seed")
+            },
+            **vars(state),
+            "test_accuracy": result.get("test"),
+            "sets": sets if has_gold else None,
+            "accuracies": {name: result.get(name) for name in ACCURACIES},
+            "estimated": estimated
+            and {
+                "reference": request["reference"],
+                "sets": {name: estimated[name] for name in SETS},
+            },
+            **{key: result.get(key) for key in ("kept_step", "kept_round", "truncated")},
+            **{key: request[key] for key in ("selected_on", "gold_used", "options", "config")},
+            "notes": notes,
+        }
+
+    def wait(self, progress: Callable[[State], object] | None = None) -> "Run":
+        """Block until the run has ended, in any way."""
+        queue.wait(self.job, progress)
+        return self
+
+    def cancel(self) -> None:
+        queue.cancel(self.job)
+
+    def resume(self) -> "Run":
+        """Queue a run that has stopped. It goes on from its last checkpoint."""
+        if self.status == "done":
+            raise InputError(f"{self.id} is done, so there is nothing to resume. Start a new run.")
+        with storage.workspace_lock():
+            load_dataset(self.config.data)
+            queue.enqueue(self.job)
+        return self
+
+    def remove(self) -> None:
+        queue.remove(self.job)
+
+    def model_folder(self) -> Path:
+        self._need_done()
+        if not (self.job.folder / "model").exists():
+            raise InputError(
+                f"{self.id} kept no weights. Train it by hand, or set keep_weights in its sweep."
+            )
+        return self.job.folder / "model"
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        """Copy the model to a new folder. A fine-tuned one loads with plain `transformers`."""
+        source, target = self.model_folder(), Path(folder).expanduser().resolve()
+        if target.exists() and (target.is_file() or any(target.iterdir())):
+            raise InputError(f"{target} exists already. Name a new or an empty folder.")
+        with storage.staged(target) as temporary:
+            shutil.copytree(source, temporary)
+
+    def _need_done(self) -> None:
+        if (status := self.status) != "done":
+            raise InputError(f"{self.id} is {status}, not done. Wait for it, or resume it.")
+
+
+def load_run(run_id: str) -> Run:
+    if not (run_id.startswith(PREFIX) and Job(run_id).exists):
+        raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
+    queue.wake()
+    return Run(run_id)
+
+
+def list_runs(data: str | None = None, kind: str | None = None) -> list[Run]:
+    """The runs, the newest first: all, or those on one dataset or of one kind."""
+    queue.wake()
+    runs = [Run(job.id) for job in list_jobs(PREFIX)]
+    runs = [run for run in runs if data in (None, run.job.request["data"])]
+    runs = [run for run in runs if kind in (None, run.job.request["kind"])]
+    return sorted(runs, key=lambda run: -run.job.request["created"])

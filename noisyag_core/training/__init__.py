@@ -1,0 +1,1 @@
+"""Models, methods and the one loop that trains them all."""

@@ -1,0 +1,81 @@
+"""The settings of a run."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from noisyag_core.errors import InputError
+from noisyag_core.seeds import MAX_SEED
+from noisyag_core.training.models import catalog
+from noisyag_core.wording import listed, quoted
+
+OptionValue = bool | int | float | str
+SelectOn = Literal["noisy validation", "trusted", "dev", "last"]
+
+
+class TrainConfig(BaseModel):
+    """Everything that decides a run. `None` leaves a setting to the model's or method's default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    data: str
+    labels: str
+    model: str = "tfidf"
+    method: str = "wn"
+    options: dict[str, OptionValue] = Field(default_factory=dict)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    label_seed: int | None = Field(default=None, ge=0, le=MAX_SEED)
+    epochs: int | None = Field(default=None, ge=1, le=100_000)
+    steps: int | None = Field(default=None, ge=1, le=10**9)
+    lr: float | None = Field(default=None, gt=0)
+    batch_size: int = Field(default=32, ge=1, le=10**6)
+    max_length: int = Field(default=64, ge=4, le=8192)
+    eval_every: int | None = Field(default=None, ge=1)
+    trusted: int | None = Field(default=None, ge=0)
+    select_on: SelectOn | None = None
+    preset: Literal["benchmark"] | None = None
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    fast: bool = True
+    keep_weights: bool = True
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(_explain(error)) from None
+        if self.epochs and self.steps:
+            raise InputError("Both epochs and steps were given. Give only one of them.")
+
+    @field_validator("model")
+    @classmethod
+    def _one_spelling(cls, model: str) -> str:
+        return catalog.canonical(model)
+
+    @field_validator("select_on", mode="before")
+    @classmethod
+    def _with_spaces(cls, value: object) -> object:
+        return value.replace("-", " ").replace("_", " ") if isinstance(value, str) else value
+
+    def stated(self) -> dict[str, Any]:
+        """The settings that are not at their default, so that a new option changes no old run."""
+        return self.model_dump(exclude_defaults=True)
+
+    def replace(self, **changes: Any) -> "TrainConfig":
+        return TrainConfig(**{**self.stated(), **changes})
+
+    @property
+    def seed_of_labels(self) -> int:
+        return self.seed if self.label_seed is None else self.label_seed
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    name = str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        return f"There is no setting {quoted(name)}. Use {listed(TrainConfig.model_fields, 30)}."
+    if first["type"] == "missing":
+        return f"The setting {quoted(name)} is missing. Add it."
+    rule = first["msg"].replace("Input should", "It should").replace("String should", "It should")
+    if name == "device":
+        rule = "Use auto, cpu, mps, cuda or cuda:N"
+    return f"The {name.replace('_', ' ')} cannot be {quoted(first['input'])}. {rule}."

@@ -1,0 +1,117 @@
+"""A run, inside its worker: build the model and the method, train, score and store."""
+
+import runpy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+
+import numpy as np
+import pandas as pd
+import torch
+
+from noisyag_core import storage
+from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data.store import load_dataset
+from noisyag_core.errors import JobError
+from noisyag_core.jobs.job import CHECKPOINT, Job
+from noisyag_core.jobs.work import Work
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.loop import Loop
+from noisyag_core.training.methods import own
+from noisyag_core.training.methods.base import Method, Setting
+from noisyag_core.training.models import building
+from noisyag_core.training.plan import Plan, all_gold
+from noisyag_core.training.schedule import is_costly
+from noisyag_core.training.sets import Scorer
+
+
+def execute(work: Work) -> None:
+    job, request = work.job, work.job.request
+    config, plan = TrainConfig(**request["config"]), Plan.load(job.folder, request)
+    dataset = load_dataset(request["data"])
+    if dataset.digest != request["digest"]:
+        raise JobError("The dataset has changed since this run began. Start a new run.")
+    if work.device.startswith("cuda"):
+        torch.cuda.set_device(work.device)
+    backbone = building.for_training(config, dataset, plan.test, work)
+
+    work.report("Loading the model")
+    torch.manual_seed(config.seed)
+    setting = Setting(
+        backbone=backbone,
+        labels=plan.labels,
+        train=plan.train,
+        gold=plan.known,
+        matrix=plan.matrix,
+        seed=config.seed,
+    )
+    method, gold = _method_class(job)(setting, plan.options), all_gold(dataset)
+    with _threads(torch.get_num_threads() if is_costly(config) else 1):
+        at = Loop(config, plan, gold, method, work).run()
+
+    work.report("Scoring every row", at.step, at.step)
+    rows = np.concatenate([plan.train, plan.validation, plan.test])
+    confidence, predicted = (t.cpu().numpy() for t in method.probabilities(rows).max(1))
+    scorer = Scorer(plan, gold)
+    by_row = np.zeros(len(gold), np.int64)
+    by_row[rows] = predicted
+    _write_predictions(job, dataset, plan, rows, predicted, confidence)
+    if config.keep_weights:
+        building.save(config, backbone, method.network, job.folder / "model")
+    cut = backbone.truncated
+    result = {
+        **scorer.score(by_row[scorer.rows]),
+        "kept_step": at.kept_step,
+        "kept_round": at.kept_round + 1,
+        "truncated": None if cut is None else float(cut[rows].mean()),
+        "seconds_training": at.seconds_training,
+        "seconds_watching": at.seconds_watching,
+    }
+    storage.write_json(job.folder / "result.json", result)
+    (job.folder / CHECKPOINT).unlink(missing_ok=True)
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    """A small model's steps are too short to share between threads."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def built_in(target: str) -> type[Method]:
+    return resolve_name(f"noisyag_core.training.methods.{target}")
+
+
+def _method_class(job: Job) -> type[Method]:
+    file, _, name = job.request["target"].partition(":")
+    if file != own.COPY:
+        return built_in(job.request["target"])
+    found = runpy.run_path(str(job.folder / file))[name]
+    if not (isinstance(found, type) and issubclass(found, Method)):
+        raise JobError(f"{name} is no method. Make it a subclass of noisyag_core.Method.")
+    return found
+
+
+def _write_predictions(
+    job: Job,
+    dataset: Dataset,
+    plan: Plan,
+    rows: np.ndarray,
+    predicted: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
+    splits = {"train": plan.train, "validation": plan.validation, "test": plan.test}
+    columns = {
+        "item": pd.concat([dataset.part(part)["item"] for part in PARTS]).iloc[rows].array,
+        "split": np.repeat(list(splits), [len(part) for part in splits.values()]),
+        "gold": dataset.class_names(all_gold(dataset)[rows]),
+        "label": dataset.class_names(plan.labels[rows]),
+        "predicted": dataset.class_names(predicted),
+        "confidence": confidence,
+    }
+    with storage.staged(job.folder / "predictions.parquet") as temporary:
+        pd.DataFrame(columns).to_parquet(temporary, index=False, compression="zstd")

@@ -1,0 +1,174 @@
+"""The training loop: rounds of fits, each of steps, with curves and checkpoints on the way."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from noisyag_core.errors import JobError
+from noisyag_core.jobs.job import CHECKPOINT
+from noisyag_core.jobs.work import Cancelled, Work
+from noisyag_core.seeds import sample, stream
+from noisyag_core.training import checkpoint
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.methods.base import Method
+from noisyag_core.training.models import catalog
+from noisyag_core.training.plan import Plan
+from noisyag_core.training.schedule import Schedule, is_costly, schedule_for
+from noisyag_core.training.sets import Scorer
+from noisyag_core.training.stepper import Stepper
+
+
+@dataclass
+class Progress:
+    """Where a run is. `best` is the best checkpoint of this fit, and `kept` of all fits."""
+
+    step: int = 0
+    round: int = 0
+    fit_step: int = 0
+    points: int = 0
+    loss_sum: float = 0.0
+    loss_steps: int = 0
+    stale: int = 0
+    best_score: float = -1.0
+    best_step: int = 0
+    kept_score: float = -1.0
+    kept_step: int = 0
+    kept_round: int = 0
+    seconds_training: float = 0.0
+    seconds_watching: float = 0.0
+
+
+class Loop:
+    def __init__(
+        self, config: TrainConfig, plan: Plan, gold: np.ndarray, method: Method, work: Work
+    ) -> None:
+        self.config, self.plan, self.method, self.work = config, plan, method, work
+        self.device = method.setting.backbone.device
+        self.probes = Scorer(plan, gold, 96 if is_costly(config) else 1000)
+        most = 1000 if is_costly(config) and not config.preset else 5000
+        self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
+        self.at = Progress()
+        self.saved: dict[str, checkpoint.Tensors] = {"best": {}, "kept": {}, "optimizer": {}}
+        self.clock = time.monotonic()
+        self.next_save = self.clock + catalog.defaults(config.model).parameters / 5e6
+
+    def run(self) -> Progress:
+        """Train, and leave the chosen weights in the method's network."""
+        self._resume()
+        while True:
+            self._fit()
+            at, network = self.at, self.method.network
+            if self.saved["best"]:
+                checkpoint.restore(network, self.saved["best"])
+            if at.best_score >= at.kept_score:
+                at.kept_score, at.kept_step, at.kept_round = at.best_score, at.best_step, at.round
+                self.saved["kept"] = self.saved["best"]
+            if not self.method.next_round(at.round):
+                checkpoint.restore(network, self.saved["kept"])
+                return at
+            self.at = replace(at, round=at.round + 1, fit_step=0, stale=0, best_score=-1.0)
+            self.saved |= {"best": {}, "optimizer": {}}
+            self._save(None)
+
+    def _fit(self) -> None:
+        at, method = self.at, self.method
+        method.begin_fit(at.round)
+        schedule = schedule_for(self.config, len(method.rows))
+        stepper = Stepper(method, schedule.lr, self.config.fast)
+        checkpoint.restore_optimizer(stepper.optimizer, self.saved.pop("optimizer"))
+        stepper.total += at.loss_sum
+        stage = f"Training, round {at.round + 1}" if at.round else "Training"
+        total = at.step - at.fit_step + schedule.steps
+        self.work.report(stage, at.step, total)
+        if not at.points:
+            self._measure(stepper, select=False)
+
+        batches = None
+        while at.fit_step < schedule.steps and at.stale != schedule.patience:
+            epoch, position = divmod(at.fit_step, schedule.per_epoch)
+            if batches is None or position == 0:
+                batches = self._batches(schedule, epoch)
+            stepper(batches[position], at.fit_step / schedule.steps)
+            at.step, at.fit_step, at.loss_steps = at.step + 1, at.fit_step + 1, at.loss_steps + 1
+
+            last = at.fit_step == schedule.steps
+            if last or position + 1 == schedule.per_epoch:
+                method.end_epoch()
+            if last or at.fit_step % schedule.point_every == 0:
+                self._measure(stepper, select=last or at.fit_step % schedule.select_every == 0)
+                if not last and time.monotonic() > self.next_save:
+                    self._save(stepper)
+            try:
+                self.work.report(stage, at.step, total)
+            except Cancelled:
+                self._save(stepper)
+                raise
+
+    def _batches(self, schedule: Schedule, epoch: int) -> torch.Tensor:
+        """One epoch's rows. The last batch is filled from the first, so that all have one size."""
+        rows = self.method.rows
+        order = stream(self.config.seed, "order", self.at.round, epoch).permutation(len(rows))
+        return rows[torch.from_numpy(np.resize(order, (schedule.per_epoch, schedule.batch_size)))]
+
+    def _measure(self, stepper: Stepper, select: bool) -> None:
+        """Add a point to the curves. With `select`, keep these weights if they are the best."""
+        at, method = self.at, self.method
+        loss = float(stepper.total) / at.loss_steps if at.loss_steps else None
+        started = time.monotonic()
+        probabilities = method.probabilities(self.probes.rows)
+        if not math.isfinite((loss or 0) + float(probabilities.sum())):
+            raise JobError(f"The loss is not finite at step {at.step}. Lower the learning rate.")
+        score = self._selection_score() if select else None
+        if select:
+            at.stale = 0 if score is None or score > at.best_score else at.stale + 1
+            if (score or 0) >= at.best_score:
+                at.best_score, at.best_step = score or 0, at.step
+                self.saved["best"] = checkpoint.copy_of(method.network)
+        scores = self.probes.score(probabilities.argmax(1).cpu().numpy())
+        self.work.job.append_metric(
+            {"step": at.step, "round": at.round + 1, **scores, "loss": loss, "selection": score}
+        )
+        stepper.total.zero_()
+        at.points, at.loss_steps, at.loss_sum = at.points + 1, 0, 0.0
+        self._account(started)
+
+    def _selection_score(self) -> float | None:
+        if not len(self.judges):
+            return None
+        probabilities = self.method.probabilities(self.plan.selection[self.judges])
+        if self.plan.selected_on == "noisy validation":
+            probabilities = self.method.as_noisy(probabilities)
+        return float(
+            (probabilities.argmax(1).cpu().numpy() == self.plan.answers[self.judges]).mean()
+        )
+
+    def _account(self, started: float) -> None:
+        """Count the time since `started` as watching, and the time before it as training."""
+        self.at.seconds_training += started - self.clock
+        self.clock = time.monotonic()
+        self.at.seconds_watching += self.clock - started
+
+    def _save(self, stepper: Stepper | None) -> None:
+        started = time.monotonic()
+        self.at.loss_sum = float(stepper.total) if stepper else 0.0
+        parts = {
+            **self.saved,
+            "method": checkpoint.tensors_of(self.method),
+            "optimizer": checkpoint.optimizer_tensors(stepper.optimizer) if stepper else {},
+            "random": checkpoint.random_state(self.device),
+        }
+        checkpoint.write(self.work.job.folder / CHECKPOINT, parts, vars(self.at))
+        self._account(started)
+        self.next_save = self.clock + max(1.0, 30 * (self.clock - started))
+
+    def _resume(self) -> None:
+        if (path := self.work.job.folder / CHECKPOINT).exists():
+            parts, progress = checkpoint.read(path)
+            self.at = Progress(**progress)
+            checkpoint.restore(self.method, parts["method"])
+            checkpoint.restore_random_state(self.device, parts["random"])
+            self.saved = {name: parts[name] for name in self.saved}
+        self.work.job.keep_metrics(self.at.points)

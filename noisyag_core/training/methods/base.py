@@ -1,0 +1,105 @@
+"""The base of every method."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from noisyag_core.training.models.backbone import Backbone
+
+
+class Batch(NamedTuple):
+    """`rows` index any per-row state. `progress` runs from 0 to 1 over a fit."""
+
+    rows: Tensor
+    inputs: Any
+    labels: Tensor
+    progress: Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """All that a method may know. Gold is in it only as far as the run's `gold_used` says.
+
+    Attributes:
+        labels: The given label of every row, or -1.
+        gold: The gold of the trusted and development rows, and -1 for every other row.
+    """
+
+    backbone: Backbone
+    labels: np.ndarray
+    train: np.ndarray
+    gold: np.ndarray
+    matrix: np.ndarray | None = None
+    seed: int = 0
+
+
+class Method(nn.Module):
+    """A way to train on noisy labels. Override `criterion`, or `loss` for more control.
+
+    Options are class attributes, which `--option NAME=VALUE` overrides. Parameters, buffers and
+    networks that `setup` adds are moved to the device, trained and checkpointed.
+
+    Attributes:
+        network: Turns `batch.inputs` into logits. Its predictions are the run's.
+        classes: The number of classes.
+    """
+
+    rows: Tensor
+    labels: Tensor
+
+    def __init__(self, setting: Setting, options: Mapping[str, Any]) -> None:
+        super().__init__()
+        for name, value in options.items():
+            setattr(self, name, value)
+        self.setting, self.classes = setting, len(setting.backbone.classes)
+        self.network = setting.backbone.network()
+        self.rows = nn.Buffer(torch.tensor(setting.train))
+        self.labels = nn.Buffer(torch.tensor(setting.labels))
+        self.setup()
+        self.to(setting.backbone.device)
+
+    def setup(self) -> None:
+        """Create the method's own parameters, buffers and further networks."""
+
+    def criterion(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """The loss of each row."""
+        return F.cross_entropy(logits, labels, reduction="none")
+
+    def loss(self, batch: Batch) -> Tensor:
+        """The number that one step minimises."""
+        return self.criterion(self.network(batch.inputs), batch.labels).mean()
+
+    def end_epoch(self) -> None:
+        """Called after each pass over the rows."""
+
+    def probabilities(self, rows: np.ndarray) -> Tensor:
+        """The network's predictions for these rows, without dropout or gradients."""
+        return self.setting.backbone.probabilities(self.network, rows)
+
+    # The loop also calls the hooks below. They are no part of the public API.
+
+    capturable = False
+    """Whether a step is the same kernels each time, so that CUDA can replay it as a graph."""
+
+    def parameter_groups(self, lr: float) -> list[tuple[Iterable[nn.Parameter], float]]:
+        """Parameters and their learning rate. Each group's gradient is clipped by itself."""
+        return [(self.parameters(), lr)]
+
+    def as_noisy(self, probabilities: Tensor) -> Tensor:
+        """The predicted distribution of the given label, for scoring against noisy labels."""
+        return probabilities
+
+    def begin_fit(self, number: int) -> None:
+        """Called before each fit, and again when it is resumed."""
+
+    def after_step(self) -> None:
+        """Called after each optimiser step."""
+
+    def next_round(self, number: int) -> bool:
+        """After a fit, prepare `rows`, `labels` and `network` for another, or return False."""
+        return False

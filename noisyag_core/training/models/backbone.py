@@ -1,0 +1,62 @@
+"""What the loop needs from a model."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_model, save_model
+from torch import Tensor, nn
+
+_WEIGHTS = "weights.safetensors"
+
+
+class Backbone(ABC):
+    """The inputs of every row, prepared once, and networks that turn them into logits.
+
+    Attributes:
+        truncated: Whether the token limit cut each row's text, where there is a limit.
+        static: Whether batches of one size have one shape and need no wait for the device.
+    """
+
+    truncated: np.ndarray | None = None
+    static = True
+    rows_at_once = 4096
+
+    def __init__(self, classes: tuple[str, ...], device: torch.device) -> None:
+        self.classes, self.device = classes, device
+
+    @abstractmethod
+    def network(self) -> nn.Module:
+        """A new, untrained network on the device."""
+
+    @abstractmethod
+    def inputs(self, rows: Tensor) -> Any:
+        """What a network takes for these rows."""
+
+    def order(self, rows: np.ndarray) -> np.ndarray:
+        """The order in which these rows are quickest to predict."""
+        return np.arange(len(rows))
+
+    def save(self, network: nn.Module, folder: Path) -> None:
+        save_model(network, str(folder / _WEIGHTS))
+
+    def trained(self, folder: Path) -> nn.Module:
+        """The network that `save` wrote."""
+        network = self.network()
+        load_model(network, folder / _WEIGHTS)
+        return network
+
+    @torch.no_grad()
+    def probabilities(self, network: nn.Module, rows: np.ndarray) -> Tensor:
+        training = network.training
+        network.eval()
+        order = torch.from_numpy(self.order(rows)).to(self.device)
+        ordered = torch.tensor(rows, device=self.device)[order]
+        result = torch.empty(len(rows), len(self.classes), device=self.device)
+        for start in range(0, len(rows), self.rows_at_once):
+            part = slice(start, start + self.rows_at_once)
+            result[order[part]] = network(self.inputs(ordered[part])).softmax(1)
+        network.train(training)
+        return result

@@ -1,0 +1,76 @@
+"""Full fine-tuning of a Hugging Face classifier."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from noisyag_core.encoders import fast, precision
+from noisyag_core.encoders.loading import load_model, load_tokenizer
+from noisyag_core.encoders.tokens import Tokens
+from noisyag_core.training.models.backbone import Backbone
+
+
+class Classifier(nn.Module):
+    """Without `fast`, this is transformers' own forward pass in float32."""
+
+    def __init__(self, model: Any, use_fast: bool) -> None:
+        super().__init__()
+        self.model, self.mixed_precision = model, use_fast
+        self.fast = use_fast and fast.is_supported(model)
+
+    def forward(self, tokens: dict[str, Tensor]) -> Tensor:
+        with precision.autocast(tokens["input_ids"].device, self.mixed_precision):
+            if self.fast:
+                logits = fast.classify(self.model, tokens["input_ids"], tokens["attention_mask"])
+            else:
+                logits = self.model(**tokens).logits
+        return logits.float()
+
+
+class TransformerBackbone(Backbone):
+    def __init__(
+        self,
+        classes: tuple[str, ...],
+        device: torch.device,
+        name: str,
+        texts: Sequence[str],
+        max_length: int,
+        use_fast: bool,
+    ) -> None:
+        super().__init__(classes, device)
+        self.name, self.use_fast = name, use_fast
+        self.tokenizer = load_tokenizer(name)
+        self.tokenizer.model_max_length = min(max_length, self.tokenizer.model_max_length)
+        self.tokens = Tokens(self.tokenizer, texts, max_length, device)
+        self.truncated = self.tokens.truncated
+        self.rows_at_once = max(1, (32_768 if device.type == "cuda" else 2048) // max_length)
+
+    def network(self) -> nn.Module:
+        model = load_model(
+            self.name,
+            "AutoModelForSequenceClassification",
+            id2label=dict(enumerate(self.classes)),
+            label2id={name: code for code, name in enumerate(self.classes)},
+            pad_token_id=self.tokenizer.pad_token_id,
+            problem_type="single_label_classification",
+        )
+        network = Classifier(model, self.use_fast)
+        self.static = network.fast
+        return network.to(self.device).train()
+
+    def inputs(self, rows: Tensor) -> dict[str, Tensor]:
+        return self.tokens.take(rows)
+
+    def order(self, rows: np.ndarray) -> np.ndarray:
+        return np.argsort(self.tokens.lengths[rows], kind="stable")
+
+    def save(self, network: Any, folder: Path) -> None:
+        network.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    def trained(self, folder: Path) -> nn.Module:
+        return self.network()  # This backbone was made from that folder.

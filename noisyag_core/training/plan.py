@@ -1,0 +1,192 @@
+"""A config, resolved against the data: the labels, the splits and the gold that a method gets.
+
+Rows count through the items, then the dev file, then the test file.
+"""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from noisyag_core import storage
+from noisyag_core.data.dataset import NONE, PARTS, Dataset
+from noisyag_core.errors import InputError
+from noisyag_core.features.vectors import need_texts
+from noisyag_core.noise.label_sets import LabelSet, label_set
+from noisyag_core.noise.synthesis import noise_rate, row_shares
+from noisyag_core.reference import choice
+from noisyag_core.training import splits
+from noisyag_core.training.config import SelectOn, TrainConfig
+from noisyag_core.training.methods.registry import Entry
+from noisyag_core.wording import counted, quoted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """Attributes:
+    labels: The given label of every row, or -1.
+    known: The gold that the method may read, and -1 elsewhere.
+    estimate: What stands in for gold when scoring, and -1 elsewhere.
+    selection, answers: The rows that choose the checkpoint, and what counts as right on them.
+    options: The method's options, with every default filled in.
+    """
+
+    labels: np.ndarray
+    known: np.ndarray
+    estimate: np.ndarray
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    selection: np.ndarray
+    answers: np.ndarray
+    matrix: np.ndarray | None = None
+    options: dict[str, Any]
+    selected_on: SelectOn
+    gold_used: str
+    reference: str | None
+    notes: list[str]
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            k: v for k, v in vars(self).items() if k != "matrix" and not isinstance(v, np.ndarray)
+        }
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def save(self, folder: Path) -> None:
+        narrow = {k: a if k == "matrix" else a.astype(np.int32) for k, a in self.arrays().items()}
+        storage.write_arrays(folder / "plan.safetensors", narrow)
+
+    @classmethod
+    def load(cls, folder: Path, request: dict[str, Any]) -> "Plan":
+        stored = storage.read_arrays(folder / "plan.safetensors")
+        arrays: dict[str, Any] = {
+            k: a if k == "matrix" else a.astype(np.int64) for k, a in stored.items()
+        }
+        return cls(**{f.name: request[f.name] for f in fields(cls) if f.name in request}, **arrays)
+
+
+def all_gold(dataset: Dataset) -> np.ndarray:
+    return np.concatenate([dataset.part(part)["gold"] for part in PARTS])
+
+
+def padded(dataset: Dataset, values: np.ndarray) -> np.ndarray:
+    """Values for the items, with -1 for the dev and test rows."""
+    return np.pad(values, (0, len(dataset.dev) + len(dataset.test)), constant_values=NONE)
+
+
+def test_rows(dataset: Dataset, held_out: np.ndarray) -> np.ndarray:
+    from_file = len(dataset) + len(dataset.dev) + np.arange(len(dataset.test))
+    return np.concatenate([np.flatnonzero(held_out & (dataset.gold != NONE)), from_file])
+
+
+def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = False) -> Plan:
+    need_texts(dataset, "Training")
+    given = label_set(dataset, config.labels, config.seed_of_labels)
+    labels, gold = padded(dataset, given.labels), all_gold(dataset)
+    groups = splits.text_groups(dataset)
+    held_out = splits.held_out_for_test(dataset, groups, config.seed)
+    usable = (given.labels != NONE) & (groups != NONE) & ~held_out
+    published = np.isin(np.arange(len(dataset)), dataset.validation)
+
+    candidates = usable & ~published & (dataset.gold != NONE)
+    wants_rows = (entry.needs == "rows" and not len(dataset.dev)) or config.select_on == "trusted"
+    count = config.trusted
+    if count is None:
+        most = 2 * candidates.sum() > usable.sum()
+        count = wants_rows * min(candidates.sum(), splits.DEFAULT_TRUSTED if most else len(dataset))
+    trusted = splits.draw_trusted(candidates, count, config.seed)
+    drawn = (
+        published
+        if published.any()
+        else splits.draw_validation(groups, usable, trusted, config.seed)
+    )
+    train, validation = np.flatnonzero(usable & ~drawn), np.flatnonzero(usable & drawn)
+    if len(np.unique(labels[train])) < 2:
+        raise InputError(
+            f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
+            f"{'only one class' if len(train) else 'none'}. Add data, or choose other labels."
+        )
+
+    options = {name: option.default for name, option in entry.options.items()} | config.options
+    needs = (
+        "none" if entry.needs == "noise rate" and "noise_rate" in config.options else entry.needs
+    )
+    matrix = None
+    if needs in ("noise rate", "matrix"):
+        rows = train if config.trusted is None else trusted
+        counts = choice.count_pairs(gold[rows], labels[rows], len(dataset.classes))
+        if not counts.any():
+            remedy = "Set it with --option noise_rate=0.2" if needs != "matrix" else "Use cm"
+            raise InputError(
+                f"{config.method} takes the true {needs} from gold, and may read none here. "
+                f"{remedy}, or give it trusted rows."
+            )
+        if needs == "matrix":
+            matrix = row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
+        else:
+            options["noise_rate"] = noise_rate(counts)
+
+    dev = len(dataset) + np.arange(len(dataset.dev))
+    reads = trusted if needs != "none" or own else trusted[:0]
+    selected_on = config.select_on or ("trusted" if len(reads) else "noisy validation")
+    selection = {"noisy validation": validation, "trusted": trusted, "dev": dev, "last": dev[:0]}[
+        selected_on
+    ]
+    if not len(selection) and config.select_on not in (None, "last"):
+        raise InputError(f"There are no {selected_on} rows to select on. Select on 'last'.")
+    known = np.full(len(gold), NONE)
+    known[reads] = gold[reads]
+    by_gold = selected_on in ("trusted", "dev")
+    seen = len(np.union1d(reads, selection if by_gold else reads))
+
+    estimated = _estimate(given)
+    test = test_rows(dataset, held_out)
+    return Plan(
+        labels=labels,
+        known=known,
+        estimate=padded(dataset, estimated.labels if estimated else np.full(len(dataset), NONE)),
+        train=train,
+        validation=validation,
+        test=test,
+        selection=selection,
+        answers=(gold if by_gold else labels)[selection],
+        matrix=matrix,
+        options=options,
+        selected_on=selected_on if len(selection) else "last",
+        gold_used=f"{seen} rows" if seen else needs,
+        reference=estimated.name if estimated else None,
+        notes=[*given.notes, *split_notes(dataset, test), *_scoring_notes(given, estimated)],
+    )
+
+
+def _estimate(given: LabelSet) -> choice.Reference | None:
+    return None if given.name == "dawid-skene" else given.estimated
+
+
+def split_notes(dataset: Dataset, test: np.ndarray) -> list[str]:
+    if len(dataset.test):
+        return []
+    if len(test):
+        return [
+            f"There is no test file, so {counted(len(test), 'gold item')} were held out as one."
+        ]
+    return [
+        f"There is no test file and fewer than {splits.FEWEST_FOR_TEST} texts have gold, "
+        "so the test accuracy is unknown."
+    ]
+
+
+def _scoring_notes(given: LabelSet, estimated: choice.Reference | None) -> list[str]:
+    notes = (
+        [] if given.measured.counts.any() else ["Without gold, Set1 to Set6 cannot be measured."]
+    )
+    if estimated:
+        notes.append(choice.caveat(estimated.name))
+    elif given.estimated:
+        notes.append(
+            "These labels are the consensus itself, so their mistakes cannot be estimated."
+        )
+    return notes

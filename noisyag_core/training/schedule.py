@@ -1,0 +1,53 @@
+"""How long a fit lasts, and how often it is measured."""
+
+from dataclasses import dataclass
+
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.models import catalog
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Attributes:
+    point_every: Steps between two points of the curves.
+    select_every: Steps between two scores of the rows that choose the checkpoint.
+    patience: The fit stops after this many such scores without a better one.
+    """
+
+    steps: int
+    per_epoch: int
+    batch_size: int
+    lr: float
+    point_every: int
+    select_every: int
+    patience: int | None
+
+
+def is_costly(config: TrainConfig) -> bool:
+    return catalog.family(config.model) == "transformer"
+
+
+def schedule_for(config: TrainConfig, rows: int) -> Schedule:
+    defaults = catalog.defaults(config.model)
+    batch_size = min(config.batch_size, rows)
+    per_epoch = -(-rows // batch_size)
+    lr, patience = defaults.lr, 4 if is_costly(config) else 15
+    steps = max(defaults.epochs * per_epoch, defaults.fewest_steps)
+    every = config.eval_every
+    if config.preset == "benchmark":
+        steps, every, patience = 20_000, every or 100, 25
+        lr = 2e-5 if is_costly(config) else lr
+    steps = config.steps or (config.epochs or 0) * per_epoch or steps
+
+    if every:
+        select_every = every
+    elif is_costly(config):  # Sparse enough that measuring takes under a fifth of the time.
+        every = min(max(50, steps // 40), -(-steps // 4))
+        select_every = every * max(1, min(200, steps // 2) // every)
+    else:
+        every = select_every = min(-(-steps // 40), max(100, per_epoch // 2))
+    stops_early = not (config.steps or config.epochs)
+    return Schedule(
+        steps, per_epoch, batch_size, config.lr or lr, every, select_every,
+        patience if stops_early else None,
+    )  # fmt: skip

@@ -1,0 +1,74 @@
+"""One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
+
+import torch
+from torch import Tensor
+
+from noisyag_core.training.methods.base import Batch, Method
+
+_WARM_UP = 3
+
+
+class Stepper:
+    """Nothing here waits for the device. On CUDA, a step that allows it is replayed as a graph.
+
+    Attributes:
+        total: The sum of the losses since it was last zeroed.
+    """
+
+    def __init__(self, method: Method, lr: float, fast: bool) -> None:
+        self.method, self.backbone = method, method.setting.backbone
+        device = self.backbone.device
+        self.graphed = fast and device.type == "cuda" and method.capturable and self.backbone.static
+        self.total, self.progress = torch.zeros((), device=device), torch.zeros((), device=device)
+        groups = [
+            {
+                "params": [parameter for parameter in parameters if parameter.requires_grad],
+                "lr": torch.tensor(rate, device=device) if self.graphed else rate,
+                "initial_lr": rate,
+            }
+            for parameters, rate in method.parameter_groups(lr)
+        ]
+        self.optimizer = torch.optim.AdamW(
+            groups, weight_decay=0.0, fused=True, capturable=self.graphed
+        )
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._warm_ups = 0
+
+    def __call__(self, rows: Tensor, progress: float) -> None:
+        self.progress.fill_(progress)
+        for group in self.optimizer.param_groups:
+            rate = group["initial_lr"] * (1 - progress)
+            group["lr"] = group["lr"].fill_(rate) if self.graphed else rate
+        if self.graphed:
+            self._replay(rows)
+        else:
+            self._step(rows)
+
+    def _step(self, rows: Tensor) -> None:
+        method = self.method
+        loss = method.loss(
+            Batch(rows, self.backbone.inputs(rows), method.labels[rows], self.progress)
+        )
+        loss.backward()
+        for group in self.optimizer.param_groups:
+            torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        method.after_step()
+        self.total += loss.detach()
+
+    def _replay(self, rows: Tensor) -> None:
+        if self._warm_ups < _WARM_UP:  # Capture needs earlier steps on a stream of their own.
+            self._warm_ups += 1
+            side = torch.cuda.Stream()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                self._step(rows)
+            torch.cuda.current_stream().wait_stream(side)
+            return
+        if self._graph is None:
+            self._rows, self._graph = rows.clone(), torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph):
+                self._step(self._rows)
+        self._rows.copy_(rows)
+        self._graph.replay()
