@@ -1,0 +1,3 @@
+from noisyag_core.cli import main
+
+main()

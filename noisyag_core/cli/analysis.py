@@ -1,0 +1,115 @@
+"""`noisyag annotators`, `noise` and `dependence`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from noisyag_core.cli import options
+from noisyag_core.cli.output import emit, job_bar, table
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import load_dataset
+from noisyag_core.exports import check_destination, plain, write_table
+from noisyag_core.wording import scientific
+
+_WIDEST = 12
+
+
+def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
+    """The content, with a note if the data is simulated."""
+    return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
+
+
+def annotators(
+    data: options.Data,
+    groups: Annotated[bool, Option("--groups", help="Treat each group as one annotator.")] = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Measure agreement, and each annotator's accuracy."""
+    from noisyag_core.annotators.agreement import FIGURES
+    from noisyag_core.annotators.analysis import analyse_annotators
+
+    result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
+    content = result.summary()
+    figures = [(title, content[k], content["intervals"][k]) for k, title in FIGURES.items()]
+    scores = result.table()
+    emit(
+        marked(result.dataset, content),
+        json,
+        result.finding,
+        table(["", "value", "95% interval"], figures),
+        f"Scored against: {result.scores.reference}",
+        table(scores.columns.tolist(), plain(scores.to_numpy())),
+    )
+
+
+def noise(
+    data: options.Data,
+    labels: options.Labels,
+    out: Annotated[Path | None, Option(help="Write item, text, gold and label here.")] = None,
+    save: Annotated[
+        str | None, Option(metavar="NAME", help="Keep this draw as a label set.")
+    ] = None,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    json: options.Json = False,
+) -> None:
+    """Measure a label set's noise rate and transition matrix."""
+    from noisyag_core.noise import label_sets
+    from noisyag_core.noise.analysis import analyse_noise
+
+    dataset, seed = load_dataset(data), seed if label_seed is None else label_seed
+    if out:
+        check_destination(out)
+    result = analyse_noise(dataset, labels, seed=seed)
+    if save is not None:
+        label_sets.save(result.label_set, save, seed)
+    if out:
+        write_table(result.table(), out)
+    corner = f"{result.label_set.reference.name} \\ label"
+    if len(dataset.classes) > _WIDEST:
+        shown = table(
+            ["class", "kept"], zip(dataset.classes, result.shares.diagonal(), strict=True)
+        )
+    else:
+        rows = [[name, *row] for name, row in zip(dataset.classes, result.shares, strict=True)]
+        shown = table([corner, *dataset.classes], rows)
+    emit(marked(dataset, result.summary()), json, result.finding, shown)
+
+
+def dependence(
+    data: options.Data,
+    labels: options.Labels,
+    against: Annotated[str | None, Option(metavar="SET", help="Default: ntm:SET.")] = None,
+    features: options.Features = "tfidf",
+    clusters: Annotated[int, Option(help="The clusters in each class.")] = 5,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    json: options.Json = False,
+) -> None:
+    """Test whether the mistakes depend on the text."""
+    from noisyag_core.dependence.analysis import analyse_dependence
+    from noisyag_core.features.vectors import await_embedding
+    from noisyag_core.noise.label_sets import label_set
+
+    dataset = load_dataset(data)
+    with job_bar() as progress:
+        label_set(dataset, labels)  # A wrong name is refused before the long wait.
+        await_embedding(dataset, features, progress)
+        result = analyse_dependence(
+            dataset,
+            labels,
+            against=against,
+            features=features,
+            clusters=clusters,
+            seed=seed,
+            label_seed=label_seed,
+        )
+    content, test = result.summary(), result.t_test
+    rows = [(name, c["h"], c["s"], c["effect"]) for name, c in content["by_class"].items()]
+    rows.append(("All classes", test.h, test.s, result.permutation.effect))
+    paper = f"The paper's t-test against {result.against}: p = {scientific(test.p)}"
+    emit(
+        marked(dataset, content), json, result.finding, table(["", "h", "s", "effect"], rows), paper
+    )

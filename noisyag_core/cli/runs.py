@@ -1,0 +1,96 @@
+"""`noisyag runs`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from noisyag_core.cli import options
+from noisyag_core.cli.output import emit, facts, job_bar, table
+from noisyag_core.errors import JobError
+
+if TYPE_CHECKING:
+    from noisyag_core.runs.run import Run
+
+app = Typer(help="List, show, cancel, resume, remove and export runs.", no_args_is_help=True)
+_ABOUT = ("run", "status", "data", "labels", "model", "method", "test_accuracy")
+
+
+def _load(run_id: str) -> "Run":
+    from noisyag_core.runs.run import load_run
+
+    return load_run(run_id)
+
+
+def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
+    from noisyag_core.runs.reading import read
+    from noisyag_core.training.sets import SETS
+
+    content, reading = run.summary(), read(run)
+    if with_curves:
+        content["curves"] = run.curves()
+    heading = "estimated" if reading.estimated else "accuracy"
+    sets = [(name.capitalize(), about, reading.scores[name]) for name, about in SETS.items()]
+    about = facts(content, *_ABOUT, "step", "device", "selected_on", "gold_used")
+    emit(content, as_json, reading.finding, about, table(["", "", heading], sets))
+
+
+def follow(run: "Run", detach: bool, as_json: bool) -> None:
+    """Wait for a run and print it. Ctrl-C leaves it going."""
+    if not detach:
+        try:
+            with job_bar() as progress:
+                run.wait(progress)
+        except KeyboardInterrupt:
+            print(f"The run goes on. To stop it: noisyag runs cancel {run.id}", file=sys.stderr)
+            raise
+    _show(run, as_json)
+    if not detach and (state := run.job.state()).status != "done":
+        raise JobError(state.error or f"The run was {state.status}: noisyag runs resume {run.id}")
+
+
+@app.command("list")
+def list_(json: options.Json = False) -> None:
+    """List the runs, the newest first."""
+    from noisyag_core.runs.run import list_runs
+
+    runs = [run.summary() for run in list_runs()]
+    emit({"runs": runs}, json, table(_ABOUT, [[run[key] for key in _ABOUT] for run in runs]))
+
+
+@app.command()
+def show(run: options.RunId, json: options.Json = False) -> None:
+    """Show a run. The JSON holds its curves."""
+    _show(_load(run), json, with_curves=True)
+
+
+@app.command()
+def cancel(run: options.RunId, json: options.Json = False) -> None:
+    """Stop a run. It can be resumed."""
+    _load(run).cancel()
+    _show(_load(run), json)
+
+
+@app.command()
+def resume(run: options.RunId, detach: options.Detach = False, json: options.Json = False) -> None:
+    """Continue a run from its last checkpoint."""
+    follow(_load(run).resume(), detach, json)
+
+
+@app.command()
+def remove(run: options.RunId, json: options.Json = False) -> None:
+    """Remove a run that has ended."""
+    _load(run).remove()
+    emit({"removed": run}, json, f"Removed {run}.")
+
+
+@app.command()
+def export(
+    run: options.RunId,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    json: options.Json = False,
+) -> None:
+    """Copy a run's model to a folder."""
+    _load(run).export(out)
+    emit({"run": run, "out": str(out)}, json, f"Wrote the model to {out}.")

@@ -1,0 +1,89 @@
+"""Choosing runs, and showing where each is."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from noisyag_core.jobs.job import ACTIVE
+from noisyag_core.runs.run import Run
+from noisyag_core.ui import widgets
+from noisyag_core.ui.text import explained, say
+from noisyag_core.wording import duration
+
+MOST_SHOWN = 6
+
+
+def show_runs(runs: Sequence[Run]) -> None:
+    """Make these the chosen runs, from before the picker is drawn."""
+    st.session_state["runs"] = [run.id for run in runs]
+
+
+def pick_runs(runs: Sequence[Run], suggested: Sequence[Run]) -> list[Run]:
+    """The choice lives in the URL as the runs' ids."""
+    known, state = {run.id: run for run in runs}, st.session_state
+    wanted = state.get("runs", st.query_params.get_all("runs"))
+    state["runs"] = [key for key in wanted if key in known][:MOST_SHOWN] or [
+        r.id for r in suggested
+    ]
+    chosen = st.multiselect(
+        "Runs",
+        known,
+        key="runs",
+        format_func=lambda key: f"{known[key].title} · {key[4:]}",
+        max_selections=MOST_SHOWN,
+    )
+    if chosen != st.query_params.get_all("runs"):
+        st.query_params["runs"] = chosen
+    return [known[key] for key in chosen]
+
+
+def status(run: Run) -> None:
+    """One line: the run, its progress and what can be done with it."""
+    state = run.job.state()
+    name, progress, actions = st.columns([3, 5, 2], vertical_alignment="center")
+    with name:
+        say(run.title)
+    with progress:
+        if state.status == "done":
+            used = f"gold used: {run.job.request['gold_used']}"
+            say(
+                f"{state.step:,} steps in {duration(state.seconds)} on {state.device}; {used}",
+                "note",
+            )
+        else:
+            st.progress(state.share, widgets.describe(state))
+    buttons: dict[str, Callable[[], object]] = {"Cancel": run.cancel}
+    if state.status not in ACTIVE:
+        buttons = {"Resume": run.resume} if state.status != "done" else {}
+    with actions.container(horizontal=True, horizontal_alignment="right"):
+        pressed = [
+            act for label, act in buttons.items() if st.button(label, key=f"{label} {run.id}")
+        ]
+        if state.status not in ACTIVE:
+            with st.popover("", icon=":material/delete:", help="Remove this run"):
+                if st.button("Remove the run and its model", key=f"remove {run.id}"):
+                    pressed.append(run.remove)
+    if state.error:
+        say(state.error, "problem")
+    for act in pressed:
+        with explained():
+            act()
+            st.rerun()
+
+
+def live(runs: Sequence[Run], draw: Callable[[], None]) -> None:
+    """Draw again each second while any of the runs is going, unless the user pauses that."""
+
+    def going() -> list[bool]:
+        return [run.job.exists and run.status in ACTIVE for run in runs]
+
+    before = going()
+    paused = any(before) and st.toggle("Pause the updates, to zoom in")
+
+    @st.fragment(run_every=1.5 if any(before) and not paused else None)
+    def redraw() -> None:
+        if going() != before or not all(run.job.exists for run in runs):
+            st.rerun()
+        draw()
+
+    redraw()

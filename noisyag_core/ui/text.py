@@ -1,0 +1,36 @@
+"""Showing text. Whatever may hold a user's words goes through `say`, which never reads markup."""
+
+import html
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import streamlit as st
+
+from noisyag_core.errors import InputError, JobError
+
+Tone = Literal["plain", "finding", "note", "problem", "success", "passage"]
+
+
+def say(text: str, tone: Tone = "plain") -> None:
+    role = ' role="alert"' if tone == "problem" else ""
+    st.html(f'<p class="said {tone}"{role}>{html.escape(text)}</p>')
+
+
+def notes(lines: Iterable[str]) -> None:
+    if said := " ".join(dict.fromkeys(lines)):
+        say(said, "note")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show an error that is meant for the user in place of the rest of the block."""
+    try:
+        yield
+    except (InputError, JobError) as error:
+        say(str(error), "problem")
+
+
+def how_to_read(markdown: str) -> None:
+    with st.expander("How to read this", icon=":material/school:"):
+        st.markdown(markdown)

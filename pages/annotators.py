@@ -1,0 +1,99 @@
+import streamlit as st
+
+from noisyag_core.annotators.agreement import FIGURES
+from noisyag_core.annotators.analysis import analyse_annotators
+from noisyag_core.charts import annotators as charts
+from noisyag_core.ui import widgets
+from noisyag_core.ui.sidebar import begin, unsupported
+from noisyag_core.ui.text import how_to_read, notes, say
+from noisyag_core.wording import figure
+
+dataset, _ = begin("Annotators")
+if not dataset.annotators:
+    unsupported("annotators", f"{dataset.name} holds no labels of single annotators or groups.")
+top = st.container()
+groups = bool(dataset.groups) and not st.toggle(
+    "Show each annotator, not their groups", key="each", bind="query-params"
+)
+with st.spinner("Measuring agreement", show_time=True):
+    result = analyse_annotators(dataset, groups=groups)
+names, classes, agreed = result.dataset.annotators, dataset.classes, result.agreement
+with top:
+    say(result.finding, "finding")
+    widgets.metrics(
+        {title: figure(agreed.figures[name]) for name, title in FIGURES.items()},
+        {
+            FIGURES[k]: f"{ends[0]:.3f} to {ends[1]:.3f}"
+            for k, ends in agreed.intervals.items()
+            if ends
+        },
+    )
+    basis = f"On {agreed.items:,} items with two or more labels, with 95% bootstrap intervals."
+    notes([basis * bool(agreed.items), *result.notes])
+
+if result.scores.table["scored"].any():
+    st.subheader(
+        f"Confusion against {'the ' * bool(result.estimated)}{result.scores.reference}",
+        anchor=False,
+    )
+    suggested = charts.telling_annotators(result)
+    if len(names) > len(suggested):
+        label = "Annotators to draw. At first, the best two and worst two of the busier half"
+        suggested = (
+            st.multiselect(
+                label, names, suggested, max_selections=12, key="who", bind="query-params"
+            )
+            or suggested
+        )
+    chosen = [names.index(name) for name in suggested]
+    shown = widgets.classes_to_draw(dataset, result.pooled_confusion())
+    if cell := widgets.clickable(
+        charts.confusions(result, chosen, shown), f"confusion {chosen} {shown}"
+    ):
+        who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
+        heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
+        widgets.texts(heading, result.mistakes(who, true, given), "confused")
+    else:
+        st.caption("Click a cell to read its texts.")
+    widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision")
+
+    st.subheader("Accuracy, with 95% intervals", anchor=False)
+    left, right = st.columns([2, 3])
+    with left:
+        widgets.chart(charts.accuracies(result), "accuracies")
+    with right:
+        scores = result.table().sort_values("flag", ascending=False, kind="stable")
+        widgets.table(scores, "annotators", scores.select_dtypes(float).columns.tolist())
+
+if agreed.items:
+    left, right = st.columns(2)
+    with left:
+        st.subheader("Pairwise κ", anchor=False)
+        widgets.chart(charts.pairwise_kappa(result), "kappa")
+        if len(names) > charts.MOST_PAIRED:
+            st.caption(f"The {charts.MOST_PAIRED} annotators with the most labels.")
+    with right:
+        st.subheader("Consistency by class", anchor=False)
+        bar = widgets.clickable(charts.consistency(result), f"consistency {result.dataset.digest}")
+        st.caption(
+            "Click a bar to read its texts."
+            + " The largest classes are drawn." * (len(classes) > charts.MOST_BARS)
+        )
+    if bar:
+        widgets.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
+    with st.expander("Every pair and every class, as tables"):
+        widgets.table(agreed.pairs, "pairwise-kappa")
+        widgets.table(result.by_class(), "precision-recall", ["precision", "recall"])
+
+how_to_read(r"""
+**Observed agreement** $p_o$ is the share of pairs of labels on one item that agree. Some agree
+by chance, $p_e$. The other four figures are $(p_o - p_e) / (1 - p_e)$, each with its own idea of
+chance: 1 is perfect, 0 is guessing, and less is worse than guessing. High agreement does not show
+that labels are right, because annotators can share a mistake.
+
+A **confusion matrix** has a row for each true class, and shows where its labels went.
+An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1).
+
+Without gold, each annotator is scored against the consensus of the *others*, on the items that they
+share. `matched` is how often they agree with it, and `accuracy` allows for its own errors.
+""")

@@ -1,0 +1,82 @@
+import streamlit as st
+
+from noisyag_core.charts import training as charts
+from noisyag_core.sweeps import compare, tables
+from noisyag_core.ui import sweep_form, widgets
+from noisyag_core.ui.sidebar import begin
+from noisyag_core.ui.text import how_to_read, say
+
+dataset, labels = begin("Compare")
+cells = compare.finished_cells(dataset)
+say(
+    compare.finding(cells)
+    if cells
+    else "No run has finished on this data. Start a sweep, and set it beside the paper's table.",
+    "finding",
+)
+sweep_form.progress(dataset)
+with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
+    sweep_form.form(dataset, labels)
+
+with st.container(horizontal=True):
+    gap = st.toggle("Show the gap to clean labels", key="gap", bind="query-params")
+    with_paper = (
+        st.toggle("Show the paper's figures", key="paper", bind="query-params") if cells else True
+    )
+table = tables.table_of(dataset, cells, gap, with_paper)
+st.dataframe(table.frame, hide_index=True, height="content" if len(table.frame) < 25 else 600)
+say(table.caption, "note")
+with st.container(horizontal=True):
+    widgets.download("CSV", table.csv, "comparison.csv", "comparison")
+    widgets.download("Markdown", table.markdown, "comparison.md", "comparison")
+    widgets.download("LaTeX", table.latex, "comparison.tex", "comparison")
+
+if cells:
+    by_title = {cell.title: cell for cell in cells}
+    suggested = [cell.title for cell in compare.telling_pair(cells, labels)]
+    if len(cells) > 1:
+        st.subheader("Is the gap real?", anchor=False)
+        first, second = (
+            by_title[
+                column.selectbox(
+                    name, by_title, [*by_title].index(title), key=name.lower(), bind="query-params"
+                )
+            ]
+            for column, name, title in zip(
+                st.columns(2), ("First", "Second"), suggested, strict=True
+            )
+        )
+        say(compare.difference(first, second).finding, "finding")
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.subheader("Curves, with bands over seeds", anchor=False)
+        drawn = st.multiselect(
+            "Cells", by_title, suggested, max_selections=6, key="cells", bind="query-params"
+        )
+        metric = st.selectbox(
+            "Curve",
+            charts.METRICS,
+            format_func=charts.METRICS.__getitem__,
+            key="curve",
+            bind="query-params",
+        )
+        widgets.chart(charts.bands([by_title[title] for title in drawn], metric), "bands")
+    with right:
+        st.subheader("Accuracy against noise rate", anchor=False)
+        model = st.selectbox("Model", dict.fromkeys(cell.model for cell in cells))
+        variant = st.selectbox(
+            "Method", dict.fromkeys(c.variant for c in cells if c.model == model)
+        )
+        row = [cell for cell in cells if (cell.model, cell.variant) == (model, variant)]
+        widgets.chart(charts.against_rate(compare.against_noise_rate(row)), "rates")
+
+how_to_read(r"""
+A **cell** pools the runs that differ only in their seed. The seed decides the splits, the order of
+the rows, the first weights and any synthetic labels, so two cells are compared seed by seed. With
+$n$ differences $d$, the interval is $\bar d \pm t_{0.975,\,n-1} \, s_d / \sqrt n$. If it holds
+zero, the seeds alone could explain the gap. It does not cover the luck of the test set.
+
+**†** marks a method that was told the noise rate or the matrix, or read trusted rows. A project
+without gold cannot use it as it stands, so it is never ranked with the others.
+""")

@@ -1,0 +1,56 @@
+import pandas as pd
+import streamlit as st
+
+from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
+from noisyag_core.data.store import DEMO, list_datasets, load_dataset
+from noisyag_core.runs.launch import remove_dataset
+from noisyag_core.ui import navigation, sidebar, upload, widgets
+from noisyag_core.ui.text import explained, how_to_read, say
+from noisyag_core.wording import counted, file_size
+
+dataset, _ = sidebar.begin("Data")
+names = list_datasets()
+say(
+    f"You have {counted(len(names), 'dataset')}. Get the benchmark, or add your own labels.",
+    "finding",
+)
+
+st.subheader("The NoisyAG-News benchmark", anchor=False)
+wanted = None
+for column, (name, entry) in zip(st.columns(len(CATALOG)), CATALOG.items(), strict=True):
+    with column.container(border=True, height="stretch"):
+        st.markdown(f"**{name}**\n\n{entry.about}")
+        if name in names:
+            navigation.link("overview", "Open", data=name)
+        elif st.button(f"Download {file_size(entry.size)}", key=name, icon=":material/download:"):
+            wanted = name
+st.caption(TERMS)
+if wanted:
+    bar = st.empty()
+    with explained(), st.spinner("Downloading and checking", show_time=True):
+        get_dataset(wanted, progress=bar.progress)
+        sidebar.choose(wanted)
+        st.switch_page(navigation.page("overview"))
+    bar.empty()
+
+st.subheader("Your own labels", anchor=False)
+with explained():
+    upload.form()
+
+st.subheader("In the workspace", anchor=False)
+summaries = pd.DataFrame([load_dataset(name).summary() for name in names])
+summaries["classes"] = summaries["classes"].map(len)
+widgets.table(summaries.drop(columns=["ready_made", "credit", "notes"]), "datasets")
+if dataset.name != DEMO:
+    with st.popover("Remove the chosen dataset", icon=":material/delete:"), explained():
+        say(f"This removes {dataset.name} with its saved label sets. Its runs stay.")
+        if st.button("Remove it", type="primary"):
+            remove_dataset(dataset.name)
+            sidebar.choose(DEMO)
+            st.rerun()
+
+how_to_read("""
+A **wide** file has a row for each item and a column for each annotator. A **long** file has a row
+for each label, with columns for the item and the annotator. **Gold** is a label that you trust. It
+may be missing for most items, or for all. Your files stay on this machine.
+""")

@@ -1,0 +1,92 @@
+from functools import partial
+
+import streamlit as st
+
+from noisyag_core.charts import dependence as charts
+from noisyag_core.dependence import map as maps
+from noisyag_core.dependence.analysis import analyse_dependence
+from noisyag_core.features.vectors import TFIDF, start_embedding
+from noisyag_core.ui import widgets
+from noisyag_core.ui.sidebar import begin, unsupported
+from noisyag_core.ui.text import how_to_read, notes, say
+
+dataset, labels = begin("Dependence")
+if not dataset.has_texts:
+    unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
+top = st.container()
+left, middle, right = st.columns(3, gap="large")
+features = left.selectbox("Features", [TFIDF, "minilm"], key="features", bind="query-params")
+clusters = middle.slider("Clusters a class", 2, 12, 5, key="clusters", bind="query-params")
+with right:
+    seed = widgets.seed_slider()
+if not widgets.follow(partial(start_embedding, dataset, features), "Showing TF-IDF meanwhile."):
+    features = TFIDF
+with top, st.spinner("Clustering the texts", show_time=True):
+    result = analyse_dependence(dataset, labels, features=features, clusters=clusters, seed=seed)
+    say(result.finding, "finding")
+    notes(result.notes)
+if not (codes := result.tested_classes):
+    st.stop()
+
+st.subheader("How each cluster is labelled, beside the synthetic twin", anchor=False)
+classes, tested = dataset.classes, [dataset.classes[code] for code in codes]
+if len(codes) > 6:
+    label = f"Classes to draw, of {len(codes):,}. At first, those that depend most on the text"
+    start = [classes[code] for code in result.strongest(4)]
+    picked = st.multiselect(
+        label, tested, start, max_selections=8, key="classes", bind="query-params"
+    )
+    codes = [classes.index(name) for name in picked or start]
+cell = widgets.clickable(
+    charts.cluster_vectors(result, codes), f"vectors {labels} {codes} {clusters}"
+)
+
+st.subheader("What the clusters are about", anchor=False)
+start_class = classes[codes[cell[0] // 2] if cell else result.strongest(1)[0]]
+left, right = st.columns([1, 3], gap="large")
+focus = left.selectbox("Class", tested, tested.index(start_class))
+number = left.selectbox("Cluster", range(1, clusters + 1), cell[1] if cell else 0) - 1
+code = classes.index(focus)
+with right:
+    widgets.table(result.describe(code), "clusters", ["wrong"])
+if cell and cell[0] % 2 == 0 and (focus, number) == (start_class, cell[1]):
+    given = charts.label_columns(result, codes)[cell[2]]
+    heading = f"Cluster {number + 1} of {focus}, labelled {classes[given]}"
+    widgets.texts(heading, result.texts(code, number, given), "cluster")
+else:
+    widgets.texts(f"Cluster {number + 1} of {focus}", result.texts(code, number), "cluster")
+
+st.subheader("The paper's t-test", anchor=False)
+st.caption(
+    "Fresh synthetic draws lie at a distance h from these labels, and s from one more such draw. "
+    "This test rejects too readily, so the verdict above comes from the permutation test."
+)
+widgets.table(result.against_each_kind(), "t-test")
+
+st.subheader("Map", anchor=False)
+colouring = st.segmented_control(
+    "Colour by",
+    charts.COLOURINGS,
+    default=charts.COLOURINGS[2],
+    required=True,
+    key="colour",
+    bind="query-params",
+)
+with st.spinner("Finding neighbours", show_time=True):
+    widgets.follow(partial(maps.start_umap, dataset, features), "Showing PCA until UMAP is ready.")
+    found = maps.map_of(result, features)
+widgets.chart(charts.item_map(found, classes, colouring or "Class", focus), "map")
+st.caption(
+    f"{found.projection} of {len(found.points):,} of the {len(dataset):,} items. Neighbourhood "
+    f"noise is the share of an item's {maps.NEIGHBOURS} nearest neighbours whose label is wrong."
+)
+
+how_to_read(r"""
+The texts of each true class are split into clusters by k-means. A cluster's **transition vector**
+is the distribution of its labels. If mistakes ignored the text, every cluster of a class would have
+the same vector, as the twin's do.
+
+The **permutation test** sums $\chi^2 = \sum (O - E)^2 / E$ over each class's table of clusters by
+labels, and counts how often shuffled labels reach that sum. **Cramér's V** is the size of the
+effect: 0 if the cluster says nothing about the label, and 1 if it decides it.
+""")

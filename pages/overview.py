@@ -1,0 +1,57 @@
+import streamlit as st
+
+from noisyag_core.charts import noise as charts
+from noisyag_core.dependence.analysis import analyse_dependence
+from noisyag_core.overview import overview
+from noisyag_core.ui import navigation, widgets
+from noisyag_core.ui.sidebar import begin
+from noisyag_core.ui.text import explained, how_to_read, notes, say
+
+dataset, labels = begin("Overview")
+with st.spinner("Measuring the noise", show_time=True):
+    result = overview(dataset, labels)
+    say(result.noise.finding, "finding")
+widgets.metrics(result.figures)
+notes([*dataset.notes, *result.noise.notes, dataset.credit])
+if dataset.simulated:
+    navigation.link("data", "Get the real NoisyAG-News labels, or bring your own")
+
+questions = {
+    "annotators": "Who disagrees?",
+    "dependence": "Do the mistakes depend on the text?",
+    "train": "What does a model learn?",
+}
+answers = {}
+for column, (page, question) in zip(st.columns(3), questions.items(), strict=True):
+    with column.container(border=True, height="stretch"):
+        st.markdown(f"**{question}**")
+        answers[page] = st.container(height="stretch")
+        navigation.link(page, navigation.PAGES[page][0])
+with answers["annotators"]:
+    say(result.annotators.finding)
+with answers["train"]:
+    say(result.training_finding)
+
+st.subheader("Classes", anchor=False)
+if len(dataset.classes) > charts.MOST_BARS:
+    st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
+if clicked := widgets.clickable(charts.class_sizes(result), f"classes {dataset.digest}"):
+    heading = f"Wrongly labelled in {dataset.classes[clicked[0]]}"
+    widgets.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
+else:
+    st.caption("Click a bar to read that class's wrongly labelled texts.")
+navigation.link("noise", "Set this noise beside synthetic noise")
+with st.expander("The classes as a table"):
+    widgets.table(result.by_class(), "classes")
+
+how_to_read(r"""
+A **label set** gives each item one label. Pick one in the sidebar: `med` is the annotators'
+majority, `best` takes a right label wherever one was given, and `worst` a wrong one.
+
+Its **noise rate** is the share of labels $\tilde y$ that differ from the true class $y$, which is
+called **gold**: $\frac1n \sum_i [\tilde y_i \ne y_i]$. Where gold is scarce the rate is estimated,
+and marked so.
+""")
+
+with answers["dependence"], explained(), st.spinner("Clustering the texts", show_time=True):
+    say(analyse_dependence(dataset, labels).finding)

@@ -1,0 +1,91 @@
+import streamlit as st
+
+from noisyag_core.charts import training as charts
+from noisyag_core.noise.analysis import analyse_noise
+from noisyag_core.runs import launch, reading
+from noisyag_core.runs.run import list_runs
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.sets import SETS
+from noisyag_core.ui import launcher, run_views, widgets
+from noisyag_core.ui.sidebar import begin, offered_labels, unsupported
+from noisyag_core.ui.text import explained, how_to_read, notes, say
+
+dataset, labels = begin("Train")
+if not dataset.has_texts:
+    unsupported("train", f"Training needs texts, and {dataset.name} has only labels.")
+top = st.container()
+
+with st.container(border=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        offered = offered_labels(dataset, labels)
+        chosen = st.selectbox("Labels", offered, offered.index(labels), accept_new_options=True)
+        model, method = launcher.model_choice(), launcher.method_choice()
+        with st.popover("Settings", icon=":material/tune:"):
+            settings = launcher.more_settings(method)
+        start = st.button("Start", type="primary", icon=":material/play_arrow:")
+    twin = st.checkbox(
+        "Also train on the synthetic twin: as many mistakes of each kind, on random items", True
+    )
+    if start:
+        with explained(), st.spinner("Checking the run"):
+            config = TrainConfig(
+                data=dataset.name, labels=chosen, model=model, method=method, **settings
+            )
+            configs = [config, launch.twin_of(config)] if twin else [config]
+            run_views.show_runs(launch.start(*map(launch.draft, configs)))
+
+if all_runs := list_runs(dataset.name, "train"):
+    runs = run_views.pick_runs(all_runs, reading.latest_pair(all_runs, labels))
+    with top:
+        headline = st.empty()
+
+    def draw() -> None:
+        readings = [reading.read(run) for run in runs]
+        with headline.container():
+            say(readings[0].finding, "finding")
+            for each in readings[1:2]:
+                say(each.finding)
+        for run in runs:
+            run_views.status(run)
+        if any(each.estimated for each in readings):
+            st.caption("Gold is scarce here, so all but the test accuracy uses an estimate of it.")
+        widgets.chart(charts.curves(readings, charts.SET_TITLES), "sets")
+        widgets.chart(charts.curves(readings, charts.OTHER_TITLES), "accuracies")
+        scores = reading.scores_table(readings)
+        widgets.table(scores, "scores", scores.columns[1:].tolist())
+        notes(
+            [
+                "Curves are measured on fixed samples, and a finished run's scores on every row.",
+                *runs[0].summary()["notes"],
+            ]
+        )
+
+    run_views.live(runs, draw)
+    if runs[0].status == "done" and not reading.read(runs[0]).estimated:
+        st.subheader("The texts behind a set", anchor=False)
+        name = st.selectbox("Set", SETS, 5, format_func=charts.METRICS.__getitem__, width=420)
+        widgets.texts(runs[0].title, reading.texts_behind(runs[0], dataset, name), name)
+else:
+    with top:
+        say(
+            f"{analyse_noise(dataset, labels).finding} Will a model learn them? "
+            "Press Start: with tfidf, the answer takes seconds.",
+            "finding",
+        )
+    widgets.chart(charts.curves([], charts.SET_TITLES), "sets")
+
+how_to_read(r"""
+The training and the validation rows are each split by whether their label is right.
+
+| | Right label | Wrong label, model predicts gold | Wrong label, model predicts that label |
+|---|---|---|---|
+| Training | Set1 | Set2 | Set3 |
+| Validation | Set4 | Set5 | Set6 |
+
+The model never trains on validation rows. So a high **Set6** means that it has learned to make the
+annotators' mistakes by itself, and a high **Set5** that it sees through them. **Memorisation** is
+marked from where $\text{Set3} - \text{Set6} \ge 0.1$: the model repeats the mistakes that it has
+seen more than those that it has not.
+
+A run is a process of its own. It goes on if you close this tab or stop the server.
+""")
