@@ -1,0 +1,52 @@
+"""What the benchmarks share: their data, a scratch workspace and a way to print."""
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+NOISYAG = [sys.executable, "-m", "noisyag_core.cli"]
+
+
+def data_file(name: str) -> Path:
+    if "NOISYAG_TEST_DATA" not in os.environ:
+        sys.exit("Set NOISYAG_TEST_DATA to the folder of public data. See docs/architecture.md.")
+    return Path(os.environ["NOISYAG_TEST_DATA"]) / name
+
+
+@contextmanager
+def scratch_workspace() -> Iterator[Path]:
+    """An empty workspace. Set NOISYAG_BENCHMARK_HOME to keep one, so that a stopped job goes on."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        home = Path(os.environ.get("NOISYAG_BENCHMARK_HOME", folder))
+        os.environ["NOISYAG_HOME"] = str(home)
+        yield home
+
+
+def ensure(name: str, file: str, **parts: str) -> None:
+    """Add a public data file to the workspace, with any `dev` and `test` files."""
+    from noisyag_core import add_dataset, list_datasets
+
+    if name not in list_datasets():
+        add_dataset(data_file(file), name, **{k: data_file(v) for k, v in parts.items()})
+
+
+def ensure_10k() -> str:
+    ensure("noisyag-10k", "noisyag/med_10k.csv", test="noisyag/test.csv")
+    return "noisyag-10k"
+
+
+def hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.split(": ")[1] for line in lines if line.startswith("model name")]
+    return f"{names[0] if names else platform.machine()}, {os.cpu_count()} cores"
+
+
+def show(title: str, rows: list[dict[str, object]] | pd.DataFrame, digits: int = 3) -> None:
+    print(f"\n{title}\n{pd.DataFrame(rows).round(digits).to_string(index=False)}", flush=True)

@@ -1,0 +1,98 @@
+import time
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core import add_dataset, list_datasets, load_dataset
+from noisyag_core.data.demo import demo_dataset
+from noisyag_core.jobs.job import State
+from noisyag_core.jobs.work import Cancelled, Work
+from noisyag_core.jobs.worker import attempt
+from noisyag_core.noise.label_sets import label_set
+from noisyag_core.runs.launch import draft
+from noisyag_core.training.config import TrainConfig
+
+INPUTS = Path(__file__).parent / "inputs"
+ROOT = Path(__file__).parents[1]
+
+
+def add(source, **options):
+    return add_dataset(source, uuid.uuid4().hex, **options)
+
+
+def content(dataset):
+    """What a dataset says, free of codes and of order."""
+    rows, annotators, labels = dataset.votes()
+    ids, names = dataset.items["item"].tolist(), dataset.class_names(labels)
+    return (
+        set(zip(ids, dataset.items["text"], dataset.class_names(dataset.gold), strict=True)),
+        {
+            (ids[r], dataset.annotators[a], n)
+            for r, a, n in zip(rows, annotators, names, strict=True)
+        },
+    )
+
+
+def demo_frame(size):
+    """The first demo items, with their gold and their majority label."""
+    demo = demo_dataset()
+    columns = {"gold": demo.gold, "label": label_set(demo, "med").labels}
+    return demo.items.assign(**{k: demo.class_names(v) for k, v in columns.items()})[:size]
+
+
+def small():
+    """The name of 400 demo items with a test file, for quick runs."""
+    if "small" not in list_datasets():
+        frame = demo_frame(500)
+        add_dataset(frame[:400], "small", test=frame[400:][["text", "gold"]])
+    return load_dataset("small").name
+
+
+def crowd(items, accuracies, classes, overlap, seed=0):
+    """Simulated labels: one for each item, and a second for a share of them. Also the truth."""
+    rng = np.random.default_rng(seed)
+    truth, accuracies = rng.integers(classes, size=items), np.array(accuracies)
+    first = rng.integers(len(accuracies), size=items)
+    twice = np.flatnonzero(rng.random(items) < overlap)
+    second = (first[twice] + rng.integers(1, len(accuracies), len(twice))) % len(accuracies)
+    rows, who = np.r_[np.arange(items), twice], np.r_[first, second]
+    slip = (rng.random(len(rows)) >= accuracies[who]) * rng.integers(1, classes, len(rows))
+    frame = pd.DataFrame({"item": rows, "annotator": who, "label": (truth[rows] + slip) % classes})
+    return frame, truth
+
+
+class Stopping(Work):
+    """Cancels itself at one step."""
+
+    stop_at = None
+
+    def report(self, stage, step=None, steps=None):
+        super().report(stage, step, steps)
+        if stage.startswith("Training") and step == self.stop_at:
+            raise Cancelled
+
+
+def work_on(run, device="cpu", stop_at=None):
+    """Do a run in this process, as a worker would."""
+    work = Stopping(run.job, State("running", device=device))
+    work.stop_at = stop_at
+    attempt(work)
+    return run
+
+
+def run_here(device="cpu", stop_at=None, expect=None, **settings):
+    settings = {"labels": "label", **settings, "data": settings.get("data") or small()}
+    run = work_on(draft(TrainConfig(**settings), allow_code=True).create(), device, stop_at)
+    log = run.job.folder / "log.txt"
+    assert run.status == (expect or ("cancelled" if stop_at else "done")), log.read_text()
+    return run
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value

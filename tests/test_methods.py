@@ -1,0 +1,147 @@
+"""Each method: its contract, its neutral setting and its formula."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from helpers import run_here, work_on
+from scipy.optimize import brentq
+from torch import nn
+from torch.nn import functional as F
+
+from noisyag_core import InputError, predict
+from noisyag_core.training.execute import built_in
+from noisyag_core.training.methods.base import Batch, Setting
+from noisyag_core.training.methods.bi_tempered import tempered_softmax
+from noisyag_core.training.methods.registry import METHODS
+from noisyag_core.training.models.frozen import FrozenBackbone
+
+LOGITS = torch.tensor([[2.0, 0, -1], [0.5, 0.4, 0], [-3, 1, 4], [0, 3, 0]])
+LABELS = torch.tensor([0, 1, 0, 1])
+P = LOGITS.softmax(1).numpy()
+GIVEN = P[np.arange(4), LABELS]
+T = np.array([[0.7, 0.2, 0.1], [0, 0.9, 0.1], [0.3, 0.3, 0.4]])
+NEUTRAL = {
+    "wn": {},
+    "cm": {"penalty": 0, "leak": 0},
+    "cmgt": {},
+    "ct": {"noise_rate": 0},
+    "ls": {"noise_rate": 0},
+    "nls": {"noise_rate": 0},
+    "btls": {"t1": 1, "t2": 1},
+}
+GOLD_USED = dict.fromkeys(["wn", "cm", "btls"], "none") | {"cmgt": "matrix"}
+GOLD_USED |= dict.fromkeys(["ct", "ls", "nls"], "noise rate")
+
+
+def method(name, matrix=None, **options):
+    """A method whose networks return their input."""
+    backbone = FrozenBackbone(("a", "b", "c"), torch.device("cpu"), LOGITS.numpy(), None)
+    backbone.network = nn.Identity
+    labels = LABELS.numpy()
+    setting = Setting(
+        backbone=backbone, labels=labels, train=np.arange(4), gold=labels, matrix=matrix
+    )
+    defaults = {key: option.default for key, option in METHODS[name].options.items()}
+    return built_in(METHODS[name].target)(setting, defaults | options)
+
+
+def loss(made, logits=LOGITS, progress=1.0):
+    return made.loss(Batch(torch.arange(4), logits, LABELS, torch.tensor(progress)))
+
+
+@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("model", ["tfidf", "mlp", "frozen", "transformer"])
+def test_contract(name, model, small_bert):
+    """It trains with every model, says what gold it used, and resumes to the same result."""
+    model = {"frozen": f"frozen:{small_bert}", "transformer": small_bert}.get(model, model)
+    options = {"rounds": 2} if "rounds" in METHODS[name].options else {}
+    settings = {"method": name, "model": model, "steps": 30, "batch_size": 16, "options": options}
+    whole, stopped = run_here(**settings), run_here(**settings, stop_at=27)
+    assert work_on(stopped).curves() == whole.curves()
+    assert stopped.predictions().equals(whole.predictions())
+    assert whole.summary()["gold_used"] == GOLD_USED[name]
+    assert whole.summary()["step"] % 30 == 0
+    assert predict(whole, ["a text"])["label"][0] in ("World", "Sports", "Business", "Sci/Tech")
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_each_method_learns(name):
+    assert run_here(method=name, labels="uniform:0.2").summary()["test_accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("name", NEUTRAL)
+def test_the_neutral_setting_is_cross_entropy(name):
+    logits, plain = (LOGITS.clone().requires_grad_() for _ in range(2))
+    ours = loss(method(name, np.eye(3), **NEUTRAL[name]), logits) / METHODS[name].networks
+    expected = F.cross_entropy(plain, LABELS)
+    torch.autograd.backward([ours, expected])
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(logits.grad, plain.grad)
+
+
+def test_cmgt():
+    made = method("cmgt", T)
+    assert loss(made).item() == pytest.approx(-np.log((P @ T)[np.arange(4), LABELS]).mean())
+    assert made.as_noisy(torch.tensor(P)).numpy() == pytest.approx(P @ T, abs=1e-6)
+
+
+def test_cm():
+    made = method("cm")
+    made.scores.data = torch.tensor(T).float().log()
+    expected = -np.log((P @ T)[np.arange(4), LABELS]).mean() + 0.01 * (T**2).sum()
+    assert loss(made).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "sign"), [("ls", 1), ("nls", -1)])
+def test_smoothing(name, sign):
+    targets = (1 - sign * 0.2) * np.eye(3)[LABELS] + sign * 0.2 / 3
+    made = method(name, noise_rate=0.2, floor=1e-9)
+    assert loss(made).item() == pytest.approx(-(targets * np.log(P)).sum(1).mean(), abs=1e-6)
+
+
+def test_negative_smoothing_is_bounded():
+    sure = 1000.0 * F.one_hot(LABELS, 3)
+    assert loss(method("nls", noise_rate=0.3), sure).item() == pytest.approx(0.2 * math.log(0.001))
+
+
+def test_each_co_teacher_learns_from_the_other_s_easy_rows():
+    made = method("ct", noise_rate=0.5, ramp=0.5)
+    made.peer.forward = torch.neg
+    own, peer = -np.log(GIVEN), F.cross_entropy(-LOGITS, LABELS, reduction="none").numpy()
+    for progress, kept in ((0.0, 4), (0.25, 3), (0.9, 2)):
+        expected = own[peer.argsort()[:kept]].mean() + peer[own.argsort()[:kept]].mean()
+        assert loss(made, progress=progress).item() == pytest.approx(expected)
+
+
+def test_bi_tempered():
+    losses = []
+    for row, label in zip(LOGITS.double().numpy(), LABELS, strict=True):
+        shift = brentq(lambda s, row=row: (1 / (1 + s - row)).sum() - 1, row.max(), row.max() + 9)
+        p = 1 / (1 + shift - row)
+        losses.append(2 * (1 - p[label] ** 0.5) - (1 - (p**1.5).sum()) / 1.5)
+    assert loss(method("btls")).item() == pytest.approx(np.mean(losses), abs=1e-6)
+    assert torch.autograd.gradcheck(tempered_softmax, (LOGITS.double().requires_grad_(), 2.0))
+    many = 10 * torch.randn(5, 1000, generator=torch.Generator().manual_seed(0))
+    assert tempered_softmax(many, 4.0).sum(1).numpy() == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"method": "nope"}, "no method 'nope'"),
+        ({"options": {"q": 1}}, "takes none"),
+        ({"method": "ls", "options": {"noise_rate": 2}}, "Use 0 to 1"),
+        ({"method": "ls", "options": {"noise_rate": "high"}}, "Give a number"),
+        ({"method": "ls", "trusted": 0}, "noise_rate=0.2"),
+        ({"method": "cmgt", "trusted": 9999}, "Ask for fewer"),
+        ({"steps": 5, "epochs": 5}, "only one"),
+        ({"lr": float("nan")}, "lr cannot be"),
+        ({"select_on": "test"}, "select on cannot be"),
+        ({"select_on": "dev"}, "no dev rows"),
+    ],
+)
+def test_bad_settings_are_explained(settings, said):
+    with pytest.raises(InputError, match=said):
+        run_here(**settings)
