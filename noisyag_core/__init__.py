@@ -17,7 +17,7 @@ _HOMES = {
     "errors": ("InputError", "JobError"),
     "noise.analysis": ("analyse_noise",),
     "noise.label_sets": ("save_label_set",),
-    "runs.launch": ("remove_dataset", "train"),
+    "runs.launch": ("remove_dataset", "self_train", "train"),
     "runs.predict": ("predict",),
     "runs.run": ("Run", "list_runs", "load_run"),
     "sweeps.sweep": ("run_sweep",),

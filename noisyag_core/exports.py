@@ -57,4 +57,5 @@ def plain(value: Any) -> Any:
         return {key: plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
         return [plain(entry) for entry in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    undefined = value is pd.NA or (isinstance(value, float) and not math.isfinite(value))
+    return None if undefined else value

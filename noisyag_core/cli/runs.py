@@ -4,11 +4,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from rich.table import Table
 from typer import Option, Typer
 
 from noisyag_core.cli import options
 from noisyag_core.cli.output import emit, facts, job_bar, table
 from noisyag_core.errors import JobError
+from noisyag_core.exports import plain
 
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
@@ -24,16 +26,25 @@ def _load(run_id: str) -> "Run":
 
 
 def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
+    from noisyag_core.runs import rounds
     from noisyag_core.runs.reading import read
     from noisyag_core.training.sets import SETS
 
     content, reading = run.summary(), read(run)
     if with_curves:
-        content["curves"] = run.curves()
+        content |= {"curves": run.curves(), "rounds": run.rounds()}
     heading = "estimated" if reading.estimated else "accuracy"
     sets = [(name.capitalize(), about, reading.scores[name]) for name, about in SETS.items()]
     about = facts(content, *_ABOUT, "step", "device", "selected_on", "gold_used")
-    emit(content, as_json, reading.finding, about, table(["", "", heading], sets))
+    readable: list[str | Table] = [reading.finding, about, table(["", "", heading], sets)]
+    if run.config.kind == "self-train" or run.rounds():
+        fits = rounds.rounds_table(run)
+        readable = [
+            rounds.finding(run),
+            about,
+            table(fits.columns.tolist(), plain(fits.astype(object).to_numpy())),
+        ]
+    emit(content, as_json, *readable)
 
 
 def follow(run: "Run", detach: bool, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""`noisyag train`."""
+"""`noisyag train` and `self-train`."""
 
 import json as jsonlib
 from typing import Annotated
@@ -69,3 +69,39 @@ def train(
     from noisyag_core.runs import launch
 
     follow(launch.train(**settings, options=parse_options(option), wait=False), detach, json)
+
+
+def self_train(
+    data: options.Data,
+    method: Annotated[str, Option(help="supervised, self-train, threshold, sent and others.")],
+    labelled: Annotated[
+        int | None, Option(help="The items that keep their gold. Default: all.")
+    ] = None,
+    model: Model = "tfidf",
+    dev_size: Annotated[int | None, Option(help="Default: the dev file, or else 64.")] = None,
+    rounds: Annotated[int, Option(help="The students to train.")] = 10,
+    labels: Annotated[str | None, Option(metavar="SET", help="Default: gold, if any.")] = None,
+    option: MethodOptions = None,
+    epochs: Epochs = None,
+    steps: Steps = None,
+    lr: Lr = None,
+    batch_size: int = 32,
+    max_length: MaxLength = 64,
+    device: Device = "auto",
+    fast: Fast = True,
+    keep_weights: bool = True,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    detach: options.Detach = False,
+    json: options.Json = False,
+) -> None:
+    """Train on a few labelled items, and on a teacher's labels for the rest."""
+    settings = {
+        k: v for k, v in locals().items() if k not in ("rounds", "option", "detach", "json")
+    }
+    from noisyag_core.runs import launch
+
+    chosen = ({} if method.casefold() == "supervised" else {"rounds": rounds}) | parse_options(
+        option
+    )
+    follow(launch.self_train(**settings, options=chosen, wait=False), detach, json)

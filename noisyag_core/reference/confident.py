@@ -15,7 +15,9 @@ _FOLDS = 5
 _FITTED_ON = 40_000
 
 
-def out_of_fold(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+def out_of_fold(
+    vectors: np.ndarray, labels: np.ndarray, classes: int, strength: float = 3
+) -> np.ndarray:
     """Each row's class probabilities, from a logistic regression that never saw its label."""
     from sklearn.linear_model import LogisticRegression
 
@@ -28,7 +30,9 @@ def out_of_fold(vectors: np.ndarray, labels: np.ndarray, classes: int) -> np.nda
         if len(present) < 2:
             probabilities[np.ix_(held, present)] = 1
             continue
-        model = LogisticRegression(C=3, max_iter=300, tol=1e-3).fit(vectors[seen], labels[seen])
+        model = LogisticRegression(C=strength, max_iter=300, tol=1e-3).fit(
+            vectors[seen], labels[seen]
+        )
         probabilities[np.ix_(held, present)] = model.predict_proba(vectors[held])
     return probabilities
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from noisyag_core import storage
 from noisyag_core.data import store
-from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.encoders.names import revision
 from noisyag_core.errors import InputError
 from noisyag_core.jobs import queue
 from noisyag_core.jobs.devices import devices, queues_of
 from noisyag_core.jobs.job import ACTIVE, list_jobs
+from noisyag_core.noise.label_sets import default_label_set
 from noisyag_core.noise.synthesis import noise_rate
 from noisyag_core.reference.choice import count_pairs
 from noisyag_core.runs.run import PREFIX, Run
@@ -21,6 +22,7 @@ from noisyag_core.training.methods import own
 from noisyag_core.training.methods.registry import Entry, entry_of
 from noisyag_core.training.models.catalog import encoder_of
 from noisyag_core.training.plan import Plan, all_gold, make_plan
+from noisyag_core.training.self_plan import make_self_plan
 from noisyag_core.wording import listed, quoted
 
 
@@ -58,7 +60,7 @@ class Draft:
         run = Run(PREFIX + secrets.token_hex(4))
         counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
         request = {
-            "kind": "train",
+            "kind": self.config.kind,
             "data": self.dataset.name,
             "digest": self.dataset.digest,
             "config": self.config.stated(),
@@ -82,7 +84,7 @@ class Draft:
 def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
     """Check a config against the data. A page never passes `allow_code`."""
     source = b""
-    if own.is_own(config.method):
+    if own.is_own(config.method) and config.kind == "train":
         if not allow_code:
             raise InputError(
                 "Only the command line, a sweep file or Python can name a method's file."
@@ -91,9 +93,11 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
         config = config.replace(method=Path(config.method).name)
     else:
         config = config.replace(method=config.method.strip().casefold())
-        entry = entry_of(config.method)
+        entry = entry_of(config.method, config.kind)
     config = config.replace(options=entry.stated(config.options))
     dataset = store.load_dataset(config.data)
+    if config.kind == "self-train":
+        return Draft(config, dataset, entry, make_self_plan(config, dataset, entry), source)
     return Draft(config, dataset, entry, make_plan(config, dataset, entry, bool(source)), source)
 
 
@@ -129,6 +133,22 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
     name = data if isinstance(data, str) else data.name
     (run,) = start(draft(TrainConfig(data=name, labels=labels, **settings), allow_code=True))
     return run.wait() if wait else run
+
+
+def known_labels(dataset: Dataset) -> str:
+    """The label set that self-training starts from: gold, or else the file's own labels."""
+    return "gold" if (dataset.gold != NONE).any() else default_label_set(dataset)
+
+
+def self_train(data: str | Dataset, method: str, *, wait: bool = True, **settings: Any) -> Run:
+    """Train on a few labelled rows, and on a teacher's labels for the rest.
+
+    Args:
+        settings: Any option of `noisyag self-train`, such as `labelled`, `model` or `dev_size`.
+    """
+    dataset = store.load_dataset(data) if isinstance(data, str) else data
+    labels = settings.pop("labels", None) or known_labels(dataset)
+    return train(dataset, labels, wait=wait, kind="self-train", method=method, **settings)
 
 
 def remove_dataset(name: str) -> None:

@@ -20,6 +20,7 @@ from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.wording import percent, quoted
 
 PREFIX = "run-"
+_SELECTION = ("pseudo_accuracy", "selection_precision", "selection_recall", "selected")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ class Run:
 
     @property
     def title(self) -> str:
-        return f"{self.config.labels} · {self.config.model} · {self.config.method}"
+        config = self.config
+        labels = config.labels if config.kind == "train" else f"{config.labelled or 'all'} labelled"
+        options = [f"{name}={value}" for name, value in config.options.items()]
+        return " · ".join([labels, config.model, config.method, *options])
 
     def result(self) -> dict[str, Any]:
         """The scores of the kept checkpoint on every row. Empty until the run is done."""
@@ -52,6 +56,10 @@ class Run:
     def curves(self) -> list[dict[str, Any]]:
         """The points measured so far, on fixed samples of each set."""
         return self.job.metrics()
+
+    def rounds(self) -> list[dict[str, Any]]:
+        """What each round after the first fit selected, scored against gold where there is any."""
+        return [storage.read_json(path) for path in sorted(self.job.folder.glob("rounds/*.json"))]
 
     def predictions(self) -> pd.DataFrame:
         """`item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
@@ -69,6 +77,13 @@ class Run:
             notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
         elif None in sets.values() and has_gold:
             notes.append("A set with no rows, such as the wrong labels of gold, has no accuracy.")
+        rounds = self.rounds()
+        kept = rounds[result["kept_round"] - 1] if result.get("kept_round") else {}
+        notes += dict.fromkeys(entry["note"] for entry in rounds if entry["note"])
+        if result and request["kind"] == "self-train" and None in map(kept.get, _SELECTION):
+            notes.append(
+                "The selection's figures need pseudo-labels, and hidden gold to score them."
+            )
         if result.get("truncated"):
             notes.append(f"The token limit cut {percent(result['truncated'])} of the texts.")
         return {
@@ -89,6 +104,7 @@ class Run:
             },
             **{key: result.get(key) for key in ("kept_step", "kept_round", "truncated")},
             **{key: request[key] for key in ("selected_on", "gold_used", "options", "config")},
+            **{key: kept.get(key) for key in _SELECTION},
             "notes": notes,
         }
 

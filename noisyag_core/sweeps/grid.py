@@ -46,7 +46,11 @@ def expand(grid: Mapping[str, Any]) -> list[TrainConfig]:
     for combination in _cross(settings):
         config = TrainConfig(**combination)
         method = config.method
-        entry = own.read_own(method)[0] if own.is_own(method) else entry_of(method.casefold())
+        entry = (
+            own.read_own(method)[0]
+            if own.is_own(method)
+            else entry_of(method.casefold(), config.kind)
+        )
         taken = {name: values for name, values in options.items() if name in entry.options}
         unused -= set(taken)
         configs += [config.replace(options=chosen) for chosen in _cross(taken)]

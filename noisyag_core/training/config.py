@@ -20,6 +20,7 @@ class TrainConfig(BaseModel):
 
     data: str
     labels: str
+    kind: Literal["train", "self-train"] = "train"
     model: str = "tfidf"
     method: str = "wn"
     options: dict[str, OptionValue] = Field(default_factory=dict)
@@ -32,6 +33,8 @@ class TrainConfig(BaseModel):
     max_length: int = Field(default=64, ge=4, le=8192)
     eval_every: int | None = Field(default=None, ge=1)
     trusted: int | None = Field(default=None, ge=0)
+    labelled: int | None = Field(default=None, ge=1)
+    dev_size: int | None = Field(default=None, ge=1)
     select_on: SelectOn | None = None
     preset: Literal["benchmark"] | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
@@ -45,6 +48,10 @@ class TrainConfig(BaseModel):
             raise InputError(_explain(error)) from None
         if self.epochs and self.steps:
             raise InputError("Both epochs and steps were given. Give only one of them.")
+        foreign = ("labelled", "dev_size") if self.kind == "train" else ("trusted", "select_on")
+        for name in foreign:
+            if getattr(self, name) is not None:
+                raise InputError(f"A {self.kind} run takes no {name}. Remove it, or change kind.")
 
     @field_validator("model")
     @classmethod

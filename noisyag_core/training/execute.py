@@ -42,6 +42,9 @@ def execute(work: Work) -> None:
         labels=plan.labels,
         train=plan.train,
         gold=plan.known,
+        pool=plan.pool,
+        dev_select=plan.dev_select,
+        dev_eval=plan.dev_eval,
         matrix=plan.matrix,
         seed=config.seed,
     )
@@ -50,7 +53,7 @@ def execute(work: Work) -> None:
         at = Loop(config, plan, gold, method, work).run()
 
     work.report("Scoring every row", at.step, at.step)
-    rows = np.concatenate([plan.train, plan.validation, plan.test])
+    rows = np.concatenate(list(plan.parts.values()))
     confidence, predicted = (t.cpu().numpy() for t in method.probabilities(rows).max(1))
     scorer = Scorer(plan, gold)
     by_row = np.zeros(len(gold), np.int64)
@@ -62,7 +65,7 @@ def execute(work: Work) -> None:
     result = {
         **scorer.score(by_row[scorer.rows]),
         "kept_step": at.kept_step,
-        "kept_round": at.kept_round + 1,
+        "kept_round": at.kept_round,
         "truncated": None if cut is None else float(cut[rows].mean()),
         "seconds_training": at.seconds_training,
         "seconds_watching": at.seconds_watching,
@@ -104,10 +107,9 @@ def _write_predictions(
     predicted: np.ndarray,
     confidence: np.ndarray,
 ) -> None:
-    splits = {"train": plan.train, "validation": plan.validation, "test": plan.test}
     columns = {
         "item": pd.concat([dataset.part(part)["item"] for part in PARTS]).iloc[rows].array,
-        "split": np.repeat(list(splits), [len(part) for part in splits.values()]),
+        "split": np.repeat(list(plan.parts), [len(part) for part in plan.parts.values()]),
         "gold": dataset.class_names(all_gold(dataset)[rows]),
         "label": dataset.class_names(plan.labels[rows]),
         "predicted": dataset.class_names(predicted),

@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from noisyag_core import storage
+from noisyag_core.data.dataset import NONE
 from noisyag_core.errors import JobError
 from noisyag_core.jobs.job import CHECKPOINT
 from noisyag_core.jobs.work import Cancelled, Work
 from noisyag_core.seeds import sample, stream
+from noisyag_core.sent.threshold import selection_scores
 from noisyag_core.training import checkpoint
 from noisyag_core.training.config import TrainConfig
-from noisyag_core.training.methods.base import Method
+from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
 from noisyag_core.training.plan import Plan
-from noisyag_core.training.schedule import Schedule, is_costly, schedule_for
+from noisyag_core.training.schedule import Schedule, is_costly, schedule_for, whole_fit
 from noisyag_core.training.sets import Scorer
 from noisyag_core.training.stepper import Stepper
 
@@ -63,12 +66,14 @@ class Loop:
             at, network = self.at, self.method.network
             if self.saved["best"]:
                 checkpoint.restore(network, self.saved["best"])
-            if at.best_score >= at.kept_score:
+            if at.best_score >= at.kept_score or (self.method.chooses_rounds and at.round == 1):
                 at.kept_score, at.kept_step, at.kept_round = at.best_score, at.best_step, at.round
                 self.saved["kept"] = self.saved["best"]
-            if not self.method.next_round(at.round):
+            selection = self.method.next_round(at.round)
+            if selection is None:
                 checkpoint.restore(network, self.saved["kept"])
                 return at
+            self._record(selection)
             self.at = replace(at, round=at.round + 1, fit_step=0, stale=0, best_score=-1.0)
             self.saved |= {"best": {}, "optimizer": {}}
             self._save(None)
@@ -77,10 +82,12 @@ class Loop:
         at, method = self.at, self.method
         method.begin_fit(at.round)
         schedule = schedule_for(self.config, len(method.rows))
+        if method.chooses_rounds:
+            schedule = whole_fit(schedule)
         stepper = Stepper(method, schedule.lr, self.config.fast)
         checkpoint.restore_optimizer(stepper.optimizer, self.saved.pop("optimizer"))
         stepper.total += at.loss_sum
-        stage = f"Training, round {at.round + 1}" if at.round else "Training"
+        stage = f"Training, round {at.round}" if at.round else "Training"
         total = at.step - at.fit_step + schedule.steps
         self.work.report(stage, at.step, total)
         if not at.points:
@@ -96,7 +103,7 @@ class Loop:
 
             last = at.fit_step == schedule.steps
             if last or position + 1 == schedule.per_epoch:
-                method.end_epoch()
+                method.end_epoch(epoch, -(-schedule.steps // schedule.per_epoch))
             if last or at.fit_step % schedule.point_every == 0:
                 self._measure(stepper, select=last or at.fit_step % schedule.select_every == 0)
                 if not last and time.monotonic() > self.next_save:
@@ -129,7 +136,7 @@ class Loop:
                 self.saved["best"] = checkpoint.copy_of(method.network)
         scores = self.probes.score(probabilities.argmax(1).cpu().numpy())
         self.work.job.append_metric(
-            {"step": at.step, "round": at.round + 1, **scores, "loss": loss, "selection": score}
+            {"step": at.step, "round": at.round, **scores, "loss": loss, "selection": score}
         )
         stepper.total.zero_()
         at.points, at.loss_steps, at.loss_sum = at.points + 1, 0, 0.0
@@ -144,6 +151,16 @@ class Loop:
         return float(
             (probabilities.argmax(1).cpu().numpy() == self.plan.answers[self.judges]).mean()
         )
+
+    def _record(self, selection: Selection) -> None:
+        """Store the next round's selection. Gold scores it here, out of the method's sight."""
+        number, gold = self.at.round + 1, self.probes.gold[selection.rows]
+        path, scored = self.work.job.folder / "rounds" / f"{number:03}.json", gold != NONE
+        if selection.details:
+            storage.write_arrays(path.with_suffix(".safetensors"), selection.details)
+        scores = selection_scores(selection.kept[scored], (selection.labels == gold)[scored])
+        counts = {"selected": int(selection.kept.sum()), "candidates": len(gold)}
+        storage.write_json(path, {"round": number, **scores, **counts, "note": selection.note})
 
     def _account(self, started: float) -> None:
         """Count the time since `started` as watching, and the time before it as training."""

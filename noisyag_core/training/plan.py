@@ -3,9 +3,9 @@
 Rows count through the items, then the dev file, then the test file.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,12 +40,25 @@ class Plan:
     test: np.ndarray
     selection: np.ndarray
     answers: np.ndarray
+    pool: np.ndarray = field(default_factory=splits.no_rows)
+    dev_select: np.ndarray = field(default_factory=splits.no_rows)
+    dev_eval: np.ndarray = field(default_factory=splits.no_rows)
     matrix: np.ndarray | None = None
     options: dict[str, Any]
     selected_on: SelectOn
     gold_used: str
     reference: str | None
     notes: list[str]
+
+    @property
+    def parts(self) -> dict[str, np.ndarray]:
+        """The rows that a finished run predicts."""
+        return {
+            "train": self.train,
+            "validation": self.validation,
+            "unlabelled": self.pool,
+            "test": self.test,
+        }
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -86,38 +99,20 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
     need_texts(dataset, "Training")
     given = label_set(dataset, config.labels, config.seed_of_labels)
     labels, gold = padded(dataset, given.labels), all_gold(dataset)
-    groups = splits.text_groups(dataset)
-    held_out = splits.held_out_for_test(dataset, groups, config.seed)
-    usable = (given.labels != NONE) & (groups != NONE) & ~held_out
-    published = np.isin(np.arange(len(dataset)), dataset.validation)
-
-    candidates = usable & ~published & (dataset.gold != NONE)
-    wants_rows = (entry.needs == "rows" and not len(dataset.dev)) or config.select_on == "trusted"
-    count = config.trusted
-    if count is None:
-        most = 2 * candidates.sum() > usable.sum()
-        count = wants_rows * min(candidates.sum(), splits.DEFAULT_TRUSTED if most else len(dataset))
-    trusted = splits.draw_trusted(candidates, count, config.seed)
-    drawn = (
-        published
-        if published.any()
-        else splits.draw_validation(groups, usable, trusted, config.seed)
-    )
-    train, validation = np.flatnonzero(usable & ~drawn), np.flatnonzero(usable & drawn)
-    if len(np.unique(labels[train])) < 2:
-        raise InputError(
-            f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
-            f"{'only one class' if len(train) else 'none'}. Add data, or choose other labels."
-        )
-
-    options = {name: option.default for name, option in entry.options.items()} | config.options
     needs = (
         "none" if entry.needs == "noise rate" and "noise_rate" in config.options else entry.needs
     )
-    matrix = None
+    rows = _split(config, dataset, given.labels, needs)
+    if len(np.unique(labels[rows.train])) < 2:
+        raise InputError(
+            f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
+            f"{'only one class' if len(rows.train) else 'none'}. Add data, or choose other labels."
+        )
+
+    options, matrix = entry.filled(config.options), None
     if needs in ("noise rate", "matrix"):
-        rows = train if config.trusted is None else trusted
-        counts = choice.count_pairs(gold[rows], labels[rows], len(dataset.classes))
+        counted_on = rows.train if config.trusted is None else rows.trusted
+        counts = choice.count_pairs(gold[counted_on], labels[counted_on], len(dataset.classes))
         if not counts.any():
             remedy = "Set it with --option noise_rate=0.2" if needs != "matrix" else "Use cm"
             raise InputError(
@@ -129,37 +124,76 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         else:
             options["noise_rate"] = noise_rate(counts)
 
-    dev = len(dataset) + np.arange(len(dataset.dev))
-    reads = trusted if needs != "none" or own else trusted[:0]
-    selected_on = config.select_on or ("trusted" if len(reads) else "noisy validation")
-    selection = {"noisy validation": validation, "trusted": trusted, "dev": dev, "last": dev[:0]}[
-        selected_on
-    ]
+    reads = rows.trusted if needs != "none" or own else splits.no_rows()
+    choices = {
+        "noisy validation": rows.validation,
+        "trusted": rows.trusted,
+        "dev": rows.dev,
+        "last": reads[:0],
+    }
+    usual: SelectOn = "trusted" if len(reads) else "noisy validation"
+    dev_select = dev_eval = splits.no_rows()
+    if needs == "dev":
+        usual = "dev" if len(rows.dev) else "trusted"
+        reads = choices[usual]
+        dev_select, dev_eval = splits.halves(reads, config.seed)
+        choices[usual] = dev_eval
+    selected_on = config.select_on or usual
+    selection, by_gold = choices[selected_on], selected_on in ("trusted", "dev")
     if not len(selection) and config.select_on not in (None, "last"):
         raise InputError(f"There are no {selected_on} rows to select on. Select on 'last'.")
-    known = np.full(len(gold), NONE)
-    known[reads] = gold[reads]
-    by_gold = selected_on in ("trusted", "dev")
     seen = len(np.union1d(reads, selection if by_gold else reads))
 
     estimated = _estimate(given)
-    test = test_rows(dataset, held_out)
+    notes = [*given.notes, *split_notes(dataset, rows.test), *_scoring_notes(given, estimated)]
+    if len(reads):
+        notes += splits.missing_classes(dataset, labels[rows.train], gold[reads])
     return Plan(
         labels=labels,
-        known=known,
+        known=splits.only(gold, reads),
         estimate=padded(dataset, estimated.labels if estimated else np.full(len(dataset), NONE)),
-        train=train,
-        validation=validation,
-        test=test,
+        train=rows.train,
+        validation=rows.validation,
+        test=rows.test,
         selection=selection,
         answers=(gold if by_gold else labels)[selection],
+        dev_select=dev_select,
+        dev_eval=dev_eval,
         matrix=matrix,
         options=options,
         selected_on=selected_on if len(selection) else "last",
         gold_used=f"{seen} rows" if seen else needs,
         reference=estimated.name if estimated else None,
-        notes=[*given.notes, *split_notes(dataset, test), *_scoring_notes(given, estimated)],
+        notes=notes,
     )
+
+
+class _Rows(NamedTuple):
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    trusted: np.ndarray
+    dev: np.ndarray
+
+
+def _split(config: TrainConfig, dataset: Dataset, labels: np.ndarray, needs: str) -> _Rows:
+    """The test rows are drawn first, then the trusted rows, and then the validation rows."""
+    groups = splits.text_groups(dataset)
+    held_out = splits.held_out_for_test(dataset, groups, config.seed)
+    usable = (labels != NONE) & (groups != NONE) & ~held_out
+    validation = np.isin(np.arange(len(dataset)), dataset.validation)
+    candidates = usable & ~validation & (dataset.gold != NONE)
+    as_dev = needs == "dev" and not len(dataset.dev)
+    count = config.trusted
+    if count is None and (as_dev or needs == "rows" or config.select_on == "trusted"):
+        count = splits.default_trusted(candidates, usable)
+    trusted = splits.draw_trusted(candidates, count or 0, config.seed)
+    if not validation.any():
+        validation = splits.draw_validation(groups, usable, trusted, config.seed)
+    train = usable & ~validation & ~np.isin(groups, groups[trusted] if as_dev else [])
+    dev = len(dataset) + np.arange(len(dataset.dev))
+    test = test_rows(dataset, held_out)
+    return _Rows(np.flatnonzero(train), np.flatnonzero(usable & validation), test, trusted, dev)
 
 
 def _estimate(given: LabelSet) -> choice.Reference | None:

@@ -1,6 +1,6 @@
 """How long a fit lasts, and how often it is measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
@@ -51,3 +51,9 @@ def schedule_for(config: TrainConfig, rows: int) -> Schedule:
         steps, per_epoch, batch_size, config.lr or lr, every, select_every,
         patience if stops_early else None,
     )  # fmt: skip
+
+
+def whole_fit(schedule: Schedule) -> Schedule:
+    """One round among many: it runs to its end, is judged there, and adds few points."""
+    every = max(schedule.point_every, -(-schedule.steps // 4))
+    return replace(schedule, point_every=every, select_every=schedule.steps, patience=None)

@@ -6,9 +6,11 @@ import pandas as pd
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.seeds import stream
+from noisyag_core.wording import listed
 
 FEWEST_FOR_TEST = 500
 DEFAULT_TRUSTED = 250
+FEWEST_DEV = 10
 
 
 def text_groups(dataset: Dataset) -> np.ndarray:
@@ -35,6 +37,12 @@ def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.nda
     return draw_groups(groups, has_gold, has_gold.sum() // 5, stream(seed, "test"))
 
 
+def default_trusted(candidates: np.ndarray, usable: np.ndarray) -> int:
+    """250 rows where most have gold, but at most half of them. Otherwise all that have it."""
+    count = int(candidates.sum())
+    return min(DEFAULT_TRUSTED, count // 2) if 2 * count > usable.sum() else count
+
+
 def draw_trusted(candidates: np.ndarray, count: int, seed: int) -> np.ndarray:
     """`count` of the marked rows. Under one seed, a larger draw contains every smaller one."""
     if count > candidates.sum():
@@ -51,3 +59,32 @@ def draw_validation(
 ) -> np.ndarray:
     free = usable & ~np.isin(groups, groups[trusted])
     return usable & draw_groups(groups, free, usable.sum() // 10, stream(seed, "validation"))
+
+
+def no_rows() -> np.ndarray:
+    return np.empty(0, np.int64)
+
+
+def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values of these rows, and -1 for every other."""
+    return np.where(np.isin(np.arange(len(values)), rows), values, NONE)
+
+
+def halves(dev: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """`dev_select` and `dev_eval`."""
+    if len(dev) < FEWEST_DEV:
+        raise InputError(
+            f"This method needs {FEWEST_DEV} development rows with gold, and has {len(dev)}. Add a "
+            "dev file, check labels on the Review page, or raise --trusted or --dev-size."
+        )
+    first, second = np.array_split(stream(seed, "halves").permutation(dev), 2)
+    return np.sort(first), np.sort(second)
+
+
+def missing_classes(dataset: Dataset, given: np.ndarray, checked: np.ndarray) -> list[str]:
+    if not len(missing := np.setdiff1d(given, checked)):
+        return []
+    return [
+        f"No row with known gold is of the class {listed(dataset.class_names(missing))}, so its "
+        "labels are judged by what was learned from the other classes."
+    ]

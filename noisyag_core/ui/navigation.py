@@ -13,6 +13,7 @@ PAGES = {
     "dependence": ("Dependence", "bubble_chart"),
     "train": ("Train", "monitoring"),
     "compare": ("Compare", "leaderboard"),
+    "sent": ("SENT", "filter_alt"),
     "data": ("Data", "database"),
 }
 

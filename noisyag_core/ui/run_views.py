@@ -1,11 +1,12 @@
 """Choosing runs, and showing where each is."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import streamlit as st
 
 from noisyag_core.jobs.job import ACTIVE
-from noisyag_core.runs.run import Run
+from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.ui import widgets
 from noisyag_core.ui.text import explained, say
 from noisyag_core.wording import duration
@@ -18,20 +19,24 @@ def show_runs(runs: Sequence[Run]) -> None:
     st.session_state["runs"] = [run.id for run in runs]
 
 
-def pick_runs(runs: Sequence[Run], suggested: Sequence[Run]) -> list[Run]:
+def pick_runs(runs: Sequence[Run], suggested: Sequence[Run], single: bool = False) -> list[Run]:
     """The choice lives in the URL as the runs' ids."""
     known, state = {run.id: run for run in runs}, st.session_state
-    wanted = state.get("runs", st.query_params.get_all("runs"))
-    state["runs"] = [key for key in wanted if key in known][:MOST_SHOWN] or [
-        r.id for r in suggested
-    ]
-    chosen = st.multiselect(
-        "Runs",
-        known,
-        key="runs",
-        format_func=lambda key: f"{known[key].title} · {key[4:]}",
-        max_selections=MOST_SHOWN,
-    )
+    wanted = [key for key in state.pop("runs", st.query_params.get_all("runs")) if key in known]
+    chosen = wanted[: 1 if single else MOST_SHOWN] or [run.id for run in suggested]
+    state["picked"] = chosen[0] if single else chosen
+
+    def changed() -> None:
+        state["runs"] = [state["picked"]] if single else state["picked"]
+
+    def title(key: str) -> str:
+        return f"{known[key].title} · {key.removeprefix(PREFIX)}"
+
+    shared: dict[str, Any] = {"key": "picked", "format_func": title, "on_change": changed}
+    if single:
+        st.selectbox("Run", known, **shared)
+    else:
+        st.multiselect("Runs", known, max_selections=MOST_SHOWN, **shared)
     if chosen != st.query_params.get_all("runs"):
         st.query_params["runs"] = chosen
     return [known[key] for key in chosen]

@@ -10,7 +10,7 @@ from noisyag_core.noise.label_sets import default_label_set, label_set, label_se
 from noisyag_core.ui import navigation
 from noisyag_core.ui.text import explained, say
 
-_PER_VIEW = ("rate", "runs", "who", "class", "classes")
+_PER_VIEW = ("rate", "x", "who", "class", "classes")
 """The pages' choices that mean nothing for another dataset or label set."""
 
 

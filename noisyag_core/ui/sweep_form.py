@@ -41,8 +41,8 @@ def form(dataset: Dataset, labels: str) -> None:
             st.rerun()
 
 
-def progress(dataset: Dataset) -> None:
-    runs = list_runs(dataset.name, "train")
+def progress(dataset: Dataset, kind: str | None = "train") -> None:
+    runs = [run for run in list_runs(dataset.name, kind) if kind or not run.config.keep_weights]
     if going := [run for run in runs if run.status in ACTIVE]:
         _follow(going)
     if failed := [run for run in runs if run.status == "failed"]:

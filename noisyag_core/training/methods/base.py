@@ -1,7 +1,7 @@
 """The base of every method."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from noisyag_core.training.models.backbone import Backbone
+from noisyag_core.training.splits import no_rows
 
 
 class Batch(NamedTuple):
@@ -21,6 +22,16 @@ class Batch(NamedTuple):
     progress: Tensor
 
 
+class Selection(NamedTuple):
+    """A round's `labels` for some `rows`, and which are `kept`. `details` are stored with it."""
+
+    rows: np.ndarray
+    labels: np.ndarray
+    kept: np.ndarray
+    note: str = ""
+    details: Mapping[str, np.ndarray] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setting:
     """All that a method may know. Gold is in it only as far as the run's `gold_used` says.
@@ -28,12 +39,17 @@ class Setting:
     Attributes:
         labels: The given label of every row, or -1.
         gold: The gold of the trusted and development rows, and -1 for every other row.
+        pool: The unlabelled rows of self-training.
+        dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.
     """
 
     backbone: Backbone
     labels: np.ndarray
     train: np.ndarray
     gold: np.ndarray
+    pool: np.ndarray = field(default_factory=no_rows)
+    dev_select: np.ndarray = field(default_factory=no_rows)
+    dev_eval: np.ndarray = field(default_factory=no_rows)
     matrix: np.ndarray | None = None
     seed: int = 0
 
@@ -74,8 +90,8 @@ class Method(nn.Module):
         """The number that one step minimises."""
         return self.criterion(self.network(batch.inputs), batch.labels).mean()
 
-    def end_epoch(self) -> None:
-        """Called after each pass over the rows."""
+    def end_epoch(self, epoch: int, epochs: int) -> None:
+        """Called after each pass over the rows. `epoch` counts from 0 within a fit."""
 
     def probabilities(self, rows: np.ndarray) -> Tensor:
         """The network's predictions for these rows, without dropout or gradients."""
@@ -85,6 +101,9 @@ class Method(nn.Module):
 
     capturable = False
     """Whether a step is the same kernels each time, so that CUDA can replay it as a graph."""
+
+    chooses_rounds = False
+    """Whether each fit runs to its end, and the choice is among the fits after the first."""
 
     def parameter_groups(self, lr: float) -> list[tuple[Iterable[nn.Parameter], float]]:
         """Parameters and their learning rate. Each group's gradient is clipped by itself."""
@@ -100,6 +119,6 @@ class Method(nn.Module):
     def after_step(self) -> None:
         """Called after each optimiser step."""
 
-    def next_round(self, number: int) -> bool:
-        """After a fit, prepare `rows`, `labels` and `network` for another, or return False."""
-        return False
+    def next_round(self, number: int) -> Selection | None:
+        """After a fit, prepare `rows`, `labels` and `network` for another, or return nothing."""
+        return None

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from noisyag_core.training.methods.base import Batch, Method
 
 
-def smallest(losses: Tensor, among: Tensor, share: Tensor | float) -> Tensor:
+def smallest(losses: Tensor, among: Tensor, share: Tensor) -> Tensor:
     """Marks that share, rounded up, of the rows in `among` whose losses are smallest."""
     ranks = losses.detach().masked_fill(~among, torch.inf).argsort(stable=True).argsort()
     return ranks < (share * among.sum() - 1e-4).clamp(min=1e-4)

@@ -35,15 +35,18 @@ class Option:
 class Entry:
     """Attributes:
     target: `file:Class` in this package.
-    needs: What the method takes from gold.
+    needs: What the method takes from gold. `rows` are trained on, and `dev` rows are not.
     networks: How many copies of the model it holds.
     """
 
     title: str
     target: str
     options: Mapping[str, Option] = field(default_factory=dict)
-    needs: Literal["none", "noise rate", "matrix", "rows"] = "none"
+    needs: Literal["none", "noise rate", "matrix", "rows", "dev"] = "none"
     networks: int = 1
+
+    def filled(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue | None]:
+        return {**{name: option.default for name, option in self.options.items()}, **options}
 
     def stated(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue]:
         """The options that differ from their defaults, after a check of each."""
@@ -71,6 +74,31 @@ _TEMPERED = {
     "t1": Option(0.5, 0, 1, "Below 1, it bounds the loss"),
     "t2": Option(2.0, 1, 4, "Above 1, it gives the softmax a heavy tail"),
 }
+_WARM_UP = {
+    "warm_up": Option(0.25, 0, 1, "The share of the fit before the method's own rule starts")
+}
+_ROUNDS = {"rounds": Option(10, 1, 100, "The most fits after the first")}
+_X = {**_ROUNDS, "x": Option(0.25, 0.01, 100, "The weight of recall in the threshold's F-score")}
+_SENT = {**_X, "drop": Option(0, 0, 4, "How many signals to drop, in the order FLS, EMAL, IL, HE")}
+_DROPOUT = {"dropout": Option(0.3, 0, 0.9, "The student's dropout")}
+_MEMORY = {"memory": Option(0.7, 0, 0.999, "The weight of the past in each moving average")}
+_SELF = {
+    "rounds": Option(3, 1, 100, "The fits after the first"),
+    "decay": Option(0.99, 0, 0.9999, "The weight of the past in the teacher's weights"),
+    "consistency": Option(1.0, 0, 100, "The final weight of agreeing with the teacher"),
+    **_MEMORY,
+}
+_SELFIE = {
+    **_RATE,
+    **_WARM_UP,
+    "history": Option(3, 1, 50, "The predictions remembered for each row"),
+    "uncertainty": Option(0.05, 0, 1, "The most entropy that a steady history has"),
+}
+_ROCL = {
+    "sharpness": Option(1.0, 0, 100, "How strongly a low averaged loss is favoured"),
+    "pseudo_share": Option(0.5, 0, 1, "The final weight of the pseudo-labels"),
+    **_MEMORY,
+}
 
 METHODS = {
     "wn": Entry("No noise handling", "cross_entropy:CrossEntropy"),
@@ -80,13 +108,41 @@ METHODS = {
     "ls": Entry("Label smoothing", "smoothing:Smoothing", _RATE, "noise rate"),
     "nls": Entry("Negative label smoothing", "negative:NegativeSmoothing", _FLOOR, "noise rate"),
     "btls": Entry("Bi-tempered loss", "bi_tempered:BiTempered", _TEMPERED),
+    "ct-plus": Entry(
+        "Co-teaching+", "co_teaching_plus:CoTeachingPlus", _RAMP | _WARM_UP, "noise rate", 2
+    ),
+    "l2r": Entry("Learning to reweight", "reweighting:Reweighting", needs="dev"),
+    "self": Entry("Self-ensemble filtering", "self_ensemble:SelfEnsemble", _SELF, networks=2),
+    "selfie": Entry("Refurbishing steady rows", "selfie:Selfie", _SELFIE, "noise rate"),
+    "rocl": Entry("Robust curriculum", "curriculum:Curriculum", _ROCL),
+    "sent": Entry("Learned selection", "sent:Sent", _SENT, "dev"),
 }
 
 
-def entry_of(method: str) -> Entry:
-    if method not in METHODS:
+def _student(title: str, name: str, options: Mapping[str, Option], networks: int = 1) -> Entry:
+    return Entry(title, f"self_training:{name}", options, "dev", networks)
+
+
+SELF_TRAINING = {
+    "supervised": _student("The labelled rows alone", "Supervised", {}),
+    "self-train": _student("Every pseudo-label", "SelfTraining", _ROUNDS),
+    "threshold": _student("Confident pseudo-labels", "Thresholded", _X),
+    "noisy-student": _student("More dropout", "NoisyStudent", _ROUNDS | _DROPOUT),
+    "ct-plus": _student(
+        "Co-teaching+", "CoTeachingStudents", _ROUNDS | _WARM_UP | {"ramp": _RAMP["ramp"]}, 2
+    ),
+    "l2r": _student("Learning to reweight", "ReweightedStudent", _ROUNDS),
+    "self": _student("Self-ensemble filtering", "FilteredStudent", _SELF | _ROUNDS, 2),
+    "sent": _student("Learned selection", "SentStudent", _SENT),
+    "sent-noisy": _student("Learned selection, more dropout", "NoisySentStudent", _SENT | _DROPOUT),
+}
+
+
+def entry_of(method: str, kind: str) -> Entry:
+    methods = METHODS if kind == "train" else SELF_TRAINING
+    if method not in methods:
+        own = ", or your own as FILE.py:Class" * (kind == "train")
         raise InputError(
-            f"There is no method {quoted(method)}. Use one of {listed(METHODS, 20)}, "
-            "or your own as FILE.py:Class."
+            f"There is no method {quoted(method)}. Use one of {listed(methods, 20)}{own}."
         )
-    return METHODS[method]
+    return methods[method]

@@ -1,6 +1,8 @@
 """What the loop needs from a model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,18 @@ class Backbone(ABC):
     def order(self, rows: np.ndarray) -> np.ndarray:
         """The order in which these rows are quickest to predict."""
         return np.arange(len(rows))
+
+    def similarity(self, network: nn.Module, rows: np.ndarray) -> np.ndarray | None:
+        """How alike the first and the last block's states are, where the network has blocks."""
+        return None
+
+    @contextmanager
+    def exact(self, network: nn.Module) -> Iterator[None]:
+        """Within this, the network is a smooth function of its weights, with no dropout."""
+        training = network.training
+        network.eval()
+        yield
+        network.train(training)
 
     def save(self, network: nn.Module, folder: Path) -> None:
         save_model(network, str(folder / _WEIGHTS))

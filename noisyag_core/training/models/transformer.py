@@ -1,6 +1,7 @@
 """Full fine-tuning of a Hugging Face classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,27 @@ class TransformerBackbone(Backbone):
 
     def order(self, rows: np.ndarray) -> np.ndarray:
         return np.argsort(self.tokens.lengths[rows], kind="stable")
+
+    @contextmanager
+    def exact(self, network: Any) -> Iterator[None]:
+        network.mixed_precision = False
+        with super().exact(network):
+            yield
+        network.mixed_precision = self.use_fast
+
+    @torch.no_grad()
+    def similarity(self, network: Any, rows: np.ndarray) -> np.ndarray:
+        order, found = self.order(rows), []
+        with super().exact(network), precision.autocast(self.device, self.use_fast):
+            for part in torch.tensor(rows[order], device=self.device).split(self.rows_at_once):
+                tokens = self.inputs(part)
+                output = network.model(**tokens, output_hidden_states=True)
+                states = output.get("hidden_states") or output["encoder_hidden_states"]
+                cosines = torch.cosine_similarity(states[1].float(), states[-1].float(), dim=-1)
+                found.append(
+                    (cosines * tokens["attention_mask"]).sum(1) / tokens["attention_mask"].sum(1)
+                )
+        return ((torch.cat(found) + 1) / 2).cpu().numpy()[np.argsort(order)]
 
     def save(self, network: Any, folder: Path) -> None:
         network.model.save_pretrained(folder)

@@ -1,0 +1,56 @@
+import streamlit as st
+
+from noisyag_core.charts import sent as charts
+from noisyag_core.runs import rounds
+from noisyag_core.ui import run_views, sent_views, widgets
+from noisyag_core.ui.sidebar import begin, unsupported
+from noisyag_core.ui.text import how_to_read, notes, say
+
+dataset, labels = begin("SENT")
+if not dataset.has_texts:
+    unsupported("sent", f"SENT needs texts, and {dataset.name} has only labels.")
+headline = st.empty()
+sent_views.start(dataset, labels)
+
+if runs := rounds.selecting_runs(dataset):
+    (run,) = run_views.pick_runs(runs, runs[:1], single=True)
+
+    def draw() -> None:
+        with headline:
+            say(rounds.finding(run), "finding")
+        run_views.status(run)
+        table = rounds.rounds_table(run)
+        widgets.chart(charts.rounds(table), "rounds")
+        notes(["A round's test accuracy is measured on a sample.", *run.summary()["notes"]])
+        with st.expander("The rounds as a table"):
+            widgets.table(
+                table.rename(columns=rounds.COLUMNS), "rounds", [*rounds.COLUMNS.values()]
+            )
+
+    run_views.live([run], draw)
+    if finished := len(run.rounds()):
+        kept = run.result().get("kept_round") or finished
+        number = st.selectbox("Round to look into", range(1, finished + 1), kept - 1, width=240)
+        if found := rounds.inspect(run, dataset, number):
+            sent_views.signals(found)
+            sent_views.selector(found, run.job.request["options"]["x"])
+            sent_views.study(dataset, run)
+else:
+    with headline:
+        say(
+            "SENT learns from a few checked labels which of the others to keep. Press Start: "
+            "with tfidf, it takes less than a minute.",
+            "finding",
+        )
+
+how_to_read(r"""
+1. **Noise transfer.** A model is fitted to the noisy labels. Its predictions on a few rows with
+   gold, the *development* rows, become their noisy labels. We know which of those are right.
+2. **Selection.** A small network learns on half of them, `dev_select`, to tell right from wrong by
+   the signals. On the other half, `dev_eval`, the threshold maximises
+   $F_X = (1 + X^2) P R / (X^2 P + R)$. A small $X$ favours precision $P$ over recall $R$.
+3. A new model trains on the rows that are kept, and the steps repeat. `dev_eval` picks the round.
+
+In **self-training**, the noisy labels are a teacher's guesses for unlabelled texts. Hidden gold
+only scores the selection here. The method never sees it.
+""")
