@@ -17,6 +17,8 @@ _HOMES = {
     "errors": ("InputError", "JobError"),
     "noise.analysis": ("analyse_noise",),
     "noise.label_sets": ("save_label_set",),
+    "report": ("build_report",),
+    "review.suspects": ("find_suspects",),
     "runs.launch": ("remove_dataset", "self_train", "train"),
     "runs.predict": ("predict",),
     "runs.run": ("Run", "list_runs", "load_run"),

@@ -43,7 +43,7 @@ summaries["classes"] = summaries["classes"].map(len)
 widgets.table(summaries.drop(columns=["ready_made", "credit", "notes"]), "datasets")
 if dataset.name != DEMO:
     with st.popover("Remove the chosen dataset", icon=":material/delete:"), explained():
-        say(f"This removes {dataset.name} with its saved label sets. Its runs stay.")
+        say(f"This removes {dataset.name} with its saved labels and decisions. Its runs stay.")
         if st.button("Remove it", type="primary"):
             remove_dataset(dataset.name)
             sidebar.choose(DEMO)

@@ -3,6 +3,7 @@ import streamlit as st
 from noisyag_core.charts import noise as charts
 from noisyag_core.dependence.analysis import analyse_dependence
 from noisyag_core.overview import overview
+from noisyag_core.report import build_report
 from noisyag_core.ui import navigation, widgets
 from noisyag_core.ui.sidebar import begin
 from noisyag_core.ui.text import explained, how_to_read, notes, say
@@ -41,6 +42,8 @@ if clicked := widgets.clickable(charts.class_sizes(result), f"classes {dataset.d
 else:
     st.caption("Click a bar to read that class's wrongly labelled texts.")
 navigation.link("noise", "Set this noise beside synthetic noise")
+navigation.link("review", "Check the most suspect labels")
+widgets.download("Download the report", lambda: build_report(dataset, labels), "report.html", "all")
 with st.expander("The classes as a table"):
     widgets.table(result.by_class(), "classes")
 

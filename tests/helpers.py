@@ -1,3 +1,4 @@
+import re
 import time
 import uuid
 from pathlib import Path
@@ -96,3 +97,9 @@ def until(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.05)
     return value
+
+
+def manual_s_method():
+    return re.search(
+        r"```python\n(# my_loss.py.*?)```", (ROOT / "docs/methods.md").read_text(), re.S
+    )[1]

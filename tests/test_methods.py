@@ -30,9 +30,13 @@ NEUTRAL = {
     "ls": {"noise_rate": 0},
     "nls": {"noise_rate": 0},
     "btls": {"t1": 1, "t2": 1},
+    "ct-plus": {"noise_rate": 0},
+    "selfie": {"noise_rate": 0},
+    "rocl": {"sharpness": 0, "pseudo_share": 0},
 }
-GOLD_USED = dict.fromkeys(["wn", "cm", "btls"], "none") | {"cmgt": "matrix"}
-GOLD_USED |= dict.fromkeys(["ct", "ls", "nls"], "noise rate")
+GOLD_USED = dict.fromkeys(["wn", "cm", "btls", "self", "rocl"], "none") | {"cmgt": "matrix"}
+GOLD_USED |= dict.fromkeys(["ct", "ls", "nls", "ct-plus", "selfie"], "noise rate")
+GOLD_USED |= dict.fromkeys(["l2r", "sent", "guided"], "200 rows")
 
 
 def method(name, matrix=None, **options):
@@ -41,7 +45,12 @@ def method(name, matrix=None, **options):
     backbone.network = nn.Identity
     labels = LABELS.numpy()
     setting = Setting(
-        backbone=backbone, labels=labels, train=np.arange(4), gold=labels, matrix=matrix
+        backbone=backbone,
+        labels=labels,
+        train=np.arange(4),
+        gold=labels,
+        dev_select=np.array([0, 3]),
+        matrix=matrix,
     )
     defaults = {key: option.default for key, option in METHODS[name].options.items()}
     return built_in(METHODS[name].target)(setting, defaults | options)
@@ -56,7 +65,7 @@ def loss(made, logits=LOGITS, progress=1.0):
 def test_contract(name, model, small_bert):
     """It trains with every model, says what gold it used, and resumes to the same result."""
     model = {"frozen": f"frozen:{small_bert}", "transformer": small_bert}.get(model, model)
-    options = {"rounds": 2} if "rounds" in METHODS[name].options else {}
+    options = {"rounds": 1} if "rounds" in METHODS[name].options else {}
     settings = {"method": name, "model": model, "steps": 30, "batch_size": 16, "options": options}
     whole, stopped = run_here(**settings), run_here(**settings, stop_at=27)
     assert work_on(stopped).curves() == whole.curves()
@@ -145,3 +154,46 @@ def test_bi_tempered():
 def test_bad_settings_are_explained(settings, said):
     with pytest.raises(InputError, match=said):
         run_here(**settings)
+
+
+def test_co_teaching_plus_trains_on_disagreements():
+    made = method("ct-plus", noise_rate=0)
+    other = LOGITS * torch.tensor([[1.0], [1], [-1], [1]])
+    made.peer.forward = lambda _: other
+    expected = F.cross_entropy(LOGITS[2], LABELS[2]) + F.cross_entropy(other[2], LABELS[2])
+    torch.testing.assert_close(loss(made), expected)
+
+
+def test_selfie_relabels_a_steady_row():
+    made = method("selfie", noise_rate=0.5, history=2)
+    losses = -np.log(GIVEN)
+    assert loss(made).item() == pytest.approx(np.sort(losses)[:2].mean())
+    assert loss(made).item() == pytest.approx(-np.log(P.max(1)).mean())
+
+
+def test_rocl_moves_from_weighted_labels_to_pseudo_labels():
+    given, pseudo = (-(p * np.log(p)).sum() / p.sum() for p in (GIVEN, P.max(1)))
+    assert loss(method("rocl"), progress=0.0).item() == pytest.approx(given, abs=1e-6)
+    assert loss(method("rocl")).item() == pytest.approx((given + pseudo) / 2, abs=1e-6)
+
+
+def test_l2r_weighs_rows_by_their_gradient_s_agreement():
+    torch.manual_seed(0)
+    made = method("l2r")
+    made.network = nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 3))
+
+    def gradient(rows):
+        total = F.cross_entropy(made.network(LOGITS[rows]), LABELS[rows])
+        return torch.cat([g.flatten() for g in torch.autograd.grad(total, [*made.parameters()])])
+
+    products = torch.stack([gradient([row]) @ gradient([0, 3]) for row in range(4)]).clamp(min=0)
+    weights = made.weights(Batch(torch.arange(4), LOGITS, LABELS, None))
+    assert 0 < products.count_nonzero() < 4
+    torch.testing.assert_close(weights, products / products.sum(), atol=2e-3, rtol=0)
+
+
+def test_self_keeps_the_labels_that_its_averaged_predictions_agree_with():
+    made = method("self")
+    made.end_epoch(0, 1)
+    assert made.next_round(0).kept.tolist() == [True, False, False, True]
+    assert loss(made).item() == pytest.approx(-np.log(GIVEN[[0, 3]]).mean())

@@ -1,26 +1,19 @@
 import os
-import re
 import signal
-import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import ROOT, add, demo_frame, run_here, small, until
+from helpers import ROOT, add, demo_frame, manual_s_method, run_here, small, until
 from scipy import stats
+from serving import free_port
 
 from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
 from noisyag_core.sweeps import compare, paper, tables
 from noisyag_core.sweeps.grid import expand, read_grid
 from noisyag_core.sweeps.sweep import prepare
-
-
-def manual_s_method():
-    return re.search(
-        r"```python\n(# my_loss.py.*?)```", (ROOT / "docs/methods.md").read_text(), re.S
-    )[1]
 
 
 def test_a_sweep_with_the_manual_s_own_method(cli, tmp_path):
@@ -129,9 +122,7 @@ def test_compare_pools_seeds_and_marks_gold():
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler and two workers on loopback. Each worker has a workspace of its own."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     local += ["--dashboard-address", "127.0.0.1:0"]
 

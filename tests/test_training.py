@@ -47,7 +47,7 @@ def test_the_sets_are_what_the_predictions_say():
     assert summary["accuracies"]["noisy_validation"] == pytest.approx(best)
 
 
-@pytest.mark.parametrize("method", ["wn", "cm", "btls"])
+@pytest.mark.parametrize("method", ["wn", "cm", "btls", "self", "rocl"])
 def test_gold_does_not_reach_a_method_that_uses_none(method):
     frame = demo_frame(700)
     scrambled = frame.assign(gold=frame["gold"].sample(frac=1, random_state=0).to_numpy())

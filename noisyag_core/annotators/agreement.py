@@ -40,6 +40,13 @@ class Agreement:
     pairs: pd.DataFrame
     notes: tuple[str, ...]
 
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (title, self.figures[k], *(self.intervals[k] or (None, None)))
+            for k, title in FIGURES.items()
+        ]
+        return pd.DataFrame(rows, columns=["figure", "value", "95% from", "to"])
+
 
 def agreement(dataset: Dataset, seed: int) -> Agreement:
     rows, annotators, labels = dataset.votes()

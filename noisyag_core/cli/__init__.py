@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from noisyag_core.cli import analysis, data, predict, runs, serve, sweep, train
+from noisyag_core.cli import analysis, data, predict, review, runs, serve, sweep, train
 from noisyag_core.errors import InputError, JobError
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app.command()(train.self_train)
 app.add_typer(runs.app, name="runs")
 app.command()(predict.predict)
 app.command()(sweep.sweep)
+app.command()(review.suspects)
+app.command()(review.report)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Option
 
 from noisyag_core.cli import options
-from noisyag_core.cli.output import emit, job_bar, table
+from noisyag_core.cli.output import emit, frame, job_bar, progress_bar, table
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
-from noisyag_core.exports import check_destination, plain, write_table
+from noisyag_core.exports import check_destination, write_table
 from noisyag_core.wording import scientific
 
 _WIDEST = 12
@@ -20,6 +20,19 @@ def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
     return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
 
 
+def ready(data: str, labels: str | None, features: str) -> Dataset:
+    """The dataset, once its features are there. A wrong label set is refused before that wait."""
+    from noisyag_core.features.vectors import await_embedding
+    from noisyag_core.noise.label_sets import label_set
+
+    dataset = load_dataset(data)
+    with job_bar() as progress:
+        if labels is not None:
+            label_set(dataset, labels)
+        await_embedding(dataset, features, progress)
+    return dataset
+
+
 def annotators(
     data: options.Data,
     groups: Annotated[bool, Option("--groups", help="Treat each group as one annotator.")] = False,
@@ -27,20 +40,17 @@ def annotators(
     json: options.Json = False,
 ) -> None:
     """Measure agreement, and each annotator's accuracy."""
-    from noisyag_core.annotators.agreement import FIGURES
     from noisyag_core.annotators.analysis import analyse_annotators
 
     result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
     content = result.summary()
-    figures = [(title, content[k], content["intervals"][k]) for k, title in FIGURES.items()]
-    scores = result.table()
     emit(
         marked(result.dataset, content),
         json,
         result.finding,
-        table(["", "value", "95% interval"], figures),
+        frame(result.agreement.table()),
         f"Scored against: {result.scores.reference}",
-        table(scores.columns.tolist(), plain(scores.to_numpy())),
+        frame(result.table()),
     )
 
 
@@ -90,13 +100,9 @@ def dependence(
 ) -> None:
     """Test whether the mistakes depend on the text."""
     from noisyag_core.dependence.analysis import analyse_dependence
-    from noisyag_core.features.vectors import await_embedding
-    from noisyag_core.noise.label_sets import label_set
 
-    dataset = load_dataset(data)
-    with job_bar() as progress:
-        label_set(dataset, labels)  # A wrong name is refused before the long wait.
-        await_embedding(dataset, features, progress)
+    dataset = ready(data, labels, features)
+    with progress_bar("Testing"):
         result = analyse_dependence(
             dataset,
             labels,

@@ -89,7 +89,7 @@ def show(data: options.Data, json: options.Json = False) -> None:
 
 @app.command()
 def remove(data: options.Data, json: options.Json = False) -> None:
-    """Remove a dataset and its saved label sets. Its runs stay."""
+    """Remove a dataset with its saved label sets and review decisions. Its runs stay."""
     from noisyag_core.runs.launch import remove_dataset
 
     remove_dataset(data)

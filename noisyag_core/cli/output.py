@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from noisyag_core.exports import plain
 from noisyag_core.jobs.job import State
 from noisyag_core.wording import figure
 
@@ -30,6 +32,10 @@ def table(header: Sequence[object], rows: Iterable[Iterable[object]]) -> Table:
     for row in rows:
         result.add_row(*map(cell, row))
     return result
+
+
+def frame(content: pd.DataFrame) -> Table:
+    return table(content.columns.tolist(), plain(content.astype(object).to_numpy()))
 
 
 def facts(content: Mapping[str, Any], *keys: str) -> Table:

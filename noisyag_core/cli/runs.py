@@ -8,9 +8,8 @@ from rich.table import Table
 from typer import Option, Typer
 
 from noisyag_core.cli import options
-from noisyag_core.cli.output import emit, facts, job_bar, table
+from noisyag_core.cli.output import emit, facts, frame, job_bar, table
 from noisyag_core.errors import JobError
-from noisyag_core.exports import plain
 
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
@@ -38,12 +37,7 @@ def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
     about = facts(content, *_ABOUT, "step", "device", "selected_on", "gold_used")
     readable: list[str | Table] = [reading.finding, about, table(["", "", heading], sets)]
     if run.config.kind == "self-train" or run.rounds():
-        fits = rounds.rounds_table(run)
-        readable = [
-            rounds.finding(run),
-            about,
-            table(fits.columns.tolist(), plain(fits.astype(object).to_numpy())),
-        ]
+        readable = [rounds.finding(run), about, frame(rounds.rounds_table(run))]
     emit(content, as_json, *readable)
 
 
@@ -67,7 +61,11 @@ def list_(json: options.Json = False) -> None:
     from noisyag_core.runs.run import list_runs
 
     runs = [run.summary() for run in list_runs()]
-    emit({"runs": runs}, json, table(_ABOUT, [[run[key] for key in _ABOUT] for run in runs]))
+    emit(
+        {"runs": runs},
+        json,
+        table([*_ABOUT[:-1], "test"], [[run[key] for key in _ABOUT] for run in runs]),
+    )
 
 
 @app.command()

@@ -31,6 +31,10 @@ def saved_labels_folder(dataset: Dataset) -> Path:
     return storage.workspace() / "labels" / dataset.name
 
 
+def review_log(dataset: Dataset) -> Path:
+    return storage.workspace() / "reviews" / dataset.name / "decisions.jsonl"
+
+
 def list_datasets() -> list[str]:
     """The names of the datasets in the workspace, `demo` first."""
     return [DEMO, *(folder.name for folder in storage.children(storage.workspace() / "datasets"))]
@@ -106,6 +110,7 @@ def _read(path: Path, _written: int) -> Dataset:
 def delete_dataset(dataset: Dataset) -> None:
     """Remove the files. The caller holds the workspace lock and knows that no job needs them."""
     storage.discard(saved_labels_folder(dataset))
+    storage.discard(review_log(dataset).parent)
     storage.discard(dataset_folder(dataset.name))
     others = storage.children(storage.workspace() / "datasets")
     if all(storage.read_json(o / "dataset.json")["digest"] != dataset.digest for o in others):

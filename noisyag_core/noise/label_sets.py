@@ -1,7 +1,7 @@
 """From a short string, such as `med` or `ntm:med`, to one label for each item."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from noisyag_core import storage
 from noisyag_core.annotators import aggregate
 from noisyag_core.data.dataset import NONE, READY_MADE, Dataset
+from noisyag_core.data.decisions import read_review
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.features.vectors import features, need_texts
@@ -20,8 +21,10 @@ from noisyag_core.seeds import stream
 from noisyag_core.wording import counted, listed, quoted
 
 SYNTHETIC = ("ntm", "synth-idn", "single-flip", "uniform")
+REVIEWED = "reviewed"
 DEVIATION = 0.02
 _BUILT_IN = (GOLD, *READY_MADE, "random", "dawid-skene")
+_PREFIXES = tuple(f"{kind}:" for kind in (*SYNTHETIC, REVIEWED))
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
 
 
@@ -81,7 +84,7 @@ def default_label_set(dataset: Dataset) -> str:
 
 def _own_name(annotator: str) -> str:
     """An annotator whose name means another label set is reached as `annotator:NAME`."""
-    taken = key(annotator) in _BUILT_IN or key(annotator).partition(":")[0] in SYNTHETIC
+    taken = key(annotator) in _BUILT_IN or key(annotator).startswith(_PREFIXES)
     return f"annotator:{annotator}" if taken else annotator
 
 
@@ -93,9 +96,11 @@ def label_set(dataset: Dataset, name: str, seed: int = 0, draw: int = 0) -> Labe
     """
     name = name.strip()
     kind, colon, argument = name.partition(":")
+    if name.count(":") > 20:
+        raise InputError(f"{quoted(name)} nests too many label sets. Use at most 20.")
+    if colon and key(kind) == REVIEWED:
+        return _reviewed(label_set(dataset, argument, seed, draw))
     if colon and key(kind) in SYNTHETIC:
-        if name.count(":") > 20:
-            raise InputError(f"{quoted(name)} nests too many label sets. Use at most 20.")
         return _synthetic(dataset, key(kind), argument.strip(), seed, draw)
     for saved_name in saved.saved_names(dataset):
         if key(saved_name) == key(name):
@@ -133,6 +138,15 @@ def _given(dataset: Dataset, name: str, seed: int) -> LabelSet:
     raise InputError(
         f"{quoted(dataset.name)} has no label set {quoted(name)}. Use one of "
         f"{listed(label_set_names(dataset))}, or synthetic noise such as 'uniform:0.2'."
+    )
+
+
+def _reviewed(original: LabelSet) -> LabelSet:
+    checked = read_review(original.dataset).checked
+    labels = np.where(checked != NONE, checked, original.labels)
+    note = f"A reviewer changed {counted(int((labels != original.labels).sum()), 'label')}."
+    return replace(
+        original, name=f"{REVIEWED}:{original.name}", labels=labels, notes=(*original.notes, note)
     )
 
 

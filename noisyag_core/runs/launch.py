@@ -13,7 +13,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.jobs import queue
 from noisyag_core.jobs.devices import devices, queues_of
 from noisyag_core.jobs.job import ACTIVE, list_jobs
-from noisyag_core.noise.label_sets import default_label_set
+from noisyag_core.noise.label_sets import REVIEWED, default_label_set
 from noisyag_core.noise.synthesis import noise_rate
 from noisyag_core.reference.choice import count_pairs
 from noisyag_core.runs.run import PREFIX, Run
@@ -38,9 +38,9 @@ class Draft:
 
     @property
     def version(self) -> str:
-        """A hash of the user's own files: a method's source, or a model's folder."""
-        weights = revision(encoder_of(self.config.model))
-        return storage.fingerprint(self.source.hex(), weights) if self.source or weights else ""
+        """A hash of the user's own files: a method's source, a model's folder or a review."""
+        parts = self.source.hex(), revision(encoder_of(self.config.model)), self.plan.review
+        return storage.fingerprint(*parts) if any(parts) else ""
 
     @property
     def cell(self) -> str:
@@ -123,6 +123,13 @@ def twin_of(config: TrainConfig) -> TrainConfig:
     return config.replace(labels=f"ntm:{config.labels}")
 
 
+def retrain(data: str, labels: str, model: str) -> list[Run]:
+    """Train on a label set as it is, as it was corrected, and guided by the corrections."""
+    original = TrainConfig(data=data, labels=labels, model=model)
+    corrected = original.replace(labels=f"{REVIEWED}:{labels}")
+    return start(*map(draft, (original, corrected, original.replace(method="guided"))))
+
+
 def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: Any) -> Run:
     """Train in a background process.
 
@@ -152,7 +159,7 @@ def self_train(data: str | Dataset, method: str, *, wait: bool = True, **setting
 
 
 def remove_dataset(name: str) -> None:
-    """Remove a dataset with its saved label sets and caches. Its finished runs stay."""
+    """Remove a dataset with its saved label sets and review decisions. Its runs stay."""
     if name == store.DEMO:
         raise InputError("The demo is built in, and cannot be removed.")
     dataset = store.load_dataset(name)

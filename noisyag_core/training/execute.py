@@ -20,7 +20,7 @@ from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.models import building
-from noisyag_core.training.plan import Plan, all_gold
+from noisyag_core.training.plan import Plan
 from noisyag_core.training.schedule import is_costly
 from noisyag_core.training.sets import Scorer
 
@@ -46,9 +46,9 @@ def execute(work: Work) -> None:
         dev_select=plan.dev_select,
         dev_eval=plan.dev_eval,
         matrix=plan.matrix,
-        seed=config.seed,
+        features=lambda: building.features_of(config, dataset, work),
     )
-    method, gold = _method_class(job)(setting, plan.options), all_gold(dataset)
+    method, gold = _method_class(job)(setting, plan.options), plan.scoring_gold(dataset)
     with _threads(torch.get_num_threads() if is_costly(config) else 1):
         at = Loop(config, plan, gold, method, work).run()
 
@@ -110,7 +110,7 @@ def _write_predictions(
     columns = {
         "item": pd.concat([dataset.part(part)["item"] for part in PARTS]).iloc[rows].array,
         "split": np.repeat(list(plan.parts), [len(part) for part in plan.parts.values()]),
-        "gold": dataset.class_names(all_gold(dataset)[rows]),
+        "gold": dataset.class_names(plan.scoring_gold(dataset)[rows]),
         "label": dataset.class_names(plan.labels[rows]),
         "predicted": dataset.class_names(predicted),
         "confidence": confidence,

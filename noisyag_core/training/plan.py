@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from noisyag_core import storage
+from noisyag_core import splits, storage
 from noisyag_core.data.dataset import NONE, PARTS, Dataset
+from noisyag_core.data.decisions import FEWEST_FOR_TEST, Review, read_review
 from noisyag_core.errors import InputError
 from noisyag_core.features.vectors import need_texts
-from noisyag_core.noise.label_sets import LabelSet, label_set
+from noisyag_core.noise.label_sets import REVIEWED, LabelSet, label_set
 from noisyag_core.noise.synthesis import noise_rate, row_shares
 from noisyag_core.reference import choice
-from noisyag_core.training import splits
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.wording import counted, quoted
@@ -29,7 +29,9 @@ class Plan:
     known: The gold that the method may read, and -1 elsewhere.
     estimate: What stands in for gold when scoring, and -1 elsewhere.
     selection, answers: The rows that choose the checkpoint, and what counts as right on them.
-    options: The method's options, with every default filled in.
+    test_gold: A reviewer's classes for the test rows, where they come from a review.
+        options: The method's options, with every default filled in.
+        review: A hash of the reviewer's decisions, if the run depends on them.
     """
 
     labels: np.ndarray
@@ -43,11 +45,13 @@ class Plan:
     pool: np.ndarray = field(default_factory=splits.no_rows)
     dev_select: np.ndarray = field(default_factory=splits.no_rows)
     dev_eval: np.ndarray = field(default_factory=splits.no_rows)
+    test_gold: np.ndarray = field(default_factory=splits.no_rows)
     matrix: np.ndarray | None = None
     options: dict[str, Any]
     selected_on: SelectOn
     gold_used: str
     reference: str | None
+    review: str = ""
     notes: list[str]
 
     @property
@@ -59,6 +63,11 @@ class Plan:
             "unlabelled": self.pool,
             "test": self.test,
         }
+
+    def scoring_gold(self, dataset: Dataset) -> np.ndarray:
+        gold = all_gold(dataset)
+        gold[self.test[: len(self.test_gold)]] = self.test_gold
+        return gold
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -102,7 +111,9 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
     needs = (
         "none" if entry.needs == "noise rate" and "noise_rate" in config.options else entry.needs
     )
-    rows = _split(config, dataset, given.labels, needs)
+    review = read_review(dataset)
+    rows = _split(config, review, given.labels, needs)
+    gold[rows.decided] = review.checked[rows.decided]
     if len(np.unique(labels[rows.train])) < 2:
         raise InputError(
             f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
@@ -131,7 +142,7 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         "dev": rows.dev,
         "last": reads[:0],
     }
-    usual: SelectOn = "trusted" if len(reads) else "noisy validation"
+    usual: SelectOn = "last" if needs == "rows" else "trusted" if len(reads) else "noisy validation"
     dev_select = dev_eval = splits.no_rows()
     if needs == "dev":
         usual = "dev" if len(rows.dev) else "trusted"
@@ -144,6 +155,7 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         raise InputError(f"There are no {selected_on} rows to select on. Select on 'last'.")
     seen = len(np.union1d(reads, selection if by_gold else reads))
 
+    depends_on_review = len(rows.decided) or len(review.reserved) or f"{REVIEWED}:" in given.name
     estimated = _estimate(given)
     notes = [*given.notes, *split_notes(dataset, rows.test), *_scoring_notes(given, estimated)]
     if len(reads):
@@ -159,10 +171,12 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         answers=(gold if by_gold else labels)[selection],
         dev_select=dev_select,
         dev_eval=dev_eval,
+        test_gold=review.checked[review.reserved],
         matrix=matrix,
+        review=storage.fingerprint(review.checked) if depends_on_review else "",
         options=options,
         selected_on=selected_on if len(selection) else "last",
-        gold_used=f"{seen} rows" if seen else needs,
+        gold_used=f"{seen} rows" if seen else "none" if needs == "rows" else needs,
         reference=estimated.name if estimated else None,
         notes=notes,
     )
@@ -174,26 +188,36 @@ class _Rows(NamedTuple):
     test: np.ndarray
     trusted: np.ndarray
     dev: np.ndarray
+    decided: np.ndarray
 
 
-def _split(config: TrainConfig, dataset: Dataset, labels: np.ndarray, needs: str) -> _Rows:
-    """The test rows are drawn first, then the trusted rows, and then the validation rows."""
+def _split(config: TrainConfig, review: Review, labels: np.ndarray, needs: str) -> _Rows:
+    """The test rows are drawn first, then the trusted rows, and then the validation rows.
+
+    Unless a number of trusted rows is asked for, a reviewer's decisions are trusted rows too.
+    """
+    dataset = review.dataset
     groups = splits.text_groups(dataset)
     held_out = splits.held_out_for_test(dataset, groups, config.seed)
-    usable = (labels != NONE) & (groups != NONE) & ~held_out
+    test = np.concatenate([review.reserved, test_rows(dataset, held_out)])
+    usable = (
+        (labels != NONE) & (groups != NONE) & ~held_out & ~np.isin(groups, groups[review.reserved])
+    )
     validation = np.isin(np.arange(len(dataset)), dataset.validation)
     candidates = usable & ~validation & (dataset.gold != NONE)
     as_dev = needs == "dev" and not len(dataset.dev)
-    count = config.trusted
+    count, decided = config.trusted, splits.no_rows()
     if count is None and (as_dev or needs == "rows" or config.select_on == "trusted"):
-        count = splits.default_trusted(candidates, usable)
-    trusted = splits.draw_trusted(candidates, count or 0, config.seed)
+        decided = review.trusted[(usable & ~validation)[review.trusted]]
+        count = splits.default_trusted(candidates, usable, len(decided))
+    trusted = np.union1d(splits.draw_trusted(candidates, count or 0, config.seed), decided)
     if not validation.any():
         validation = splits.draw_validation(groups, usable, trusted, config.seed)
     train = usable & ~validation & ~np.isin(groups, groups[trusted] if as_dev else [])
     dev = len(dataset) + np.arange(len(dataset.dev))
-    test = test_rows(dataset, held_out)
-    return _Rows(np.flatnonzero(train), np.flatnonzero(usable & validation), test, trusted, dev)
+    return _Rows(
+        np.flatnonzero(train), np.flatnonzero(usable & validation), test, trusted, dev, decided
+    )
 
 
 def _estimate(given: LabelSet) -> choice.Reference | None:
@@ -204,11 +228,9 @@ def split_notes(dataset: Dataset, test: np.ndarray) -> list[str]:
     if len(dataset.test):
         return []
     if len(test):
-        return [
-            f"There is no test file, so {counted(len(test), 'gold item')} were held out as one."
-        ]
+        return [f"There is no test file, so {counted(len(test), 'checked item')} stood in for one."]
     return [
-        f"There is no test file and fewer than {splits.FEWEST_FOR_TEST} texts have gold, "
+        f"There is no test file and fewer than {FEWEST_FOR_TEST} texts have gold, "
         "so the test accuracy is unknown."
     ]
 

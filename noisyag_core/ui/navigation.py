@@ -14,6 +14,7 @@ PAGES = {
     "train": ("Train", "monitoring"),
     "compare": ("Compare", "leaderboard"),
     "sent": ("SENT", "filter_alt"),
+    "review": ("Review", "fact_check"),
     "data": ("Data", "database"),
 }
 

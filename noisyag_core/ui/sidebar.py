@@ -5,8 +5,8 @@ from typing import NamedTuple, NoReturn
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import DEMO, list_datasets, load_dataset
-from noisyag_core.noise.label_sets import default_label_set, label_set, label_set_names
+from noisyag_core.data.store import DEMO, list_datasets, load_dataset, review_log
+from noisyag_core.noise.label_sets import REVIEWED, default_label_set, label_set, label_set_names
 from noisyag_core.ui import navigation
 from noisyag_core.ui.text import explained, say
 
@@ -66,7 +66,9 @@ def offered_labels(dataset: Dataset, chosen: str) -> list[str]:
     names, first = label_set_names(dataset), default_label_set(dataset)
     kinds = ("ntm", "uniform", "single-flip", *(["synth-idn"] * dataset.has_texts))
     synthetic = [f"{kind}:{first}" for kind in kinds if first in names]
-    return list(dict.fromkeys([first, *names[:8], *synthetic, chosen, *names]))
+    original = chosen.removeprefix(f"{REVIEWED}:")
+    corrected = [original, f"{REVIEWED}:{original}"] if review_log(dataset).exists() else []
+    return list(dict.fromkeys([first, *names[:8], *corrected, *synthetic, chosen, *names]))
 
 
 def begin(title: str) -> View:

@@ -15,7 +15,6 @@ from noisyag_core.jobs.job import ACTIVE, Job, State
 from noisyag_core.ui.text import say
 from noisyag_core.wording import counted, duration
 
-MOST_ROWS = 1000
 _CONFIG = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
@@ -42,16 +41,18 @@ def download(label: str, content: Callable[[], bytes | str], name: str, key: str
     st.download_button(label, content, name, key=f"download {key} {name}", **look)
 
 
-def table(frame: pd.DataFrame, name: str, percents: Sequence[str] = (), **options: Any) -> None:
+def table(
+    frame: pd.DataFrame, name: str, percents: Sequence[str] = (), most: int = 1000, **options: Any
+) -> None:
     """Show the first rows of a table, and offer all of it as CSV."""
     columns: dict[str, Any] = {"text": st.column_config.TextColumn(width=520)}
     columns["item"] = st.column_config.TextColumn(width=60)
     columns |= {column: st.column_config.NumberColumn(format="%.1f%%") for column in percents}
-    shown = frame.head(MOST_ROWS).round(4)
+    shown = frame.head(most).round(4)
     shown = shown.assign(**{column: 100 * shown[column] for column in percents})
     options.setdefault("height", "auto" if len(frame) <= 10 else 350)
     st.dataframe(shown, hide_index=True, column_config=columns, placeholder="–", **options)
-    label = f"Download all {len(frame):,} rows" if len(frame) > MOST_ROWS else "Download"
+    label = f"Download all {len(frame):,} rows" if len(frame) > most else "Download"
     download(label, lambda: to_csv(frame), f"{name}.csv", "table")
 
 

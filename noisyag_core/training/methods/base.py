@@ -1,6 +1,6 @@
 """The base of every method."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from noisyag_core.splits import no_rows
 from noisyag_core.training.models.backbone import Backbone
-from noisyag_core.training.splits import no_rows
 
 
 class Batch(NamedTuple):
@@ -41,6 +41,7 @@ class Setting:
         gold: The gold of the trusted and development rows, and -1 for every other row.
         pool: The unlabelled rows of self-training.
         dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.
+        features: Gives a vector for each item, from the model's own encoder or from TF-IDF.
     """
 
     backbone: Backbone
@@ -51,7 +52,7 @@ class Setting:
     dev_select: np.ndarray = field(default_factory=no_rows)
     dev_eval: np.ndarray = field(default_factory=no_rows)
     matrix: np.ndarray | None = None
-    seed: int = 0
+    features: Callable[[], np.ndarray] = no_rows
 
 
 class Method(nn.Module):

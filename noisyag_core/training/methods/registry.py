@@ -116,6 +116,7 @@ METHODS = {
     "selfie": Entry("Refurbishing steady rows", "selfie:Selfie", _SELFIE, "noise rate"),
     "rocl": Entry("Robust curriculum", "curriculum:Curriculum", _ROCL),
     "sent": Entry("Learned selection", "sent:Sent", _SENT, "dev"),
+    "guided": Entry("Soft labels from trusted rows", "guided:Guided", needs="rows"),
 }
 
 

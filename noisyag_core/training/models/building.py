@@ -10,6 +10,7 @@ from torch import nn
 from noisyag_core import storage
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.features.embedding import embeddings
+from noisyag_core.features.vectors import features
 from noisyag_core.jobs.work import Work
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
@@ -46,6 +47,14 @@ def for_training(config: TrainConfig, dataset: Dataset, test: np.ndarray, work: 
     seen = [texts[row] for row in np.setdiff1d(np.arange(len(dataset)), test) if texts[row]]
     tfidf = sparse.Tfidf.fit(seen, sparse.vocabulary_size(hidden or len(classes)))
     return sparse.SparseBackbone(classes, device, tfidf, texts, hidden)
+
+
+def features_of(config: TrainConfig, dataset: Dataset, work: Work) -> np.ndarray:
+    if catalog.family(config.model) in ("tfidf", "mlp"):
+        return features(dataset)
+    return embeddings(dataset, catalog.encoder_of(config.model), "items", config.max_length, work)[
+        "vectors"
+    ]
 
 
 def save(config: TrainConfig, backbone: Backbone, network: nn.Module, target: Path) -> None:

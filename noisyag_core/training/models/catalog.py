@@ -41,10 +41,10 @@ def encoder_of(model: str) -> str:
 def defaults(model: str) -> Defaults:
     match family(model):
         case "tfidf":
-            return Defaults(0.01, 8, 200, 500_000)
+            return Defaults(0.03, 8, 200, 500_000)
         case "mlp":
-            return Defaults(0.001, 6, 200, 1_400_000)
+            return Defaults(0.003, 6, 200, 1_400_000)
         case "frozen":
-            return Defaults(0.01, 10, 300, 5_000)
+            return Defaults(0.03, 10, 300, 5_000)
     known = names.pretrained(model)
     return Defaults(known.lr, 2, 100, known.parameters)

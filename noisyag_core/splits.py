@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.decisions import FEWEST_FOR_TEST
 from noisyag_core.errors import InputError
 from noisyag_core.seeds import stream
 from noisyag_core.wording import listed
 
-FEWEST_FOR_TEST = 500
 DEFAULT_TRUSTED = 250
 FEWEST_DEV = 10
 
@@ -37,10 +37,12 @@ def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.nda
     return draw_groups(groups, has_gold, has_gold.sum() // 5, stream(seed, "test"))
 
 
-def default_trusted(candidates: np.ndarray, usable: np.ndarray) -> int:
-    """250 rows where most have gold, but at most half of them. Otherwise all that have it."""
+def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) -> int:
+    """All rows with gold where few have it. Otherwise 250, unless a reviewer has decided some."""
     count = int(candidates.sum())
-    return min(DEFAULT_TRUSTED, count // 2) if 2 * count > usable.sum() else count
+    if 2 * count <= usable.sum():
+        return count
+    return 0 if decided else min(DEFAULT_TRUSTED, count // 2)
 
 
 def draw_trusted(candidates: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -1,0 +1,79 @@
+"""The package as a user installs it, away from the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, manual_s_method
+from playwright.sync_api import expect
+from serving import Server, browser_page, open_page
+
+import noisyag_core
+from noisyag_core.ui.navigation import PAGES
+
+SOURCES = [
+    "noisyag_core",
+    "pages",
+    ".streamlit",
+    "app.py",
+    "pyproject.toml",
+    "README.md",
+    ".gitignore",
+]
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_app_serves_every_page_and_trains(source, tmp_path, monkeypatch):
+    def run(*command, cwd=tmp_path):
+        return subprocess.check_output(command, cwd=cwd, text=True)
+
+    copy, site, pip = tmp_path / "copy", tmp_path / "site", (sys.executable, "-m", "pip", "-q")
+    copy.mkdir()
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy / name)
+    if source == "git":
+        git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+        for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
+            run(*git, *arguments, cwd=copy)
+        package = f"git+{copy.as_uri()}"
+    else:
+        run(*pip, "wheel", "--no-deps", copy)
+        (package,) = tmp_path.glob("*.whl")
+    run(*pip, "install", "--no-deps", "--target", site, package)
+    shutil.rmtree(copy)
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path / "home"))
+    assert run(sys.executable, "-c", "import noisyag_core as n; print(n.__file__)").startswith(
+        str(site)
+    )
+
+    command = [site / "bin" / "noisyag"]
+    (tmp_path / "my_loss.py").write_text(manual_s_method())
+    flags = ["--labels", "gold", "--method", "my_loss.py:GCE", "--option", "q=0.5", "--steps", "99"]
+    assert json.loads(run(*command, "train", "demo", *flags, "--json"))["test_accuracy"] > 0.9
+    (tmp_path / "few.csv").write_text("text,gold,label\na b,x,x\nc d,y,x\ne f,y,y\n")
+    run(*command, "data", "add", "few.csv", "--name", "few")
+    with Server(tmp_path, command) as server, browser_page() as page:
+        for name, (title, _) in PAGES.items():
+            open_page(page, f"{server.url}/{name.replace('overview', '')}?data=few")
+            expect(page.locator("h1")).to_have_text(title)
+
+
+def test_analysis_and_pages_load_no_torch():
+    program = (
+        "import sys, noisyag_core as n, noisyag_core.cli, noisyag_core.ui.sent_views\n"
+        "n.build_report(n.load_dataset('demo')); print('torch' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ).strip() == b"False"
+    )
+
+
+def test_the_public_api_is_what_the_manual_lists():
+    manual = (ROOT / "docs/python.md").read_text()
+    for name in noisyag_core.__all__:
+        assert getattr(noisyag_core, name).__doc__
+        assert f"`{name}" in manual
