@@ -48,6 +48,7 @@ def written(tmp_path, text, name="labels.csv", encoding="utf-8"):
             "csv",
             lambda f, p: f.rename(columns={"text": " Text ", "id": "ID"}).to_csv(p, index=False),
         ),
+        ("csv", lambda f, p: p.write_text(f"```csv\n{f.to_csv(index=False)}```")),
         ("tsv", lambda f, p: f.to_csv(p, index=False, sep="\t")),
         ("xlsx", lambda f, p: f.to_excel(p, index=False)),
         ("xlsx", lambda f, p: f.to_excel(p, startrow=2, startcol=1, index=False)),
@@ -65,9 +66,14 @@ def test_every_saved_form_gives_the_clean_result(tmp_path, frame, suffix, write)
 
 
 def test_spellings_are_merged_and_listed():
-    dataset = add(WIDE.assign(bob=[" money", "", "SPORT", "Sport"]))
+    dataset = add(WIDE.assign(bob=[" money.", "", "SPORT", "Ｓｐｏｒｔ"]))
     assert content(dataset) == content(add(WIDE))
     assert "'SPORT'" in " ".join(dataset.notes)
+
+
+def test_an_id_is_one_item_however_its_digits_are_typed():
+    frame = pd.DataFrame({"item": ["12", "12.0", "１２"], "annotator": [*"abc"], "label": "x"})
+    assert add(frame).items["item"].tolist() == ["12"]
 
 
 def test_a_hugging_face_folder_keeps_class_names_and_splits(tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from noisyag_core.wording import listed, quoted
 
 _WHOLE = re.compile(r"([+-]?\d+)[.,]0{1,2}")
+_FULL_STOP = re.compile(r"(?<=[^\W\d])[.。]$")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
@@ -19,8 +20,8 @@ def tidy(cell: str) -> str:
 
 
 def key(cell: str) -> str:
-    """What all spellings of one name have in common."""
-    return tidy(cell).casefold()
+    """What all spellings of one name have in common, whatever their case, width or full stop."""
+    return _FULL_STOP.sub("", tidy(unicodedata.normalize("NFKC", cell)).casefold())
 
 
 def is_number(cell: str) -> bool:

@@ -124,6 +124,21 @@ def find_columns(table: Table, given: Columns) -> tuple[Columns, list[str]]:
     return found, notes
 
 
+def suggest_columns(table: Table) -> tuple[Columns, dict[str, Sequence[str]], list[str]]:
+    """For a form: the roles that are clear, the candidates for each other role, and the notes."""
+    given = Columns()
+    questions: dict[str, Sequence[str]] = {}
+    while True:
+        try:
+            found, notes = find_columns(table, given)
+            return found, questions, [] if questions else notes
+        except AmbiguousColumns as error:
+            questions[error.role] = error.candidates
+            if error.role != "text":
+                return error.found, questions, []
+            given = Columns(text="")
+
+
 def _named(table: Table, given: Columns, notes: list[str]) -> Columns:
     """Settle the roles that a flag, the format or a column's name decides."""
     by_key = {header_key(name): name for name in table.cells}

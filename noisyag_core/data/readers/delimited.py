@@ -28,7 +28,7 @@ def read_delimited(file: TextIO, most: int | None) -> Table:
 
 def _fit(lines: list[str], separator: str) -> tuple[float, int]:
     """How well a separator cuts the lines into a header and rows of one width."""
-    rows = [row for row in csv.reader(lines, delimiter=separator) if "".join(row).strip()]
+    rows = [row for row in csv.reader(lines, delimiter=separator) if "".join(row).strip(" `")]
     if not rows:
         return 0, 0
     rows = rows[header_position(rows[:HEAD]) :]
@@ -72,7 +72,8 @@ def _rows(file: TextIO, separator: str, quoting: bool) -> Iterator[Row]:
             f"Row {number + 1} has a quote that is not closed at the end of its cell. If the file "
             "was cut off, export it again. Otherwise, double each quote inside a quoted text."
         ) from error
-    if not last_line.endswith("\n") and last_line.strip() and widths[0] == widths[1] > widths[2]:
+    unended = not last_line.endswith("\n") and last_line.strip(" `")
+    if unended and widths[0] == widths[1] > widths[2]:
         raise InputError(
             f"The file ends in the middle of row {number}, so it looks cut off. Export it again, "
             "or end the row with a line break if it is whole."

@@ -55,6 +55,8 @@ def _check_classes(cells: pd.Series) -> None:
 
 def _ids(cells: pd.Series) -> pd.Series:
     ids = cells.str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    if (wide := ids.str.fullmatch("[０-９]+")).any():
+        ids = ids.mask(wide, ids[wide].str.normalize("NFKC"))
     if len(blank := ids.index[ids == ""]):
         raise InputError(
             f"Row {blank[0]} has nothing in the column {quoted(cells.name)}. "

@@ -1,6 +1,7 @@
 """A table of text cells: the form that every source takes before its columns get their roles."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ ROLE_NAMES = {
 }
 HEAD = 50
 """The header is looked for in this many rows."""
+
+_NOTHING = re.compile(r"\s*(```\w*\s*)?")
+"""An empty row, or the fence around a table that was pasted from Markdown."""
 
 Row = tuple[int, Sequence[str]]
 
@@ -73,7 +77,7 @@ def _text_column(column: pd.Series) -> pd.Series:
 
 def from_rows(rows: Iterable[Row]) -> Table:
     """Read numbered rows of cells, past empty rows and any title above the header."""
-    filled = ((number, row) for number, row in rows if "".join(row).strip())
+    filled = ((number, row) for number, row in rows if not _NOTHING.fullmatch("".join(row)))
     head = list(islice(filled, HEAD))
     if not head:
         raise InputError("The data is empty. Choose a file with a header and at least one row.")
