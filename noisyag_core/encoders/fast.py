@@ -4,16 +4,20 @@ It gives the logits and gradients of transformers' own pass, with less work:
 
 - Off CUDA, every layer but the attention sees real tokens only, laid end to end.
 - A classifier reads only the first token, so the last block is computed for that token alone.
+- A block's weights are cast together, and its query, key and value take one product.
 - On a CPU, dropout masks are slices of one pool, not fresh draws.
 """
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+Linear = Callable[[Tensor], Tensor]
 _BERT_LIKE = ("bert", "roberta", "xlm-roberta")
 _POOL = 1 << 23
 _ROUND = 32
@@ -21,14 +25,11 @@ _ROUND = 32
 
 
 class Block(NamedTuple):
-    query: nn.Linear
-    key: nn.Linear
-    value: nn.Linear
-    mixed: nn.Linear
+    """`layers` are the query, key and value, then the mixing, widening and narrowing layers."""
+
+    layers: tuple[nn.Linear, ...]
     first_norm: nn.LayerNorm
-    widen: nn.Linear
     activation: nn.Module
-    narrow: nn.Linear
     second_norm: nn.LayerNorm
     attention_dropout: float
     mixed_dropout: float
@@ -62,7 +63,11 @@ class _Layout:
 
     def __init__(self, mask: Tensor) -> None:
         self.shape = mask.shape
-        self.visible = mask.bool()[:, None, None, :]
+        device = mask.device.type
+        self.dtype = (
+            torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+        )
+        self.bias = mask.to(self.dtype).log()[:, None, None, :]
         self.kept: Tensor | None = None
         if not mask.is_cuda:  # A GPU gains more from fixed shapes than from fewer tokens.
             real = mask.flatten().bool()
@@ -93,26 +98,59 @@ class _Spread(torch.autograd.Function):
         return gradient.index_select(0, context.kept), None, None
 
 
+class _Gather(torch.autograd.Function):
+    """Stacks each group of weights, and casts them all in one kernel."""
+
+    @staticmethod
+    def forward(context: Any, dtype: torch.dtype, sizes: list[int], *weights: Tensor) -> Any:
+        context.sizes, remaining = sizes, iter(weights)
+        stacked, parts = [], []
+        for size in sizes:
+            first, *_ = islice(remaining, size)
+            stacked.append(first.new_empty((size * len(first), *first.shape[1:]), dtype=dtype))
+            parts += stacked[-1].chunk(size)
+        torch._foreach_copy_(parts, weights)
+        return tuple(stacked)
+
+    @staticmethod
+    def backward(context: Any, *stacked: Tensor) -> Any:
+        parts = [
+            p
+            for g, size in zip(stacked, context.sizes, strict=True)
+            for p in g.contiguous().chunk(size)
+        ]
+        gradients = [torch.empty_like(part, dtype=torch.float32) for part in parts]
+        torch._foreach_copy_(gradients, parts)
+        return None, None, *gradients
+
+
+def _linear_maps(block: Block, groups: list[int], dtype: torch.dtype) -> list[Linear]:
+    """The block's layers in the working precision, with each group as one map."""
+    tensors = [*(layer.weight for layer in block.layers), *(layer.bias for layer in block.layers)]
+    cast = _Gather.apply(dtype, groups * 2, *tensors)
+    return [
+        partial(F.linear, weight=w, bias=b) for w, b in zip(cast, cast[len(groups) :], strict=False)
+    ]
+
+
 def _encode(encoder: Any, ids: Tensor, mask: Tensor, first_only: bool) -> Tensor:
     layout = _Layout(mask)
     heads = encoder.config.num_attention_heads
     blocks = _blocks(encoder)
     hidden = _embed(encoder, ids, layout)
     for block in blocks[:-1] if first_only else blocks:
-        projected = layout.padded(_project(hidden, block.query, block.key, block.value))
-        query, key, value = projected.unflatten(-1, (3, heads, -1)).unbind(2)
-        attended = _attend(query, key, value, layout.visible, block.attention_dropout)
-        hidden = _finish(block, hidden, layout.flat(attended))
+        project, *rest = _linear_maps(block, [3, 1, 1, 1], layout.dtype)
+        query, key, value = layout.padded(project(hidden)).unflatten(-1, (3, heads, -1)).unbind(2)
+        attended = _attend(query, key, value, layout, block.attention_dropout)
+        hidden = _finish(block, rest, hidden, layout.flat(attended))
     if not first_only:
         return layout.padded(hidden)
     block = blocks[-1]
-    projected = layout.padded(_project(hidden, block.key, block.value))
-    key, value = projected.unflatten(-1, (2, heads, -1)).unbind(2)
+    ask, project, *rest = _linear_maps(block, [1, 2, 1, 1, 1], layout.dtype)
+    key, value = layout.padded(project(hidden)).unflatten(-1, (2, heads, -1)).unbind(2)
     first = layout.padded(hidden)[:, :1]
-    query = block.query(first).unflatten(-1, (heads, -1))
-    return _finish(
-        block, first, _attend(query, key, value, layout.visible, block.attention_dropout)
-    )
+    query = ask(first).unflatten(-1, (heads, -1))
+    return _finish(block, rest, first, _attend(query, key, value, layout, block.attention_dropout))
 
 
 def _embed(encoder: Any, ids: Tensor, layout: _Layout) -> Tensor:
@@ -127,26 +165,21 @@ def _embed(encoder: Any, ids: Tensor, layout: _Layout) -> Tensor:
     return _dropout(table.LayerNorm(hidden), _rate(table.dropout))
 
 
-def _project(hidden: Tensor, *layers: nn.Linear) -> Tensor:
-    weight = torch.cat([layer.weight for layer in layers])
-    return F.linear(hidden, weight, torch.cat([layer.bias for layer in layers]))
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, visible: Tensor, rate: float) -> Tensor:
+def _attend(query: Tensor, key: Tensor, value: Tensor, layout: _Layout, rate: float) -> Tensor:
     """Attention over tensors shaped (texts, tokens, heads, size)."""
     query, key, value = (part.transpose(1, 2) for part in (query, key, value))
     if rate and query.is_cpu:  # The CPU's fused kernel has no dropout.
         scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-        scores += torch.where(visible, 0, -torch.inf).to(scores.dtype)
-        attended = _dropout(scores.softmax(-1), rate) @ value
+        attended = _dropout(scores.add_(layout.bias).softmax(-1), rate) @ value
     else:
-        attended = F.scaled_dot_product_attention(query, key, value, visible, dropout_p=rate)
+        attended = F.scaled_dot_product_attention(query, key, value, layout.bias, dropout_p=rate)
     return attended.transpose(1, 2).flatten(2)
 
 
-def _finish(block: Block, hidden: Tensor, attended: Tensor) -> Tensor:
-    hidden = block.first_norm(hidden + _dropout(block.mixed(attended), block.mixed_dropout))
-    fed = block.narrow(block.activation(block.widen(hidden)))
+def _finish(block: Block, maps: list[Linear], hidden: Tensor, attended: Tensor) -> Tensor:
+    mix, widen, narrow = maps
+    hidden = block.first_norm(hidden + _dropout(mix(attended), block.mixed_dropout))
+    fed = narrow(block.activation(widen(hidden)))
     return block.second_norm(hidden + _dropout(fed, block.narrow_dropout))
 
 
@@ -177,19 +210,15 @@ def _blocks(encoder: Any) -> list[Block]:
 
 
 def _bert_block(layer: Any) -> Block:
-    attention, mixing, output = layer.attention.self, layer.attention.output, layer.output
-    return Block(
-        *(attention.query, attention.key, attention.value, mixing.dense, mixing.LayerNorm),
-        *(layer.intermediate.dense, layer.intermediate.intermediate_act_fn),
-        *(output.dense, output.LayerNorm),
-        *(_rate(attention.dropout), _rate(mixing.dropout), _rate(output.dropout)),
-    )
+    own, mixing, output = layer.attention.self, layer.attention.output, layer.output
+    layers = (own.query, own.key, own.value, mixing.dense, layer.intermediate.dense, output.dense)
+    rates = map(_rate, (own.dropout, mixing.dropout, output.dropout))
+    activation = layer.intermediate.intermediate_act_fn
+    return Block(layers, mixing.LayerNorm, activation, output.LayerNorm, *rates)
 
 
 def _distilbert_block(layer: Any) -> Block:
-    attention, feed = layer.attention, layer.ffn
-    return Block(
-        *(attention.q_lin, attention.k_lin, attention.v_lin, attention.out_lin),
-        *(layer.sa_layer_norm, feed.lin1, feed.activation, feed.lin2, layer.output_layer_norm),
-        *(_rate(attention.dropout), 0.0, _rate(feed.dropout)),
-    )
+    own, feed = layer.attention, layer.ffn
+    layers = (own.q_lin, own.k_lin, own.v_lin, own.out_lin, feed.lin1, feed.lin2)
+    rates = _rate(own.dropout), 0.0, _rate(feed.dropout)
+    return Block(layers, layer.sa_layer_norm, feed.activation, layer.output_layer_norm, *rates)
