@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 NOISYAG = [sys.executable, "-m", "noisyag_core.cli"]
@@ -50,3 +51,21 @@ def hardware() -> str:
 
 def show(title: str, rows: list[dict[str, object]] | pd.DataFrame, digits: int = 3) -> None:
     print(f"\n{title}\n{pd.DataFrame(rows).round(digits).to_string(index=False)}", flush=True)
+
+
+def large_file(items: int, path: Path) -> Path:
+    """Real texts, spliced to make each one new, with gold and three simulated annotators."""
+    rng = np.random.default_rng(0)
+    real = pd.read_csv(data_file("noisyag/med_10k.csv"))
+    rows, tails = (
+        real.sample(items, replace=True, random_state=seed, ignore_index=True) for seed in (0, 1)
+    )
+    table = pd.DataFrame(
+        {"text": rows["text"] + " " + tails["text"].str[-30:], "gold": rows["gold"]}
+    )
+    for name in ("first", "second", "third"):
+        table[name] = rows["med"].where(
+            rng.random(items) > 0.15, rng.permutation(rows["gold"].to_numpy())
+        )
+    table.to_csv(path, index=False)
+    return path

@@ -28,7 +28,7 @@ if not widgets.follow(partial(start_embedding, dataset, features), "Ranking by T
     features = TFIDF
 with st.spinner("Ranking the labels", show_time=True):
     queue = open_queue(dataset, labels, features)
-widgets.table(queue.waiting(), "suspects", ["score"], most=50, row_height=62)
+widgets.table(queue.waiting(), "suspects", ["score"], most=50, row_height=70)
 
 with top:
     say(queue.finding, "finding")

@@ -59,7 +59,7 @@ def browser_page():
         context.set_default_timeout(90_000)
         yield context.new_page()
         browser.close()
-    assert outside == []
+    assert outside == [], outside
 
 
 def open_page(page, url):

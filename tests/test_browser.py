@@ -35,7 +35,7 @@ def test_a_cold_deep_link(server, page, name):
     open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
     expect(page.locator("h1")).to_have_text(PAGES[name][0])
     expect(finding(page)).not_to_be_empty()
-    expect(page.get_by_role("combobox", name="Label set")).to_have_value("uniform:0.3")
+    expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value("uniform:0.3")
 
 
 def test_a_slider_a_click_and_a_link(server, page):
@@ -80,17 +80,21 @@ def test_an_upload_asks_which_column_is_the_text(server, page, tmp_path):
     frame.assign(headline=frame["story"].str[:30]).to_csv(
         tmp_path / "My labels.csv", index=False, sep=";"
     )
+    page.set_viewport_size({"width": 1280, "height": 1800})  # Scrolling closes an open list.
     open_page(page, f"{server.url}/data")
     page.locator("input[type=file]").first.set_input_files(tmp_path / "My labels.csv")
     expect(
         page.get_by_role("alert").filter(has_text="Several columns could hold the text")
     ).to_be_visible()
     expect(page.get_by_role("button", name="Add the dataset")).to_be_disabled()
+    settle(page)
     page.get_by_role("combobox", name="Text", exact=True).click()
     page.get_by_role("option", name="story").click()
     page.get_by_role("button", name="Add the dataset").click()
     expect(page.locator("h1")).to_have_text("Overview")
-    assert load_dataset("My-labels").items["text"].equals(frame["story"])
+    dataset = load_dataset("My-labels")
+    assert dataset.items["text"].equals(frame["story"])
+    assert dataset.annotators == ("label",)
 
 
 def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
@@ -115,6 +119,7 @@ def test_review_reload_and_retrain(server, page):
 
     def press(key, decisions, tab=page):
         shown = tab.locator(".said.passage").inner_text()
+        tab.get_by_role("button", name="Undo" if key == "u" else "Skip").hover()
         tab.keyboard.press(key)
         expect(tab.locator(".said.passage")).not_to_have_text(shown)
         settle(tab)

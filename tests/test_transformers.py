@@ -17,7 +17,7 @@ from noisyag_core.training.models.transformer import TransformerBackbone
 
 TEXTS = [*demo_frame(9)["text"], "short", "", "ends </s> early <pad> twice </s>"]
 CUDA = pytest.param(
-    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+    "cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
 DEVICES = ["cpu", CUDA]
 

@@ -44,7 +44,7 @@ def distributions(found: Inspection) -> go.Figure:
         }
         for column, name in enumerate(names):
             top = max(table[name].quantile(0.99), table[name].min() + 0.01)
-            edges = np.linspace(table[name].min(), top, 17)
+            edges = np.linspace(table[name].min(), top, 11)
             x = {"range": [edges[0], edges[-1]], "nticks": 4}
             axes = grid.panel(
                 row * len(names) + column,
@@ -66,14 +66,11 @@ def distributions(found: Inspection) -> go.Figure:
                         "name": group,
                         "legendgroup": group,
                         "showlegend": group not in listed,
-                        "opacity": 0.6,
                     }
                     traces.append(go.Bar(**bars, **look, **axes, hovertemplate="%{y:.1%}"))
                     listed.add(group)
     margin = {"l": 8, "r": 8, "t": 60, "b": 30}
-    return style.figure(
-        traces, grid.height + 90, **grid.layout, margin=margin, barmode="overlay", bargap=0.05
-    )
+    return style.figure(traces, grid.height + 90, **grid.layout, margin=margin, bargap=0.1)
 
 
 def precision_against_recall(found: Inspection, threshold: float) -> go.Figure:

@@ -37,12 +37,13 @@ def _claim(queues: tuple[str, ...], device: str, held: ExitStack) -> Work | None
     with storage.workspace_lock():
         for marker in queue.waiting(queues):
             job = queue.job_of(marker)
-            marker.unlink()
             if job.exists and (state := job.state()).status == "queued":
                 held.enter_context(job.lock())
                 state = replace(state, status="running", device=device, pid=os.getpid())
-                job.set_state(state)
+                job.set_state(state)  # If this fails, the marker is still there for another try.
+                marker.unlink()
                 return Work(job, state)
+            marker.unlink()
     return None
 
 

@@ -150,6 +150,7 @@ class Run:
 
 
 def load_run(run_id: str) -> Run:
+    """Open a run of the workspace by its id."""
     if not (run_id.startswith(PREFIX) and Job(run_id).exists):
         raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
     queue.wake()

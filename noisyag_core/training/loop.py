@@ -50,7 +50,7 @@ class Loop:
     ) -> None:
         self.config, self.plan, self.method, self.work = config, plan, method, work
         self.device = method.setting.backbone.device
-        self.probes = Scorer(plan, gold, 96 if is_costly(config) else 1000)
+        self.probes = Scorer(plan, gold, 72 if is_costly(config) else 1000)
         most = 1000 if is_costly(config) and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
         self.at = Progress()

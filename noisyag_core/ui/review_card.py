@@ -25,7 +25,7 @@ def draw(dataset: Dataset, card: Card) -> None:
     classes = dataset.classes
     with st.container(border=True):
         say(f"Item {card.item} · {percent(card.score, 0)} likely to be wrong", "note")
-        with st.container(height=130, border=False):
+        with st.container(height=110, border=False):
             say(card.text or "This item has no text.", "passage")
         left, right = st.columns(2)
         with left:

@@ -84,9 +84,10 @@ def selector(found: Inspection, x: float) -> None:
         )
     with right:
         widgets.chart(charts.precision_against_recall(found, threshold), "trade-off")
-    side = st.segmented_control("Texts", ["Dropped", "Kept"], default="Dropped", required=True)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        side = st.segmented_control("Texts", ["Dropped", "Kept"], default="Dropped", required=True)
+        widgets.download("Download the kept set", lambda: to_csv(kept), "kept.csv", "kept")
     widgets.texts(f"{side}", kept if side == "Kept" else found.texts(threshold, False), "selection")
-    widgets.download("Download the kept set", lambda: to_csv(kept), "kept.csv", "kept")
 
 
 def signals(found: Inspection) -> None:
@@ -99,15 +100,17 @@ def signals(found: Inspection) -> None:
 def study(dataset: Dataset, run: Run) -> None:
     st.subheader("The paper's studies", anchor=False)
     sweep_form.progress(dataset, kind=None)
-    for tab, name in zip(st.tabs(list(_STUDIES)), _STUDIES.values(), strict=True):
-        with tab, explained():
-            found = studies.study(name, dataset, run.config)
-            results = found.results()
-            if len(results):
-                widgets.chart(charts.study(results, studies.TITLES[name]), f"study {name}")
-                widgets.table(results, f"study-{name}", ["mean", "std"])
-            if found.sweep.missing:
-                say(found.sweep.description, "note")
-                if st.button("Run this study", key=f"run {name}"):
+    chosen = st.segmented_control(
+        "Study", _STUDIES, default=next(iter(_STUDIES)), required=True, label_visibility="collapsed"
+    )
+    with explained(), st.spinner("Looking for finished runs"):
+        found = studies.study(_STUDIES[chosen], dataset, run.config)
+        if found.sweep.missing:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if st.button("Run this study", type="primary"):
                     found.sweep.start()
                     st.rerun()
+                say(found.sweep.description, "note")
+        if len(results := found.results()) > 1:
+            widgets.chart(charts.study(results, studies.TITLES[found.name]), "study")
+            widgets.table(results, f"study-{found.name}", ["mean", "std"])

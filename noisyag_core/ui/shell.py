@@ -7,7 +7,7 @@ import streamlit as st
 from noisyag_core.ui import navigation, sidebar
 from noisyag_core.ui.text import explained
 
-st.set_page_config(page_icon=":material/label_off:", layout="wide", initial_sidebar_state=250)
+st.set_page_config(page_icon="🏷️", layout="wide", initial_sidebar_state=250)
 st.html(Path(__file__).with_name("style.css"))
 page = st.navigation([navigation.page(name) for name in navigation.PAGES], expanded=True)
 st.set_page_config(page_title=f"{page.title} · NoisyAG")

@@ -1,6 +1,7 @@
 """The upload: a preview, the columns that were taken, and a way to change them."""
 
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,12 @@ from typing import Any
 import streamlit as st
 
 from noisyag_core.data.importing import add_dataset, preview
-from noisyag_core.data.readers.columns import AmbiguousColumns, Columns, find_columns
+from noisyag_core.data.readers.columns import Columns, suggest_columns
 from noisyag_core.data.readers.sources import EXCEL, SUFFIXES, Reading
 from noisyag_core.data.readers.table import Table
-from noisyag_core.errors import InputError
 from noisyag_core.storage import safe_name
 from noisyag_core.ui import navigation, sidebar
-from noisyag_core.ui.text import notes, say
+from noisyag_core.ui.text import explained, notes, say
 from noisyag_core.wording import listed
 
 _NONE = "(none)"
@@ -81,24 +81,20 @@ def _first_rows(source: str, reading: Reading) -> Table:
 
 def _roles(table: Table, source: str) -> Columns | None:
     """The columns as the user leaves them, or nothing while a choice is open."""
-    open_role = None
-    try:
-        found, said = find_columns(table, Columns())
+    found = Columns()
+    questions: Mapping[str, Sequence[str]] = {}
+    with explained():
+        found, questions, said = suggest_columns(table)
         notes([*table.notes, *said])
-    except AmbiguousColumns as error:
-        found, open_role = error.found, error.role
+    for role, candidates in questions.items():
         say(
-            f"Several columns could hold the {open_role}: {listed(error.candidates)}. Choose one.",
-            "problem",
+            f"Several columns could hold the {role}: {listed(candidates)}. Choose below.", "problem"
         )
-    except InputError as error:
-        found = Columns()
-        say(str(error), "problem")
     names = table.cells.columns.tolist()
 
     def pick(place: Any, role: str, title: str) -> str | None:
         start = getattr(found, role)
-        index = None if role == open_role else [_NONE, *names].index(start or _NONE)
+        index = None if role in questions else [_NONE, *names].index(start or _NONE)
         chosen = place.selectbox(title, [_NONE, *names], index, key=f"{source} {role}")
         return "" if chosen == _NONE else chosen
 
@@ -113,7 +109,7 @@ def _roles(table: Table, source: str) -> Columns | None:
         labels = second.multiselect(
             "Annotators' columns", names, found.labels, key=f"{source} labels"
         )
-        settled = bool(labels) or open_role != "labels"
+        settled = bool(labels) or "labels" not in questions
         columns = replace(columns, labels=labels)
     else:
         columns = replace(columns, annotator=pick(second, "annotator", "Annotator"))

@@ -50,7 +50,7 @@ def table(
     columns |= {column: st.column_config.NumberColumn(format="%.1f%%") for column in percents}
     shown = frame.head(most).round(4)
     shown = shown.assign(**{column: 100 * shown[column] for column in percents})
-    options.setdefault("height", "auto" if len(frame) <= 10 else 350)
+    options.setdefault("height", "auto" if len(frame) <= 10 else 388)
     st.dataframe(shown, hide_index=True, column_config=columns, placeholder="–", **options)
     label = f"Download all {len(frame):,} rows" if len(frame) > most else "Download"
     download(label, lambda: to_csv(frame), f"{name}.csv", "table")
@@ -62,7 +62,7 @@ def texts(heading: str, frame: pd.DataFrame, name: str) -> None:
         table(
             frame if (frame["text"] != "").any() else frame.drop(columns="text"),
             name,
-            row_height=62,
+            row_height=70,
         )
 
 

@@ -1,0 +1,146 @@
+"""The pages and the analysis on 50,000 items with three labels each, in a real browser."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import psutil
+from common import NOISYAG, hardware, large_file, scratch_workspace, show
+from playwright.sync_api import Page, sync_playwright
+
+import noisyag_core as noisyag
+from noisyag_core.dependence.map import start_umap
+from noisyag_core.jobs.queue import wait
+from noisyag_core.noise.analysis import given_noise, synthetic_noise
+
+CHARTS = {
+    "": 1,
+    "annotators": 5,
+    "noise": 2,
+    "dependence": 2,
+    "train": 2,
+    "compare": 2,
+    "review": 0,
+}
+CROWD_KIT = """
+import sys, pandas as pd
+from crowdkit.metrics.data import alpha_krippendorff
+wide = pd.read_csv(sys.argv[1], usecols=["first", "second", "third"]).reset_index(names="task")
+print(alpha_krippendorff(wide.melt("task", var_name="worker", value_name="label")))
+"""
+
+
+def seconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def analysis(dataset: noisyag.Dataset, file: Path) -> None:
+    moves = count(1)
+
+    def rate_slider() -> object:
+        return [result.counts for result in synthetic_noise(dataset, "med", next(moves) / 50, 0)]
+
+    def seed_slider() -> object:
+        seed = next(moves)
+        results = [*given_noise(dataset, "med", seed), *synthetic_noise(dataset, "med", 0.2, seed)]
+        return [(result.counts, result.notes) for result in results]
+
+    def process(*command: object) -> Callable[[], object]:
+        return lambda: subprocess.run(command, check=True, capture_output=True)
+
+    actions = {
+        "the rate slider": rate_slider,
+        "the seed slider": seed_slider,
+        "both dependence tests": lambda: noisyag.analyse_dependence(dataset, "med"),
+        "noisyag annotators": process(*NOISYAG, "annotators", dataset.name),
+        "crowd-kit's alpha": process(sys.executable, "-c", CROWD_KIT, file),
+    }
+    turns = [{name: seconds(action) for name, action in actions.items()} for _ in range(4)][1:]
+    times = {name: median(turn[name] for turn in turns) for name in actions}
+    show(hardware(), [{"action": name, "seconds": value} for name, value in times.items()])
+    print(f"ours / crowd-kit: {times['noisyag annotators'] / times[[*actions][-1]]:.2f}")
+
+
+def drawn(page: Page, name: str) -> None:
+    page.wait_for_function(
+        """([title, charts]) => document.querySelector('h1')?.textContent.toLowerCase() == title
+        && document.querySelector('[data-test-script-state=notRunning]')
+        && !document.querySelector('[data-stale=true]')
+        && document.querySelectorAll('.js-plotly-plot .cartesianlayer').length >= charts""",
+        arg=[name or "overview", CHARTS[name]],
+        timeout=300_000,
+    )
+
+
+def tour(page: Page) -> dict[str, float]:
+    """The time from a click on each page's link until its charts are drawn."""
+
+    def visit(name: str) -> None:
+        link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=name or "overview")
+        link.dispatch_event("click")
+        drawn(page, name)
+
+    return {name or "overview": seconds(lambda name=name: visit(name)) for name in reversed(CHARTS)}
+
+
+def browse(data: str, port: int, server: psutil.Process) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        context = browser.new_context(viewport={"width": 1280, "height": 800})
+
+        def tab(name: str) -> Page:
+            page = context.new_page()
+            page.goto(f"http://127.0.0.1:{port}/{name}?data={data}")
+            drawn(page, name)
+            return page
+
+        page = tab("")
+        first, *warm = (tour(page) for _ in range(4))
+        run = noisyag.train(data, "med", model="minilm", wait=False)
+        while run.job.state().stage != "Training":
+            time.sleep(0.5)
+        del CHARTS["train"]  # It would show the run, and never come to rest.
+        busy = tour(page)
+        run.cancel()
+        rows = [
+            {"page": name, "first visit": first[name], "warm": median(t[name] for t in warm)}
+            | {"while fine-tuning": busy.get(name)}
+            for name in reversed(first)
+        ]
+        show("Seconds until a page's charts are drawn", rows, 2)
+        for name in ("annotators", "noise", "dependence", "review"):
+            tab(name)
+        print(f"The server's memory with five tabs: {server.memory_info().rss / 1e6:.0f} MB")
+
+
+def main() -> None:
+    with scratch_workspace() as home:
+        file = large_file(50_000, home / "large.csv")
+        dataset = noisyag.add_dataset(file, "large")
+        noisyag.run_sweep({"data": "large", "labels": ["med", "ntm:med"], "epochs": 1})
+        analysis(dataset, file)
+        wait(start_umap(dataset, "tfidf"))
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        server = psutil.Popen(
+            [*NOISYAG, "app", "--port", str(port), "--no-browser"], stdout=subprocess.DEVNULL
+        )
+        try:
+            while not server.net_connections():
+                time.sleep(0.2)
+            browse(dataset.name, port, server)
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    main()
