@@ -67,8 +67,7 @@ def _html(part: Part, number: int) -> str:
     if isinstance(part, list):
         return f'<p class="note">{html.escape(" ".join(part))}</p>'
     if isinstance(part, pd.DataFrame):
-        header, *rows = [part.columns, *part.itertuples(index=False)]
-        lines = [_row(header, "th"), *(_row(row, "td") for row in rows)]
+        lines = [_row(part.columns, "th"), *(_row(r, "td") for r in part.itertuples(index=False))]
         return f'<div class="table"><table>{"".join(lines)}</table></div>'
     options = {"config": {"displaylogo": False}, "div_id": f"chart-{number}"}
     return part.to_html(full_html=False, include_plotlyjs=False, **options)

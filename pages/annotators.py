@@ -58,12 +58,9 @@ if result.scores.table["scored"].any():
     widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision")
 
     st.subheader("Accuracy, with 95% intervals", anchor=False)
-    left, right = st.columns([2, 3])
-    with left:
-        widgets.chart(charts.accuracies(result), "accuracies")
-    with right:
-        scores = result.table().sort_values("flag", ascending=False, kind="stable")
-        widgets.table(scores, "annotators", scores.select_dtypes(float).columns.tolist())
+    widgets.chart(charts.accuracies(result), "accuracies")
+    scores = result.table().sort_values("flag", ascending=False, kind="stable")
+    widgets.table(scores, "annotators", scores.select_dtypes(float).columns.tolist())
 
 if agreed.items:
     left, right = st.columns(2)
@@ -92,7 +89,8 @@ chance: 1 is perfect, 0 is guessing, and less is worse than guessing. High agree
 that labels are right, because annotators can share a mistake.
 
 A **confusion matrix** has a row for each true class, and shows where its labels went.
-An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1).
+An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1). Where items have
+many labels, the chart rounds it to quarters.
 
 Without gold, each annotator is scored against the consensus of the *others*, on the items that they
 share. `matched` is how often they agree with it, and `accuracy` allows for its own errors.

@@ -162,7 +162,7 @@ def _analyse(dataset: Dataset, seed: int) -> AnnotatorsResult:
     notes = []
     table = result.measured.table
     if not table["scored"].any():
-        notes.append("No labelled item has gold, so accuracy is undefined.")
+        notes.append("No labelled item has gold, so the true accuracy is unknown.")
     elif unscored := table.loc[table["scored"] == 0, "annotator"].tolist():
         notes.append(f"Accuracy is undefined for {listed(unscored)}: none of their items has gold.")
     elif np.isnan([result.measured.precision, result.measured.recall]).any():

@@ -81,7 +81,7 @@ def accuracies(result: AnnotatorsResult) -> go.Figure:
         x |= {"showticklabels": False, "title": {"text": f"{len(table):,} annotators, best first"}}
     title = "Estimated accuracy" if result.estimated else "Accuracy"
     y = {"title": {"text": title}, "tickformat": ".0%", "automargin": True}
-    return style.figure(traces, 340, xaxis=x, yaxis=y)
+    return style.figure(traces, 280, xaxis=x, yaxis=y)
 
 
 def pairwise_kappa(result: AnnotatorsResult) -> go.Figure:

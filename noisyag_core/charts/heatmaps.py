@@ -63,7 +63,7 @@ def heatmaps(
         x["range"], y["range"] = [-0.5, len(columns) - 0.5], [len(rows) - 0.5, -0.5]
         title = f"<b>{style.text(panel.title, 100 // across)}</b><br>{style.text(panel.subtitle)}"
         traces += _cells(index, panel, rows, columns, grid.panel(index, title, x, y), cell)
-    margin = {"l": 8, "r": 8, "t": 46, "b": 100 if slanted else 50}
+    margin = {"l": 8, "r": 8, "t": 46, "b": 100 if slanted else 60}
     height = grid.height + margin["t"] + margin["b"]
     return style.figure(
         traces, height, **grid.layout, margin=margin, showlegend=False, hoverdistance=30

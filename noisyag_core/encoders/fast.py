@@ -104,7 +104,8 @@ class _Gather(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, dtype: torch.dtype, sizes: list[int], *weights: Tensor) -> Any:
         context.sizes, remaining = sizes, iter(weights)
-        stacked, parts = [], []
+        stacked: list[Tensor] = []
+        parts: list[Tensor] = []
         for size in sizes:
             first, *_ = islice(remaining, size)
             stacked.append(first.new_empty((size * len(first), *first.shape[1:]), dtype=dtype))

@@ -71,7 +71,7 @@ class NoiseResult:
         return (
             f"{'An estimated ' if self.label_set.estimated else ''}{percent(self.rate)} of the "
             f"labels in {name} are wrong. The commonest mistake is {quoted(classes[true])} "
-            f"labelled as {quoted(classes[given])}: {wrong.max() / wrong.sum():.0%} of them."
+            f"labelled as {quoted(classes[given])}: {wrong.max():,.0f} of {wrong.sum():,.0f}."
         )
 
     @property

@@ -100,7 +100,7 @@ def prepare(grid: Mapping[str, Any], *, allow_code: bool = False) -> Sweep:
 
 def _sizes(drafted: Draft) -> tuple[int, int]:
     weights = 4 * catalog.defaults(drafted.config.model).parameters
-    kept = 40_000 + 28 * len(drafted.plan.labels) + weights * drafted.config.keep_weights
+    kept = 40_000 + 20 * len(drafted.plan.labels) + weights * drafted.config.keep_weights
     return kept, weights * (1 + 3 * drafted.entry.networks)
 
 

@@ -74,12 +74,14 @@ class Plan:
             k: v for k, v in vars(self).items() if k != "matrix" and not isinstance(v, np.ndarray)
         }
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-
     def save(self, folder: Path) -> None:
-        narrow = {k: a if k == "matrix" else a.astype(np.int32) for k, a in self.arrays().items()}
-        storage.write_arrays(folder / "plan.safetensors", narrow)
+        """Each array takes the narrowest signed type that holds it, since a sweep has thousands."""
+        arrays = {
+            k: a if k == "matrix" else a.astype(np.min_scalar_type(-a.max(initial=0) - 1))
+            for k, a in vars(self).items()
+            if isinstance(a, np.ndarray)
+        }
+        storage.write_arrays(folder / "plan.safetensors", arrays)
 
     @classmethod
     def load(cls, folder: Path, request: dict[str, Any]) -> "Plan":
