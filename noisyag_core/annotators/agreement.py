@@ -28,10 +28,12 @@ _CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Agreement:
-    """Attributes:
-    figures: Each figure's value, or `None` where it is undefined.
-    intervals: Each figure's 95% bootstrap interval.
-    pairs: `first`, `second`, their shared `items` and their `kappa`.
+    """How far the annotators agree.
+
+    Attributes:
+        figures: Each figure's value, or `None` where it is undefined.
+        intervals: Each figure's 95% bootstrap interval.
+        pairs: `first`, `second`, their shared `items` and their `kappa`.
     """
 
     items: int

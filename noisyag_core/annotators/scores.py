@@ -29,9 +29,11 @@ def wilson(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 @dataclass(frozen=True)
 class Scores:
-    """Attributes:
-    true: The reference's class for each annotation.
-    confidence: The chance that this class is right, where the reference can say.
+    """Every annotation, beside what a reference says of its item.
+
+    Attributes:
+        true: The reference's class for each annotation.
+        confidence: The chance that this class is right, where the reference can say.
     """
 
     dataset: Dataset

@@ -12,9 +12,11 @@ _CHUNK = 4096
 
 
 class Tokens:
-    """Attributes:
-    lengths: The tokens in each text, after the cut.
-    truncated: Whether the limit cut each text.
+    """The padded tokens of every text.
+
+    Attributes:
+        lengths: The tokens in each text, after the cut.
+        truncated: Whether the limit cut each text.
     """
 
     def __init__(

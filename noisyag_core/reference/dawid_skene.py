@@ -22,10 +22,12 @@ _CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Consensus:
-    """Attributes:
-    votes: For each item, a one at each (annotator, label) pair that it got.
-    log_likelihood: For each such pair and each true class, the log chance of that label.
-    pair: The pair of each annotation.
+    """The fitted model.
+
+    Attributes:
+        votes: For each item, a one at each (annotator, label) pair that it got.
+        log_likelihood: For each such pair and each true class, the log chance of that label.
+        pair: The pair of each annotation.
     """
 
     votes: sparse.csr_array

@@ -24,9 +24,11 @@ _MOST_TRUSTED = 2_000
 def posterior(
     evidence: dict[str, np.ndarray], points: np.ndarray, labels: np.ndarray, known: np.ndarray
 ) -> np.ndarray:
-    """Args:
-    evidence: Class probabilities of each item, by source.
-    known: The class of each trusted item, and -1 for every other.
+    """Shaped (items, classes). A trusted item's row is certain.
+
+    Args:
+        evidence: Class probabilities of each item, by source.
+        known: The class of each trusted item, and -1 for every other.
     """
     classes = next(iter(evidence.values())).shape[1]
     one_hot = np.eye(classes, dtype=np.float32)

@@ -21,7 +21,8 @@ from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.registry import Entry, entry_of
 from noisyag_core.training.models.catalog import encoder_of
-from noisyag_core.training.plan import Plan, all_gold, make_plan
+from noisyag_core.training.noisy_plan import make_plan
+from noisyag_core.training.plan import Plan, all_gold
 from noisyag_core.training.self_plan import make_self_plan
 from noisyag_core.wording import listed, quoted
 

@@ -8,10 +8,12 @@ from noisyag_core.training.models import catalog
 
 @dataclass(frozen=True)
 class Schedule:
-    """Attributes:
-    point_every: Steps between two points of the curves.
-    select_every: Steps between two scores of the rows that choose the checkpoint.
-    patience: The fit stops after this many such scores without a better one.
+    """The steps of one fit.
+
+    Attributes:
+        point_every: Steps between two points of the curves.
+        select_every: Steps between two scores of the rows that choose the checkpoint.
+        patience: The fit stops after this many such scores without a better one.
     """
 
     steps: int

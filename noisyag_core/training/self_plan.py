@@ -10,7 +10,7 @@ from noisyag_core.noise.label_sets import label_set
 from noisyag_core.seeds import sample, stream
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import Entry
-from noisyag_core.training.plan import Plan, all_gold, padded, split_notes, test_rows
+from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows
 
 DEFAULT_DEV = 64
 
@@ -53,7 +53,7 @@ def make_self_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
     labels, known = (splits.only(truth, rows) for rows in (train, dev))
     test = test_rows(dataset, held_out)
     notes = [
-        *split_notes(dataset, test),
+        *data_notes(dataset, test),
         *splits.missing_classes(dataset, truth[train], truth[dev]),
     ]
     return Plan(

@@ -33,9 +33,11 @@ Row = tuple[int, Sequence[str]]
 
 @dataclass(frozen=True)
 class Table:
-    """Attributes:
-    cells: Text only, with "" for a missing value. The index is the row's number in the source.
-    roles: The columns whose role the source's format fixes.
+    """A source's rows, before its columns have roles.
+
+    Attributes:
+        cells: Text only, with "" for a missing value. The index is the row's number in the source.
+        roles: The columns whose role the source's format fixes.
     """
 
     cells: pd.DataFrame

@@ -33,10 +33,12 @@ class Option:
 
 @dataclass(frozen=True)
 class Entry:
-    """Attributes:
-    target: `file:Class` in this package.
-    needs: What the method takes from gold. `rows` are trained on, and `dev` rows are not.
-    networks: How many copies of the model it holds.
+    """One line of the registry.
+
+    Attributes:
+        target: `file:Class` in this package.
+        needs: What the method takes from gold. `rows` are trained on, and `dev` rows are not.
+        networks: How many copies of the model it holds.
     """
 
     title: str

@@ -1,0 +1,160 @@
+"""The plan of a run on noisy labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from noisyag_core import splits, storage
+from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.decisions import Review, read_review
+from noisyag_core.errors import InputError
+from noisyag_core.features.vectors import need_texts
+from noisyag_core.noise.label_sets import REVIEWED, LabelSet, label_set
+from noisyag_core.noise.synthesis import noise_rate, row_shares
+from noisyag_core.reference import choice
+from noisyag_core.training.config import SelectOn, TrainConfig
+from noisyag_core.training.methods.registry import Entry
+from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows
+from noisyag_core.wording import quoted
+
+
+class _Rows(NamedTuple):
+    """`decided` are the trusted rows that a reviewer checked."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+    trusted: np.ndarray
+    dev: np.ndarray
+    decided: np.ndarray
+
+
+class _Access(NamedTuple):
+    """The rows whose gold the method `reads`, and the `selection` rows that pick its checkpoint."""
+
+    reads: np.ndarray
+    selected_on: SelectOn
+    selection: np.ndarray
+    dev_select: np.ndarray
+    dev_eval: np.ndarray
+
+
+def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = False) -> Plan:
+    """A user's `own` method declares no needs, and reads whatever trusted rows it is given."""
+    need_texts(dataset, "Training")
+    given = label_set(dataset, config.labels, config.seed_of_labels)
+    rate_is_set = entry.needs == "noise rate" and "noise_rate" in config.options
+    needs, review = "none" if rate_is_set else entry.needs, read_review(dataset)
+    rows = _split(config, review, given.labels, needs)
+    labels, gold = padded(dataset, given.labels), all_gold(dataset)
+    gold[rows.decided] = review.checked[rows.decided]
+    if len(np.unique(labels[rows.train])) < 2:
+        raise InputError(
+            f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
+            f"{'only one class' if len(rows.train) else 'none'}. Add data, or choose other labels."
+        )
+
+    options, matrix = entry.filled(config.options), None
+    if needs in ("noise rate", "matrix"):
+        counted_on = rows.train if config.trusted is None else rows.trusted
+        counts = choice.count_pairs(gold[counted_on], labels[counted_on], len(dataset.classes))
+        if not counts.any():
+            remedy = "Set it with --option noise_rate=0.2" if needs != "matrix" else "Use cm"
+            raise InputError(
+                f"{config.method} takes the true {needs} from gold, and may read none here. "
+                f"{remedy}, or give it trusted rows."
+            )
+        if needs == "matrix":
+            matrix = row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
+        else:
+            options["noise_rate"] = noise_rate(counts)
+
+    access = _access(config, rows, needs, own)
+    by_gold = access.selected_on in ("trusted", "dev")
+    seen = len(np.union1d(access.reads, access.selection) if by_gold else access.reads)
+    estimated = None if given.name == "dawid-skene" else given.estimated
+    notes = [*given.notes, *data_notes(dataset, rows.test), *_scoring_notes(given, estimated)]
+    if len(access.reads):
+        notes += splits.missing_classes(dataset, labels[rows.train], gold[access.reads])
+    depends_on_review = len(rows.decided) or len(review.reserved) or f"{REVIEWED}:" in given.name
+    return Plan(
+        labels=labels,
+        known=splits.only(gold, access.reads),
+        estimate=padded(dataset, estimated.labels if estimated else np.full(len(dataset), NONE)),
+        train=rows.train,
+        validation=rows.validation,
+        test=rows.test,
+        selection=access.selection,
+        answers=(gold if by_gold else labels)[access.selection],
+        dev_select=access.dev_select,
+        dev_eval=access.dev_eval,
+        test_gold=review.checked[review.reserved],
+        matrix=matrix,
+        review=storage.fingerprint(review.checked) if depends_on_review else "",
+        options=options,
+        selected_on=access.selected_on,
+        gold_used=f"{seen} rows" if seen else "none" if needs == "rows" else needs,
+        reference=estimated.name if estimated else None,
+        notes=notes,
+    )
+
+
+def _split(config: TrainConfig, review: Review, labels: np.ndarray, needs: str) -> _Rows:
+    """The test rows are drawn first, then the trusted rows, and then the validation rows.
+
+    Unless a number of trusted rows is asked for, a reviewer's decisions are trusted rows too.
+    """
+    dataset = review.dataset
+    groups = splits.text_groups(dataset)
+    held_out = splits.held_out_for_test(dataset, groups, config.seed)
+    test = np.concatenate([review.reserved, test_rows(dataset, held_out)])
+    usable = (
+        (labels != NONE) & (groups != NONE) & ~held_out & ~np.isin(groups, groups[review.reserved])
+    )
+    validation = np.isin(np.arange(len(dataset)), dataset.validation)
+    candidates = usable & ~validation & (dataset.gold != NONE)
+    as_dev = needs == "dev" and not len(dataset.dev)
+    count, decided = config.trusted, splits.no_rows()
+    if count is None and (as_dev or needs == "rows" or config.select_on == "trusted"):
+        decided = review.trusted[(usable & ~validation)[review.trusted]]
+        count = splits.default_trusted(candidates, usable, len(decided))
+    trusted = np.union1d(splits.draw_trusted(candidates, count or 0, config.seed), decided)
+    if not validation.any():
+        validation = splits.draw_validation(groups, usable, trusted, config.seed)
+    train = usable & ~validation & ~np.isin(groups, groups[trusted] if as_dev else [])
+    dev = len(dataset) + np.arange(len(dataset.dev))
+    return _Rows(
+        np.flatnonzero(train), np.flatnonzero(usable & validation), test, trusted, dev, decided
+    )
+
+
+def _access(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Access:
+    nothing = dev_select = dev_eval = splits.no_rows()
+    reads = rows.trusted if needs != "none" or own else nothing
+    choices = {"noisy validation": rows.validation, "trusted": rows.trusted, "dev": rows.dev}
+    usual: SelectOn = "trusted" if len(reads) else "noisy validation"
+    if needs == "rows":  # It trains on their gold, so they cannot judge it.
+        usual = "last"
+    elif needs == "dev":
+        usual = "dev" if len(rows.dev) else "trusted"
+        reads = choices[usual]
+        dev_select, dev_eval = splits.halves(reads, config.seed)
+        choices[usual] = dev_eval
+    selected_on = config.select_on or usual
+    selection = choices.get(selected_on, nothing)
+    if not len(selection) and config.select_on not in (None, "last"):
+        raise InputError(f"There are no {selected_on} rows to select on. Select on 'last'.")
+    return _Access(
+        reads, selected_on if len(selection) else "last", selection, dev_select, dev_eval
+    )
+
+
+def _scoring_notes(given: LabelSet, estimated: choice.Reference | None) -> list[str]:
+    notes = []
+    if not given.measured.counts.any():
+        notes.append("Without gold, Set1 to Set6 cannot be measured.")
+    if estimated:
+        notes.append(choice.caveat(estimated.name))
+    elif given.estimated:
+        notes.append("These labels are the consensus, so their mistakes cannot be estimated.")
+    return notes
