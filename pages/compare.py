@@ -1,3 +1,5 @@
+from typing import Literal
+
 import streamlit as st
 
 from noisyag_core.charts import training as charts
@@ -24,7 +26,12 @@ with st.container(horizontal=True):
         st.toggle("Show the paper's figures", key="paper", bind="query-params") if cells else True
     )
 table = tables.table_of(dataset, cells, gap, with_paper)
-st.dataframe(table.frame, hide_index=True, height="content" if len(table.frame) < 25 else 600)
+pinned = {
+    name: st.column_config.TextColumn(width=width, pinned=True)
+    for name, width in (("Model", 140), ("Method", 190))
+}
+height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
+st.dataframe(table.frame, hide_index=True, height=height, column_config=pinned)
 say(table.caption, "note")
 with st.container(horizontal=True):
     widgets.download("CSV", table.csv, "comparison.csv", "comparison")

@@ -76,6 +76,7 @@ with explained():
         cells = left.data_editor(
             own.percentages(shown),
             column_config=headings,
+            disabled=["_index"],
             key=f"matrix {labels} {shown} {dataset.digest}",
         )
         result = analysis.edited_noise(own, shown, cells.to_numpy(float) / 100, seed)

@@ -56,7 +56,8 @@ def rounds_table(run: Run) -> pd.DataFrame:
 
 def finding(run: Run) -> str:
     summary, rounds = run.summary(), run.rounds()
-    name = f"{run.config.method} on {quoted(run.config.labels)}"
+    task = quoted(run.config.labels) if run.config.kind == "train" else "a teacher's guesses"
+    name = f"{run.config.method} on {task}"
     test = summary["test_accuracy"]
     scores = f" The model scores {percent(test)} on the test set." * (test is not None)
     if not rounds:

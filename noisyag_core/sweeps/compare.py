@@ -65,9 +65,9 @@ class Cell:
         return kind if kind in (*SYNTHETIC, "gold") else "human" if kind in READY_MADE else "other"
 
     def band(self, metric: str) -> pd.DataFrame:
-        """`step`, and the `mean`, `low` and `high` over the seeds, as far as all of them ran."""
+        """`step`, and the `mean`, `low` and `high` over the seeds, while all of them trained."""
         curves = pd.concat([read(r).curves.set_index("step")[metric] for r in self.runs], axis=1)
-        curves = curves.dropna().sort_index()
+        curves = curves.dropna().sort_index().loc[1:]
         columns = {
             "mean": curves.mean(axis=1),
             "low": curves.min(axis=1),

@@ -6,7 +6,7 @@ from importlib.resources import files
 import pandas as pd
 
 NOTE = (
-    "These are the paper's figures, on 45,000 training rows and without error bars. RoBERTa's wn "
+    "The paper's rows are its own, on 45,000 training rows and without error bars. RoBERTa's wn "
     "row is from Table 3, because Table 5 repeats BERT's there. Table 14 prints the same row for "
     "LS and BTLS."
 )
