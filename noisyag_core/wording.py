@@ -1,6 +1,5 @@
 """Numbers and lists as they are written in messages."""
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -39,8 +38,3 @@ def duration(seconds: float) -> str:
 
 def file_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
-
-
-def escape_markdown(text: object, marks: str = r"!-/:-@\[-`{-~") -> str:
-    """The text on one line, with a backslash before each of these punctuation marks."""
-    return re.sub(f"([{marks}])", r"\\\1", " ".join(str(text).split()))

@@ -7,7 +7,7 @@ from noisyag_core.charts import style
 from noisyag_core.charts.heatmaps import MOST_CLASSES, Panel, heatmaps
 from noisyag_core.dependence.analysis import DependenceResult
 from noisyag_core.dependence.map import Map
-from noisyag_core.dependence.significance import vectors_of
+from noisyag_core.noise.synthesis import row_shares
 
 COLOURINGS = ("Class", "Cluster", "Neighbourhood noise")
 
@@ -23,7 +23,7 @@ def cluster_vectors(result: DependenceResult, codes: list[int]) -> go.Figure:
     classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
     sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
     panels = [
-        Panel(classes[code], name[:30], vectors_of(tables[code])[:, shown], tables[code][:, shown])
+        Panel(classes[code], name[:30], row_shares(tables[code])[:, shown], tables[code][:, shown])
         for code in codes
         for name, tables in sources
     ]

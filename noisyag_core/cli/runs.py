@@ -77,8 +77,9 @@ def show(run: options.RunId, json: options.Json = False) -> None:
 @app.command()
 def cancel(run: options.RunId, json: options.Json = False) -> None:
     """Stop a run. It can be resumed."""
-    _load(run).cancel()
-    _show(_load(run), json)
+    loaded = _load(run)
+    loaded.cancel()
+    _show(loaded, json)
 
 
 @app.command()

@@ -45,6 +45,9 @@ class Review:
                 labels[decision.row] = decision.label
         return labels
 
+    def applied_to(self, labels: np.ndarray) -> np.ndarray:
+        return np.where(self.checked != NONE, self.checked, labels)
+
     @cached_property
     def seen(self) -> np.ndarray:
         return np.isin(np.arange(len(self.dataset)), [d.row for d in self.decisions])

@@ -9,7 +9,7 @@ import pandas as pd
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.dependence import significance
 from noisyag_core.dependence.clusters import PER_CLUSTER, cluster, top_words
-from noisyag_core.dependence.significance import Permutation, TTest, vectors_of
+from noisyag_core.dependence.significance import Permutation, TTest
 from noisyag_core.errors import InputError
 from noisyag_core.exports import plain
 from noisyag_core.features.vectors import TFIDF, need_texts
@@ -89,7 +89,7 @@ class DependenceResult:
         columns = {
             "cluster": np.arange(len(table)) + 1,
             "items": table.sum(1),
-            "wrong": 1 - vectors_of(table)[:, code],
+            "wrong": 1 - synthesis.row_shares(table)[:, code],
             "top words": top_words(self.label_set.dataset, members),
         }
         return pd.DataFrame(columns)
@@ -111,7 +111,8 @@ class DependenceResult:
         labels, test = self.label_set, self.t_test
         classes, tested = labels.dataset.classes, self.tested_classes
         vectors = [
-            [v if np.isfinite(v).all() else None for v in c] for c in vectors_of(self.tables)
+            [v if np.isfinite(v).all() else None for v in c]
+            for c in synthesis.row_shares(self.tables)
         ]
         content = {
             "labels": labels.name,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from noisyag_core.noise.synthesis import row_shares
+
 DRAWS = 10
 
 
@@ -29,16 +31,10 @@ class Permutation:
     shuffles: int
 
 
-def vectors_of(tables: np.ndarray) -> np.ndarray:
-    """Each cluster's distribution of labels. An empty cluster's is NaN."""
-    sizes = tables.sum(-1, keepdims=True)
-    return tables / np.where(sizes > 0, sizes, np.nan)
-
-
 def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:
     """Compare the distances of fresh draws from the tested labels and from one fixed draw."""
-    anchors = vectors_of(np.stack([tested, fixed]))
-    squared = [((anchors - vectors_of(draw)) ** 2).sum(-1) for draw in draws]
+    anchors = row_shares(np.stack([tested, fixed]))
+    squared = [((anchors - row_shares(draw)) ** 2).sum(-1) for draw in draws]
     distances = np.ma.masked_invalid(np.stack(squared, axis=1))  # anchor, draw, class, cluster
     by_class = distances.mean(axis=(1, 3)).filled(np.nan)
     h, s = distances.mean(axis=(2, 3)).filled(np.nan)

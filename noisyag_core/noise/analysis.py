@@ -9,7 +9,7 @@ import pandas as pd
 from noisyag_core.data.dataset import NONE, READY_MADE, Dataset
 from noisyag_core.exports import plain
 from noisyag_core.noise.label_sets import LabelSet, from_matrix, label_set, label_set_names
-from noisyag_core.noise.synthesis import noise_rate, row_shares
+from noisyag_core.noise.synthesis import complete_matrix, noise_rate, row_shares
 from noisyag_core.reference import choice
 from noisyag_core.wording import listed, percent, quoted
 
@@ -34,7 +34,7 @@ class NoiseResult:
 
     def percentages(self, shown: list[int]) -> pd.DataFrame:
         """The matrix among some classes, with the columns numbered."""
-        shares = np.where(np.isnan(self.shares), np.eye(len(self.counts)), self.shares)
+        shares = complete_matrix(self.counts)
         names = self.label_set.dataset.class_names(np.array(shown))
         return pd.DataFrame(100 * shares[np.ix_(shown, shown)], names).round(1).rename(columns=str)
 
@@ -139,6 +139,6 @@ def synthetic_noise(dataset: Dataset, chosen: str, rate: float, seed: int) -> li
 
 def edited_noise(start: NoiseResult, shown: list[int], cells: np.ndarray, seed: int) -> NoiseResult:
     """Synthetic noise from a result's matrix, with the cells among the shown classes replaced."""
-    matrix = np.where(np.isnan(start.shares), np.eye(len(start.shares)), start.shares)
+    matrix = complete_matrix(start.counts)
     matrix[np.ix_(shown, shown)] = cells
     return NoiseResult(from_matrix(start.label_set.dataset, matrix, seed))

@@ -142,8 +142,7 @@ def _given(dataset: Dataset, name: str, seed: int) -> LabelSet:
 
 
 def _reviewed(original: LabelSet) -> LabelSet:
-    checked = read_review(original.dataset).checked
-    labels = np.where(checked != NONE, checked, original.labels)
+    labels = read_review(original.dataset).applied_to(original.labels)
     note = f"A reviewer changed {counted(int((labels != original.labels).sum()), 'label')}."
     return replace(
         original, name=f"{REVIEWED}:{original.name}", labels=labels, notes=(*original.notes, note)

@@ -14,9 +14,14 @@ def single_flip(classes: int, rate: float) -> np.ndarray:
 
 
 def row_shares(counts: np.ndarray) -> np.ndarray:
-    """A transition matrix from counts. The row of a class with no item is NaN."""
-    totals = counts.sum(1, keepdims=True)
+    """Each row of counts as a distribution of labels. A row with no item is NaN."""
+    totals = counts.sum(-1, keepdims=True)
     return counts / np.where(totals > 0, totals, np.nan)
+
+
+def complete_matrix(counts: np.ndarray) -> np.ndarray:
+    """A transition matrix in which a class with no item keeps its labels."""
+    return row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
 
 
 def noise_rate(counts: np.ndarray) -> float | None:

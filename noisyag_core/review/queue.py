@@ -46,9 +46,14 @@ class Queue:
     def corrected_name(self) -> str:
         return f"{REVIEWED}:{self.suspects.label_set.name}"
 
+    @property
+    def _unseen(self) -> np.ndarray:
+        """Marks the places in the ranking that no decision has touched."""
+        return ~self.review.seen[self.suspects.rows[self.suspects.ranking]]
+
     def next(self) -> Card | None:
         found, review = self.suspects, self.review
-        waiting = found.ranking[~review.seen[found.rows[found.ranking]]]
+        waiting = found.ranking[self._unseen]
         if not len(waiting):
             return None
         if len(review.decisions) % EVERY < EVERY - 1:
@@ -118,7 +123,7 @@ class Queue:
     def table(self) -> pd.DataFrame:
         """The corrected labels, with the items' own ids."""
         dataset, checked = self.review.dataset, self.review.checked
-        corrected = np.where(checked != NONE, checked, self.labels)
+        corrected = self.review.applied_to(self.labels)
         table = dataset.items[["item", "text"]].assign(
             label=dataset.class_names(corrected),
             original=dataset.class_names(self.labels),
@@ -128,7 +133,7 @@ class Queue:
 
     def waiting(self) -> pd.DataFrame:
         table = self.suspects.table().drop(columns="trusted")
-        return table[~self.review.seen[self.suspects.rows[self.suspects.ranking]]]
+        return table[self._unseen]
 
 
 def open_queue(dataset: Dataset, labels: str, features: str) -> Queue:

@@ -10,7 +10,6 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.exports import to_csv
 from noisyag_core.sweeps import paper
 from noisyag_core.sweeps.compare import Cell, label_position
-from noisyag_core.wording import escape_markdown
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"±": r"$\pm$", "†": r"$\dagger$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
@@ -29,11 +28,10 @@ class Table:
     def markdown(self) -> str:
         header, *rows = self._rows()
         lines = [
-            " | ".join(escape_markdown(cell, r"\\`*_|<>[\]$") for cell in r)
-            for r in (header, *rows)
+            " | ".join(_markdown(cell, r"\\`*_|<>[\]$") for cell in r) for r in (header, *rows)
         ]
         lines.insert(1, " | ".join(["---"] * len(header)))
-        caption = escape_markdown(self.caption, r"\\`*_<>[\]$")
+        caption = _markdown(self.caption, r"\\`*_<>[\]$")
         return "".join(f"| {line} |\n" for line in lines) + f"\n{caption}\n"
 
     def latex(self) -> str:
@@ -45,6 +43,11 @@ class Table:
 
     def _rows(self) -> list[list[str]]:
         return [self.frame.columns.tolist(), *self.frame.to_numpy().tolist()]
+
+
+def _markdown(text: str, marks: str) -> str:
+    """The text on one line, with a backslash before each of these marks."""
+    return re.sub(f"([{marks}])", r"\\\1", " ".join(text.split()))
 
 
 def _latex(text: str) -> str:

@@ -10,7 +10,7 @@ from noisyag_core.data.decisions import Review, read_review
 from noisyag_core.errors import InputError
 from noisyag_core.features.vectors import need_texts
 from noisyag_core.noise.label_sets import REVIEWED, LabelSet, label_set
-from noisyag_core.noise.synthesis import noise_rate, row_shares
+from noisyag_core.noise.synthesis import complete_matrix, noise_rate
 from noisyag_core.reference import choice
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.training.methods.registry import Entry
@@ -65,7 +65,7 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
                 f"{remedy}, or give it trusted rows."
             )
         if needs == "matrix":
-            matrix = row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
+            matrix = complete_matrix(counts)
         else:
             options["noise_rate"] = noise_rate(counts)
 
