@@ -20,8 +20,11 @@ _HOMES = {
     "report": ("build_report",),
     "review.suspects": ("find_suspects",),
     "runs.launch": ("remove_dataset", "self_train", "train"),
+    "runs.listing": ("list_runs", "load_run"),
     "runs.predict": ("predict",),
-    "runs.run": ("Run", "list_runs", "load_run"),
+    "runs.run": ("Run",),
+    "runs.speech": ("train_speech",),
+    "runs.transcribe": ("transcribe",),
     "sweeps.sweep": ("run_sweep",),
     "training.methods.base": ("Method",),
 }

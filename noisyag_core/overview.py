@@ -8,8 +8,8 @@ import pandas as pd
 from noisyag_core.annotators.analysis import AnnotatorsResult, analyse_annotators
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.noise.analysis import NoiseResult, analyse_noise
+from noisyag_core.runs.listing import list_runs
 from noisyag_core.runs.reading import read
-from noisyag_core.runs.run import list_runs
 from noisyag_core.wording import figure, percent
 
 

@@ -24,7 +24,7 @@ from noisyag_core.noise.label_sets import default_label_set
 from noisyag_core.overview import Overview, overview
 from noisyag_core.review.suspects import find_suspects
 from noisyag_core.runs import reading
-from noisyag_core.runs.run import list_runs
+from noisyag_core.runs.listing import list_runs
 from noisyag_core.sweeps import compare, tables
 from noisyag_core.wording import figure
 

@@ -8,7 +8,7 @@ from noisyag_core.ui import navigation, sidebar, upload, widgets
 from noisyag_core.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted, file_size
 
-dataset, _ = sidebar.begin("Data")
+dataset, _ = sidebar.begin("Data", shows_data=False)
 names = list_datasets()
 say(
     f"You have {counted(len(names), 'dataset')}. Get the benchmark, or add your own labels.",

@@ -2,11 +2,26 @@ import streamlit as st
 
 from noisyag_core.charts import sent as charts
 from noisyag_core.runs import rounds
-from noisyag_core.ui import run_views, sent_views, widgets
+from noisyag_core.ui import run_views, sent_views, speech_view, widgets
 from noisyag_core.ui.sidebar import begin, unsupported
 from noisyag_core.ui.text import how_to_read, notes, say
 
-dataset, labels = begin("SENT")
+title, switch = st.columns([3, 1], vertical_alignment="center")
+with switch.container(horizontal=True, horizontal_alignment="right"):
+    view = st.segmented_control(
+        "View",
+        ["Text", "Speech"],
+        default="Text",
+        required=True,
+        key="view",
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+with title:
+    dataset, labels = begin("SENT", shows_data=view == "Text")
+if view == "Speech":
+    speech_view.draw()
+    st.stop()
 if not dataset.has_texts:
     unsupported("sent", f"SENT needs texts, and {dataset.name} has only labels.")
 headline = st.empty()

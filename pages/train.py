@@ -3,7 +3,7 @@ import streamlit as st
 from noisyag_core.charts import training as charts
 from noisyag_core.noise.analysis import analyse_noise
 from noisyag_core.runs import launch, reading
-from noisyag_core.runs.run import list_runs
+from noisyag_core.runs.listing import list_runs
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
 from noisyag_core.ui import launcher, run_views, widgets

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from noisyag_core.cli import analysis, data, predict, review, runs, serve, sweep, train
+from noisyag_core.cli import analysis, data, predict, review, runs, serve, speech, sweep, train
 from noisyag_core.errors import InputError, JobError
 
 app = typer.Typer(
@@ -26,6 +26,9 @@ app.command()(predict.predict)
 app.command()(sweep.sweep)
 app.command()(review.suspects)
 app.command()(review.report)
+app.command()(speech.speech)
+app.command()(speech.transcribe)
+app.command()(speech.aishell)
 
 
 def main(arguments: list[str] | None = None) -> None:

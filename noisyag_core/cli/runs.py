@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.table import Table
 from typer import Option, Typer
@@ -19,26 +19,34 @@ _ABOUT = ("run", "status", "data", "labels", "model", "method", "test_accuracy")
 
 
 def _load(run_id: str) -> "Run":
-    from noisyag_core.runs.run import load_run
+    from noisyag_core.runs.listing import load_run
 
     return load_run(run_id)
 
 
 def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
-    from noisyag_core.runs import rounds
-    from noisyag_core.runs.reading import read
-    from noisyag_core.training.sets import SETS
-
-    content, reading = run.summary(), read(run)
+    content = run.summary()
     if with_curves:
         content |= {"curves": run.curves(), "rounds": run.rounds()}
+    emit(content, as_json, *(() if as_json else _readable(run, content)))
+
+
+def _readable(run: "Run", content: dict[str, Any]) -> list[str | Table]:
+    from noisyag_core.runs import rounds
+    from noisyag_core.runs.reading import read
+    from noisyag_core.runs.speech_run import SpeechRun
+    from noisyag_core.training.sets import SETS
+
+    if isinstance(run, SpeechRun):
+        rates = ("train_cer", "dev_cer", "test_cer")
+        return [run.finding, facts(content, *_ABOUT[:-1], "units", *rates, "step", "device")]
+    about = facts(content, *_ABOUT, "step", "device", "selected_on", "gold_used")
+    if run.config.kind == "self-train" or run.rounds():
+        return [rounds.finding(run), about, frame(rounds.rounds_table(run))]
+    reading = read(run)
     heading = "estimated" if reading.estimated else "accuracy"
     sets = [(name.capitalize(), about, reading.scores[name]) for name, about in SETS.items()]
-    about = facts(content, *_ABOUT, "step", "device", "selected_on", "gold_used")
-    readable: list[str | Table] = [reading.finding, about, table(["", "", heading], sets)]
-    if run.config.kind == "self-train" or run.rounds():
-        readable = [rounds.finding(run), about, frame(rounds.rounds_table(run))]
-    emit(content, as_json, *readable)
+    return [reading.finding, about, table(["", "", heading], sets)]
 
 
 def follow(run: "Run", detach: bool, as_json: bool) -> None:
@@ -58,7 +66,7 @@ def follow(run: "Run", detach: bool, as_json: bool) -> None:
 @app.command("list")
 def list_(json: options.Json = False) -> None:
     """List the runs, the newest first."""
-    from noisyag_core.runs.run import list_runs
+    from noisyag_core.runs.listing import list_runs
 
     runs = [run.summary() for run in list_runs()]
     emit(

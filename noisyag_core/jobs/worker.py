@@ -17,6 +17,7 @@ from noisyag_core.jobs.work import Cancelled, Work
 KINDS = {
     "train": "noisyag_core.training.execute:execute",
     "self-train": "noisyag_core.training.execute:execute",
+    "speech": "noisyag_core.speech.execute:execute",
     "embed": "noisyag_core.features.embedding:execute",
     "map": "noisyag_core.dependence.umap_job:execute",
 }

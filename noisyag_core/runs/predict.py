@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import torch
 
+from noisyag_core.errors import InputError
 from noisyag_core.jobs.devices import devices
-from noisyag_core.runs.run import Run, load_run
+from noisyag_core.runs.listing import load_run
+from noisyag_core.runs.run import Run
 from noisyag_core.training.models import building
 
 
@@ -24,6 +26,8 @@ def predict(run: Run | str | PathLike[str], texts: Iterable[str]) -> pd.DataFram
     else:
         exported = (Path(run) / building.CARD).exists()
         folder = Path(run).absolute() if exported else load_run(str(run)).model_folder()
+    if not (folder / building.CARD).exists():
+        raise InputError("That run was trained on speech. Use `noisyag transcribe` with it.")
     texts = [texts] if isinstance(texts, str) else list(texts)
     if not texts:
         return pd.DataFrame(columns=["text", "label", "confidence"])

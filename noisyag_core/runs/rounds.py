@@ -8,7 +8,8 @@ import pandas as pd
 
 from noisyag_core import storage
 from noisyag_core.data.dataset import NONE, Dataset
-from noisyag_core.runs.run import Run, list_runs
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.run import Run
 from noisyag_core.sent.signals import SIGNALS
 from noisyag_core.sent.threshold import best_threshold, selection_scores, trade_off
 from noisyag_core.training.plan import all_gold

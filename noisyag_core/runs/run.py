@@ -14,10 +14,10 @@ from noisyag_core import storage
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import Job, State, Status, list_jobs
+from noisyag_core.jobs.job import Job, State, Status
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import ACCURACIES, SETS
-from noisyag_core.wording import percent, quoted
+from noisyag_core.wording import percent
 
 PREFIX = "run-"
 _SELECTION = ("pseudo_accuracy", "selection_precision", "selection_recall", "selected")
@@ -121,7 +121,7 @@ class Run:
         if self.status == "done":
             raise InputError(f"{self.id} is done, so there is nothing to resume. Start a new run.")
         with storage.workspace_lock():
-            load_dataset(self.config.data)
+            self._need_data()
             queue.enqueue(self.job)
         return self
 
@@ -144,23 +144,9 @@ class Run:
         with storage.staged(target) as temporary:
             shutil.copytree(source, temporary)
 
+    def _need_data(self) -> None:
+        load_dataset(self.config.data)
+
     def _need_done(self) -> None:
         if (status := self.status) != "done":
             raise InputError(f"{self.id} is {status}, not done. Wait for it, or resume it.")
-
-
-def load_run(run_id: str) -> Run:
-    """Open a run of the workspace by its id."""
-    if not (run_id.startswith(PREFIX) and Job(run_id).exists):
-        raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
-    queue.wake()
-    return Run(run_id)
-
-
-def list_runs(data: str | None = None, kind: str | None = None) -> list[Run]:
-    """The runs, the newest first: all, or those on one dataset or of one kind."""
-    queue.wake()
-    runs = [Run(job.id) for job in list_jobs(PREFIX)]
-    runs = [run for run in runs if data in (None, run.job.request["data"])]
-    runs = [run for run in runs if kind in (None, run.job.request["kind"])]
-    return sorted(runs, key=lambda run: -run.job.request["created"])

@@ -1,10 +1,11 @@
 """The perceptron that learns from a label's signals whether it is right."""
 
 import copy
+from collections.abc import Callable
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 HIDDEN, EPOCHS, PATIENCE, BATCH = 128, 200, 5, 16
@@ -13,27 +14,42 @@ HIDDEN, EPOCHS, PATIENCE, BATCH = 128, 200, 5, 16
 def chance_of_right(
     signals: np.ndarray, right: np.ndarray, learn: np.ndarray, judge: np.ndarray
 ) -> np.ndarray:
+    """Each row's chance. `right` is read at the rows `learn` and `judge` only."""
+    targets = torch.tensor(right).long()
+
+    def loss(logits: Tensor, rows: Tensor) -> Tensor:
+        return F.cross_entropy(logits, targets[rows])
+
+    return learned_shares(signals, 2, loss, learn, judge)[:, 1]
+
+
+def learned_shares(
+    signals: np.ndarray,
+    outputs: int,
+    loss: Callable[[Tensor, Tensor], Tensor],
+    learn: np.ndarray,
+    judge: np.ndarray,
+) -> np.ndarray:
     """Train on the rows `learn`, stop by the loss on the rows `judge`, and score every row.
 
-    One scaler serves all rows. `right` is read at those two sets of rows only.
+    One scaler serves all rows. `loss` takes some rows' logits, and those rows.
     """
-    scaled = (signals - signals.mean(0)) / signals.std(0).clip(1e-6)
-    inputs, targets = torch.tensor(scaled).float(), torch.tensor(right).long()
-    output = nn.Linear(HIDDEN, 2)
+    inputs = torch.tensor((signals - signals.mean(0)) / signals.std(0).clip(1e-6)).float()
+    output = nn.Linear(HIDDEN, outputs)
     nn.init.zeros_(output.weight)  # With few rows it stops early, before random weights wash out.
-    selector = nn.Sequential(nn.Linear(signals.shape[1], HIDDEN), nn.ELU(), output)
-    optimizer = torch.optim.Adam(selector.parameters(), 1e-3)
-    lowest, best, stale = np.inf, selector, 0
+    network = nn.Sequential(nn.Linear(signals.shape[1], HIDDEN), nn.ELU(), output)
+    optimizer = torch.optim.Adam(network.parameters(), 1e-3)
+    lowest, best, stale = np.inf, network, 0
     for _ in range(EPOCHS):
         for rows in torch.tensor(learn)[torch.randperm(len(learn))].split(BATCH):
             optimizer.zero_grad()
-            F.cross_entropy(selector(inputs[rows]), targets[rows]).backward()
+            loss(network(inputs[rows]), rows).backward()
             optimizer.step()
-        loss = F.cross_entropy(selector(inputs[judge]), targets[judge]).item()
+        judged = loss(network(inputs[judge]), torch.tensor(judge)).item()
         stale += 1
-        if loss < lowest:
-            lowest, best, stale = loss, copy.deepcopy(selector), 0
+        if judged < lowest:
+            lowest, best, stale = judged, copy.deepcopy(network), 0
         if stale == PATIENCE:
             break
     with torch.no_grad():
-        return best(inputs).double().softmax(1)[:, 1].numpy()
+        return best(inputs).double().softmax(1).numpy()

@@ -1,7 +1,8 @@
 """What a model's history says about each label."""
 
+from functools import reduce
+
 import numpy as np
-from scipy.special import entr
 
 SIGNALS = {
     "FLS": "Similarity of the first and last layers",
@@ -23,20 +24,21 @@ def signals(
         history: Class probabilities, shaped (epochs, rows, classes).
         similarity: FLS, where the model has layers to compare.
     """
-    rows, classes = np.arange(len(labels)), history.shape[2]
-    losses = -np.log(history[:, rows, labels].clip(1e-12))
-    average = losses[0]
-    for loss in losses[1:]:
-        average = DISCOUNT * average + (1 - DISCOUNT) * loss
-    predictions = history.argmax(2)
-    shares = np.zeros((len(labels), classes))
-    for predicted in predictions:
-        shares[rows, predicted] += 1
-    entropies = entr(shares / len(history)) / np.log(classes)
+    losses = -np.log(history[:, np.arange(len(labels)), labels].clip(1e-12))
     found = {
-        "EMAL": average,
+        "EMAL": reduce(moving_average, losses),
         "IL": losses[-1],
-        "HE": entropies.sum(1),
-        "IE": entropies[rows, predictions[-1]],
+        **entropies(history.argmax(2), history.shape[2]),
     }
     return found if similarity is None else {"FLS": similarity, **found}
+
+
+def moving_average(average: np.ndarray, loss: np.ndarray) -> np.ndarray:
+    return DISCOUNT * average + (1 - DISCOUNT) * loss
+
+
+def entropies(predictions: np.ndarray, classes: int) -> dict[str, np.ndarray]:
+    """HE and IE, from predicted classes shaped (epochs, rows)."""
+    shares = np.stack([(predictions == predicted).mean(0) for predicted in predictions])
+    surprise = np.log(1 / shares) / np.log(classes)
+    return {"HE": surprise.mean(0), "IE": shares[-1] * surprise[-1]}

@@ -9,8 +9,9 @@ import pandas as pd
 
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.noise.label_sets import SYNTHETIC
+from noisyag_core.runs.listing import list_runs
 from noisyag_core.runs.reading import read
-from noisyag_core.runs.run import Run, list_runs
+from noisyag_core.runs.run import Run
 from noisyag_core.sweeps.paper import label_order
 from noisyag_core.training.methods.registry import METHODS
 from noisyag_core.wording import counted, percent, quoted

@@ -13,7 +13,8 @@ from noisyag_core import storage
 from noisyag_core.exports import plain
 from noisyag_core.jobs import queue
 from noisyag_core.runs.launch import Draft, check_device, draft
-from noisyag_core.runs.run import Run, list_runs
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.run import Run
 from noisyag_core.sweeps.grid import expand, read_grid
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
@@ -107,7 +108,7 @@ def _sizes(drafted: Draft) -> tuple[int, int]:
 def _reusable() -> dict[str, list[Run]]:
     known = defaultdict(list)
     for run in list_runs():
-        known[run.job.request["fingerprint"]].append(run)
+        known[run.job.request.get("fingerprint")].append(run)
     return known
 
 

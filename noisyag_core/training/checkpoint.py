@@ -60,7 +60,19 @@ def restore_random_state(device: torch.device, saved: Tensors) -> None:
         getattr(torch, device.type).set_rng_state(saved[device.type])
 
 
-def write(path: Path, parts: dict[str, Tensors], progress: dict[str, Any]) -> None:
+def save(
+    path: Path,
+    method: nn.Module,
+    optimizer: torch.optim.Optimizer | None,
+    others: dict[str, Tensors],
+    progress: dict[str, Any],
+) -> None:
+    parts = {
+        **others,
+        "method": tensors_of(method),
+        "optimizer": optimizer_tensors(optimizer) if optimizer else {},
+        "random": random_state(next(method.parameters()).device),
+    }
     flat = {
         f"{part}/{k}": t.contiguous() for part, named in parts.items() for k, t in named.items()
     }
@@ -70,11 +82,15 @@ def write(path: Path, parts: dict[str, Tensors], progress: dict[str, Any]) -> No
         )
 
 
-def read(path: Path) -> tuple[dict[str, Tensors], dict[str, Any]]:
+def load(path: Path, method: nn.Module) -> tuple[dict[str, Tensors], dict[str, Any]]:
+    """Restore the method and the random state. Returns every part, and the progress."""
     parts: dict[str, Tensors] = defaultdict(dict)
     with safe_open(path, "pt") as file:
         storage.check_format(file.metadata()["format"], path)
         for key in file.keys():  # noqa: SIM118
             part, _, name = key.partition("/")
             parts[part][name] = file.get_tensor(key).clone()
-        return parts, json.loads(file.metadata()["progress"])
+        progress = json.loads(file.metadata()["progress"])
+    restore(method, parts["method"])
+    restore_random_state(next(method.parameters()).device, parts["random"])
+    return parts, progress

@@ -1,6 +1,6 @@
 """The settings of a run."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -13,15 +13,12 @@ OptionValue = bool | int | float | str
 SelectOn = Literal["noisy validation", "trusted", "dev", "last"]
 
 
-class TrainConfig(BaseModel):
-    """Everything that decides a run. `None` leaves a setting to the model's or method's default."""
+class Config(BaseModel):
+    """What decides any run. `None` leaves a setting to the model's or method's default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     data: str
-    labels: str
-    kind: Literal["train", "self-train"] = "train"
-    model: str = "tfidf"
     method: str = "wn"
     options: dict[str, OptionValue] = Field(default_factory=dict)
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
@@ -29,6 +26,34 @@ class TrainConfig(BaseModel):
     epochs: int | None = Field(default=None, ge=1, le=100_000)
     steps: int | None = Field(default=None, ge=1, le=10**9)
     lr: float | None = Field(default=None, gt=0)
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise InputError(_explain(error, type(self))) from None
+        if self.epochs and self.steps:
+            raise InputError("Both epochs and steps were given. Give only one of them.")
+
+    def stated(self) -> dict[str, Any]:
+        """The settings that are not at their default, so that a new option changes no old run."""
+        return self.model_dump(exclude_defaults=True)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self.stated(), **changes})
+
+    @property
+    def seed_of_labels(self) -> int:
+        return self.seed if self.label_seed is None else self.label_seed
+
+
+class TrainConfig(Config):
+    """A run on texts."""
+
+    labels: str
+    kind: Literal["train", "self-train"] = "train"
+    model: str = "tfidf"
     batch_size: int = Field(default=32, ge=1, le=10**6)
     max_length: int = Field(default=64, ge=4, le=8192)
     eval_every: int | None = Field(default=None, ge=1)
@@ -37,17 +62,11 @@ class TrainConfig(BaseModel):
     dev_size: int | None = Field(default=None, ge=1)
     select_on: SelectOn | None = None
     preset: Literal["benchmark"] | None = None
-    device: str = Field(default="auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     fast: bool = True
     keep_weights: bool = True
 
     def __init__(self, **settings: Any) -> None:
-        try:
-            super().__init__(**settings)
-        except ValidationError as error:
-            raise InputError(_explain(error)) from None
-        if self.epochs and self.steps:
-            raise InputError("Both epochs and steps were given. Give only one of them.")
+        super().__init__(**settings)
         foreign = ("labelled", "dev_size") if self.kind == "train" else ("trusted", "select_on")
         for name in foreign:
             if getattr(self, name) is not None:
@@ -63,23 +82,12 @@ class TrainConfig(BaseModel):
     def _with_spaces(cls, value: object) -> object:
         return value.replace("-", " ").replace("_", " ") if isinstance(value, str) else value
 
-    def stated(self) -> dict[str, Any]:
-        """The settings that are not at their default, so that a new option changes no old run."""
-        return self.model_dump(exclude_defaults=True)
 
-    def replace(self, **changes: Any) -> "TrainConfig":
-        return TrainConfig(**{**self.stated(), **changes})
-
-    @property
-    def seed_of_labels(self) -> int:
-        return self.seed if self.label_seed is None else self.label_seed
-
-
-def _explain(error: ValidationError) -> str:
+def _explain(error: ValidationError, kind: type[Config]) -> str:
     first = error.errors()[0]
     name = str(first["loc"][0])
     if first["type"] == "extra_forbidden":
-        return f"There is no setting {quoted(name)}. Use {listed(TrainConfig.model_fields, 30)}."
+        return f"There is no setting {quoted(name)}. Use {listed(kind.model_fields, 30)}."
     if first["type"] == "missing":
         return f"The setting {quoted(name)} is missing. Add it."
     rule = first["msg"].replace("Input should", "It should").replace("String should", "It should")

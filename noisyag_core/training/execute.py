@@ -1,8 +1,6 @@
 """A run, inside its worker: build the model and the method, train, score and store."""
 
 import runpy
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pkgutil import resolve_name
 
 import numpy as np
@@ -23,6 +21,7 @@ from noisyag_core.training.models import building
 from noisyag_core.training.plan import Plan
 from noisyag_core.training.schedule import is_costly
 from noisyag_core.training.sets import Scorer
+from noisyag_core.training.stepper import threads
 
 
 def execute(work: Work) -> None:
@@ -49,7 +48,7 @@ def execute(work: Work) -> None:
         features=lambda: building.features_of(config, dataset, work),
     )
     method, gold = _method_class(job)(setting, plan.options), plan.scoring_gold(dataset)
-    with _threads(torch.get_num_threads() if is_costly(config) else 1):
+    with threads(shared=is_costly(config)):
         at = Loop(config, plan, gold, method, work).run()
 
     work.report("Scoring every row", at.step, at.step)
@@ -72,17 +71,6 @@ def execute(work: Work) -> None:
     }
     storage.write_json(job.folder / "result.json", result)
     (job.folder / CHECKPOINT).unlink(missing_ok=True)
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """A small model's steps are too short to share between threads."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def built_in(target: str) -> type[Method]:

@@ -49,7 +49,6 @@ class Loop:
         self, config: TrainConfig, plan: Plan, gold: np.ndarray, method: Method, work: Work
     ) -> None:
         self.config, self.plan, self.method, self.work = config, plan, method, work
-        self.device = method.setting.backbone.device
         self.probes = Scorer(plan, gold, 72 if is_costly(config) else 1000)
         most = 1000 if is_costly(config) and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
@@ -171,21 +170,14 @@ class Loop:
     def _save(self, stepper: Stepper | None) -> None:
         started = time.monotonic()
         self.at.loss_sum = float(stepper.total) if stepper else 0.0
-        parts = {
-            **self.saved,
-            "method": checkpoint.tensors_of(self.method),
-            "optimizer": checkpoint.optimizer_tensors(stepper.optimizer) if stepper else {},
-            "random": checkpoint.random_state(self.device),
-        }
-        checkpoint.write(self.work.job.folder / CHECKPOINT, parts, vars(self.at))
+        path, optimizer = self.work.job.folder / CHECKPOINT, stepper.optimizer if stepper else None
+        checkpoint.save(path, self.method, optimizer, self.saved, vars(self.at))
         self._account(started)
         self.next_save = self.clock + max(1.0, 30 * (self.clock - started))
 
     def _resume(self) -> None:
         if (path := self.work.job.folder / CHECKPOINT).exists():
-            parts, progress = checkpoint.read(path)
+            parts, progress = checkpoint.load(path, self.method)
             self.at = Progress(**progress)
-            checkpoint.restore(self.method, parts["method"])
-            checkpoint.restore_random_state(self.device, parts["random"])
             self.saved = {name: parts[name] for name in self.saved}
         self.work.job.keep_metrics(self.at.points)

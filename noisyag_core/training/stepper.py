@@ -1,5 +1,8 @@
 """One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 
@@ -8,15 +11,28 @@ from noisyag_core.training.methods.base import Batch, Method
 _WARM_UP = 3
 
 
+@contextmanager
+def threads(shared: bool) -> Iterator[None]:
+    """A small model's steps are too short to share between threads."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if shared else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 class Stepper:
     """Nothing here waits for the device. On CUDA, a step that allows it is replayed as a graph.
 
     Attributes:
         total: The sum of the losses since it was last zeroed.
+        ramp: The share of the fit over which the learning rate first rises, for a transformer that
+            starts from random weights. Adam then also forgets old gradients sooner.
     """
 
-    def __init__(self, method: Method, lr: float, fast: bool) -> None:
-        self.method, self.backbone = method, method.setting.backbone
+    def __init__(self, method: Method, lr: float, fast: bool, ramp: float = 0.0) -> None:
+        self.method, self.backbone, self.ramp = method, method.setting.backbone, ramp
         device = self.backbone.device
         self.graphed = fast and device.type == "cuda" and method.capturable and self.backbone.static
         self.total, self.progress = torch.zeros((), device=device), torch.zeros((), device=device)
@@ -29,15 +45,17 @@ class Stepper:
             for parameters, rate in method.parameter_groups(lr)
         ]
         self.optimizer = torch.optim.AdamW(
-            groups, weight_decay=0.0, fused=True, capturable=self.graphed
+            groups, betas=(0.9, 0.98 if ramp else 0.999), weight_decay=0.0, fused=True, capturable=self.graphed
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._warm_ups = 0
 
     def __call__(self, rows: Tensor, progress: float) -> None:
         self.progress.fill_(progress)
+        rising = progress < self.ramp
+        factor = progress / self.ramp if rising else (1 - progress) / (1 - self.ramp)
         for group in self.optimizer.param_groups:
-            rate = group["initial_lr"] * (1 - progress)
+            rate = group["initial_lr"] * factor
             group["lr"] = group["lr"].fill_(rate) if self.graphed else rate
         if self.graphed:
             self._replay(rows)

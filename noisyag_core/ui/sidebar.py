@@ -71,13 +71,13 @@ def offered_labels(dataset: Dataset, chosen: str) -> list[str]:
     return list(dict.fromkeys([first, *names[:8], *corrected, *synthetic, chosen, *names]))
 
 
-def begin(title: str) -> View:
+def begin(title: str, shows_data: bool = True) -> View:
     """Draw a page's title, and return what the sidebar has chosen."""
     shown = st.session_state["shown"]
     view = View(load_dataset(shown["data"]), shown["labels"])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
-        if view.dataset.simulated and title != "Data":
+        if view.dataset.simulated and shows_data:
             st.badge("Simulated data", color="orange", icon=":material/science:")
     return view
 

@@ -6,7 +6,8 @@ import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.jobs.job import ACTIVE
-from noisyag_core.runs.run import Run, list_runs
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.run import Run
 from noisyag_core.sweeps.sweep import prepare
 from noisyag_core.training.methods.registry import METHODS
 from noisyag_core.training.models.catalog import SUGGESTED

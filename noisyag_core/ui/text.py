@@ -17,6 +17,15 @@ def say(text: str, tone: Tone = "plain") -> None:
     st.html(f'<p class="said {tone}"{role}>{html.escape(text)}</p>')
 
 
+def say_marked(title: str, stretches: Iterable[tuple[str, bool]]) -> None:
+    """A titled line with some stretches highlighted. An empty one shows as a gap."""
+    parts = [
+        f"<mark>{html.escape(text) or '&nbsp;'}</mark>" if marked else html.escape(text)
+        for text, marked in stretches
+    ]
+    st.html(f'<p class="said passage titled"><b>{html.escape(title)}</b>{"".join(parts)}</p>')
+
+
 def notes(lines: Iterable[str]) -> None:
     if said := " ".join(dict.fromkeys(lines)):
         say(said, "note")

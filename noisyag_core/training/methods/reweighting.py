@@ -20,16 +20,16 @@ class Reweighting(Method):
         self.trusted = nn.Buffer(torch.tensor(self.setting.dev_select))
         self.answers = nn.Buffer(torch.tensor(self.setting.gold[self.setting.dev_select]))
 
+    def trusted_batch(self, like: Batch) -> tuple[Tensor, Tensor]:
+        """Some trusted rows, and their gold."""
+        drawn = torch.randperm(len(self.trusted))[: len(like.rows)]
+        return self.trusted[drawn], self.answers[drawn]
+
     def weights(self, batch: Batch) -> Tensor:
-        backbone, drawn = (
-            self.setting.backbone,
-            torch.randperm(len(self.trusted))[: len(batch.rows)],
-        )
+        backbone, (rows, answers) = self.setting.backbone, self.trusted_batch(batch)
         named = {name: p for name, p in self.network.named_parameters() if p.requires_grad}
         with backbone.exact(self.network):
-            loss = self.criterion(
-                self.network(backbone.inputs(self.trusted[drawn])), self.answers[drawn]
-            )
+            loss = self.criterion(self.network(backbone.inputs(rows)), answers)
             gradients = torch.autograd.grad(loss.mean(), [*named.values()], materialize_grads=True)
             with torch.no_grad():
                 size = _NUDGE / torch.nn.utils.get_total_norm(gradients).clamp(min=1e-12)

@@ -1,0 +1,79 @@
+"""Starting a run on speech."""
+
+import secrets
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from noisyag_core.data.readers.sources import Reading
+from noisyag_core.jobs import queue
+from noisyag_core.runs.launch import check_device
+from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.runs.speech_run import SpeechRun
+from noisyag_core.speech.config import ASSUMED_RATE, METHODS, SpeechConfig, need_extra
+from noisyag_core.wording import percent
+
+
+def create(
+    config: SpeechConfig,
+    reading: Reading | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> SpeechRun:
+    """Check the settings, the manifest and every clip, and make the run's folder."""
+    need_extra()
+    from noisyag_core.speech.corpus import open_corpus
+
+    entry = METHODS[config.method]
+    config = config.replace(options=entry.stated(config.options))
+    check_device(config.device)
+    corpus = open_corpus(config.data, reading or Reading(), progress)
+    dev_select, dev_eval = corpus.dev_halves(config.seed)
+    takes_rate = entry.needs == "noise rate" and "noise_rate" not in config.options
+    notes = {
+        "The demo is simulated: tunes, and the names of their notes.": corpus.facts["simulated"],
+        "The noise in the transcripts is a weak model's.": config.corrupt,
+        "The transcripts are taken as they are, so their own error is unknown.": not config.corrupt,
+        "The manifest has no test clips, so the test error is unknown.": not len(
+            corpus.split("test")
+        ),
+        "The method was told the true share of wrong tokens.": takes_rate and config.corrupt,
+        f"The method assumed that {percent(ASSUMED_RATE, 0)} of the tokens are wrong. "
+        "The option noise_rate sets that.": takes_rate and not config.corrupt,
+    }
+    run = SpeechRun(PREFIX + secrets.token_hex(4))
+    request = {
+        "kind": "speech",
+        "data": f"speech:{Path(config.data).name}",
+        "digest": corpus.digest,
+        "config": config.replace(data=corpus.facts["source"]).stated(),
+        "queue": config.device,
+        "selected_on": "dev",
+        "gold_used": f"{len(dev_eval) + len(dev_select) * (entry.needs == 'dev')} rows",
+        "notes": [note for note, holds in notes.items() if holds],
+    }
+    queue.create(run.job, request)
+    return run
+
+
+def latest_pair(runs: list[SpeechRun]) -> list[SpeechRun]:
+    """The newest run, with `wn` on the same transcripts. `wn` goes second."""
+
+    def plain(run: SpeechRun) -> SpeechConfig:
+        return run.config.replace(method="wn", drop=(), options={})
+
+    alike = [run for run in runs if plain(run) == plain(runs[0])]
+    first = [run for run in alike if run.config.method != "wn"][:1]
+    return [*first, *[run for run in alike if run.config.method == "wn"][:1]]
+
+
+def train_speech(
+    manifest: str | PathLike[str], method: str = "wn", *, wait: bool = True, **settings: Any
+) -> Run:
+    """Train a speech recogniser in a background process.
+
+    Args:
+        settings: Any option of `noisyag speech`, such as `corrupt`, `model`, `drop` or `seed`.
+    """
+    run = create(SpeechConfig(data=str(manifest), method=method, **settings)).resume()
+    return run.wait() if wait else run

@@ -1,0 +1,57 @@
+"""Transcribing new clips with a trained recogniser."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from noisyag_core.data.readers.sources import SUFFIXES as TABLES
+from noisyag_core.data.readers.sources import Reading
+from noisyag_core.errors import InputError
+from noisyag_core.jobs.devices import devices
+from noisyag_core.runs.listing import load_run
+from noisyag_core.runs.run import Run
+from noisyag_core.speech import audio, listening, manifest
+from noisyag_core.wording import quoted
+
+Place = str | PathLike[str]
+
+
+def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame:
+    """`audio`, `text` and `confidence`, in the order given.
+
+    Args:
+        run: A finished speech run, its id, or the folder that it was exported to.
+        clips: WAV or FLAC files, folders of them, or manifests with a column `audio`.
+    """
+    if not isinstance(run, Run) and not (Path(run) / listening.CARD).exists():
+        run = load_run(str(run))
+    folder = run.model_folder() if isinstance(run, Run) else Path(run)
+    if not (folder / listening.CARD).exists():
+        raise InputError("That run was trained on texts. Use `noisyag predict` with it.")
+    network, vocabulary, rate = listening.load(folder)
+    places = [clips] if isinstance(clips, str | PathLike) else clips
+    found = [clip for place in places for clip in _clips_in(Path(place).expanduser())]
+    paths = {quoted(name, 200): path for name, path in found}
+    banks = [audio.filter_banks(*sound, rate) for sound in manifest.read_clips(paths)]
+    heard = dict(
+        zip(paths.values(), listening.listen(network.to(devices()[0]), banks), strict=True)
+    )
+    rows = [
+        (name, vocabulary.decode(heard[path].tokens), float(heard[path].chances[:, 0].prod()))
+        for name, path in found
+    ]
+    return pd.DataFrame(rows, columns=["audio", "text", "confidence"])
+
+
+def _clips_in(place: Path) -> list[tuple[str, Path]]:
+    if place.is_dir():
+        paths = sorted(p for p in place.rglob("[!.]*") if p.suffix.lower() in audio.SUFFIXES)
+        if not paths:
+            raise InputError(f"{place} holds no WAV or FLAC file. Name a folder that does.")
+        return [(str(path), path) for path in paths]
+    if place.suffix.lower() in TABLES:
+        listed = manifest.read_columns(place, Reading(), "audio")
+        return [*zip(listed["audio"], map(Path, listed["path"]), strict=True)]
+    return [(str(place), place)]

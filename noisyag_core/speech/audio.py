@@ -1,0 +1,59 @@
+"""Reading a clip, and turning it into filter banks."""
+
+from functools import cache
+from math import gcd
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from noisyag_core.errors import InputError
+
+BANDS = 80
+SILENCE = -2.0
+"""The lowest value of a filter bank. The loudest of each clip is 2."""
+LONGEST = 30
+"""Seconds."""
+SUFFIXES = (".wav", ".flac")
+_FFT = 512
+
+
+def read_clip(path: Path) -> tuple[np.ndarray, int]:
+    """One channel of samples, and their rate. The error says what is wrong, but not with which."""
+    try:
+        with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
+            if file.frames > LONGEST * file.samplerate:
+                raise InputError(f"is longer than {LONGEST} seconds")
+            samples, rate = file.read(dtype="float32", always_2d=True).mean(1), file.samplerate
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError("is missing") from None
+    except (OSError, ValueError, soundfile.SoundFileError):
+        raise InputError("cannot be read as WAV or FLAC") from None
+    if not len(samples) or not np.isfinite(samples).all():
+        raise InputError("holds no sound")
+    return samples, rate
+
+
+def filter_banks(samples: np.ndarray, source_rate: int, rate: int) -> np.ndarray:
+    """Log mel energies of 25 ms windows, every 10 ms, over the 80 dB below the clip's peak."""
+    from scipy import fft, signal
+
+    common = gcd(rate, source_rate)
+    samples = signal.resample_poly(samples, rate // common, source_rate // common)
+    size, hop = rate // 40, rate // 100
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, size // 2), size)[::hop]
+    power = abs(fft.rfft(frames * np.hanning(size).astype(np.float32), _FFT)) ** 2
+    energies = np.log10((power @ _mel_filters(rate)).clip(1e-20))
+    return ((energies - energies.max()) / 2 + 2).clip(SILENCE).astype(np.float16)
+
+
+@cache
+def _mel_filters(rate: int) -> np.ndarray:
+    """Triangles that are evenly spaced on the mel scale, from 20 Hz to half the rate."""
+    low, high = np.log1p(np.array([20, rate / 2]) / 700)
+    corners = 700 * np.expm1(np.linspace(low, high, BANDS + 2))
+    hertz = np.fft.rfftfreq(_FFT, 1 / rate)
+    triangles = [np.interp(hertz, corners[n : n + 3], [0, 1, 0]) for n in range(BANDS)]
+    return np.column_stack(triangles).astype(np.float32)

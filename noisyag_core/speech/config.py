@@ -1,0 +1,100 @@
+"""The settings of a speech run. Reading this needs neither torch nor the extra."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from noisyag_core.errors import InputError
+from noisyag_core.training.config import Config
+from noisyag_core.training.methods import registry
+from noisyag_core.training.methods.registry import Entry, Option
+
+LEVELS = {"easy": 0.16, "medium": 0.26, "hard": 0.37}
+"""The character error rates of the paper's three training sets."""
+SIGNALS = ("EMAL", "IL", "HE", "IE")
+ASSUMED_RATE = 0.1
+"""The share of wrong tokens in a user's transcripts, unless the user gives it."""
+
+
+@dataclass(frozen=True)
+class Size:
+    width: int
+    encoders: int
+    decoders: int
+    feed_forward: int
+    heads: int = 4
+    dropout: float = 0.0
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A fit has these `steps`, or `epochs` if that is more. `ramp` is its share of warm-up."""
+
+    size: Size
+    lr: float
+    batch_size: int
+    steps: int
+    epochs: int
+    ramp: float
+
+
+MODELS = {
+    "small": Preset(Size(96, 2, 1, 192), 3e-3, 16, 2000, 12, 0.1),
+    "paper": Preset(Size(256, 12, 6, 2048, dropout=0.1), 3e-4, 100, 50_000, 1, 0.4),
+}
+WEAK = Preset(Size(64, 1, 1, 128), 2e-3, 16, 3000, 12, 0.03)
+
+
+def _like_text(name: str, target: str) -> Entry:
+    entry = registry.METHODS[name]
+    return Entry(entry.title, target, entry.options, entry.needs, entry.networks)
+
+
+_SENT = {
+    "x": registry.METHODS["sent"].options["x"],
+    "history": Option(12, 2, 50, "The predictions remembered for each token"),
+}
+METHODS = {
+    "wn": _like_text("wn", "training.methods.cross_entropy:CrossEntropy"),
+    "ct-plus": _like_text("ct-plus", "training.methods.co_teaching_plus:CoTeachingPlus"),
+    "l2r": _like_text("l2r", "speech.reweighting:ClipReweighting"),
+    "rocl": _like_text("rocl", "training.methods.curriculum:Curriculum"),
+    "selfie": _like_text("selfie", "training.methods.selfie:Selfie"),
+    "sent": Entry("Learned correction and selection", "speech.sent:SpeechSent", _SENT, "dev"),
+}
+
+
+class SpeechConfig(Config):
+    """`data` is a manifest's path, or `demo`. `drop` names the signals that `sent` leaves out."""
+
+    method: Literal["wn", "ct-plus", "l2r", "rocl", "selfie", "sent"] = "wn"
+    model: Literal["small", "paper"] = "small"
+    corrupt: Literal["easy", "medium", "hard"] | None = None
+    units: Literal["auto", "characters", "words"] = "auto"
+    drop: tuple[Literal["EMAL", "IL", "HE", "IE"], ...] = ()
+    batch_size: int | None = Field(default=None, ge=1, le=10**4)
+
+    @field_validator("method", "model", "corrupt", "units", mode="before")
+    @classmethod
+    def _in_lower_case(cls, value: object) -> object:
+        return value.strip().casefold() if isinstance(value, str) else value
+
+    @field_validator("drop", mode="before")
+    @classmethod
+    def _each_once(cls, value: str | list[str]) -> list[str]:
+        names = value if isinstance(value, str) else ",".join(value)
+        return sorted(set(names.upper().replace(",", " ").split()))
+
+    def __init__(self, **settings: object) -> None:
+        super().__init__(**settings)
+        if self.drop and self.method != "sent":
+            raise InputError("Only sent has signals to drop. Remove drop, or choose that method.")
+        if len(self.drop) == len(SIGNALS):
+            raise InputError("sent needs at least one signal. Drop fewer.")
+
+
+def need_extra() -> None:
+    if not all(map(find_spec, ("jiwer", "rapidfuzz", "soundfile"))):
+        raise InputError("Speech needs an extra. Install it: pip install 'noisyag[speech]'")
