@@ -3,5 +3,6 @@
 import streamlit as st
 
 from noisyag_core.ui import SHELL
+from noisyag_core.ui.guard import middleware
 
-app = st.App(SHELL)
+app = st.App(SHELL, middleware=middleware())

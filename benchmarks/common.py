@@ -2,14 +2,18 @@
 
 import os
 import platform
+import socket
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 NOISYAG = [sys.executable, "-m", "noisyag_core.cli"]
 
@@ -40,6 +44,22 @@ def ensure(name: str, file: str, **parts: str) -> None:
 def ensure_10k() -> str:
     ensure("noisyag-10k", "noisyag/med_10k.csv", test="noisyag/test.csv")
     return "noisyag-10k"
+
+
+@contextmanager
+def serving(*flags: str) -> Iterator[tuple[int, psutil.Process]]:
+    """The dashboard on a free port of loopback."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [*NOISYAG, "app", "--port", str(port), "--no-browser", *flags]
+    server = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    try:
+        while not any(each.status == psutil.CONN_LISTEN for each in server.net_connections()):
+            time.sleep(0.2)
+        yield port, server
+    finally:
+        server.kill()
 
 
 def hardware() -> str:

@@ -1,7 +1,6 @@
 """The pages and the analysis on 50,000 items with three labels each, in a real browser."""
 
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from common import NOISYAG, hardware, large_file, scratch_workspace, show
+from common import NOISYAG, hardware, large_file, scratch_workspace, serving, show
 from playwright.sync_api import Page, sync_playwright
 
 import noisyag_core as noisyag
@@ -128,18 +127,8 @@ def main() -> None:
         noisyag.run_sweep({"data": "large", "labels": ["med", "ntm:med"], "epochs": 1})
         analysis(dataset, file)
         wait(start_umap(dataset, "tfidf"))
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        server = psutil.Popen(
-            [*NOISYAG, "app", "--port", str(port), "--no-browser"], stdout=subprocess.DEVNULL
-        )
-        try:
-            while not server.net_connections():
-                time.sleep(0.2)
+        with serving() as (port, server):
             browse(dataset.name, port, server)
-        finally:
-            server.kill()
 
 
 if __name__ == "__main__":

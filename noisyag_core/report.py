@@ -14,6 +14,7 @@ from plotly.offline import get_plotlyjs
 
 from noisyag_core.charts import annotators, dependence, noise, training
 from noisyag_core.charts.heatmaps import most_confused
+from noisyag_core.charts.style import SAVING
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.dependence.analysis import analyse_dependence
 from noisyag_core.dependence.map import map_of
@@ -58,7 +59,9 @@ def build_report(
             body.append(_html([str(error)], 0))
     title = f"Label noise in {dataset.name}" + " (simulated data)" * dataset.simulated
     page = Template((files("noisyag_core") / "report.html").read_text(encoding="utf-8"))
-    return page.substitute(title=html.escape(title), plotly=get_plotlyjs(), body="\n".join(body))
+    return page.substitute(
+        title=html.escape(title), plotly=f"{get_plotlyjs()}\n{SAVING}", body="\n".join(body)
+    )
 
 
 def _html(part: Part, number: int) -> str:

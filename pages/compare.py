@@ -2,6 +2,7 @@ from typing import Literal
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.charts import training as charts
 from noisyag_core.sweeps import compare, tables
 from noisyag_core.ui import sweep_form, widgets
@@ -13,12 +14,13 @@ cells = compare.finished_cells(dataset)
 say(
     compare.finding(cells)
     if cells
-    else "No run has finished on this data. Start a sweep, and set it beside the paper's table.",
+    else "No run has finished on this data. Train some, and set them beside the paper's table.",
     "finding",
 )
 sweep_form.progress(dataset)
-with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
-    sweep_form.form(dataset, labels)
+if not classroom.is_on():
+    with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
+        sweep_form.form(dataset, labels)
 
 with st.container(horizontal=True):
     gap = st.toggle("Show the gap to clean labels", key="gap", bind="query-params")

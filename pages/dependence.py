@@ -4,8 +4,8 @@ import streamlit as st
 
 from noisyag_core.charts import dependence as charts
 from noisyag_core.dependence import map as maps
-from noisyag_core.dependence.analysis import analyse_dependence
-from noisyag_core.features.vectors import TFIDF, start_embedding
+from noisyag_core.dependence.analysis import ON_SLIDER, analyse_dependence
+from noisyag_core.features.vectors import TFIDF, offered, start_embedding
 from noisyag_core.ui import widgets
 from noisyag_core.ui.sidebar import begin, unsupported
 from noisyag_core.ui.text import how_to_read, notes, say
@@ -15,8 +15,10 @@ if not dataset.has_texts:
     unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
 top = st.container()
 left, middle, right = st.columns(3, gap="large")
-features = left.selectbox("Features", [TFIDF, "minilm"], key="features", bind="query-params")
-clusters = middle.slider("Clusters a class", 2, 12, 5, key="clusters", bind="query-params")
+features = left.selectbox("Features", offered(dataset), key="features", bind="query-params")
+clusters = middle.slider(
+    "Clusters a class", ON_SLIDER[0], ON_SLIDER[-1], 5, key="clusters", bind="query-params"
+)
 with right:
     seed = widgets.seed_slider()
 if not widgets.follow(partial(start_embedding, dataset, features), "Showing TF-IDF meanwhile."):

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.charts import noise as charts
 from noisyag_core.exports import to_csv
 from noisyag_core.noise import analysis, label_sets
@@ -92,8 +93,9 @@ with explained():
         widgets.texts(f"Flipped in {result.label_set.name}", result.flipped(), "flipped")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name", placeholder="my-noise", width=260).strip()
-        save = st.button("Save the label set", type="primary")
+        if save := not classroom.is_on():
+            name = st.text_input("Name", placeholder="my-noise", width=260).strip()
+            save = st.button("Save the label set", type="primary")
         widgets.download(
             "Download the label set", lambda: to_csv(result.table()), "labels.csv", "set"
         )

@@ -41,6 +41,7 @@ if clicked := widgets.clickable(charts.class_sizes(result), f"classes {dataset.d
     widgets.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
 else:
     st.caption("Click a bar to read that class's wrongly labelled texts.")
+navigation.link("lesson", "Take the guided lesson")
 navigation.link("noise", "Set this noise beside synthetic noise")
 navigation.link("review", "Check the most suspect labels")
 widgets.download("Download the report", lambda: build_report(dataset, labels), "report.html", "all")

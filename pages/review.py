@@ -2,8 +2,9 @@ from functools import partial
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.exports import to_csv
-from noisyag_core.features.vectors import TFIDF, start_embedding
+from noisyag_core.features.vectors import OFFERED, TFIDF, start_embedding
 from noisyag_core.review.queue import EVERY, open_queue
 from noisyag_core.runs import launch
 from noisyag_core.ui import launcher, navigation, review_card, run_views, widgets
@@ -12,13 +13,14 @@ from noisyag_core.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted
 
 dataset, labels = begin("Review")
+classroom.forbid("review labels")
 top = st.container()
 st.subheader("Next in the queue", anchor=False)
 features = TFIDF
 if dataset.has_texts:
     features = st.selectbox(
         "Features",
-        [TFIDF, "minilm"],
+        OFFERED,
         key="features",
         bind="query-params",
         width=240,

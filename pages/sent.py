@@ -1,5 +1,6 @@
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.charts import sent as charts
 from noisyag_core.runs import rounds
 from noisyag_core.ui import run_views, sent_views, speech_view, widgets
@@ -16,6 +17,7 @@ with switch.container(horizontal=True, horizontal_alignment="right"):
         key="view",
         bind="query-params",
         label_visibility="collapsed",
+        disabled=classroom.is_on(),
     )
 with title:
     dataset, labels = begin("SENT", shows_data=view == "Text")
@@ -49,7 +51,8 @@ if runs := rounds.selecting_runs(dataset):
         if found := rounds.inspect(run, dataset, number):
             sent_views.signals(found)
             sent_views.selector(found, run.job.request["options"]["x"])
-            sent_views.study(dataset, run)
+            if not classroom.is_on():
+                sent_views.study(dataset, run)
 else:
     with headline:
         say(

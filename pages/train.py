@@ -6,7 +6,7 @@ from noisyag_core.runs import launch, reading
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
-from noisyag_core.ui import launcher, run_views, widgets
+from noisyag_core.ui import launcher, navigation, run_views, widgets
 from noisyag_core.ui.sidebar import begin, offered_labels, unsupported
 from noisyag_core.ui.text import explained, how_to_read, notes, say
 
@@ -62,6 +62,7 @@ if all_runs := list_runs(dataset.name, "train"):
 
     run_views.live(runs, draw)
     if runs[0].status == "done" and not reading.read(runs[0]).estimated:
+        navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
         st.subheader("The texts behind a set", anchor=False)
         name = st.selectbox("Set", SETS, 5, format_func=charts.METRICS.__getitem__, width=420)
         widgets.texts(runs[0].title, reading.texts_behind(runs[0], dataset, name), name)

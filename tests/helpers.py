@@ -71,7 +71,7 @@ class Stopping(Work):
 
     def report(self, stage, step=None, steps=None):
         super().report(stage, step, steps)
-        if stage.startswith("Training") and step == self.stop_at:
+        if stage.startswith("Training") and step is not None and step == self.stop_at:
             raise Cancelled
 
 

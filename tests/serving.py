@@ -18,12 +18,12 @@ def free_port():
 
 
 class Server:
-    def __init__(self, folder, command=(sys.executable, "-m", "noisyag_core.cli")):
-        self.port, self.folder, self.command = free_port(), folder, command
+    def __init__(self, folder, command=(sys.executable, "-m", "noisyag_core.cli"), flags=()):
+        self.port, self.folder, self.command, self.flags = free_port(), folder, command, flags
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
-        arguments = [*self.command, "app", "--port", str(self.port), "--no-browser"]
+        arguments = [*self.command, "app", "--port", str(self.port), "--no-browser", *self.flags]
         self.process = subprocess.Popen(arguments, cwd=self.folder)
         until(self._answers)
         return self

@@ -1,38 +1,19 @@
 """Every page on every kind of data, without a browser."""
 
-import html
-
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import INPUTS, add, crowd, demo_frame, run_here, small
-from streamlit.testing.v1 import AppTest
+from visiting import said, visit
 
 from noisyag_core import load_dataset
-from noisyag_core.dashboard_files import dashboard_folder
 from noisyag_core.dependence import map as maps
-from noisyag_core.ui import SHELL
 from noisyag_core.ui.navigation import PAGES
 
 
 @pytest.fixture(autouse=True)
 def no_umap(monkeypatch):
     monkeypatch.setattr(maps, "start_umap", lambda *_, **__: None)
-
-
-def visit(page, **query):
-    app = AppTest.from_file(str(SHELL), default_timeout=120)
-    app.query_params.update({"data": "demo"})
-    app.run().switch_page(str(dashboard_folder() / "pages" / f"{page}.py"))
-    app.query_params.update(query)
-    assert not app.run().exception, app.exception[0].stack_trace
-    assert app.title[0].value == PAGES[page][0]
-    return app
-
-
-def said(app, tone):
-    bodies = [element.proto.body for element in app.get("html")]
-    return " ".join(html.unescape(body) for body in bodies if f"said {tone}" in body)
 
 
 def many_classes():

@@ -24,12 +24,14 @@ def telling_annotators(result: AnnotatorsResult) -> list[str]:
     return busy["annotator"].iloc[[0, 1, -2, -1]].tolist()
 
 
+def confusion_panel(result: AnnotatorsResult, number: int, shown: list[int]) -> Panel:
+    row = result.scores.table.iloc[number]
+    subtitle = f"{percent(row['matched'])} of {counted(row['scored'], 'label')} match"
+    return of_counts(row["annotator"], subtitle, result.scores.confusion(number), shown)
+
+
 def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> go.Figure:
-    panels = []
-    for number in chosen:
-        row = result.scores.table.iloc[number]
-        subtitle = f"{percent(row['matched'])} of {counted(row['scored'], 'label')} match"
-        panels.append(of_counts(row["annotator"], subtitle, result.scores.confusion(number), shown))
+    panels = [confusion_panel(result, number, shown) for number in chosen]
     names = [result.dataset.classes[code] for code in shown]
     return heatmaps(panels, names, names, ("Reference" if result.estimated else "Gold", "Label"))
 

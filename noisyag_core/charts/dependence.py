@@ -18,7 +18,7 @@ def label_columns(result: DependenceResult, codes: list[int]) -> list[int]:
     return sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
 
 
-def cluster_vectors(result: DependenceResult, codes: list[int]) -> go.Figure:
+def cluster_vectors(result: DependenceResult, codes: list[int], across: int = 4) -> go.Figure:
     """Two panels for each class: the tested labels, then the synthetic ones."""
     classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
     sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
@@ -28,7 +28,7 @@ def cluster_vectors(result: DependenceResult, codes: list[int]) -> go.Figure:
         for name, tables in sources
     ]
     rows = [f"Cluster {number + 1}" for number in range(result.tables.shape[1])]
-    return heatmaps(panels, rows, [classes[code] for code in shown], ("", "Label"))
+    return heatmaps(panels, rows, [classes[code] for code in shown], ("", "Label"), across)
 
 
 def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -> go.Figure:

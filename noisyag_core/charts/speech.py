@@ -38,7 +38,7 @@ def error_rates(runs: Sequence[SpeechRun]) -> go.Figure:
                     "line": line,
                     "name": style.text(run.title, 50),
                     "legendgroup": run.id,
-                    "showlegend": index == 0 and fit == table["round"].max(),
+                    "showlegend": index == 0 and bool(fit == table["round"].max()),
                     "hovertemplate": "Step %{x}: %{y:.1%}<extra></extra>",
                 }
                 traces.append(trace | axes)

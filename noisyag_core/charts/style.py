@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Sequence
+from importlib.resources import files
 from typing import Any
 
 import plotly.graph_objects as go
@@ -15,6 +16,8 @@ BLUE, ORANGE, RED, GREY = PALETTE[0], PALETTE[1], PALETTE[5], "#8C8C8C"
 SHARES = [[0, "#F5F9FC"], [0.05, "#DCEBF6"], [0.25, "#9CC6E4"], [1, "#005A8F"]]
 """Steep near zero, so that a small share off the diagonal can be seen."""
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container", "x": 0}
+SAVING = (files("noisyag_core.charts") / "saving.js").read_text(encoding="utf-8")
+"""The script that lets each chart of a page be downloaded."""
 
 
 def colour(code: int) -> str:

@@ -30,8 +30,14 @@ def _value_axis(metric: str) -> dict[str, object]:
     return {"tickformat": ".0%", "range": [-0.02, 1.02], "automargin": True}
 
 
-def curves(readings: Sequence[Reading], titles: Mapping[str, str]) -> go.Figure:
-    """A panel for each metric, with every run on it. Set3's marks where memorisation begins."""
+def curves(
+    readings: Sequence[Reading], titles: Mapping[str, str], now: int | None = None
+) -> go.Figure:
+    """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
+
+    Args:
+        now: A step to mark in every panel.
+    """
     grid = style.Grid(len(titles), 3, 150, 75, 0.06)
     traces = []
     for index, (metric, title) in enumerate(titles.items()):
@@ -41,6 +47,9 @@ def curves(readings: Sequence[Reading], titles: Mapping[str, str]) -> go.Figure:
         }
         axes = grid.panel(index, title, x, _value_axis(metric))
         traces.append({"type": "scatter", "x": [], "y": [], "showlegend": False, **axes})
+        if now is not None:
+            cursor = {"x": [now, now], "y": [0, 1], "mode": "lines", "line": {"color": style.GREY}}
+            traces[-1] |= cursor | {"hoverinfo": "skip"}
         for number, reading in enumerate(readings):
             points, colour = reading.curves, style.colour(number)
             shared = {"type": "scatter", "legendgroup": str(number), **axes}

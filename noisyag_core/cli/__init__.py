@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from noisyag_core.cli import analysis, data, predict, review, runs, serve, speech, sweep, train
+from noisyag_core.cli import (
+    analysis,
+    data,
+    predict,
+    prepare,
+    review,
+    runs,
+    serve,
+    speech,
+    sweep,
+    train,
+)
 from noisyag_core.errors import InputError, JobError
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.command()(predict.predict)
 app.command()(sweep.sweep)
 app.command()(review.suspects)
 app.command()(review.report)
+app.command()(prepare.prepare)
 app.command()(speech.speech)
 app.command()(speech.transcribe)
 app.command()(speech.aishell)

@@ -60,14 +60,13 @@ def add(
 @app.command()
 def get(
     name: Annotated[str, Argument(help="noisyag-pilot, noisyag-10k or noisyag-50k.")],
-    mirror: Annotated[str | None, Option("--from", metavar="URL", help="A mirror.")] = None,
+    mirror: options.Mirror = None,
     json: options.Json = False,
 ) -> None:
     """Download a NoisyAG-News dataset."""
-    from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
+    from noisyag_core.data.catalog import get_dataset, terms_for
 
-    if name in CATALOG and name not in store.list_datasets():
-        print(TERMS, file=sys.stderr)
+    print(terms_for(name), file=sys.stderr, end="")
     with progress_bar("Downloading") as update:
         dataset = get_dataset(name, mirror=mirror, progress=update)
     _show(dataset, json)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from noisyag_core import classroom
 from noisyag_core.data import store, upstream
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.download import Published, fetch
@@ -119,6 +120,11 @@ CATALOG = {
 }
 
 
+def terms_for(name: str) -> str:
+    """The line to show before this name is downloaded, if it is going to be."""
+    return f"{TERMS}\n" if name in CATALOG and name not in store.list_datasets() else ""
+
+
 def get_dataset(
     name: str, *, mirror: str | None = None, progress: Callable[[float], object] | None = None
 ) -> Dataset:
@@ -129,6 +135,7 @@ def get_dataset(
             the one in `NOISYAG_MIRROR`.
         progress: Called with the share of the download that is done.
     """
+    classroom.forbid("download data")
     if name not in CATALOG:
         raise InputError(f"The catalog has no {quoted(name)}. Use one of {listed(CATALOG)}.")
     store.check_free(name)

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.data.store import review_log
 from noisyag_core.seeds import stream
@@ -102,6 +102,7 @@ def undo(dataset: Dataset, decision: Decision) -> None:
 
 
 def _append(dataset: Dataset, event: dict[str, object]) -> None:
+    classroom.forbid("review labels")
     path = review_log(dataset)
     with storage.lock(path.with_name("lock")), path.open("a+b") as file:
         file.seek(0)

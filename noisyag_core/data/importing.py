@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from noisyag_core import classroom
 from noisyag_core.data import store
 from noisyag_core.data.build import RawLabels, build_dataset
 from noisyag_core.data.dataset import Dataset
@@ -39,6 +40,7 @@ def add_dataset(
         encoding: The encoding of text files that are not UTF-8.
         sheet: The sheet of a workbook that has several.
     """
+    classroom.forbid("add data")
     store.check_free(name)
     columns = columns or Columns()
     if _is_large_text(source):  # Refuse a wrong choice of column before reading it all.

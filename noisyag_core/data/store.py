@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
@@ -37,7 +37,8 @@ def review_log(dataset: Dataset) -> Path:
 
 def list_datasets() -> list[str]:
     """The names of the datasets in the workspace, `demo` first."""
-    return [DEMO, *(folder.name for folder in storage.children(storage.workspace() / "datasets"))]
+    folders = storage.children(storage.workspace() / "datasets")
+    return classroom.served([DEMO, *(folder.name for folder in folders)])
 
 
 def check_free(name: str) -> None:
@@ -79,15 +80,16 @@ def save_dataset(dataset: Dataset) -> None:
 
 def load_dataset(name: str) -> Dataset:
     """Open a dataset of the workspace by its name."""
+    if name not in (names := list_datasets()):
+        adding = ", or add it with `noisyag data add` or `noisyag data get`"
+        raise InputError(
+            f"There is no dataset named {quoted(name)}. "
+            f"Use one of {listed(names)}{'' if classroom.is_on() else adding}."
+        )
     if name == DEMO:
         from noisyag_core.data.demo import demo_dataset
 
         return demo_dataset()
-    if name not in list_datasets():
-        raise InputError(
-            f"There is no dataset named {quoted(name)}. Use one of {listed(list_datasets())}, "
-            "or add it with `noisyag data add` or `noisyag data get`."
-        )
     header = dataset_folder(name) / "dataset.json"
     return _read(header, header.stat().st_mtime_ns)
 

@@ -21,6 +21,7 @@ from noisyag_core.wording import figure, listed, quoted, scientific
 
 LEVEL = 0.05
 MOST_CLUSTERS = 50
+ON_SLIDER = range(2, 13)
 RIVALS = dict(zip(SYNTHETIC, ("Flip by NTM", "Synth-IDN", "Single-flip", "Uniform"), strict=True))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.annotators.scores import share
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.data.store import cache_folder
@@ -54,7 +54,12 @@ def neighbourhood(dataset: Dataset, name: str) -> dict[str, np.ndarray]:
 
 
 def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
-    """The job that computes the UMAP, or nothing if it is there or the items are too few."""
+    """The job that computes the UMAP, or nothing if it is there or the items are too few.
+
+    A classroom starts none.
+    """
+    if classroom.is_on():
+        return None
     if umap_path(dataset, name).exists() or len(neighbourhood(dataset, name)["rows"]) < 50:
         return None
     return queue.in_background("map", dataset.name, {"features": canonical(name)}, again=again)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data.dataset import Dataset, Part
 from noisyag_core.data.store import cache_folder
 from noisyag_core.encoders.names import canonical, revision
@@ -16,6 +16,7 @@ from noisyag_core.jobs.job import Job, State
 from noisyag_core.wording import quoted
 
 TFIDF = "tfidf"
+OFFERED = (TFIDF, "minilm")
 MAX_LENGTH = 64
 _DIMENSIONS = 192
 _SVD_ROWS = 20_000
@@ -41,9 +42,19 @@ def vectors_path(
     return cache_folder(dataset) / f"features-{feature_key(name, max_length)}-{part}.safetensors"
 
 
+def is_ready(dataset: Dataset, name: str) -> bool:
+    """Whether these features need no job."""
+    return name == TFIDF or vectors_path(dataset, name).exists()
+
+
+def offered(dataset: Dataset) -> list[str]:
+    """The features that a page offers. A classroom has only those that were prepared."""
+    return [name for name in OFFERED if not classroom.is_on() or is_ready(dataset, name)]
+
+
 def start_embedding(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
     """The job that embeds the items, or nothing if their features need none."""
-    if name == TFIDF or vectors_path(dataset, name).exists():
+    if is_ready(dataset, name):
         return None
     need_texts(dataset, "Embedding")
     return queue.in_background("embed", dataset.name, {"encoder": canonical(name)}, again=again)

@@ -13,6 +13,7 @@ from noisyag_core import storage
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 ACTIVE = ("queued", "running")
 CHECKPOINT = "checkpoint.safetensors"
+REPLAY = "replay.safetensors"
 
 
 @dataclass(frozen=True)

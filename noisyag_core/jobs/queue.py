@@ -17,7 +17,7 @@ from typing import Any
 
 from filelock import BaseFileLock, Timeout
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.errors import InputError
 from noisyag_core.jobs.job import ACTIVE, Job, State
 
@@ -33,6 +33,7 @@ _PATIENCE = 3.0
 
 def create(job: Job, request: dict[str, Any], fill: Callable[[Path], None] | None = None) -> None:
     """Make a job's folder. `fill` adds the files that its kind needs."""
+    classroom.check_job(request)
     with storage.staged(job.folder) as folder:
         storage.write_json(folder / "job.json", {**request, "created": time.time()})
         storage.write_json(folder / "state.json", vars(State("interrupted")))
@@ -42,6 +43,7 @@ def create(job: Job, request: dict[str, Any], fill: Callable[[Path], None] | Non
 
 def enqueue(job: Job, *, urgent: bool = True) -> None:
     """Queue a job that is new or has stopped. Urgent jobs go ahead of all others."""
+    classroom.check_job(job.request)
     with storage.workspace_lock():
         state = job.state()
         if state.status not in (*ACTIVE, "done"):
@@ -82,13 +84,14 @@ def is_held(lock: BaseFileLock) -> bool:
 def spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     """Start one of our modules in a session of its own, so that it outlives this process."""
     home = storage.workspace()
+    inherited = {name: value for name, value in os.environ.items() if name != classroom.VARIABLE}
     with (home / "workers.log").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env={**KEEP_MEMORY, **os.environ, "NOISYAG_HOME": str(home)},
+            env={**KEEP_MEMORY, **inherited, "NOISYAG_HOME": str(home)},
             start_new_session=True,
         )
     threading.Thread(target=process.wait, daemon=True).start()
@@ -107,6 +110,7 @@ def wake() -> None:
 
 def cancel(job: Job) -> None:
     """Stop a job, and return once it has stopped."""
+    classroom.forbid("cancel a run")
     with storage.workspace_lock():
         state = job.state()
         if state.status == "queued":
@@ -137,6 +141,7 @@ def wait(job: Job, progress: Callable[[State], object] | None = None) -> State:
 
 
 def remove(job: Job) -> None:
+    classroom.forbid("remove a run")
     with storage.workspace_lock():
         if (status := job.state().status) in ACTIVE:
             raise InputError(f"{job.id} is {status}. Cancel it first.")
@@ -148,6 +153,7 @@ def in_background(kind: str, data: str, config: dict[str, Any], *, again: bool =
 
     One that failed stays failed, so that its cause can be shown, until it is asked for `again`.
     """
+    classroom.forbid("embed or map texts")
     job = Job(f"{kind}-{storage.fingerprint(data, config)}")
     with storage.workspace_lock():
         if job.exists and job.state().status == "done":

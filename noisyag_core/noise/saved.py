@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import saved_labels_folder
 from noisyag_core.errors import InputError
@@ -20,6 +20,7 @@ def _folder(dataset: Dataset, name: str) -> Path:
 
 
 def write(dataset: Dataset, name: str, labels: np.ndarray, origin: str) -> None:
+    classroom.forbid("save a label set")
     with storage.staged(_folder(dataset, name)) as folder:
         storage.write_json(folder / "labels.json", {"digest": dataset.digest, "origin": origin})
         storage.write_arrays(folder / "labels.safetensors", {"labels": labels})
@@ -35,4 +36,5 @@ def read(dataset: Dataset, name: str) -> tuple[np.ndarray, str]:
 
 
 def remove(dataset: Dataset, name: str) -> None:
+    classroom.forbid("remove a label set")
     storage.discard(_folder(dataset, name))

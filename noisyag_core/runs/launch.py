@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data import store
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.encoders.names import revision
@@ -16,6 +16,8 @@ from noisyag_core.jobs.job import ACTIVE, list_jobs
 from noisyag_core.noise.label_sets import REVIEWED, default_label_set
 from noisyag_core.noise.synthesis import noise_rate
 from noisyag_core.reference.choice import count_pairs
+from noisyag_core.runs import visitors
+from noisyag_core.runs.listing import list_runs
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
@@ -57,7 +59,12 @@ class Draft:
             self.cell, seeds, self.plan.labels, self.plan.known, self.plan.test
         )
 
+    def check_allowed(self) -> None:
+        if classroom.is_on():
+            visitors.check_size(self.config, self.entry, self.plan)
+
     def create(self) -> Run:
+        self.check_allowed()
         run = Run(PREFIX + secrets.token_hex(4))
         counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
         request = {
@@ -71,6 +78,7 @@ class Draft:
             "fingerprint": self.fingerprint,
             "version": self.version,
             "noise_rate": noise_rate(counts),
+            "visitor": classroom.is_on(),
             **self.plan.facts(),
         }
         queue.create(run.job, request, self._fill)
@@ -96,6 +104,8 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
         config = config.replace(method=config.method.strip().casefold())
         entry = entry_of(config.method, config.kind)
     config = config.replace(options=entry.stated(config.options))
+    if classroom.is_on():
+        config = config.replace(keep_weights=False)
     dataset = store.load_dataset(config.data)
     if config.kind == "self-train":
         return Draft(config, dataset, entry, make_self_plan(config, dataset, entry), source)
@@ -110,6 +120,8 @@ def check_device(device: str) -> None:
 
 
 def start(*drafts: Draft) -> list[Run]:
+    if classroom.is_on():
+        return start_or_share(*drafts)
     for each in drafts:
         check_device(each.config.device)
     with storage.workspace_lock():
@@ -117,6 +129,36 @@ def start(*drafts: Draft) -> list[Run]:
         for run in runs:
             run.resume()
     return runs
+
+
+def start_or_share(*drafts: Draft, again: bool = True) -> list[Run]:
+    """A run for each draft: an equal one if there is one, and otherwise a new one in the queue.
+
+    Args:
+        again: Also queue an equal run that has stopped.
+    """
+    for each in drafts:
+        each.check_allowed()
+    wanted = {each.fingerprint: each for each in drafts}
+    with storage.workspace_lock():
+        known = [
+            run
+            for data in {each.config.data for each in drafts}
+            for run in list_runs(data)
+            if run.job.request["fingerprint"] in wanted
+        ]
+        known.sort(key=lambda run: (run.status == "done", run.status in ACTIVE))
+        runs = {run.job.request["fingerprint"]: run for run in known}
+        due = [r for r in runs.values() if again and r.status not in ("done", *ACTIVE)]
+        if classroom.is_on() and (new := len(wanted) - len(runs) + len(due)):
+            visitors.check_room(new)
+        for key, each in wanted.items():
+            if key not in runs:
+                runs[key] = each.create()
+                due.append(runs[key])
+        for run in due:
+            queue.enqueue(run.job, urgent=not classroom.is_on())
+    return [runs[each.fingerprint] for each in drafts]
 
 
 def twin_of(config: TrainConfig) -> TrainConfig:
@@ -161,6 +203,7 @@ def self_train(data: str | Dataset, method: str, *, wait: bool = True, **setting
 
 def remove_dataset(name: str) -> None:
     """Remove a dataset with its saved label sets and review decisions. Its runs stay."""
+    classroom.forbid("remove data")
     if name == store.DEMO:
         raise InputError("The demo is built in, and cannot be removed.")
     dataset = store.load_dataset(name)

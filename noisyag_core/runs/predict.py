@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from noisyag_core import classroom
 from noisyag_core.errors import InputError
 from noisyag_core.jobs.devices import devices
 from noisyag_core.runs.listing import load_run
@@ -21,6 +22,7 @@ def predict(run: Run | str | PathLike[str], texts: Iterable[str]) -> pd.DataFram
     Args:
         run: A finished run, its id, or the folder that it was exported to.
     """
+    classroom.forbid("name a model")
     if isinstance(run, Run):
         folder = run.model_folder()
     else:

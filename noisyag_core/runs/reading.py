@@ -7,6 +7,7 @@ import pandas as pd
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs.launch import twin_of
 from noisyag_core.runs.run import Run
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.wording import percent, quoted
 
@@ -79,8 +80,25 @@ def texts_behind(run: Run, dataset: Dataset, name: str) -> pd.DataFrame:
 def latest_pair(runs: list[Run], labels: str) -> list[Run]:
     """The newest run on these labels, or on any, with its synthetic twin if it has one."""
     first = next((run for run in runs if run.config.labels == labels), runs[0])
-    twin = twin_of(first.config)
-    return [first, *[run for run in runs if run.config == twin][:1]]
+    return with_twin(first, runs)
+
+
+def worth_replaying(runs: list[Run], labels: str) -> Run:
+    """The newest run, preferring one that is done, on these labels and with no noise handling."""
+    return max(
+        runs, key=lambda r: (r.config.labels == labels, r.status == "done", r.config.method == "wn")
+    )
+
+
+def with_twin(run: Run, runs: list[Run]) -> list[Run]:
+    twin = find(runs, twin_of(run.config))
+    return [run, twin] if twin else [run]
+
+
+def find(runs: list[Run], config: TrainConfig) -> Run | None:
+    """The first of the runs with these settings, whether or not it kept its weights."""
+    wanted = config.stated() | {"keep_weights": None}
+    return next((r for r in runs if r.config.stated() | {"keep_weights": None} == wanted), None)
 
 
 def read(run: Run) -> Reading:

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.jobs import queue
@@ -118,6 +118,7 @@ class Run:
 
     def resume(self) -> "Run":
         """Queue a run that has stopped. It goes on from its last checkpoint."""
+        classroom.forbid("resume a run")
         if self.status == "done":
             raise InputError(f"{self.id} is done, so there is nothing to resume. Start a new run.")
         with storage.workspace_lock():
@@ -129,6 +130,7 @@ class Run:
         queue.remove(self.job)
 
     def model_folder(self) -> Path:
+        classroom.forbid("take a model")
         self._need_done()
         if not (self.job.folder / "model").exists():
             raise InputError(

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from noisyag_core import classroom
 from noisyag_core.data.readers.sources import Reading
 from noisyag_core.jobs import queue
 from noisyag_core.runs.launch import check_device
@@ -21,6 +22,7 @@ def create(
     progress: Callable[[float], object] | None = None,
 ) -> SpeechRun:
     """Check the settings, the manifest and every clip, and make the run's folder."""
+    classroom.forbid("train on speech")
     need_extra()
     from noisyag_core.speech.corpus import open_corpus
 

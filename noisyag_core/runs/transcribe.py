@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from noisyag_core import classroom
 from noisyag_core.data.readers.sources import SUFFIXES as TABLES
 from noisyag_core.data.readers.sources import Reading
 from noisyag_core.errors import InputError
@@ -25,6 +26,7 @@ def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame
         run: A finished speech run, its id, or the folder that it was exported to.
         clips: WAV or FLAC files, folders of them, or manifests with a column `audio`.
     """
+    classroom.forbid("name a model")
     if not isinstance(run, Run) and not (Path(run) / listening.CARD).exists():
         run = load_run(str(run))
     folder = run.model_folder() if isinstance(run, Run) else Path(run)
@@ -33,14 +35,12 @@ def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame
     network, vocabulary, rate = listening.load(folder)
     places = [clips] if isinstance(clips, str | PathLike) else clips
     found = [clip for place in places for clip in _clips_in(Path(place).expanduser())]
-    paths = {quoted(name, 200): path for name, path in found}
+    paths = [(quoted(name, 200), path) for name, path in found]
     banks = [audio.filter_banks(*sound, rate) for sound in manifest.read_clips(paths)]
-    heard = dict(
-        zip(paths.values(), listening.listen(network.to(devices()[0]), banks), strict=True)
-    )
+    heard = listening.listen(network.to(devices()[0]), banks)
     rows = [
-        (name, vocabulary.decode(heard[path].tokens), float(heard[path].chances[:, 0].prod()))
-        for name, path in found
+        (name, vocabulary.decode(each.tokens), float(each.chances[:, 0].prod()))
+        for (name, _), each in zip(found, heard, strict=True)
     ]
     return pd.DataFrame(rows, columns=["audio", "text", "confidence"])
 

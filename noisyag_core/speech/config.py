@@ -1,6 +1,6 @@
 """The settings of a speech run. Reading this needs neither torch nor the extra."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Literal
 
@@ -47,21 +47,25 @@ MODELS = {
 WEAK = Preset(Size(64, 1, 1, 128), 2e-3, 16, 3000, 12, 0.03)
 
 
-def _like_text(name: str, target: str) -> Entry:
+def _like_text(name: str, target: str, **defaults: float) -> Entry:
     entry = registry.METHODS[name]
-    return Entry(entry.title, target, entry.options, entry.needs, entry.networks)
+    own = {key: replace(entry.options[key], default=value) for key, value in defaults.items()}
+    return replace(entry, target=target, options={**entry.options, **own})
 
 
+_L2R = {"warm_up": replace(registry.METHODS["rocl"].options["warm_up"], default=0.4)}
 _SENT = {
     "x": registry.METHODS["sent"].options["x"],
     "history": Option(12, 2, 50, "The predictions remembered for each token"),
 }
 METHODS = {
     "wn": _like_text("wn", "training.methods.cross_entropy:CrossEntropy"),
-    "ct-plus": _like_text("ct-plus", "training.methods.co_teaching_plus:CoTeachingPlus"),
-    "l2r": _like_text("l2r", "speech.reweighting:ClipReweighting"),
-    "rocl": _like_text("rocl", "training.methods.curriculum:Curriculum"),
-    "selfie": _like_text("selfie", "training.methods.selfie:Selfie"),
+    "ct-plus": _like_text(
+        "ct-plus", "training.methods.co_teaching_plus:CoTeachingPlus", warm_up=0.6, ramp=1.0
+    ),
+    "l2r": Entry("Learning to reweight", "speech.reweighting:ClipReweighting", _L2R, "dev"),
+    "rocl": _like_text("rocl", "training.methods.curriculum:Curriculum", warm_up=0.4),
+    "selfie": _like_text("selfie", "training.methods.selfie:Selfie", warm_up=0.5),
     "sent": Entry("Learned correction and selection", "speech.sent:SpeechSent", _SENT, "dev"),
 }
 

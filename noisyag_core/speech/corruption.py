@@ -54,7 +54,8 @@ def _corrupt(corpus: Corpus, banks: list[np.ndarray], seed: int, work: Work) -> 
     batches = (b for n in count() for b in clips.batches(WEAK.batch_size, stream(seed, "weak", n)))
     probe, rng = sample(train, 256, stream(seed, "weak probe")), stream(seed, "weak mix")
 
-    wanted, found = sorted(LEVELS, key=LEVELS.__getitem__), {}
+    found: dict[str, list[str]] = {}
+    wanted = sorted(LEVELS, key=LEVELS.__getitem__)
     worse = checkpoint.copy_of(network)
     for step in range(1, steps + 1):
         work.report(_STAGE, len(found), len(LEVELS))

@@ -1,7 +1,7 @@
 """Reading a manifest: a table of clips, their transcripts and their splits."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -77,11 +77,11 @@ def read_manifest(path: Path, reading: Reading) -> pd.DataFrame:
 
 
 def read_clips(
-    paths: Mapping[str, Path], progress: Progress | None = None
+    paths: Sequence[tuple[str, Path]], progress: Progress | None = None
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Each clip's samples and rate. At the end, one error names the clips that had a fault."""
     faults = []
-    for done, (name, path) in enumerate(paths.items()):
+    for done, (name, path) in enumerate(paths):
         if progress:
             progress(done / len(paths))
         try:
@@ -96,9 +96,9 @@ def read_clips(
         )
 
 
-def named_paths(clips: pd.DataFrame) -> dict[str, Path]:
+def named_paths(clips: pd.DataFrame) -> list[tuple[str, Path]]:
     """Each clip of a manifest, as a message would name it."""
-    return {
-        f"{quoted(name, 200)} in row {row}": Path(path)
+    return [
+        (f"{quoted(name, 200)} in row {row}", Path(path))
         for row, name, path in clips[["audio", "path"]].itertuples()
-    }
+    ]

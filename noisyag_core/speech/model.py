@@ -96,7 +96,8 @@ class Recogniser(nn.Module):
         """The probabilities at each step, shaped (clips, steps, tokens). Each clip reaches END."""
         clips = self.encode(frames, lengths)
         most = 1.5 * clips.counts.sum(1) + 3
-        tokens, steps = torch.full_like(lengths, END)[:, None], []
+        steps: list[Tensor] = []
+        tokens = torch.full_like(lengths, END)[:, None]
         ended = torch.zeros_like(lengths, dtype=torch.bool)
         while not ended.all():
             logits = self.decode(clips, tokens)[:, -1].nan_to_num()

@@ -29,11 +29,18 @@ class SpeechSent(Method):
     Attributes:
         noisy: The slots of the training clips, and then of both halves of dev.
         kept, corrected: For each of those slots, whether it is trained on, and towards what.
+        past, average: Each slot's last predictions, and the moving average of its loss.
+        places, shares: The entries of `corrected`, as a checkpoint holds them.
     """
 
     x: float
     history: int
     drop: tuple[str, ...]
+    noisy: Tensor
+    past: Tensor
+    average: Tensor
+    places: Tensor
+    shares: Tensor
 
     def setup(self) -> None:
         self.clips = clips = cast(Clips, self.setting.backbone)
@@ -112,7 +119,6 @@ class SpeechSent(Method):
         return np.column_stack([found[name] for name in SIGNALS if name not in self.drop])
 
     def _keep(self, corrected: csr_array) -> None:
-        """Set the corrected labels, in the buffers that a checkpoint holds."""
         entries = corrected.tocoo()
         self.places = self.places.new_tensor(np.stack(entries.coords))
         self.shares = self.shares.new_tensor(entries.data)

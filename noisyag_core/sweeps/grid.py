@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from noisyag_core import classroom
 from noisyag_core.errors import InputError
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
@@ -18,6 +19,7 @@ MOST_RUNS = 10_000
 
 def read_grid(path: Path) -> dict[str, Any]:
     """A sweep file's values. A method's file is looked for beside it."""
+    classroom.forbid("name a file")
     try:
         grid = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from noisyag_core import storage
+from noisyag_core import classroom, storage
 from noisyag_core.exports import plain
 from noisyag_core.jobs import queue
 from noisyag_core.runs.launch import Draft, check_device, draft
@@ -59,6 +59,7 @@ class Sweep:
 
     def create(self) -> list[Run]:
         """A run for each slot. One that another sweep has made meanwhile is shared."""
+        classroom.forbid("start a sweep")
         with storage.lock(storage.workspace() / "locks" / "sweep"):
             known = _reusable()
             return [
@@ -101,14 +102,14 @@ def prepare(grid: Mapping[str, Any], *, allow_code: bool = False) -> Sweep:
 
 def _sizes(drafted: Draft) -> tuple[int, int]:
     weights = 4 * catalog.defaults(drafted.config.model).parameters
-    kept = 40_000 + 20 * len(drafted.plan.labels) + weights * drafted.config.keep_weights
+    kept = 200_000 + 20 * len(drafted.plan.labels) + weights * drafted.config.keep_weights
     return kept, weights * (1 + 3 * drafted.entry.networks)
 
 
 def _reusable() -> dict[str, list[Run]]:
     known = defaultdict(list)
     for run in list_runs():
-        known[run.job.request.get("fingerprint")].append(run)
+        known[run.job.request.get("fingerprint", "")].append(run)
     return known
 
 

@@ -10,11 +10,11 @@ import torch
 from noisyag_core import storage
 from noisyag_core.data.dataset import NONE
 from noisyag_core.errors import JobError
-from noisyag_core.jobs.job import CHECKPOINT
+from noisyag_core.jobs.job import CHECKPOINT, REPLAY
 from noisyag_core.jobs.work import Cancelled, Work
 from noisyag_core.seeds import sample, stream
 from noisyag_core.sent.threshold import selection_scores
-from noisyag_core.training import checkpoint
+from noisyag_core.training import checkpoint, following
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
@@ -53,7 +53,9 @@ class Loop:
         most = 1000 if is_costly(config) and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
         self.at = Progress()
-        self.saved: dict[str, checkpoint.Tensors] = {"best": {}, "kept": {}, "optimizer": {}}
+        self.saved: dict[str, checkpoint.Tensors] = {
+            n: {} for n in ("best", "kept", "optimizer", "frames")
+        }
         self.clock = time.monotonic()
         self.next_save = self.clock + catalog.defaults(config.model).parameters / 5e6
 
@@ -71,6 +73,9 @@ class Loop:
             selection = self.method.next_round(at.round)
             if selection is None:
                 checkpoint.restore(network, self.saved["kept"])
+                following.write(
+                    self.work.job.folder / REPLAY, self.saved["frames"], self.probes.rows
+                )
                 return at
             self._record(selection)
             self.at = replace(at, round=at.round + 1, fit_step=0, stale=0, best_score=-1.0)
@@ -133,7 +138,9 @@ class Loop:
             if (score or 0) >= at.best_score:
                 at.best_score, at.best_step = score or 0, at.step
                 self.saved["best"] = checkpoint.copy_of(method.network)
-        scores = self.probes.score(probabilities.argmax(1).cpu().numpy())
+        predicted = probabilities.argmax(1).cpu()
+        self.saved["frames"] = following.with_frame(self.saved["frames"], at.points, predicted)
+        scores = self.probes.score(predicted.numpy())
         self.work.job.append_metric(
             {"step": at.step, "round": at.round, **scores, "loss": loss, "selection": score}
         )

@@ -45,7 +45,11 @@ class Stepper:
             for parameters, rate in method.parameter_groups(lr)
         ]
         self.optimizer = torch.optim.AdamW(
-            groups, betas=(0.9, 0.98 if ramp else 0.999), weight_decay=0.0, fused=True, capturable=self.graphed
+            groups,
+            betas=(0.9, 0.98 if ramp else 0.999),
+            weight_decay=0.0,
+            fused=True,
+            capturable=self.graphed,
         )
         self._graph: torch.cuda.CUDAGraph | None = None
         self._warm_ups = 0

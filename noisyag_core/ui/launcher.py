@@ -5,11 +5,15 @@ from typing import Any
 
 import streamlit as st
 
+from noisyag_core import classroom
+from noisyag_core.runs import visitors
 from noisyag_core.training.methods.registry import METHODS, Entry
 from noisyag_core.training.models.catalog import SUGGESTED
 
 
 def model_choice(key: str = "model") -> str:
+    if classroom.is_on():
+        return st.selectbox("Model", [visitors.MODEL], key=key)
     return st.selectbox(
         "Model",
         SUGGESTED,
@@ -38,8 +42,9 @@ def more_settings(method: str) -> dict[str, Any]:
         "Learning rate", 1e-8, 10.0, step=1e-5, format="%g", **empty
     )
     settings["seed"] = right.number_input("Seed", 0, 10**9)
-    settings["batch_size"] = left.number_input("Batch size", 1, 4096, 32)
-    settings["max_length"] = middle.number_input("Token limit", 4, 8192, 64)
+    fixed = classroom.is_on()
+    settings["batch_size"] = left.number_input("Batch size", 1, 4096, 32, disabled=fixed)
+    settings["max_length"] = middle.number_input("Token limit", 4, 8192, 64, disabled=fixed)
     settings["trusted"] = right.number_input(
         "Trusted rows", 0, help="The method may read the gold of only this many items.", **empty
     )
@@ -56,6 +61,7 @@ def more_settings(method: str) -> dict[str, Any]:
             help=option.about,
             key=f"option {method} {name}",
         )
-    if st.toggle("The paper's recipe", help="AdamW at 2e-5, at most 20,000 steps, early stopping."):
+    recipe = "AdamW at 2e-5, at most 20,000 steps, early stopping."
+    if st.toggle("The paper's recipe", help=recipe, disabled=fixed):
         settings["preset"] = "benchmark"
     return {**settings, "options": {k: v for k, v in options.items() if v is not None}}

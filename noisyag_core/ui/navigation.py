@@ -4,7 +4,9 @@ from typing import Any
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.dashboard_files import dashboard_folder
+from noisyag_core.data.store import list_datasets
 
 PAGES = {
     "overview": ("Overview", "dashboard"),
@@ -12,19 +14,33 @@ PAGES = {
     "noise": ("Noise", "grid_on"),
     "dependence": ("Dependence", "bubble_chart"),
     "train": ("Train", "monitoring"),
+    "replay": ("Replay", "movie"),
     "compare": ("Compare", "leaderboard"),
     "sent": ("SENT", "filter_alt"),
     "review": ("Review", "fact_check"),
+    "lesson": ("Lesson", "school"),
     "data": ("Data", "database"),
 }
+_CLOSED_TO_VISITORS = ("review", "data")
+
+
+def is_open(name: str) -> bool:
+    return not (classroom.is_on() and name in _CLOSED_TO_VISITORS)
 
 
 def page(name: str) -> Any:
     title, icon = PAGES[name]
     script = dashboard_folder() / "pages" / f"{name}.py"
-    return st.Page(script, title=title, icon=f":material/{icon}:", default=name == "overview")
+    return st.Page(
+        script,
+        title=title,
+        icon=f":material/{icon}:",
+        default=name == "overview",
+        visibility="visible" if is_open(name) else "hidden",
+    )
 
 
 def link(name: str, label: str, **choices: str) -> None:
     """`choices` go into the URL, as in `data="demo"`."""
-    st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=choices)
+    if is_open(name) and ("data" not in choices or choices["data"] in list_datasets()):
+        st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=choices)

@@ -5,6 +5,7 @@ from typing import Any
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.jobs.job import ACTIVE
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.ui import widgets
@@ -57,6 +58,10 @@ def status(run: Run) -> None:
             )
         else:
             st.progress(state.share, widgets.describe(state))
+    if state.error:
+        say(state.error, "problem")
+    if classroom.is_on():
+        return
     buttons: dict[str, Callable[[], object]] = {"Cancel": run.cancel}
     if state.status not in ACTIVE:
         buttons = {"Resume": run.resume} if state.status != "done" else {}
@@ -68,22 +73,32 @@ def status(run: Run) -> None:
             with st.popover("", icon=":material/delete:", help="Remove this run"):
                 if st.button("Remove the run and its model", key=f"remove {run.id}"):
                     pressed.append(run.remove)
-    if state.error:
-        say(state.error, "problem")
     for act in pressed:
         with explained():
             act()
             st.rerun()
 
 
-def live(runs: Sequence[Run], draw: Callable[[], None]) -> None:
+def finished(runs: Sequence[Run]) -> bool:
+    """Whether all are done. Until then it shows their progress, and redraws the page at the end."""
+
+    def progress() -> None:
+        for run in runs:
+            status(run)
+
+    if not (done := all(run.status == "done" for run in runs)):
+        live(runs, progress, pausable=False)
+    return done
+
+
+def live(runs: Sequence[Run], draw: Callable[[], None], pausable: bool = True) -> None:
     """Draw again each second while any of the runs is going, unless the user pauses that."""
 
     def going() -> list[bool]:
         return [run.job.exists and run.status in ACTIVE for run in runs]
 
     before = going()
-    paused = any(before) and st.toggle("Pause the updates, to zoom in")
+    paused = pausable and any(before) and st.toggle("Pause the updates, to zoom in")
 
     @st.fragment(run_every=1.5 if any(before) and not paused else None)
     def redraw() -> None:

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from noisyag_core.charts.style import SAVING
 from noisyag_core.ui import navigation, sidebar
 from noisyag_core.ui.text import explained
 
 st.set_page_config(page_icon="🏷️", layout="wide", initial_sidebar_state=250)
 st.html(Path(__file__).with_name("style.css"))
+st.sidebar.html(f"<script>{SAVING}</script>", unsafe_allow_javascript=True)
 page = st.navigation([navigation.page(name) for name in navigation.PAGES], expanded=True)
 st.set_page_config(page_title=f"{page.title} · NoisyAG")
 with explained():

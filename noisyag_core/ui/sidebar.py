@@ -4,13 +4,14 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import DEMO, list_datasets, load_dataset, review_log
 from noisyag_core.noise.label_sets import REVIEWED, default_label_set, label_set, label_set_names
 from noisyag_core.ui import navigation
 from noisyag_core.ui.text import explained, say
 
-_PER_VIEW = ("rate", "x", "who", "class", "classes")
+_PER_VIEW = ("rate", "x", "who", "step", "class", "classes")
 """The pages' choices that mean nothing for another dataset or label set."""
 
 
@@ -31,9 +32,10 @@ def draw() -> None:
     edited = any(value and value != shown.get(name) for name, value in in_url.items())
     wanted = state.pop("wanted", in_url if edited else shown)
 
-    dataset = load_dataset(DEMO)
+    names = list_datasets()
+    dataset = load_dataset(names[0] if names else DEMO)
     with explained():
-        dataset = load_dataset(wanted.get("data") or shown.get("data") or DEMO)
+        dataset = load_dataset(wanted.get("data") or shown.get("data") or dataset.name)
     labels = default_label_set(dataset)
     with explained(), st.spinner("Preparing the labels"):
         labels = label_set(dataset, wanted.get("labels") or labels).name
@@ -47,7 +49,7 @@ def draw() -> None:
 
     st.sidebar.selectbox(
         "Dataset",
-        list_datasets(),
+        names,
         key="chosen_data",
         format_func=lambda name: f"{name} (simulated)" if name == DEMO else name,
         on_change=lambda: choose(state["chosen_data"]),
@@ -60,6 +62,8 @@ def draw() -> None:
         on_change=lambda: choose(dataset.name, state["chosen_labels"]),
         help="Pick one, or type synthetic noise such as `uniform:0.3` or `ntm:worst`.",
     )
+    if classroom.is_on():
+        st.sidebar.caption("Classroom: your sliders are your own, and small runs are shared.")
 
 
 def offered_labels(dataset: Dataset, chosen: str) -> list[str]:

@@ -4,6 +4,7 @@ from typing import cast
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.charts import speech as charts
 from noisyag_core.runs import speech
 from noisyag_core.runs.listing import list_runs
@@ -16,6 +17,7 @@ _MOST_LISTED = 500
 
 
 def draw() -> None:
+    classroom.forbid("train on speech")
     need_extra()
     headline = st.empty()
     _start(cast(list[SpeechRun], list_runs(kind="speech")))

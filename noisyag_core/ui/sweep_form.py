@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.jobs.job import ACTIVE
 from noisyag_core.runs.listing import list_runs
@@ -63,7 +64,7 @@ def _follow(runs: list[Run]) -> None:
         st.progress(done / len(runs), " · ".join([f"{done} of {len(runs)} runs done", *now[:1]]))
         if st.button("Show the results so far"):
             st.rerun()
-        if st.button("Cancel all"):
+        if not classroom.is_on() and st.button("Cancel all"):
             for run in left:
                 run.cancel()
             st.rerun()

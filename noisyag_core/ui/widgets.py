@@ -22,16 +22,15 @@ _CONFIG = {
 }
 
 
-def chart(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=_CONFIG)
+def chart(figure: go.Figure, key: str, **options: Any) -> Any:
+    """The first word of the key names the chart's file, so it is never a user's."""
+    figure.layout.meta = {"name": key.split()[0]}
+    return st.plotly_chart(figure, key=key, config=_CONFIG, **options)
 
 
 def clickable(figure: go.Figure, key: str) -> list[Any] | None:
     """Draw a chart, and return the `customdata` of the mark that is selected in it."""
-    event = st.plotly_chart(
-        figure, key=key, config=_CONFIG, on_select="rerun", selection_mode="points"
-    )
-    points = event["selection"]["points"]
+    points = chart(figure, key, on_select="rerun", selection_mode="points")["selection"]["points"]
     return list(points[0]["customdata"]) if points and "customdata" in points[0] else None
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import python_calamine as calamine
 
+from noisyag_core import classroom
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.readers import tools
 from noisyag_core.data.readers.delimited import read_delimited
@@ -40,6 +41,7 @@ class Reading:
 
 def read_source(source: Source, reading: Reading) -> dict[str, Table]:
     """The table of `items`, and those of `dev` and `test` where the source has them."""
+    classroom.forbid("open a file")
     if isinstance(source, pd.DataFrame):
         return {"items": tools.recognise(from_frame(source))}
     path = Path(source).expanduser()

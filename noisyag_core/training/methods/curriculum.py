@@ -16,6 +16,7 @@ class Curriculum(Method):
     sharpness: float
     pseudo_share: float
     memory: float
+    warm_up: float
 
     def setup(self) -> None:
         self.ensemble = nn.Buffer(torch.zeros(len(self.labels), self.classes))
@@ -28,5 +29,6 @@ class Curriculum(Method):
         targets = batch.labels, self.ensemble[rows].argmax(1)
         losses = torch.stack([self.criterion(logits, labels) for labels in targets], dim=1)
         self.averages[rows] = losses.detach().lerp(self.averages[rows], memory)
-        given, pseudo = ((-self.sharpness * self.averages[rows]).softmax(0) * losses).sum(0)
-        return given.lerp(pseudo, self.pseudo_share * batch.progress)
+        warm = batch.progress >= self.warm_up
+        given, pseudo = ((-self.sharpness * warm * self.averages[rows]).softmax(0) * losses).sum(0)
+        return given.lerp(pseudo, self.pseudo_share * warm * batch.progress)

@@ -3,6 +3,7 @@
 import ast
 from pathlib import Path
 
+from noisyag_core import classroom
 from noisyag_core.errors import InputError
 from noisyag_core.training.methods.registry import Entry, Option
 from noisyag_core.wording import listed, quoted
@@ -17,6 +18,7 @@ def is_own(method: str) -> bool:
 
 def read_own(method: str) -> tuple[Entry, bytes]:
     """The method's entry and its source. Its options are the class's literal attributes."""
+    classroom.forbid("name a file")
     file, _, name = method.rpartition(":")
     try:
         source = Path(file).expanduser().read_bytes()

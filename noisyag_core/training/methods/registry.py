@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from noisyag_core.errors import InputError
@@ -99,6 +99,7 @@ _SELFIE = {
 _ROCL = {
     "sharpness": Option(1.0, 0, 100, "How strongly a low averaged loss is favoured"),
     "pseudo_share": Option(0.5, 0, 1, "The final weight of the pseudo-labels"),
+    "warm_up": replace(_WARM_UP["warm_up"], default=0.0),
     **_MEMORY,
 }
 

@@ -1,0 +1,32 @@
+"""`noisyag prepare`."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from noisyag_core.cli import options
+from noisyag_core.cli.output import emit, progress_bar, table
+
+
+def prepare(
+    data: options.Data,
+    labels: Annotated[str | None, Option(metavar="SET", help="Default: the sidebar's.")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="A further model for the lesson, such as minilm.")
+    ] = None,
+    mirror: options.Mirror = None,
+    json: options.Json = False,
+) -> None:
+    """Download, embed, map and train what the lesson and the pages show."""
+    from noisyag_core.data.catalog import terms_for
+    from noisyag_core.lesson.preparation import prepare
+
+    print(terms_for(data), file=sys.stderr, end="")
+    with progress_bar("Preparing") as progress:
+        content = prepare(data, labels, model or (), mirror, progress).summary()
+    rows = [(part, "done" if done else "skipped") for part, done in content["parts"].items()]
+    said = f"{data} is ready. The pages need no network now."
+    if not all(content["parts"].values()):
+        said = f"{data} is ready, but for the parts that were skipped."
+    emit(content, json, said, table(["", ""], rows))

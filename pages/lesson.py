@@ -1,0 +1,22 @@
+import streamlit as st
+
+from noisyag_core.lesson.steps import STEPS, Material
+from noisyag_core.ui import lesson_guide, run_views
+from noisyag_core.ui.sidebar import begin
+from noisyag_core.ui.text import explained, how_to_read, say
+
+material = Material(*begin("Lesson"))
+step = lesson_guide.choose_step()
+st.subheader(step.title, anchor=False)
+say(step.opening)
+with explained():
+    if not step.trains or run_views.finished(material.models.runs):
+        lesson_guide.pose(step, material)
+lesson_guide.onward(step)
+
+how_to_read(f"""
+The lesson has {len(STEPS)} steps, and takes about {sum(each.minutes for each in STEPS)} minutes
+with discussion. Guess before you look: a surprise is easier to remember than a fact. Every figure
+is computed from the dataset and the label set in the sidebar, so other data may tell another story.
+Your guesses and labels stay in this tab.
+""")

@@ -1,0 +1,45 @@
+import streamlit as st
+
+from noisyag_core.runs import launch, reading
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.ui import replay_view, run_views
+from noisyag_core.ui.sidebar import begin, unsupported
+from noisyag_core.ui.text import explained, how_to_read, say
+
+dataset, labels = begin("Replay")
+if not dataset.has_texts:
+    unsupported("replay", f"Training needs texts, and {dataset.name} has only labels.")
+top = st.container()
+
+if every := list_runs(dataset.name):
+    suggested = reading.worth_replaying(every, labels)
+    (run,) = run_views.pick_runs(every, [suggested], single=True)
+    runs, config = reading.with_twin(run, every), run.config
+    if run_views.finished(runs):
+        replay_view.draw(dataset, runs, top)
+    else:
+        with top:
+            say("The replay starts when the runs are done.", "finding")
+    if len(runs) == 1 and config.kind == "train" and st.button("Train its synthetic twin"):
+        with explained():
+            launch.start_or_share(launch.draft(launch.twin_of(config)))
+            st.rerun()
+else:
+    with top:
+        say("No run has finished on this data. With tfidf, one takes seconds.", "finding")
+    if st.button("Train on these labels and on their twin", type="primary"):
+        with explained():
+            config = TrainConfig(data=dataset.name, labels=labels)
+            launch.start_or_share(*map(launch.draft, (config, launch.twin_of(config))))
+            st.rerun()
+
+how_to_read(r"""
+This is Figure 3 of the NoisyAG-News paper, drawn from a real run. Each dot is an item. Its row says
+whether the model trains on it, and whether its label $\tilde y$ is right. Its column says what the
+model predicts at this step: gold $y$, the given label, or neither. A large dot has just moved.
+
+Six of the boxes are the paper's sets. For example, **Set3** is $P(\hat y = \tilde y \mid \tilde y
+\ne y)$ on training items. An item that enters it has just been **memorised**. **Set6** is the same
+on items that the model never trains on, so memory cannot explain it.
+""")
