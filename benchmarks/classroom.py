@@ -24,6 +24,7 @@ SLIDERS = (
     ("noise", "Seed"),
     ("replay", "Step"),
     ("dependence", "Clusters a class"),
+    ("dependence", "Seed"),
 )
 
 
@@ -90,7 +91,7 @@ async def lecture(
     for error in set(errors):
         print(error)
     return {
-        "slider": ": ".join(sliders[0]) if len(sliders) == 1 else "all four",
+        "slider": ": ".join(sliders[0]) if len(sliders) == 1 else "all five",
         "pause": pause,
         "median": np.median(times),
         "95th percentile": np.percentile(times, 95),

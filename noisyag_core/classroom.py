@@ -9,6 +9,8 @@ from noisyag_core.errors import InputError
 
 VARIABLE = "NOISYAG_CLASSROOM"
 """Holds the names of the served datasets. Only the server has it, and never a worker."""
+SEEDS = range(10)
+"""Those on a visitor's slider. They are few, so that they can be prepared and shared."""
 
 
 def is_on() -> bool:

@@ -118,7 +118,7 @@ def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
     yield list(result.notes)
     if codes := result.strongest(4):
         yield dependence.cluster_vectors(result, codes)
-        yield result.against_each_kind()
+        yield result.against_each_kind
         placed = map_of(result, features)
         yield dependence.item_map(placed, found.dataset.classes, dependence.COLOURINGS[2], "")
         yield [f"{placed.projection} of {len(placed.points):,} items, by their neighbours' noise."]

@@ -4,9 +4,9 @@ import streamlit as st
 
 from noisyag_core.charts import dependence as charts
 from noisyag_core.dependence import map as maps
-from noisyag_core.dependence.analysis import ON_SLIDER, analyse_dependence
+from noisyag_core.dependence.analysis import ON_SLIDER
 from noisyag_core.features.vectors import TFIDF, offered, start_embedding
-from noisyag_core.ui import widgets
+from noisyag_core.ui import shared_results, widgets
 from noisyag_core.ui.sidebar import begin, unsupported
 from noisyag_core.ui.text import how_to_read, notes, say
 
@@ -24,7 +24,7 @@ with right:
 if not widgets.follow(partial(start_embedding, dataset, features), "Showing TF-IDF meanwhile."):
     features = TFIDF
 with top, st.spinner("Clustering the texts", show_time=True):
-    result = analyse_dependence(dataset, labels, features=features, clusters=clusters, seed=seed)
+    result = shared_results.dependence(dataset, labels, features, clusters, seed)
     say(result.finding, "finding")
     notes(result.notes)
 if not (codes := result.tested_classes):
@@ -63,7 +63,7 @@ st.caption(
     "Fresh synthetic draws lie at a distance h from these labels, and s from one more such draw. "
     "This test rejects too readily, so the verdict above comes from the permutation test."
 )
-widgets.table(result.against_each_kind(), "t-test")
+widgets.table(result.against_each_kind, "t-test")
 
 st.subheader("Map", anchor=False)
 colouring = st.segmented_control(
@@ -76,8 +76,8 @@ colouring = st.segmented_control(
 )
 with st.spinner("Finding neighbours", show_time=True):
     widgets.follow(partial(maps.start_umap, dataset, features), "Showing PCA until UMAP is ready.")
-    found = maps.map_of(result, features)
-widgets.chart(charts.item_map(found, classes, colouring or "Class", focus), "map")
+    found, figure = shared_results.map_chart(result, features, colouring or "Class", focus)
+widgets.chart(figure, "map")
 st.caption(
     f"{found.projection} of {len(found.points):,} of the {len(dataset):,} items. Neighbourhood "
     f"noise is the share of an item's {maps.NEIGHBOURS} nearest neighbours whose label is wrong."

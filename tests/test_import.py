@@ -224,3 +224,10 @@ def test_wide_and_long_files_agree(tmp_path_factory, rows):
     from_wide = add(folder / "wide.csv", columns=Columns(labels=["ann", "bob"]))
     assert content(from_wide) == content(add(folder / "long.csv"))
     assert from_wide.items["text"].tolist() == wide["text"].tolist()
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\none,宫\ntwo,商\n", "utf-8")
+    command = [sys.executable, "-m", "noisyag_core.cli", "data", "add", tmp_path / "a.csv"]
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    assert rb"\u5bab" in subprocess.check_output([*command, "--name", "ascii"], env=environment)

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+import torch
 from helpers import work_on
+from playwright.sync_api import expect
 from scipy.signal import resample_poly
+from serving import Server, browser_page, open_page
 from visiting import said, visit
 
 from noisyag_core import InputError, list_runs, transcribe
@@ -96,6 +99,19 @@ def test_the_paper_s_size_trains(manifest):
     few = variant(manifest, lambda table: table.groupby("split").head(2))
     weights = run_here(few, model="paper", steps=1).model_folder() / "weights.safetensors"
     assert 25e6 < weights.stat().st_size / 4 < 30e6
+
+
+def test_a_corpus_goes_with_its_last_run_and_rocl_has_a_limit(manifest, workspace, monkeypatch):
+    config = SpeechConfig(data=str(variant(manifest, lambda table: table[1:])))
+    first, second = create(config), create(config)
+    folder = workspace / "speech" / first.job.request["digest"]
+    first.remove()
+    assert folder.exists()
+    second.remove()
+    assert not folder.exists()
+    monkeypatch.setattr("noisyag_core.runs.speech.MOST_CELLS", 1000)
+    with pytest.raises(InputError, match="limit of 1,000"):
+        create(config.replace(method="rocl"))
 
 
 def test_the_command_and_the_run_commands(cli, manifest, tmp_path):
@@ -192,3 +208,32 @@ def test_the_speech_view_plays_a_clip_with_its_differences(trained):
     assert all(f"<b>{title}</b>" in passages for title in ("Noisy", "Corrected", "True"))
     assert "<mark>" in passages
     assert len(app.get("audio")) == 1
+
+
+def test_the_page_starts_a_run_and_streams_its_error_rate(workspace):
+    with Server(workspace) as server, browser_page() as page:
+        page.set_viewport_size({"width": 1280, "height": 1600})
+        open_page(page, f"{server.url}/sent")
+        page.get_by_text("Speech", exact=True).click()
+        manifest = page.get_by_role("combobox", name="Manifest")
+        manifest.fill("nowhere.csv")
+        manifest.press("Enter")
+        page.get_by_role("button", name="Start").click()
+        expect(page.get_by_role("alert")).to_contain_text("There is no file")
+        manifest.click()
+        manifest.fill("demo")
+        page.get_by_role("option", name="demo", exact=True).click()
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator(".said.finding")).to_contain_text("characters wrong so far")
+        for run in list_runs()[:2]:
+            run.cancel()
+        assert [run.config.method for run in list_runs()[:2]] == ["wn", "sent"]
+        expect(page.get_by_role("button", name="Resume")).to_have_count(2)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_trains_and_resumes_on_cuda(manifest, method):
+    run = create(SpeechConfig(data=str(manifest), method=method, steps=8))
+    work_on(work_on(run, "cuda:0", stop_at=12 if method == "sent" else 4), "cuda:0")
+    assert run.status == "done", (run.job.folder / "log.txt").read_text()

@@ -134,6 +134,8 @@ def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypa
         visit("lesson", data=name, labels="label", part="8"), "finding"
     )
     assert storage.children(workspace / "jobs") == jobs
+    failed = cli("prepare", name, "--model", workspace / "jobs", exits=1)
+    assert "was skipped" in failed["notes"][-1]
 
 
 @pytest.fixture(scope="module")

@@ -4,9 +4,11 @@
   const LOOK = "font:inherit;color:inherit;background:none;border:0;padding:2px 4px;cursor:pointer";
 
   function save(chart, format) {
-    const filename = chart.layout.meta?.name ?? "chart";
-    chart._context.toImageButtonOptions = { format, filename, scale: format === "png" ? 3 : 1 };
+    const usual = chart._context.toImageButtonOptions;
+    const scale = format === "png" ? 3 : 1;
+    chart._context.toImageButtonOptions = { filename: "chart", ...usual, format, scale };
     chart.querySelector('.modebar-btn[data-title^="Download plot"]').click();
+    chart._context.toImageButtonOptions = usual;
   }
 
   function addButtons() {

@@ -3,6 +3,7 @@
 import html
 import textwrap
 from collections.abc import Sequence
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -36,6 +37,7 @@ def text(value: object, longest: int = 200) -> str:
     return html.escape(shown if len(shown) <= longest else f"{shown[: longest - 1]}…", quote=False)
 
 
+@lru_cache(maxsize=8192)
 def paragraph(value: str) -> str:
     return "<br>".join(map(text, textwrap.wrap(value[:400], 60, max_lines=5, placeholder="…")))
 

@@ -66,7 +66,11 @@ def curves(
             if metric == "set3" and (step := reading.memorises_from) is not None:
                 mark = {"x": [step, step], "y": [0, 1], "mode": "lines+text", "showlegend": False}
                 look = {"line": {"color": colour, "width": 1, "dash": "dot"}, "hoverinfo": "skip"}
-                note = {"text": ["" if number else " memorises", ""], "textposition": "top right"}
+                side = "left" if step > 0.7 * points["step"].max() else "right"
+                note = {
+                    "text": ["" if number else " memorises ", ""],
+                    "textposition": f"top {side}",
+                }
                 traces.append(
                     mark | look | note | {"textfont": {"color": colour, "size": 11}} | shared
                 )

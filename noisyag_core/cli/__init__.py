@@ -1,5 +1,6 @@
 """The `noisyag` command. Each command imports what it needs, so that all start quickly."""
 
+import io
 import sys
 
 import typer
@@ -45,6 +46,8 @@ app.command()(speech.aishell)
 
 def main(arguments: list[str] | None = None) -> None:
     """A user's mistake exits 2, and failed work exits 1. Neither prints a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may not know the texts' script.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="noisyag")
     except (InputError, JobError) as error:

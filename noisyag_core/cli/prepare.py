@@ -7,6 +7,7 @@ from typer import Option
 
 from noisyag_core.cli import options
 from noisyag_core.cli.output import emit, progress_bar, table
+from noisyag_core.errors import JobError
 
 
 def prepare(
@@ -24,9 +25,12 @@ def prepare(
 
     print(terms_for(data), file=sys.stderr, end="")
     with progress_bar("Preparing") as progress:
-        content = prepare(data, labels, model or (), mirror, progress).summary()
-    rows = [(part, "done" if done else "skipped") for part, done in content["parts"].items()]
+        done = prepare(data, labels, model or (), mirror, progress)
+    content = done.summary()
+    rows = [(part, "done" if ready else "skipped") for part, ready in content["parts"].items()]
     said = f"{data} is ready. The pages need no network now."
     if not all(content["parts"].values()):
         said = f"{data} is ready, but for the parts that were skipped."
     emit(content, json, said, table(["", ""], rows))
+    if done.failure:
+        raise JobError(done.failure)

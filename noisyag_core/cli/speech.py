@@ -55,6 +55,8 @@ def transcribe(
     run: Annotated[str, Argument(help="A speech run's id, or the folder it was exported to.")],
     clips: Annotated[list[str], Argument(help="WAV or FLAC files, folders or manifests.")],
     out: Annotated[Path | None, Option(help="A .csv, .jsonl or .parquet file to write.")] = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     json: options.Json = False,
 ) -> None:
     """Transcribe new clips with a trained recogniser."""
@@ -66,7 +68,7 @@ def transcribe(
     with progress_bar("Transcribing"):
         from noisyag_core.runs.transcribe import transcribe
 
-        found = transcribe(run, clips)
+        found = transcribe(run, clips, encoding=encoding, sheet=sheet)
     if out:
         write_table(found, out)
     content = {"run": run, "transcripts": plain(found), "out": out and str(out)}

@@ -1,6 +1,8 @@
 """`analyse_dependence`, and its result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -83,8 +85,12 @@ class DependenceResult:
             label=dataset.class_names(labels[rows])
         )
 
-    def describe(self, code: int) -> pd.DataFrame:
-        """The size, the noise rate and the top words of each cluster of a class."""
+    @cached_property
+    def describe(self) -> Callable[[int], pd.DataFrame]:
+        """Gives the size, the noise rate and the top words of each cluster of a class."""
+        return cache(self._describe)
+
+    def _describe(self, code: int) -> pd.DataFrame:
         table = self.tables[code]
         members = [self.members(code, number) for number in range(len(table))]
         columns = {
@@ -95,6 +101,7 @@ class DependenceResult:
         }
         return pd.DataFrame(columns)
 
+    @cached_property
     def against_each_kind(self) -> pd.DataFrame:
         """The t-test against each kind of synthetic noise, as in the paper's Tables 8 to 10."""
         classes, tested = self.label_set.dataset.classes, self.tested_classes

@@ -41,6 +41,12 @@ class Preparation:
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def failure(self) -> str | None:
+        """Why the first run that did not finish stopped."""
+        states = (run.job.state() for run in self.runs if run.status != "done")
+        return next((state.error or f"A run was {state.status}." for state in states), None)
+
     def do(self, part: str, work: Callable[[], object]) -> None:
         self.stage = f"{len(self.parts) + 1}. {part}"
         self.progress(0, self.stage)
@@ -59,11 +65,15 @@ class Preparation:
         offered = label_set_names(self.dataset)
         find_suspects(self.dataset, self.labels, features=name)
         others = [*(n for n in READY_MADE if n in offered), f"ntm:{self.labels}"]
-        views = [*((self.labels, count) for count in ON_SLIDER), *((n, 5) for n in others)]
-        for done, (labels, count) in enumerate(views):
+        views: list[dict[str, Any]] = [
+            *({"labels": self.labels, "clusters": count} for count in ON_SLIDER),
+            *({"labels": self.labels, "seed": seed} for seed in classroom.SEEDS),
+            *({"labels": labels} for labels in others),
+        ]
+        for done, view in enumerate(views):
             self.progress(done / len(views), self.stage)
             with suppress(InputError):  # The page says why a label set cannot be tested.
-                analyse_dependence(self.dataset, labels, features=name, clusters=count)
+                analyse_dependence(self.dataset, features=name, **view)
 
     def map(self, name: str) -> None:
         if job := start_umap(self.dataset, name, again=True):
@@ -118,15 +128,13 @@ def prepare(
         if is_ready(dataset, name):
             work.do(f"Clustering and ranking by {name}", partial(work.analyse, name))
             work.do(f"Mapping by {name}", partial(work.map, name))
-    for model in wanted:
-        family = catalog.family(model)
-        if model in MODELS and family == "frozen" and not is_ready(dataset, OFFERED[1]):
-            continue
-        seeds = SEEDS[:1] if family == "transformer" else SEEDS
-        configs = [
-            c.replace(seed=s) for s in seeds[::-1] for c in models.configs(dataset, labels, model)
-        ]
-        work.do(f"Training {model}", partial(work.train, configs))
     sent = TrainConfig(data=dataset.name, labels=labels, method="sent")
     work.do("Training SENT", partial(work.train, [sent]))
+    for model in wanted:
+        if model == MODELS[1] and not is_ready(dataset, catalog.encoder_of(model)):
+            continue
+        seeds = SEEDS[:1] if catalog.family(model) == "transformer" else SEEDS
+        configs = [c.replace(seed=s) for s in seeds for c in models.configs(dataset, labels, model)]
+        # Backwards, because the pages open on the newest run.
+        work.do(f"Training {model}", partial(work.train, configs[::-1]))
     return work

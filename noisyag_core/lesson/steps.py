@@ -155,7 +155,7 @@ def _test(run: Run) -> float:
 
 
 def _compared(first: float, second: float) -> str:
-    points = round(100 * (first - second), 1)
+    points = round(100 * first, 1) - round(100 * second, 1)
     side = "above" if points > 0 else "below"
     return f"{abs(points):.1f} points {side}" if points else "level with"
 
@@ -207,8 +207,8 @@ STEPS = (
         "agreement", "Annotators disagree", 4, "annotators", _agreement,
         "A model learns from labels, and people make the labels. Before we blame a model, let us "
         "ask how often two people would even give it the same answer.",
-        "Each row is a true class, and shows where its labels went. Are the mistakes spread evenly, "
-        "or do they gather in a few cells?",
+        "Each row is a true class, and shows where its labels went. Are the mistakes spread "
+        "evenly, or do they gather in a few cells?",
     ),
     Step(
         "labelling", "Your turn", 9, "annotators", _own_labels,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from noisyag_core.annotators.scores import share
 from noisyag_core.data.dataset import NONE
 
 
@@ -15,8 +16,7 @@ def single_flip(classes: int, rate: float) -> np.ndarray:
 
 def row_shares(counts: np.ndarray) -> np.ndarray:
     """Each row of counts as a distribution of labels. A row with no item is NaN."""
-    totals = counts.sum(-1, keepdims=True)
-    return counts / np.where(totals > 0, totals, np.nan)
+    return share(counts, counts.sum(-1, keepdims=True))
 
 
 def complete_matrix(counts: np.ndarray) -> np.ndarray:

@@ -47,11 +47,11 @@ class Replay:
     states: np.ndarray
 
     def frame_at(self, step: int) -> int:
-        """The last frame at or before a step, so that a run which has ended stands still."""
-        return max(0, int(np.searchsorted(self.steps, step, side="right")) - 1)
+        """The nearest frame, since a twin is measured at steps of its own."""
+        return int(abs(self.steps - step).argmin())
 
     def change(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each item's state a frame earlier, and at this step."""
+        """Each item's state a frame earlier, and at this step. A run that has ended is still."""
         frame = self.frame_at(step)
         before = frame if step > self.steps[-1] else max(0, frame - 1)
         return self.states[before], self.states[frame]
@@ -72,14 +72,12 @@ class Replay:
 
     def finding(self, step: int) -> str:
         name, moves = quoted(self.run.config.labels), self.moves(step)
-        at = f"At step {self.steps[self.frame_at(step)]:,}"
+        at = f"At step {self.steps[self.frame_at(step)]:,} on {name}"
         seen, unseen = (moves[group].sum(0) for group in (WRONG_TRAINING, WRONG_VALIDATION))
         if not seen.any():
-            return (
-                f"{at}, there is nothing to memorise: no training label of {name} is known wrong."
-            )
-        said = f"{at}, the model repeats {percent(seen[LABEL] / seen.sum(), 0)} of the mistakes"
-        said += f" that it trains on in {name}"
+            return f"{at}, there is nothing to memorise: no training label is known to be wrong."
+        share = percent(seen[LABEL] / seen.sum(), 0)
+        said = f"{at}, the model repeats {share} of the mistakes that it trains on"
         if unseen.any():
             said += f", and {percent(unseen[LABEL] / unseen.sum(), 0)} of those that it never sees"
         new = int(seen[LABEL] - moves[WRONG_TRAINING, LABEL, LABEL])

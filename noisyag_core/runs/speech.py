@@ -8,12 +8,16 @@ from typing import Any
 
 from noisyag_core import classroom
 from noisyag_core.data.readers.sources import Reading
+from noisyag_core.errors import InputError
 from noisyag_core.jobs import queue
 from noisyag_core.runs.launch import check_device
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.runs.speech_run import SpeechRun
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, SpeechConfig, need_extra
+from noisyag_core.speech.vocabulary import pieces, vocabulary_of
 from noisyag_core.wording import percent
+
+MOST_CELLS = 1_000_000_000
 
 
 def create(
@@ -30,6 +34,8 @@ def create(
     config = config.replace(options=entry.stated(config.options))
     check_device(config.device)
     corpus = open_corpus(config.data, reading or Reading(), progress)
+    if config.method == "rocl":
+        _check_ensemble(corpus.clips["text"].tolist(), config.units)
     dev_select, dev_eval = corpus.dev_halves(config.seed)
     takes_rate = entry.needs == "noise rate" and "noise_rate" not in config.options
     notes = {
@@ -58,6 +64,15 @@ def create(
     return run
 
 
+def _check_ensemble(texts: list[str], units: str) -> None:
+    vocabulary = vocabulary_of(texts, units)
+    if len(vocabulary) * sum(len(pieces(text, vocabulary.units)) for text in texts) > MOST_CELLS:
+        raise InputError(
+            "rocl keeps a distribution for every token, and tokens times vocabulary is past its "
+            f"limit of {MOST_CELLS:,}. Use fewer clips, or another method."
+        )
+
+
 def latest_pair(runs: list[SpeechRun]) -> list[SpeechRun]:
     """The newest run, with `wn` on the same transcripts. `wn` goes second."""
 
@@ -77,5 +92,6 @@ def train_speech(
     Args:
         settings: Any option of `noisyag speech`, such as `corrupt`, `model`, `drop` or `seed`.
     """
-    run = create(SpeechConfig(data=str(manifest), method=method, **settings)).resume()
+    reading = Reading(settings.pop("encoding", None), settings.pop("sheet", None))
+    run = create(SpeechConfig(data=str(manifest), method=method, **settings), reading).resume()
     return run.wait() if wait else run

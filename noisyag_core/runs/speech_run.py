@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from noisyag_core import storage
-from noisyag_core.runs.run import Run
-from noisyag_core.speech.config import LEVELS, SpeechConfig, need_extra
+from noisyag_core.jobs.job import list_jobs
+from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.speech.config import LEVELS, SpeechConfig, corpus_folder, need_extra
 from noisyag_core.wording import percent
 
 _SCORES = ("test_cer", "dev_cer", "corrected_cer", "dropped", "kept_step")
@@ -76,6 +77,14 @@ class SpeechRun(Run):
             **{key: request[key] for key in ("data", "selected_on", "gold_used", "config")},
             "notes": notes,
         }
+
+    def remove(self) -> None:
+        """The last run on a corpus takes its filter banks and corrupted transcripts with it."""
+        digest = self.job.request["digest"]
+        with storage.workspace_lock():
+            super().remove()
+            if all(job.request["digest"] != digest for job in list_jobs(PREFIX)):
+                storage.discard(corpus_folder(digest))
 
     def _need_data(self) -> None:
         need_extra()

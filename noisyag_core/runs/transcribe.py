@@ -19,12 +19,19 @@ from noisyag_core.wording import quoted
 Place = str | PathLike[str]
 
 
-def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame:
+def transcribe(
+    run: Run | Place,
+    clips: Place | Iterable[Place],
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
     """`audio`, `text` and `confidence`, in the order given.
 
     Args:
         run: A finished speech run, its id, or the folder that it was exported to.
         clips: WAV or FLAC files, folders of them, or manifests with a column `audio`.
+        encoding, sheet: How to open a manifest.
     """
     classroom.forbid("name a model")
     if not isinstance(run, Run) and not (Path(run) / listening.CARD).exists():
@@ -34,7 +41,11 @@ def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame
         raise InputError("That run was trained on texts. Use `noisyag predict` with it.")
     network, vocabulary, rate = listening.load(folder)
     places = [clips] if isinstance(clips, str | PathLike) else clips
-    found = [clip for place in places for clip in _clips_in(Path(place).expanduser())]
+    found = [
+        clip
+        for place in places
+        for clip in _clips_in(Path(place).expanduser(), Reading(encoding, sheet))
+    ]
     paths = [(quoted(name, 200), path) for name, path in found]
     banks = [audio.filter_banks(*sound, rate) for sound in manifest.read_clips(paths)]
     heard = listening.listen(network.to(devices()[0]), banks)
@@ -45,13 +56,13 @@ def transcribe(run: Run | Place, clips: Place | Iterable[Place]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["audio", "text", "confidence"])
 
 
-def _clips_in(place: Path) -> list[tuple[str, Path]]:
+def _clips_in(place: Path, reading: Reading) -> list[tuple[str, Path]]:
     if place.is_dir():
         paths = sorted(p for p in place.rglob("[!.]*") if p.suffix.lower() in audio.SUFFIXES)
         if not paths:
             raise InputError(f"{place} holds no WAV or FLAC file. Name a folder that does.")
         return [(str(path), path) for path in paths]
     if place.suffix.lower() in TABLES:
-        listed = manifest.read_columns(place, Reading(), "audio")
+        listed = manifest.read_columns(place, reading, "audio")
         return [*zip(listed["audio"], map(Path, listed["path"]), strict=True)]
     return [(str(place), place)]

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
+from noisyag_core import storage
 from noisyag_core.errors import InputError
 from noisyag_core.training.config import Config
 from noisyag_core.training.methods import registry
@@ -66,7 +68,7 @@ METHODS = {
     "l2r": Entry("Learning to reweight", "speech.reweighting:ClipReweighting", _L2R, "dev"),
     "rocl": _like_text("rocl", "training.methods.curriculum:Curriculum", warm_up=0.4),
     "selfie": _like_text("selfie", "training.methods.selfie:Selfie", warm_up=0.5),
-    "sent": Entry("Learned correction and selection", "speech.sent:SpeechSent", _SENT, "dev"),
+    "sent": Entry("Learned correction", "speech.sent:SpeechSent", _SENT, "dev"),
 }
 
 
@@ -97,6 +99,10 @@ class SpeechConfig(Config):
             raise InputError("Only sent has signals to drop. Remove drop, or choose that method.")
         if len(self.drop) == len(SIGNALS):
             raise InputError("sent needs at least one signal. Drop fewer.")
+
+
+def corpus_folder(digest: str) -> Path:
+    return storage.workspace() / "speech" / digest
 
 
 def need_extra() -> None:

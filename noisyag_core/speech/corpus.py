@@ -16,6 +16,7 @@ from noisyag_core.errors import InputError, JobError
 from noisyag_core.seeds import stream
 from noisyag_core.speech import demo, manifest
 from noisyag_core.speech.audio import filter_banks, read_clip
+from noisyag_core.speech.config import corpus_folder
 
 DEMO = "demo"
 Sound = tuple[np.ndarray, int]
@@ -29,7 +30,7 @@ class Corpus:
 
     @property
     def folder(self) -> Path:
-        return storage.workspace() / "speech" / self.digest
+        return corpus_folder(self.digest)
 
     @cached_property
     def facts(self) -> dict[str, Any]:

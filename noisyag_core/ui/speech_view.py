@@ -96,6 +96,7 @@ def _listen(run: SpeechRun) -> None:
     from noisyag_core.runs import clips
 
     st.subheader("Listen", anchor=False)
+    say(run.title, "note")
     groups = clips.groups(run)
     left, right = st.columns([2, 3], gap="large")
     with left:

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from noisyag_core import classroom
 from noisyag_core.charts.heatmaps import MOST_CLASSES, most_confused
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.exports import to_csv
@@ -18,14 +19,13 @@ from noisyag_core.wording import counted, duration
 _CONFIG = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
-    "toImageButtonOptions": {"scale": 3},
 }
 
 
 def chart(figure: go.Figure, key: str, **options: Any) -> Any:
     """The first word of the key names the chart's file, so it is never a user's."""
-    figure.layout.meta = {"name": key.split()[0]}
-    return st.plotly_chart(figure, key=key, config=_CONFIG, **options)
+    config = {**_CONFIG, "toImageButtonOptions": {"filename": key.split()[0], "scale": 3}}
+    return st.plotly_chart(figure, key=key, config=config, **options)
 
 
 def clickable(figure: go.Figure, key: str) -> list[Any] | None:
@@ -96,7 +96,9 @@ def classes_to_draw(dataset: Dataset, counts: np.ndarray) -> list[int]:
 
 
 def seed_slider() -> int:
-    return st.slider("Seed", 0, 99, key="seed", bind="query-params")
+    return st.slider(
+        "Seed", 0, classroom.SEEDS[-1] if classroom.is_on() else 99, key="seed", bind="query-params"
+    )
 
 
 def describe(state: State) -> str:
