@@ -41,12 +41,7 @@ if all_runs := list_runs(dataset.name, "train"):
 
     def draw() -> None:
         readings = [reading.read(run) for run in runs]
-        with headline.container():
-            say(readings[0].finding, "finding")
-            for each in readings[1:2]:
-                say(each.finding)
-        for run in runs:
-            run_views.status(run)
+        run_views.overview(headline, [each.finding for each in readings], runs)
         if any(each.estimated for each in readings):
             st.caption("Gold is scarce here, so all but the test accuracy uses an estimate of it.")
         widgets.chart(charts.curves(readings, charts.SET_TITLES), "sets")

@@ -95,6 +95,13 @@ def test_test_transcripts_reach_nothing_and_a_dropped_signal_matters(manifest):
     assert losses(other) == losses(manifest) != losses(manifest, drop="il, emal")
 
 
+def test_the_smallest_corpus_trains_and_says_what_is_missing(manifest):
+    few = variant(manifest, lambda table: table.query("split != 'test'").groupby("split").head(2))
+    found = run_here(few, method="sent", corrupt="easy").summary()
+    assert (found["step"], found["test_cer"]) == (2 * 100, None)
+    assert "no test clips" in " ".join(found["notes"])
+
+
 def test_the_paper_s_size_trains(manifest):
     few = variant(manifest, lambda table: table.groupby("split").head(2))
     weights = run_here(few, model="paper", steps=1).model_folder() / "weights.safetensors"

@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,19 +40,19 @@ class Draft:
     plan: Plan
     source: bytes
 
-    @property
+    @cached_property
     def version(self) -> str:
         """A hash of the user's own files: a method's source, a model's folder or a review."""
         parts = self.source.hex(), revision(encoder_of(self.config.model)), self.plan.review
         return storage.fingerprint(*parts) if any(parts) else ""
 
-    @property
+    @cached_property
     def cell(self) -> str:
         """What the runs that differ only in their seeds share."""
         settings = self.config.replace(keep_weights=True, seed=0, label_seed=None).stated()
         return storage.fingerprint(settings, self.dataset.digest, self.version)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for two runs only if they would give the same result."""
         seeds = self.config.seed, self.config.seed_of_labels

@@ -1,7 +1,7 @@
 """A speech run, inside its worker: get the noisy transcripts, train, score and store."""
 
 from pkgutil import resolve_name
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,29 +9,24 @@ import torch
 from noisyag_core import storage
 from noisyag_core.jobs.job import CHECKPOINT
 from noisyag_core.jobs.work import Work
-from noisyag_core.seeds import sample, stream
 from noisyag_core.speech import listening
-from noisyag_core.speech.alignment import error_rate, laid_over, slots_of
+from noisyag_core.speech.alignment import laid_over, slots_of
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, MODELS, SpeechConfig
 from noisyag_core.speech.corpus import Corpus
 from noisyag_core.speech.corruption import corrupted
 from noisyag_core.speech.loop import Loop
-from noisyag_core.speech.model import Recogniser
-from noisyag_core.speech.sent import SpeechSent
+from noisyag_core.speech.scoring import Scorer
 from noisyag_core.speech.vocabulary import vocabulary_of
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.stepper import threads
-
-_PROBES = 500
 
 
 def execute(work: Work) -> None:
     folder, request = work.job.folder, work.job.request
     config, corpus = SpeechConfig(**request["config"]), Corpus(request["digest"])
     banks = corpus.features(lambda share: work.report("Reading the clips", int(100 * share), 100))
-    train, test = corpus.split("train"), corpus.split("test")
-    dev_select, dev_eval = corpus.dev_halves(config.seed)
+    train, (dev_select, dev_eval) = corpus.split("train"), corpus.dev_halves(config.seed)
     true = corpus.clips["text"].to_numpy(object)
     given = true.copy()
     if config.corrupt:
@@ -44,54 +39,23 @@ def execute(work: Work) -> None:
         MODELS[config.model].size,
         torch.device(work.device),
     )
-
-    def error(part: np.ndarray, found: Any) -> float | None:
-        """The truth of the training clips is known only where we corrupted it."""
-        return None if part is train and not config.corrupt else error_rate(true[part], [*found])
-
-    noise = {"train_cer": error(train, given[train]), "units": clips.vocabulary.units}
-    storage.write_json(folder / "noise.json", noise)
     torch.manual_seed(config.seed)
     method = _method(config, clips, true)
-    corrects = isinstance(method, SpeechSent)
-    probes = {"dev_cer": dev_eval, "test_cer": test}
-    probes = {name: sample(part, _PROBES, stream(0, "probe")) for name, part in probes.items()}
-
-    def labels() -> dict[str, float | None]:
-        if not isinstance(method, SpeechSent):
-            return {"corrected_cer": None, "dropped": None}
-        dropped = int((~method.kept).sum()) / len(method.rows)
-        return {"corrected_cer": error(train, clips.transcripts(train)), "dropped": dropped}
-
-    def measure() -> dict[str, float | None]:
-        heard = {name: clips.transcribe(method.network, part) for name, part in probes.items()}
-        return {name: error(part, heard[name]) for name, part in probes.items()} | labels()
+    scorer = Scorer(corpus, method, corrupted=bool(config.corrupt))
+    noise = {"train_cer": scorer.error(train, given[train]), "units": clips.vocabulary.units}
+    storage.write_json(folder / "noise.json", noise)
 
     with threads(shared=config.model != "small"):
-        loop = Loop(config, method, measure, work)
-        at = loop.run()
-        work.report("Transcribing every clip", *[loop.fits * loop.steps] * 2)
-        clips.alive = lambda: work.report("Transcribing every clip")
-        predicted = np.array(clips.transcribe(method.network, np.arange(len(true))), object)
-
-    columns = {name: np.full(len(true), None) for name in ("noisy", "corrected")}
-    columns["noisy"][train] = given[train]
-    if corrects:
-        columns["corrected"][train] = [*clips.transcripts(train)]
-    table = corpus.clips[["audio", "split"]].assign(true=true, **columns, predicted=predicted)
-    if not config.corrupt:
-        table.loc[train, "true"] = None
+        loop = Loop(config, method, scorer.point, work)
+        kept_step, steps = loop.run().kept_step, loop.fits * loop.steps
+        clips.alive = lambda: work.report("Transcribing every clip", steps, steps)
+        rates, transcripts = scorer.final()
     with storage.staged(folder / "predictions.parquet") as temporary:
-        table.to_parquet(temporary, index=False, compression="zstd")
-    network = cast(Recogniser, method.network)
-    listening.save(network, clips.size, clips.vocabulary, corpus.facts["rate"], folder / "model")
-    result = {
-        "dev_cer": error(dev_eval, predicted[dev_eval]),
-        "test_cer": error(test, predicted[test]),
-        "kept_step": at.kept_step,
-        **labels(),
-    }
-    storage.write_json(folder / "result.json", result)
+        transcripts.to_parquet(temporary, index=False, compression="zstd")
+    listening.save(
+        method.network, clips.size, clips.vocabulary, corpus.facts["rate"], folder / "model"
+    )
+    storage.write_json(folder / "result.json", {**rates, "kept_step": kept_step})
     (folder / CHECKPOINT).unlink(missing_ok=True)
 
 

@@ -56,7 +56,7 @@ def listen(
     return [heard[clip] for clip in range(len(banks))]
 
 
-def save(network: Recogniser, size: Size, vocabulary: Vocabulary, rate: int, folder: Path) -> None:
+def save(network: nn.Module, size: Size, vocabulary: Vocabulary, rate: int, folder: Path) -> None:
     storage.discard(folder)
     with storage.staged(folder) as temporary:
         storage.write_json(

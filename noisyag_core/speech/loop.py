@@ -17,7 +17,7 @@ from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.stepper import Stepper
 
-_POINTS = 20
+_POINTS, _MOST_EPOCHS = 20, 100
 
 
 @dataclass
@@ -48,6 +48,7 @@ class Loop:
         self.batch_size = config.batch_size or self.preset.batch_size
         self.per_epoch = -(-len(self.clips.train) // self.batch_size)
         default = max(self.preset.steps, self.preset.epochs * self.per_epoch)
+        default = min(default, _MOST_EPOCHS * self.per_epoch)
         self.steps = config.steps or (config.epochs or 0) * self.per_epoch or default
         self.fits = 2 if isinstance(method, SpeechSent) else 1
         self.at, self.next_save = Progress(), time.monotonic() + 5

@@ -31,7 +31,7 @@ def restore(module: nn.Module, saved: Tensors) -> None:
     """Copy values in. A buffer takes the saved shape, so per-row state may grow and shrink."""
     for name, buffer in module.named_buffers():
         if buffer.shape != saved[name].shape:
-            buffer.set_(buffer.new_empty(saved[name].shape))
+            buffer.data = buffer.new_empty(saved[name].shape)
     for name, tensor in tensors_of(module).items():
         tensor.copy_(saved[name])
 

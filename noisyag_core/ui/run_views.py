@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core import classroom
 from noisyag_core.jobs.job import ACTIVE
@@ -41,6 +42,16 @@ def pick_runs(runs: Sequence[Run], suggested: Sequence[Run], single: bool = Fals
     if chosen != st.query_params.get_all("runs"):
         st.query_params["runs"] = chosen
     return [known[key] for key in chosen]
+
+
+def overview(headline: DeltaGenerator, findings: Sequence[str], runs: Sequence[Run]) -> None:
+    """The first two findings go into `headline`, and each run's status goes here."""
+    with headline.container():
+        say(findings[0], "finding")
+        for finding in findings[1:2]:
+            say(finding)
+    for run in runs:
+        status(run)
 
 
 def status(run: Run) -> None:

@@ -25,12 +25,7 @@ def draw() -> None:
         runs = cast(list[SpeechRun], run_views.pick_runs(every, speech.latest_pair(every)))
 
         def curves() -> None:
-            with headline.container():
-                say(runs[0].finding, "finding")
-                for run in runs[1:2]:
-                    say(run.finding)
-            for run in runs:
-                run_views.status(run)
+            run_views.overview(headline, [run.finding for run in runs], runs)
             widgets.chart(charts.error_rates(runs), "error-rates")
             notes(runs[0].summary()["notes"])
 
