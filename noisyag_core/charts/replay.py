@@ -28,7 +28,7 @@ def flow(replays: Sequence[Replay], step: int) -> go.Figure:
         axes = grid.panel(index, f"<b>{style.text(replay.run.title, 60)}</b>", x, y)
         traces += [trace | axes for trace in (*_dots(replay, step), _counts(replay, step, index))]
         shapes += [box | {"xref": axes["xaxis"], "yref": axes["yaxis"]} for box in _boxes()]
-    margin = {"l": 8, "r": 8, "t": 28, "b": 55}
+    margin = {"l": 95, "r": 8, "t": 28, "b": 55}
     layout = {"margin": margin, "showlegend": False, "shapes": shapes, "hoverdistance": 70}
     return style.figure(traces, grid.height + 83, **grid.layout, **layout)
 

@@ -30,7 +30,9 @@ def _agreement(material: Material) -> None:
 
 def own_labels(material: Material, answers: np.ndarray) -> None:
     widgets.chart(lesson.own_confusion(material, answers), "your-confusion")
-    widgets.table(material.exercise.table(answers), "your-labels", row_height=70, height="content")
+    table = material.exercise.table(answers)
+    even = {name: st.column_config.TextColumn(width=135) for name in table.columns[1:]}
+    widgets.table(table, "your-labels", row_height=70, height="content", column_config=even)
 
 
 def _rate(material: Material) -> None:

@@ -47,6 +47,7 @@ def table(
     columns: dict[str, Any] = {"text": st.column_config.TextColumn(width=520)}
     columns["item"] = st.column_config.TextColumn(width=60)
     columns |= {column: st.column_config.NumberColumn(format="%.1f%%") for column in percents}
+    columns |= options.pop("column_config", {})
     shown = frame.head(most).round(4)
     shown = shown.assign(**{column: 100 * shown[column] for column in percents})
     options.setdefault("height", "auto" if len(frame) <= 10 else 388)
