@@ -15,12 +15,13 @@ top = st.container()
 if every := list_runs(dataset.name):
     suggested = reading.worth_replaying(every, labels)
     (run,) = run_views.pick_runs(every, [suggested], single=True)
-    runs, config = reading.with_twin(run, every), run.config
-    if run_views.finished(runs):
-        replay_view.draw(dataset, runs, top)
+    runs, config = reading.with_twin(run, reading.alive(every)), run.config
+    run_views.finished(runs)
+    if run.status == "done":
+        replay_view.draw(dataset, [each for each in runs if each.status == "done"], top)
     else:
         with top:
-            say("The replay starts when the runs are done.", "finding")
+            say("The replay starts when the run is done.", "finding")
     if len(runs) == 1 and config.kind == "train" and st.button("Train its synthetic twin"):
         with explained():
             launch.start_or_share(launch.draft(launch.twin_of(config)))

@@ -12,10 +12,13 @@ from serving import Server, browser_page, open_page, settle
 from visiting import said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset, storage
+from noisyag_core.data.decisions import decide
 from noisyag_core.jobs import queue
 from noisyag_core.lesson import preparation
+from noisyag_core.lesson.models import configs
 from noisyag_core.lesson.steps import STEPS, Material, verdict
 from noisyag_core.runs import replay
+from noisyag_core.runs.launch import draft
 from noisyag_core.runs.replay import LABEL, SET_OF, WRONG_TRAINING, replay_of
 from noisyag_core.training.following import with_frame
 
@@ -69,6 +72,20 @@ def test_a_long_run_keeps_evenly_spaced_frames_and_its_last():
 def test_runs_with_rounds_play_back(settings):
     run = run_here(steps=12, **settings)
     assert said(visit("replay", data=small(), runs=run.id, step="24"), "finding").count("step 24")
+
+
+def test_a_stopped_twin_does_not_hold_up_a_replay():
+    run = run_here(steps=7)
+    run_here(labels="ntm:label", steps=7, stop_at=2)
+    app = visit("replay", data=small(), runs=run.id)
+    assert "the model repeats" in said(app, "finding")
+    assert app.button[-1].label == "Train its synthetic twin"
+
+
+def test_the_lesson_s_checked_labels_are_not_a_review_s():
+    dataset = add(demo_frame(900))
+    decide(dataset, 0, 1, "suspect")
+    assert draft(configs(dataset, "label", "tfidf")[2]).plan.gold_used == "250 rows"
 
 
 def test_the_lesson_s_answers_come_from_the_data():

@@ -17,16 +17,14 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
 def app(
-    more: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
+    more: Annotated[list[str] | None, Argument(hidden=True, metavar="DATA")] = None,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="Default: 8501, or the next free.")
     ] = None,
     browser: Annotated[bool, Option(help="Open the dashboard in a browser.")] = True,
     classroom: Annotated[
         list[str] | None,
-        Option(
-            metavar="DATA...", help="Serve only these datasets, to visitors who change nothing."
-        ),
+        Option(metavar="DATA...", help="Serve only these datasets, to a class."),
     ] = None,
     host: Annotated[
         str | None, Option(metavar="ADDRESS", help="Where a classroom listens. Default: 127.0.0.1.")

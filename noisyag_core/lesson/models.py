@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from noisyag_core.data.dataset import NONE, Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.noise.label_sets import label_set
 from noisyag_core.reference.choice import gold_suffices
 from noisyag_core.runs import launch
 from noisyag_core.runs.listing import list_runs
@@ -13,6 +14,7 @@ from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
 
 QUICKEST = "tfidf"
+CHECKED = 250
 _STRENGTH = ("mlp", "tfidf", "frozen", "transformer")
 
 
@@ -31,9 +33,12 @@ class Models:
 
 
 def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
+    """The number of checked labels is stated, so that a review's decisions do not replace them."""
     given = TrainConfig(data=dataset.name, labels=labels, model=model)
+    checkable = (dataset.gold != NONE) & (label_set(dataset, labels).labels != NONE)
+    guided = given.replace(method="guided", trusted=min(CHECKED, int(checkable.sum()) // 3))
     clean = [given.replace(labels="gold")] * gold_suffices(dataset)
-    return [given, launch.twin_of(given), given.replace(method="guided"), *clean]
+    return [given, launch.twin_of(given), guided, *clean]
 
 
 def models_for(dataset: Dataset, labels: str) -> Models:

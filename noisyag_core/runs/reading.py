@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.jobs.job import ACTIVE
 from noisyag_core.runs.launch import twin_of
 from noisyag_core.runs.run import Run
 from noisyag_core.training.config import TrainConfig
@@ -88,6 +89,11 @@ def worth_replaying(runs: list[Run], labels: str) -> Run:
     return max(
         runs, key=lambda r: (r.config.labels == labels, r.status == "done", r.config.method == "wn")
     )
+
+
+def alive(runs: list[Run]) -> list[Run]:
+    """The runs that are done, and then those on their way."""
+    return [run for wanted in (("done",), ACTIVE) for run in runs if run.status in wanted]
 
 
 def with_twin(run: Run, runs: list[Run]) -> list[Run]:
