@@ -8,6 +8,7 @@ import pandas as pd
 
 from noisyag_core import add_dataset, list_datasets, load_dataset
 from noisyag_core.data.demo import demo_dataset
+from noisyag_core.jobs import queue
 from noisyag_core.jobs.job import State
 from noisyag_core.jobs.work import Cancelled, Work
 from noisyag_core.jobs.worker import attempt
@@ -81,6 +82,13 @@ def work_on(run, device="cpu", stop_at=None):
     work.stop_at = stop_at
     attempt(work)
     return run
+
+
+def work_off_the_queue():
+    """Stands in for `queue.wake`, where a test is not about the workers' processes."""
+    for marker in queue.waiting():
+        marker.unlink()
+        attempt(Work(queue.job_of(marker), State("running", device="cpu")))
 
 
 def run_here(device="cpu", stop_at=None, expect=None, **settings):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import pytest
 from helpers import until
@@ -43,23 +44,48 @@ class Server:
 
 
 @contextmanager
-def browser_page():
-    """A page that may load nothing from outside this machine, and fails the test if it tries."""
+def browser():
+    """A browser that reaches only this machine. Its pages share a cache, as a user's tabs do."""
     from playwright.sync_api import expect, sync_playwright
 
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=90_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        context, outside = browser.new_context(viewport={"width": 1280, "height": 900}), []
-        elsewhere = re.compile(r"^https?://(?!127\.0\.0\.1:)")
-        context.route(elsewhere, lambda route: (outside.append(route.request.url), route.abort()))
+    with sync_playwright() as playwright, TemporaryDirectory() as profile:
+        context = playwright.chromium.launch_persistent_context(
+            profile,
+            executable_path=chromium,
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            viewport={"width": 1280, "height": 900},
+            reduced_motion="reduce",
+        )
         context.set_default_timeout(90_000)
-        yield context.new_page()
-        browser.close()
+        yield context
+        context.close()
+
+
+@contextmanager
+def new_page(context):
+    """A page that fails the test if it, or a tab beside it, asks for anything from outside."""
+    asked = []
+
+    def note(request):
+        asked.append(request.url)
+
+    context.on("request", note)
+    yield context.new_page()
+    context.remove_listener("request", note)
+    for page in context.pages[1:]:  # The first is the blank one that keeps the browser open.
+        page.close()
+    outside = [url for url in asked if re.match(r"https?://(?!127\.0\.0\.1:)", url)]
     assert outside == [], outside
+
+
+@contextmanager
+def browser_page():
+    with browser() as context, new_page(context) as page:
+        yield page
 
 
 def open_page(page, url):

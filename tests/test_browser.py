@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from helpers import INPUTS, add, demo_frame, until
 from playwright.sync_api import expect
-from serving import Server, browser_page, open_page, settle
+from serving import Server, browser, new_page, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.data.decisions import read_review
@@ -19,9 +19,15 @@ def server(workspace):
         yield running
 
 
+@pytest.fixture(scope="module")
+def context():
+    with browser() as opened:
+        yield opened
+
+
 @pytest.fixture
-def page():
-    with browser_page() as opened:
+def page(context):
+    with new_page(context) as opened:
         yield opened
 
 

@@ -175,7 +175,7 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
         connection.request("PUT", "/_stcore/upload_file/session/file", b"text")
         assert connection.getresponse().read() == b"In the classroom, visitors cannot upload."
 
-        other, before = page.context.browser.new_page(), len(noisyag.list_runs())
+        other, before = page.context.new_page(), len(noisyag.list_runs())
         for tab in (page, other):
             open_page(tab, f"{server.url}/train")
             tab.get_by_role("button", name="Start").click()

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 
-import pytest
 from helpers import ROOT, manual_s_method
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page
@@ -25,8 +24,14 @@ SOURCES = [
 ]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_app_serves_every_page_and_trains(source, tmp_path, monkeypatch):
+def package_files(site):
+    files = (path for path in (site / "noisyag_core").rglob("*") if path.is_file())
+    return {path.relative_to(site): path.read_bytes() for path in files}
+
+
+def test_an_installed_app_serves_every_page_and_trains(tmp_path, monkeypatch):
+    """A wheel and a git URL install the same files, so one of them is served."""
+
     def run(*command, cwd=tmp_path):
         return subprocess.check_output(command, cwd=cwd, text=True)
 
@@ -34,15 +39,14 @@ def test_an_installed_app_serves_every_page_and_trains(source, tmp_path, monkeyp
     copy.mkdir()
     for name in SOURCES:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy / name)
-    if source == "git":
-        git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-        for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
-            run(*git, *arguments, cwd=copy)
-        package = f"git+{copy.as_uri()}"
-    else:
-        run(*pip, "wheel", "--no-deps", copy)
-        (package,) = tmp_path.glob("*.whl")
-    run(*pip, "install", "--no-deps", "--target", site, package)
+    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Copy"]):
+        run(*git, *arguments, cwd=copy)
+    run(*pip, "wheel", "--no-deps", copy)
+    install = (*pip, "install", "--no-deps", "--no-compile", "--target")
+    run(*install, site, *tmp_path.glob("*.whl"))
+    run(*install, tmp_path / "from git", f"git+{copy.as_uri()}")
+    assert package_files(site) == package_files(tmp_path / "from git")
     shutil.rmtree(copy)
     monkeypatch.setenv("PYTHONPATH", str(site))
     monkeypatch.setenv("NOISYAG_HOME", str(tmp_path / "home"))

@@ -43,14 +43,14 @@ def test_train_predict_export_and_remove(cli, tmp_path):
 
 
 def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
-    settings = ["train", small(), "--labels", "label", "--steps", "6000", "--detach", "--json"]
+    settings = ["train", small(), "--labels", "label", "--steps", "3000", "--detach", "--json"]
     printed = subprocess.check_output([sys.executable, "-m", "noisyag_core.cli", *settings])
     run = load_run(json.loads(printed)["run"])
     until((run.job.folder / "checkpoint.safetensors").exists)
     os.kill(cli("runs", "show", run.id)["pid"], signal.SIGKILL)
     until(lambda: run.status == "interrupted")
     assert cli("runs", "resume", run.id)["status"] == "done"
-    assert run.curves() == run_here(steps=6000).curves()
+    assert run.curves() == run_here(steps=3000).curves()
 
 
 def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):

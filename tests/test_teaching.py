@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import torch
-from helpers import INPUTS, add, crowd, demo_frame, run_here, small, work_on
+from helpers import INPUTS, add, crowd, demo_frame, run_here, small, work_off_the_queue, work_on
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page, settle
 from visiting import said, visit
@@ -151,6 +151,7 @@ def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypa
         visit("lesson", data=name, labels="label", part="8"), "finding"
     )
     assert storage.children(workspace / "jobs") == jobs
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
     failed = cli("prepare", name, "--model", INPUTS, exits=1)
     assert "was skipped" in failed["notes"][-1]
 
