@@ -5,11 +5,13 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 import pytest
 from helpers import until
+from playwright.sync_api import TimeoutError as BrowserTimeout
+from playwright.sync_api import expect, sync_playwright
 
 
 def free_port():
@@ -46,8 +48,6 @@ class Server:
 @contextmanager
 def browser():
     """A browser that reaches only this machine. Its pages share a cache, as a user's tabs do."""
-    from playwright.sync_api import expect, sync_playwright
-
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
@@ -92,6 +92,18 @@ def open_page(page, url):
     page.goto(url)
     page.locator(".said").first.wait_for()
     settle(page)
+
+
+def click_a_mark(mark, answer):
+    """A click is lost if the chart is redrawn under it, so click again as a user would."""
+
+    def answered():
+        mark.click(force=True)
+        with suppress(BrowserTimeout):
+            answer.wait_for(timeout=15_000)
+        return answer.is_visible()
+
+    until(answered)
 
 
 def settle(page):

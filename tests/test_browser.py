@@ -4,10 +4,12 @@ import pandas as pd
 import pytest
 from helpers import INPUTS, add, demo_frame, until
 from playwright.sync_api import expect
-from serving import Server, browser, new_page, open_page, settle
+from serving import Server, browser, click_a_mark, new_page, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.data.decisions import read_review
+from noisyag_core.jobs import queue
+from noisyag_core.jobs.job import list_jobs
 from noisyag_core.ui.navigation import PAGES
 
 POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
@@ -42,6 +44,9 @@ def test_a_cold_deep_link(server, page, name):
     expect(page.locator("h1")).to_have_text(PAGES[name][0])
     expect(finding(page)).not_to_be_empty()
     expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value("uniform:0.3")
+    page.close()
+    for job in list_jobs():  # The map's job would take a core from the tests that follow.
+        queue.cancel(job)
 
 
 def test_a_slider_a_click_and_a_link(server, page):
@@ -51,10 +56,10 @@ def test_a_slider_a_click_and_a_link(server, page):
     page.reload()
     expect(page.get_by_text("uniform:0.31")).to_be_visible()
     settle(page)
-    page.locator(".js-plotly-plot .point").nth(2).click(force=True)
-    expect(
-        page.get_by_text(re.compile(r"World, labelled Business in best: \d+ items"))
-    ).to_be_visible()
+    click_a_mark(
+        page.locator(".js-plotly-plot .point").nth(2),
+        page.get_by_text(re.compile(r"World, labelled Business in best: \d+ items")),
+    )
     page.get_by_role("link", name="Overview").click()
     expect(finding(page)).to_contain_text("labels in 'worst' are wrong")
 

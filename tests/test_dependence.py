@@ -3,11 +3,14 @@ import pandas as pd
 import pytest
 from helpers import add, crowd, demo_frame
 from scipy import stats
+from sklearn.manifold import trustworthiness
 
 from noisyag_core import analyse_dependence, load_dataset
 from noisyag_core.dependence import significance
-from noisyag_core.dependence.map import map_of
+from noisyag_core.dependence.map import map_of, start_umap
 from noisyag_core.features.tfidf import Tfidf, terms, words
+from noisyag_core.features.vectors import features
+from noisyag_core.jobs import queue
 
 RNG = np.random.default_rng(0)
 
@@ -93,6 +96,17 @@ def test_wrong_labels_have_noisy_neighbours():
     points = map_of(analyse_dependence(load_dataset("demo"), "med"), "tfidf").points
     noise = points.groupby(points["class"] != points["label"])["neighbourhood noise"].mean()
     assert noise[True] > 2 * noise[False]
+
+
+def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes a minute on a new install.
+    dataset = add(demo_frame(50))
+    result = analyse_dependence(dataset, "label")
+    assert map_of(result, "tfidf").projection == "PCA"
+    assert queue.wait(start_umap(dataset, "tfidf")).status == "done"
+    found = map_of(result, "tfidf")
+    assert (found.projection, start_umap(dataset, "tfidf")) == ("UMAP", None)
+    assert trustworthiness(features(dataset, "tfidf"), found.points[["x", "y"]]) > 0.7
 
 
 def test_tfidf_matches_scikit_learn_in_any_script():

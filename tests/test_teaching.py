@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import INPUTS, add, crowd, demo_frame, run_here, small, work_off_the_queue, work_on
 from playwright.sync_api import expect
-from serving import Server, browser_page, open_page, settle
+from serving import Server, browser_page, click_a_mark, open_page, settle
 from visiting import said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset, storage
@@ -195,8 +195,10 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
         expect(page.get_by_role("button", name="Play")).to_be_visible()
         expect(page.get_by_text(re.compile(r"Just memorised, in med: \d+ items"))).to_be_visible()
         settle(page)
-        page.locator(".js-plotly-plot .trace:has(.textpoint) .point").nth(2).click(force=True)
-        expect(page.get_by_text("wrong label, and has just come to predict gold")).to_be_visible()
+        click_a_mark(
+            page.locator(".js-plotly-plot .trace:has(.textpoint) .point").nth(2),
+            page.get_by_text("wrong label, and has just come to predict gold"),
+        )
 
 
 def test_every_chart_downloads_as_svg_and_png(server, tmp_path):

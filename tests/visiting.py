@@ -1,10 +1,11 @@
 """Opening a page without a browser."""
 
 import html
+from unittest.mock import patch
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-from noisyag_core import list_datasets
 from noisyag_core.dashboard_files import dashboard_folder
 from noisyag_core.ui import SHELL
 from noisyag_core.ui.navigation import PAGES
@@ -12,10 +13,12 @@ from noisyag_core.ui.navigation import PAGES
 
 def visit(page, **query):
     app = AppTest.from_file(str(SHELL), default_timeout=120)
-    app.query_params.update({"data": list_datasets()[0]})
-    app.run().switch_page(str(dashboard_folder() / "pages" / f"{page}.py"))
+    app.switch_page(str(dashboard_folder() / "pages" / f"{page}.py"))
     app.query_params.update(query)
-    assert not app.run().exception, app.exception[0].stack_trace
+    # The pages use no packaged component, and the search for them takes longer than a page.
+    with patch.object(BidiComponentManager, "discover_and_register_components"):
+        app.run()
+    assert not app.exception, app.exception[0].stack_trace
     assert app.title[0].value == PAGES[page][0]
     return app
 
