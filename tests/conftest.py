@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -11,6 +12,7 @@ from noisyag_core.jobs import queue
 from noisyag_core.jobs.job import list_jobs
 
 os.environ["OMP_NUM_THREADS"] = "1"  # Read when torch loads. Test files run side by side.
+gc.set_threshold(50_000)  # Collections walk all that torch and Streamlit have loaded.
 
 settings.register_profile(
     "quick",

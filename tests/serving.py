@@ -13,6 +13,8 @@ from helpers import until
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect, sync_playwright
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")  # The lightest first.
+
 
 def free_port():
     with socket.socket() as probe:
@@ -48,7 +50,7 @@ class Server:
 @contextmanager
 def browser():
     """A browser that reaches only this machine. Its pages share a cache, as a user's tabs do."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         pytest.skip("chromium is not installed")
     expect.set_options(timeout=90_000)

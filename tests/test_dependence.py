@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, crowd, demo_frame
+from helpers import add, crowd, demo_frame, work_off_the_queue
 from scipy import stats
 from sklearn.manifold import trustworthiness
 
@@ -84,7 +84,8 @@ def test_a_consensus_is_not_tested_against_itself(data_folder):
     assert 0.8 < result.tables.sum(1).trace() / result.tables.sum() < 0.9
 
 
-def test_an_encoder_s_features_come_from_a_job(cli, small_bert):
+def test_an_encoder_s_features_come_from_a_job(cli, small_bert, monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
     name = add(demo_frame(300)).name
     assert (
         cli("dependence", name, "--labels", "label", "--features", small_bert)["permutation"]["p"]

@@ -6,11 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import ROOT, add, demo_frame, manual_s_method, run_here, small, until
+from helpers import (
+    ROOT,
+    add,
+    demo_frame,
+    manual_s_method,
+    run_here,
+    small,
+    until,
+    work_off_the_queue,
+)
 from scipy import stats
 from serving import free_port
 
 from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
+from noisyag_core.jobs import queue
 from noisyag_core.sweeps import compare, paper, tables
 from noisyag_core.sweeps.grid import expand, read_grid
 from noisyag_core.sweeps.sweep import prepare
@@ -50,7 +60,8 @@ def test_a_page_cannot_name_a_method_s_file(tmp_path):
         prepare({"data": "demo", "labels": "med", "method": f"{tmp_path}/my_loss.py:GCE"})
 
 
-def test_one_failed_run_does_not_stop_the_rest(cli, tmp_path):
+def test_one_failed_run_does_not_stop_the_rest(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
     file = tmp_path / "sweep.toml"
     file.write_text(
         f'data = "{small()}"\nlabels = "gold"\nmodel = "mlp"\nsteps = 9\nlr = [1e30, 0.01]'
