@@ -144,16 +144,11 @@ def demo_rows() -> pd.DataFrame:
     return items.assign(text=items["text"] + " " + np.roll(items["text"].to_numpy(), 1))
 
 
-def hide_bfloat16() -> None:
-    """Have this process take its CPU for one without bfloat16 units."""
-    torch.cpu._is_avx512_bf16_supported = lambda: False
-
-
-def in_own_process(contender: Callable[[Task], float], task: Task, float32: bool) -> float:
+def in_own_process(contender: Callable[[Task], float], task: Task) -> float:
     """Ours gets the environment that its worker has. No contender inherits another's memory."""
     with (
         patch.dict(os.environ, KEEP_MEMORY if contender is ours else {}),
-        ProcessPoolExecutor(1, get_context("spawn"), hide_bfloat16 if float32 else None) as process,
+        ProcessPoolExecutor(1, get_context("spawn")) as process,
     ):
         return process.submit(contender, task).result()
 
@@ -164,10 +159,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--offline", action="store_true")
-    parser.add_argument("--float32", action="store_true", help="as on a CPU without bfloat16")
     arguments = parser.parse_args()
-    if arguments.float32:
-        hide_bfloat16()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     data = demo_rows() if arguments.offline else pd.read_csv(data_file("noisyag/med_10k.csv"))
     data = data.sample((WARM_UP + arguments.steps) * BATCH, replace=True, random_state=0)
@@ -179,7 +171,7 @@ def main() -> None:
             model = offline_model(name, texts, folder) if arguments.offline else name
             task = Task(model, texts, labels, device)
             turns = [
-                {f: in_own_process(f, task, arguments.float32) for f in (ours, recipe, trainer)}
+                {f: in_own_process(f, task) for f in (ours, recipe, trainer)}
                 for _ in range(arguments.turns)
             ]
         rate = {f: arguments.steps * BATCH / median(t[f] for t in turns) for f in turns[0]}
