@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
+from helpers import cancel_every_job
 from hypothesis import HealthCheck, settings
 from small_models import make_model
 
 from noisyag_core import add_dataset, list_datasets, load_dataset
-from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import list_jobs
 
 os.environ["OMP_NUM_THREADS"] = "1"  # Read when torch loads. Test files run side by side.
 gc.set_threshold(50_000)  # Collections walk all that torch and Streamlit have loaded.
@@ -32,8 +31,7 @@ def workspace(tmp_path_factory):
         home = tmp_path_factory.mktemp("workspace")
         patch.setenv("NOISYAG_HOME", str(home))
         yield home
-        for job in sorted(list_jobs(), key=lambda job: job.state().status != "queued"):
-            queue.cancel(job)
+        cancel_every_job()
 
 
 @pytest.fixture(scope="session")

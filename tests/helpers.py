@@ -9,7 +9,7 @@ import pandas as pd
 from noisyag_core import add_dataset, list_datasets, load_dataset
 from noisyag_core.data.demo import demo_dataset
 from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import State
+from noisyag_core.jobs.job import State, list_jobs
 from noisyag_core.jobs.work import Cancelled, Work
 from noisyag_core.jobs.worker import attempt
 from noisyag_core.noise.label_sets import label_set
@@ -89,6 +89,12 @@ def work_off_the_queue():
     for marker in queue.waiting():
         marker.unlink()
         attempt(Work(queue.job_of(marker), State("running", device="cpu")))
+
+
+def cancel_every_job():
+    """The queued ones go first, so that none starts in a cancelled one's place."""
+    for job in sorted(list_jobs(), key=lambda job: job.state().status != "queued"):
+        queue.cancel(job)
 
 
 def run_here(device="cpu", stop_at=None, expect=None, **settings):

@@ -2,14 +2,12 @@ import re
 
 import pandas as pd
 import pytest
-from helpers import INPUTS, add, demo_frame, until
+from helpers import INPUTS, add, cancel_every_job, demo_frame, until
 from playwright.sync_api import expect
 from serving import Server, browser, click_a_mark, new_page, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.data.decisions import read_review
-from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import list_jobs
 from noisyag_core.ui.navigation import PAGES
 
 POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
@@ -45,8 +43,7 @@ def test_a_cold_deep_link(server, page, name):
     expect(finding(page)).not_to_be_empty()
     expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value("uniform:0.3")
     page.close()
-    for job in list_jobs():  # The map's job would take a core from the tests that follow.
-        queue.cancel(job)
+    cancel_every_job()  # The map's job would take a core from the tests that follow.
 
 
 def test_a_slider_a_click_and_a_link(server, page):
