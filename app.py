@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from noisyag_core.ui import SHELL
-from noisyag_core.ui.guard import middleware
+from noisyag_core.views.ui import SHELL
+from noisyag_core.views.ui.guard import middleware
 
 app = st.App(SHELL, middleware=middleware())

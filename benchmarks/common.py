@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-NOISYAG = [sys.executable, "-m", "noisyag_core.cli"]
+NOISYAG = [sys.executable, "-m", "noisyag_core.views.cli"]
 
 
 def data_file(name: str) -> Path:

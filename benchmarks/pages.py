@@ -14,9 +14,9 @@ from common import NOISYAG, hardware, large_file, scratch_workspace, serving, sh
 from playwright.sync_api import Page, sync_playwright
 
 import noisyag_core as noisyag
-from noisyag_core.dependence.map import start_umap
-from noisyag_core.jobs.queue import wait
-from noisyag_core.noise.analysis import given_noise, synthetic_noise
+from noisyag_core.analysis.noise import given_noise, synthetic_noise
+from noisyag_core.analysis.text_map import start_umap
+from noisyag_core.workspace.jobs.queue import wait
 
 CHARTS = {
     "": 1,

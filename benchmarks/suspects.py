@@ -13,12 +13,12 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 import noisyag_core as noisyag
-from noisyag_core import storage
-from noisyag_core.data.decisions import decide, read_review
-from noisyag_core.features.vectors import features, vectors_path
-from noisyag_core.noise.label_sets import label_set
-from noisyag_core.review.queue import Queue, open_queue
+from noisyag_core.analysis.review import Queue, open_queue
+from noisyag_core.data.vectors import features, vectors_path
+from noisyag_core.labels.decisions import decide, read_review
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.training.plan import Plan
+from noisyag_core.workspace import storage
 
 SEEDS, MODEL, SIZES = [0, 1, 2], "frozen:minilm", [0, 50, 100, 250, 500, 1000]
 OTHERS = [("pilot", "group_1"), ("weather", "random"), ("trec", "synth-idn:0.3")]
@@ -56,7 +56,7 @@ def outside_rivals(dataset: noisyag.Dataset, guided: list[str]) -> list[dict[str
     test = storage.read_arrays(vectors_path(dataset, "minilm", "test"))["vectors"]
     scores = []
     for run in map(noisyag.load_run, guided):
-        plan = Plan.load(run.job.folder, run.job.request)
+        plan = Plan.load(run.job)
         trusted = np.flatnonzero(plan.known >= 0)
         cleaned = CleanLearning(
             LogisticRegression(), seed=run.config.seed, find_label_issues_kwargs={"n_jobs": 1}

@@ -23,13 +23,13 @@ import transformers
 from common import data_file, hardware, show
 
 from noisyag_core.data.demo import demo_dataset
-from noisyag_core.encoders.loading import load_model, load_tokenizer
-from noisyag_core.encoders.precision import has_bfloat16
-from noisyag_core.jobs.queue import KEEP_MEMORY
+from noisyag_core.text.loading import load_model, load_tokenizer
+from noisyag_core.text.precision import has_bfloat16
 from noisyag_core.training.methods.base import Setting
 from noisyag_core.training.methods.cross_entropy import CrossEntropy
 from noisyag_core.training.models.transformer import TransformerBackbone
 from noisyag_core.training.stepper import Stepper
+from noisyag_core.workspace.jobs.queue import KEEP_MEMORY
 
 BATCH, LENGTH, LR = 32, 64, 2e-5
 WARM_UP = 10 if torch.cuda.is_available() else 2

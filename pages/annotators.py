@@ -1,11 +1,11 @@
 import streamlit as st
 
-from noisyag_core.annotators.agreement import FIGURES
-from noisyag_core.annotators.analysis import analyse_annotators
-from noisyag_core.charts import annotators as charts
-from noisyag_core.ui import widgets
-from noisyag_core.ui.sidebar import begin, unsupported
-from noisyag_core.ui.text import how_to_read, notes, say
+from noisyag_core.analysis.annotators import analyse_annotators
+from noisyag_core.stats.reliability import FIGURES
+from noisyag_core.views.charts import annotators as charts
+from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
 
 dataset, _ = begin("Annotators")
@@ -33,7 +33,7 @@ with top:
 
 if result.scores.table["scored"].any():
     st.subheader(
-        f"Confusion against {'the ' * bool(result.estimated)}{result.scores.reference}",
+        f"Confusion against {'the ' * bool(result.estimated)}{result.scores.basis}",
         anchor=False,
     )
     suggested = charts.telling_annotators(result)
@@ -79,7 +79,7 @@ if agreed.items:
     if bar:
         widgets.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
     with st.expander("Every pair and every class, as tables"):
-        widgets.table(agreed.pairs, "pairwise-kappa")
+        widgets.table(result.pairs(), "pairwise-kappa")
         widgets.table(result.by_class(), "precision-recall", ["precision", "recall"])
 
 how_to_read(r"""

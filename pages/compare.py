@@ -2,12 +2,12 @@ from typing import Literal
 
 import streamlit as st
 
-from noisyag_core import classroom
-from noisyag_core.charts import training as charts
-from noisyag_core.sweeps import compare, tables
-from noisyag_core.ui import sweep_form, widgets
-from noisyag_core.ui.sidebar import begin
-from noisyag_core.ui.text import how_to_read, say
+from noisyag_core.runs.sweeps import compare, tables
+from noisyag_core.views.charts import training as charts
+from noisyag_core.views.ui import sweep_form, widgets
+from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.text import how_to_read, say
+from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
 cells = compare.finished_cells(dataset)
@@ -18,7 +18,7 @@ say(
     "finding",
 )
 sweep_form.progress(dataset)
-if not classroom.is_on():
+if access.may_write():
     with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
         sweep_form.form(dataset, labels)
 

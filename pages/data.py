@@ -1,16 +1,14 @@
 import pandas as pd
 import streamlit as st
 
-from noisyag_core import classroom
 from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
 from noisyag_core.data.store import DEMO, list_datasets, load_dataset
 from noisyag_core.runs.launch import remove_dataset
-from noisyag_core.ui import navigation, sidebar, upload, widgets
-from noisyag_core.ui.text import explained, how_to_read, say
+from noisyag_core.views.ui import navigation, sidebar, upload, widgets
+from noisyag_core.views.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted, file_size
 
 dataset, _ = sidebar.begin("Data", shows_data=False)
-classroom.forbid("add or remove data")
 names = list_datasets()
 say(
     f"You have {counted(len(names), 'dataset')}. Get the benchmark, or add your own labels.",

@@ -2,13 +2,13 @@ from functools import partial
 
 import streamlit as st
 
-from noisyag_core.charts import dependence as charts
-from noisyag_core.dependence import map as maps
-from noisyag_core.dependence.analysis import ON_SLIDER
-from noisyag_core.features.vectors import TFIDF, offered, start_embedding
-from noisyag_core.ui import shared_results, widgets
-from noisyag_core.ui.sidebar import begin, unsupported
-from noisyag_core.ui.text import how_to_read, notes, say
+from noisyag_core.analysis import text_map as maps
+from noisyag_core.analysis.dependence import ON_SLIDER
+from noisyag_core.data.vectors import TFIDF, offered, start_embedding
+from noisyag_core.views.charts import dependence as charts
+from noisyag_core.views.ui import shared_results, widgets
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import how_to_read, notes, say
 
 dataset, labels = begin("Dependence")
 if not dataset.has_texts:

@@ -1,9 +1,9 @@
 import streamlit as st
 
-from noisyag_core.lesson.steps import STEPS, Material
-from noisyag_core.ui import lesson_guide, run_views
-from noisyag_core.ui.sidebar import begin
-from noisyag_core.ui.text import explained, how_to_read, say
+from noisyag_core.teaching.steps import STEPS, Material
+from noisyag_core.views.ui import lesson_guide, run_views
+from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.text import explained, how_to_read, say
 
 material = Material(*begin("Lesson"))
 step = lesson_guide.choose_step()

@@ -1,12 +1,13 @@
 import streamlit as st
 
-from noisyag_core import classroom
-from noisyag_core.charts import noise as charts
-from noisyag_core.exports import to_csv
-from noisyag_core.noise import analysis, label_sets
-from noisyag_core.ui import navigation, widgets
-from noisyag_core.ui.sidebar import begin, unsupported
-from noisyag_core.ui.text import explained, how_to_read, notes, say
+from noisyag_core.analysis import noise
+from noisyag_core.labels import label_sets
+from noisyag_core.views.charts import noise as charts
+from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import explained, how_to_read, notes, say
+from noisyag_core.workspace import access
+from noisyag_core.workspace.exports import to_csv
 
 dataset, labels = begin("Noise")
 top, controls = st.container(), st.container()
@@ -17,13 +18,13 @@ with controls:
         seed = widgets.seed_slider()
 
 with top, st.spinner("Measuring the noise", show_time=True):
-    own = analysis.analyse_noise(dataset, labels, seed=seed)
+    own = noise.analyse_noise(dataset, labels, seed=seed)
     if own.rate is None or len(dataset.classes) < 2:
         unsupported("noise", " ".join(own.notes) or "Noise needs two classes or more.")
     say(own.finding, "finding")
     notes(own.notes)
     shown = widgets.classes_to_draw(dataset, own.counts)
-    given = analysis.given_noise(dataset, labels, seed)
+    given = noise.given_noise(dataset, labels, seed)
     cell = widgets.clickable(
         charts.matrices(given, shown), f"given {labels} {shown} {dataset.digest}"
     )
@@ -45,7 +46,7 @@ rate = rate_place.slider(
     "Noise rate", 0.0, 1.0, round(own.rate or 0.0, 2), 0.01, key="rate", bind="query-params"
 )
 with st.spinner("Preparing the texts' features", show_time=True):
-    synthetic = analysis.synthetic_noise(dataset, labels, rate, seed)
+    synthetic = noise.synthetic_noise(dataset, labels, rate, seed)
 cell = widgets.clickable(charts.matrices(synthetic, shown), f"synthetic {shown} {dataset.digest}")
 notes(
     [
@@ -55,7 +56,7 @@ notes(
 )
 
 st.subheader("Read, edit and keep a label set", anchor=False)
-kinds = [result.label_set.name.partition(":")[0] for result in synthetic]
+kinds = label_sets.synthetic_kinds(dataset)
 options = [*kinds, "the chosen labels", "my own matrix"]
 choice = st.segmented_control(
     "Label set",
@@ -80,7 +81,7 @@ with explained():
             disabled=["_index"],
             key=f"matrix {labels} {shown} {dataset.digest}",
         )
-        result = analysis.edited_noise(own, shown, cells.to_numpy(float) / 100, seed)
+        result = noise.edited_noise(own, shown, cells.to_numpy(float) / 100, seed)
         with right:
             widgets.chart(charts.matrices([result], shown, across=1), "edited")
     else:
@@ -93,7 +94,7 @@ with explained():
         widgets.texts(f"Flipped in {result.label_set.name}", result.flipped(), "flipped")
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        if save := not classroom.is_on():
+        if save := access.may_write():
             name = st.text_input("Name", placeholder="my-noise", width=260).strip()
             save = st.button("Save the label set", type="primary")
         widgets.download(

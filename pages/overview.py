@@ -1,12 +1,12 @@
 import streamlit as st
 
-from noisyag_core.charts import noise as charts
-from noisyag_core.dependence.analysis import analyse_dependence
-from noisyag_core.overview import overview
-from noisyag_core.report import build_report
-from noisyag_core.ui import navigation, widgets
-from noisyag_core.ui.sidebar import begin
-from noisyag_core.ui.text import explained, how_to_read, notes, say
+from noisyag_core.analysis.dependence import analyse_dependence
+from noisyag_core.views.charts import noise as charts
+from noisyag_core.views.overview import overview
+from noisyag_core.views.report import build_report
+from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
 dataset, labels = begin("Overview")
 with st.spinner("Measuring the noise", show_time=True):
@@ -36,7 +36,7 @@ with answers["train"]:
 st.subheader("Classes", anchor=False)
 if len(dataset.classes) > charts.MOST_BARS:
     st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
-if clicked := widgets.clickable(charts.class_sizes(result), f"classes {dataset.digest}"):
+if clicked := widgets.clickable(charts.class_sizes(result.noise), f"classes {dataset.digest}"):
     heading = f"Wrongly labelled in {dataset.classes[clicked[0]]}"
     widgets.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
 else:
@@ -46,7 +46,7 @@ navigation.link("noise", "Set this noise beside synthetic noise")
 navigation.link("review", "Check the most suspect labels")
 widgets.download("Download the report", lambda: build_report(dataset, labels), "report.html", "all")
 with st.expander("The classes as a table"):
-    widgets.table(result.by_class(), "classes")
+    widgets.table(result.noise.by_class(), "classes")
 
 how_to_read(r"""
 A **label set** gives each item one label. Pick one in the sidebar: `med` is the annotators'

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from noisyag_core.runs import launch, reading
+from noisyag_core.runs import launch, listing
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.training.config import TrainConfig
-from noisyag_core.ui import replay_view, run_views
-from noisyag_core.ui.sidebar import begin, unsupported
-from noisyag_core.ui.text import explained, how_to_read, say
+from noisyag_core.views.ui import replay_view, run_views
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import explained, how_to_read, say
 
 dataset, labels = begin("Replay")
 if not dataset.has_texts:
@@ -13,9 +13,9 @@ if not dataset.has_texts:
 top = st.container()
 
 if every := list_runs(dataset.name):
-    suggested = reading.worth_replaying(every, labels)
+    suggested = listing.worth_replaying(every, labels)
     (run,) = run_views.pick_runs(every, [suggested], single=True)
-    runs, config = reading.with_twin(run, reading.alive(every)), run.config
+    runs, config = listing.with_twin(run, listing.alive(every)), run.config
     run_views.finished(runs)
     if run.status == "done":
         replay_view.draw(dataset, [each for each in runs if each.status == "done"], top)
@@ -24,7 +24,7 @@ if every := list_runs(dataset.name):
             say("The replay starts when the run is done.", "finding")
     if len(runs) == 1 and config.kind == "train" and st.button("Train its synthetic twin"):
         with explained():
-            launch.start_or_share(launch.draft(launch.twin_of(config)))
+            launch.start_or_share(launch.draft(listing.twin_of(config)))
             st.rerun()
 else:
     with top:
@@ -32,7 +32,7 @@ else:
     if st.button("Train on these labels and on their twin", type="primary"):
         with explained():
             config = TrainConfig(data=dataset.name, labels=labels)
-            launch.start_or_share(*map(launch.draft, (config, launch.twin_of(config))))
+            launch.start_or_share(*map(launch.draft, (config, listing.twin_of(config))))
             st.rerun()
 
 how_to_read(r"""

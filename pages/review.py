@@ -2,18 +2,16 @@ from functools import partial
 
 import streamlit as st
 
-from noisyag_core import classroom
-from noisyag_core.exports import to_csv
-from noisyag_core.features.vectors import OFFERED, TFIDF, start_embedding
-from noisyag_core.review.queue import EVERY, open_queue
+from noisyag_core.analysis.review import EVERY, open_queue
+from noisyag_core.data.vectors import OFFERED, TFIDF, start_embedding
 from noisyag_core.runs import launch
-from noisyag_core.ui import launcher, navigation, review_card, run_views, widgets
-from noisyag_core.ui.sidebar import begin
-from noisyag_core.ui.text import explained, how_to_read, say
+from noisyag_core.views.ui import launcher, navigation, review_card, run_views, widgets
+from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted
+from noisyag_core.workspace.exports import to_csv
 
 dataset, labels = begin("Review")
-classroom.forbid("review labels")
 top = st.container()
 st.subheader("Next in the queue", anchor=False)
 features = TFIDF

@@ -1,11 +1,11 @@
 import streamlit as st
 
-from noisyag_core import classroom
-from noisyag_core.charts import sent as charts
-from noisyag_core.runs import rounds
-from noisyag_core.ui import run_views, sent_views, speech_view, widgets
-from noisyag_core.ui.sidebar import begin, unsupported
-from noisyag_core.ui.text import how_to_read, notes, say
+from noisyag_core.runs import listing, rounds
+from noisyag_core.views.charts import sent as charts
+from noisyag_core.views.ui import run_views, sent_views, speech_view, widgets
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import how_to_read, notes, say
+from noisyag_core.workspace import access
 
 title, switch = st.columns([3, 1], vertical_alignment="center")
 with switch.container(horizontal=True, horizontal_alignment="right"):
@@ -17,7 +17,7 @@ with switch.container(horizontal=True, horizontal_alignment="right"):
         key="view",
         bind="query-params",
         label_visibility="collapsed",
-        disabled=classroom.is_on(),
+        disabled=access.is_classroom(),
     )
 with title:
     dataset, labels = begin("SENT", shows_data=view == "Text")
@@ -29,7 +29,7 @@ if not dataset.has_texts:
 headline = st.empty()
 sent_views.start(dataset, labels)
 
-if runs := rounds.selecting_runs(dataset):
+if runs := listing.selecting_runs(dataset):
     (run,) = run_views.pick_runs(runs, runs[:1], single=True)
 
     def draw() -> None:
@@ -48,10 +48,10 @@ if runs := rounds.selecting_runs(dataset):
     if finished := len(run.rounds()):
         kept = run.result().get("kept_round") or finished
         number = st.selectbox("Round to look into", range(1, finished + 1), kept - 1, width=240)
-        if found := rounds.inspect(run, dataset, number):
+        if found := rounds.read_round(run, dataset, number):
             sent_views.signals(found)
-            sent_views.selector(found, run.job.request["options"]["x"])
-            if not classroom.is_on():
+            sent_views.selector(found, run.record.options["x"])
+            if access.may_write():
                 sent_views.study(dataset, run)
 else:
     with headline:

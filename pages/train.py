@@ -1,14 +1,14 @@
 import streamlit as st
 
-from noisyag_core.charts import training as charts
-from noisyag_core.noise.analysis import analyse_noise
-from noisyag_core.runs import launch, reading
+from noisyag_core.analysis.noise import analyse_noise
+from noisyag_core.runs import history, launch, listing
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
-from noisyag_core.ui import launcher, navigation, run_views, widgets
-from noisyag_core.ui.sidebar import begin, offered_labels, unsupported
-from noisyag_core.ui.text import explained, how_to_read, notes, say
+from noisyag_core.views.charts import training as charts
+from noisyag_core.views.ui import launcher, navigation, run_views, widgets
+from noisyag_core.views.ui.sidebar import begin, offered_labels, unsupported
+from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
 dataset, labels = begin("Train")
 if not dataset.has_texts:
@@ -31,22 +31,22 @@ with st.container(border=True):
             config = TrainConfig(
                 data=dataset.name, labels=chosen, model=model, method=method, **settings
             )
-            configs = [config, launch.twin_of(config)] if twin else [config]
+            configs = [config, listing.twin_of(config)] if twin else [config]
             run_views.show_runs(launch.start(*map(launch.draft, configs)))
 
 if all_runs := list_runs(dataset.name, "train"):
-    runs = run_views.pick_runs(all_runs, reading.latest_pair(all_runs, labels))
+    runs = run_views.pick_runs(all_runs, listing.latest_pair(all_runs, labels))
     with top:
         headline = st.empty()
 
     def draw() -> None:
-        readings = [reading.read(run) for run in runs]
-        run_views.overview(headline, [each.finding for each in readings], runs)
-        if any(each.estimated for each in readings):
+        histories = [history.history_of(run) for run in runs]
+        run_views.overview(headline, [each.finding for each in histories], runs)
+        if any(each.estimated for each in histories):
             st.caption("Gold is scarce here, so all but the test accuracy uses an estimate of it.")
-        widgets.chart(charts.curves(readings, charts.SET_TITLES), "sets")
-        widgets.chart(charts.curves(readings, charts.OTHER_TITLES), "accuracies")
-        scores = reading.scores_table(readings)
+        widgets.chart(charts.curves(histories, charts.SET_TITLES), "sets")
+        widgets.chart(charts.curves(histories, charts.OTHER_TITLES), "accuracies")
+        scores = history.scores_table(histories)
         widgets.table(scores, "scores", scores.columns[1:].tolist())
         notes(
             [
@@ -56,11 +56,11 @@ if all_runs := list_runs(dataset.name, "train"):
         )
 
     run_views.live(runs, draw)
-    if runs[0].status == "done" and not reading.read(runs[0]).estimated:
+    if runs[0].status == "done" and not history.history_of(runs[0]).estimated:
         navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
         st.subheader("The texts behind a set", anchor=False)
         name = st.selectbox("Set", SETS, 5, format_func=charts.METRICS.__getitem__, width=420)
-        widgets.texts(runs[0].title, reading.texts_behind(runs[0], dataset, name), name)
+        widgets.texts(runs[0].title, history.texts_behind(runs[0], dataset, name), name)
 else:
     with top:
         say(

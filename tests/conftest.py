@@ -57,7 +57,7 @@ def real(data_folder):
 @pytest.fixture
 def cli(capsys):
     """Runs a command with --json. Returns its object, or its message where `exits` is 2."""
-    from noisyag_core.cli import main
+    from noisyag_core.views.cli import main
 
     def run(*arguments, exits=0):
         capsys.readouterr()

@@ -8,13 +8,13 @@ import pandas as pd
 
 from noisyag_core import add_dataset, list_datasets, load_dataset
 from noisyag_core.data.demo import demo_dataset
-from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import State, list_jobs
-from noisyag_core.jobs.work import Cancelled, Work
-from noisyag_core.jobs.worker import attempt
-from noisyag_core.noise.label_sets import label_set
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.job import State, list_jobs
+from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
+from noisyag_core.workspace.jobs.worker import attempt
 
 INPUTS = Path(__file__).parent / "inputs"
 ROOT = Path(__file__).parents[1]
@@ -65,7 +65,7 @@ def crowd(items, accuracies, classes, overlap, seed=0):
     return frame, truth
 
 
-class Stopping(Work):
+class Stopping(RunningJob):
     """Cancels itself at one step."""
 
     stop_at = None
@@ -88,7 +88,7 @@ def work_off_the_queue():
     """Stands in for `queue.wake`, where a test is not about the workers' processes."""
     for marker in queue.waiting():
         marker.unlink()
-        attempt(Work(queue.job_of(marker), State("running", device="cpu")))
+        attempt(RunningJob(queue.job_of(marker), State("running", device="cpu")))
 
 
 def cancel_every_job():

@@ -23,7 +23,7 @@ def free_port():
 
 
 class Server:
-    def __init__(self, folder, command=(sys.executable, "-m", "noisyag_core.cli"), flags=()):
+    def __init__(self, folder, command=(sys.executable, "-m", "noisyag_core.views.cli"), flags=()):
         self.port, self.folder, self.command, self.flags = free_port(), folder, command, flags
         self.url = f"http://127.0.0.1:{self.port}"
 

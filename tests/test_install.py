@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from serving import Server, browser_page, open_page
 
 import noisyag_core
-from noisyag_core.ui.navigation import PAGES
+from noisyag_core.views.ui.navigation import PAGES
 
 SOURCES = [
     "noisyag_core",
@@ -68,7 +68,7 @@ def test_an_installed_app_serves_every_page_and_trains(tmp_path, monkeypatch):
 
 def test_analysis_and_pages_load_no_torch():
     program = (
-        "import sys, noisyag_core as n, noisyag_core.cli, noisyag_core.ui.sent_views\n"
+        "import sys, noisyag_core as n, noisyag_core.views.cli, noisyag_core.views.ui.sent_views\n"
         "n.build_report(n.load_dataset('demo')); print('torch' in sys.modules)"
     )
     assert (

@@ -6,9 +6,9 @@ from unittest.mock import patch
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-from noisyag_core.dashboard_files import dashboard_folder
-from noisyag_core.ui import SHELL
-from noisyag_core.ui.navigation import PAGES
+from noisyag_core.views.dashboard_files import dashboard_folder
+from noisyag_core.views.ui import SHELL
+from noisyag_core.views.ui.navigation import PAGES
 
 
 def visit(page, **query):

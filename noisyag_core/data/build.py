@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import in_order, merge_spellings
 from noisyag_core.errors import InputError
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import counted
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-NONE = -1
-"""The code of a missing label. Every other code is a position in `Dataset.classes`."""
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.votes import Votes
 
 READY_MADE = ("best", "med", "worst")
 Part = Literal["items", "dev", "test"]
@@ -90,19 +90,20 @@ class Dataset:
     def has_texts(self) -> bool:
         return bool((self.items["text"] != "").any())
 
-    @cached_property
-    def labels_per_item(self) -> np.ndarray:
-        return np.bincount(self.annotations["row"], minlength=len(self))
-
     def part(self, part: Part) -> pd.DataFrame:
         return getattr(self, part)
 
-    def votes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The row, the annotator and the label of every annotation."""
-        rows, annotators, labels = (
-            self.annotations[name].to_numpy() for name in ("row", "annotator", "label")
-        )
-        return rows, annotators, labels
+    def all_texts(self) -> list[str]:
+        """Those of the items, then of the dev rows, then of the test rows."""
+        return [text for part in PARTS for text in self.part(part)["text"].tolist()]
+
+    def votes(self) -> Votes:
+        return self._votes
+
+    @cached_property
+    def _votes(self) -> Votes:
+        rows, annotators, labels = (column.to_numpy() for _, column in self.annotations.items())
+        return Votes(rows, annotators, labels, len(self), len(self.annotators), len(self.classes))
 
     def class_names(self, codes: np.ndarray) -> np.ndarray:
         """The names of class codes, with `None` for a missing one."""

@@ -4,20 +4,24 @@ Its mistakes depend on the text in the way the benchmark's do. Some topics resem
 class, and most annotators are drawn to that class on those topics.
 """
 
+import tomllib
 from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from noisyag_core.data import demo_texts as phrases
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.seeds import stream
+from noisyag_core.stats.seeds import stream
 
 CLASSES = ("World", "Sports", "Business", "Sci/Tech")
 ITEMS, TEST_ITEMS = 6000, 2000
 GROUPS, GROUP_SIZE = 3, 20
-_GOLD = np.array([CLASSES.index(topic.gold) for topic in phrases.TOPICS])
+_PHRASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_TOPICS = [SimpleNamespace(**topic) for topic in _PHRASES["topics"]]
+_GOLD = np.array([CLASSES.index(topic.gold) for topic in _TOPICS])
 
 
 @cache
@@ -42,22 +46,25 @@ def demo_dataset() -> Dataset:
 def _stories(count: int, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
     weights = 1 / np.bincount(_GOLD)[_GOLD]
     topics = rng.choice(len(_GOLD), count, p=weights / weights.sum())
-    texts = [_story(phrases.TOPICS[topic], rng.random(16)) for topic in topics]
+    texts = [_story(_TOPICS[topic], rng.random(16)) for topic in topics]
     ids = [str(number + 1) for number in range(count)]
     return pd.DataFrame({"item": ids, "text": texts, "gold": _GOLD[topics]}), topics
 
 
-def _story(topic: phrases.Topic, draws: np.ndarray) -> str:
+def _story(topic: SimpleNamespace, draws: np.ndarray) -> str:
     draw = iter(draws.tolist())
 
-    def pick(options: tuple[str, ...]) -> str:
+    def pick(options: list[str]) -> str:
         return options[int(next(draw) * len(options))]
 
     def place() -> str:
-        return (pick(phrases.SYLLABLES) + pick(phrases.SYLLABLES) + pick(phrases.ENDINGS)).title()
+        return "".join(
+            pick(_PHRASES[part]) for part in ("syllables", "syllables", "endings")
+        ).title()
 
-    lead = f"{pick(topic.subjects)} in {place()} {pick(topic.actions)} {pick(phrases.TIMES)}"
-    detail = pick(topic.details) if next(draw) < 0.75 else pick(phrases.ASIDES)
+    times = _PHRASES["times"]
+    lead = f"{pick(topic.subjects)} in {place()} {pick(topic.actions)} {pick(times)}"
+    detail = pick(topic.details) if next(draw) < 0.75 else pick(_PHRASES["asides"])
     return f"{lead}. {detail}, reports from {place()} say."
 
 
@@ -68,8 +75,8 @@ def _annotate(topics: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     rows = np.repeat(np.arange(len(topics)), GROUPS)
     topic = topics[rows]
 
-    lure = logit([t.lure for t in phrases.TOPICS])
-    resembles = np.array([CLASSES.index(t.resembles) for t in phrases.TOPICS])
+    lure = logit([t.lure for t in _TOPICS])
+    resembles = np.array([CLASSES.index(t.resembles) for t in _TOPICS])
     leaning = rng.normal(0, 0.7, (GROUPS * GROUP_SIZE, len(CLASSES)))
     ambiguity = rng.normal(0, 1.2, len(topics))
     lured = expit(lure[topic] + ambiguity[rows] + leaning[annotators, resembles[topic]])

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from noisyag_core import classroom
 from noisyag_core.data import store
 from noisyag_core.data.build import RawLabels, build_dataset
 from noisyag_core.data.dataset import Dataset
@@ -35,12 +34,17 @@ def add_dataset(
 
     Args:
         source: A file, a DataFrame, or a Hugging Face dataset's id or folder.
+        name: A name that no dataset has.
         columns: The roles of any columns whose names do not give them.
         dev, test: Further texts with gold.
         encoding: The encoding of text files that are not UTF-8.
         sheet: The sheet of a workbook that has several.
+
+    Example:
+        >>> table = pd.DataFrame({"text": ["Stocks fall", "A goal"], "label": ["money", "sport"]})
+        >>> noisyag.add_dataset(table, "mine")
+        Dataset('mine', 2 items, 2 classes)
     """
-    classroom.forbid("add data")
     store.check_free(name)
     columns = columns or Columns()
     if _is_large_text(source):  # Refuse a wrong choice of column before reading it all.

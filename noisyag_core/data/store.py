@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from noisyag_core import classroom, storage
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
+from noisyag_core.workspace import access, storage
 
 DEMO = "demo"
 _LISTS = ("classes", "annotators", "groups", "validation", "notes")
@@ -36,13 +36,19 @@ def review_log(dataset: Dataset) -> Path:
 
 
 def list_datasets() -> list[str]:
-    """The names of the datasets in the workspace, `demo` first."""
+    """The names of the datasets in the workspace, `demo` first.
+
+    Example:
+        >>> noisyag.list_datasets()[0]
+        'demo'
+    """
     folders = storage.children(storage.workspace() / "datasets")
-    return classroom.served([DEMO, *(folder.name for folder in folders)])
+    return access.readable([DEMO, *(folder.name for folder in folders)])
 
 
 def check_free(name: str) -> None:
-    if storage.check_name(name).casefold() in map(str.casefold, list_datasets()):
+    storage.check_writable(dataset_folder(name))
+    if name.casefold() in map(str.casefold, list_datasets()):
         raise InputError(
             f"A dataset named {quoted(name)} exists already, and nothing was replaced. "
             "Choose another name, or remove that dataset first."
@@ -78,13 +84,20 @@ def save_dataset(dataset: Dataset) -> None:
             folder.rename(dataset_folder(dataset.name))
 
 
-def load_dataset(name: str) -> Dataset:
-    """Open a dataset of the workspace by its name."""
+def load_dataset(name: str | Dataset) -> Dataset:
+    """Open a dataset of the workspace by its name. One that is open already is handed back.
+
+    Example:
+        >>> noisyag.load_dataset("demo")
+        Dataset('demo', 6000 items, 4 classes)
+    """
+    if isinstance(name, Dataset):
+        return name
     if name not in (names := list_datasets()):
         adding = ", or add it with `noisyag data add` or `noisyag data get`"
         raise InputError(
             f"There is no dataset named {quoted(name)}. "
-            f"Use one of {listed(names)}{'' if classroom.is_on() else adding}."
+            f"Use one of {listed(names)}{'' if access.is_classroom() else adding}."
         )
     if name == DEMO:
         from noisyag_core.data.demo import demo_dataset

@@ -10,8 +10,9 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.dataset import NONE, READY_MADE, Dataset
+from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.stats.counts import NONE
 
 CLASSES = ("World", "Sports", "Business", "Sci/Tech")
 _PILOT_CLASSES = ("World", "Sports", "Business", "Science_Technology")

@@ -6,28 +6,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from noisyag_core import classroom, storage
 from noisyag_core.data import store
-from noisyag_core.data.dataset import NONE, Dataset
-from noisyag_core.encoders.names import revision
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.jobs import queue
-from noisyag_core.jobs.devices import devices, queues_of
-from noisyag_core.jobs.job import ACTIVE, list_jobs
-from noisyag_core.noise.label_sets import REVIEWED, default_label_set
-from noisyag_core.noise.synthesis import noise_rate
-from noisyag_core.reference.choice import count_pairs
+from noisyag_core.labels.label_sets import default_label_set, reviewed_name
 from noisyag_core.runs import visitors
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import Known
 from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.stats.counts import NONE, count_pairs, noise_rate
+from noisyag_core.text.encoders import revision
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.registry import Entry, entry_of
-from noisyag_core.training.models.catalog import encoder_of
+from noisyag_core.training.models.catalog import model_of
 from noisyag_core.training.noisy_plan import make_plan
 from noisyag_core.training.plan import Plan, all_gold
+from noisyag_core.training.record import RunRecord, cell_of
 from noisyag_core.training.self_plan import make_self_plan
 from noisyag_core.wording import listed, quoted
+from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.devices import devices, queues_of
+from noisyag_core.workspace.jobs.job import ACTIVE, list_jobs
 
 
 @dataclass(frozen=True)
@@ -43,46 +43,42 @@ class Draft:
     @cached_property
     def version(self) -> str:
         """A hash of the user's own files: a method's source, a model's folder or a review."""
-        parts = self.source.hex(), revision(encoder_of(self.config.model)), self.plan.review
+        parts = self.source.hex(), revision(model_of(self.config.model).encoder), self.plan.review
         return storage.fingerprint(*parts) if any(parts) else ""
 
     @cached_property
     def cell(self) -> str:
         """What the runs that differ only in their seeds share."""
-        settings = self.config.replace(keep_weights=True, seed=0, label_seed=None).stated()
-        return storage.fingerprint(settings, self.dataset.digest, self.version)
+        return cell_of(self.config, self.dataset.digest, self.version)
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two runs only if they would give the same result."""
-        seeds = self.config.seed, self.config.seed_of_labels
-        return storage.fingerprint(
-            self.cell, seeds, self.plan.labels, self.plan.known, self.plan.test
-        )
+        plan = self.plan
+        return storage.fingerprint(self.cell, self.config.seeds, plan.labels, plan.known, plan.test)
 
-    def check_allowed(self) -> None:
-        if classroom.is_on():
-            visitors.check_size(self.config, self.entry, self.plan)
+    def done_before(self, known: Known) -> Run | None:
+        """The same run, with or without its weights."""
+        return known.same_as(self.config.replace(keep_weights=False), self.fingerprint)
 
-    def create(self) -> Run:
-        self.check_allowed()
+    def create(self, visitor: bool = False) -> Run:
         run = Run(PREFIX + secrets.token_hex(4))
         counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
-        request = {
-            "kind": self.config.kind,
-            "data": self.dataset.name,
-            "digest": self.dataset.digest,
-            "config": self.config.stated(),
-            "queue": self.config.device,
-            "target": self.entry.target,
-            "cell": self.cell,
-            "fingerprint": self.fingerprint,
-            "version": self.version,
-            "noise_rate": noise_rate(counts),
-            "visitor": classroom.is_on(),
+        record = RunRecord(
+            kind=self.config.kind,
+            data=self.dataset.name,
+            digest=self.dataset.digest,
+            config=self.config.stated(),
+            queue=self.config.device,
+            target=self.entry.target,
+            cell=self.cell,
+            fingerprint=self.fingerprint,
+            version=self.version,
+            noise_rate=noise_rate(counts),
+            visitor=visitor,
             **self.plan.facts(),
-        }
-        queue.create(run.job, request, self._fill)
+        )
+        queue.create(run.job, record, self._fill)
         return run
 
     def _fill(self, folder: Path) -> None:
@@ -105,8 +101,7 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
         config = config.replace(method=config.method.strip().casefold())
         entry = entry_of(config.method, config.kind)
     config = config.replace(options=entry.stated(config.options))
-    if classroom.is_on():
-        config = config.replace(keep_weights=False)
+    config = config.replace(keep_weights=config.keep_weights and access.may_write())
     dataset = store.load_dataset(config.data)
     if config.kind == "self-train":
         return Draft(config, dataset, entry, make_self_plan(config, dataset, entry), source)
@@ -121,7 +116,7 @@ def check_device(device: str) -> None:
 
 
 def start(*drafts: Draft) -> list[Run]:
-    if classroom.is_on():
+    if access.is_classroom():
         return start_or_share(*drafts)
     for each in drafts:
         check_device(each.config.device)
@@ -138,39 +133,25 @@ def start_or_share(*drafts: Draft, again: bool = True) -> list[Run]:
     Args:
         again: Also queue an equal run that has stopped.
     """
-    for each in drafts:
-        each.check_allowed()
-    wanted = {each.fingerprint: each for each in drafts}
+    visitor, wanted = access.is_classroom(), {each.fingerprint: each for each in drafts}
     with storage.workspace_lock():
-        known = [
-            run
-            for data in {each.config.data for each in drafts}
-            for run in list_runs(data)
-            if run.job.request["fingerprint"] in wanted
-        ]
-        known.sort(key=lambda run: (run.status == "done", run.status in ACTIVE))
-        runs = {run.job.request["fingerprint"]: run for run in known}
-        due = [r for r in runs.values() if again and r.status not in ("done", *ACTIVE)]
-        if classroom.is_on() and (new := len(wanted) - len(runs) + len(due)):
-            visitors.check_room(new)
-        for key, each in wanted.items():
-            if key not in runs:
-                runs[key] = each.create()
-                due.append(runs[key])
-        for run in due:
-            queue.enqueue(run.job, urgent=not classroom.is_on())
-    return [runs[each.fingerprint] for each in drafts]
-
-
-def twin_of(config: TrainConfig) -> TrainConfig:
-    """The same run on synthetic labels with the same transition matrix."""
-    return config.replace(labels=f"ntm:{config.labels}")
+        known = Known()
+        runs = {key: run for key, each in wanted.items() if (run := each.done_before(known))}
+        due = [run for run in runs.values() if again and run.status not in ("done", *ACTIVE)]
+        if visitor:
+            for each in drafts:
+                visitors.check_size(each.config, each.entry, each.plan)
+            visitors.check_room(len(wanted) - len(runs) + len(due))
+        new = {key: each.create(visitor) for key, each in wanted.items() if key not in runs}
+        for run in [*due, *new.values()]:
+            queue.enqueue(run.job, urgent=not visitor)
+    return [(runs | new)[each.fingerprint] for each in drafts]
 
 
 def retrain(data: str, labels: str, model: str) -> list[Run]:
     """Train on a label set as it is, as it was corrected, and guided by the corrections."""
     original = TrainConfig(data=data, labels=labels, model=model)
-    corrected = original.replace(labels=f"{REVIEWED}:{labels}")
+    corrected = original.replace(labels=reviewed_name(labels))
     return start(*map(draft, (original, corrected, original.replace(method="guided"))))
 
 
@@ -178,8 +159,17 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
     """Train in a background process.
 
     Args:
+        data: A dataset, or its name.
+        labels: The label set to train on.
         wait: Return when the run has ended, and not at once.
         settings: Any option of `noisyag train`, such as `model`, `method`, `options` or `seed`.
+
+    Returns:
+        The run. If it fails, its `status` says so, and nothing is raised.
+
+    Example:
+        >>> noisyag.train("demo", "gold", steps=100).summary()["test_accuracy"] > 0.9
+        True
     """
     name = data if isinstance(data, str) else data.name
     (run,) = start(draft(TrainConfig(data=name, labels=labels, **settings), allow_code=True))
@@ -195,21 +185,34 @@ def self_train(data: str | Dataset, method: str, *, wait: bool = True, **setting
     """Train on a few labelled rows, and on a teacher's labels for the rest.
 
     Args:
+        data: A dataset, or its name.
+        method: `supervised`, `self-train`, `threshold`, `sent` or another self-training method.
+        wait: Return when the run has ended, and not at once.
         settings: Any option of `noisyag self-train`, such as `labelled`, `model` or `dev_size`.
+
+    Example:
+        >>> run = noisyag.self_train("demo", "sent", labelled=40, steps=9, options={"rounds": 2})
+        >>> len(run.rounds())
+        2
     """
-    dataset = store.load_dataset(data) if isinstance(data, str) else data
+    dataset = store.load_dataset(data)
     labels = settings.pop("labels", None) or known_labels(dataset)
     return train(dataset, labels, wait=wait, kind="self-train", method=method, **settings)
 
 
-def remove_dataset(name: str) -> None:
-    """Remove a dataset with its saved label sets and review decisions. Its runs stay."""
-    classroom.forbid("remove data")
-    if name == store.DEMO:
-        raise InputError("The demo is built in, and cannot be removed.")
+def remove_dataset(name: Dataset | str) -> None:
+    """Remove a dataset with its saved label sets and review decisions. Its runs stay.
+
+    Example:
+        >>> noisyag.remove_dataset(noisyag.add_dataset(pd.DataFrame({"label": ["a"]}), "gone"))
+        >>> "gone" in noisyag.list_datasets()
+        False
+    """
     dataset = store.load_dataset(name)
+    if (name := dataset.name) == store.DEMO:
+        raise InputError("The demo is built in, and cannot be removed.")
     with storage.workspace_lock():
-        jobs = [job for job in list_jobs() if job.request["data"] == name]
+        jobs = [job for job in list_jobs() if job.record.data == name]
         for job in jobs:
             if job.state().status in ACTIVE:
                 remedy = "Cancel it first" if job.id.startswith(PREFIX) else "Wait until it is done"

@@ -1,19 +1,24 @@
 """What a run selected in each round, and what SENT's selector saw."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from noisyag_core import storage
-from noisyag_core.data.dataset import NONE, Dataset
-from noisyag_core.runs.listing import list_runs
-from noisyag_core.runs.run import Run
-from noisyag_core.sent.signals import SIGNALS
-from noisyag_core.sent.threshold import best_threshold, selection_scores, trade_off
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.stats.counts import NONE
 from noisyag_core.training.plan import all_gold
+from noisyag_core.training.sent.signals import SIGNALS
+from noisyag_core.training.sent.threshold import best_threshold, selection_scores, trade_off
 from noisyag_core.wording import percent, quoted
+from noisyag_core.workspace import storage
+
+if TYPE_CHECKING:
+    from noisyag_core.runs.run import Run
 
 COLUMNS = {
     "pseudo_accuracy": "Right before selection",
@@ -22,19 +27,6 @@ COLUMNS = {
     "dev": "Accuracy on dev_eval",
     "test": "Test accuracy",
 }
-
-
-def selecting_runs(dataset: Dataset) -> list[Run]:
-    """The runs that the SENT page shows, the newest first. Those of SENT itself lead."""
-    runs = [run for run in list_runs(dataset.name) if run.job.request["digest"] == dataset.digest]
-    runs = [
-        run
-        for run in runs
-        if run.config.kind == "self-train" or "rounds" in run.job.request["options"]
-    ]
-    return sorted(
-        runs, key=lambda run: ("sent" not in run.config.method, not run.config.keep_weights)
-    )
 
 
 def rounds_table(run: Run) -> pd.DataFrame:
@@ -79,7 +71,7 @@ def finding(run: Run) -> str:
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Round:
     """One round of SENT. `right` is NaN for a row without gold."""
 
     dataset: Dataset
@@ -125,7 +117,7 @@ class Inspection:
         )
 
 
-def inspect(run: Run, dataset: Dataset, number: int) -> Inspection | None:
+def read_round(run: Run, dataset: Dataset, number: int) -> Round | None:
     """Nothing, for a method that has no selector."""
     path = run.job.folder / "rounds" / f"{number:03}.safetensors"
     if not path.exists():
@@ -140,6 +132,4 @@ def inspect(run: Run, dataset: Dataset, number: int) -> Inspection | None:
         "right": np.where(own, measured, arrays["right"]),
         "score": arrays["scores"],
     }
-    return Inspection(
-        dataset, pd.DataFrame(columns | {k: arrays[k] for k in SIGNALS if k in arrays})
-    )
+    return Round(dataset, pd.DataFrame(columns | {k: arrays[k] for k in SIGNALS if k in arrays}))

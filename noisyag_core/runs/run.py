@@ -6,36 +6,53 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
-from noisyag_core import classroom, storage
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
-from noisyag_core.jobs import queue
-from noisyag_core.jobs.job import Job, State, Status
+from noisyag_core.results import Result
+from noisyag_core.runs import rounds
+from noisyag_core.runs.history import history_of
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.record import RunRecord
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.wording import percent
+from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.job import Job, State, Status
 
 PREFIX = "run-"
 _SELECTION = ("pseudo_accuracy", "selection_precision", "selection_recall", "selected")
 
 
-@dataclass(frozen=True)
-class Run:
-    """A handle on one run in the workspace. Each call reads its present state."""
+@dataclass(frozen=True, repr=False)
+class Run(Result):
+    """A handle on one run in the workspace. Each call reads its present state.
+
+    This is a run on texts. Another kind of run overrides what it reports, and names its subclass in
+    `workspace.jobs.kinds`.
+    """
 
     id: str
+    facts: ClassVar[tuple[str, ...]] = ("test_accuracy", "selected_on", "gold_used")
+    """The keys of `summary()` that the command prints for this kind of run."""
+
+    def __repr__(self) -> str:
+        return f"Run({self.id!r})"
 
     @cached_property
     def job(self) -> Job:
         return Job(self.id)
 
     @cached_property
+    def record(self) -> RunRecord:
+        return RunRecord.of(self.job)
+
+    @cached_property
     def config(self) -> TrainConfig:
-        return TrainConfig(**self.job.request["config"])
+        return TrainConfig(**self.record.config)
 
     @property
     def status(self) -> Status:
@@ -47,6 +64,18 @@ class Run:
         labels = config.labels if config.kind == "train" else f"{config.labelled or 'all'} labelled"
         options = [f"{name}={value}" for name, value in config.options.items()]
         return " · ".join([labels, config.model, config.method, *options])
+
+    @property
+    def has_rounds(self) -> bool:
+        return self.record.kind == "self-train" or "rounds" in self.record.options
+
+    @property
+    def finding(self) -> str:
+        return rounds.finding(self) if self.has_rounds else history_of(self).finding
+
+    def table(self) -> pd.DataFrame:
+        """The scores of each round, or else of the six sets."""
+        return rounds.rounds_table(self) if self.has_rounds else history_of(self).table()
 
     def result(self) -> dict[str, Any]:
         """The scores of the kept checkpoint on every row. Empty until the run is done."""
@@ -68,11 +97,11 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag train --json` prints them."""
-        request, state = self.job.request, self.job.state()
+        record, state = self.record, self.job.state()
         result = self.result() if state.status == "done" else {}
         sets = {name: result.get(name) for name in SETS}
-        estimated, has_gold = result.get("estimated"), request["noise_rate"] is not None
-        notes = list(request["notes"])
+        estimated, has_gold = result.get("estimated"), record.noise_rate is not None
+        notes = list(record.notes)
         if not result:
             notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
         elif None in sets.values() and has_gold:
@@ -80,7 +109,7 @@ class Run:
         rounds = self.rounds()
         kept = rounds[result["kept_round"] - 1] if result.get("kept_round") else {}
         notes += dict.fromkeys(entry["note"] for entry in rounds if entry["note"])
-        if result and request["kind"] == "self-train" and None in map(kept.get, _SELECTION):
+        if result and record.kind == "self-train" and None in map(kept.get, _SELECTION):
             notes.append(
                 "The selection's figures need pseudo-labels, and hidden gold to score them."
             )
@@ -88,22 +117,19 @@ class Run:
             notes.append(f"The token limit cut {percent(result['truncated'])} of the texts.")
         return {
             "run": self.id,
-            "kind": request["kind"],
-            **{
-                key: getattr(self.config, key)
-                for key in ("data", "labels", "model", "method", "seed")
-            },
+            "kind": record.kind,
+            **self.config.model_dump(include={"data", "labels", "model", "method", "seed"}),
             **vars(state),
             "test_accuracy": result.get("test"),
             "sets": sets if has_gold else None,
             "accuracies": {name: result.get(name) for name in ACCURACIES},
             "estimated": estimated
             and {
-                "reference": request["reference"],
+                "reference": record.reference,
                 "sets": {name: estimated[name] for name in SETS},
             },
             **{key: result.get(key) for key in ("kept_step", "kept_round", "truncated")},
-            **{key: request[key] for key in ("selected_on", "gold_used", "options", "config")},
+            **record.model_dump(include={"selected_on", "gold_used", "options", "config"}),
             **{key: kept.get(key) for key in _SELECTION},
             "notes": notes,
         }
@@ -118,7 +144,6 @@ class Run:
 
     def resume(self) -> "Run":
         """Queue a run that has stopped. It goes on from its last checkpoint."""
-        classroom.forbid("resume a run")
         if self.status == "done":
             raise InputError(f"{self.id} is done, so there is nothing to resume. Start a new run.")
         with storage.workspace_lock():
@@ -130,7 +155,7 @@ class Run:
         queue.remove(self.job)
 
     def model_folder(self) -> Path:
-        classroom.forbid("take a model")
+        access.check_read()
         self._need_done()
         if not (self.job.folder / "model").exists():
             raise InputError(

@@ -2,25 +2,27 @@
 
 import time
 
-from noisyag_core import classroom
 from noisyag_core.errors import InputError
-from noisyag_core.jobs.job import ACTIVE, list_jobs
 from noisyag_core.runs.run import PREFIX
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan
 from noisyag_core.training.schedule import schedule_for
+from noisyag_core.workspace import access
+from noisyag_core.workspace.jobs.job import ACTIVE, list_jobs
 
 MODEL = "tfidf"
+SEEDS = range(10)
+"""Those on a visitor's slider. They are few, so that they can be prepared and shared."""
 MOST_STEPS, MOST_WAITING, MOST_A_DAY = 20_000, 12, 200
 _FIXED = ("batch_size", "eval_every", "preset", "device")
 
 
 def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:
     if config.model != MODEL:
-        classroom.forbid(f"train any model but {MODEL}")
+        raise access.refusal(f"train any model but {MODEL}")
     for name in _FIXED & config.stated().keys():
-        classroom.forbid(f"set the {name.replace('_', ' ')}")
+        raise access.refusal(f"set the {name.replace('_', ' ')}")
     fits = entry.networks * (1 + plan.options.get("rounds", 0))
     steps = fits * schedule_for(config, len(plan.train) + len(plan.pool)).steps
     if steps > MOST_STEPS:
@@ -31,8 +33,10 @@ def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:
 
 
 def check_room(new: int) -> None:
-    jobs = [job for job in list_jobs(PREFIX) if job.request.get("visitor")]
-    if new + sum(job.request["created"] > time.time() - 86_400 for job in jobs) > MOST_A_DAY:
+    if not new:
+        return
+    jobs = [job for job in list_jobs(PREFIX) if job.record.visitor]
+    if new + sum(job.record.created > time.time() - 86_400 for job in jobs) > MOST_A_DAY:
         raise InputError(f"The class has used its {MOST_A_DAY} runs a day. Pick a finished one.")
     if new + sum(job.state().status in ACTIVE for job in jobs) > MOST_WAITING:
         raise InputError(f"The class may have {MOST_WAITING} runs waiting. Try again in a minute.")

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from noisyag_core.speech.alignment import slots_of
 from noisyag_core.speech.config import Size
-from noisyag_core.speech.listening import Heard, listen, padded
 from noisyag_core.speech.model import STRIDE, Inputs, Recogniser
+from noisyag_core.speech.recogniser import Heard, listen, padded
 from noisyag_core.speech.vocabulary import END, NOTHING, Vocabulary
 from noisyag_core.training.methods.base import Setting
 from noisyag_core.training.models.backbone import Backbone

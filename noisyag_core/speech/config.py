@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from noisyag_core import storage
 from noisyag_core.errors import InputError
 from noisyag_core.training.config import Config
 from noisyag_core.training.methods import registry
 from noisyag_core.training.methods.registry import Entry, Option
+from noisyag_core.workspace import storage
 
 LEVELS = {"easy": 0.16, "medium": 0.26, "hard": 0.37}
 """The character error rates of the paper's three training sets."""

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisyag_core import storage
 from noisyag_core.data.readers.sources import Reading
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.seeds import stream
 from noisyag_core.speech import demo, manifest
 from noisyag_core.speech.audio import filter_banks, read_clip
 from noisyag_core.speech.config import corpus_folder
+from noisyag_core.stats.seeds import stream
+from noisyag_core.workspace import storage
 
 DEMO = "demo"
 Sound = tuple[np.ndarray, int]

@@ -10,10 +10,10 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from noisyag_core.sent.selector import learned_shares
 from noisyag_core.speech.alignment import align
-from noisyag_core.speech.listening import Heard
+from noisyag_core.speech.recogniser import Heard
 from noisyag_core.speech.vocabulary import NOTHING
+from noisyag_core.training.sent.selector import learned_shares
 
 FLOOR = 1e-4
 """A smaller probability counts as this in a loss, and as nothing in a label."""

@@ -6,33 +6,37 @@ import numpy as np
 import pandas as pd
 import torch
 
-from noisyag_core import storage
-from noisyag_core.jobs.work import Work
-from noisyag_core.seeds import sample, stream
+from noisyag_core.labels.splits import no_rows
 from noisyag_core.speech.alignment import error_rate
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.config import LEVELS, WEAK
 from noisyag_core.speech.corpus import Corpus
 from noisyag_core.speech.vocabulary import vocabulary_of
-from noisyag_core.splits import no_rows
+from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.stepper import Stepper, threads
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.running import RunningJob
 
 _STAGE = "Training the weak model"
 
 
-def corrupted(corpus: Corpus, banks: list[np.ndarray], seed: int, work: Work) -> pd.DataFrame:
+def corrupted(
+    corpus: Corpus, banks: list[np.ndarray], seed: int, running: RunningJob
+) -> pd.DataFrame:
     """The training clips' transcripts, in a column for each level. They are made once a seed."""
     path = corpus.folder / f"corrupted-{seed}.parquet"
     with storage.lock(path.with_suffix(".lock")):
         if not path.exists():
             with threads(shared=False), storage.staged(path) as temporary:
-                _corrupt(corpus, banks, seed, work).to_parquet(temporary, index=False)
+                _corrupt(corpus, banks, seed, running).to_parquet(temporary, index=False)
     return pd.read_parquet(path)
 
 
-def _corrupt(corpus: Corpus, banks: list[np.ndarray], seed: int, work: Work) -> pd.DataFrame:
+def _corrupt(
+    corpus: Corpus, banks: list[np.ndarray], seed: int, running: RunningJob
+) -> pd.DataFrame:
     """A small model trains on the true transcripts. Each level takes its transcripts from the first
     snapshot that is better than that level, and from the snapshot before it.
     """
@@ -44,9 +48,9 @@ def _corrupt(corpus: Corpus, banks: list[np.ndarray], seed: int, work: Work) -> 
         (train, no_rows(), no_rows()),
         vocabulary_of(true[train].tolist()),
         WEAK.size,
-        torch.device(work.device),
+        torch.device(running.device),
     )
-    clips.alive = lambda: work.report(_STAGE)
+    clips.alive = lambda: running.report(_STAGE)
     torch.manual_seed(int(stream(seed, "weak weights").integers(2**62)))
     method = Method(clips.setting(), {})
     network, stepper = method.network, Stepper(method, WEAK.lr, False, WEAK.ramp)
@@ -58,7 +62,7 @@ def _corrupt(corpus: Corpus, banks: list[np.ndarray], seed: int, work: Work) -> 
     wanted = sorted(LEVELS, key=LEVELS.__getitem__)
     worse = checkpoint.copy_of(network)
     for step in range(1, steps + 1):
-        work.report(_STAGE, len(found), len(LEVELS))
+        running.report(_STAGE, len(found), len(LEVELS))
         stepper(clips.rows_of(next(batches)), step / (steps + 1))
         if step % (steps // 120) and step < steps:
             continue

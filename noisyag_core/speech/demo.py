@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from noisyag_core.seeds import stream
+from noisyag_core.stats.seeds import stream
 
 _RATE = 8000
 _SEMITONES = {"do": 0, "re": 2, "mi": 4, "fa": 5, "so": 7, "la": 9, "ti": 11}

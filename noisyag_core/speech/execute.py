@@ -1,15 +1,11 @@
 """A speech run, inside its worker: get the noisy transcripts, train, score and store."""
 
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 import torch
 
-from noisyag_core import storage
-from noisyag_core.jobs.job import CHECKPOINT
-from noisyag_core.jobs.work import Work
-from noisyag_core.speech import listening
+from noisyag_core.speech import recogniser
 from noisyag_core.speech.alignment import laid_over, slots_of
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, MODELS, SpeechConfig
@@ -19,25 +15,32 @@ from noisyag_core.speech.loop import Loop
 from noisyag_core.speech.scoring import Scorer
 from noisyag_core.speech.vocabulary import vocabulary_of
 from noisyag_core.training.methods.base import Method
+from noisyag_core.training.record import RunRecord
 from noisyag_core.training.stepper import threads
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.job import CHECKPOINT
+from noisyag_core.workspace.jobs.kinds import load
+from noisyag_core.workspace.jobs.running import RunningJob
 
 
-def execute(work: Work) -> None:
-    folder, request = work.job.folder, work.job.request
-    config, corpus = SpeechConfig(**request["config"]), Corpus(request["digest"])
-    banks = corpus.features(lambda share: work.report("Reading the clips", int(100 * share), 100))
+def execute(running: RunningJob) -> None:
+    folder, record = running.job.folder, RunRecord.of(running.job)
+    config, corpus = SpeechConfig(**record.config), Corpus(record.digest)
+    banks = corpus.features(
+        lambda share: running.report("Reading the clips", int(100 * share), 100)
+    )
     train, (dev_select, dev_eval) = corpus.split("train"), corpus.dev_halves(config.seed)
     true = corpus.clips["text"].to_numpy(object)
     given = true.copy()
     if config.corrupt:
-        given[train] = corrupted(corpus, banks, config.seed_of_labels, work)[config.corrupt]
+        given[train] = corrupted(corpus, banks, config.seed_of_labels, running)[config.corrupt]
     clips = Clips(
         banks,
         {clip: given[clip] for clip in (*train, *dev_select, *dev_eval)},
         (train, dev_select, dev_eval),
         vocabulary_of([*given[train], *true[dev_select]], config.units),
         MODELS[config.model].size,
-        torch.device(work.device),
+        torch.device(running.device),
     )
     torch.manual_seed(config.seed)
     method = _method(config, clips, true)
@@ -46,13 +49,13 @@ def execute(work: Work) -> None:
     storage.write_json(folder / "noise.json", noise)
 
     with threads(shared=config.model != "small"):
-        loop = Loop(config, method, scorer.point, work)
+        loop = Loop(config, method, scorer.point, running)
         kept_step, steps = loop.run().kept_step, loop.fits * loop.steps
-        clips.alive = lambda: work.report("Transcribing every clip", steps, steps)
+        clips.alive = lambda: running.report("Transcribing every clip", steps, steps)
         rates, transcripts = scorer.final()
     with storage.staged(folder / "predictions.parquet") as temporary:
         transcripts.to_parquet(temporary, index=False, compression="zstd")
-    listening.save(
+    recogniser.save(
         method.network, clips.size, clips.vocabulary, corpus.facts["rate"], folder / "model"
     )
     storage.write_json(folder / "result.json", {**rates, "kept_step": kept_step})
@@ -64,7 +67,7 @@ def _method(config: SpeechConfig, clips: Clips, true: np.ndarray) -> Method:
     options: dict[str, Any] = {**entry.filled(config.options), "drop": config.drop}
     if options.get("noise_rate", 0) is None:
         options["noise_rate"] = _wrong_share(clips, true) if config.corrupt else ASSUMED_RATE
-    return resolve_name(f"noisyag_core.{entry.target}")(clips.setting(), options)
+    return load(entry.target)(clips.setting(), options)
 
 
 def _wrong_share(clips: Clips, true: np.ndarray) -> float:

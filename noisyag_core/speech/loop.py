@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from noisyag_core.errors import JobError
-from noisyag_core.jobs.job import CHECKPOINT
-from noisyag_core.jobs.work import Cancelled, Work
-from noisyag_core.seeds import stream
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.config import MODELS, SpeechConfig
 from noisyag_core.speech.sent import SpeechSent
+from noisyag_core.stats.seeds import stream
 from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.stepper import Stepper
+from noisyag_core.workspace.jobs.job import CHECKPOINT
+from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
 
 _POINTS, _MOST_EPOCHS = 20, 100
 
@@ -41,9 +41,9 @@ class Loop:
         config: SpeechConfig,
         method: Method,
         measure: Callable[[], dict[str, Any]],
-        work: Work,
+        running: RunningJob,
     ) -> None:
-        self.config, self.method, self.measure, self.work = config, method, measure, work
+        self.config, self.method, self.measure, self.running = config, method, measure, running
         self.clips, self.preset = cast(Clips, method.setting.backbone), MODELS[config.model]
         self.batch_size = config.batch_size or self.preset.batch_size
         self.per_epoch = -(-len(self.clips.train) // self.batch_size)
@@ -73,12 +73,14 @@ class Loop:
         checkpoint.restore_optimizer(stepper.optimizer, self.saved.pop("optimizer"))
         stepper.total += at.loss_sum
         stage = "Training" if at.round + 1 == self.fits else "Training, to transfer the noise"
-        self.clips.alive = lambda: self.work.report(stage)
+        self.clips.alive = lambda: self.running.report(stage)
 
         batches = None
         while at.fit_step < self.steps:
             try:
-                self.work.report(stage, at.round * self.steps + at.fit_step, self.fits * self.steps)
+                self.running.report(
+                    stage, at.round * self.steps + at.fit_step, self.fits * self.steps
+                )
             except Cancelled:
                 self._save(stepper)
                 raise
@@ -105,18 +107,18 @@ class Loop:
         if point["dev_cer"] <= at.lowest:
             at.lowest, at.kept_step = point["dev_cer"], step
             self.saved["best"] = checkpoint.copy_of(self.method.network)
-        self.work.job.append_metric({"step": step, "round": at.round, "loss": loss, **point})
+        self.running.job.append_metric({"step": step, "round": at.round, "loss": loss, **point})
         stepper.total.zero_()
         at.points, at.loss_steps, at.loss_sum = at.points + 1, 0, 0.0
 
     def _save(self, stepper: Stepper) -> None:
         started, self.at.loss_sum = time.monotonic(), float(stepper.total)
-        path = self.work.job.folder / CHECKPOINT
+        path = self.running.job.folder / CHECKPOINT
         checkpoint.save(path, self.method, stepper.optimizer, self.saved, vars(self.at))
         self.next_save = time.monotonic() + max(5.0, 30 * (time.monotonic() - started))
 
     def _resume(self) -> None:
-        if (path := self.work.job.folder / CHECKPOINT).exists():
+        if (path := self.running.job.folder / CHECKPOINT).exists():
             parts, progress = checkpoint.load(path, self.method)
             self.at, self.saved = Progress(**progress), {name: parts[name] for name in self.saved}
-        self.work.job.keep_metrics(self.at.points)
+        self.running.job.keep_metrics(self.at.points)

@@ -6,11 +6,11 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from noisyag_core.seeds import sample, stream
 from noisyag_core.speech.alignment import error_rate
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.corpus import Corpus
 from noisyag_core.speech.sent import SpeechSent
+from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training.methods.base import Method
 
 Rates = dict[str, float | None]

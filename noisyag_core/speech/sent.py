@@ -8,15 +8,15 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.sent.selector import chance_of_right
-from noisyag_core.sent.signals import entropies, moving_average
-from noisyag_core.sent.threshold import best_threshold
 from noisyag_core.speech import correction
 from noisyag_core.speech.alignment import laid_over, slots_of
 from noisyag_core.speech.backbone import Clips
 from noisyag_core.speech.config import SIGNALS
 from noisyag_core.speech.vocabulary import END, NOTHING
 from noisyag_core.training.methods.base import Batch, Method
+from noisyag_core.training.sent.selector import chance_of_right
+from noisyag_core.training.sent.signals import entropies, moving_average
+from noisyag_core.training.sent.threshold import best_threshold
 
 FEWEST = 5
 """With fewer disputed slots than this in a half of dev, an epoch changes no label."""

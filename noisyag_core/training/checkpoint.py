@@ -11,7 +11,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from noisyag_core import storage
+from noisyag_core.workspace import storage
 
 Tensors = dict[str, Tensor]
 

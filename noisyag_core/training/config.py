@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from noisyag_core.errors import InputError
-from noisyag_core.seeds import MAX_SEED
+from noisyag_core.stats.seeds import MAX_SEED
 from noisyag_core.training.models import catalog
 from noisyag_core.wording import listed, quoted
 
@@ -46,6 +46,10 @@ class Config(BaseModel):
     @property
     def seed_of_labels(self) -> int:
         return self.seed if self.label_seed is None else self.label_seed
+
+    @property
+    def seeds(self) -> tuple[int, int]:
+        return self.seed, self.seed_of_labels
 
 
 class TrainConfig(Config):

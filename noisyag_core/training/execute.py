@@ -1,40 +1,41 @@
 """A run, inside its worker: build the model and the method, train, score and store."""
 
 import runpy
-from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 import torch
 
-from noisyag_core import storage
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import JobError
-from noisyag_core.jobs.job import CHECKPOINT, Job
-from noisyag_core.jobs.work import Work
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.models import building
 from noisyag_core.training.plan import Plan
-from noisyag_core.training.schedule import is_costly
+from noisyag_core.training.record import RunRecord
+from noisyag_core.training.schedule import is_fine_tuned
 from noisyag_core.training.sets import Scorer
 from noisyag_core.training.stepper import threads
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.job import CHECKPOINT, Job
+from noisyag_core.workspace.jobs.kinds import load
+from noisyag_core.workspace.jobs.running import RunningJob
 
 
-def execute(work: Work) -> None:
-    job, request = work.job, work.job.request
-    config, plan = TrainConfig(**request["config"]), Plan.load(job.folder, request)
-    dataset = load_dataset(request["data"])
-    if dataset.digest != request["digest"]:
+def execute(running: RunningJob) -> None:
+    job, record = running.job, RunRecord.of(running.job)
+    config, plan = TrainConfig(**record.config), Plan.load(job)
+    dataset = load_dataset(record.data)
+    if dataset.digest != record.digest:
         raise JobError("The dataset has changed since this run began. Start a new run.")
-    if work.device.startswith("cuda"):
-        torch.cuda.set_device(work.device)
-    backbone = building.for_training(config, dataset, plan.test, work)
+    if running.device.startswith("cuda"):
+        torch.cuda.set_device(running.device)
+    backbone = building.for_training(config, dataset, plan.test, running)
 
-    work.report("Loading the model")
+    running.report("Loading the model")
     torch.manual_seed(config.seed)
     setting = Setting(
         backbone=backbone,
@@ -45,13 +46,16 @@ def execute(work: Work) -> None:
         dev_select=plan.dev_select,
         dev_eval=plan.dev_eval,
         matrix=plan.matrix,
-        features=lambda: building.features_of(config, dataset, work),
+        features=lambda: building.features_of(config, dataset, running),
     )
-    method, gold = _method_class(job)(setting, plan.options), plan.scoring_gold(dataset)
-    with threads(shared=is_costly(config)):
-        at = Loop(config, plan, gold, method, work).run()
+    method, gold = (
+        _method_class(job, record.target)(setting, plan.options),
+        plan.scoring_gold(dataset),
+    )
+    with threads(shared=is_fine_tuned(config)):
+        at = Loop(config, plan, gold, method, running).run()
 
-    work.report("Scoring every row", at.step, at.step)
+    running.report("Scoring every row", at.step, at.step)
     rows = np.concatenate(list(plan.parts.values()))
     confidence, predicted = (t.cpu().numpy() for t in method.probabilities(rows).max(1))
     scorer = Scorer(plan, gold)
@@ -74,13 +78,13 @@ def execute(work: Work) -> None:
 
 
 def built_in(target: str) -> type[Method]:
-    return resolve_name(f"noisyag_core.training.methods.{target}")
+    return load(f"training.methods.{target}")
 
 
-def _method_class(job: Job) -> type[Method]:
-    file, _, name = job.request["target"].partition(":")
+def _method_class(job: Job, target: str) -> type[Method]:
+    file, _, name = target.partition(":")
     if file != own.COPY:
-        return built_in(job.request["target"])
+        return built_in(target)
     found = runpy.run_path(str(job.folder / file))[name]
     if not (isinstance(found, type) and issubclass(found, Method)):
         raise JobError(f"{name} is no method. Make it a subclass of noisyag_core.Method.")

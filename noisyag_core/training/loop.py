@@ -7,21 +7,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from noisyag_core import storage
-from noisyag_core.data.dataset import NONE
 from noisyag_core.errors import JobError
-from noisyag_core.jobs.job import CHECKPOINT, REPLAY
-from noisyag_core.jobs.work import Cancelled, Work
-from noisyag_core.seeds import sample, stream
-from noisyag_core.sent.threshold import selection_scores
-from noisyag_core.training import checkpoint, following
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.training import checkpoint, replay_frames
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
 from noisyag_core.training.plan import Plan
-from noisyag_core.training.schedule import Schedule, is_costly, schedule_for, whole_fit
+from noisyag_core.training.schedule import Schedule, is_fine_tuned, schedule_for, whole_fit
+from noisyag_core.training.sent.threshold import selection_scores
 from noisyag_core.training.sets import Scorer
 from noisyag_core.training.stepper import Stepper
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.job import CHECKPOINT, REPLAY
+from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
 
 
 @dataclass
@@ -46,18 +46,18 @@ class Progress:
 
 class Loop:
     def __init__(
-        self, config: TrainConfig, plan: Plan, gold: np.ndarray, method: Method, work: Work
+        self, config: TrainConfig, plan: Plan, gold: np.ndarray, method: Method, running: RunningJob
     ) -> None:
-        self.config, self.plan, self.method, self.work = config, plan, method, work
-        self.probes = Scorer(plan, gold, 72 if is_costly(config) else 1000)
-        most = 1000 if is_costly(config) and not config.preset else 5000
+        self.config, self.plan, self.method, self.running = config, plan, method, running
+        self.probes = Scorer(plan, gold, 72 if is_fine_tuned(config) else 1000)
+        most = 1000 if is_fine_tuned(config) and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
         self.at = Progress()
         self.saved: dict[str, checkpoint.Tensors] = {
             n: {} for n in ("best", "kept", "optimizer", "frames")
         }
         self.clock = time.monotonic()
-        self.next_save = self.clock + catalog.defaults(config.model).parameters / 5e6
+        self.next_save = self.clock + catalog.model_of(config.model).family.parameters / 5e6
 
     def run(self) -> Progress:
         """Train, and leave the chosen weights in the method's network."""
@@ -73,8 +73,8 @@ class Loop:
             selection = self.method.next_round(at.round)
             if selection is None:
                 checkpoint.restore(network, self.saved["kept"])
-                following.write(
-                    self.work.job.folder / REPLAY, self.saved["frames"], self.probes.rows
+                replay_frames.write(
+                    self.running.job.folder / REPLAY, self.saved["frames"], self.probes.rows
                 )
                 return at
             self._record(selection)
@@ -93,7 +93,7 @@ class Loop:
         stepper.total += at.loss_sum
         stage = f"Training, round {at.round}" if at.round else "Training"
         total = at.step - at.fit_step + schedule.steps
-        self.work.report(stage, at.step, total)
+        self.running.report(stage, at.step, total)
         if not at.points:
             self._measure(stepper, select=False)
 
@@ -113,7 +113,7 @@ class Loop:
                 if not last and time.monotonic() > self.next_save:
                     self._save(stepper)
             try:
-                self.work.report(stage, at.step, total)
+                self.running.report(stage, at.step, total)
             except Cancelled:
                 self._save(stepper)
                 raise
@@ -139,9 +139,9 @@ class Loop:
                 at.best_score, at.best_step = score or 0, at.step
                 self.saved["best"] = checkpoint.copy_of(method.network)
         predicted = probabilities.argmax(1).cpu()
-        self.saved["frames"] = following.with_frame(self.saved["frames"], at.points, predicted)
+        self.saved["frames"] = replay_frames.with_frame(self.saved["frames"], at.points, predicted)
         scores = self.probes.score(predicted.numpy())
-        self.work.job.append_metric(
+        self.running.job.append_metric(
             {"step": at.step, "round": at.round, **scores, "loss": loss, "selection": score}
         )
         stepper.total.zero_()
@@ -161,7 +161,7 @@ class Loop:
     def _record(self, selection: Selection) -> None:
         """Store the next round's selection. Gold scores it here, out of the method's sight."""
         number, gold = self.at.round + 1, self.probes.gold[selection.rows]
-        path, scored = self.work.job.folder / "rounds" / f"{number:03}.json", gold != NONE
+        path, scored = self.running.job.folder / "rounds" / f"{number:03}.json", gold != NONE
         if selection.details:
             storage.write_arrays(path.with_suffix(".safetensors"), selection.details)
         scores = selection_scores(selection.kept[scored], (selection.labels == gold)[scored])
@@ -177,14 +177,17 @@ class Loop:
     def _save(self, stepper: Stepper | None) -> None:
         started = time.monotonic()
         self.at.loss_sum = float(stepper.total) if stepper else 0.0
-        path, optimizer = self.work.job.folder / CHECKPOINT, stepper.optimizer if stepper else None
+        path, optimizer = (
+            self.running.job.folder / CHECKPOINT,
+            stepper.optimizer if stepper else None,
+        )
         checkpoint.save(path, self.method, optimizer, self.saved, vars(self.at))
         self._account(started)
         self.next_save = self.clock + max(1.0, 30 * (self.clock - started))
 
     def _resume(self) -> None:
-        if (path := self.work.job.folder / CHECKPOINT).exists():
+        if (path := self.running.job.folder / CHECKPOINT).exists():
             parts, progress = checkpoint.load(path, self.method)
             self.at = Progress(**progress)
             self.saved = {name: parts[name] for name in self.saved}
-        self.work.job.keep_metrics(self.at.points)
+        self.running.job.keep_metrics(self.at.points)

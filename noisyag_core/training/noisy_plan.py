@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from noisyag_core import splits, storage
-from noisyag_core.data.dataset import NONE, Dataset
-from noisyag_core.data.decisions import Review, read_review
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.features.vectors import need_texts
-from noisyag_core.noise.label_sets import REVIEWED, LabelSet, label_set
-from noisyag_core.noise.synthesis import complete_matrix, noise_rate
-from noisyag_core.reference import choice
+from noisyag_core.labels import splits, truth
+from noisyag_core.labels.decisions import Review, read_review
+from noisyag_core.labels.label_sets import REVIEWED, label_set, parse
+from noisyag_core.labels.types import LabelSet
+from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows
 from noisyag_core.wording import quoted
+from noisyag_core.workspace import storage
 
 
 class _Rows(NamedTuple):
@@ -29,7 +30,7 @@ class _Rows(NamedTuple):
     decided: np.ndarray
 
 
-class _Access(NamedTuple):
+class _Allowed(NamedTuple):
     """The rows whose gold the method `reads`, and the `selection` rows that pick its checkpoint."""
 
     reads: np.ndarray
@@ -57,7 +58,7 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
     options, matrix = entry.filled(config.options), None
     if needs in ("noise rate", "matrix"):
         counted_on = rows.train if config.trusted is None else rows.trusted
-        counts = choice.count_pairs(gold[counted_on], labels[counted_on], len(dataset.classes))
+        counts = count_pairs(gold[counted_on], labels[counted_on], len(dataset.classes))
         if not counts.any():
             remedy = "Set it with --option noise_rate=0.2" if needs != "matrix" else "Use cm"
             raise InputError(
@@ -69,30 +70,32 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         else:
             options["noise_rate"] = noise_rate(counts)
 
-    access = _access(config, rows, needs, own)
-    by_gold = access.selected_on in ("trusted", "dev")
-    seen = len(np.union1d(access.reads, access.selection) if by_gold else access.reads)
+    allowed = _allowed(config, rows, needs, own)
+    by_gold = allowed.selected_on in ("trusted", "dev")
+    seen = len(np.union1d(allowed.reads, allowed.selection) if by_gold else allowed.reads)
     estimated = None if given.name == "dawid-skene" else given.estimated
     notes = [*given.notes, *data_notes(dataset, rows.test), *_scoring_notes(given, estimated)]
-    if len(access.reads):
-        notes += splits.missing_classes(dataset, labels[rows.train], gold[access.reads])
-    depends_on_review = len(rows.decided) or len(review.reserved) or f"{REVIEWED}:" in given.name
+    if len(allowed.reads):
+        notes += splits.missing_classes(dataset, labels[rows.train], gold[allowed.reads])
+    depends_on_review = (
+        len(rows.decided) or len(review.reserved) or parse(given.name).contains(REVIEWED)
+    )
     return Plan(
         labels=labels,
-        known=splits.only(gold, access.reads),
+        known=splits.only(gold, allowed.reads),
         estimate=padded(dataset, estimated.labels if estimated else np.full(len(dataset), NONE)),
         train=rows.train,
         validation=rows.validation,
         test=rows.test,
-        selection=access.selection,
-        answers=(gold if by_gold else labels)[access.selection],
-        dev_select=access.dev_select,
-        dev_eval=access.dev_eval,
+        selection=allowed.selection,
+        answers=(gold if by_gold else labels)[allowed.selection],
+        dev_select=allowed.dev_select,
+        dev_eval=allowed.dev_eval,
         test_gold=review.checked[review.reserved],
         matrix=matrix,
         review=storage.fingerprint(review.checked) if depends_on_review else "",
         options=options,
-        selected_on=access.selected_on,
+        selected_on=allowed.selected_on,
         gold_used=f"{seen} rows" if seen else "none" if needs == "rows" else needs,
         reference=estimated.name if estimated else None,
         notes=notes,
@@ -128,7 +131,7 @@ def _split(config: TrainConfig, review: Review, labels: np.ndarray, needs: str) 
     )
 
 
-def _access(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Access:
+def _allowed(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Allowed:
     nothing = dev_select = dev_eval = splits.no_rows()
     reads = rows.trusted if needs != "none" or own else nothing
     choices = {"noisy validation": rows.validation, "trusted": rows.trusted, "dev": rows.dev}
@@ -144,17 +147,17 @@ def _access(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Access:
     selection = choices.get(selected_on, nothing)
     if not len(selection) and config.select_on not in (None, "last"):
         raise InputError(f"There are no {selected_on} rows to select on. Select on 'last'.")
-    return _Access(
+    return _Allowed(
         reads, selected_on if len(selection) else "last", selection, dev_select, dev_eval
     )
 
 
-def _scoring_notes(given: LabelSet, estimated: choice.Reference | None) -> list[str]:
+def _scoring_notes(given: LabelSet, estimated: truth.Truth | None) -> list[str]:
     notes = []
     if not given.measured.counts.any():
         notes.append("Without gold, Set1 to Set6 cannot be measured.")
     if estimated:
-        notes.append(choice.caveat(estimated.name))
+        notes.append(truth.caveat(estimated.name))
     elif given.estimated:
         notes.append("These labels are the consensus, so their mistakes cannot be estimated.")
     return notes

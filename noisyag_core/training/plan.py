@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from noisyag_core import splits, storage
-from noisyag_core.data.dataset import NONE, PARTS, Dataset
-from noisyag_core.data.decisions import FEWEST_FOR_TEST
+from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.labels import splits
+from noisyag_core.labels.decisions import FEWEST_FOR_TEST
+from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import SelectOn
+from noisyag_core.training.record import RunRecord
 from noisyag_core.wording import counted
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.job import Job
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +84,13 @@ class Plan:
         storage.write_arrays(folder / "plan.safetensors", arrays)
 
     @classmethod
-    def load(cls, folder: Path, request: dict[str, Any]) -> "Plan":
-        stored = storage.read_arrays(folder / "plan.safetensors")
+    def load(cls, job: Job) -> "Plan":
+        stored = storage.read_arrays(job.folder / "plan.safetensors")
         arrays: dict[str, Any] = {
             k: a if k == "matrix" else a.astype(np.int64) for k, a in stored.items()
         }
-        return cls(**{f.name: request[f.name] for f in fields(cls) if f.name in request}, **arrays)
+        facts = RunRecord.of(job).model_dump(include={each.name for each in fields(cls)})
+        return cls(**facts, **arrays)
 
 
 def all_gold(dataset: Dataset) -> np.ndarray:

@@ -25,25 +25,25 @@ class Schedule:
     patience: int | None
 
 
-def is_costly(config: TrainConfig) -> bool:
-    return catalog.family(config.model) == "transformer"
+def is_fine_tuned(config: TrainConfig) -> bool:
+    return catalog.model_of(config.model).family.fine_tuned
 
 
 def schedule_for(config: TrainConfig, rows: int) -> Schedule:
-    defaults = catalog.defaults(config.model)
+    defaults = catalog.model_of(config.model).family
     batch_size = min(config.batch_size, rows)
     per_epoch = -(-rows // batch_size)
-    lr, patience = defaults.lr, 4 if is_costly(config) else 15
+    lr, patience = defaults.lr, 4 if is_fine_tuned(config) else 15
     steps = max(defaults.epochs * per_epoch, defaults.fewest_steps)
     every = config.eval_every
     if config.preset == "benchmark":
         steps, every, patience = 20_000, every or 100, 25
-        lr = 2e-5 if is_costly(config) else lr
+        lr = 2e-5 if is_fine_tuned(config) else lr
     steps = config.steps or (config.epochs or 0) * per_epoch or steps
 
     if every:
         select_every = every
-    elif is_costly(config):  # Sparse enough that measuring takes under a fifth of the time.
+    elif is_fine_tuned(config):  # Sparse enough that measuring takes under a fifth of the time.
         every = min(max(50, steps // 40), -(-steps // 4))
         select_every = every * max(1, min(200, steps // 2) // every)
     else:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from noisyag_core import splits
-from noisyag_core.data.dataset import NONE, Dataset
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.features.vectors import need_texts
-from noisyag_core.noise.label_sets import label_set
-from noisyag_core.seeds import sample, stream
+from noisyag_core.labels import splits
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from noisyag_core.data.dataset import NONE
-from noisyag_core.seeds import sample, stream
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training.plan import Plan
 
 SETS = {

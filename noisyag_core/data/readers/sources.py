@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import python_calamine as calamine
 
-from noisyag_core import classroom
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.readers import tools
 from noisyag_core.data.readers.delimited import read_delimited
@@ -22,6 +21,7 @@ from noisyag_core.data.readers.table import Table, as_text, from_frame, from_row
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
+from noisyag_core.workspace import access
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -41,7 +41,7 @@ class Reading:
 
 def read_source(source: Source, reading: Reading) -> dict[str, Table]:
     """The table of `items`, and those of `dev` and `test` where the source has them."""
-    classroom.forbid("open a file")
+    access.check_read()
     if isinstance(source, pd.DataFrame):
         return {"items": tools.recognise(from_frame(source))}
     path = Path(source).expanduser()

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.splits import no_rows
+from noisyag_core.labels.splits import no_rows
 from noisyag_core.training.models.backbone import Backbone
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.review.evidence import from_texts
-from noisyag_core.review.posterior import posterior
+from noisyag_core.stats.evidence import from_texts
+from noisyag_core.stats.posterior import posterior
 from noisyag_core.training.methods.base import Batch, Method
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from noisyag_core.noise.synthesis import uniform
+from noisyag_core.stats.synthesis import uniform
 from noisyag_core.training.methods.base import Batch
 from noisyag_core.training.methods.true_matrix import TrueMatrix
 

@@ -3,10 +3,10 @@
 import ast
 from pathlib import Path
 
-from noisyag_core import classroom
 from noisyag_core.errors import InputError
 from noisyag_core.training.methods.registry import Entry, Option
 from noisyag_core.wording import listed, quoted
+from noisyag_core.workspace import access
 
 COPY = "method.py"
 """The name of the file's copy in a run's folder."""
@@ -18,7 +18,7 @@ def is_own(method: str) -> bool:
 
 def read_own(method: str) -> tuple[Entry, bytes]:
     """The method's entry and its source. Its options are the class's literal attributes."""
-    classroom.forbid("name a file")
+    access.check_read()
     file, _, name = method.rpartition(":")
     try:
         source = Path(file).expanduser().read_bytes()

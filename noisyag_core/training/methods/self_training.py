@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noisyag_core.sent.threshold import best_threshold
 from noisyag_core.training.methods.base import Batch, Method, Selection
 from noisyag_core.training.methods.co_teaching_plus import CoTeachingPlus
 from noisyag_core.training.methods.reweighting import Reweighting
 from noisyag_core.training.methods.rounds import Rounds
 from noisyag_core.training.methods.self_ensemble import SelfEnsemble
 from noisyag_core.training.methods.sent import Sent
+from noisyag_core.training.sent.threshold import best_threshold
 
 
 class Supervised(Method):

@@ -3,11 +3,11 @@
 import numpy as np
 import torch
 
-from noisyag_core.sent.selector import chance_of_right
-from noisyag_core.sent.signals import SIGNALS, signals
-from noisyag_core.sent.threshold import best_threshold
 from noisyag_core.training.methods.base import Selection
 from noisyag_core.training.methods.rounds import Rounds, empty_buffer
+from noisyag_core.training.sent.selector import chance_of_right
+from noisyag_core.training.sent.signals import SIGNALS, signals
+from noisyag_core.training.sent.threshold import best_threshold
 
 MOST_EPOCHS = 10
 """A longer fit is remembered at this many evenly spaced epochs."""

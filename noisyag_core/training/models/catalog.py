@@ -1,50 +1,67 @@
-"""What is known of each kind of model without loading it."""
+"""Every family of models, and what is known of one without loading it."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
 
-from noisyag_core.encoders import names
 from noisyag_core.errors import InputError
-
-Family = Literal["tfidf", "mlp", "frozen", "transformer"]
-SUGGESTED = ("tfidf", "mlp", "frozen:minilm", *names.ALIASES)
-_FROZEN = "frozen:"
+from noisyag_core.text import encoders
 
 
-class Defaults(NamedTuple):
+@dataclass(frozen=True)
+class Family:
+    """One way to build a model, with its defaults.
+
+    Attributes:
+        module: The file in this package that has its `for_training` and `for_prediction`.
+        strength: Its rank among the families, by the accuracy that it usually reaches.
+        hidden: The width of a hidden layer over TF-IDF.
+    """
+
+    module: str
+    strength: int
     lr: float
     epochs: int
     fewest_steps: int
     parameters: int
+    hidden: int | None = None
+    fine_tuned: bool = False
 
 
-def canonical(model: str) -> str:
-    model = model.strip()
-    if not model.casefold().removeprefix(_FROZEN):
+@dataclass(frozen=True)
+class Model:
+    """`encoder` is the pretrained model that it reads with, or empty for TF-IDF."""
+
+    family: Family
+    encoder: str = ""
+
+
+FAMILIES = {
+    "tfidf": Family("sparse", 1, 0.03, 8, 200, 500_000),
+    "mlp": Family("sparse", 0, 0.003, 6, 200, 1_400_000, hidden=64),
+    "frozen:": Family("frozen", 2, 0.03, 10, 300, 5_000),
+    "": Family("transformer", 3, 2e-5, 2, 100, 0, fine_tuned=True),
+}
+"""By a model's whole name, or by the prefix that comes before an encoder's."""
+SUGGESTED = ("tfidf", "mlp", "frozen:minilm", *encoders.ALIASES)
+
+
+def _split(name: str) -> tuple[str, str]:
+    name = name.strip()
+    head, colon, rest = name.partition(":")
+    prefix, rest = (
+        (head.casefold() + colon, rest) if head.casefold() + colon in FAMILIES else ("", name)
+    )
+    if not (rest or prefix.isalpha()):
         raise InputError("Name a model, such as tfidf, frozen:minilm or minilm.")
-    if model.casefold() in ("tfidf", "mlp"):
-        return model.casefold()
-    if model.casefold().startswith(_FROZEN):
-        return _FROZEN + names.canonical(model[len(_FROZEN) :])
-    return names.canonical(model)
+    return prefix, encoders.canonical(rest)
 
 
-def family(model: str) -> Family:
-    if model == "tfidf":
-        return "tfidf"
-    return "mlp" if model == "mlp" else "frozen" if model.startswith(_FROZEN) else "transformer"
+def canonical(name: str) -> str:
+    return "".join(_split(name))
 
 
-def encoder_of(model: str) -> str:
-    return model.removeprefix(_FROZEN)
-
-
-def defaults(model: str) -> Defaults:
-    match family(model):
-        case "tfidf":
-            return Defaults(0.03, 8, 200, 500_000)
-        case "mlp":
-            return Defaults(0.003, 6, 200, 1_400_000)
-        case "frozen":
-            return Defaults(0.03, 10, 300, 5_000)
-    known = names.pretrained(model)
-    return Defaults(known.lr, 2, 100, known.parameters)
+def model_of(name: str) -> Model:
+    prefix, encoder = _split(name)
+    family, known = FAMILIES[prefix], encoders.pretrained(encoder)
+    if family.fine_tuned:
+        family = replace(family, lr=known.lr, parameters=known.parameters)
+    return Model(family, encoder)

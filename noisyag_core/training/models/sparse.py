@@ -7,22 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noisyag_core import storage
-from noisyag_core.features.tfidf import Tfidf
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.text.tfidf import Tfidf
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.backbone import Backbone
+from noisyag_core.training.models.catalog import model_of
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.running import RunningJob
 
-HIDDEN = 64
 Bags = tuple[Tensor, Tensor, Tensor]
-
-
-def vocabulary_size(width: int) -> int:
-    """Every step updates each term's `width` weights, so a wider layer gets fewer terms."""
-    return int(np.clip(1_280_000 // width, 4_000, 50_000))
-
-
-def read_tfidf(folder: Path) -> Tfidf:
-    stored = storage.read_json(folder / "tfidf.json")
-    return Tfidf(stored["vocabulary"], np.array(stored["idf"], np.float32))
 
 
 class SparseNetwork(nn.Module):
@@ -70,3 +63,26 @@ class SparseBackbone(Backbone):
         super().save(network, folder)
         content = {"vocabulary": self.tfidf.vocabulary, "idf": self.tfidf.idf.tolist()}
         storage.write_json(folder / "tfidf.json", content)
+
+
+def for_training(
+    config: TrainConfig, dataset: Dataset, test: np.ndarray, running: RunningJob
+) -> Backbone:
+    texts, hidden = dataset.all_texts(), model_of(config.model).family.hidden
+    seen = [texts[row] for row in np.setdiff1d(np.arange(len(dataset)), test) if texts[row]]
+    # Every step updates each term's weights, so a wider layer gets fewer terms.
+    terms = int(np.clip(1_280_000 // (hidden or len(dataset.classes)), 4_000, 50_000))
+    device = torch.device(running.device)
+    return SparseBackbone(dataset.classes, device, Tfidf.fit(seen, terms), texts, hidden)
+
+
+def for_prediction(
+    config: TrainConfig,
+    classes: tuple[str, ...],
+    folder: Path,
+    texts: Sequence[str],
+    device: torch.device,
+) -> Backbone:
+    stored = storage.read_json(folder / "tfidf.json")
+    tfidf = Tfidf(stored["vocabulary"], np.array(stored["idf"], np.float32))
+    return SparseBackbone(classes, device, tfidf, texts, model_of(config.model).family.hidden)

@@ -9,10 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from noisyag_core.encoders import fast, precision
-from noisyag_core.encoders.loading import load_model, load_tokenizer
-from noisyag_core.encoders.tokens import Tokens
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.text import fast, precision
+from noisyag_core.text.loading import load_model, load_tokenizer
+from noisyag_core.text.tokens import Tokens
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.backbone import Backbone
+from noisyag_core.workspace.jobs.running import RunningJob
 
 
 class Classifier(nn.Module):
@@ -96,3 +99,22 @@ class TransformerBackbone(Backbone):
 
     def trained(self, folder: Path) -> nn.Module:
         return self.network()  # This backbone was made from that folder.
+
+
+def for_training(
+    config: TrainConfig, dataset: Dataset, test: np.ndarray, running: RunningJob
+) -> Backbone:
+    device, settings = torch.device(running.device), (config.max_length, config.fast)
+    return TransformerBackbone(
+        dataset.classes, device, config.model, dataset.all_texts(), *settings
+    )
+
+
+def for_prediction(
+    config: TrainConfig,
+    classes: tuple[str, ...],
+    folder: Path,
+    texts: Sequence[str],
+    device: torch.device,
+) -> Backbone:
+    return TransformerBackbone(classes, device, str(folder), texts, config.max_length, config.fast)

@@ -1,0 +1,1 @@
+"""A dataset and a label set in, one frozen result out."""

@@ -1,0 +1,243 @@
+"""`analyse_dependence`, and its result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.analysis.clusters import cluster, top_words
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import load_dataset
+from noisyag_core.data.vectors import TFIDF, need_texts
+from noisyag_core.errors import InputError
+from noisyag_core.labels import truth
+from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, twin_name
+from noisyag_core.labels.types import LabelSet
+from noisyag_core.results import Result, plain
+from noisyag_core.stats import significance, synthesis
+from noisyag_core.stats.clusters import PER_CLUSTER, label_tables
+from noisyag_core.stats.counts import NONE, count_pairs, row_shares
+from noisyag_core.stats.seeds import stream
+from noisyag_core.stats.significance import Permutation, TTest
+from noisyag_core.wording import figure, listed, quoted, scientific
+
+LEVEL = 0.05
+MOST_CLUSTERS = 50
+ON_SLIDER = range(2, 13)
+
+
+@dataclass(frozen=True, repr=False)
+class DependenceResult(Result):
+    """Whether the clusters of each class are labelled differently.
+
+    Attributes:
+        clusters: Each tested item's cluster within its class, or -1.
+        label_seed: Drew the tested labels, and draws those that they are compared with.
+    """
+
+    label_set: LabelSet
+    against: str
+    label_seed: int
+    clusters: np.ndarray
+    tables: np.ndarray
+    twin_tables: np.ndarray
+    t_test: TTest
+    permutation: Permutation
+    notes: tuple[str, ...]
+
+    @property
+    def tested_classes(self) -> list[int]:
+        return np.flatnonzero(self.tables.any(axis=(1, 2))).tolist()
+
+    @property
+    def finding(self) -> str:
+        name, p = quoted(self.label_set.name), self.permutation.p
+        if p is None:
+            return f"No class of {name} has enough labelled texts to be tested."
+        bound = "≤" if p <= 1 / (1 + self.permutation.shuffles) else "="
+        figures = f"p {bound} {p:.2g}, Cramér's V {figure(self.permutation.effect, 2)}"
+        if p >= LEVEL:
+            return f"There is no sign that the mistakes in {name} depend on the text ({figures})."
+        verb = "appear to depend" if self.label_set.estimated else "depend"
+        return (
+            f"The mistakes in {name} {verb} on the text: within a class, some topics are "
+            f"labelled differently from others ({figures})."
+        )
+
+    def table(self) -> pd.DataFrame:
+        """Each tested class's distances `h` and `s`, and its `effect`."""
+        test, effects = self.t_test, self.permutation.effect_by_class
+        columns = {"h": test.h_by_class, "s": test.s_by_class, "effect": effects}
+        table = pd.DataFrame({"class": self.label_set.dataset.classes, **columns})
+        return table.iloc[self.tested_classes]
+
+    def strongest(self, count: int) -> list[int]:
+        """The tested classes whose labels depend most on the text."""
+        return sorted(self.tested_classes, key=lambda c: -self.permutation.effect_by_class[c])[
+            :count
+        ]
+
+    def members(self, code: int, number: int) -> np.ndarray:
+        return np.flatnonzero((self.label_set.truth.labels == code) & (self.clusters == number))
+
+    def texts(self, code: int, number: int, label: int | None = None) -> pd.DataFrame:
+        dataset, labels = self.label_set.dataset, self.label_set.labels
+        rows = self.members(code, number)
+        rows = rows if label is None else rows[labels[rows] == label]
+        return dataset.items.iloc[rows][["item", "text"]].assign(
+            label=dataset.class_names(labels[rows])
+        )
+
+    @cached_property
+    def describe(self) -> Callable[[int], pd.DataFrame]:
+        """Gives the size, the noise rate and the top words of each cluster of a class."""
+        return cache(self._describe)
+
+    def _describe(self, code: int) -> pd.DataFrame:
+        table = self.tables[code]
+        members = [self.members(code, number) for number in range(len(table))]
+        columns = {
+            "cluster": np.arange(len(table)) + 1,
+            "items": table.sum(1),
+            "wrong": 1 - row_shares(table)[:, code],
+            "top words": top_words(self.label_set.dataset, members),
+        }
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def against_each_kind(self) -> pd.DataFrame:
+        """The t-test against each kind of synthetic noise, as in the paper's Tables 8 to 10."""
+        classes, tested = self.label_set.dataset.classes, self.tested_classes
+        table = pd.DataFrame({"h / s": ["All classes", *(classes[c] for c in tested), "p-value"]})
+        for kind in SYNTHETIC:
+            name = f"{kind}:{self.label_set.name}"
+            test = _t_test(self.label_set, name, self.label_seed, self.clusters, self.tables)[0]
+            pairs = [(test.h, test.s), *((test.h_by_class[c], test.s_by_class[c]) for c in tested)]
+            cells = [f"{figure(h, 4)} / {figure(s, 4)}" for h, s in pairs]
+            table[KINDS[kind].title] = [*cells, scientific(test.p)]
+        return table
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `noisyag dependence --json` prints them."""
+        labels, test = self.label_set, self.t_test
+        classes, tested = labels.dataset.classes, self.tested_classes
+        vectors = [
+            [v if np.isfinite(v).all() else None for v in c] for c in row_shares(self.tables)
+        ]
+        content = {
+            "labels": labels.name,
+            "against": self.against,
+            "reference": labels.truth.name,
+            "classes": classes,
+            "t_test": {"h": test.h, "s": test.s, "p": test.p},
+            "permutation": {"p": self.permutation.p, "effect": self.permutation.effect},
+            "vectors": {classes[code]: vectors[code] for code in tested},
+            "by_class": {
+                classes[code]: {
+                    "h": test.h_by_class[code],
+                    "s": test.s_by_class[code],
+                    "effect": self.permutation.effect_by_class[code],
+                    "sizes": self.tables[code].sum(1),
+                }
+                for code in tested
+            },
+            "notes": self.notes,
+        }
+        return plain(content)
+
+
+def analyse_dependence(
+    dataset: Dataset | str,
+    labels: str,
+    *,
+    against: str | None = None,
+    features: str = TFIDF,
+    clusters: int = 5,
+    seed: int = 0,
+    label_seed: int | None = None,
+) -> DependenceResult:
+    """Test whether a label set's mistakes depend on the text.
+
+    Args:
+        dataset: A dataset, or its name.
+        labels: The label set to test.
+        against: The synthetic noise of the paper's t-test. By default, the labels' own twin.
+        features: `tfidf`, or an encoder such as `minilm`.
+        clusters: The k-means clusters in each class.
+        seed: Draws the clusters and the shuffles.
+        label_seed: Draws the label sets. By default, `seed`.
+
+    Returns:
+        A result whose `table()` has a row for each class.
+
+    Example:
+        >>> noisyag.analyse_dependence("demo", "med").summary()["permutation"]["p"] < 0.01
+        True
+    """
+    dataset = load_dataset(dataset)
+    need_texts(dataset, "The dependence test")
+    if not 2 <= clusters <= MOST_CLUSTERS:
+        raise InputError(f"Cannot make {clusters} clusters a class. Use 2 to {MOST_CLUSTERS}.")
+    label_seed = seed if label_seed is None else label_seed
+    tested, notes = _testable(label_set(dataset, labels, label_seed), label_seed)
+    true, classes = tested.truth.labels, len(dataset.classes)
+    found = np.where(tested.labels != NONE, cluster(dataset, true, features, clusters, seed), NONE)
+    enough = np.bincount(true[found != NONE], minlength=classes) >= PER_CLUSTER * clusters
+    found[~enough[true]] = NONE
+    if not enough.all():
+        notes.append(
+            f"Left out {listed(dataset.class_names(np.flatnonzero(~enough)))}: a class needs "
+            f"{PER_CLUSTER * clusters} different labelled texts to make {clusters} clusters."
+        )
+    tables = label_tables(true, found, tested.labels, (classes, clusters, classes))
+    against = against or twin_name(tested.name)
+    t_test, twin = _t_test(tested, against, label_seed, found, tables)
+    if t_test.p is None and enough.any():
+        notes.append(
+            f"The t-test is undefined, because every draw of {quoted(against)} is the same."
+        )
+    permutation = significance.permutation_test(tables, stream(seed, "permutation"))
+    return DependenceResult(
+        tested, against, label_seed, found, tables, twin, t_test, permutation, tuple(notes)
+    )
+
+
+def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, list[str]]:
+    """The labels to test, which are never compared with a consensus that they are part of."""
+    if not labels.truth.counts.any():
+        raise InputError(f"The test groups texts by their true class. {truth.NO_TRUTH}")
+    if not labels.estimated or labels.source:
+        return labels, list(labels.notes)
+    notes = [
+        f"Without enough gold, the true classes are estimates ({labels.estimated.name}). Their "
+        "own errors also count as dependence, so read the effect as an upper bound."
+    ]
+    if labels.estimated.name == truth.CONSENSUS and labels.name in ("med", "dawid-skene"):
+        notes.append(
+            f"{labels.name} is itself a consensus. In its place, one label of each item is "
+            "tested against the consensus of the others."
+        )
+        labels = label_set(labels.dataset, "random", seed)
+    return labels, notes
+
+
+def _t_test(
+    tested: LabelSet, against: str, seed: int, clusters: np.ndarray, tables: np.ndarray
+) -> tuple[TTest, np.ndarray]:
+    """The test, and the tables of its fixed draw. Draw 0 is left to the tested labels."""
+    true = tested.truth.labels
+
+    def draw(number: int) -> np.ndarray:
+        if against == twin_name(tested.name):  # Flipped from the very classes that were clustered.
+            counts = count_pairs(true, tested.labels, len(tables))
+            rng = stream(seed, "twin", number)
+            labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
+        else:
+            labels = label_set(tested.dataset, against, seed, number).labels
+        return label_tables(true, clusters, labels, tables.shape)
+
+    fixed, *fresh = (draw(number + 1) for number in range(significance.DRAWS + 1))
+    return significance.t_test(tables, fixed, fresh), fixed

@@ -1,1 +1,0 @@
-"""Who disagrees, about which classes, and how much."""

@@ -1,3 +1,0 @@
-from noisyag_core.cli import main
-
-main()

@@ -1,1 +1,0 @@
-"""Whether the mistakes depend on the text."""

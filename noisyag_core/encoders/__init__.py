@@ -1,1 +1,0 @@
-"""Pretrained transformers: their names, their tokens, and a fast way to run them."""

@@ -1,1 +1,0 @@
-"""One vector for each item, from TF-IDF or from a pretrained encoder."""

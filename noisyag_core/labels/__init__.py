@@ -1,0 +1,1 @@
+"""Label sets, what they are scored against, a reviewer's decisions and the splits."""

@@ -1,0 +1,93 @@
+"""Drawing the test, trusted and validation rows. No draw looks at a gold value."""
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.errors import InputError
+from noisyag_core.labels.decisions import FEWEST_FOR_TEST
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.seeds import stream
+from noisyag_core.wording import listed
+
+DEFAULT_TRUSTED = 250
+FEWEST_DEV = 10
+
+
+def text_groups(dataset: Dataset) -> np.ndarray:
+    """One number for each distinct text, and -1 for an item without one."""
+    texts = dataset.items["text"]
+    return np.where(texts == "", NONE, pd.factorize(texts)[0])
+
+
+def draw_groups(
+    groups: np.ndarray, among: np.ndarray, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Marks whole groups, in a random order, while they hold at most `size` rows of `among`."""
+    order = rng.permutation(groups.max() + 1)
+    sizes = np.bincount(groups[among], minlength=len(order))[order]
+    order, sizes = order[(sizes > 0) & (sizes <= size)], sizes[(sizes > 0) & (sizes <= size)]
+    return np.isin(groups, order[sizes.cumsum() <= size])
+
+
+def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.ndarray:
+    """With no test file, a fifth of the gold items and the other copies of their texts."""
+    has_gold = (dataset.gold != NONE) & (groups != NONE)
+    if len(dataset.test) or has_gold.sum() < FEWEST_FOR_TEST:
+        return np.zeros(len(dataset), bool)
+    return draw_groups(groups, has_gold, has_gold.sum() // 5, stream(seed, "test"))
+
+
+def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) -> int:
+    """All rows with gold where few have it. Otherwise 250, unless a reviewer has decided some."""
+    count = int(candidates.sum())
+    if 2 * count <= usable.sum():
+        return count
+    return 0 if decided else min(DEFAULT_TRUSTED, count // 2)
+
+
+def draw_trusted(candidates: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """`count` of the marked rows. Under one seed, a larger draw contains every smaller one."""
+    if count > candidates.sum():
+        raise InputError(
+            f"{count:,} trusted rows were asked for, but only {candidates.sum():,} training items "
+            "have a label and gold. Ask for fewer."
+        )
+    order = stream(seed, "trusted").permutation(len(candidates))
+    return np.sort(order[candidates[order]][:count])
+
+
+def draw_validation(
+    groups: np.ndarray, usable: np.ndarray, trusted: np.ndarray, seed: int
+) -> np.ndarray:
+    free = usable & ~np.isin(groups, groups[trusted])
+    return usable & draw_groups(groups, free, usable.sum() // 10, stream(seed, "validation"))
+
+
+def no_rows() -> np.ndarray:
+    return np.empty(0, np.int64)
+
+
+def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values of these rows, and -1 for every other."""
+    return np.where(np.isin(np.arange(len(values)), rows), values, NONE)
+
+
+def halves(dev: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """`dev_select` and `dev_eval`."""
+    if len(dev) < FEWEST_DEV:
+        raise InputError(
+            f"This method needs {FEWEST_DEV} development rows with gold, and has {len(dev)}. Add a "
+            "dev file, check labels on the Review page, or raise --trusted or --dev-size."
+        )
+    first, second = np.array_split(stream(seed, "halves").permutation(dev), 2)
+    return np.sort(first), np.sort(second)
+
+
+def missing_classes(dataset: Dataset, given: np.ndarray, checked: np.ndarray) -> list[str]:
+    if not len(missing := np.setdiff1d(given, checked)):
+        return []
+    return [
+        f"No row with known gold is of the class {listed(dataset.class_names(missing))}, so its "
+        "labels are judged by what was learned from the other classes."
+    ]

@@ -1,1 +1,0 @@
-"""Label sets, synthetic noise and transition matrices."""

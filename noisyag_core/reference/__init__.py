@@ -1,1 +1,0 @@
-"""What labels are scored against where gold is scarce: a consensus, or a model's estimate."""

@@ -1,1 +1,0 @@
-"""Finding the labels that are worth a person's time."""

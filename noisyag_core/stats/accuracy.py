@@ -1,0 +1,100 @@
+"""Each annotator's accuracy, confusion, precision and recall against the true classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.stats.counts import NONE, count_pairs, share, wilson
+from noisyag_core.stats.votes import Votes
+
+_FEWEST = 20
+"""Nobody is flagged on fewer labels than this."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every vote, beside its item's true class by gold or by an estimate of it.
+
+    Attributes:
+        basis: Where the true classes come from.
+        true: The true class behind each vote.
+        confidence: The chance that this class is right, where it is an estimate.
+    """
+
+    votes: Votes
+    basis: str
+    true: np.ndarray
+    confidence: np.ndarray | None = None
+
+    def _by_class(self, codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        shape = (self.votes.n_annotators, self.votes.n_classes)
+        cells = self.votes.annotators[kept] * shape[1] + codes[kept]
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+
+    @cached_property
+    def _tallies(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Annotators by classes: the right labels, the labels given and the true classes."""
+        labels, scored = self.votes.labels, self.true != NONE
+        hits = self._by_class(labels, labels == self.true)
+        return hits, self._by_class(labels, scored), self._by_class(self.true, scored)
+
+    @property
+    def precision(self) -> np.ndarray:
+        return share(self._tallies[0], self._tallies[1])
+
+    @property
+    def recall(self) -> np.ndarray:
+        return share(self._tallies[0], self._tallies[2])
+
+    def confusion(self, annotator: int) -> np.ndarray:
+        _, annotators, labels = self.votes
+        own = annotators == annotator
+        return count_pairs(self.true[own], labels[own], self.votes.n_classes)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each annotator. `matched` is the share of `scored` labels that agree.
+
+        `accuracy`, from `low` to `high`, also allows for an estimate's own errors.
+        """
+        hits, given, _ = self._tallies
+        scored = given.sum(1)
+        matched = share(hits.sum(1), scored)
+        low, high = wilson(hits.sum(1), scored)
+        columns = {
+            "labels": np.bincount(self.votes.annotators, minlength=len(scored)),
+            "scored": scored,
+            "matched": matched,
+            "accuracy": self._corrected(matched, scored),
+            "low": self._corrected(low, scored),
+            "high": self._corrected(high, scored),
+            "flag": self._flags(matched, low),
+        }
+        return pd.DataFrame(columns)
+
+    def _corrected(self, matched: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """Solve matched = a·c + (1 - a)(1 - c)/(K - 1), where `true` has the accuracy c."""
+        if self.confidence is None:
+            return matched
+        right = share(np.bincount(self.votes.annotators, self.confidence, len(scored)), scored)
+        by_luck = (1 - right) / max(1, self.votes.n_classes - 1)
+        return share(matched - by_luck, right - by_luck).clip(0, 1)
+
+    def _flags(self, matched: np.ndarray, low: np.ndarray) -> np.ndarray:
+        _, given, true = self._tallies
+        chance = share((given * true).sum(1), given.sum(1) ** 2)
+        guessing = (given.sum(1) >= _FEWEST) & (low <= chance)
+        guessing &= matched - chance < 0.2 * (1 - chance)
+
+        labels = self.votes.labels
+        own = self._by_class(labels, labels != NONE)
+        rest = own.sum(0) - own + true
+        favourite = (np.arange(len(own)), own.argmax(1))
+        other = 1 - share(own[favourite], own.sum(1))
+        usual = 1 - share(rest[favourite], rest.sum(1))
+        stuck = (own.sum(1) >= _FEWEST) & (other <= 0.1 + 1e-9) & (other < usual / 3)
+        return np.select(
+            [stuck, guessing], ["nearly always one label", "no better than chance"], ""
+        )

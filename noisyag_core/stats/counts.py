@@ -1,0 +1,48 @@
+"""Counting labels, and turning counts into shares. A label is a class's position, or `NONE`."""
+
+import numpy as np
+from scipy import sparse
+
+NONE = -1
+"""The code of a missing label."""
+Z = 1.959964
+"""A 95% normal interval reaches this many standard errors to each side."""
+
+
+def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The ratio, which is NaN where the whole is empty."""
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def wilson(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% Wilson interval of a proportion."""
+    centre = (hits + Z**2 / 2) / (trials + Z**2)
+    margin = Z * np.sqrt(share(hits * (trials - hits), trials) + Z**2 / 4) / (trials + Z**2)
+    return (centre - margin).clip(0, 1), (centre + margin).clip(0, 1)
+
+
+def one_hot(codes: np.ndarray, size: int) -> sparse.csr_array:
+    positions = np.arange(len(codes) + 1)
+    return sparse.csr_array((np.ones(len(codes)), codes, positions), shape=(len(codes), size))
+
+
+def count_pairs(true: np.ndarray, given: np.ndarray, classes: int) -> np.ndarray:
+    """True classes by given labels, over the items that have both."""
+    both = (true != NONE) & (given != NONE)
+    return np.bincount(true[both] * classes + given[both], minlength=classes**2).reshape(
+        classes, -1
+    )
+
+
+def row_shares(counts: np.ndarray) -> np.ndarray:
+    """Each row of counts as a distribution of labels. A row with no item is NaN."""
+    return share(counts, counts.sum(-1, keepdims=True))
+
+
+def complete_matrix(counts: np.ndarray) -> np.ndarray:
+    """A transition matrix in which a class with no item keeps its labels."""
+    return row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
+
+
+def noise_rate(counts: np.ndarray) -> float | None:
+    return float(1 - counts.trace() / counts.sum()) if counts.sum() > 0 else None

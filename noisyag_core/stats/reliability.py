@@ -1,0 +1,176 @@
+"""The five agreement figures, on the items with two or more labels.
+
+Every figure is a function of weighted sums over items. Weights of one give the figure, and
+resampled weights give its bootstrap interval.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from noisyag_core.stats.counts import one_hot
+from noisyag_core.stats.seeds import stream
+from noisyag_core.stats.votes import Votes
+
+FIGURES = {
+    "observed_agreement": "Observed agreement",
+    "cohen_kappa": "Cohen's κ",
+    "fleiss_kappa": "Fleiss' κ",
+    "gwet_ac1": "Gwet's AC1",
+    "krippendorff_alpha": "Krippendorff's α",
+}
+RESAMPLES = 200
+_MOST_PAIRS = 10_000_000
+_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How far the annotators agree.
+
+    Attributes:
+        figures: Each figure's value, or `None` where it is undefined.
+        intervals: Each figure's 95% bootstrap interval.
+        pairs: The annotators `first` and `second`, their shared `items` and their `kappa`.
+    """
+
+    items: int
+    figures: dict[str, float | None]
+    intervals: dict[str, tuple[float, float] | None]
+    pairs: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def table(self) -> pd.DataFrame:
+        rows = [
+            (title, self.figures[k], *(self.intervals[k] or (None, None)))
+            for k, title in FIGURES.items()
+        ]
+        return pd.DataFrame(rows, columns=["figure", "value", "95% from", "to"])
+
+
+def measure_agreement(votes: Votes, seed: int) -> Agreement:
+    rows, annotators, labels = votes
+    shared = votes.per_item[rows] > 1
+    if not shared.any():
+        nobody = pd.DataFrame(columns=["first", "second", "items", "kappa"], dtype=int)
+        note = "No item has two labels, so agreement is undefined."
+        return Agreement(0, dict.fromkeys(FIGURES), dict.fromkeys(FIGURES), nobody, (note,))
+    items = np.unique(rows[shared], return_inverse=True)[1]
+    pooled = _Pooled(items, labels[shared], votes.n_classes)
+    paired = _Paired(items, annotators[shared], labels[shared], votes.n_classes)
+
+    def measure(weights: np.ndarray) -> np.ndarray:
+        kappas = paired.kappas(weights)
+        mean = _ratio(np.nansum(kappas, 0), np.isfinite(kappas).sum(0))
+        observed, *corrected = pooled.figures(weights)
+        return np.array([observed, mean, *corrected])
+
+    count = len(pooled.sizes)
+    ones = np.ones((count, 1))
+    values = measure(ones)[:, 0]
+    rng = stream(seed, "bootstrap")
+    at_once = int(np.clip(_CELLS // max(count, paired.cells), 1, RESAMPLES))
+    draws = [measure(_resample(count, at_once, rng)) for _ in range(-(-RESAMPLES // at_once))]
+    margins = 1.96 * pd.DataFrame(np.hstack(draws)).std(axis=1).to_numpy()
+
+    pairs = pd.DataFrame({"first": paired.first, "second": paired.second})
+    pairs["items"] = (paired.shared @ ones)[:, 0].astype(int)
+    pairs["kappa"] = paired.kappas(ones)[:, 0]
+    notes = []
+    if np.isnan(values).any():
+        notes.append(
+            "A figure that corrects for chance is undefined where the labels compared are all "
+            "of one class."
+        )
+    if paired.stride > 1:
+        notes.append(f"Cohen's κ is measured on one item in {paired.stride}, to bound the memory.")
+    return Agreement(
+        items=count,
+        figures={
+            k: None if np.isnan(v) else float(v) for k, v in zip(FIGURES, values, strict=True)
+        },
+        intervals={
+            name: None if np.isnan(v + margin) else (max(-1.0, v - margin), min(1.0, v + margin))
+            for name, v, margin in zip(FIGURES, values.tolist(), margins.tolist(), strict=True)
+        },
+        pairs=pairs,
+        notes=tuple(notes),
+    )
+
+
+def _resample(count: int, times: int, rng: np.random.Generator) -> np.ndarray:
+    drawn = [np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(times)]
+    return np.stack(drawn, axis=1, dtype=float)
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return above / np.where(np.abs(below) < 1e-12, np.nan, below)
+
+
+def _beyond_chance(observed: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    return _ratio(observed - chance, 1 - chance)
+
+
+class _Pooled:
+    """The figures that do not ask who gave a label."""
+
+    def __init__(self, items: np.ndarray, labels: np.ndarray, classes: int) -> None:
+        self.sizes = np.bincount(items)
+        shape = (classes, len(self.sizes))
+        self.counts = sparse.csr_array((np.ones(len(items)), (labels, items)), shape=shape)
+        self.shares = sparse.csr_array(self.counts / self.sizes)
+        self.agreeing = (self.counts.power(2).sum(0) - self.sizes) / (self.sizes * (self.sizes - 1))
+
+    def figures(self, weights: np.ndarray) -> list[np.ndarray]:
+        """Observed agreement, Fleiss' kappa, Gwet's AC1 and Krippendorff's alpha."""
+        observed = self.agreeing @ weights / len(weights)
+        alike = ((self.shares @ weights / len(weights)) ** 2).sum(0)
+        gwet = _ratio(1 - alike, np.array(self.counts.shape[0] - 1))
+        totals, labels = self.counts @ weights, self.sizes @ weights
+        by_label = (self.agreeing * self.sizes) @ weights / labels
+        drawn_alike = (totals * (totals - 1)).sum(0) / (labels * (labels - 1))
+        return [
+            observed,
+            _beyond_chance(observed, alike),
+            _beyond_chance(observed, gwet),
+            _beyond_chance(by_label, drawn_alike),
+        ]
+
+
+class _Paired:
+    """Cohen's kappa for each pair of annotators that share an item."""
+
+    def __init__(
+        self, items: np.ndarray, annotators: np.ndarray, labels: np.ndarray, classes: int
+    ) -> None:
+        sizes = np.bincount(items)
+        self.stride = -(-int((sizes * (sizes - 1) // 2).sum()) // _MOST_PAIRS)
+        later = np.cumsum(sizes)[items] - np.arange(len(items)) - 1
+        later[items % self.stride > 0] = 0
+        one = np.repeat(np.arange(len(items)), later)
+        other = one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
+        swap = annotators[one] > annotators[other]
+        one, other = np.where(swap, other, one), np.where(swap, one, other)
+
+        width = annotators.max() + 1
+        pairs, pair = np.unique(annotators[one] * width + annotators[other], return_inverse=True)
+        self.first, self.second = np.divmod(pairs, width)
+        said = np.stack([labels[one], labels[other]])
+        cells, cell = np.unique(pair * classes + said, return_inverse=True)
+        self.cells = len(cells)
+
+        def sums(into: np.ndarray, size: int, values: np.ndarray | int = 1) -> sparse.csr_array:
+            entries = (np.ones(len(one)) * values, (into, items[one]))
+            return sparse.csr_array(entries, shape=(size, len(sizes)))
+
+        self.shared = sums(pair, len(pairs))
+        self.agreed = sums(pair, len(pairs), said[0] == said[1])
+        self.margins = [sums(side, len(cells)) for side in cell]
+        self.by_pair = one_hot(cells // classes, len(pairs)).T
+
+    def kappas(self, weights: np.ndarray) -> np.ndarray:
+        shared = self.shared @ weights
+        alike = self.by_pair @ ((self.margins[0] @ weights) * (self.margins[1] @ weights))
+        return _beyond_chance(_ratio(self.agreed @ weights, shared), _ratio(alike, shared**2))

@@ -1,0 +1,74 @@
+"""The two tests. Both take tables shaped (classes, clusters, labels)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from noisyag_core.stats.counts import row_shares
+
+DRAWS = 10
+
+
+@dataclass(frozen=True)
+class TTest:
+    """The paper's test. `h` and `s` are mean squared distances between transition vectors."""
+
+    h: float | None
+    s: float | None
+    p: float | None
+    h_by_class: np.ndarray
+    s_by_class: np.ndarray
+
+
+@dataclass(frozen=True)
+class Permutation:
+    """`effect` is the bias-corrected Cramér's V, averaged over the classes by their size."""
+
+    p: float | None
+    effect: float | None
+    effect_by_class: np.ndarray
+    shuffles: int
+
+
+def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:
+    """Compare the distances of fresh draws from the tested labels and from one fixed draw."""
+    anchors = row_shares(np.stack([tested, fixed]))
+    squared = [((anchors - row_shares(draw)) ** 2).sum(-1) for draw in draws]
+    distances = np.ma.masked_invalid(np.stack(squared, axis=1))  # anchor, draw, class, cluster
+    by_class = distances.mean(axis=(1, 3)).filled(np.nan)
+    h, s = distances.mean(axis=(2, 3)).filled(np.nan)
+    if np.isnan([h, s]).any():
+        return TTest(None, None, None, *by_class)
+    varied = np.ptp(h) + np.ptp(s) > 0
+    p = float(stats.ttest_ind(h, s, alternative="greater").pvalue) if varied else None
+    return TTest(float(h.mean()), float(s.mean()), p, *by_class)
+
+
+def permutation_test(tables: np.ndarray, rng: np.random.Generator) -> Permutation:
+    """Chi-square of clusters by labels, against labels shuffled within each class."""
+    sizes = tables.sum(axis=(1, 2))
+    shuffles = 9_999 if np.count_nonzero(tables) < 1_000 else 1_999
+    effects = np.where(sizes > 0, 0.0, np.nan)
+    if not sizes.any():
+        return Permutation(None, None, effects, shuffles)
+    observed, null = 0.0, np.zeros(shuffles)
+    for code, whole in enumerate(tables):
+        table = whole[whole.any(1)][:, whole.any(0)]
+        if min(table.shape) < 2:
+            continue
+        shuffled = stats.random_table(table.sum(1), table.sum(0), seed=rng)
+        expected = shuffled.mean()
+        chi_square = ((table - expected) ** 2 / expected).sum()
+        observed += chi_square
+        null += ((shuffled.rvs(shuffles) - expected) ** 2 / expected).sum(axis=(1, 2))
+        effects[code] = cramers_v(chi_square, sizes[code], *table.shape)
+    p = (1 + (null >= observed - 1e-9).sum()) / (1 + shuffles)
+    return Permutation(float(p), float(np.nansum(effects * sizes) / sizes.sum()), effects, shuffles)
+
+
+def cramers_v(chi_square: float, count: int, rows: int, columns: int) -> float:
+    """With the bias correction of Bergsma, 2013."""
+    excess = chi_square / count - (rows - 1) * (columns - 1) / (count - 1)
+    freedom = min(size - 1 - (size - 1) ** 2 / (count - 1) for size in (rows, columns))
+    return float(np.sqrt(excess / freedom)) if excess > 0 and freedom > 0 else 0.0

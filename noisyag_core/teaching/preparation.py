@@ -1,0 +1,138 @@
+"""Doing beforehand all that a class would wait for."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from noisyag_core.analysis.dependence import ON_SLIDER, analyse_dependence
+from noisyag_core.analysis.suspects import find_suspects
+from noisyag_core.analysis.text_map import start_umap
+from noisyag_core.data import store
+from noisyag_core.data.catalog import CATALOG, get_dataset
+from noisyag_core.data.dataset import READY_MADE, Dataset
+from noisyag_core.data.vectors import OFFERED, await_embedding, features, is_ready
+from noisyag_core.errors import InputError, JobError
+from noisyag_core.labels.label_sets import default_label_set, label_set, label_set_names, twin_name
+from noisyag_core.runs import launch, visitors
+from noisyag_core.runs.run import Run
+from noisyag_core.teaching import models
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.models import catalog
+from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.job import Job, State
+
+Progress = Callable[[float, str], object]
+MODELS = (models.QUICKEST, "frozen:minilm")
+SEEDS = (0, 1, 2)
+
+
+@dataclass
+class Preparation:
+    """A part that the data or the network does not allow is skipped, with a note."""
+
+    dataset: Dataset
+    labels: str
+    progress: Progress
+    stage: str = ""
+    parts: dict[str, bool] = field(default_factory=dict)
+    runs: list[Run] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def failure(self) -> str | None:
+        """Why the first run that did not finish stopped."""
+        states = (run.job.state() for run in self.runs if run.status != "done")
+        return next((state.error or f"A run was {state.status}." for state in states), None)
+
+    def do(self, part: str, work: Callable[[], object]) -> None:
+        self.stage = f"{len(self.parts) + 1}. {part}"
+        self.progress(0, self.stage)
+        self.parts[part] = False
+        try:
+            work()
+            self.parts[part] = True
+        except (InputError, JobError) as error:
+            self.notes.append(f"{part} was skipped. {error}")
+
+    def embed(self, name: str) -> None:
+        await_embedding(self.dataset, name, lambda state: self.progress(state.share, self.stage))
+        features(self.dataset, name)
+
+    def analyse(self, name: str) -> None:
+        offered = label_set_names(self.dataset)
+        find_suspects(self.dataset, self.labels, features=name)
+        others = [*(n for n in READY_MADE if n in offered), twin_name(self.labels)]
+        views: list[dict[str, Any]] = [
+            *({"labels": self.labels, "clusters": count} for count in ON_SLIDER),
+            *({"labels": self.labels, "seed": seed} for seed in visitors.SEEDS),
+            *({"labels": labels} for labels in others),
+        ]
+        for done, view in enumerate(views):
+            self.progress(done / len(views), self.stage)
+            with suppress(InputError):  # The page says why a label set cannot be tested.
+                analyse_dependence(self.dataset, features=name, **view)
+
+    def map(self, name: str) -> None:
+        if job := start_umap(self.dataset, name, again=True):
+            self._finish([job])
+
+    def train(self, configs: Sequence[TrainConfig]) -> None:
+        runs = launch.start_or_share(*map(launch.draft, configs))
+        self.runs += runs
+        self._finish([run.job for run in runs])
+
+    def _finish(self, jobs: Sequence[Job]) -> None:
+        def report(done: int, state: State) -> None:
+            self.progress((done + state.share) / len(jobs), self.stage)
+
+        states = [queue.wait(job, partial(report, done)) for done, job in enumerate(jobs)]
+        for state in states:
+            if state.status != "done":
+                raise JobError(state.error or f"A job was {state.status}. Prepare again.")
+
+    def summary(self) -> dict[str, Any]:
+        """The outcome, as `noisyag prepare --json` prints it."""
+        return {
+            "data": self.dataset.name,
+            "labels": self.labels,
+            "parts": self.parts,
+            "runs": [run.id for run in self.runs if run.status == "done"],
+            "notes": [*self.dataset.notes, *self.notes],
+        }
+
+
+def prepare(
+    data: str,
+    labels: str | None = None,
+    extra_models: Sequence[str] = (),
+    mirror: str | None = None,
+    progress: Progress = lambda share, stage: None,
+) -> Preparation:
+    """What is there already is not done again."""
+    wanted = [*dict.fromkeys(map(catalog.canonical, [*MODELS, *extra_models]))]
+    if data in CATALOG and data not in store.list_datasets():
+        get_dataset(data, mirror=mirror, progress=lambda share: progress(share, "Downloading"))
+    dataset = store.load_dataset(data)
+    labels = label_set(dataset, labels or default_label_set(dataset)).name
+    work = Preparation(dataset, labels, progress)
+    if not dataset.has_texts:
+        work.notes.append("The data has no texts, so there is nothing to embed, map or train.")
+        return work
+
+    for name in OFFERED:
+        work.do(f"Computing the {name} features", partial(work.embed, name))
+        if is_ready(dataset, name):
+            work.do(f"Clustering and ranking by {name}", partial(work.analyse, name))
+            work.do(f"Mapping by {name}", partial(work.map, name))
+    sent = TrainConfig(data=dataset.name, labels=labels, method="sent")
+    work.do("Training SENT", partial(work.train, [sent]))
+    for model in wanted:
+        if model == MODELS[1] and not is_ready(dataset, catalog.model_of(model).encoder):
+            continue
+        seeds = SEEDS[:1] if catalog.model_of(model).family.fine_tuned else SEEDS
+        configs = [c.replace(seed=s) for s in seeds for c in models.configs(dataset, labels, model)]
+        # Backwards, because the pages open on the newest run.
+        work.do(f"Training {model}", partial(work.train, configs[::-1]))
+    return work

@@ -1,0 +1,1 @@
+"""From texts to vectors: TF-IDF, pretrained encoders and their fast path."""

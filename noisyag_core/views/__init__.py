@@ -1,0 +1,1 @@
+"""Words and pictures: the command, the dashboard, the charts and the report."""

@@ -1,0 +1,88 @@
+"""The charts of the Dependence page."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from noisyag_core.analysis.dependence import DependenceResult
+from noisyag_core.analysis.text_map import Map
+from noisyag_core.stats.counts import row_shares
+from noisyag_core.views.charts import style
+from noisyag_core.views.charts.heatmaps import MOST_CLASSES, Panel, heatmaps
+
+COLOURINGS = ("Class", "Cluster", "Neighbourhood noise")
+
+
+def label_columns(result: DependenceResult, codes: list[int]) -> list[int]:
+    """All labels, or else those that the items of these classes get most often."""
+    counts = result.tables[codes].sum(axis=(0, 1))
+    return sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
+
+
+def cluster_vectors(result: DependenceResult, codes: list[int], across: int = 4) -> go.Figure:
+    """Two panels for each class: the tested labels, then the synthetic ones."""
+    classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
+    sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
+    panels = [
+        Panel(classes[code], name[:30], row_shares(tables[code])[:, shown], tables[code][:, shown])
+        for code in codes
+        for name, tables in sources
+    ]
+    rows = [f"Cluster {number + 1}" for number in range(result.tables.shape[1])]
+    return heatmaps(panels, rows, [classes[code] for code in shown], ("", "Label"), across)
+
+
+def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -> go.Figure:
+    """Clusters are numbered within a class, so only those of the class in `focus` are coloured."""
+    points = found.points
+    hover = [
+        f"<b>{style.text(true)}</b>, labelled {style.text(label)}<br>{style.paragraph(text)}"
+        for true, label, text in zip(
+            points["class"], points["label"].fillna("nothing"), points["text"], strict=True
+        )
+    ]
+    points = points.assign(hover=hover)
+
+    def dots(kept: np.ndarray, name: str, **marker: object) -> dict[str, object]:
+        rows = points[kept]
+        place = {
+            "x": rows["x"].to_numpy(),
+            "y": rows["y"].to_numpy(),
+            "hovertext": rows["hover"].tolist(),
+        }
+        look = {
+            "mode": "markers",
+            "marker": {"size": 5, "opacity": 0.8, **marker},
+            "hoverinfo": "text",
+        }
+        return {"type": "scatter", "name": style.text(name, 24), **place, **look}
+
+    if colouring == "Class":
+        largest = points["class"].value_counts().index[:MOST_CLASSES]
+        rest = ~points["class"].isin(largest)
+        traces = [
+            dots(points["class"] == name, name, color=style.colour(code))
+            for code, name in enumerate(classes)
+            if name in largest
+        ]
+    elif colouring == "Cluster":
+        rest = (points["class"] != focus) | (points["cluster"] == 0)
+        traces = [
+            dots(~rest & (points["cluster"] == n), f"Cluster {n}", color=style.colour(n - 1))
+            for n in sorted(points["cluster"][~rest].unique())
+        ]
+    else:
+        noise = points["neighbourhood noise"]
+        rest = noise.isna()
+        bar = {"thickness": 10, "tickformat": ".0%", "title": {"text": "Wrong"}}
+        scale = [[0, "#9CC6E4"], [0.4, style.ORANGE], [1, "#A02C00"]]
+        traces = [
+            dots(~rest, "", color=noise[~rest].to_numpy(), colorscale=scale, cmin=0, colorbar=bar)
+        ]
+    if rest.any():
+        traces.insert(0, dots(rest, "Other", color=style.GREY, opacity=0.25))
+    hidden = {"visible": False}
+    legend = {
+        "showlegend": colouring != COLOURINGS[2],
+        "legend": {**style.LEGEND, "itemsizing": "constant"},
+    }
+    return style.figure(traces, 480, xaxis=hidden, yaxis=hidden, **legend)

@@ -1,0 +1,123 @@
+"""Heatmaps that stand side by side, share one scale and print their values."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+
+from noisyag_core.stats.counts import row_shares
+from noisyag_core.views.charts import style
+
+MOST_CLASSES = 10
+
+
+class Panel(NamedTuple):
+    """`counts`, if given, are the items behind each of the `shares`."""
+
+    title: str
+    subtitle: str
+    shares: np.ndarray
+    counts: np.ndarray | None = None
+
+
+def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
+    """The classes to draw: all, or else those of the commonest mistakes."""
+    if len(counts) <= most:
+        return list(range(len(counts)))
+    wrong = counts * (1 - np.eye(len(counts)))
+    cells = np.argsort(-wrong, axis=None, kind="stable")[: most**2]
+    ends = np.column_stack(np.unravel_index(cells, wrong.shape)).ravel().tolist()
+    return sorted([*dict.fromkeys(ends)][:most])
+
+
+def of_counts(title: str, subtitle: str, counts: np.ndarray, shown: list[int]) -> Panel:
+    """A transition matrix, cut to the shown classes."""
+    cut = np.ix_(shown, shown)
+    return Panel(title, subtitle, row_shares(counts)[cut], counts[cut])
+
+
+def heatmaps(
+    panels: Sequence[Panel],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    axes: tuple[str, str],
+    across: int = 4,
+) -> go.Figure:
+    """A click gives `customdata` of (panel, row, column). `axes` names the rows and the columns."""
+    across = across if len(columns) <= 6 else min(across, 2)
+    room = 130 // (len(columns) * across)
+    slanted = room < min(13, max(map(len, columns)))
+    cell = 40 if len(rows) <= 5 else 28
+    grid = style.Grid(len(panels), across, cell * len(rows), 130 if slanted else 85, 0.025)
+    traces = []
+    for index, panel in enumerate(panels):
+        first, last_row = index % across == 0, index // across == grid.rows - 1
+        x = {**style.named_axis(columns, max(13, room)), "tickangle": -35 if slanted else 0}
+        x |= {"tickfont": {"size": 11}, "title": {"text": axes[1] * last_row, "standoff": 6}}
+        y = {
+            **style.named_axis(rows, 22),
+            "showticklabels": first,
+            "title": {"text": axes[0] * first},
+        }
+        x["range"], y["range"] = [-0.5, len(columns) - 0.5], [len(rows) - 0.5, -0.5]
+        title = f"<b>{style.text(panel.title, 100 // across)}</b><br>{style.text(panel.subtitle)}"
+        traces += _cells(index, panel, rows, columns, grid.panel(index, title, x, y), cell)
+    margin = {"l": 8, "r": 8, "t": 46, "b": 100 if slanted else 60}
+    height = grid.height + margin["t"] + margin["b"]
+    return style.figure(
+        traces, height, **grid.layout, margin=margin, showlegend=False, hoverdistance=30
+    )
+
+
+def _cells(
+    index: int,
+    panel: Panel,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    axes: dict[str, str],
+    size: int,
+) -> list[dict[str, object]]:
+    """The colours, and over them a mark for each cell: Plotly selects points but not cells."""
+    ys, xs = (axis.ravel().tolist() for axis in np.indices(panel.shares.shape))
+    values = panel.shares.ravel().tolist()
+    printed = ["–" if np.isnan(value) else f"{value:.0%}" for value in values]
+    hover = [
+        f"{style.text(rows[y])} → {style.text(columns[x])}: {'–' if np.isnan(v) else f'{v:.1%}'}"
+        + ("" if panel.counts is None else f" ({panel.counts[y, x]:,.0f} items)")
+        for y, x, v in zip(ys, xs, values, strict=True)
+    ]
+    colours = {"colorscale": style.SHARES, "zmin": 0, "zmax": 1, "showscale": False}
+    ink = [
+        "#FFFFFF" if value > 0.55 else style.GREY if np.isnan(value) else "#1A1A1A"
+        for value in values
+    ]
+    return [
+        {
+            "type": "heatmap",
+            "x": xs,
+            "y": ys,
+            "z": values,
+            "xgap": 2,
+            "ygap": 2,
+            "hoverinfo": "skip",
+        }
+        | colours
+        | axes,
+        {
+            "type": "scatter",
+            "mode": "markers+text",
+            "x": xs,
+            "y": ys,
+            "text": printed,
+            "textfont": {"color": ink, "size": 12},
+            "marker": {"symbol": "square", "size": size - 4, "color": "rgba(0,0,0,0)"},
+            "selected": {"marker": {"color": "rgba(230,159,0,0.75)"}},
+            "unselected": {"textfont": {"color": None}},
+            "hovertext": hover,
+            "hoverinfo": "text",
+            "hoverlabel": {"bgcolor": "#FFFFFF", "font": {"color": "#1A1A1A"}},
+            "customdata": [[index, y, x] for y, x in zip(ys, xs, strict=True)],
+            **axes,
+        },
+    ]

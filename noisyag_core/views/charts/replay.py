@@ -1,0 +1,108 @@
+"""The NoisyAG-News paper's Figure 3, drawn from a run: the six sets, and the items that move."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.teaching.replay import GOLD, GROUPS, SET_OF, STATES, Replay
+from noisyag_core.views.charts import style
+
+MOST_DOTS = 150
+_INK = np.array([style.BLUE, style.RED, style.GREY])
+
+
+def flow(replays: Sequence[Replay], step: int) -> go.Figure:
+    """A panel for each run. A click gives `customdata` of (run, group, state)."""
+    grid, traces, shapes = style.Grid(len(replays), len(replays), 440, 0, 0.11), [], []
+    for index, replay in enumerate(replays):
+        x = style.named_axis(STATES, 30) | {"title": {"text": "The model predicts", "standoff": 4}}
+        x |= {"type": "linear", "range": [-0.5, 2.5], "zeroline": False, "tickangle": 0}
+        y = style.named_axis(GROUPS) | {"type": "linear", "range": [3.5, -0.5], "zeroline": False}
+        y["ticktext"] = [
+            f"{name.replace(', ', ',<br>')}<br><b>{size:,} items</b>"
+            for name, size in zip(GROUPS, replay.sizes, strict=True)
+        ]
+        axes = grid.panel(index, f"<b>{style.text(replay.run.title, 60)}</b>", x, y)
+        traces += [trace | axes for trace in (*_dots(replay, step), _counts(replay, step, index))]
+        shapes += [box | {"xref": axes["xaxis"], "yref": axes["yaxis"]} for box in _boxes()]
+    margin = {"l": 95, "r": 8, "t": 28, "b": 55}
+    layout = {"margin": margin, "showlegend": False, "shapes": shapes, "hoverdistance": 70}
+    return style.figure(traces, grid.height + 83, **grid.layout, **layout)
+
+
+def _cells() -> list[tuple[int, int, float, float]]:
+    """Group, state, centre and width. A right label's gold is also its given label."""
+    return [
+        (group, state, 0.5, 2) if state == GOLD and group % 2 == 0 else (group, state, state, 1)
+        for group in range(4)
+        for state in range(3)
+        if group % 2 or state != 1
+    ]
+
+
+def _boxes() -> list[dict[str, Any]]:
+    look = {"type": "rect", "layer": "below", "line": {"width": 0}, "opacity": 0.1}
+    return [
+        {"x0": x - width / 2 + 0.02, "x1": x + width / 2 - 0.02, "y0": y - 0.47, "y1": y + 0.47}
+        | {"fillcolor": _INK[state], **look}
+        for y, state, x, width in _cells()
+    ]
+
+
+def _dots(replay: Replay, step: int) -> list[dict[str, Any]]:
+    """An item keeps its place within a box. One that has just moved trails a line."""
+    groups, rng = replay.items["group"].to_numpy(), stream(0, "dots")
+    shown = np.concatenate([sample(np.flatnonzero(groups == g), MOST_DOTS, rng) for g in range(4)])
+    groups, across = groups[shown], rng.uniform(-0.5, 0.5, len(shown))
+    y = groups + rng.uniform(-0.02, 0.41, len(shown))
+    before, now = (states[shown] for states in replay.change(step))
+
+    def place(states: np.ndarray) -> np.ndarray:
+        wide = (groups % 2 == 0) & (states == GOLD)
+        return np.where(wide, 0.5 + 1.88 * across, states + 0.88 * across)
+
+    traces, plain = [], {"type": "scatter", "hoverinfo": "skip"}
+    for state, ink in enumerate(_INK):
+        here, moved = now == state, (now == state) & (before != now)
+        gaps = np.full(moved.sum(), np.nan)
+        ends = np.column_stack([place(before)[moved], place(now)[moved], gaps]).ravel()
+        trail = {"x": ends, "y": y[moved].repeat(3), "line": {"color": ink, "width": 1}}
+        marker = {"color": ink, "size": np.where(moved, 8, 4)[here], "line": {"width": 0}}
+        dots = {"x": place(now)[here], "y": y[here], "marker": marker}
+        still = {"unselected": {"marker": {"opacity": 0.7}}}
+        traces.append(plain | trail | {"mode": "lines", "opacity": 0.35})
+        traces.append(plain | dots | still | {"mode": "markers"})
+    return traces
+
+
+def _counts(replay: Replay, step: int, index: int) -> dict[str, Any]:
+    moves, cells, texts, hovers = replay.moves(step), _cells(), [], []
+    for group, state, _, _ in cells:
+        came, followed = moves[group, :, state], moves[group].sum()
+        name = f"<b>Set{SET_OF[group, state]}</b> " if (group, state) in SET_OF else ""
+        news = came.sum() - came[state]
+        share = f"{came.sum() / followed:.0%}" if followed else "–"
+        texts.append(
+            f"{name}{share}<br>{came.sum():,} of {followed:,}" + f" (+{news:,})" * bool(news)
+        )
+        sources = [
+            f"{n:,} just came from {STATES[s]}" for s, n in enumerate(came) if n and s != state
+        ]
+        hovers.append("<br>".join(sources) or "None has just come")
+    return {
+        "type": "scatter",
+        "mode": "markers+text",
+        "x": [x for _, _, x, _ in cells],
+        "y": [group - 0.26 for group, *_ in cells],
+        "text": texts,
+        "textfont": {"size": 11},
+        "marker": {"symbol": "square", "size": 36, "color": "rgba(0,0,0,0)"},
+        "selected": {"marker": {"color": style.faint(style.ORANGE)}},
+        "hovertext": hovers,
+        "hoverinfo": "text",
+        "hoverlabel": {"bgcolor": "#FFFFFF", "font": {"color": "#1A1A1A"}},
+        "customdata": [[index, group, state] for group, state, _, _ in cells],
+    }

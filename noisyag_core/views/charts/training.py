@@ -1,0 +1,126 @@
+"""The charts of the Train and Compare pages."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from noisyag_core.runs.history import History
+from noisyag_core.runs.sweeps.compare import Cell
+from noisyag_core.training.sets import ACCURACIES, SETS
+from noisyag_core.views.charts import style
+
+SET_TITLES = {name: f"<b>{name.capitalize()}</b><br>{about}" for name, about in SETS.items()}
+OTHER_TITLES = {
+    "test": "Test accuracy",
+    **{name: ACCURACIES[name] for name in ("clean_train", "noisy_train")},
+    "loss": "Training loss",
+    **{name: ACCURACIES[name] for name in ("clean_validation", "noisy_validation")},
+}
+METRICS = {
+    **OTHER_TITLES,
+    **{name: f"{name.capitalize()}: {about}" for name, about in SETS.items()},
+}
+_KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other")
+
+
+def _value_axis(metric: str) -> dict[str, object]:
+    if metric == "loss":
+        return {"rangemode": "tozero", "automargin": True}
+    return {"tickformat": ".0%", "range": [-0.02, 1.02], "automargin": True}
+
+
+def curves(
+    histories: Sequence[History], titles: Mapping[str, str], now: int | None = None
+) -> go.Figure:
+    """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
+
+    Args:
+        now: A step to mark in every panel.
+    """
+    grid = style.Grid(len(titles), 3, 150, 75, 0.06)
+    traces = []
+    for index, (metric, title) in enumerate(titles.items()):
+        x = {
+            "title": {"text": "Step" * (index >= len(titles) - 3), "standoff": 4},
+            "rangemode": "tozero",
+        }
+        axes = grid.panel(index, title, x, _value_axis(metric))
+        traces.append({"type": "scatter", "x": [], "y": [], "showlegend": False, **axes})
+        if now is not None:
+            cursor = {"x": [now, now], "y": [0, 1], "mode": "lines", "line": {"color": style.GREY}}
+            traces[-1] |= cursor | {"hoverinfo": "skip"}
+        for number, history in enumerate(histories):
+            points, colour = history.points, style.colour(number)
+            shared = {"type": "scatter", "legendgroup": str(number), **axes}
+            line = {
+                "x": points["step"].tolist(),
+                "y": points[metric].tolist(),
+                "mode": "lines" if len(points) > 12 else "lines+markers",
+                "name": style.text(history.run.title, 50),
+                "line": {"color": colour, "width": 2},
+                "showlegend": index == 0,
+                "hovertemplate": "Step %{x}: %{y:.3f}<extra></extra>",
+            }
+            traces.append(line | shared)
+            if metric == "set3" and (step := history.memorises_from) is not None:
+                mark = {"x": [step, step], "y": [0, 1], "mode": "lines+text", "showlegend": False}
+                look = {"line": {"color": colour, "width": 1, "dash": "dot"}, "hoverinfo": "skip"}
+                side = "left" if step > 0.7 * points["step"].max() else "right"
+                note = {
+                    "text": ["" if number else " memorises ", ""],
+                    "textposition": f"top {side}",
+                }
+                traces.append(
+                    mark | look | note | {"textfont": {"color": colour, "size": 11}} | shared
+                )
+    margin = {"l": 8, "r": 8, "t": 75 + 20 * ((len(histories) - 1) // 3), "b": 45}
+    return style.figure(
+        traces, grid.height + margin["t"] + 45, **grid.layout, margin=margin, showlegend=True
+    )
+
+
+def bands(cells: Sequence[Cell], metric: str) -> go.Figure:
+    """Each cell's mean over its seeds, in a band from the lowest seed to the highest."""
+    traces = []
+    for number, cell in enumerate(cells):
+        band, colour = cell.band(metric), style.colour(number)
+        outline = {
+            "x": [*band["step"], *band["step"][::-1]],
+            "y": [*band["low"], *band["high"][::-1]],
+        }
+        fill = {
+            "fill": "toself",
+            "fillcolor": style.faint(colour),
+            "mode": "none",
+            "hoverinfo": "skip",
+        }
+        traces.append(go.Scatter(**outline, **fill, showlegend=False, legendgroup=str(number)))
+        line = {"line": {"color": colour}, "mode": "lines", "name": style.text(cell.title, 60)}
+        traces.append(go.Scatter(x=band["step"], y=band["mean"], **line, legendgroup=str(number)))
+    y = {"title": {"text": METRICS[metric].split(":")[0]}, "automargin": True}
+    y["tickformat"] = "" if metric == "loss" else ".0%"
+    margin = {"l": 8, "r": 8, "t": 20 + 22 * len(cells), "b": 8}
+    x = {"title": {"text": "Step"}, "automargin": True}
+    return style.figure(traces, 400, xaxis=x, yaxis=y, margin=margin, showlegend=True)
+
+
+def against_rate(table: pd.DataFrame) -> go.Figure:
+    traces = [
+        go.Scatter(
+            x=rows["rate"],
+            y=rows["mean"],
+            error_y={"array": rows["std"].fillna(0), "width": 3, "thickness": 1},
+            mode="markers" if kind == "other" else "lines+markers",
+            name=kind,
+            marker={"color": style.colour(_KINDS.index(kind)), "size": 8},
+            hovertext=[f"{style.text(r.labels)}: {r.mean:.1%}" for r in rows.itertuples()],
+            hoverinfo="text",
+        )
+        for kind, rows in table.groupby("kind")
+    ]
+    x = {"title": {"text": "Noise rate"}, "tickformat": ".0%", "automargin": True}
+    y = {"title": {"text": "Test accuracy"}, "tickformat": ".0%", "automargin": True}
+    return style.figure(
+        traces, 400, xaxis=x, yaxis=y, showlegend=True, margin={"l": 8, "r": 8, "t": 55, "b": 8}
+    )

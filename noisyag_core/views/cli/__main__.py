@@ -1,0 +1,3 @@
+from noisyag_core.views.cli import main
+
+main()

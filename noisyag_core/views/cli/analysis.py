@@ -1,0 +1,116 @@
+"""`noisyag annotators`, `noise` and `dependence`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import load_dataset
+from noisyag_core.views.cli import options
+from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
+from noisyag_core.wording import scientific
+from noisyag_core.workspace.exports import check_destination, write_table
+
+_WIDEST = 12
+
+
+def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
+    """The content, with a note if the data is simulated."""
+    return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
+
+
+def ready(data: str, labels: str | None, features: str) -> Dataset:
+    """The dataset, once its features are there. A wrong label set is refused before that wait."""
+    from noisyag_core.data.vectors import await_embedding
+    from noisyag_core.labels.label_sets import label_set
+
+    dataset = load_dataset(data)
+    with job_bar() as progress:
+        if labels is not None:
+            label_set(dataset, labels)
+        await_embedding(dataset, features, progress)
+    return dataset
+
+
+def annotators(
+    data: options.Data,
+    groups: Annotated[bool, Option("--groups", help="Treat each group as one annotator.")] = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Measure agreement, and each annotator's accuracy."""
+    from noisyag_core.analysis.annotators import analyse_annotators
+
+    result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
+    content = result.summary()
+    emit(
+        marked(result.dataset, content),
+        json,
+        result.finding,
+        frame(result.agreement.table()),
+        f"Scored against: {result.scores.basis}",
+        frame(result.table()),
+    )
+
+
+def noise(
+    data: options.Data,
+    labels: options.Labels,
+    out: Annotated[Path | None, Option(help="Write item, text, gold and label here.")] = None,
+    save: Annotated[
+        str | None, Option(metavar="NAME", help="Keep this draw as a label set.")
+    ] = None,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    json: options.Json = False,
+) -> None:
+    """Measure a label set's noise rate and transition matrix."""
+    from noisyag_core.analysis.noise import analyse_noise
+    from noisyag_core.labels import label_sets
+
+    dataset, seed = load_dataset(data), seed if label_seed is None else label_seed
+    if out:
+        check_destination(out)
+    result = analyse_noise(dataset, labels, seed=seed)
+    if save is not None:
+        label_sets.save(result.label_set, save, seed)
+    if out:
+        write_table(result.table(), out)
+    corner = f"{result.label_set.truth.name} \\ label"
+    if len(dataset.classes) > _WIDEST:
+        shown = table(
+            ["class", "kept"], zip(dataset.classes, result.shares.diagonal(), strict=True)
+        )
+    else:
+        rows = [[name, *row] for name, row in zip(dataset.classes, result.shares, strict=True)]
+        shown = table([corner, *dataset.classes], rows)
+    emit(marked(dataset, result.summary()), json, result.finding, shown)
+
+
+def dependence(
+    data: options.Data,
+    labels: options.Labels,
+    against: Annotated[str | None, Option(metavar="SET", help="Default: ntm:SET.")] = None,
+    features: options.Features = "tfidf",
+    clusters: Annotated[int, Option(help="The clusters in each class.")] = 5,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    json: options.Json = False,
+) -> None:
+    """Test whether the mistakes depend on the text."""
+    from noisyag_core.analysis.dependence import analyse_dependence
+
+    dataset = ready(data, labels, features)
+    with progress_bar("Testing"):
+        result = analyse_dependence(
+            dataset,
+            labels,
+            against=against,
+            features=features,
+            clusters=clusters,
+            seed=seed,
+            label_seed=label_seed,
+        )
+    paper = f"The paper's t-test against {result.against}: p = {scientific(result.t_test.p)}"
+    emit(marked(dataset, result.summary()), json, result.finding, frame(result.table()), paper)

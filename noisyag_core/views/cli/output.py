@@ -1,0 +1,78 @@
+"""Printing results. Users' text is never read as markup or as a terminal's control codes."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from noisyag_core.results import plain
+from noisyag_core.wording import figure
+from noisyag_core.workspace.jobs.job import State
+
+
+def cell(value: object) -> str:
+    if value is None or isinstance(value, float):
+        return figure(value if value == value else None)
+    if isinstance(value, list):
+        return ", ".join(map(cell, value))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", f"{value:,}" if type(value) is int else str(value))
+
+
+def table(header: Sequence[object], rows: Iterable[Iterable[object]]) -> Table:
+    result = Table(box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False)
+    for name in header:
+        result.add_column(cell(name), overflow="fold")
+    for row in rows:
+        result.add_row(*map(cell, row))
+    return result
+
+
+def frame(content: pd.DataFrame) -> Table:
+    return table(content.columns.tolist(), plain(content.astype(object).to_numpy()))
+
+
+def facts(content: Mapping[str, Any], *keys: str) -> Table:
+    return table(["", ""], [(key.replace("_", " "), content[key]) for key in keys])
+
+
+def emit(content: Mapping[str, Any], as_json: bool, *readable: str | Table) -> None:
+    """Print the content as JSON, or else the readable parts and then its notes."""
+    if as_json:
+        print(json.dumps({"notes": [], **content}, allow_nan=False))
+        return
+    console = Console(markup=False, emoji=False, highlight=False)
+    for part in readable:
+        console.print(cell(part) if isinstance(part, str) else part, end="\n")
+        console.print()
+    for note in content.get("notes", ()):
+        console.print(cell(f"Note: {note}"))
+
+
+@contextmanager
+def progress_bar(stage: str) -> Iterator[Callable[..., None]]:
+    """A bar on standard error, where that is a terminal. Yields `update(share, stage)`."""
+    console = Console(stderr=True)
+    text = TextColumn("{task.description}", markup=False)
+    columns = (text, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(stage, total=None)
+
+        def update(share: float, stage: str = stage) -> None:
+            bar.update(task, total=1, completed=share, description=stage)
+
+        yield update
+
+
+@contextmanager
+def job_bar() -> Iterator[Callable[[State], None]]:
+    with progress_bar("Working") as update:
+        yield lambda state: update(state.share, state.stage or state.status.capitalize())

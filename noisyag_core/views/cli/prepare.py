@@ -1,0 +1,36 @@
+"""`noisyag prepare`."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from noisyag_core.errors import JobError
+from noisyag_core.views.cli import options
+from noisyag_core.views.cli.output import emit, progress_bar, table
+
+
+def prepare(
+    data: options.Data,
+    labels: Annotated[str | None, Option(metavar="SET", help="Default: the sidebar's.")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="A further model for the lesson, such as minilm.")
+    ] = None,
+    mirror: options.Mirror = None,
+    json: options.Json = False,
+) -> None:
+    """Download, embed, map and train what the lesson and the pages show."""
+    from noisyag_core.data.catalog import terms_for
+    from noisyag_core.teaching.preparation import prepare
+
+    print(terms_for(data), file=sys.stderr, end="")
+    with progress_bar("Preparing") as progress:
+        done = prepare(data, labels, model or (), mirror, progress)
+    content = done.summary()
+    rows = [(part, "done" if ready else "skipped") for part, ready in content["parts"].items()]
+    said = f"{data} is ready. The pages need no network now."
+    if not all(content["parts"].values()):
+        said = f"{data} is ready, but for the parts that were skipped."
+    emit(content, json, said, table(["", ""], rows))
+    if done.failure:
+        raise JobError(done.failure)

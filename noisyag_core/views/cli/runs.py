@@ -1,0 +1,96 @@
+"""`noisyag runs`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from noisyag_core.errors import JobError
+from noisyag_core.views.cli import options
+from noisyag_core.views.cli.output import emit, facts, frame, job_bar, table
+
+if TYPE_CHECKING:
+    from noisyag_core.runs.run import Run
+
+app = Typer(help="List, show, cancel, resume, remove and export runs.", no_args_is_help=True)
+_ABOUT = ("run", "status", "data", "labels", "model", "method", "test_accuracy")
+
+
+def _load(run_id: str) -> "Run":
+    from noisyag_core.runs.listing import load_run
+
+    return load_run(run_id)
+
+
+def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
+    content = run.summary()
+    if with_curves:
+        content |= {"curves": run.curves(), "rounds": run.rounds()}
+    about = facts(content, *_ABOUT[:-1], "step", "device", *run.facts)
+    emit(content, as_json, *(() if as_json else (run.finding, about, frame(run.table()))))
+
+
+def follow(run: "Run", detach: bool, as_json: bool) -> None:
+    """Wait for a run and print it. Ctrl-C leaves it going."""
+    if not detach:
+        try:
+            with job_bar() as progress:
+                run.wait(progress)
+        except KeyboardInterrupt:
+            print(f"The run goes on. To stop it: noisyag runs cancel {run.id}", file=sys.stderr)
+            raise
+    _show(run, as_json)
+    if not detach and (state := run.job.state()).status != "done":
+        raise JobError(state.error or f"The run was {state.status}: noisyag runs resume {run.id}")
+
+
+@app.command("list")
+def list_(json: options.Json = False) -> None:
+    """List the runs, the newest first."""
+    from noisyag_core.runs.listing import list_runs
+
+    runs = [run.summary() for run in list_runs()]
+    emit(
+        {"runs": runs},
+        json,
+        table([*_ABOUT[:-1], "test"], [[run[key] for key in _ABOUT] for run in runs]),
+    )
+
+
+@app.command()
+def show(run: options.RunId, json: options.Json = False) -> None:
+    """Show a run. The JSON holds its curves."""
+    _show(_load(run), json, with_curves=True)
+
+
+@app.command()
+def cancel(run: options.RunId, json: options.Json = False) -> None:
+    """Stop a run. It can be resumed."""
+    loaded = _load(run)
+    loaded.cancel()
+    _show(loaded, json)
+
+
+@app.command()
+def resume(run: options.RunId, detach: options.Detach = False, json: options.Json = False) -> None:
+    """Continue a run from its last checkpoint."""
+    follow(_load(run).resume(), detach, json)
+
+
+@app.command()
+def remove(run: options.RunId, json: options.Json = False) -> None:
+    """Remove a run that has ended."""
+    _load(run).remove()
+    emit({"removed": run}, json, f"Removed {run}.")
+
+
+@app.command()
+def export(
+    run: options.RunId,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    json: options.Json = False,
+) -> None:
+    """Copy a run's model to a folder."""
+    _load(run).export(out)
+    emit({"run": run, "out": str(out)}, json, f"Wrote the model to {out}.")

@@ -1,0 +1,67 @@
+"""The widgets that set up a run. Methods and their options come from the registry."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import streamlit as st
+
+from noisyag_core.runs import visitors
+from noisyag_core.training.methods.registry import METHODS, Entry
+from noisyag_core.training.models.catalog import SUGGESTED
+from noisyag_core.workspace import access
+
+
+def model_choice(key: str = "model") -> str:
+    if access.is_classroom():
+        return st.selectbox("Model", [visitors.MODEL], key=key)
+    return st.selectbox(
+        "Model",
+        SUGGESTED,
+        key=key,
+        accept_new_options=True,
+        help="`tfidf` takes seconds. `frozen:` trains a head on an encoder. The rest are "
+        "fine-tuned. You can also type a Hub id or a folder.",
+    )
+
+
+def method_choice(methods: Mapping[str, Entry] = METHODS) -> str:
+    return st.selectbox(
+        "Method", methods, format_func=lambda name: f"{name}: {methods[name].title}"
+    )
+
+
+def more_settings(method: str) -> dict[str, Any]:
+    """An empty field keeps its default."""
+    settings: dict[str, Any] = {}
+    left, middle, right = st.columns(3)
+    empty: dict[str, Any] = {"value": None, "placeholder": "Default"}
+    settings["epochs"] = left.number_input(
+        "Epochs", 1, 1000, help="Turns early stopping off.", **empty
+    )
+    settings["lr"] = middle.number_input(
+        "Learning rate", 1e-8, 10.0, step=1e-5, format="%g", **empty
+    )
+    settings["seed"] = right.number_input("Seed", 0, 10**9)
+    fixed = access.is_classroom()
+    settings["batch_size"] = left.number_input("Batch size", 1, 4096, 32, disabled=fixed)
+    settings["max_length"] = middle.number_input("Token limit", 4, 8192, 64, disabled=fixed)
+    settings["trusted"] = right.number_input(
+        "Trusted rows", 0, help="The method may read the gold of only this many items.", **empty
+    )
+    options = {}
+    for index, (name, option) in enumerate(METHODS[method].options.items()):
+        kind = int if isinstance(option.default, int) else float
+        options[name] = (left, middle, right)[index % 3].number_input(
+            f"`{name}`",
+            kind(option.low),
+            kind(option.high),
+            value=None,
+            placeholder="From gold" if option.default is None else f"{option.default}",
+            format="%g" if kind is float else None,
+            help=option.about,
+            key=f"option {method} {name}",
+        )
+    recipe = "AdamW at 2e-5, at most 20,000 steps, early stopping."
+    if st.toggle("The paper's recipe", help=recipe, disabled=fixed):
+        settings["preset"] = "benchmark"
+    return {**settings, "options": {k: v for k, v in options.items() if v is not None}}

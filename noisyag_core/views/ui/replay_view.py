@@ -1,0 +1,77 @@
+"""Playing runs back, for the Replay page and the lesson."""
+
+import time
+from collections.abc import Sequence
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.runs.history import history_of
+from noisyag_core.runs.run import Run
+from noisyag_core.teaching import replay
+from noisyag_core.teaching.replay import GROUPS, LABEL, STATES, WRONG_TRAINING, Replay
+from noisyag_core.views.charts import replay as charts
+from noisyag_core.views.charts import training
+from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui.text import notes, say
+
+_PACE = 1.0
+"""Seconds a frame."""
+_CURVES = {name: training.SET_TITLES[name] for name in ("set3", "set5", "set6")}
+
+
+def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
+    """The finding goes into `top`."""
+    replays, state = [replay.replay_of(run, dataset) for run in runs], st.session_state
+    steps, headline = replay.steps_of(replays), top.empty()
+    playing = "playing" in state
+
+    def toggle() -> None:
+        if not state.pop("playing", None):
+            state["playing"] = time.monotonic()
+            state["step"] = steps[0] if state["step"] == steps[-1] else state["step"]
+
+    @st.fragment(run_every=_PACE if playing else None)
+    def frame() -> None:
+        if "playing" in state and time.monotonic() > state["playing"] + _PACE / 2:
+            if later := [step for step in steps if step > state.get("step", 0)]:
+                state.update(step=later[0], playing=time.monotonic())
+            else:
+                del state["playing"]
+        if playing != ("playing" in state):
+            st.rerun()
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            label, icon = ("Pause", "pause") if playing else ("Play", "play_arrow")
+            st.button(label, icon=f":material/{icon}:", on_click=toggle, width=100)
+            start = steps[len(steps) // 8 or -1]
+            step = st.select_slider("Step", steps, start, key="step", bind="query-params")
+        with headline.container():
+            for number, each in enumerate(replays):
+                say(each.finding(step), "plain" if number else "finding")
+        _figure(replays, step)
+        widgets.chart(training.curves([*map(history_of, runs)], _CURVES, step), "replay-curves")
+        with st.expander("Every move, as a table"):
+            widgets.table(replay.moves_table(replays, step), "moves")
+
+    frame()
+
+
+def _figure(replays: list[Replay], step: int) -> None:
+    cell = widgets.clickable(charts.flow(replays, step), "replay")
+    estimated = any(each.run.record.reference for each in replays)
+    notes(
+        [
+            "Click a box's figures to read the texts that have just come there. The figures count "
+            f"the items that the run followed, and at most {charts.MOST_DOTS} a row are drawn.",
+            "Gold is scarce here, so an estimate stands in for it." * estimated,
+        ]
+    )
+    index, group, state = cell or (0, WRONG_TRAINING, LABEL)
+    heading = f"{GROUPS[group]}, and has just come to predict {STATES[state]}"
+    if (group, state) == (WRONG_TRAINING, LABEL):
+        heading = "Just memorised"
+    chosen = replays[index]
+    widgets.texts(
+        f"{heading}, in {chosen.run.config.labels}", chosen.arrivals(step, group, state), "moved"
+    )

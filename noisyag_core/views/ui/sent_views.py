@@ -1,0 +1,116 @@
+"""The parts of the SENT page."""
+
+from typing import Any
+
+import streamlit as st
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.runs import launch
+from noisyag_core.runs.rounds import Round
+from noisyag_core.runs.run import Run
+from noisyag_core.runs.sweeps import studies
+from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
+from noisyag_core.training.sent.signals import SIGNALS
+from noisyag_core.views.charts import sent as charts
+from noisyag_core.views.ui import launcher, run_views, sweep_form, widgets
+from noisyag_core.views.ui.text import explained, say
+from noisyag_core.wording import percent
+from noisyag_core.workspace.exports import to_csv
+
+_STUDIES = {
+    "Dropping signals": "drop",
+    "Accuracy against X": "x",
+    "Accuracy against labelled rows": "labelled",
+}
+
+
+def start(dataset: Dataset, labels: str) -> None:
+    settings: dict[str, Any] = {"data": dataset.name, "labels": labels}
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            self_training = (
+                st.selectbox("Task", ["Noisy labels", "Self-training"]) == "Self-training"
+            )
+            methods = SELF_TRAINING if self_training else METHODS
+            offered = {
+                k: methods[k]
+                for k in ("sent", *methods)
+                if self_training or "rounds" in methods[k].options
+            }
+            settings |= {
+                "model": launcher.model_choice(),
+                "method": launcher.method_choice(offered),
+            }
+            if self_training:
+                settings |= {"kind": "self-train", "labels": launch.known_labels(dataset)}
+                settings["labelled"] = st.number_input(
+                    "Labelled rows", 2, value=10 * len(dataset.classes)
+                )
+            else:
+                empty = "The dev file" if len(dataset.dev) else "250 or fewer"
+                settings["trusted"] = st.number_input(
+                    "Trusted rows", 0, value=None, placeholder=empty
+                )
+            pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
+        if pressed:
+            with explained(), st.spinner("Checking the run"):
+                (run,) = launch.start(launch.draft(TrainConfig(**settings)))
+                run_views.show_runs([run])
+
+
+@st.fragment
+def selector(found: Round, x: float) -> None:
+    st.subheader("The threshold", anchor=False)
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        x = st.slider(
+            "X, the weight of recall",
+            0.05,
+            3.0,
+            min(3.0, max(0.05, x)),
+            0.05,
+            key="x",
+            bind="query-params",
+        )
+        threshold = found.threshold(x)
+        kept, at = found.texts(threshold, True), found.at(threshold, "training")
+        widgets.metrics({"Kept": f"{len(kept):,}", "Threshold": f"{max(0, threshold):.2f}"})
+        widgets.metrics(
+            {
+                "Precision": percent(at["selection_precision"]),
+                "Recall": percent(at["selection_recall"]),
+            }
+        )
+    with right:
+        widgets.chart(charts.precision_against_recall(found, threshold), "trade-off")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        side = st.segmented_control("Texts", ["Dropped", "Kept"], default="Dropped", required=True)
+        widgets.download("Download the kept set", lambda: to_csv(kept), "kept.csv", "kept")
+    widgets.texts(f"{side}", kept if side == "Kept" else found.texts(threshold, False), "selection")
+
+
+def signals(found: Round) -> None:
+    st.subheader("The signals", anchor=False)
+    widgets.chart(charts.distributions(found), "signals")
+    legend = ". ".join(f"{name}: {SIGNALS[name].lower()}" for name in found.signals)
+    st.caption(f"{legend}. Noise transfer has worked if the two rows of charts look alike.")
+
+
+def study(dataset: Dataset, run: Run) -> None:
+    st.subheader("The paper's studies", anchor=False)
+    sweep_form.progress(dataset, kind=None)
+    chosen = st.segmented_control(
+        "Study", _STUDIES, default=next(iter(_STUDIES)), required=True, label_visibility="collapsed"
+    )
+    with explained(), st.spinner("Looking for finished runs"):
+        found = studies.study(_STUDIES[chosen], dataset, run.config)
+        if found.sweep.missing:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                if st.button("Run this study", type="primary"):
+                    found.sweep.start()
+                    st.rerun()
+                say(found.sweep.description, "note")
+        if len(results := found.results()) > 1:
+            widgets.chart(charts.study(results, studies.TITLES[found.name]), "study")
+            widgets.table(results, f"study-{found.name}", ["mean", "std"])

@@ -1,0 +1,60 @@
+"""Results that are slow enough to keep, and that every visitor with the same choices shares.
+
+An argument whose name starts with `_` is no part of a key.
+"""
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
+from noisyag_core.analysis.text_map import Map, map_of, umap_path
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.types import LabelSet
+from noisyag_core.views.charts.dependence import item_map
+from noisyag_core.workspace import storage
+
+
+def _key(labels: LabelSet) -> str:
+    """A review changes the labels behind a name."""
+    return storage.fingerprint(
+        labels.dataset.name, labels.dataset.digest, labels.name, labels.labels
+    )
+
+
+def dependence(
+    dataset: Dataset, labels: str, features: str, clusters: int, seed: int
+) -> DependenceResult:
+    given = label_set(dataset, labels, seed)
+    return _dependence(given, _key(given), features, clusters, seed)
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _dependence(
+    _given: LabelSet, key: str, features: str, clusters: int, seed: int
+) -> DependenceResult:
+    return analyse_dependence(
+        _given.dataset, _given.name, features=features, clusters=clusters, seed=seed
+    )
+
+
+def map_chart(
+    result: DependenceResult, features: str, colouring: str, focus: str
+) -> tuple[Map, go.Figure]:
+    by_cluster = (
+        (focus, storage.fingerprint(result.clusters)) if colouring == "Cluster" else ("", "")
+    )
+    is_umap = umap_path(result.label_set.dataset, features).exists()
+    return _map_chart(result, (_key(result.label_set), is_umap), features, colouring, by_cluster)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _map_chart(
+    _result: DependenceResult,
+    key: object,
+    features: str,
+    colouring: str,
+    by_cluster: tuple[str, str],
+) -> tuple[Map, go.Figure]:
+    found = map_of(_result, features)
+    return found, item_map(found, _result.label_set.dataset.classes, colouring, by_cluster[0])

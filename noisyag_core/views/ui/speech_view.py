@@ -1,0 +1,111 @@
+"""The speech view of the SENT page."""
+
+from typing import cast
+
+import streamlit as st
+
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.speech import launch
+from noisyag_core.speech.config import LEVELS, METHODS, MODELS, SIGNALS, SpeechConfig, need_extra
+from noisyag_core.speech.run import SpeechRun
+from noisyag_core.views.charts import speech as charts
+from noisyag_core.views.ui import launcher, run_views, widgets
+from noisyag_core.views.ui.text import explained, how_to_read, notes, say, say_marked
+from noisyag_core.workspace import access
+
+_MOST_LISTED = 500
+
+
+def draw() -> None:
+    access.check_read()
+    need_extra()
+    headline = st.empty()
+    _start(cast(list[SpeechRun], list_runs(kind="speech")))
+    if every := cast(list[SpeechRun], list_runs(kind="speech")):
+        runs = cast(list[SpeechRun], run_views.pick_runs(every, launch.latest_pair(every)))
+
+        def curves() -> None:
+            run_views.overview(headline, [run.finding for run in runs], runs)
+            widgets.chart(charts.error_rates(runs), "error-rates")
+            notes(runs[0].summary()["notes"])
+
+        run_views.live(runs, curves)
+        if done := [run for run in runs if run.status == "done"]:
+            _listen(done[0])
+    else:
+        with headline:
+            say(
+                "SENT also learns which parts of a noisy transcript to correct and to keep. Press "
+                "Start to try it on simulated tunes, or name a manifest of your own clips.",
+                "finding",
+            )
+        widgets.chart(charts.error_rates([]), "error-rates")
+    how_to_read(r"""
+The **character error rate** is $(S + D + I) / N$: the substitutions, deletions and insertions that
+turn a transcript into the true one, over the true one's $N$ characters.
+
+`sent` fits twice. The first fit, which is dotted, transcribes the dev clips, and so gives them
+noisy transcripts beside their true ones. In the second, after each epoch, the model's transcript is
+aligned with the noisy one. Where they differ, the label becomes
+$w_1 \cdot \text{noisy} + w_2 \cdot \text{prediction} + w_3 \cdot \text{the last label}$, and a
+selector decides whether to train on it. The weights and the selector are learned on the dev clips.
+""")
+
+
+def _start(earlier: list[SpeechRun]) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            manifest = st.selectbox(
+                "Manifest",
+                dict.fromkeys([*(run.config.data for run in earlier), "demo"]),
+                accept_new_options=True,
+                help="Type the path of a table with `audio`, `text` and `split`.",
+            )
+            corrupt = st.selectbox(
+                "Transcripts",
+                [*LEVELS, "as given"],
+                1,
+                format_func=lambda n: f"{n}: {LEVELS[n]:.0%} error" if n in LEVELS else n,
+                help="A level replaces the training transcripts with a weak model's.",
+            )
+            method = launcher.method_choice({name: METHODS[name] for name in ("sent", *METHODS)})
+            with st.popover("Settings", icon=":material/tune:"):
+                settings = {
+                    "model": st.selectbox("Size", MODELS, help="`paper` needs a GPU."),
+                    "steps": st.number_input("Steps a fit", 1, value=None, placeholder="Default"),
+                    "seed": st.number_input("Seed", 0, 10**9),
+                    "corrupt": corrupt if corrupt in LEVELS else None,
+                }
+                drop = st.multiselect("Signals to drop", SIGNALS) if method == "sent" else []
+            pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
+        plain = method != "wn" and st.checkbox("Also train wn, to compare with", True)
+        if pressed:
+            with explained(), st.spinner("Checking the clips", show_time=True):
+                config = SpeechConfig(data=manifest, method=method, drop=drop, **settings)
+                configs = [config, *[config.replace(method="wn", drop=())] * plain]
+                run_views.show_runs([launch.create(each).resume() for each in configs])
+
+
+@st.fragment
+def _listen(run: SpeechRun) -> None:
+    from noisyag_core.speech import transcripts
+
+    st.subheader("Listen", anchor=False)
+    say(run.title, "note")
+    groups = transcripts.groups(run)
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        name = st.selectbox("Clips", groups, format_func=lambda n: f"{n} ({len(groups[n]):,})")
+        table = groups[name]
+        clip = st.selectbox("Clip", table.index[:_MOST_LISTED], format_func=table["audio"].get)
+        with explained():
+            samples, rate = transcripts.sound(run, clip)
+            st.audio(samples, sample_rate=rate)
+    with right.container(border=True, height="stretch"):
+        for title, stretches in transcripts.compared(run, table.loc[clip]).items():
+            say_marked(title, stretches)
+        say(
+            "Marks show where a transcript departs from the true one, or else the noisy one.",
+            "note",
+        )
+    widgets.table(table, "transcripts")

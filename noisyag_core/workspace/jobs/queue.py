@@ -1,0 +1,161 @@
+"""Submitting, cancelling, resuming and awaiting jobs.
+
+A queue is a folder of empty files, named so that they sort into the order of service.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, Timeout
+
+from noisyag_core.errors import InputError
+from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.jobs.job import ACTIVE, Job, JobRecord, State
+
+BACKGROUND = "background"
+"""The queue of embeddings and maps, which never wait behind a training run."""
+
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+"""Has glibc reuse freed memory. Otherwise each step faults its large tensors in page by page."""
+
+_PATIENCE = 3.0
+"""Seconds that a cancelled job gets to save a checkpoint before its process is ended."""
+
+
+def create(job: Job, record: JobRecord, fill: Callable[[Path], None] | None = None) -> None:
+    """Make a job's folder. `fill` adds the files that its kind needs."""
+    with access.starting_a_job(record.visitor), storage.staged(job.folder) as folder:
+        storage.write_json(folder / "job.json", record.model_dump(mode="json"))
+        storage.write_json(folder / "state.json", vars(State("interrupted")))
+        if fill:
+            fill(folder)
+
+
+def enqueue(job: Job, *, urgent: bool = True) -> None:
+    """Queue a job that is new or has stopped. Urgent jobs go ahead of all others."""
+    with access.starting_a_job(job.record.visitor), storage.workspace_lock():
+        state = job.state()
+        if state.status not in (*ACTIVE, "done"):
+            job.cancel_flag.unlink(missing_ok=True)
+            marker = _folder(job.record.queue) / f"{1 - urgent}_{time.time_ns()}_{job.id}"
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+            job.set_state(State("queued", "", state.step, state.steps, state.seconds))
+    wake()
+
+
+def waiting(queues: Iterable[str] | None = None) -> list[Path]:
+    """The markers in these queues, or in all, in the order of service."""
+    folders = storage.children(_folder("")) if queues is None else map(_folder, queues)
+    return sorted((m for folder in folders for m in storage.children(folder)), key=lambda m: m.name)
+
+
+def job_of(marker: Path) -> Job:
+    return Job(marker.name.split("_", 2)[2])
+
+
+def _folder(queue: str) -> Path:
+    return storage.workspace() / "queue" / queue.replace(":", "-")
+
+
+def process_lock(name: str) -> BaseFileLock:
+    return storage.lock(storage.workspace() / "locks" / name.replace(":", "-"))
+
+
+def is_held(lock: BaseFileLock) -> bool:
+    try:
+        with lock.acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Start one of our modules in a session of its own, so that it outlives this process."""
+    home = storage.workspace()
+    inherited = {name: value for name, value in os.environ.items() if name != access.VARIABLE}
+    with (home / "workers.log").open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env={**KEEP_MEMORY, **inherited, "NOISYAG_HOME": str(home)},
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+    return process
+
+
+def wake() -> None:
+    """Make sure that waiting jobs have a dispatcher, as after a restart of the machine."""
+    if waiting() and not is_held(process_lock("dispatcher")):
+        starting = storage.workspace() / "locks" / "dispatcher-starting"
+        with storage.workspace_lock():
+            if not starting.exists() or abs(time.time() - starting.stat().st_mtime) > 10:
+                starting.touch()
+                spawn("noisyag_core.workspace.jobs.dispatcher")
+
+
+def cancel(job: Job) -> None:
+    """Stop a job, and return once it has stopped."""
+    storage.check_writable(job.folder)
+    with storage.workspace_lock():
+        state = job.state()
+        if state.status == "queued":
+            job.set_state(replace(state, status="cancelled"))
+            for marker in _folder(job.record.queue).glob(f"*_{job.id}"):
+                marker.unlink()
+        if state.status != "running":
+            return
+        job.cancel_flag.touch()
+    deadline = time.monotonic() + _PATIENCE
+    while (state := job.state()).status == "running":
+        if time.monotonic() > deadline and state.pid:
+            with suppress(ProcessLookupError):
+                os.kill(state.pid, signal.SIGKILL)
+        time.sleep(0.05)
+    if state.status == "interrupted":
+        job.set_state(replace(state, status="cancelled"))
+
+
+def wait(job: Job, progress: Callable[[State], object] | None = None) -> State:
+    while (state := job.state()).status in ACTIVE:
+        if state.status == "queued":
+            wake()
+        if progress:
+            progress(state)
+        time.sleep(0.1)
+    return state
+
+
+def remove(job: Job) -> None:
+    with storage.workspace_lock():
+        if (status := job.state().status) in ACTIVE:
+            raise InputError(f"{job.id} is {status}. Cancel it first.")
+        storage.discard(job.folder)
+
+
+def in_background(kind: str, data: str, config: dict[str, Any], *, again: bool = False) -> Job:
+    """Start a job that fills a cache, unless an equal one is under way.
+
+    One that failed stays failed, so that its cause can be shown, until it is asked for `again`.
+    """
+    job = Job(f"{kind}-{storage.fingerprint(data, config)}")
+    with storage.workspace_lock():
+        if job.exists and job.state().status == "done":
+            storage.discard(job.folder)
+        if not job.exists:
+            create(job, JobRecord(kind=kind, data=data, config=config, queue=BACKGROUND))
+    if again or job.state().status != "failed":
+        enqueue(job)
+    return job

@@ -1,0 +1,139 @@
+"""The workspace folder, and how files are written into it."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+from filelock import BaseFileLock, FileLock
+
+from noisyag_core.errors import InputError
+from noisyag_core.wording import quoted
+from noisyag_core.workspace import access
+
+FORMAT = 1
+_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
+_LONGEST_NAME = 60
+
+
+def workspace() -> Path:
+    """The folder that holds all state: `NOISYAG_HOME`, or else the user's data folder."""
+    home = os.environ.get("NOISYAG_HOME") or platformdirs.user_data_dir("noisyag")
+    return Path(home).expanduser().absolute()
+
+
+def is_safe_name(name: str) -> bool:
+    """Whether a name can be one file's name and cannot lead out of its folder."""
+    return len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) is not None
+
+
+def safe_name(text: str) -> str:
+    """The nearest thing to the text that can be a name."""
+    return re.sub(r"\W+", "-", text)[:_LONGEST_NAME].strip("-")
+
+
+def check_name(name: str) -> str:
+    if not is_safe_name(name):
+        raise InputError(
+            f"{quoted(name)} cannot be a name. Use up to {_LONGEST_NAME} letters, digits, spaces, "
+            "dots, hyphens or underscores, and start with a letter or a digit."
+        )
+    return name
+
+
+def lock(path: Path) -> BaseFileLock:
+    """A lock that the operating system frees when its holder dies."""
+    return FileLock(path, fallback_to_soft=False)
+
+
+def workspace_lock() -> BaseFileLock:
+    """The short lock under which datasets and jobs appear, change state and go. It may nest."""
+    return FileLock(workspace() / "locks" / "workspace", fallback_to_soft=False, is_singleton=True)
+
+
+def check_writable(path: Path) -> None:
+    if not (access.may_write() or path.is_relative_to(workspace() / "cache")):
+        raise access.refusal("change or save anything")
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a temporary path, and rename the file or folder made there to `target` on success."""
+    check_writable(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        yield temporary
+        temporary.replace(target)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        temporary.unlink(missing_ok=True)
+
+
+def discard(folder: Path) -> None:
+    """Remove a folder so that it is never seen half gone."""
+    check_writable(folder)
+    if folder.exists():
+        shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.tmp")))
+
+
+def children(folder: Path) -> list[Path]:
+    """What a folder holds, without anything that is still being written."""
+    return sorted(folder.glob("[!.]*"))
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    with staged(path) as temporary:
+        text = json.dumps({"format": FORMAT, **content}, allow_nan=False, indent=1)
+        temporary.write_text(text, encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    content = json.loads(path.read_bytes())
+    check_format(content.pop("format"), path)
+    return content
+
+
+def check_format(version: int | str, path: Path) -> None:
+    if int(version) > FORMAT:
+        raise InputError(f"{path} was written by a newer NoisyAG. Upgrade to open it.")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    with staged(path) as temporary:
+        whole = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        temporary.write_bytes(safetensors.numpy.save(whole, {"format": str(FORMAT)}))
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with safetensors.safe_open(path, "np") as file:
+        check_format(file.metadata()["format"], path)
+        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def cached(path: Path, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The arrays at `path`. They are computed once, however many processes ask."""
+    if not path.exists():
+        with lock(path.with_suffix(".lock")):
+            if not path.exists():
+                write_arrays(path, compute())
+    return read_arrays(path)
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash of arrays and of values that JSON can hold."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            part = hashlib.sha256(part.astype("<i8").tobytes()).hexdigest()
+        digest.update(json.dumps([part], sort_keys=True).encode())
+    return digest.hexdigest()[:20]

@@ -1,0 +1,122 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import add, crowd, demo_frame, work_off_the_queue
+from scipy import stats
+from sklearn.manifold import trustworthiness
+
+from noisyag_core import analyse_dependence, load_dataset
+from noisyag_core.analysis.text_map import map_of, start_umap
+from noisyag_core.data.vectors import features
+from noisyag_core.stats import significance
+from noisyag_core.text.tfidf import Tfidf, terms, words
+from noisyag_core.workspace.jobs import queue
+
+RNG = np.random.default_rng(0)
+
+
+def test_both_tests_reject_for_human_noise_and_not_for_its_twin(real):
+    dataset = real("noisyag/med_10k.csv")
+    human, twin = (analyse_dependence(dataset, name) for name in ("med", "ntm:med"))
+    assert human.t_test.p < 1e-10
+    assert human.permutation.p < 0.001
+    assert twin.permutation.p > 0.05
+    assert human.permutation.effect > 0.1 > 0.03 > twin.permutation.effect
+
+
+def test_the_command_on_the_demo(cli):
+    found = cli("dependence", "demo", "--labels", "med", "--clusters", 3)
+    assert found == cli("dependence", "demo", "--labels", "med", "--clusters", 3)
+    assert found["permutation"]["p"] < 0.001
+    assert found["t_test"]["h"] > 10 * found["t_test"]["s"]
+    assert np.sum(list(found["vectors"].values()), axis=2) == pytest.approx(np.ones((4, 3)))
+    fixed = cli("dependence", "demo", "--labels", "med", "--against", "gold")
+    assert fixed["t_test"]["p"] is None
+
+
+def test_the_permutation_test_rejects_one_time_in_twenty_by_chance():
+    def p():
+        sizes = RNG.integers(30, 300, (2, 3))
+        return significance.permutation_test(RNG.multinomial(sizes, [0.8, 0.15, 0.05]), RNG).p
+
+    assert 0.025 < np.mean([p() < 0.05 for _ in range(400)]) < 0.08
+
+
+def test_one_class_matches_scipy_s_chi_square():
+    table = np.array([[400, 100], [380, 120], [360, 140]])
+    found, expected = significance.permutation_test(table[None], RNG), stats.chi2_contingency(table)
+    assert found.p == pytest.approx(expected.pvalue, abs=0.005)
+    assert found.effect == pytest.approx(
+        np.sqrt((expected.statistic / 1500 - 2 / 1499) / (1 - 1 / 1499))
+    )
+
+
+def test_the_t_test_by_hand():
+    def table(share):
+        return np.array([[[share, 10 - share]]])
+
+    found = significance.t_test(table(2), table(8), [table(7), table(9), table(8)])
+    h, s = 2 * np.array([0.5, 0.7, 0.6]) ** 2, 2 * np.array([0.1, 0.1, 0]) ** 2
+    assert (found.h, found.s) == pytest.approx((h.mean(), s.mean()))
+    assert found.p == pytest.approx(stats.ttest_ind(h, s).pvalue / 2)
+
+
+def test_a_small_class_is_left_out_with_a_note():
+    rare = pd.DataFrame(
+        {"item": ["x", "y"], "text": ["odd one", "odd two"], "gold": "Rare", "label": "Rare"}
+    )
+    found = analyse_dependence(add(pd.concat([demo_frame(400), rare])), "label").summary()
+    assert len(found["vectors"]) == 4
+    assert "Left out 'Rare'" in found["notes"][-1]
+
+
+def test_labels_without_texts_are_told_what_is_needed(cli):
+    name = add(crowd(100, [0.8, 0.8], 2, 1)[0]).name
+    assert cli("noise", name, "--labels", "uniform:0.2")["estimated"]["noise_rate"] > 0
+    for command in ("dependence", "train"):
+        assert "needs texts" in cli(command, name, "--labels", "med", exits=2)
+
+
+def test_a_consensus_is_not_tested_against_itself(data_folder):
+    frame = pd.read_csv(data_folder / "noisyag/pilot.csv").drop(columns="gold")
+    result = analyse_dependence(add(frame), "dawid-skene")
+    assert result.label_set.name == "random"
+    assert 0.8 < result.tables.sum(1).trace() / result.tables.sum() < 0.9
+
+
+def test_an_encoder_s_features_come_from_a_job(cli, small_bert, monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
+    name = add(demo_frame(300)).name
+    assert (
+        cli("dependence", name, "--labels", "label", "--features", small_bert)["permutation"]["p"]
+        > 0
+    )
+
+
+def test_wrong_labels_have_noisy_neighbours():
+    points = map_of(analyse_dependence(load_dataset("demo"), "med"), "tfidf").points
+    noise = points.groupby(points["class"] != points["label"])["neighbourhood noise"].mean()
+    assert noise[True] > 2 * noise[False]
+
+
+def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes a minute on a new install.
+    dataset = add(demo_frame(50))
+    result = analyse_dependence(dataset, "label")
+    assert map_of(result, "tfidf").projection == "PCA"
+    assert queue.wait(start_umap(dataset, "tfidf")).status == "done"
+    found = map_of(result, "tfidf")
+    assert (found.projection, start_umap(dataset, "tfidf")) == ("UMAP", None)
+    assert trustworthiness(features(dataset, "tfidf"), found.points[["x", "y"]]) > 0.7
+
+
+def test_tfidf_matches_scikit_learn_in_any_script():
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    assert words("Ünï नमस्ते 東京 ok!") == ["ünï", "नमस्ते", "東", "京", "ok"]
+    texts = ["the cat sat", "the cat, the hat", "東京 cat"]
+    ours = Tfidf.fit(texts, 100)
+    theirs = TfidfVectorizer(analyzer=terms, sublinear_tf=True, vocabulary=ours.vocabulary)
+    assert ours.transform(texts).toarray() == pytest.approx(
+        theirs.fit_transform(texts).toarray(), abs=1e-6
+    )

@@ -1,0 +1,172 @@
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import (
+    ROOT,
+    add,
+    demo_frame,
+    manual_s_method,
+    run_here,
+    small,
+    until,
+    work_off_the_queue,
+)
+from scipy import stats
+from serving import free_port
+
+from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
+from noisyag_core.runs.sweeps import compare, paper, tables
+from noisyag_core.runs.sweeps.grid import expand, read_grid
+from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.workspace.jobs import queue
+
+
+def test_a_sweep_with_the_manual_s_own_method(cli, tmp_path):
+    (tmp_path / "my_loss.py").write_text(manual_s_method())
+    file = tmp_path / "sweep.toml"
+    file.write_text(
+        f'data = "{small()}"\nlabels = "label"\nsteps = 20\nseed = [0, 1]\n'
+        'method = ["wn", "my_loss.py:GCE"]\noptions = { q = [0.3, 0.7] }\n'
+    )
+    assert cli("sweep", file, "--dry-run")["to_do"] == 6
+    cells = cli("sweep", file)["cells"]
+    assert [(c["method"], c["q"]) for c in cells] == [
+        ("wn", None),
+        ("my_loss.py:GCE", 0.3),
+        ("my_loss.py:GCE", 0.7),
+    ]
+    runs = [load_run(run) for run in cells[1]["runs"]]
+    scores = [run.summary()["test_accuracy"] for run in runs]
+    assert (cells[1]["mean"], cells[1]["std"]) == pytest.approx(
+        (np.mean(scores), np.std(scores, ddof=1))
+    )
+    assert runs[0].curves() != load_run(cells[2]["runs"][0]).curves()
+    assert len(runs[0].predictions()) == 500
+    assert "kept no weights" in cli("runs", "export", runs[0].id, "--out", tmp_path / "m", exits=2)
+
+    assert cli("sweep", file)["cells"] == cells
+    (tmp_path / "my_loss.py").write_text(manual_s_method() + "# changed\n")
+    assert cli("sweep", file, "--dry-run")["to_do"] == 4
+
+
+def test_a_page_cannot_name_a_method_s_file(tmp_path):
+    (tmp_path / "my_loss.py").write_text(manual_s_method())
+    with pytest.raises(InputError, match="Only the command line"):
+        prepare({"data": "demo", "labels": "med", "method": f"{tmp_path}/my_loss.py:GCE"})
+
+
+def test_one_failed_run_does_not_stop_the_rest(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
+    file = tmp_path / "sweep.toml"
+    file.write_text(
+        f'data = "{small()}"\nlabels = "gold"\nmodel = "mlp"\nsteps = 9\nlr = [1e30, 0.01]'
+    )
+    failed, done = cli("sweep", file, exits=1)["cells"]
+    assert (failed["lr"], failed["mean"], done["lr"]) == (1e30, None, 0.01)
+    assert done["mean"] > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("data = ", "Cannot read"),
+        ('data = "demo"', "'labels' is missing"),
+        ('data = "demo"\nlabels = "med"\nmodels = "tfidf"', "no setting 'models'"),
+        ('data = "demo"\nlabels = ["med", "nope"]', "no label set 'nope'"),
+        ('data = "demo"\nlabels = []', "lists no labels"),
+        ('data = "demo"\nlabels = "med"\noptions.q = 1', "has the option 'q'"),
+    ],
+)
+def test_a_bad_file_starts_nothing(cli, tmp_path, text, said):
+    (tmp_path / "bad.toml").write_text(text)
+    assert said in cli("sweep", tmp_path / "bad.toml", exits=2)
+    assert not list_runs("demo")
+
+
+def test_the_shipped_files_cover_the_paper():
+    configs, table = expand(read_grid(ROOT / "sweeps/paper.toml")), paper.paper_table()
+    cells = {
+        (m, k, s)
+        for m, k in zip(table["model"], table["method"], strict=True)
+        for s in paper.label_order()
+    }
+    assert {(c.model, c.method, c.labels) for c in configs} == cells
+    assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 6 * 3
+    roberta = table.set_index(["model", "method"]).loc["roberta", "wn"]
+    assert (roberta["table"], roberta["med"]) == (3, 86.9)
+
+
+def test_compare_pools_seeds_and_marks_gold():
+    frame = demo_frame(500).rename(columns={"label": "a_b|c"})
+    name = add(frame[:400], test=frame[400:][["text", "gold"]]).name
+    for method, labels in (("wn", "gold"), ("wn", "a_b|c"), ("cmgt", "a_b|c")):
+        for seed in range(3):
+            run_here(data=name, labels=labels, method=method, seed=seed, steps=25)
+    clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
+    found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
+    assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
+    assert "beyond the seeds' spread" in found.finding
+    assert "no equal contest" in compare.difference(oracle, noisy).finding
+    assert "without gold is wn" in compare.finding(cells)
+
+    table = tables.table_of(load_dataset(name), cells, gap=True, with_paper=True)
+    assert table.frame["a_b|c"][0].startswith(f"{found.mean * 100:.1f} ± ")
+    assert table.frame["Method"].tolist() == [
+        "wn (steps=25)",
+        "cmgt (steps=25) † matrix",
+        "wn",
+        "cmgt †",
+    ]
+    assert r"a\_b\|c" in table.markdown()
+    assert r"a\_b$|$c" in table.latex()
+    assert all(
+        "noisy validation" in text
+        for text in (table.markdown(), table.latex(), table.csv().decode())
+    )
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two workers on loopback. Each worker has a workspace of its own."""
+    port = str(free_port())
+    address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
+    local += ["--dashboard-address", "127.0.0.1:0"]
+
+    def start(home, *arguments):
+        environment = {**os.environ, "NOISYAG_HOME": str(tmp_path / home)}
+        return subprocess.Popen([sys.executable, "-m", "dask", *arguments, *local], env=environment)
+
+    processes = {"scheduler": start("scheduler", "scheduler", "--port", port)}
+    for home in ("one", "two"):
+        processes[home] = start(home, "worker", address, "--nthreads", "1", "--no-nanny")
+    from distributed import Client
+
+    with Client(address, timeout=60) as client:
+        client.wait_for_workers(2, timeout=60)
+    yield address, processes
+    for process in processes.values():
+        process.kill()
+        process.wait()
+
+
+def test_a_cluster_survives_the_loss_of_a_worker(cluster, tmp_path):
+    address, processes = cluster
+    frame = demo_frame(500)
+    name = add(frame[:400], test=frame[400:][["text", "gold"]]).name
+    grid = {"data": name, "labels": ["gold", "label"], "seed": [0, 1], "steps": 200}
+    with ThreadPoolExecutor() as pool:
+        sweep = pool.submit(run_sweep, grid, scheduler=address)
+        until(lambda: list((tmp_path / "one").glob("jobs/run-*")))
+        processes["one"].send_signal(signal.SIGKILL)
+        cells = sweep.result(240)
+    assert cells["seeds"].tolist() == [2, 2]
+    assert len(list((tmp_path / "two").glob("jobs/run-*/result.json"))) == 4
+    remote = load_run(cells["runs"][1][1])
+    local = run_here(data=name, seed=1, steps=200)
+    assert remote.curves() == local.curves()
+    assert remote.predictions().equals(local.predictions())

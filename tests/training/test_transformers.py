@@ -1,0 +1,146 @@
+"""The fast path against the plain one, and every architecture through a run."""
+
+import pickle
+
+import pandas as pd
+import pytest
+import torch
+import transformers
+from helpers import add, demo_frame, run_here, work_on
+from small_models import make_model
+
+from noisyag_core import predict
+from noisyag_core.text import fast, precision
+from noisyag_core.text.embed import embed
+from noisyag_core.training.methods.registry import METHODS
+from noisyag_core.training.models.transformer import TransformerBackbone
+
+TEXTS = [*demo_frame(9)["text"], "short", "", "ends </s> early <pad> twice </s>"]
+CUDA = pytest.param(
+    "cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+)
+DEVICES = ["cpu", CUDA]
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
+
+
+def logits_and_gradients(folder, device, use_fast, training=False):
+    backbone = TransformerBackbone(tuple("abc"), torch.device(device), folder, TEXTS, 20, use_fast)
+    torch.manual_seed(0)
+    network = backbone.network().train(training)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Dropout):
+            layer.p = 1e-12  # Takes the dropout's code path, and drops nothing.
+    assert network.fast == use_fast
+    logits = network(backbone.inputs(torch.arange(len(TEXTS), device=device)))
+    logits.logsumexp(1).sum().backward()
+    return logits, {name: parameter.grad for name, parameter in network.named_parameters()}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
+def test_the_fast_path_gives_equal_logits_and_gradients(kind, training, device, tmp_path, float32):
+    folder = make_model(kind, tmp_path)
+    quick, plain = (logits_and_gradients(folder, device, f, training) for f in (True, False))
+    torch.testing.assert_close(quick, plain, atol=2e-5, rtol=1e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_mixed_precision_stays_close(small_bert, device):
+    quick, plain = (logits_and_gradients(small_bert, device, f) for f in (True, False))
+    torch.testing.assert_close(quick[0], plain[0], atol=0.03, rtol=0)
+    one, other = (torch.cat([g.flatten() for g in each[1].values()]) for each in (quick, plain))
+    assert torch.cosine_similarity(one, other, dim=0) > 0.999
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_pooled_dropout_is_unbiased_and_fresh(dtype):
+    torch.manual_seed(0)
+    one, other = (fast._dropout(torch.ones(500_000, dtype=dtype), 0.1).float() for _ in range(2))
+    assert one.mean() == pytest.approx(1, abs=0.002)
+    assert (one == 0).float().mean() == pytest.approx(0.1, abs=0.003)
+    assert ((one == 0) & (other == 0)).float().mean() == pytest.approx(0.01, abs=0.001)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_embeddings_are_the_mean_of_the_plain_states(small_bert, device, float32):
+    found = embed(small_bert, TEXTS[:-1], 20, torch.device(device))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(small_bert)
+    model = transformers.AutoModel.from_pretrained(small_bert)
+    for text, vector, cut in zip(TEXTS, found["vectors"], found["truncated"], strict=False):
+        states = model(**tokenizer(text, truncation=True, max_length=20, return_tensors="pt"))[0]
+        mean = states[0].mean(0).detach()
+        assert vector == pytest.approx((mean / mean.norm()).numpy(), abs=1e-5)
+        assert cut == (len(tokenizer(text)["input_ids"]) > 20)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "bart", "xlnet"])
+def test_train_resume_predict_and_export(kind, device, tmp_path):
+    settings = {
+        "model": make_model(kind, tmp_path / kind),
+        "steps": 12,
+        "lr": 0.003,
+        "device": device,
+    }
+    whole, resumed = run_here(**settings), work_on(run_here(**settings, stop_at=7), device)
+    assert resumed.summary()["step"] == 12
+    if device == "cpu":
+        assert resumed.curves() == whole.curves()
+    resumed.export(tmp_path / "out")
+    ours = predict(tmp_path / "out", TEXTS)
+    plain = transformers.pipeline(
+        "text-classification", str(tmp_path / "out"), device="cpu", top_k=None
+    )
+    for text, label, confidence in ours.itertuples(index=False):
+        scores = {entry["label"]: entry["score"] for entry in plain([text])[0]}
+        assert scores[label] == pytest.approx(confidence, abs=0.02)
+
+
+@pytest.mark.parametrize("device", [CUDA])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_cuda_graph_trains_like_plain_steps(method, device, small_bert):
+    settings = {"model": f"frozen:{small_bert}", "method": method, "steps": 60, "device": device}
+    options = {"options": {"rounds": 1}} if "rounds" in METHODS[method].options else {}
+    settings |= options
+    graphed, plain = (pd.DataFrame(run_here(**settings, fast=f).curves()) for f in (True, False))
+    assert graphed["loss"][1:].tolist() == pytest.approx(plain["loss"][1:].tolist(), abs=1e-3)
+    tuned = run_here(
+        model=small_bert,
+        method=method,
+        steps=300,
+        lr=0.003,
+        labels="gold",
+        device=device,
+        **options,
+    )
+    assert tuned.summary()["test_accuracy"] > 0.85
+
+
+def test_a_pretrained_model_learns_by_its_alias():
+    frame = demo_frame(700)
+    dataset = add(frame[:600], test=frame[600:][["text", "gold"]])
+    run = run_here(data=dataset.name, labels="gold", model="tiny", steps=80, lr=0.001)
+    assert run.summary()["test_accuracy"] > 0.9
+
+
+def test_a_model_s_pickle_and_code_are_never_run(small_bert, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    folder = tmp_path / "model"
+    make_model("bert", folder)
+    (folder / "model.safetensors").unlink()
+    (folder / "pytorch_model.bin").write_bytes(pickle.dumps(Trap()))
+    assert "safetensors" in run_here(model=str(folder), expect="failed").job.state().error
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (folder / "config.json").write_text(
+        '{"model_type": "own", "auto_map": {"AutoConfig": "own.C"}}'
+    )
+    assert "could not be loaded" in run_here(model=str(folder), expect="failed").job.state().error
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,156 @@
+import re
+
+import pandas as pd
+import pytest
+from helpers import INPUTS, add, cancel_every_job, demo_frame, until
+from playwright.sync_api import expect
+from serving import Server, browser, click_a_mark, new_page, open_page, settle
+
+from noisyag_core import build_report, list_runs, load_dataset
+from noisyag_core.labels.decisions import read_review
+from noisyag_core.views.ui.navigation import PAGES
+
+POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
+
+
+@pytest.fixture(scope="module")
+def server(workspace):
+    with Server(workspace) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def context():
+    with browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(context):
+    with new_page(context) as opened:
+        yield opened
+
+
+def finding(page):
+    return page.locator(".said.finding").first
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_cold_deep_link(server, page, name):
+    server.restart()
+    open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
+    expect(page.locator("h1")).to_have_text(PAGES[name][0])
+    expect(finding(page)).not_to_be_empty()
+    expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value("uniform:0.3")
+    page.close()
+    cancel_every_job()  # The map's job would take a core from the tests that follow.
+
+
+def test_a_slider_a_click_and_a_link(server, page):
+    open_page(page, f"{server.url}/noise?labels=worst&rate=0.3")
+    page.get_by_role("slider", name="Noise rate").press("ArrowRight")
+    expect(page.get_by_text("uniform:0.31")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("uniform:0.31")).to_be_visible()
+    settle(page)
+    click_a_mark(
+        page.locator(".js-plotly-plot .point").nth(2),
+        page.get_by_text(re.compile(r"World, labelled Business in best: \d+ items")),
+    )
+    page.get_by_role("link", name="Overview").click()
+    expect(finding(page)).to_contain_text("labels in 'worst' are wrong")
+
+
+def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):
+    open_page(page, f"{server.url}/train")
+    page.get_by_role("button", name="Settings").click()
+    page.get_by_role("spinbutton", name="Epochs").fill("1000")
+    page.get_by_role("spinbutton", name="Epochs").press("Enter")
+    page.get_by_role("button", name="Settings").click()
+    page.get_by_role("button", name="Start").click()
+    before = until(lambda: page.evaluate(POINTS))
+    twin, run = list_runs("demo")
+    assert (run.config.labels, twin.config.labels, run.config.epochs) == ("med", "ntm:med", 1000)
+
+    server.restart()
+    page.reload()
+    after = until(lambda: page.evaluate(POINTS))
+    until(lambda: page.evaluate(POINTS) > after >= before)
+    expect(finding(page)).to_contain_text("sides with the mistakes")
+    page.get_by_role("button", name="Cancel").last.click()
+    until(lambda: twin.status == "cancelled")
+    run.cancel()
+    expect(page.get_by_role("button", name="Resume")).to_have_count(2)
+
+
+def test_an_upload_asks_which_column_is_the_text(server, page, tmp_path):
+    frame = demo_frame(60).rename(columns={"text": "story"})
+    frame.assign(headline=frame["story"].str[:30]).to_csv(
+        tmp_path / "My labels.csv", index=False, sep=";"
+    )
+    page.set_viewport_size({"width": 1280, "height": 1800})  # Scrolling closes an open list.
+    open_page(page, f"{server.url}/data")
+    page.locator("input[type=file]").first.set_input_files(tmp_path / "My labels.csv")
+    expect(
+        page.get_by_role("alert").filter(has_text="Several columns could hold the text")
+    ).to_be_visible()
+    expect(page.get_by_role("button", name="Add the dataset")).to_be_disabled()
+    settle(page)
+    page.get_by_role("combobox", name="Text", exact=True).click()
+    page.get_by_role("option", name="story").click()
+    page.get_by_role("button", name="Add the dataset").click()
+    expect(page.locator("h1")).to_have_text("Overview")
+    dataset = load_dataset("My-labels")
+    assert dataset.items["text"].equals(frame["story"])
+    assert dataset.annotators == ("label",)
+
+
+def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
+    dataset = add(INPUTS / "markup.csv")
+    (tmp_path / "report.html").write_text(build_report(dataset))
+    urls = [
+        f"{server.url}/{name}?data={dataset.name}" for name in ("", "annotators", "noise", "review")
+    ]
+    for url in [*urls, (tmp_path / "report.html").as_uri()]:
+        page.goto(url)
+        for name in dataset.classes:
+            expect(page.get_by_text(name[:12]).first).to_be_attached()
+        assert page.locator("body img").count() == 0
+    expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
+    for text in dataset.items["text"]:
+        expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+
+
+def test_review_reload_and_retrain(server, page):
+    frame = demo_frame(500)
+    dataset = add(frame[:400], test=frame[400:][["text", "gold"]])
+
+    def press(key, decisions, tab=page):
+        shown = tab.locator(".said.passage").inner_text()
+        tab.get_by_role("button", name="Undo" if key == "u" else "Skip").hover()
+        tab.keyboard.press(key)
+        expect(tab.locator(".said.passage")).not_to_have_text(shown)
+        settle(tab)
+        assert len(read_review(dataset).decisions) == decisions
+
+    url = f"{server.url}/review?data={dataset.name}"
+    open_page(page, url)
+    for count, key in enumerate(["t", "k", "s", "2"], 1):
+        press(key, count)
+    press("u", 3)
+    other = page.context.new_page()
+    open_page(other, url)
+    press("k", 4, other)
+    server.restart()
+    open_page(page, url)
+    expect(finding(page)).to_contain_text("checked 3 labels and changed 1")
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the corrected labels").click()
+    table = pd.read_csv(download.value.path())
+    assert (table["checked"].sum(), (table["label"] != table["original"]).sum()) == (3, 1)
+    page.get_by_role("button", name="Train on them beside the original").click()
+    expect(
+        page.get_by_text(re.compile("Trained on 'reviewed:label', the model scores"))
+    ).to_be_visible()
+    assert [run.wait().status for run in list_runs(dataset.name)] == ["done"] * 3

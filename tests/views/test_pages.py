@@ -1,0 +1,86 @@
+"""Every page on every kind of data, without a browser."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import INPUTS, add, crowd, demo_frame, run_here, small
+from visiting import said, visit
+
+from noisyag_core import load_dataset
+from noisyag_core.analysis import text_map as maps
+from noisyag_core.views.ui.navigation import PAGES
+
+
+@pytest.fixture(autouse=True)
+def no_umap(monkeypatch):
+    monkeypatch.setattr(maps, "start_umap", lambda *_, **__: None)
+
+
+def many_classes():
+    frame, truth = crowd(6000, np.linspace(0.5, 0.9, 300), 200, 0.5)
+    words = pd.Series(truth).map("about topic{}".format) + " " + demo_frame(6000)["text"]
+    return frame.assign(text=words[frame["item"]].to_numpy(), gold=truth[frame["item"]])
+
+
+@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.iterdir()))
+def test_awkward_files_get_a_finding_or_a_reason(file):
+    name = add(INPUTS / file).name
+    for page in PAGES:
+        app = visit(page, data=name)
+        assert said(app, "finding") or said(app, "problem"), page
+
+
+@pytest.mark.parametrize("kind", ["one label, no gold", "200 classes", "weather, no gold"])
+def test_incomplete_data_answers_on_every_page(kind, request):
+    if kind == "weather, no gold":
+        frame = pd.read_csv(request.getfixturevalue("data_folder") / "crowd/weather.csv")
+    else:
+        frame = many_classes() if kind == "200 classes" else demo_frame(600)
+    dataset = add(frame.drop(columns="gold") if "no gold" in kind else frame)
+    labels = "label" if kind.startswith("one") else "random"
+    run_here(data=dataset.name, labels=labels, steps=10)
+    for page in PAGES:
+        app = visit(page, data=dataset.name, labels=labels)
+        assert said(app, "finding"), page
+        assert not said(app, "problem"), page
+        if "no gold" in kind and page in ("overview", "annotators", "noise", "dependence", "train"):
+            assert "stimate" in said(app, "finding") + said(app, "note"), page
+
+
+def test_pages_that_need_texts_or_annotators_say_so():
+    no_texts = add(crowd(200, [0.8, 0.9], 3, 1)[0]).name
+    for page in ("annotators", "noise", "review"):
+        assert said(visit(page, data=no_texts), "finding")
+    for page in ("dependence", "train", "sent"):
+        assert "needs texts" in said(visit(page, data=no_texts), "problem")
+    only_gold = add(demo_frame(50).drop(columns="label")).name
+    assert "no labels of single annotators" in said(visit("annotators", data=only_gold), "problem")
+
+
+def test_a_hand_edited_url_falls_back_with_a_message():
+    app = visit("overview", data="../../etc", labels="![x](y)")
+    assert "no dataset named '../../etc'" in said(app, "problem")
+    assert "no label set '![x](y)'" in said(app, "problem")
+    assert "'med'" in said(app, "finding")
+
+
+def test_a_saved_label_set_is_offered_for_training():
+    app = visit("noise", data=small())
+    app.text_input[0].set_value("kept noise")
+    next(button for button in app.button if button.label.startswith("Save")).click().run()
+    assert "Saved kept noise" in said(app, "success")
+    assert "kept noise" in visit("train", data=small()).main.selectbox[0].options
+
+
+def test_finished_runs_fill_compare_and_sent():
+    for labels in ("label", "ntm:label"):
+        for seed in (0, 1):
+            run_here(labels=labels, seed=seed, steps=20)
+    run_here(method="sent", steps=30, options={"rounds": 1})
+    compare = visit("compare", data=small())
+    assert "2 paired seeds" in said(compare, "finding")
+    assert compare.dataframe[0].value["Method"].str.contains("†").tolist() == [False, True]
+    sent = visit("sent", data=load_dataset(small()).name)
+    kept = int(sent.metric[0].value)
+    assert f"kept {kept} of" in said(sent, "finding")
+    assert int(sent.slider[0].set_value(3.0).run().metric[0].value) > kept

@@ -1,0 +1,119 @@
+"""Runs as real background processes."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import torch
+from helpers import add, demo_frame, run_here, small, until
+
+from noisyag_core import InputError, load_run, remove_dataset, train
+from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.training import checkpoint
+from noisyag_core.workspace.jobs.devices import queues_of
+from noisyag_core.workspace.jobs.worker import explain
+
+ENDLESS = {"steps": 10**7, "wait": False}
+
+
+def test_train_predict_export_and_remove(cli, tmp_path):
+    done = cli("train", small(), "--labels", "gold", "--steps", 60)
+    assert (done["status"], done["selected_on"], done["pid"]) == ("done", "noisy validation", None)
+    shown = cli("runs", "show", done["run"])
+    assert shown["curves"][-1]["step"] == shown["step"] == 60
+    assert shown["curves"][-1]["set2"] is None
+    assert done in cli("runs", "list")["runs"]
+
+    frame = demo_frame(600)[500:]
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    cli("runs", "export", done["run"], "--out", tmp_path / "model")
+    assert "exists already" in cli("runs", "export", done["run"], "--out", tmp_path, exits=2)
+    cli("runs", "remove", done["run"])
+    assert "no run" in cli("runs", "show", done["run"], exits=2)
+    cli("predict", tmp_path / "model", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
+    out = pd.read_csv(tmp_path / "out.csv")
+    assert out.columns.tolist() == ["text", "label", "confidence"]
+    assert out["text"].tolist() == frame["text"].tolist()
+    assert (out["label"] == frame["gold"].to_numpy()).mean() > 0.9
+
+
+def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
+    settings = ["train", small(), "--labels", "label", "--steps", "3000", "--detach", "--json"]
+    printed = subprocess.check_output([sys.executable, "-m", "noisyag_core.views.cli", *settings])
+    run = load_run(json.loads(printed)["run"])
+    until((run.job.folder / "checkpoint.safetensors").exists)
+    os.kill(cli("runs", "show", run.id)["pid"], signal.SIGKILL)
+    until(lambda: run.status == "interrupted")
+    assert cli("runs", "resume", run.id)["status"] == "done"
+    assert run.curves() == run_here(steps=3000).curves()
+
+
+def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
+    name = add(demo_frame(300)).name
+    first = train(name, "label", **ENDLESS)
+    until(first.curves)
+    (swept,) = prepare({"data": name, "labels": "label", "steps": 5}).start()
+    failing = train(name, "label", model=str(tmp_path), wait=False)
+    dropped, by_hand = (train(name, "gold", **ENDLESS) for _ in range(2))
+    assert {run.status for run in (swept, failing, dropped, by_hand)} == {"queued"}
+    with pytest.raises(InputError, match="in use by run-"):
+        remove_dataset(name)
+    assert "Cancel it first" in cli("runs", "remove", first.id, exits=2)
+
+    assert cli("runs", "cancel", dropped.id)["status"] == "cancelled"
+    assert cli("runs", "cancel", first.id)["status"] == "cancelled"
+    assert (first.job.folder / "checkpoint.safetensors").exists()
+    until(by_hand.curves)
+    assert (failing.status, swept.status) == ("failed", "queued")
+    assert "could not be loaded" in cli("runs", "show", failing.id)["error"]
+    os.kill(by_hand.job.state().pid, signal.SIGKILL)
+    assert swept.wait().status == "done"
+    remove_dataset(name)
+    assert cli("runs", "show", swept.id)["status"] == "done"
+
+
+def test_a_run_that_hangs_is_still_cancelled(tmp_path):
+    (tmp_path / "hang.py").write_text("import time\nclass Hang: pass\ntime.sleep(999)")
+    run = train(small(), "label", method=f"{tmp_path}/hang.py:Hang", wait=False)
+    until(lambda: run.job.state().stage == "Loading the model")
+    run.cancel()
+    assert run.status == "cancelled"
+
+
+def test_a_failed_run_exits_one(cli, tmp_path):
+    assert (
+        cli("train", small(), "--labels", "label", "--model", tmp_path, exits=1)["status"]
+        == "failed"
+    )
+    assert "no device" in cli("train", small(), "--labels", "label", "--device", "cuda:99", exits=2)
+
+
+def test_a_full_disk_and_a_full_memory_are_named(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(checkpoint, "save_file", full)
+    assert "disk is full" in run_here(stop_at=5, expect="failed").job.state().error
+    with pytest.raises(RuntimeError) as caught:
+        torch.empty(2**60, dtype=torch.uint8)
+    assert "out of memory" in explain(caught.value)
+
+
+def test_a_torn_last_line_is_ignored():
+    run = run_here(steps=3)
+    whole = run.curves()
+    with (run.job.folder / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 4, "se')
+    assert run.curves() == whole
+
+
+def test_auto_is_served_by_each_device_of_the_best_kind():
+    present = ("cuda:0", "cuda:1", "cpu")
+    assert queues_of("cuda:1", present) == ["cuda:1", "cuda", "auto"]
+    assert queues_of("cpu", present) == ["cpu"]
+    assert queues_of("mps", ("mps", "cpu")) == ["mps", "auto"]
