@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint
+.PHONY: install run test check lint
 
 install: .venv/.installed
 
@@ -15,6 +15,9 @@ run: install
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile
+
+check: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow and not browser"
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,6 +1,10 @@
 import gc
 import json
 import os
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -77,3 +81,16 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def small_bert(tmp_path_factory):
     return make_model("bert", tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture
+def mirror(data_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path / "home"))
+    folder = shutil.copytree(
+        data_folder / "upstream", tmp_path / "mirror", copy_function=shutil.copyfile
+    )
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", folder
+        server.shutdown()

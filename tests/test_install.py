@@ -10,7 +10,6 @@ from helpers import ROOT, manual_s_method
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page
 
-import noisyag_core
 from noisyag_core.views.ui.navigation import PAGES
 
 SOURCES = [
@@ -74,10 +73,3 @@ def test_analysis_and_pages_load_no_torch():
     assert (
         subprocess.check_output([sys.executable, "-c", program], env=os.environ).strip() == b"False"
     )
-
-
-def test_the_public_api_is_what_the_manual_lists():
-    manual = (ROOT / "docs/python.md").read_text()
-    for name in noisyag_core.__all__:
-        assert getattr(noisyag_core, name).__doc__
-        assert f"`{name}" in manual

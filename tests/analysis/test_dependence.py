@@ -11,6 +11,7 @@ from noisyag_core.data.vectors import features
 from noisyag_core.stats import significance
 from noisyag_core.text.tfidf import Tfidf, terms, words
 from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.job import list_jobs
 
 RNG = np.random.default_rng(0)
 
@@ -86,11 +87,22 @@ def test_a_consensus_is_not_tested_against_itself(data_folder):
 
 def test_an_encoder_s_features_come_from_a_job(cli, small_bert, monkeypatch):
     monkeypatch.setattr(queue, "wake", work_off_the_queue)
-    name = add(demo_frame(300)).name
-    assert (
-        cli("dependence", name, "--labels", "label", "--features", small_bert)["permutation"]["p"]
-        > 0
+    import transformers
+
+    dataset = add(demo_frame(300))
+    found = cli("dependence", dataset.name, "--labels", "label", "--features", small_bert)
+    assert [job.state().status for job in list_jobs("embed")] == ["done"]
+    width = transformers.AutoConfig.from_pretrained(small_bert).hidden_size
+    assert features(dataset, small_bert).shape == (300, width)
+    assert found["vectors"] != cli("dependence", dataset.name, "--labels", "label")["vectors"]
+
+
+def test_synth_idn_depends_on_the_text_and_uniform_noise_does_not():
+    idn, uniform = (
+        analyse_dependence("demo", f"{k}:0.3").permutation for k in ("synth-idn", "uniform")
     )
+    assert idn.p < 0.001
+    assert uniform.p > 0.05
 
 
 def test_wrong_labels_have_noisy_neighbours():

@@ -1,3 +1,4 @@
+import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,12 +12,19 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from noisyag_core import build_report, find_suspects, load_dataset, remove_dataset
+from noisyag_core import (
+    analyse_annotators,
+    analyse_noise,
+    build_report,
+    find_suspects,
+    load_dataset,
+    remove_dataset,
+)
 from noisyag_core.analysis.review import Queue, open_queue
 from noisyag_core.data.store import review_log
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.decisions import Decision, Review, decide, read_review, undo
-from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.label_sets import default_label_set, label_set
 from noisyag_core.stats.posterior import posterior
 
 
@@ -177,6 +185,12 @@ def test_the_report_has_every_part(cli, tmp_path):
 
 @pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.iterdir()))
 def test_every_awkward_file_gets_a_report(file):
-    body = build_report(add(INPUTS / file)).partition("<body>")[2]
-    assert body.count("<h2>") == 7
+    dataset = add(INPUTS / file)
+    body = build_report(dataset).partition("<body>")[2]
+    sections = dict(re.findall(r"<h2>(.*?)</h2>(.*?)(?=<h2>|$)", body, re.S))
+    noise = analyse_noise(dataset, default_label_set(dataset))
+    assert html.escape(noise.finding) in sections["Overview"]
+    assert html.escape(analyse_annotators(dataset).finding) in sections["Annotators"]
+    assert dataset.digest in sections["To repeat this"]
+    assert all(re.search(r"<p[^>]*>\w|<table|plotly", part) for part in sections.values())
     assert "<img" not in body

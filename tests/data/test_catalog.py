@@ -1,10 +1,6 @@
 """Downloads, from a local mirror of the authors' files."""
 
 import pickle
-import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -13,19 +9,6 @@ import pytest
 from noisyag_core import InputError, analyse_noise, get_dataset, list_datasets
 from noisyag_core.data import upstream
 from noisyag_core.data.catalog import CATALOG
-
-
-@pytest.fixture
-def mirror(data_folder, tmp_path, monkeypatch):
-    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path / "home"))
-    folder = shutil.copytree(
-        data_folder / "upstream", tmp_path / "mirror", copy_function=shutil.copyfile
-    )
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", folder
-        server.shutdown()
 
 
 def test_10k(cli, mirror):

@@ -197,3 +197,16 @@ def test_a_study_varies_one_thing():
         60,
         160,
     }
+
+
+@pytest.mark.slow
+def test_only_the_noisy_student_trains_under_dropout():
+    def losses(method, **options):
+        settings = {"kind": "self-train", "labels": "gold", "labelled": 20, "steps": 8}
+        points = run_here(method=method, options={"rounds": 1, **options}, **settings).curves()
+        return [[point["loss"] for point in points if point["round"] == n] for n in (0, 1)]
+
+    plain, (teacher, student) = losses("self-train"), losses("noisy-student", dropout=0.8)
+    assert losses("noisy-student", dropout=0.0) == plain
+    assert teacher == plain[0]
+    assert student[-1] > plain[1][-1]

@@ -119,3 +119,12 @@ def test_the_identity_of_a_run():
 
 def test_a_loss_that_is_not_finite_fails_the_run():
     assert "not finite" in run_here(model="mlp", lr=1e30, expect="failed").job.state().error
+
+
+@pytest.mark.slow
+def test_a_fit_stops_after_its_patience_unless_its_length_is_given():
+    run = run_here(eval_every=1)
+    scores = [point["selection"] for point in run.curves()[1:]]
+    schedule = schedule_for(run.config, (run.predictions()["split"] == "train").sum())
+    assert len(scores) == scores.index(max(scores)) + 1 + schedule.patience < schedule.steps
+    assert run_here(eval_every=1, steps=len(scores) + 9).summary()["step"] == len(scores) + 9

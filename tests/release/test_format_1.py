@@ -1,0 +1,64 @@
+"""A workspace that release 8ea9f4b stored opens whole. This test stays for good.
+
+`format-1.zip` holds 160 simulated stories, a saved label set, review decisions with skips and an
+undo, a finished run and a cancelled one. `format-1.json` is what the release read from it, and the
+losses of the cancelled run's unbroken equal. Neither file is ever written again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import work_on
+
+import noisyag_core as noisyag
+from noisyag_core.labels.decisions import read_review
+
+READ = json.loads(Path(__file__).with_name("format-1.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, monkeypatch):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path))
+
+
+def test_the_dataset():
+    dataset = noisyag.load_dataset("stories")
+    assert dataset.digest == READ["digest"]
+    assert dataset.summary().items() >= READ["dataset"].items()
+
+
+@pytest.mark.parametrize("name", READ["labels"])
+def test_a_label_set_keeps_its_draws(name):
+    table = noisyag.analyse_noise("stories", name).table()
+    assert dict(zip(table["item"], table["label"], strict=True)) == READ["labels"][name]
+
+
+def test_the_review():
+    dataset = noisyag.load_dataset("stories")
+    review, ids = read_review(dataset), dataset.items["item"]
+    decided = dict(zip(ids, dataset.class_names(review.checked), strict=True))
+    assert {item: name for item, name in decided.items() if name} == READ["checked"]
+    assert ids[review.audited].tolist() == READ["random picks"]
+    assert ids[review.reserved].tolist() == READ["test rows"]
+
+
+@pytest.mark.slow
+def test_the_finished_run():
+    expected = READ["finished"]
+    run = noisyag.load_run(expected["run"])
+    assert run in noisyag.list_runs(noisyag.load_dataset("stories"))
+    assert run.summary()["test_accuracy"] == expected["test_accuracy"]
+    assert [point["loss"] for point in run.curves()] == expected["losses"]
+    assert noisyag.predict(run, expected["texts"])["label"].tolist() == expected["predicted"]
+
+
+@pytest.mark.slow
+def test_the_cancelled_run_resumes():
+    run = noisyag.load_run(READ["cancelled"]["run"])
+    assert run.status == "cancelled"
+    assert work_on(run).status == "done"
+    losses = [point["loss"] for point in run.curves()]
+    assert losses[1:] == pytest.approx(READ["cancelled"]["losses"][1:], rel=1e-3)
