@@ -1,1 +1,1 @@
-"""Models, methods and the one loop that trains them all."""
+"""Models, methods and the loop that trains them on texts."""

@@ -14,7 +14,7 @@ Labels = Annotated[
 ]
 Features = Annotated[str, Option(help="tfidf, or an encoder such as minilm.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="Decides every random draw.")]
+Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="Seeds the random draws.")]
 LabelSeed = Annotated[
     int | None, Option(min=0, max=MAX_SEED, help="Draws the label set alone. Default: --seed.")
 ]
