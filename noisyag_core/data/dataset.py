@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from noisyag_core.stats import seeds
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 
 READY_MADE = ("best", "med", "worst")
 Part = Literal["items", "dev", "test"]
 PARTS: tuple[Part, ...] = ("items", "dev", "test")
+Drawn = Literal["items", "votes", "texts", "dev"]
 
 
 def no_items() -> pd.DataFrame:
@@ -37,6 +39,21 @@ class Dataset:
         dev, test: Further items with gold, which no label set covers.
         groups: The group of each annotator, or nothing.
         validation: The rows of `items` that the data's authors hold out, or nothing.
+        ordered: Whether the classes are a scale.
+        models: The annotators that are models, not people.
+        gold_is: How the items with gold were chosen.
+        slices: The file's other columns that are constant within an item, a row for each item.
+        annotation_slices: Those that vary within an item, a row for each annotation. `time` is
+            when the label was given, and `seconds` is the time spent on it.
+        columns: The role of each of the file's columns, or `unused`.
+        import_options: The options of the first import, which an update reuses.
+        has_ids: Whether the ids are the file's own, and not numbers that the import gave.
+        anonymous: Whether the annotators stand for counted votes, and not for persons.
+        parent: `NAME`, for the dataset `NAME.QUESTION`.
+        version: Counts from 1. `stored` is when it was added, in seconds since 1970.
+        lineage: What the versions of one dataset share, and a later dataset of its name does not.
+            It is empty for a dataset that is built in, not stored, or first stored in format 1.
+        first: Version 1, for a later version that has no lineage. Its items keep their draws.
     """
 
     name: str
@@ -52,6 +69,25 @@ class Dataset:
     notes: tuple[str, ...] = ()
     credit: str = ""
     simulated: bool = False
+    ordered: bool = False
+    models: tuple[str, ...] = ()
+    gold_is: Literal["random", "targeted"] = "random"
+    slices: pd.DataFrame = field(default_factory=pd.DataFrame)
+    annotation_slices: pd.DataFrame = field(default_factory=pd.DataFrame)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    import_options: Mapping[str, Any] = field(default_factory=dict)
+    has_ids: bool = True
+    anonymous: bool = False
+    parent: str = ""
+    version: int = 1
+    stored: float = 0.0
+    lineage: str = ""
+    first: "Dataset | None" = None
+
+    def __post_init__(self) -> None:
+        for name, rows in {"slices": self.items, "annotation_slices": self.annotations}.items():
+            if getattr(self, name).columns.empty:
+                vars(self)[name] = pd.DataFrame(index=rows.index)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -60,14 +96,24 @@ class Dataset:
         return f"Dataset({self.name!r}, {len(self)} items, {len(self.classes)} classes)"
 
     def __hash__(self) -> int:
-        return hash((self.name, self.digest))
+        return hash(self._identity)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Dataset) and (self.name, self.digest) == (other.name, other.digest)
+        return isinstance(other, Dataset) and self._identity == other._identity
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        roles = self.ordered, self.models, self.gold_is, self.anonymous
+        return self.address, self.lineage, self.stored, self.digest, roles
+
+    @property
+    def address(self) -> str:
+        """`NAME@VERSION`, which opens this version even after an update."""
+        return f"{self.name}@{self.version}"
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content. The name and the notes are no part of it."""
+        """A hash of the texts and labels. The name, notes, roles and slices are no part of it."""
         header = [self.classes, self.annotators, self.groups, self.validation, [*self.ready_made]]
         digest = hashlib.sha256(json.dumps(header).encode())
         columns = [*self.ready_made.values(), self.annotations.to_numpy()]
@@ -105,6 +151,45 @@ class Dataset:
         rows, annotators, labels = (column.to_numpy() for _, column in self.annotations.items())
         return Votes(rows, annotators, labels, len(self), len(self.annotators), len(self.classes))
 
+    @cached_property
+    def text_groups(self) -> np.ndarray:
+        """One number for each distinct text, and -1 for an item without one."""
+        texts = self.items["text"]
+        return np.where(texts == "", NONE, pd.factorize(texts)[0])
+
+    def stream(self, seed: int, *purpose: object, over: Drawn = "items") -> np.random.Generator:
+        """The generator for one purpose, whose `random` and `permutation` follow ids, not rows.
+
+        A dataset without a lineage draws by row, as format 1 did.
+
+        Args:
+            over: What each draw is for: an item, a vote, one of `text_groups`, or a dev row.
+        """
+        if self.lineage:
+            return seeds.KeyedStream(seed, purpose, self._keys(over))
+        if self.first is None:
+            return seeds.stream(seed, *purpose)
+        return seeds.KeyedStream(seed, purpose, self._keys(over), self.first._keys(over))
+
+    def _keys(self, over: Drawn) -> np.ndarray:
+        if over == "dev":
+            return seeds.keys_of(self.dev["text"])
+        if over == "votes":
+            votes, annotators = self.votes(), seeds.keys_of(self.annotators)
+            return seeds.mixed(self._item_keys[votes.rows]) ^ annotators[votes.annotators]
+        if over == "texts":
+            lowest = pd.Series(self._item_keys).groupby(self.text_groups).min()
+            return lowest.drop(NONE, errors="ignore").to_numpy()
+        return self._item_keys
+
+    @cached_property
+    def _item_keys(self) -> np.ndarray:
+        """Without ids an item is known by its text, and copies of a text by their numbers."""
+        if self.has_ids:
+            return seeds.keys_of(self.items["item"])
+        in_turn = self.items.sort_values("item", key=lambda ids: ids.str.zfill(20))
+        return seeds.keys_of(in_turn["text"])[np.argsort(in_turn.index)]
+
     def class_names(self, codes: np.ndarray) -> np.ndarray:
         """The names of class codes, with `None` for a missing one."""
         return np.array([*self.classes, None], dtype=object)[codes]
@@ -126,6 +211,11 @@ class Dataset:
             "annotators": len(self.annotators),
             "classes": list(self.classes),
             "gold": int((self.gold != NONE).sum()),
+            "annotator_names": list(self.annotators),
+            "models": list(self.models),
+            "ordered": self.ordered,
+            "columns": dict(self.columns),
+            "version": self.version,
             "dev": len(self.dev),
             "test": len(self.test),
             "ready_made": list(self.ready_made),

@@ -1,25 +1,64 @@
-"""Datasets in the workspace."""
+"""Datasets in the workspace. Each is a line of versions, and a version's content never changes."""
 
+import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Literal
 
-import pandas as pd
+from pydantic import BaseModel
 
-from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data import tables
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.storage import DamagedError
 
 DEMO = "demo"
-_LISTS = ("classes", "annotators", "groups", "validation", "notes")
+BUILT_IN = {DEMO: "noisyag_core.data.demo:demo_dataset"}
+"""The datasets that every workspace has, each with the cached function that makes it."""
+
+WHOLE_EVERY = 10
+"""Versions 1, 11, 21 and so on are stored whole, which bounds the patches that a load applies."""
+_HEADER = "dataset.json"
+
+
+class Header(BaseModel):
+    """A version's `dataset.json`: the fields of a Dataset that are no tables, and its digest."""
+
+    classes: tuple[str, ...]
+    annotators: tuple[str, ...]
+    groups: tuple[str, ...]
+    validation: tuple[int, ...]
+    notes: tuple[str, ...]
+    credit: str
+    simulated: bool
+    digest: str
+    ordered: bool = False
+    models: tuple[str, ...] = ()
+    gold_is: Literal["random", "targeted"] = "random"
+    columns: dict[str, str] = {}
+    import_options: dict[str, Any] = {}
+    has_ids: bool = True
+    anonymous: bool = False
+    parent: str = ""
+    stored: float = 0.0
+    lineage: str = ""
 
 
 def dataset_folder(name: str) -> Path:
     return storage.workspace() / "datasets" / storage.check_name(name)
+
+
+def version_folder(name: str, version: int) -> Path:
+    return dataset_folder(name) / "versions" / str(version) if version > 1 else dataset_folder(name)
 
 
 def cache_folder(dataset: Dataset) -> Path:
@@ -27,12 +66,28 @@ def cache_folder(dataset: Dataset) -> Path:
     return storage.workspace() / "cache" / dataset.digest
 
 
-def saved_labels_folder(dataset: Dataset) -> Path:
-    return storage.workspace() / "labels" / dataset.name
+def saved_labels_folder(dataset: Dataset | str) -> Path:
+    return storage.workspace() / "labels" / name_of(dataset)
 
 
-def review_log(dataset: Dataset) -> Path:
-    return storage.workspace() / "reviews" / dataset.name / "decisions.jsonl"
+def review_log(dataset: Dataset | str) -> Path:
+    return storage.workspace() / "reviews" / name_of(dataset) / "decisions.jsonl"
+
+
+def split_address(address: str) -> tuple[str, int | None]:
+    """`NAME@2` as its name and version. A plain name has no version."""
+    found = re.fullmatch(r"(.+)@([0-9]{1,9})", address)
+    return (found[1], int(found[2])) if found else (address, None)
+
+
+def name_of(dataset: Dataset | str) -> str:
+    return dataset.name if isinstance(dataset, Dataset) else split_address(dataset)[0]
+
+
+def stored_names() -> list[str]:
+    """The folders under `datasets/`, whether or not they can be opened."""
+    folders = storage.children(storage.workspace() / "datasets")
+    return [each.name for each in folders if each.is_dir() and storage.is_safe_name(each.name)]
 
 
 def list_datasets() -> list[str]:
@@ -42,8 +97,17 @@ def list_datasets() -> list[str]:
         >>> noisyag.list_datasets()[0]
         'demo'
     """
-    folders = storage.children(storage.workspace() / "datasets")
-    return access.readable([DEMO, *(folder.name for folder in folders)])
+    return access.readable([*dict.fromkeys([*BUILT_IN, *stored_names()])])
+
+
+def is_built_in(name: str) -> bool:
+    """A dataset that was stored before a built-in one took its name keeps the name."""
+    return name == DEMO or (name in BUILT_IN and not dataset_folder(name).is_dir())
+
+
+def newest_version(name: str) -> int:
+    later = storage.children(dataset_folder(name) / "versions")
+    return max((int(each.name) for each in later if each.name.isdecimal()), default=1)
 
 
 def check_free(name: str) -> None:
@@ -51,8 +115,40 @@ def check_free(name: str) -> None:
     if name.casefold() in map(str.casefold, list_datasets()):
         raise InputError(
             f"A dataset named {quoted(name)} exists already, and nothing was replaced. "
-            "Choose another name, or remove that dataset first."
+            "Choose another name, or update that dataset to add a version to it."
         )
+    if dataset_folder(name).exists():
+        raise DamagedError(dataset_folder(name), "Remove it, or choose another name.")
+
+
+def check_stored(name: str) -> None:
+    """Refuse to change a dataset that is built in, or that a visitor may only read."""
+    if is_built_in(name):
+        raise InputError(f"{quoted(name)} is built in, and cannot be changed or removed.")
+    storage.check_writable(dataset_folder(name))
+
+
+def check_current(dataset: Dataset) -> None:
+    """Refuse a dataset that was removed since it was opened. An earlier version passes.
+
+    To write on the strength of this, hold the workspace lock around the check and the write.
+    """
+    if not is_stored(dataset.address, dataset.lineage, dataset.digest):
+        raise InputError(
+            f"{quoted(dataset.name)} was removed or replaced after it was opened here, so nothing "
+            "was changed. Open it again."
+        )
+
+
+def is_stored(address: str, lineage: str, digest: str) -> bool:
+    """Whether the version at this address is still the one with this lineage and digest."""
+    name, version = split_address(address)
+    if name not in list_datasets():
+        return False
+    with suppress(InputError):
+        found = load_dataset(name) if is_built_in(name) else read_header(name, version or 1)
+        return (found.lineage, found.digest) == (lineage, digest)
+    return False
 
 
 @contextmanager
@@ -60,7 +156,7 @@ def scratch_folder() -> Iterator[Path]:
     """A folder for one import. It goes afterwards, as does any left by a killed import."""
     root = storage.workspace() / "scratch"
     with storage.lock(storage.workspace() / "locks" / "scratch"):
-        shutil.rmtree(root, ignore_errors=True)
+        storage.discard(root)
         root.mkdir()
         try:
             yield root
@@ -68,24 +164,60 @@ def scratch_folder() -> Iterator[Path]:
             shutil.rmtree(root, ignore_errors=True)
 
 
-def save_dataset(dataset: Dataset) -> None:
+def write_version(dataset: Dataset, folder: Path, before: Dataset | None = None) -> None:
+    """Fill a folder with a version: whole, or as its differences from the one before."""
+    if before:
+        tables.write_patches(dataset, before, folder)
+    else:
+        tables.write_whole(dataset, folder)
+    _write_header(dataset, folder)
+
+
+def _write_header(dataset: Dataset, folder: Path) -> None:
+    header = Header.model_validate(dataset, from_attributes=True)
+    storage.write_json(folder / _HEADER, header.model_dump(mode="json"))
+
+
+def save_dataset(dataset: Dataset) -> Dataset:
+    """Store a new dataset as its version 1, and return it as it was stored."""
+    vars(dataset).update(lineage=uuid.uuid4().hex[:16], stored=time.time(), version=1, first=None)
     with scratch_folder() as folder:
-        for part in PARTS:
-            dataset.part(part).to_parquet(folder / f"{part}.parquet", index=False)
-        dataset.annotations.to_parquet(folder / "annotations.parquet", index=False)
-        pd.DataFrame(dict(dataset.ready_made)).to_parquet(
-            folder / "ready_made.parquet", index=False
-        )
-        header = {key: getattr(dataset, key) for key in (*_LISTS, "credit", "simulated", "digest")}
-        storage.write_json(folder / "dataset.json", header)
+        write_version(dataset, folder)
         with storage.workspace_lock():
             check_free(dataset.name)
-            dataset_folder(dataset.name).parent.mkdir(exist_ok=True)
-            folder.rename(dataset_folder(dataset.name))
+            storage.discard(saved_labels_folder(dataset))  # Left by an earlier one of this name.
+            storage.discard(review_log(dataset).parent)
+            with storage.staged(dataset_folder(dataset.name)) as temporary:
+                folder.rename(temporary)
+    return dataset
+
+
+def set_roles(
+    dataset: Dataset | str, *, models: Sequence[str] | None = None, ordered: bool | None = None
+) -> Dataset:
+    """Say which annotators are models, or whether the classes are a scale. Updates keep both."""
+    dataset = load_dataset(dataset)
+    check_stored(dataset.name)
+    if unknown := [name for name in models or () if name not in dataset.annotators]:
+        raise InputError(
+            f"{quoted(dataset.name)} has no annotator {listed(unknown)}. "
+            f"Use some of {listed(dataset.annotators)}."
+        )
+    with storage.workspace_lock():
+        check_current(dataset)
+        dataset = load_dataset(dataset.address)
+        models = dataset.models if models is None else tuple(dict.fromkeys(models))
+        ordered = dataset.ordered if ordered is None else ordered
+        changed = replace(dataset, models=models, ordered=ordered)
+        _write_header(changed, version_folder(dataset.name, dataset.version))
+    return changed
 
 
 def load_dataset(name: str | Dataset) -> Dataset:
-    """Open a dataset of the workspace by its name. One that is open already is handed back.
+    """Open a dataset of the workspace. One that is open already is handed back.
+
+    Args:
+        name: Its name for the newest version, or `NAME@2` for one version.
 
     Example:
         >>> noisyag.load_dataset("demo")
@@ -93,32 +225,56 @@ def load_dataset(name: str | Dataset) -> Dataset:
     """
     if isinstance(name, Dataset):
         return name
+    name, version = split_address(name)
     if name not in (names := list_datasets()):
         adding = ", or add it with `noisyag data add` or `noisyag data get`"
         raise InputError(
             f"There is no dataset named {quoted(name)}. "
             f"Use one of {listed(names)}{'' if access.is_classroom() else adding}."
         )
-    if name == DEMO:
-        from noisyag_core.data.demo import demo_dataset
+    newest = newest_version(name)
+    version = newest if version is None else version
+    if not 1 <= version <= newest:
+        raise InputError(f"{quoted(name)} has no version {version}. Its newest is {newest}.")
+    if is_built_in(name):
+        return resolve_name(BUILT_IN[name])()
+    try:
+        folders = _folders_behind(name, version)
+        return _read(name, version, folders, _stamps(folders))
+    except DamagedError as error:
+        damaged = f"{name}@{version}" if version > 1 else name
+        remedy = f"Restore it from a backup, or remove {quoted(damaged)}."
+        raise DamagedError(error.path, remedy) from error
 
-        return demo_dataset()
-    header = dataset_folder(name) / "dataset.json"
-    return _read(header, header.stat().st_mtime_ns)
+
+def read_header(name: str, version: int) -> Header:
+    with storage.reading(path := version_folder(name, version) / _HEADER):
+        return Header(**storage.read_json(path))
+
+
+def _folders_behind(name: str, version: int) -> tuple[Path, ...]:
+    whole = version - (version - 1) % WHOLE_EVERY
+    return tuple(version_folder(name, each) for each in range(whole, version + 1))
+
+
+def _stamps(folders: Sequence[Path]) -> tuple[object, ...]:
+    """What changes when a file is written, so that the cache of loaded versions notices."""
+    with storage.reading(folders[-1]):
+        files = [path.stat() for folder in folders for path in folder.glob("[!.]*.*")]
+    return tuple((file.st_ino, file.st_mtime_ns, file.st_size) for file in files)
 
 
 @lru_cache(maxsize=4)
-def _read(path: Path, _written: int) -> Dataset:
-    header = storage.read_json(path)
-    digest = header.pop("digest")
-    tables: dict[str, Any] = {
-        name: pd.read_parquet(path.with_name(f"{name}.parquet"))
-        for name in (*PARTS, "annotations", "ready_made")
-    }
-    tables["ready_made"] = {name: codes.to_numpy() for name, codes in tables["ready_made"].items()}
-    header.update({key: tuple(header[key]) for key in _LISTS})
-    dataset = Dataset(name=path.parent.name, **header, **tables)
-    vars(dataset)["digest"] = digest  # Hashing every text again would slow each command.
+def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) -> Dataset:
+    header = read_header(name, version)
+    dataset = Dataset(
+        name=name,
+        version=version,
+        first=load_dataset(f"{name}@1") if version > 1 and not header.lineage else None,
+        **header.model_dump(exclude={"digest"}),
+        **tables.read_tables(folders, began_in_format_1=not header.lineage),
+    )
+    vars(dataset)["digest"] = header.digest  # Hashing every text again would slow each command.
     return dataset
 
 
@@ -127,6 +283,5 @@ def delete_dataset(dataset: Dataset) -> None:
     storage.discard(saved_labels_folder(dataset))
     storage.discard(review_log(dataset).parent)
     storage.discard(dataset_folder(dataset.name))
-    others = storage.children(storage.workspace() / "datasets")
-    if all(storage.read_json(o / "dataset.json")["digest"] != dataset.digest for o in others):
+    if all(read_header(name, 1).digest != dataset.digest for name in stored_names()):
         storage.discard(cache_folder(dataset))

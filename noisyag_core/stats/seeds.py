@@ -1,6 +1,10 @@
 """Random streams. Each purpose has its own, so that one draw never shifts another."""
 
+import hashlib
 import zlib
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +18,60 @@ def stream(seed: int, *purpose: object) -> np.random.Generator:
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"The seed {seed} is out of range. Use one from 0 to {MAX_SEED}.")
     return np.random.default_rng([seed, *(zlib.crc32(str(part).encode()) for part in purpose)])
+
+
+def keys_of(names: Iterable[str]) -> np.ndarray:
+    """A 64-bit key for each name, the same on any machine. Each repeat of a name has its own."""
+    seen: Counter[str] = Counter()
+    digests = []
+    for name in np.asarray(names, dtype=object):
+        seen[name] += 1
+        digests.append(hashlib.blake2b(f"{seen[name]} {name}".encode(), digest_size=8).digest())
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def mixed(keys: np.ndarray) -> np.ndarray:
+    """SplitMix64's output function: one to one, and each bit of a key stirs all 64."""
+    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> 31)
+
+
+class KeyedStream(np.random.Generator):
+    """A stream whose `random` and `permutation` give each key a draw that ignores the other keys.
+
+    Args:
+        keys: One for each position along the last axis of a draw.
+        earlier: Keys that were once drawn for by position, in that order. They keep those draws.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        purpose: tuple[object, ...],
+        keys: np.ndarray,
+        earlier: np.ndarray | None = None,
+    ) -> None:
+        super().__init__(stream(seed, *purpose).bit_generator)
+        self._keys, self._salts = keys, stream(seed, "salts", *purpose)
+        earlier = keys[:0] if earlier is None else earlier
+        self._earlier = len(earlier)
+        _, self._now, self._then = np.intersect1d(keys, earlier, return_indices=True)
+
+    def random(self, size: Any) -> np.ndarray:  # type: ignore[override]
+        *layers, _ = np.atleast_1d(size)
+        draws = self._by_key(*layers).reshape(size)
+        draws[..., self._now] = super().random((*layers, self._earlier))[..., self._then]
+        return draws
+
+    def permutation(self, count: int) -> np.ndarray:  # type: ignore[override]
+        draws, places = self._by_key().reshape(count), super().permutation(self._earlier).argsort()
+        draws[self._now] = (places[self._then] + 0.5) / self._earlier
+        return draws.argsort()
+
+    def _by_key(self, *layers: int) -> np.ndarray:
+        salts = self._salts.integers(2**64, size=(*layers, 1), dtype=np.uint64)
+        return (mixed(self._keys ^ salts) >> 11) * 2.0**-53
 
 
 def sample(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

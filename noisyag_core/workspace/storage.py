@@ -20,9 +20,31 @@ from noisyag_core.errors import InputError
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-FORMAT = 1
+FORMAT = 2
 _NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
 _LONGEST_NAME = 60
+
+
+class DamagedError(InputError):
+    """A stored file that is missing or cannot be read."""
+
+    def __init__(self, path: Path, remedy: str = "Restore it from a backup, or remove it.") -> None:
+        super().__init__(path, remedy)
+        self.path, self.remedy = path, remedy
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged or missing. {self.remedy}"
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report whatever goes wrong in making sense of a stored file as damage to that file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each format's parser has errors of its own.
+        raise DamagedError(path) from error
 
 
 def workspace() -> Path:
@@ -67,23 +89,47 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """Yield a temporary path, and rename the file or folder made there to `target` on success."""
+    """Yield a temporary path, and rename the file or folder made there to `target` on success.
+
+    It is on the disk before it has its name, so a power cut leaves the old or the new, whole.
+    """
     check_writable(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield temporary
+        for path in [*temporary.rglob("*"), temporary]:
+            _sync(path)
         temporary.replace(target)
+        _sync(target.parent)
     finally:
-        shutil.rmtree(temporary, ignore_errors=True)
-        temporary.unlink(missing_ok=True)
+        _delete(temporary)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _delete(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    path.unlink(missing_ok=True)
+
+
+def clear_temporaries(folder: Path) -> None:
+    """Remove what killed writers left in a folder. The caller knows that none is at work there."""
+    for path in [*folder.rglob(".*.tmp")]:
+        _delete(path)
 
 
 def discard(folder: Path) -> None:
-    """Remove a folder so that it is never seen half gone."""
+    """Remove a folder or a file so that it is never seen half gone."""
     check_writable(folder)
     if folder.exists():
-        shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.tmp")))
+        _delete(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.tmp")))
 
 
 def children(folder: Path) -> list[Path]:
@@ -98,8 +144,9 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    content = json.loads(path.read_bytes())
-    check_format(content.pop("format"), path)
+    with reading(path):
+        content = json.loads(path.read_bytes())
+        check_format(content.pop("format"), path)
     return content
 
 
@@ -115,16 +162,25 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    with safetensors.safe_open(path, "np") as file:
+    with reading(path), safetensors.safe_open(path, "np") as file:
         check_format(file.metadata()["format"], path)
         return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a file of arrays is there, and as long as its header says."""
+    try:
+        with safetensors.safe_open(path, "np"):
+            return True
+    except (OSError, safetensors.SafetensorError):
+        return False
+
+
 def cached(path: Path, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """The arrays at `path`. They are computed once, however many processes ask."""
-    if not path.exists():
+    """The arrays at `path`. They are computed once, however many processes ask, or if damaged."""
+    if not is_whole(path):
         with lock(path.with_suffix(".lock")):
-            if not path.exists():
+            if not is_whole(path):
                 write_arrays(path, compute())
     return read_arrays(path)
 

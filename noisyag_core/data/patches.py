@@ -1,0 +1,54 @@
+"""A table stored as its differences from an earlier one, the base.
+
+A patch has the table's columns, and the base's row behind each row. A cell that equals the base's
+is null, which costs next to nothing in Parquet.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from noisyag_core.stats.counts import NONE
+
+SOURCE = "noisyag:source"
+
+
+def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """These rows, with a row of nulls for each -1."""
+    return table.take(pa.array(rows, mask=rows == NONE)) if table.num_columns else table
+
+
+def make_patch(table: pa.Table, base: pa.Table, source: np.ndarray) -> pa.Table:
+    """`source` holds the base's row for each row of the table, or -1."""
+    if not table.num_columns:
+        return table
+    old = take(base, source)
+    for name in set(table.column_names) & set(base.column_names):
+        emptied = pc.and_(table[name].is_null(), old[name].is_valid())
+        source = np.where(emptied.to_numpy(), NONE, source)  # Its null would read as "unchanged".
+    old = take(base, source)
+    for index, name in _comparable(table, base):
+        unchanged = pc.equal(table[name], old[name]).fill_null(False)
+        table = table.set_column(index, name, pc.if_else(unchanged, None, table[name]))
+    return table.append_column(SOURCE, pa.array(source))
+
+
+def apply_patch(patch: pa.Table, base: pa.Table) -> pa.Table:
+    if not patch.num_columns:
+        return patch
+    table, old = patch.drop_columns(SOURCE), take(base, patch[SOURCE].to_numpy())
+    for index, name in _comparable(table, base):
+        table = table.set_column(index, name, pc.coalesce(table[name], old[name]))
+    return table
+
+
+def _comparable(table: pa.Table, base: pa.Table) -> list[tuple[int, str]]:
+    """The columns of plain values that the base has too, with the same type."""
+    in_base = {each.name: each.type for each in base.schema}
+    return [
+        (index, each.name)
+        for index, each in enumerate(table.schema)
+        if each.type == in_base.get(each.name)
+        and (pa.types.is_primitive(each.type) or pa.types.is_large_string(each.type))
+        and not pa.types.is_null(each.type)
+    ]

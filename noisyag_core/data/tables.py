@@ -1,0 +1,116 @@
+"""The Parquet files of one version: whole tables, or patches to those of the version before."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data.patches import SOURCE, apply_patch, make_patch, take
+from noisyag_core.stats.counts import NONE
+from noisyag_core.workspace import storage
+
+Tables = dict[str, pa.Table]
+_BY_ITEM = ("items", "ready_made", "slices")
+_BY_VOTE = ("annotations", "annotation_slices")
+_NAMES = (*_BY_ITEM, *_BY_VOTE, "dev", "test")
+_SINCE_FORMAT_2 = ("slices", "annotation_slices")
+_ORDER = "order.parquet"
+
+
+def positions(wanted: Any, among: Any) -> np.ndarray:
+    """Where each wanted value first stands among the others, or -1."""
+    among = pd.Index(among)
+    firsts = np.flatnonzero(~among.duplicated())
+    return np.append(firsts, NONE)[among[firsts].get_indexer(pd.Index(wanted))]
+
+
+def write_whole(dataset: Dataset, folder: Path) -> None:
+    for name, table in _tables_of(dataset).items():
+        pq.write_table(table, folder / f"{name}.parquet", write_page_checksum=True)
+
+
+def write_patches(dataset: Dataset, before: Dataset, folder: Path) -> None:
+    order = positions(dataset.items["item"], before.items["item"])
+    annotators = positions(before.annotators, dataset.annotators)
+    tables, bases = _tables_of(dataset), _lined_up(_tables_of(before), order, annotators)
+    votes, old_votes = (
+        each["annotations"]["row"].to_numpy() * len(dataset.annotators)
+        + each["annotations"]["annotator"].to_numpy()
+        for each in (tables, bases)
+    )
+    sources = {
+        **{
+            part: positions(dataset.part(part)["text"], before.part(part)["text"]) for part in PARTS
+        },
+        **dict.fromkeys(_BY_ITEM, np.arange(len(dataset))),
+        **dict.fromkeys(_BY_VOTE, positions(votes, old_votes)),
+    }
+    files = {f"{n}.patch.parquet": make_patch(tables[n], bases[n], sources[n]) for n in _NAMES}
+    metadata = {"annotators": json.dumps(annotators.tolist())}
+    for name, table in {**files, _ORDER: pa.table({SOURCE: order}, metadata=metadata)}.items():
+        steps = {c: "DELTA_BINARY_PACKED" for c in table.column_names if c == SOURCE}
+        pq.write_table(
+            table,
+            folder / name,
+            compression="zstd",
+            use_dictionary=[column for column in table.column_names if column not in steps],
+            column_encoding=steps,
+            write_page_checksum=True,
+        )
+
+
+def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, Any]:
+    """A Dataset's tables, from the folder of a whole version and those of the patches after it."""
+    tables: Tables = {}
+    for name in _NAMES:
+        path = folders[0] / f"{name}.parquet"
+        absent = began_in_format_1 and name in _SINCE_FORMAT_2 and not path.exists()
+        tables[name] = pa.table({}) if absent else _read(path)
+    for folder in folders[1:]:
+        with storage.reading(folder / _ORDER):
+            order = _read(folder / _ORDER)
+            annotators = np.array(json.loads(order.schema.metadata[b"annotators"]), np.int64)
+            tables = _lined_up(tables, order[SOURCE].to_numpy(), annotators)
+        for name in _NAMES:
+            with storage.reading(path := folder / f"{name}.patch.parquet"):
+                tables[name] = apply_patch(_read(path), tables[name])
+    frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}
+    ready_made = {name: codes.to_numpy() for name, codes in frames["ready_made"].items()}
+    return frames | {"ready_made": ready_made}
+
+
+def _read(path: Path) -> pa.Table:
+    with storage.reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read()
+
+
+def _tables_of(dataset: Dataset) -> Tables:
+    frames = {name: getattr(dataset, name) for name in _NAMES}
+    frames["ready_made"] = pd.DataFrame(dict(dataset.ready_made))
+    return {name: pa.Table.from_pandas(f, preserve_index=False) for name, f in frames.items()}
+
+
+def _lined_up(tables: Tables, order: np.ndarray, annotators: np.ndarray) -> Tables:
+    """A version's tables in the next one's order, so that a sorted file is a small patch.
+
+    Args:
+        order: The row in this version of each item of the next, or -1.
+        annotators: The position in the next version of each annotator of this one, or -1.
+    """
+    votes = tables["annotations"]
+    rows = positions(votes["row"].to_numpy(), order)
+    by = annotators[votes["annotator"].to_numpy()]
+    kept = np.flatnonzero((rows != NONE) & (by != NONE))
+    kept = kept[np.lexsort((by[kept], rows[kept]))]
+    moved = {"annotations": pa.table({"row": rows, "annotator": by, "label": votes["label"]})}
+    return {
+        **tables,
+        **{name: take(tables[name], order) for name in _BY_ITEM},
+        **{name: take((tables | moved)[name], kept) for name in _BY_VOTE},
+    }
