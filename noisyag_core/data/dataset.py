@@ -18,7 +18,7 @@ from noisyag_core.stats.votes import Votes
 READY_MADE = ("best", "med", "worst")
 Part = Literal["items", "dev", "test"]
 PARTS: tuple[Part, ...] = ("items", "dev", "test")
-Drawn = Literal["items", "votes", "texts", "dev"]
+Drawn = Literal["items", "votes", "texts"] | np.ndarray
 
 
 def no_items() -> pd.DataFrame:
@@ -45,6 +45,7 @@ class Dataset:
         slices: The file's other columns that are constant within an item, a row for each item.
         annotation_slices: Those that vary within an item, a row for each annotation. `time` is
             when the label was given, and `seconds` is the time spent on it.
+        vectors: The file's columns of features, as float32 arrays with a row for each item.
         columns: The role of each of the file's columns, or `unused`.
         import_options: The options of the first import, which an update reuses.
         has_ids: Whether the ids are the file's own, and not numbers that the import gave.
@@ -74,6 +75,7 @@ class Dataset:
     gold_is: Literal["random", "targeted"] = "random"
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotation_slices: pd.DataFrame = field(default_factory=pd.DataFrame)
+    vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     import_options: Mapping[str, Any] = field(default_factory=dict)
     has_ids: bool = True
@@ -113,7 +115,7 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the texts and labels. The name, notes, roles and slices are no part of it."""
+        """A hash of the texts, labels and vectors, without the name, notes, roles and slices."""
         header = [self.classes, self.annotators, self.groups, self.validation, [*self.ready_made]]
         digest = hashlib.sha256(json.dumps(header).encode())
         columns = [*self.ready_made.values(), self.annotations.to_numpy()]
@@ -126,6 +128,8 @@ class Dataset:
                     digest.update(json.dumps(cells).encode())
         for column in columns:
             digest.update(f"{column.shape}".encode() + column.astype("<i8").tobytes())
+        for name, array in self.vectors.items():
+            digest.update(f"{name}{array.shape}".encode() + array.astype("<f4").tobytes())
         return digest.hexdigest()[:32]
 
     @cached_property
@@ -163,17 +167,17 @@ class Dataset:
         A dataset without a lineage draws by row, as format 1 did.
 
         Args:
-            over: What each draw is for: an item, a vote, one of `text_groups`, or a dev row.
+            over: What each draw is for: an item, a vote, one of `text_groups`, or each of some
+                rows, which count through the items and then the dev file.
         """
-        if self.lineage:
-            return seeds.KeyedStream(seed, purpose, self._keys(over))
-        if self.first is None:
+        if not (self.lineage or self.first):
             return seeds.stream(seed, *purpose)
-        return seeds.KeyedStream(seed, purpose, self._keys(over), self.first._keys(over))
+        earlier = self.first._keys(over) if self.first and isinstance(over, str) else None
+        return seeds.KeyedStream(seed, purpose, self._keys(over), earlier)
 
     def _keys(self, over: Drawn) -> np.ndarray:
-        if over == "dev":
-            return seeds.keys_of(self.dev["text"])
+        if isinstance(over, np.ndarray):
+            return np.concatenate([self._item_keys, seeds.keys_of(self.dev["text"])])[over]
         if over == "votes":
             votes, annotators = self.votes(), seeds.keys_of(self.annotators)
             return seeds.mixed(self._item_keys[votes.rows]) ^ annotators[votes.annotators]

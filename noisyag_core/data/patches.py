@@ -11,6 +11,14 @@ import pyarrow.compute as pc
 from noisyag_core.stats.counts import NONE
 
 SOURCE = "noisyag:source"
+_PLAIN = (
+    pa.types.is_boolean,
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_timestamp,
+    pa.types.is_large_string,
+    pa.types.is_fixed_size_binary,
+)
 
 
 def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
@@ -48,7 +56,5 @@ def _comparable(table: pa.Table, base: pa.Table) -> list[tuple[int, str]]:
     return [
         (index, each.name)
         for index, each in enumerate(table.schema)
-        if each.type == in_base.get(each.name)
-        and (pa.types.is_primitive(each.type) or pa.types.is_large_string(each.type))
-        and not pa.types.is_null(each.type)
+        if each.type == in_base.get(each.name) and any(test(each.type) for test in _PLAIN)
     ]

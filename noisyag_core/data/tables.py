@@ -16,10 +16,10 @@ from noisyag_core.stats.counts import NONE
 from noisyag_core.workspace import storage
 
 Tables = dict[str, pa.Table]
-_BY_ITEM = ("items", "ready_made", "slices")
+_BY_ITEM = ("items", "ready_made", "slices", "vectors")
 _BY_VOTE = ("annotations", "annotation_slices")
 _NAMES = (*_BY_ITEM, *_BY_VOTE, "dev", "test")
-_SINCE_FORMAT_2 = ("slices", "annotation_slices")
+_SINCE_FORMAT_2 = ("slices", "annotation_slices", "vectors")
 _ORDER = "order.parquet"
 
 
@@ -80,9 +80,11 @@ def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, A
         for name in _NAMES:
             with storage.reading(path := folder / f"{name}.patch.parquet"):
                 tables[name] = apply_patch(_read(path), tables[name])
+    stored = tables.pop("vectors")
+    vectors = {name: _from_bytes(stored[name]) for name in stored.column_names}
     frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}
     ready_made = {name: codes.to_numpy() for name, codes in frames["ready_made"].items()}
-    return frames | {"ready_made": ready_made}
+    return frames | {"ready_made": ready_made, "vectors": vectors}
 
 
 def _read(path: Path) -> pa.Table:
@@ -91,9 +93,21 @@ def _read(path: Path) -> pa.Table:
 
 
 def _tables_of(dataset: Dataset) -> Tables:
-    frames = {name: getattr(dataset, name) for name in _NAMES}
+    frames = {name: getattr(dataset, name) for name in _NAMES if name != "vectors"}
     frames["ready_made"] = pd.DataFrame(dict(dataset.ready_made))
-    return {name: pa.Table.from_pandas(f, preserve_index=False) for name, f in frames.items()}
+    tables = {name: pa.Table.from_pandas(f, preserve_index=False) for name, f in frames.items()}
+    vectors = {name: _as_bytes(array) for name, array in dataset.vectors.items()}
+    return tables | {"vectors": pa.table(vectors)}
+
+
+def _as_bytes(vectors: np.ndarray) -> pa.Array:
+    """Each vector as one cell, so that a patch can leave an unchanged one out."""
+    cells = pa.py_buffer(np.ascontiguousarray(vectors, "<f4"))
+    return pa.Array.from_buffers(pa.binary(4 * vectors.shape[1]), len(vectors), [None, cells])
+
+
+def _from_bytes(column: pa.ChunkedArray) -> np.ndarray:
+    return np.frombuffer(bytearray().join(column.to_pylist()), "<f4").reshape(len(column), -1)
 
 
 def _lined_up(tables: Tables, order: np.ndarray, annotators: np.ndarray) -> Tables:

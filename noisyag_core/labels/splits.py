@@ -1,7 +1,6 @@
 """Drawing the test, trusted and validation rows. No draw looks at a gold value."""
 
 import numpy as np
-import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
@@ -15,9 +14,7 @@ FEWEST_DEV = 10
 
 
 def text_groups(dataset: Dataset) -> np.ndarray:
-    """One number for each distinct text, and -1 for an item without one."""
-    texts = dataset.items["text"]
-    return np.where(texts == "", NONE, pd.factorize(texts)[0])
+    return dataset.text_groups
 
 
 def draw_groups(
@@ -35,7 +32,9 @@ def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.nda
     has_gold = (dataset.gold != NONE) & (groups != NONE)
     if len(dataset.test) or has_gold.sum() < FEWEST_FOR_TEST:
         return np.zeros(len(dataset), bool)
-    return draw_groups(groups, has_gold, has_gold.sum() // 5, stream(seed, "test"))
+    return draw_groups(
+        groups, has_gold, has_gold.sum() // 5, dataset.stream(seed, "test", over="texts")
+    )
 
 
 def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) -> int:
@@ -46,22 +45,31 @@ def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) ->
     return 0 if decided else min(DEFAULT_TRUSTED, count // 2)
 
 
-def draw_trusted(candidates: np.ndarray, count: int, seed: int) -> np.ndarray:
+def draw_trusted(
+    candidates: np.ndarray, count: int, seed: int, dataset: Dataset | None = None
+) -> np.ndarray:
     """`count` of the marked rows. Under one seed, a larger draw contains every smaller one."""
     if count > candidates.sum():
         raise InputError(
             f"{count:,} trusted rows were asked for, but only {candidates.sum():,} training items "
             "have a label and gold. Ask for fewer."
         )
-    order = stream(seed, "trusted").permutation(len(candidates))
+    order = (dataset.stream if dataset else stream)(seed, "trusted").permutation(len(candidates))
     return np.sort(order[candidates[order]][:count])
 
 
 def draw_validation(
-    groups: np.ndarray, usable: np.ndarray, trusted: np.ndarray, seed: int
+    groups: np.ndarray,
+    usable: np.ndarray,
+    trusted: np.ndarray,
+    seed: int,
+    dataset: Dataset | None = None,
 ) -> np.ndarray:
     free = usable & ~np.isin(groups, groups[trusted])
-    return usable & draw_groups(groups, free, usable.sum() // 10, stream(seed, "validation"))
+    rng = (
+        dataset.stream(seed, "validation", over="texts") if dataset else stream(seed, "validation")
+    )
+    return usable & draw_groups(groups, free, usable.sum() // 10, rng)
 
 
 def no_rows() -> np.ndarray:
@@ -73,14 +81,17 @@ def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.where(np.isin(np.arange(len(values)), rows), values, NONE)
 
 
-def halves(dev: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def halves(
+    dev: np.ndarray, seed: int, dataset: Dataset | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """`dev_select` and `dev_eval`."""
     if len(dev) < FEWEST_DEV:
         raise InputError(
             f"This method needs {FEWEST_DEV} development rows with gold, and has {len(dev)}. Add a "
             "dev file, check labels on the Review page, or raise --trusted or --dev-size."
         )
-    first, second = np.array_split(stream(seed, "halves").permutation(dev), 2)
+    rng = dataset.stream(seed, "halves", over=dev) if dataset else stream(seed, "halves")
+    first, second = np.array_split(dev[rng.permutation(len(dev))], 2)
     return np.sort(first), np.sort(second)
 
 

@@ -76,4 +76,6 @@ class KeyedStream(np.random.Generator):
 
 def sample(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """At most `size` of the rows, in ascending order."""
+    if isinstance(rng, KeyedStream):
+        return np.sort(rows[rng.permutation(len(rows))[:size]])
     return rows if len(rows) <= size else np.sort(rng.choice(rows, size, replace=False))

@@ -8,7 +8,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import splits
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.seeds import sample
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows
@@ -20,10 +20,10 @@ def make_self_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
     """No draw depends on the method, so that all methods get the same rows."""
     need_texts(dataset, "Self-training")
     given = label_set(dataset, config.labels, config.seed_of_labels)
-    groups = splits.text_groups(dataset)
+    groups = dataset.text_groups
     held_out = splits.held_out_for_test(dataset, groups, config.seed)
     usable = (groups != NONE) & ~held_out
-    order = stream(config.seed, "labelled").permutation(len(dataset))
+    order = dataset.stream(config.seed, "labelled").permutation(len(dataset))
     order = order[(usable & (given.labels != NONE))[order]]
 
     drawn = 0 if len(dataset.dev) else config.dev_size or DEFAULT_DEV
@@ -45,12 +45,13 @@ def make_self_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
     truth = np.concatenate([given.labels, all_gold(dataset)[len(dataset) :]])
     if not drawn:
         in_file = len(dataset) + np.arange(len(dataset.dev))
-        dev = sample(in_file, config.dev_size or len(in_file), stream(config.seed, "dev"))
+        rng = dataset.stream(config.seed, "dev", over=in_file)
+        dev = sample(in_file, config.dev_size or len(in_file), rng)
     pool = np.setdiff1d(np.flatnonzero(usable), np.union1d(train, dev))
     if not len(pool) and "rounds" in entry.options:
         raise InputError("No unlabelled text is left. Lower --labelled, or add unlabelled texts.")
 
-    dev_select, dev_eval = splits.halves(dev, config.seed)
+    dev_select, dev_eval = splits.halves(dev, config.seed, dataset)
     labels, known = (splits.only(truth, rows) for rows in (train, dev))
     test = test_rows(dataset, held_out)
     notes = [
