@@ -1,14 +1,16 @@
 """`add_dataset`: from a user's source to a dataset in the workspace."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from noisyag_core.data import store
 from noisyag_core.data.build import RawLabels, build_dataset
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.options import checked
 from noisyag_core.data.readers.columns import AmbiguousColumns, Columns, find_columns
 from noisyag_core.data.readers.layouts import extract
 from noisyag_core.data.readers.sources import Reading, Source, read_source
@@ -46,19 +48,42 @@ def add_dataset(
         Dataset('mine', 2 items, 2 classes)
     """
     store.check_free(name)
-    columns = columns or Columns()
+    given = {**asdict(columns or Columns()), "encoding": encoding, "sheet": sheet}
+    [dataset] = assemble([source], name, given, dev=dev, test=test)
+    store.save_dataset(dataset)
+    return dataset
+
+
+def assemble(
+    sources: Sequence[Source],
+    name: str,
+    given: Mapping[str, Any],
+    *,
+    dev: Source | None = None,
+    test: Source | None = None,
+) -> list[Dataset]:
+    """The dataset that the sources hold, or one for each of their questions. Nothing is saved."""
+    options: Mapping[str, Any] = checked(given)
+    [source] = sources
+    columns = Columns(**{role: options.get(role) for role in asdict(Columns())})
+    reading = Reading(options.get("encoding"), options.get("sheet"))
     if _is_large_text(source):  # Refuse a wrong choice of column before reading it all.
-        _first_look(preview(source, Reading(encoding, sheet)), columns)
-    tables = read_source(source, Reading(encoding, sheet))
+        _first_look(preview(source, reading), columns)
+    tables = read_source(source, reading)
     for part, other in {"dev": dev, "test": test}.items():
         if other is not None:
             try:
-                tables[part] = read_source(other, Reading(encoding))["items"]
+                tables[part] = read_source(other, Reading(reading.encoding))["items"]
             except InputError as error:
                 raise InputError(f"In the {part} file: {error}") from error
-    dataset = dataset_from_tables(name, tables, columns)
-    store.save_dataset(dataset)
-    return dataset
+    return [dataset_from_tables(name, tables, columns)]
+
+
+def read_table(
+    source: Source, *, encoding: str | None = None, sheet: str | None = None
+) -> pd.DataFrame:
+    """A file's cells as text, with "" for an empty one. The index is the row's number."""
+    return read_source(source, Reading(encoding, sheet))["items"].cells
 
 
 def dataset_from_tables(name: str, tables: dict[str, Table], given: Columns) -> Dataset:

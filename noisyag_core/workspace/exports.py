@@ -1,15 +1,19 @@
 """Tables and results as they leave the product."""
 
+import io
 import re
 from pathlib import Path
 
 import pandas as pd
 
 from noisyag_core.errors import InputError
+from noisyag_core.wording import counted
 from noisyag_core.workspace.storage import staged
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"-\d+(\.\d+)?")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
 def _as_text(cell: object) -> object:
@@ -23,18 +27,64 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False, lineterminator="\r\n").encode()
 
 
+def to_excel(table: pd.DataFrame) -> bytes:
+    """The table as a workbook. Text goes into text cells, which a spreadsheet never runs."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    rows = [table.columns.tolist(), *table.astype(object).where(table.notna(), None).to_numpy()]
+    longest = max(len(_NOT_XML.sub("_x0000_", str(cell))) for row in rows for cell in row)
+    if len(table) > _SHEET_ROWS or longest > _SHEET_CELL:
+        raise InputError(
+            f"An Excel sheet holds {_SHEET_ROWS:,} rows, and {_SHEET_CELL:,} characters in a "
+            "cell. This table needs more, so choose JSON Lines or Parquet."
+        )
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def typed(value: object) -> object:
+        if value is None or isinstance(value, int | float):
+            return value
+        cell = WriteOnlyCell(sheet, _NOT_XML.sub(lambda c: f"_x{ord(c[0]):04X}_", str(value)))
+        cell.data_type, cell.number_format = "s", "@"
+        return cell
+
+    for row in rows:
+        sheet.append([typed(value) for value in row])
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def to_json_lines(table: pd.DataFrame) -> bytes:
+    lines = table.to_json(orient="records", lines=True, force_ascii=False, date_format="iso")
+    return lines.encode()
+
+
+WRITERS = {
+    ".csv": to_csv,
+    ".xlsx": to_excel,
+    ".jsonl": to_json_lines,
+    ".parquet": lambda table: table.to_parquet(index=False),
+}
+
+
 def check_destination(path: Path) -> None:
-    if path.suffix.lower() not in (".csv", ".jsonl", ".parquet") or path.is_dir():
-        raise InputError(f"Cannot write {path}. Name a file ending in .csv, .jsonl or .parquet.")
+    if path.suffix.lower() not in WRITERS or path.is_dir():
+        raise InputError(
+            f"Cannot write {path}. Name a file ending in .csv, .xlsx, .jsonl or .parquet."
+        )
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path) -> list[str]:
+    """Write the table in the format of the path's ending. Returns a note if any id was changed."""
     check_destination(path)
+    content = WRITERS[path.suffix.lower()](table)
     with staged(path) as temporary:
-        match path.suffix.lower():
-            case ".jsonl":
-                table.to_json(temporary, orient="records", lines=True, force_ascii=False)
-            case ".parquet":
-                table.to_parquet(temporary, index=False)
-            case _:
-                temporary.write_bytes(to_csv(table))
+        temporary.write_bytes(content)
+    ids = table["item"] if "item" in table and path.suffix.lower() == ".csv" else ()
+    if guarded := sum(_as_text(item) != item for item in ids):
+        return [
+            f"The CSV has an apostrophe before {counted(guarded, 'id')} that a spreadsheet would "
+            "run as a formula. A file ending in .xlsx, .jsonl or .parquet holds every id exactly."
+        ]
+    return []
