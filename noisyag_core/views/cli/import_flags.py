@@ -16,7 +16,7 @@ Files = Annotated[
     list[str],
     Argument(
         metavar="FILE...",
-        help="A file, one file for each annotator, a zip, or a Hugging Face dataset's id or folder.",
+        help="A file, one for each annotator, a zip, or a Hugging Face dataset's id or folder.",
     ),
 ]
 Dev = Annotated[str | None, Option(metavar="FILE", help="Development texts with gold.")]
