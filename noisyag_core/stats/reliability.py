@@ -1,4 +1,4 @@
-"""The five agreement figures, on the items with two or more labels.
+"""The agreement figures, on the items with two or more labels.
 
 Every figure is a function of weighted sums over items. Weights of one give the figure, and
 resampled weights give its bootstrap interval.
@@ -13,6 +13,7 @@ from scipy import sparse
 from noisyag_core.stats.counts import one_hot
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.votes import Votes
+from noisyag_core.wording import counted
 
 FIGURES = {
     "observed_agreement": "Observed agreement",
@@ -21,7 +22,10 @@ FIGURES = {
     "gwet_ac1": "Gwet's AC1",
     "krippendorff_alpha": "Krippendorff's α",
 }
+ORDINAL_FIGURES = {"ordinal_alpha": "Ordinal α", "weighted_kappa": "Weighted κ"}
+"""Those for a scale, on which a near miss counts for less than a far one."""
 RESAMPLES = 200
+_FEWEST_SHARED = 30
 _MOST_PAIRS = 10_000_000
 _CELLS = 2_000_000
 
@@ -33,7 +37,8 @@ class Agreement:
     Attributes:
         figures: Each figure's value, or `None` where it is undefined.
         intervals: Each figure's 95% bootstrap interval.
-        pairs: The annotators `first` and `second`, their shared `items` and their `kappa`.
+        pairs: The annotators `first` and `second`, their shared `items` and their `kappa`,
+            and on a scale their `weighted_kappa`.
     """
 
     items: int
@@ -42,30 +47,51 @@ class Agreement:
     pairs: pd.DataFrame
     notes: tuple[str, ...]
 
+    @property
+    def titles(self) -> dict[str, str]:
+        """The names of the figures that were measured, the headline first."""
+        titles = ORDINAL_FIGURES | {"krippendorff_alpha": ""} | FIGURES
+        return {name: title for name, title in titles.items() if name in self.figures}
+
     def table(self) -> pd.DataFrame:
         rows = [
             (title, self.figures[k], *(self.intervals[k] or (None, None)))
-            for k, title in FIGURES.items()
+            for k, title in self.titles.items()
         ]
         return pd.DataFrame(rows, columns=["figure", "value", "95% from", "to"])
 
 
-def measure_agreement(votes: Votes, seed: int) -> Agreement:
+def krippendorff_alpha(votes: Votes, ordered: bool = False) -> float | None:
+    """That figure alone, with no interval. It is the ordinal one for `ordered` classes."""
+    shared = votes.per_item[votes.rows] > 1
+    if not shared.any():
+        return None
+    items = np.unique(votes.rows[shared], return_inverse=True)[1]
+    pooled = _Pooled(items, votes.labels[shared], votes.n_classes)
+    ones = np.ones((len(pooled.sizes), 1))
+    alpha = (pooled.ordinal_alpha(ones) if ordered else pooled.figures(ones)[-1]).item()
+    return None if np.isnan(alpha) else alpha
+
+
+def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreement:
+    """The `FIGURES`, and for `ordered` classes the `ORDINAL_FIGURES` too."""
+    names = [*FIGURES, *(ORDINAL_FIGURES if ordered else ())]
     rows, annotators, labels = votes
     shared = votes.per_item[rows] > 1
     if not shared.any():
         nobody = pd.DataFrame(columns=["first", "second", "items", "kappa"], dtype=int)
         note = "No item has two labels, so agreement is undefined."
-        return Agreement(0, dict.fromkeys(FIGURES), dict.fromkeys(FIGURES), nobody, (note,))
+        return Agreement(0, dict.fromkeys(names), dict.fromkeys(names), nobody, (note,))
     items = np.unique(rows[shared], return_inverse=True)[1]
     pooled = _Pooled(items, labels[shared], votes.n_classes)
     paired = _Paired(items, annotators[shared], labels[shared], votes.n_classes)
 
     def measure(weights: np.ndarray) -> np.ndarray:
-        kappas = paired.kappas(weights)
-        mean = _ratio(np.nansum(kappas, 0), np.isfinite(kappas).sum(0))
         observed, *corrected = pooled.figures(weights)
-        return np.array([observed, mean, *corrected])
+        figures = [observed, _mean(paired.kappas(weights)), *corrected]
+        if ordered:
+            figures += [pooled.ordinal_alpha(weights), _mean(paired.weighted_kappas(weights))]
+        return np.array(figures)
 
     count = len(pooled.sizes)
     ones = np.ones((count, 1))
@@ -78,22 +104,28 @@ def measure_agreement(votes: Votes, seed: int) -> Agreement:
     pairs = pd.DataFrame({"first": paired.first, "second": paired.second})
     pairs["items"] = (paired.shared @ ones)[:, 0].astype(int)
     pairs["kappa"] = paired.kappas(ones)[:, 0]
+    if ordered:
+        pairs["weighted_kappa"] = paired.weighted_kappas(ones)[:, 0]
     notes = []
     if np.isnan(values).any():
         notes.append(
             "A figure that corrects for chance is undefined where the labels compared are all "
             "of one class."
         )
+    if len(pairs) > 1 and (usual := int(pairs["items"].median())) < _FEWEST_SHARED:
+        notes.append(
+            f"Cohen's κ averages {len(pairs):,} pairs of annotators, and half of them share at "
+            f"most {counted(usual, 'item')}, so it says little here. Read Krippendorff's α, "
+            "which suits sparse data."
+        )
     if paired.stride > 1:
         notes.append(f"Cohen's κ is measured on one item in {paired.stride}, to bound the memory.")
     return Agreement(
         items=count,
-        figures={
-            k: None if np.isnan(v) else float(v) for k, v in zip(FIGURES, values, strict=True)
-        },
+        figures={k: None if np.isnan(v) else float(v) for k, v in zip(names, values, strict=True)},
         intervals={
             name: None if np.isnan(v + margin) else (max(-1.0, v - margin), min(1.0, v + margin))
-            for name, v, margin in zip(FIGURES, values.tolist(), margins.tolist(), strict=True)
+            for name, v, margin in zip(names, values.tolist(), margins.tolist(), strict=True)
         },
         pairs=pairs,
         notes=tuple(notes),
@@ -107,6 +139,11 @@ def _resample(count: int, times: int, rng: np.random.Generator) -> np.ndarray:
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(np.abs(below) < 1e-12, np.nan, below)
+
+
+def _mean(kappas: np.ndarray) -> np.ndarray:
+    """Over the pairs for which it is defined."""
+    return _ratio(np.nansum(kappas, 0), np.isfinite(kappas).sum(0))
 
 
 def _beyond_chance(observed: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -137,6 +174,15 @@ class _Pooled:
             _beyond_chance(observed, gwet),
             _beyond_chance(by_label, drawn_alike),
         ]
+
+    def ordinal_alpha(self, weights: np.ndarray) -> np.ndarray:
+        """Krippendorff's ordinal distance is the squared difference of two classes' mid-ranks."""
+        totals, labels = self.counts @ weights, self.sizes @ weights
+        ranks = (totals.cumsum(0) - totals / 2) / labels - 0.5
+        sizes = self.sizes[:, None]
+        within = (sizes * (self.counts.T @ ranks**2) - (self.counts.T @ ranks) ** 2) / (sizes - 1)
+        overall = (totals * ranks**2).sum(0) * labels / (labels - 1)
+        return 1 - _ratio((within * weights).sum(0), overall)
 
 
 class _Paired:
@@ -169,8 +215,18 @@ class _Paired:
         self.agreed = sums(pair, len(pairs), said[0] == said[1])
         self.margins = [sums(side, len(cells)) for side in cell]
         self.by_pair = one_hot(cells // classes, len(pairs)).T
+        self.steps = (cells % classes)[:, None]
+        self.apart = sums(pair, len(pairs), (said[0] - said[1]) ** 2)
 
     def kappas(self, weights: np.ndarray) -> np.ndarray:
         shared = self.shared @ weights
         alike = self.by_pair @ ((self.margins[0] @ weights) * (self.margins[1] @ weights))
         return _beyond_chance(_ratio(self.agreed @ weights, shared), _ratio(alike, shared**2))
+
+    def weighted_kappas(self, weights: np.ndarray) -> np.ndarray:
+        """With quadratic weights: a disagreement costs the square of its steps."""
+        one, other = (margin @ weights for margin in self.margins)
+        squares = self.by_pair @ ((one + other) * self.steps**2)
+        product = (self.by_pair @ (one * self.steps)) * (self.by_pair @ (other * self.steps))
+        by_chance = squares - 2 * _ratio(product, self.shared @ weights)
+        return 1 - _ratio(self.apart @ weights, by_chance)

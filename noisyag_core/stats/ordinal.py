@@ -1,0 +1,78 @@
+"""Classes that are steps on a scale: the median vote, and whether the labels suggest a scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from noisyag_core.stats.counts import share
+from noisyag_core.stats.votes import Votes
+
+_MARGIN = 0.15
+"""On a scale, the share of disagreements on neighbours is at least this far above chance."""
+_LEVEL = 0.01
+
+
+def median_merit(votes: Votes) -> np.ndarray:
+    """The merit under which `Votes.pick` gives each item's median vote.
+
+    Of two middle votes, the one with more support wins, and then luck.
+    """
+    cells = votes.rows * votes.n_classes + votes.labels
+    ranked = np.sort(cells)
+    below = np.searchsorted(ranked, cells) - np.searchsorted(ranked, cells - votes.labels)
+    size = votes.per_item[votes.rows]
+    above = size - below - votes.support
+    return votes.support * (2 * np.maximum(below, above) <= size)
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Disagreements that fall on neighbouring classes, as they do on a scale.
+
+    Attributes:
+        share: The share of disagreements that are one step apart.
+        chance: That share, if the order of the classes meant nothing.
+    """
+
+    share: float
+    chance: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.share:.0%} of the disagreements are between neighbouring classes, where "
+            f"chance would give {self.chance:.0%}, so the classes may be a scale."
+        )
+
+
+def on_neighbours(votes: Votes) -> Neighbours | None:
+    """The evidence that the classes are a scale in their present order, or `None` if it is weak.
+
+    It must hold along the whole scale. Topics that are numbered 0 to 3 often have one pair that
+    is much confused, and that pair may be neighbours by accident.
+    """
+    size = votes.per_item[votes.rows]
+    rows, labels, size = votes.rows[size > 1], votes.labels[size > 1], size[size > 1]
+    if len(np.unique(labels)) < 3:
+        return None
+
+    def by_item(weights: np.ndarray) -> sparse.csr_array:
+        return sparse.csr_array((weights, (rows, labels)), (votes.n_items, votes.n_classes))
+
+    # The pairs of one item weigh 1 together, so that the test below counts items.
+    pairs = by_item(2 / (size * (size - 1))).T @ by_item(np.ones(len(rows)))
+    near, disagreeing = pairs.diagonal(1), sparse.triu(pairs, 1).sum()
+    shares = np.bincount(labels, 1 / size, votes.n_classes) / (1 / size).sum()
+    by_chance = 2 * shares[:-1] * shares[1:] / (1 - shares @ shares)
+    hits, chance = near.sum(), by_chance.sum()
+    if not hits or chance > 1 - 1e-9:
+        return None
+
+    misses = max(0.0, disagreeing - hits)
+    far = misses / (1 - chance)
+    testable = by_chance * disagreeing >= 3
+    everywhere = (share(near, by_chance)[testable] > far).all()
+    binomial_tail = special.betainc(hits, misses + 1, chance)
+    if everywhere and hits / disagreeing >= chance + _MARGIN and binomial_tail < _LEVEL:
+        return Neighbours(float(hits / disagreeing), float(chance))
+    return None
