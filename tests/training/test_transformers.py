@@ -27,6 +27,12 @@ def float32(monkeypatch):
     monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
 
 
+@pytest.fixture
+def bfloat16(monkeypatch):
+    """Hardware without the units computes it too, only slowly."""
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
+
+
 def logits_and_gradients(folder, device, use_fast, training=False):
     backbone = TransformerBackbone(tuple("abc"), torch.device(device), folder, TEXTS, 20, use_fast)
     torch.manual_seed(0)
@@ -50,8 +56,10 @@ def test_the_fast_path_gives_equal_logits_and_gradients(kind, training, device, 
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_mixed_precision_stays_close(small_bert, device):
+def test_mixed_precision_stays_close(small_bert, device, bfloat16):
     quick, plain = (logits_and_gradients(small_bert, device, f) for f in (True, False))
+    assert quick[0].equal(quick[0].bfloat16().float())
+    assert not plain[0].equal(plain[0].bfloat16().float())
     torch.testing.assert_close(quick[0], plain[0], atol=0.03, rtol=0)
     one, other = (torch.cat([g.flatten() for g in each[1].values()]) for each in (quick, plain))
     assert torch.cosine_similarity(one, other, dim=0) > 0.999
