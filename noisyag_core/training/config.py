@@ -76,6 +76,14 @@ class TrainConfig(Config):
             if getattr(self, name) is not None:
                 raise InputError(f"A {self.kind} run takes no {name}. Remove it, or change kind.")
 
+    def recorded(self) -> dict[str, Any]:
+        """The settings as a run's record and its fingerprint hold them."""
+        return self.stated()
+
+    @classmethod
+    def from_record(cls, recorded: dict[str, Any]) -> Self:
+        return cls(**recorded)
+
     @field_validator("model")
     @classmethod
     def _one_spelling(cls, model: str) -> str:

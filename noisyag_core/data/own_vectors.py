@@ -1,0 +1,139 @@
+"""A user's own vectors: an array, a `.npy` file or a column of lists."""
+
+import hashlib
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import cache_folder
+from noisyag_core.errors import InputError
+from noisyag_core.wording import counted, quoted
+from noisyag_core.workspace import access, storage
+
+PREFIX = "own:"
+_ONE_EACH = "Give one row of numbers for each item, in the dataset's order."
+
+
+def vectors_in(cells: Iterable[Any]) -> np.ndarray | None:
+    """A row for each cell, if every cell lists as many numbers, and at least two.
+
+    A cell may be text, as JSON or numpy writes a list.
+    """
+    rows: list[np.ndarray] = []
+    for cell in cells:
+        if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
+            cell = cell[1:-1].replace(",", " ").split()
+        try:
+            row = np.asarray(cell, np.float32)
+        except (TypeError, ValueError):
+            return None
+        if row.ndim != 1 or len(row) < 2 or (rows and len(row) != len(rows[0])):
+            return None
+        rows.append(row)
+    return np.stack(rows) if rows else None
+
+
+def keep_file(dataset: Dataset, file: PathLike[str] | IO[bytes], name: str) -> str:
+    """As `keep`, for a `.npy` file. Nothing in it is unpickled."""
+    access.check_read()
+    try:
+        with Path(file).open("rb") if isinstance(file, PathLike) else file as opened:
+            array = np.lib.format.read_array(opened, allow_pickle=False)
+    except OSError as error:
+        raise InputError(f"Cannot open {quoted(file, 200)}: {error.strerror}.") from error
+    except (ValueError, EOFError, MemoryError) as error:
+        raise InputError(
+            f"{quoted(name)} is not a whole .npy file of numbers. Write it with numpy.save."
+        ) from error
+    return keep(dataset, array, Path(name).stem)
+
+
+def keep(dataset: Dataset, given: Any, title: str = "array") -> str:
+    """Check the vectors and cache them at unit length. Returns a name that only they have."""
+    access.check_read()
+    vectors = checked(dataset, given)
+    digest = hashlib.sha256(vectors).hexdigest()[:12]
+    name = f"{PREFIX}{storage.safe_name(title[:40]) or 'array'}-{digest}"
+    storage.cached(_path(dataset, name), lambda: {"vectors": vectors})
+    return name
+
+
+def kept(dataset: Dataset) -> list[str]:
+    return [PREFIX + path.stem for path in sorted(_folder(dataset).glob("[!.]*.safetensors"))]
+
+
+def load(dataset: Dataset, name: str) -> np.ndarray:
+    def gone() -> dict[str, np.ndarray]:
+        raise InputError(
+            f"{quoted(dataset.name)} has no vectors {quoted(name)}. They belong to one version of "
+            "the data, so give them again."
+        )
+
+    return storage.cached(_path(dataset, name), gone)["vectors"]
+
+
+def checked(dataset: Dataset, given: Any) -> np.ndarray:
+    """The vectors in the items' order, at unit length. A sparse matrix is reduced first."""
+    from scipy import sparse
+
+    if isinstance(given, pd.DataFrame | pd.Series) and given.index.name == "item":
+        given = _by_item(dataset, given)
+    try:
+        if sparse.issparse(given):
+            array = sparse.csr_matrix(given, dtype=np.float32)
+        else:
+            rows = given.tolist() if isinstance(given, pd.Series) else given
+            array = np.asarray(rows).astype(np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The features are no table of numbers. {_ONE_EACH}") from error
+    if array.ndim != 2 or array.shape[0] != len(dataset):
+        raise InputError(
+            f"The features have the shape {array.shape}, and {quoted(dataset.name)} has "
+            f"{counted(len(dataset), 'item')}. {_ONE_EACH}"
+        )
+    if array.shape[1] < 2:
+        raise InputError("Features are compared by direction, so they need two columns or more.")
+    if len(broken := np.flatnonzero(~np.isfinite(array.sum(1, dtype=np.float64)))):
+        raise InputError(
+            f"The features of {counted(len(broken), 'item')} hold NaN or infinity, first those of "
+            f"{quoted(dataset.items['item'].iloc[broken[0]])}. Give finite numbers."
+        )
+    return reduced(array) if sparse.issparse(array) else _at_unit_length(array)
+
+
+def reduced(matrix: Any, size: int = 192, fitted_on: int = 20_000) -> np.ndarray:
+    """A sparse matrix's rows along its strongest axes, which evenly spaced rows decide."""
+    from sklearn.utils.extmath import randomized_svd
+
+    fitted = matrix[:: -(-matrix.shape[0] // fitted_on)]
+    axes = randomized_svd(fitted, min(size, *fitted.shape), n_iter=3, random_state=0)[2]
+    return _at_unit_length(matrix @ axes.T)
+
+
+def _at_unit_length(array: np.ndarray) -> np.ndarray:
+    from sklearn.preprocessing import normalize
+
+    return np.ascontiguousarray(normalize(array, copy=False))
+
+
+def _by_item(dataset: Dataset, given: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
+    ids, items = given.index.astype(str), dataset.items["item"]
+    if len(unmatched := [*ids[ids.duplicated()], *items[~items.isin(ids)]]):
+        raise InputError(
+            f"The features have no row, or several, for the item {quoted(unmatched[0])}. "
+            "Give one for each item."
+        )
+    return given.iloc[ids.get_indexer(items)]
+
+
+def _folder(dataset: Dataset) -> Path:
+    return cache_folder(dataset) / "own"
+
+
+def _path(dataset: Dataset, name: str) -> Path:
+    return _folder(dataset) / f"{storage.check_name(name.removeprefix(PREFIX))}.safetensors"
