@@ -13,9 +13,10 @@ from noisyag_core.speech.config import LEVELS, WEAK
 from noisyag_core.speech.corpus import Corpus
 from noisyag_core.speech.vocabulary import vocabulary_of
 from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.text.hardware import threads
 from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
-from noisyag_core.training.stepper import Stepper, threads
+from noisyag_core.training.stepper import Stepper
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.running import RunningJob
 

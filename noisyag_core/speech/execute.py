@@ -14,9 +14,9 @@ from noisyag_core.speech.corruption import corrupted
 from noisyag_core.speech.loop import Loop
 from noisyag_core.speech.scoring import Scorer
 from noisyag_core.speech.vocabulary import vocabulary_of
+from noisyag_core.text.hardware import threads, use_device
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.stepper import threads
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import CHECKPOINT
 from noisyag_core.workspace.jobs.kinds import load
@@ -26,6 +26,7 @@ from noisyag_core.workspace.jobs.running import RunningJob
 def execute(running: RunningJob) -> None:
     folder, record = running.job.folder, RunRecord.of(running.job)
     config, corpus = SpeechConfig(**record.config), Corpus(record.digest)
+    device = use_device(running.device)
     banks = corpus.features(
         lambda share: running.report("Reading the clips", int(100 * share), 100)
     )
@@ -40,7 +41,7 @@ def execute(running: RunningJob) -> None:
         (train, dev_select, dev_eval),
         vocabulary_of([*given[train], *true[dev_select]], config.units),
         MODELS[config.model].size,
-        torch.device(running.device),
+        device,
     )
     torch.manual_seed(config.seed)
     method = _method(config, clips, true)

@@ -1,25 +1,12 @@
 """One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 from torch import Tensor
 
+from noisyag_core.text.hardware import threads as threads
 from noisyag_core.training.methods.base import Batch, Method
 
 _WARM_UP = 3
-
-
-@contextmanager
-def threads(shared: bool) -> Iterator[None]:
-    """A small model's steps are too short to share between threads."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(before if shared else 1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Stepper:
