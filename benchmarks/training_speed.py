@@ -23,7 +23,7 @@ import transformers
 from common import data_file, hardware, show
 
 from noisyag_core.data.demo import demo_dataset
-from noisyag_core.text.loading import load_model, load_tokenizer
+from noisyag_core.text.loading import load_classifier, load_tokenizer
 from noisyag_core.text.precision import has_bfloat16
 from noisyag_core.training.methods.base import Setting
 from noisyag_core.training.methods.cross_entropy import CrossEntropy
@@ -58,7 +58,7 @@ class Task:
         return time.perf_counter()
 
     def classifier(self) -> Any:
-        return load_model(self.model, "AutoModelForSequenceClassification", num_labels=4)
+        return load_classifier(self.model, tuple("abcd"))
 
     def timed(self, step: Callable[[torch.Tensor], object]) -> float:
         for number, rows in enumerate(

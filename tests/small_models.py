@@ -7,6 +7,10 @@ BERT_LIKE = {**SIZES, "intermediate_size": 48, "initializer_range": 0.1}
 CONFIGS = {
     "bert": BERT_LIKE,
     "roberta": BERT_LIKE,
+    "mpnet": BERT_LIKE,
+    "deberta": {**BERT_LIKE, "pooler_hidden_size": 32, "relative_attention": True},
+    "llama": BERT_LIKE,
+    "t5": {"d_model": 32, "d_kv": 16, "d_ff": 48, "num_layers": 1, "num_heads": 2},
     "distilbert": {**SIZES, "hidden_dim": 48},
     "deberta-v2": {
         **BERT_LIKE,
@@ -28,7 +32,7 @@ CONFIGS = {
 }
 
 
-def make_model(kind, folder):
+def make_model(kind, folder, head="AutoModel", **settings):
     import tokenizers
     import torch
     import transformers
@@ -51,8 +55,8 @@ def make_model(kind, folder):
         padding_side="left" if kind == "xlnet" else "right",
     ).save_pretrained(folder)
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(vocabulary), pad_token_id=1, **CONFIGS[kind]
+        kind, vocab_size=len(vocabulary), pad_token_id=1, **CONFIGS[kind], **settings
     )
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    getattr(transformers, head).from_config(config).save_pretrained(folder)
     return str(folder)

@@ -4,7 +4,7 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
-from noisyag_core.data.vectors import feature_key, features
+from noisyag_core.data.vectors import covered, feature_key, features
 from noisyag_core.stats.clusters import within_classes
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
@@ -15,8 +15,8 @@ def cluster(dataset: Dataset, true: np.ndarray, name: str, count: int, seed: int
     """Each item's k-means cluster within its class, the largest first, or -1."""
 
     def compute() -> dict[str, np.ndarray]:
-        with_text = np.where(dataset.items["text"] != "", true, NONE)
-        return {"clusters": within_classes(features(dataset, name), with_text, count, seed)}
+        known = np.where(covered(dataset, name), true, NONE)
+        return {"clusters": within_classes(features(dataset, name), known, count, seed)}
 
     key = storage.fingerprint(true, feature_key(name), count, seed)
     found = storage.cached(cache_folder(dataset) / f"clusters-{key}.safetensors", compute)

@@ -9,10 +9,9 @@ import pandas as pd
 from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder, load_dataset
-from noisyag_core.data.vectors import feature_key, features
+from noisyag_core.data.vectors import covered, feature_key, features
 from noisyag_core.stats.counts import NONE, share
 from noisyag_core.stats.seeds import sample, stream
-from noisyag_core.text.encoders import canonical
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job
@@ -42,7 +41,7 @@ def neighbourhood(dataset: Dataset, name: str) -> dict[str, np.ndarray]:
         from sklearn.neighbors import NearestNeighbors
 
         vectors = features(dataset, name)
-        rows = sample(np.flatnonzero(dataset.items["text"] != ""), POINTS, stream(0, "map"))
+        rows = sample(np.flatnonzero(covered(dataset, name)), POINTS, stream(0, "map"))
         index = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(vectors))).fit(vectors)
         found = index.kneighbors(vectors[rows], return_distance=False)
         itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
@@ -61,9 +60,9 @@ def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | Non
     """
     if not access.may_write():
         return None
-    if umap_path(dataset, name).exists() or len(neighbourhood(dataset, name)["rows"]) < 50:
+    if storage.is_whole(umap_path(dataset, name)) or len(neighbourhood(dataset, name)["rows"]) < 50:
         return None
-    return queue.in_background("map", dataset.name, {"features": canonical(name)}, again=again)
+    return queue.in_background("map", dataset.address, {"features": name}, again=again)
 
 
 def map_of(result: DependenceResult, name: str) -> Map:
@@ -71,7 +70,7 @@ def map_of(result: DependenceResult, name: str) -> Map:
     dataset, labels = result.label_set.dataset, result.label_set.labels
     true = result.label_set.truth.labels
     found = neighbourhood(dataset, name)
-    rows, ready = found["rows"], umap_path(dataset, name).exists()
+    rows, ready = found["rows"], storage.is_whole(umap_path(dataset, name))
     place = storage.read_arrays(umap_path(dataset, name))["umap"] if ready else found["pca"]
     scored = ((true != NONE) & (labels != NONE))[found["neighbours"]]
     wrong = (true != labels)[found["neighbours"]] & scored

@@ -1,30 +1,43 @@
 """Filling the cache with an encoder's embeddings, inside a worker."""
 
-import numpy as np
-import torch
+from collections.abc import Callable, Sequence
+from functools import cache as once
+from functools import partial
 
 from noisyag_core.data.dataset import Dataset, Part
 from noisyag_core.data.store import load_dataset
-from noisyag_core.data.vectors import MAX_LENGTH, vectors_path
-from noisyag_core.workspace import storage
+from noisyag_core.text.cache import Cache, Embedded, hashes_of
+from noisyag_core.text.hardware import use_device
+from noisyag_core.text.published import recipe_of
 from noisyag_core.workspace.jobs.running import RunningJob
 
 
 def embeddings(
-    dataset: Dataset, encoder: str, part: Part, max_length: int, running: RunningJob
-) -> dict[str, np.ndarray]:
-    def compute() -> dict[str, np.ndarray]:
-        from noisyag_core.text.embed import embed
+    cache: Cache, dataset: Dataset, parts: Sequence[Part], running: RunningJob
+) -> Embedded:
+    """Those of these parts' texts, in order."""
+    fill(cache, dataset, parts, running)
+    hashes = hashes_of(text for part in parts for text in dataset.part(part)["text"].tolist())
+    return Embedded(cache.read(hashes, "vectors"), cache.read(hashes, "truncated"))
 
+
+def fill(cache: Cache, dataset: Dataset, parts: Sequence[Part], running: RunningJob) -> None:
+    """The encoder is loaded only if a text is new."""
+
+    @once
+    def embedder() -> Callable[..., Embedded]:
         running.report("Loading the encoder")
-        texts = dataset.part(part)["text"].tolist()
-        stage = "Embedding the texts" if part == "items" else f"Embedding the {part} texts"
-        device = torch.device(running.device)
-        return embed(encoder, texts, max_length, device, lambda *at: running.report(stage, *at))
+        from noisyag_core.text.embed import Embedder
 
-    return storage.cached(vectors_path(dataset, encoder, part, max_length), compute)
+        return Embedder(cache.name, cache.recipe, use_device(running.device))
+
+    for part in parts:
+        stage = "Embedding the texts" if part == "items" else f"Embedding the {part} texts"
+        cache.fill(dataset.part(part)["text"].tolist(), embedder, partial(running.report, stage))
 
 
 def execute(running: RunningJob) -> None:
     record = running.job.record
-    embeddings(load_dataset(record.data), record.config["encoder"], "items", MAX_LENGTH, running)
+    name = record.config["encoder"]
+    cache = Cache(name, recipe_of(name, download=True))
+    fill(cache, load_dataset(record.data), ["items"], running)

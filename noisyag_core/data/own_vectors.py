@@ -15,7 +15,8 @@ from noisyag_core.errors import InputError
 from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import access, storage
 
-PREFIX = "own:"
+KEPT, COLUMN = "own:", "column:"
+"""What the names of given vectors, and of a dataset's list columns, start with."""
 _ONE_EACH = "Give one row of numbers for each item, in the dataset's order."
 
 
@@ -58,23 +59,26 @@ def keep(dataset: Dataset, given: Any, title: str = "array") -> str:
     access.check_read()
     vectors = checked(dataset, given)
     digest = hashlib.sha256(vectors).hexdigest()[:12]
-    name = f"{PREFIX}{storage.safe_name(title[:40]) or 'array'}-{digest}"
+    name = f"{KEPT}{storage.safe_name(title[:40]) or 'array'}-{digest}"
     storage.cached(_path(dataset, name), lambda: {"vectors": vectors})
     return name
 
 
-def kept(dataset: Dataset) -> list[str]:
-    return [PREFIX + path.stem for path in sorted(_folder(dataset).glob("[!.]*.safetensors"))]
+def names(dataset: Dataset) -> list[str]:
+    """Those of its list columns, and of the vectors that were given for it."""
+    kept = sorted(_folder(dataset).glob("[!.]*.safetensors"))
+    return [*(COLUMN + column for column in dataset.vectors), *(KEPT + path.stem for path in kept)]
 
 
 def load(dataset: Dataset, name: str) -> np.ndarray:
-    def gone() -> dict[str, np.ndarray]:
+    if name not in names(dataset):
         raise InputError(
-            f"{quoted(dataset.name)} has no vectors {quoted(name)}. They belong to one version of "
-            "the data, so give them again."
+            f"{quoted(dataset.name)} has no vectors {quoted(name)}. Vectors belong to one version "
+            "of the data, so give them again."
         )
-
-    return storage.cached(_path(dataset, name), gone)["vectors"]
+    if name.startswith(COLUMN):
+        return checked(dataset, dataset.vectors[name.removeprefix(COLUMN)])
+    return storage.read_arrays(_path(dataset, name))["vectors"]
 
 
 def checked(dataset: Dataset, given: Any) -> np.ndarray:
@@ -136,4 +140,4 @@ def _folder(dataset: Dataset) -> Path:
 
 
 def _path(dataset: Dataset, name: str) -> Path:
-    return _folder(dataset) / f"{storage.check_name(name.removeprefix(PREFIX))}.safetensors"
+    return _folder(dataset) / f"{storage.check_name(name.removeprefix(KEPT))}.safetensors"

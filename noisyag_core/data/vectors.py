@@ -1,25 +1,60 @@
-"""The cache of features."""
+"""Features: one vector for each item, from TF-IDF, an encoder or the user."""
 
 from collections.abc import Callable
 from functools import lru_cache
+from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from noisyag_core.data.dataset import Dataset, Part
+from noisyag_core.data import own_vectors
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.text.encoders import canonical, revision
-from noisyag_core.wording import quoted
+from noisyag_core.text.cache import Cache, hashes_of
+from noisyag_core.text.encoders import ALIASES, alias_of, canonical
+from noisyag_core.text.published import recipe_of
+from noisyag_core.wording import percent, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job, State
 
+Features = str | PathLike[str] | ArrayLike
+"""`tfidf`, an encoder, a list column's name, a `.npy` file, or a row of numbers for each item."""
 TFIDF = "tfidf"
-OFFERED = (TFIDF, "minilm")
-MAX_LENGTH = 64
-_DIMENSIONS = 192
-_SVD_ROWS = 20_000
+OFFERED = (TFIDF, *(alias for alias, model in ALIASES.items() if model.title))
+
+
+def named(dataset: Dataset, given: Features) -> str:
+    """The name by which caches, jobs and URLs know these features. Own vectors are kept for it."""
+    if not isinstance(given, str | PathLike):
+        return own_vectors.keep(dataset, given)
+    if not (name := fspath(given).strip()):
+        raise InputError("Name the features, such as tfidf, minilm or a .npy file.")
+    if name.casefold() == TFIDF:
+        return TFIDF
+    if name in dataset.vectors:
+        return own_vectors.COLUMN + name
+    if is_own(name):
+        return name
+    if name.casefold().endswith((".npy", ".npz")):
+        return own_vectors.keep_file(dataset, Path(name).expanduser(), Path(name).name)
+    if name in dataset.columns and not alias_of(name):
+        raise InputError(
+            f"The column {quoted(name)} cannot be the features. They need a list of as many "
+            "numbers in every row."
+        )
+    return alias_of(name) or canonical(name)
+
+
+def is_own(name: str) -> bool:
+    return name.startswith((own_vectors.KEPT, own_vectors.COLUMN))
+
+
+def _cache(name: str) -> Cache | None:
+    """That of an encoder. Other features have none."""
+    return None if name == TFIDF or is_own(name) else Cache(canonical(name), recipe_of(name))
 
 
 def need_texts(dataset: Dataset, purpose: str) -> None:
@@ -30,65 +65,97 @@ def need_texts(dataset: Dataset, purpose: str) -> None:
         )
 
 
-def feature_key(name: str, max_length: int = MAX_LENGTH) -> str:
-    if name == TFIDF:
-        return name
-    return storage.fingerprint(canonical(name), revision(canonical(name)), max_length)
+def need_features(dataset: Dataset, name: str, purpose: str) -> None:
+    if not is_own(name):
+        need_texts(dataset, purpose)
 
 
-def vectors_path(
-    dataset: Dataset, name: str, part: Part = "items", max_length: int = MAX_LENGTH
-) -> Path:
-    return cache_folder(dataset) / f"features-{feature_key(name, max_length)}-{part}.safetensors"
+def covered(dataset: Dataset, name: str) -> np.ndarray:
+    """Whether these features say anything of each item."""
+    if is_own(name):
+        return features(dataset, name).any(1)
+    return (dataset.items["text"] != "").to_numpy()
 
 
-def is_ready(dataset: Dataset, name: str) -> bool:
+def feature_key(name: str) -> str:
+    """What tells features apart within one dataset's cache."""
+    if cache := _cache(name):
+        return cache.key
+    return name if name == TFIDF else storage.fingerprint(name)
+
+
+def is_ready(dataset: Dataset, name: Features) -> bool:
     """Whether these features need no job."""
-    return name == TFIDF or vectors_path(dataset, name).exists()
+    cache = _cache(named(dataset, name))
+    return cache is None or _share_cut(dataset, cache, cache.stamp()) is not None
 
 
 def offered(dataset: Dataset) -> list[str]:
     """The features that a page offers. A classroom has only those that were prepared."""
-    return [name for name in OFFERED if access.may_write() or is_ready(dataset, name)]
+    own = own_vectors.names(dataset)
+    if not dataset.has_texts:
+        return own or [TFIDF]
+    return [*(name for name in OFFERED if access.may_write() or is_ready(dataset, name)), *own]
 
 
-def start_embedding(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
+def start_embedding(dataset: Dataset, name: Features, *, again: bool = False) -> Job | None:
     """The job that embeds the items, or nothing if their features need none."""
-    if is_ready(dataset, name):
+    if is_ready(dataset, name := named(dataset, name)):
         return None
     need_texts(dataset, "Embedding")
-    return queue.in_background("embed", dataset.name, {"encoder": canonical(name)}, again=again)
+    return queue.in_background("embed", dataset.address, {"encoder": canonical(name)}, again=again)
 
 
 def await_embedding(
-    dataset: Dataset, name: str, progress: Callable[[State], object] | None = None
+    dataset: Dataset, name: Features, progress: Callable[[State], object] | None = None
 ) -> None:
     job = start_embedding(dataset, name, again=True)
     if job and (state := queue.wait(job, progress)).status != "done":
         raise JobError(state.error or f"The embedding was {state.status}. Try again.")
 
 
-def features(dataset: Dataset, name: str = TFIDF) -> np.ndarray:
+def features(dataset: Dataset, name: Features = TFIDF) -> np.ndarray:
     """A vector of length one for each item. An encoder's are awaited if they are not cached."""
-    need_texts(dataset, "Computing features")
+    need_features(dataset, name := named(dataset, name), "Computing features")
     await_embedding(dataset, name)
-    return _load(dataset, vectors_path(dataset, name))
+    return _load(dataset, _cache(name) or name, feature_key(name), storage.workspace())
+
+
+def features_note(dataset: Dataset, name: Features) -> list[str]:
+    """Says what share of the texts an encoder could not read to their end, if any."""
+    cache = _cache(name := named(dataset, name))
+    if not (cache and (share := _share_cut(dataset, cache, cache.stamp()))):
+        return []
+    limit = f" of {cache.recipe.max_length} tokens" if cache.recipe.max_length else ""
+    cut = percent(share) if share >= 0.001 else "under 0.1%"
+    return [f"The limit{limit} of {quoted(name)} cut {cut} of the texts. TF-IDF reads them whole."]
+
+
+@lru_cache(maxsize=4)
+def _hashes(dataset: Dataset) -> np.ndarray:
+    return hashes_of(dataset.items["text"].tolist())
+
+
+@lru_cache(maxsize=16)
+def _share_cut(dataset: Dataset, cache: Cache, stamp: tuple[object, ...]) -> float | None:
+    """Or `None`, unless every item is embedded."""
+    if not (stamp and cache.has(_hashes(dataset)).all()):
+        return None
+    return float(cache.read(_hashes(dataset), "truncated").mean())
 
 
 @lru_cache(maxsize=2)
-def _load(dataset: Dataset, path: Path) -> np.ndarray:
+def _load(dataset: Dataset, source: Cache | str, *_what_changes_it: object) -> np.ndarray:
+    if isinstance(source, Cache):
+        return source.read(_hashes(dataset), "vectors")
+    if is_own(source):
+        return own_vectors.load(dataset, source)
+    path = cache_folder(dataset) / f"features-{TFIDF}-items.safetensors"
     return storage.cached(path, lambda: {"vectors": _reduced_tfidf(dataset)})["vectors"]
 
 
 def _reduced_tfidf(dataset: Dataset) -> np.ndarray:
-    from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
-
     from noisyag_core.text.tfidf import Tfidf
 
     texts = dataset.items["text"].tolist()
-    matrix = Tfidf.fit([text for text in texts if text], 30_000).transform(texts)
-    fitted = matrix[:: -(-len(texts) // _SVD_ROWS)]
-    size = min(_DIMENSIONS, *fitted.shape)
-    axes = randomized_svd(fitted, size, n_iter=3, random_state=0)[2]
-    return normalize(matrix @ axes.T, copy=False)
+    return own_vectors.reduced(Tfidf.fit([text for text in texts if text], 30_000).transform(texts))

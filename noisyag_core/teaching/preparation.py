@@ -12,7 +12,7 @@ from noisyag_core.analysis.text_map import start_umap
 from noisyag_core.data import store
 from noisyag_core.data.catalog import CATALOG, get_dataset
 from noisyag_core.data.dataset import READY_MADE, Dataset
-from noisyag_core.data.vectors import OFFERED, await_embedding, features, is_ready
+from noisyag_core.data.vectors import OFFERED, TFIDF, await_embedding, features, is_ready
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.labels.label_sets import default_label_set, label_set, label_set_names, twin_name
 from noisyag_core.runs import launch, visitors
@@ -122,6 +122,8 @@ def prepare(
         return work
 
     for name in OFFERED:
+        if name != TFIDF and catalog.canonical(f"frozen:{name}") not in wanted:
+            continue
         work.do(f"Computing the {name} features", partial(work.embed, name))
         if is_ready(dataset, name):
             work.do(f"Clustering and ranking by {name}", partial(work.analyse, name))

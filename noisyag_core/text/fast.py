@@ -45,17 +45,12 @@ def is_supported(model: Any) -> bool:
 
 def classify(model: Any, ids: Tensor, mask: Tensor) -> Tensor:
     """The logits of a `...ForSequenceClassification` model."""
-    first = _encode(model.base_model, ids, mask, first_only=True)
+    first = _first_state(model.base_model, ids, mask)
     if model.config.model_type == "distilbert":
         return model.classifier(model.dropout(model.pre_classifier(first[:, 0]).relu()))
     if model.config.model_type == "bert":
         return model.classifier(model.dropout(model.bert.pooler(first)))
     return model.classifier(first)
-
-
-def states(encoder: Any, ids: Tensor, mask: Tensor) -> Tensor:
-    """Each token's last state. Those of padding mean nothing."""
-    return _encode(encoder, ids, mask, first_only=False)
 
 
 class _Layout:
@@ -134,18 +129,16 @@ def _linear_maps(block: Block, groups: list[int], dtype: torch.dtype) -> list[Li
     ]
 
 
-def _encode(encoder: Any, ids: Tensor, mask: Tensor, first_only: bool) -> Tensor:
+def _first_state(encoder: Any, ids: Tensor, mask: Tensor) -> Tensor:
     layout = _Layout(mask)
     heads = encoder.config.num_attention_heads
     blocks = _blocks(encoder)
     hidden = _embed(encoder, ids, layout)
-    for block in blocks[:-1] if first_only else blocks:
+    for block in blocks[:-1]:
         project, *rest = _linear_maps(block, [3, 1, 1, 1], layout.dtype)
         query, key, value = layout.padded(project(hidden)).unflatten(-1, (3, heads, -1)).unbind(2)
         attended = _attend(query, key, value, layout, block.attention_dropout)
         hidden = _finish(block, rest, hidden, layout.flat(attended))
-    if not first_only:
-        return layout.padded(hidden)
     block = blocks[-1]
     ask, project, *rest = _linear_maps(block, [1, 2, 1, 1, 1], layout.dtype)
     key, value = layout.padded(project(hidden)).unflatten(-1, (2, heads, -1)).unbind(2)

@@ -1,50 +1,132 @@
 """Loading a Hugging Face model. No code that comes with a model is run."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from safetensors import SafetensorError
+from torch import nn
 
 from noisyag_core.errors import JobError
 from noisyag_core.text.encoders import ALIASES, pretrained
-from noisyag_core.wording import listed, quoted
+from noisyag_core.text.published import hub_answers
+from noisyag_core.wording import counted, listed, quoted
+
+_FAILURES = (OSError, ValueError, TypeError, KeyError, ImportError, SafetensorError)
+_UNSTATED_LIMIT = 512
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[str]:
+def _load(name: str, load: Callable[..., Any]) -> Any:
+    """Load from this machine's files. The Hub is asked only if they do not suffice."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    source = pretrained(name).hub_id
     try:
-        yield pretrained(name).hub_id
-    except (OSError, ValueError) as error:
+        try:
+            return load(source, local_files_only=True, trust_remote_code=False)
+        except _FAILURES:
+            if Path(source).is_dir() or not hub_answers(source):
+                raise
+        return load(source, trust_remote_code=False)
+    except _FAILURES as error:
         raise JobError(
             f"The model {quoted(name, 200)} could not be loaded ({str(error).strip()[:240]}). "
-            f"Check the connection, and use one of {listed(ALIASES)}, a Hub id, or a folder "
+            f"Check the connection, and use one of {listed(ALIASES, 12)}, a Hub id, or a folder "
             "with safetensors weights."
         ) from error
 
 
 def load_tokenizer(name: str) -> Any:
-    with _loading(name) as source:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            source, trust_remote_code=False, split_special_tokens=True
+    def load(source: str, **options: Any) -> Any:
+        found = transformers.AutoTokenizer.from_pretrained(
+            source, split_special_tokens=True, **options
         )
+        if len(found) < len(found.all_special_ids) + 4:  # It would read every word as unknown.
+            raise OSError("its tokenizer's files are missing")
+        return found
+
+    tokenizer = _load(name, load)
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return tokenizer
 
 
-def load_model(name: str, head: str = "AutoModel", **settings: Any) -> Any:
-    """Load in float32 by one of transformers' `Auto` classes. A user's folder is not unpickled."""
-    with _loading(name) as source:
-        return getattr(transformers, head).from_pretrained(
+def token_limit(name: str, tokenizer: Any, wanted: int | None) -> int:
+    """The limit that is wanted, or else the tokenizer's, as far as the model has positions."""
+    config = _load(name, transformers.AutoConfig.from_pretrained)
+    limits = [wanted, tokenizer.model_max_length]
+    if getattr(config, "position_biased_input", True):  # Relative positions alone have no end.
+        limits.append(getattr(config, "max_position_embeddings", 0) - _first_position(config))
+    return min((n for n in limits if n and 0 < n < 10**9), default=_UNSTATED_LIMIT)
+
+
+def _first_position(config: Any) -> int:
+    """RoBERTa and its kin number their positions from after the padding's."""
+    with torch.device("meta"):
+        embeddings = getattr(transformers.AutoModel.from_config(config), "embeddings", None)
+    padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+    return 0 if padding is None else padding + 1
+
+
+def load_encoder(name: str) -> Any:
+    """The part of a model that reads a text."""
+    model, _ = _load_weights(name, transformers.AutoModel, unused=("pooler.", "decoder."))
+    return model.get_encoder() if hasattr(model, "decoder") else model
+
+
+def load_classifier(name: str, classes: tuple[str, ...], **settings: Any) -> Any:
+    """A checkpoint's own output layer is kept only if it was trained for these very classes."""
+    named = dict(enumerate(classes))
+    model, fresh = _load_weights(
+        name,
+        transformers.AutoModelForSequenceClassification,
+        unused=("pooler.",),
+        id2label=named,
+        label2id={label: code for code, label in named.items()},
+        problem_type="single_label_classification",
+        **settings,
+    )
+    path, output = [each for each in model.named_modules() if isinstance(each[1], nn.Linear)][-1]
+    before = _load(name, transformers.AutoConfig.from_pretrained).id2label
+    if f"{path}.weight" not in fresh and before != named:
+        nn.init.normal_(output.weight, std=getattr(model.config, "initializer_range", 0.02))
+        if output.bias is not None:
+            nn.init.zeros_(output.bias)
+    return model
+
+
+def _load_weights(
+    name: str, kind: Any, unused: tuple[str, ...], **settings: Any
+) -> tuple[Any, set[str]]:
+    """A model in float32, and the weights that it drew at random. A folder is not unpickled.
+
+    Args:
+        unused: The parts of the base model that the checkpoint may lack.
+    """
+
+    def load(source: str, **options: Any) -> Any:
+        return kind.from_pretrained(
             source,
             dtype=torch.float32,
-            trust_remote_code=False,
             use_safetensors=True if Path(source).is_dir() else None,
             ignore_mismatched_sizes=True,
+            output_loading_info=True,
+            **options,
             **settings,
         )
+
+    model, report = _load(name, load)
+    fresh = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    prefix = "" if model.base_model is model else f"{model.base_model_prefix}."
+    own = [key.removeprefix(prefix) for key in fresh if key.startswith(prefix)]
+    if lacking := sorted(key for key in own if not key.startswith(unused)):
+        found = sorted(report["unexpected_keys"])
+        instead = f" It has other names, such as {quoted(found[0], 90)}." if found else ""
+        raise JobError(
+            f"The model {quoted(name, 200)} could not be loaded: its file does not match its "
+            f"config in {counted(len(lacking), 'weight')}, such as {quoted(lacking[0], 90)}, which "
+            f"would be random.{instead} Save it again with save_pretrained."
+        )
+    return model, fresh

@@ -59,7 +59,8 @@ class TrainConfig(Config):
     kind: Literal["train", "self-train"] = "train"
     model: str = "tfidf"
     batch_size: int = Field(default=32, ge=1, le=10**6)
-    max_length: int = Field(default=64, ge=4, le=8192)
+    max_length: int | None = Field(default=64, ge=4, le=8192)
+    pooling: Literal["own", "mean"] = "mean"
     eval_every: int | None = Field(default=None, ge=1)
     trusted: int | None = Field(default=None, ge=0)
     labelled: int | None = Field(default=None, ge=1)

@@ -12,6 +12,7 @@ from small_models import make_model
 from noisyag_core import predict
 from noisyag_core.text import fast, precision
 from noisyag_core.text.embed import embed
+from noisyag_core.text.encoders import Recipe
 from noisyag_core.training.methods.registry import METHODS
 from noisyag_core.training.models.transformer import TransformerBackbone
 
@@ -76,10 +77,10 @@ def test_pooled_dropout_is_unbiased_and_fresh(dtype):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_embeddings_are_the_mean_of_the_plain_states(small_bert, device, float32):
-    found = embed(small_bert, TEXTS[:-1], 20, torch.device(device))
+    found = embed(small_bert, Recipe(max_length=20), TEXTS[:-1], torch.device(device))
     tokenizer = transformers.AutoTokenizer.from_pretrained(small_bert)
     model = transformers.AutoModel.from_pretrained(small_bert)
-    for text, vector, cut in zip(TEXTS, found["vectors"], found["truncated"], strict=False):
+    for text, vector, cut in zip(TEXTS, *found, strict=False):
         states = model(**tokenizer(text, truncation=True, max_length=20, return_tensors="pt"))[0]
         mean = states[0].mean(0).detach()
         assert vector == pytest.approx((mean / mean.norm()).numpy(), abs=1e-5)

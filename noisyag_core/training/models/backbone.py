@@ -18,10 +18,12 @@ class Backbone(ABC):
     """The inputs of every row, prepared once, and networks that turn them into logits.
 
     Attributes:
+        max_length: The token limit, where the backbone has settled one for itself.
         truncated: Whether the token limit cut each row's text, where there is a limit.
         static: Whether batches of one size have one shape and need no wait for the device.
     """
 
+    max_length: int | None = None
     truncated: np.ndarray | None = None
     static = True
     rows_at_once = 4096

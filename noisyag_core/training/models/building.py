@@ -12,6 +12,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.embedding import embeddings
 from noisyag_core.data.vectors import features
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.models import frozen
 from noisyag_core.training.models.backbone import Backbone
 from noisyag_core.training.models.catalog import model_of
 from noisyag_core.workspace import storage
@@ -34,15 +35,16 @@ def for_training(
 
 
 def features_of(config: TrainConfig, dataset: Dataset, running: RunningJob) -> np.ndarray:
-    if not (encoder := model_of(config.model).encoder):
+    if not model_of(config.model).encoder:
         return features(dataset)
-    return embeddings(dataset, encoder, "items", config.max_length, running)["vectors"]
+    return embeddings(frozen.cache_of(config), dataset, ["items"], running).vectors
 
 
 def save(config: TrainConfig, backbone: Backbone, network: nn.Module, target: Path) -> None:
     storage.discard(target)
     with storage.staged(target) as folder:
-        card = config.model_dump(include={"model", "max_length", "fast"})
+        limit = backbone.max_length or config.max_length
+        card = {"model": config.model, "max_length": limit, "fast": config.fast}
         storage.write_json(folder / CARD, {**card, "classes": backbone.classes})
         backbone.save(network, folder)
 

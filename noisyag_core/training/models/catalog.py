@@ -41,7 +41,8 @@ FAMILIES = {
     "": Family("transformer", 3, 2e-5, 2, 100, 0, fine_tuned=True),
 }
 """By a model's whole name, or by the prefix that comes before an encoder's."""
-SUGGESTED = ("tfidf", "mlp", "frozen:minilm", *encoders.ALIASES)
+_FROZEN = [f"frozen:{alias}" for alias, model in encoders.ALIASES.items() if model.title]
+SUGGESTED = ("tfidf", "mlp", *_FROZEN, *encoders.ALIASES)
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.text import fast, precision
-from noisyag_core.text.loading import load_model, load_tokenizer
-from noisyag_core.text.tokens import Tokens
+from noisyag_core.text.loading import load_classifier, load_tokenizer, token_limit
+from noisyag_core.text.published import recipe_of
+from noisyag_core.text.tokens import Tokens, fitting_limit
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.backbone import Backbone
 from noisyag_core.workspace.jobs.running import RunningJob
@@ -23,7 +24,7 @@ class Classifier(nn.Module):
 
     def __init__(self, model: Any, use_fast: bool) -> None:
         super().__init__()
-        self.model, self.mixed_precision = model, use_fast
+        self.model, self.mixed_precision = model, use_fast and precision.takes_bfloat16(model)
         self.fast = use_fast and fast.is_supported(model)
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
@@ -42,26 +43,22 @@ class TransformerBackbone(Backbone):
         device: torch.device,
         name: str,
         texts: Sequence[str],
-        max_length: int,
+        max_length: int | None,
         use_fast: bool,
     ) -> None:
         super().__init__(classes, device)
         self.name, self.use_fast = name, use_fast
         self.tokenizer = load_tokenizer(name)
-        self.tokenizer.model_max_length = min(max_length, self.tokenizer.model_max_length)
-        self.tokens = Tokens(self.tokenizer, texts, max_length, device)
+        wanted = max_length or recipe_of(name, download=True).max_length
+        most = token_limit(name, self.tokenizer, wanted)
+        limit = most if max_length else fitting_limit(self.tokenizer, texts, most)
+        self.max_length = self.tokenizer.model_max_length = limit
+        self.tokens = Tokens(self.tokenizer, texts, limit, device)
         self.truncated = self.tokens.truncated
-        self.rows_at_once = max(1, (32_768 if device.type == "cuda" else 2048) // max_length)
+        self.rows_at_once = max(1, (32_768 if device.type == "cuda" else 2048) // limit)
 
     def network(self) -> nn.Module:
-        model = load_model(
-            self.name,
-            "AutoModelForSequenceClassification",
-            id2label=dict(enumerate(self.classes)),
-            label2id={name: code for code, name in enumerate(self.classes)},
-            pad_token_id=self.tokenizer.pad_token_id,
-            problem_type="single_label_classification",
-        )
+        model = load_classifier(self.name, self.classes, pad_token_id=self.tokenizer.pad_token_id)
         network = Classifier(model, self.use_fast)
         self.static = network.fast
         return network.to(self.device).train()
@@ -74,15 +71,15 @@ class TransformerBackbone(Backbone):
 
     @contextmanager
     def exact(self, network: Any) -> Iterator[None]:
-        network.mixed_precision = False
+        before, network.mixed_precision = network.mixed_precision, False
         with super().exact(network):
             yield
-        network.mixed_precision = self.use_fast
+        network.mixed_precision = before
 
     @torch.no_grad()
     def similarity(self, network: Any, rows: np.ndarray) -> np.ndarray:
         order, found = self.order(rows), []
-        with super().exact(network), precision.autocast(self.device, self.use_fast):
+        with super().exact(network), precision.autocast(self.device, network.mixed_precision):
             for part in torch.tensor(rows[order], device=self.device).split(self.rows_at_once):
                 tokens = self.inputs(part)
                 output = network.model(**tokens, output_hidden_states=True)

@@ -1,0 +1,139 @@
+"""The cache of embeddings: one vector for each encoder and text, whatever dataset holds the text.
+
+An encoder's folder holds chunks. Each is written whole, and names its texts by their hashes.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from noisyag_core.errors import JobError
+from noisyag_core.text.encoders import Recipe, revision
+from noisyag_core.workspace import storage
+
+CHUNK_CHARACTERS = 200_000
+"""About 800 news stories, which is all that a killed job loses."""
+
+
+class Embedded(NamedTuple):
+    """A vector of unit length for each text, and whether the token limit cut the text."""
+
+    vectors: np.ndarray
+    truncated: np.ndarray
+
+
+def hashes_of(texts: Iterable[str]) -> np.ndarray:
+    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:16] for text in texts)
+    return np.frombuffer(b"".join(digests), "S16")
+
+
+def chunks_of(texts: Sequence[str]) -> list[np.ndarray]:
+    """The rows of each chunk, the longest texts first. Without its first chunks, the rest stay."""
+    sizes = np.array([*map(len, texts)]).clip(100, 2000)
+    chunks: list[list[int]] = []
+    room = 0
+    for row in np.argsort(-sizes, kind="stable").tolist():
+        if room <= 0:
+            chunks.append([])
+            room = CHUNK_CHARACTERS
+        chunks[-1].append(row)
+        room -= sizes[row]
+    return [*map(np.array, chunks)]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """The vectors that one model, by its canonical name, has made with one recipe."""
+
+    name: str
+    recipe: Recipe
+
+    @cached_property
+    def key(self) -> str:
+        files = revision(self.name) + revision(self.name, "*_Dense/*")
+        return storage.fingerprint(self.name, files, asdict(self.recipe))
+
+    @property
+    def folder(self) -> Path:
+        return _root() / self.key
+
+    def stamp(self) -> tuple[tuple[Path, int], ...]:
+        """Each chunk and its size, which change when the cache's content does."""
+        return tuple((path, path.stat().st_size) for path in _chunks(self.folder))
+
+    def has(self, hashes: np.ndarray) -> np.ndarray:
+        stored = [_hashes_in(path) for path in _chunks(self.folder)]
+        return _in_sorted(hashes, np.sort(np.concatenate([hashes[:0], *stored])))
+
+    def fill(
+        self,
+        texts: Sequence[str],
+        embedder: Callable[[], Callable[..., Embedded]],
+        progress: Callable[[int, int], object],
+    ) -> None:
+        """Embed each text that is missing, once. Processes that fill together share the chunks."""
+        distinct = [*dict.fromkeys(texts)]
+        missing = [distinct[row] for row in np.flatnonzero(~self.has(hashes_of(distinct)))]
+
+        def compute(chunk: list[str], before: int) -> dict[str, np.ndarray]:
+            embedded = embedder()(chunk, lambda done: progress(before + done, len(missing)))
+            return {"hashes": hashes_of(chunk).view(np.uint8), **embedded._asdict()}
+
+        done = 0
+        for rows in chunks_of(missing):
+            chunk = [missing[row] for row in rows]
+            path = self.folder / f"{storage.fingerprint(chunk)}.safetensors"
+            storage.cached(path, partial(compute, chunk, done))
+            done += len(chunk)
+
+    def read(self, hashes: np.ndarray, column: str) -> np.ndarray:
+        """A field of `Embedded`, for texts that are all here."""
+        found, values = [], []
+        wanted = np.sort(hashes)
+        for path in _chunks(self.folder):
+            stored = _hashes_in(path)
+            if (used := _in_sorted(stored, wanted)).any():
+                found.append(stored[used])
+                with safe_open(path, "np") as file:
+                    values.append(file.get_tensor(column)[used])
+        known, first = np.unique(np.concatenate([hashes[:0], *found]), return_index=True)
+        if not _in_sorted(hashes, known).all():
+            raise JobError("The cache of vectors was emptied while it was in use. Try again.")
+        return np.concatenate(values)[first[np.searchsorted(known, hashes)]]
+
+
+def keep_only(texts: Iterable[str]) -> None:
+    """Remove every encoder's chunks that hold none of these texts."""
+    if chunks := [path for folder in storage.children(_root()) for path in _chunks(folder)]:
+        wanted = np.sort(hashes_of(texts))
+        for path in chunks:
+            if not _in_sorted(_hashes_in(path), wanted).any():
+                path.unlink(missing_ok=True)
+
+
+def _root() -> Path:
+    return storage.workspace() / "cache" / "vectors"
+
+
+def _chunks(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.safetensors"))
+
+
+def _hashes_in(path: Path) -> np.ndarray:
+    """Those of a chunk's texts. A chunk that was cut off is removed, so that it is made again."""
+    try:
+        with safe_open(path, "np") as file:
+            return file.get_tensor("hashes").view("S16")
+    except (SafetensorError, FileNotFoundError):
+        path.unlink(missing_ok=True)
+        return hashes_of([])
+
+
+def _in_sorted(hashes: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return np.searchsorted(ordered, hashes, "right") > np.searchsorted(ordered, hashes, "left")
