@@ -1,6 +1,7 @@
 """Features: one vector for each item, from TF-IDF, an encoder or the user."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from os import PathLike, fspath
 from pathlib import Path
@@ -10,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from noisyag_core.data import own_vectors
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import cache_folder
+from noisyag_core.data.store import cache_folder, list_datasets, load_dataset
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.text.cache import Cache, hashes_of
+from noisyag_core.text.cache import Cache, hashes_of, keep_only
 from noisyag_core.text.encoders import ALIASES, alias_of, canonical
 from noisyag_core.text.published import recipe_of
 from noisyag_core.wording import percent, quoted
@@ -129,6 +130,12 @@ def features_note(dataset: Dataset, name: Features) -> list[str]:
     limit = f" of {cache.recipe.max_length} tokens" if cache.recipe.max_length else ""
     cut = percent(share) if share >= 0.001 else "under 0.1%"
     return [f"The limit{limit} of {quoted(name)} cut {cut} of the texts. TF-IDF reads them whole."]
+
+
+def forget_unused_texts() -> None:
+    """Free the embeddings of texts that no dataset holds any longer."""
+    with suppress(storage.DamagedError):  # Its texts are unknown, so everything stays.
+        keep_only(text for name in list_datasets() for text in load_dataset(name).all_texts())
 
 
 @lru_cache(maxsize=4)

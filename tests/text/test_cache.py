@@ -113,8 +113,9 @@ def test_a_note_gives_the_share_that_was_cut(embedded, tmp_path):
     assert "cut 25.0% of the texts" in vectors.features_note(cut, model)[0]
 
 
-def test_chunks_whose_texts_are_all_gone_are_removed():
+def test_chunks_whose_texts_no_dataset_holds_are_removed():
     kept = Cache("removed", Recipe())
     fill(kept, TEXTS)
-    cache.keep_only(TEXTS[:1])
+    add(demo_frame(2).assign(text=TEXTS[:2]))
+    vectors.forget_unused_texts()
     assert fill(kept, TEXTS) == TEXTS[3:]
