@@ -12,7 +12,7 @@ if not dataset.has_texts:
     unsupported("replay", f"Training needs texts, and {dataset.name} has only labels.")
 top = st.container()
 
-if every := list_runs(dataset.name):
+if every := list_runs(dataset):
     suggested = listing.worth_replaying(every, labels)
     (run,) = run_views.pick_runs(every, [suggested], single=True)
     runs, config = listing.with_twin(run, listing.alive(every)), run.config
@@ -24,14 +24,16 @@ if every := list_runs(dataset.name):
             say("The replay starts when the run is done.", "finding")
     if len(runs) == 1 and config.kind == "train" and st.button("Train its synthetic twin"):
         with explained():
-            launch.start_or_share(launch.draft(listing.twin_of(config)))
+            launch.start_or_share(
+                launch.draft(listing.twin_of(config).replace(data=dataset.address))
+            )
             st.rerun()
 else:
     with top:
         say("No run has finished on this data. With tfidf, one takes seconds.", "finding")
     if st.button("Train on these labels and on their twin", type="primary"):
         with explained():
-            config = TrainConfig(data=dataset.name, labels=labels)
+            config = TrainConfig(data=dataset.address, labels=labels)
             launch.start_or_share(*map(launch.draft, (config, listing.twin_of(config))))
             st.rerun()
 

@@ -29,12 +29,12 @@ with st.container(border=True):
     if start:
         with explained(), st.spinner("Checking the run"):
             config = TrainConfig(
-                data=dataset.name, labels=chosen, model=model, method=method, **settings
+                data=dataset.address, labels=chosen, model=model, method=method, **settings
             )
             configs = [config, listing.twin_of(config)] if twin else [config]
             run_views.show_runs(launch.start(*map(launch.draft, configs)))
 
-if all_runs := list_runs(dataset.name, "train"):
+if all_runs := list_runs(dataset, "train"):
     runs = run_views.pick_runs(all_runs, listing.latest_pair(all_runs, labels))
     with top:
         headline = st.empty()

@@ -52,6 +52,9 @@ class Dataset:
         anonymous: Whether the annotators stand for counted votes, and not for persons.
         parent: `NAME`, for the dataset `NAME.QUESTION`.
         version: Counts from 1. `stored` is when it was added, in seconds since 1970.
+        counts: For a later version, its `items` and `labels`, and how many items were `added`,
+            `removed` and `changed`.
+        added_in: For each item, the version that added it or last changed its text.
         lineage: What the versions of one dataset share, and a later dataset of its name does not.
             It is empty for a dataset that is built in, not stored, or first stored in format 1.
         first: Version 1, for a later version that has no lineage. Its items keep their draws.
@@ -83,6 +86,8 @@ class Dataset:
     parent: str = ""
     version: int = 1
     stored: float = 0.0
+    counts: Mapping[str, int] = field(default_factory=dict)
+    added_in: np.ndarray = field(default_factory=lambda: np.ones(0, np.int64))
     lineage: str = ""
     first: "Dataset | None" = None
 
@@ -90,6 +95,8 @@ class Dataset:
         for name, rows in {"slices": self.items, "annotation_slices": self.annotations}.items():
             if getattr(self, name).columns.empty:
                 vars(self)[name] = pd.DataFrame(index=rows.index)
+        if len(self.added_in) != len(self):
+            vars(self)["added_in"] = np.ones(len(self), np.int64)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -106,7 +113,12 @@ class Dataset:
     @property
     def _identity(self) -> tuple[object, ...]:
         roles = self.ordered, self.models, self.gold_is, self.anonymous
-        return self.address, self.lineage, self.stored, self.digest, roles
+        return self.version_id, self.stored, roles
+
+    @property
+    def version_id(self) -> tuple[str, str, str]:
+        """What tells this version from every other, even of a removed dataset of the same name."""
+        return self.address, self.lineage, self.digest
 
     @property
     def address(self) -> str:

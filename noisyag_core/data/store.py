@@ -12,6 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel
 
 from noisyag_core.data import tables
@@ -50,6 +51,7 @@ class Header(BaseModel):
     anonymous: bool = False
     parent: str = ""
     stored: float = 0.0
+    counts: dict[str, int] = {}
     lineage: str = ""
 
 
@@ -86,8 +88,15 @@ def name_of(dataset: Dataset | str) -> str:
 
 def stored_names() -> list[str]:
     """The folders under `datasets/`, whether or not they can be opened."""
+    _settle()
     folders = storage.children(storage.workspace() / "datasets")
     return [each.name for each in folders if each.is_dir() and storage.is_safe_name(each.name)]
+
+
+def strays() -> list[Path]:
+    """Whatever else lies under `datasets/`."""
+    names = stored_names()
+    return [each for each in storage.children(_incoming().parent) if each.name not in names]
 
 
 def list_datasets() -> list[str]:
@@ -107,12 +116,27 @@ def is_built_in(name: str) -> bool:
 
 def newest_version(name: str) -> int:
     later = storage.children(dataset_folder(name) / "versions")
-    return max((int(each.name) for each in later if each.name.isdecimal()), default=1)
+    return max((int(each.name) for each in later if _is_version(each)), default=1)
+
+
+def _is_version(path: Path) -> bool:
+    return path.name.isdecimal() and path.is_dir()
+
+
+def questions_of(parent: str) -> list[str]:
+    """The datasets that one file was split into. A damaged one is known by its name."""
+    found = []
+    for name in access.readable(stored_names()):
+        try:
+            found += [name] * (read_header(name, 1).parent == parent != "")
+        except DamagedError:
+            found += [name] * (name.startswith(f"{parent}.") and parent not in list_datasets())
+    return found
 
 
 def check_free(name: str) -> None:
     storage.check_writable(dataset_folder(name))
-    if name.casefold() in map(str.casefold, list_datasets()):
+    if name.casefold() in map(str.casefold, list_datasets()) or questions_of(name):
         raise InputError(
             f"A dataset named {quoted(name)} exists already, and nothing was replaced. "
             "Choose another name, or update that dataset to add a version to it."
@@ -133,7 +157,7 @@ def check_current(dataset: Dataset) -> None:
 
     To write on the strength of this, hold the workspace lock around the check and the write.
     """
-    if not is_stored(dataset.address, dataset.lineage, dataset.digest):
+    if not is_stored(*dataset.version_id):
         raise InputError(
             f"{quoted(dataset.name)} was removed or replaced after it was opened here, so nothing "
             "was changed. Open it again."
@@ -180,16 +204,72 @@ def _write_header(dataset: Dataset, folder: Path) -> None:
 
 def save_dataset(dataset: Dataset) -> Dataset:
     """Store a new dataset as its version 1, and return it as it was stored."""
-    vars(dataset).update(lineage=uuid.uuid4().hex[:16], stored=time.time(), version=1, first=None)
-    with scratch_folder() as folder:
-        write_version(dataset, folder)
-        with storage.workspace_lock():
-            check_free(dataset.name)
-            storage.discard(saved_labels_folder(dataset))  # Left by an earlier one of this name.
-            storage.discard(review_log(dataset).parent)
-            with storage.staged(dataset_folder(dataset.name)) as temporary:
-                folder.rename(temporary)
+    vars(dataset).update(vars(first_version(dataset)))
+    publish([(dataset, None)])
     return dataset
+
+
+def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """The same for several: all or none."""
+    stored = [*map(first_version, datasets)]
+    publish([(dataset, None) for dataset in stored])
+    return stored
+
+
+def first_version(dataset: Dataset) -> Dataset:
+    lineage, ones = uuid.uuid4().hex[:16], np.ones_like(dataset.added_in)
+    return replace(
+        dataset,
+        version=1,
+        stored=time.time(),
+        counts={},
+        added_in=ones,
+        lineage=lineage,
+        first=None,
+    )
+
+
+def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> None:
+    """Store each version after the one that it follows. A single rename commits them all."""
+    storage.check_writable(_incoming())
+    with scratch_folder() as scratch:
+        for dataset, before in versions:
+            (folder := scratch / f"{storage.check_name(dataset.name)}@{dataset.version}").mkdir()
+            write_version(dataset, folder, before if dataset.version % WHOLE_EVERY != 1 else None)
+        with storage.workspace_lock():
+            for dataset, before in versions:
+                _make_way(dataset, before)
+            with storage.staged(_incoming()) as temporary:
+                scratch.rename(temporary)
+            _settle()
+
+
+def _make_way(dataset: Dataset, before: Dataset | None) -> None:
+    if before is None:
+        check_free(dataset.name)
+        storage.discard(saved_labels_folder(dataset))  # Left by an earlier dataset of this name.
+        storage.discard(review_log(dataset).parent)
+        return
+    check_current(before)
+    if newest_version(before.name) != before.version:
+        raise InputError(f"{quoted(before.name)} was updated meanwhile. Try this update again.")
+    storage.discard(version_folder(dataset.name, dataset.version))  # It can only be a stray file.
+
+
+def _incoming() -> Path:
+    return storage.workspace() / "datasets" / ".incoming"
+
+
+def _settle() -> None:
+    """Move committed versions to their places. If that was cut short, the next reader does it."""
+    if _incoming().is_dir():
+        with storage.workspace_lock():
+            for folder in storage.children(_incoming()):
+                name, version = split_address(folder.name)
+                target = version_folder(name, version or 1)
+                target.parent.mkdir(exist_ok=True)
+                folder.rename(target)
+            shutil.rmtree(_incoming(), ignore_errors=True)
 
 
 def set_roles(
@@ -227,13 +307,17 @@ def load_dataset(name: str | Dataset) -> Dataset:
         return name
     name, version = split_address(name)
     if name not in (names := list_datasets()):
+        if questions := questions_of(name):
+            raise InputError(
+                f"{quoted(name)} is split into questions. Use one of {listed(questions)}."
+            )
         adding = ", or add it with `noisyag data add` or `noisyag data get`"
         raise InputError(
             f"There is no dataset named {quoted(name)}. "
             f"Use one of {listed(names)}{'' if access.is_classroom() else adding}."
         )
     newest = newest_version(name)
-    version = newest if version is None else version
+    version = (access.served_version(name) or newest) if version is None else version
     if not 1 <= version <= newest:
         raise InputError(f"{quoted(name)} has no version {version}. Its newest is {newest}.")
     if is_built_in(name):
@@ -242,9 +326,22 @@ def load_dataset(name: str | Dataset) -> Dataset:
         folders = _folders_behind(name, version)
         return _read(name, version, folders, _stamps(folders))
     except DamagedError as error:
-        damaged = f"{name}@{version}" if version > 1 else name
+        folder = error.path.parent
+        damaged = (
+            f"{name}@{folder.name}" if folder.parent == dataset_folder(name) / "versions" else name
+        )
         remedy = f"Restore it from a backup, or remove {quoted(damaged)}."
         raise DamagedError(error.path, remedy) from error
+
+
+def is_default(address: str) -> bool:
+    """Whether the plain name opens this version: the newest, or the one that a classroom serves."""
+    name, version = split_address(address)
+    return version in (None, access.served_version(name) or newest_version(name))
+
+
+def shortest_address(dataset: Dataset) -> str:
+    return dataset.name if is_default(dataset.address) else dataset.address
 
 
 def read_header(name: str, version: int) -> Header:
@@ -276,12 +373,3 @@ def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) 
     )
     vars(dataset)["digest"] = header.digest  # Hashing every text again would slow each command.
     return dataset
-
-
-def delete_dataset(dataset: Dataset) -> None:
-    """Remove the files. The caller holds the workspace lock and knows that no job needs them."""
-    storage.discard(saved_labels_folder(dataset))
-    storage.discard(review_log(dataset).parent)
-    storage.discard(dataset_folder(dataset.name))
-    if all(read_header(name, 1).digest != dataset.digest for name in stored_names()):
-        storage.discard(cache_folder(dataset))

@@ -16,10 +16,10 @@ from noisyag_core.stats.counts import NONE
 from noisyag_core.workspace import storage
 
 Tables = dict[str, pa.Table]
-_BY_ITEM = ("items", "ready_made", "slices", "vectors")
+_BY_ITEM = ("items", "ready_made", "slices", "vectors", "added_in")
 _BY_VOTE = ("annotations", "annotation_slices")
 _NAMES = (*_BY_ITEM, *_BY_VOTE, "dev", "test")
-_SINCE_FORMAT_2 = ("slices", "annotation_slices", "vectors")
+_SINCE_FORMAT_2 = ("slices", "annotation_slices", "vectors", "added_in")
 _ORDER = "order.parquet"
 
 
@@ -80,10 +80,12 @@ def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, A
         for name in _NAMES:
             with storage.reading(path := folder / f"{name}.patch.parquet"):
                 tables[name] = apply_patch(_read(path), tables[name])
-    stored = tables.pop("vectors")
+    stored, added_in = tables.pop("vectors"), tables.pop("added_in")
     vectors = {name: _from_bytes(stored[name]) for name in stored.column_names}
     frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}
     ready_made = {name: codes.to_numpy() for name, codes in frames["ready_made"].items()}
+    if added_in.num_columns:
+        frames["added_in"] = added_in["version"].to_numpy()
     return frames | {"ready_made": ready_made, "vectors": vectors}
 
 
@@ -95,6 +97,7 @@ def _read(path: Path) -> pa.Table:
 def _tables_of(dataset: Dataset) -> Tables:
     frames = {name: getattr(dataset, name) for name in _NAMES if name != "vectors"}
     frames["ready_made"] = pd.DataFrame(dict(dataset.ready_made))
+    frames["added_in"] = pd.DataFrame({"version": dataset.added_in})
     tables = {name: pa.Table.from_pandas(f, preserve_index=False) for name, f in frames.items()}
     vectors = {name: _as_bytes(array) for name, array in dataset.vectors.items()}
     return tables | {"vectors": pa.table(vectors)}

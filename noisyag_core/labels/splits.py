@@ -4,13 +4,14 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.decisions import FEWEST_FOR_TEST
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import listed
 
 DEFAULT_TRUSTED = 250
 FEWEST_DEV = 10
+FEWEST_FOR_TEST = 500
+"""With this many gold items, training can hold out a test set of its own."""
 
 
 def text_groups(dataset: Dataset) -> np.ndarray:

@@ -12,6 +12,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import default_label_set, reviewed_name
 from noisyag_core.runs import visitors
 from noisyag_core.runs.listing import Known
+from noisyag_core.runs.removal import remove_dataset as remove_dataset
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.stats.counts import NONE, count_pairs, noise_rate
 from noisyag_core.text.encoders import revision
@@ -23,11 +24,11 @@ from noisyag_core.training.noisy_plan import make_plan
 from noisyag_core.training.plan import Plan, all_gold
 from noisyag_core.training.record import RunRecord, cell_of
 from noisyag_core.training.self_plan import make_self_plan
-from noisyag_core.wording import listed, quoted
+from noisyag_core.wording import listed
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.devices import devices, queues_of
-from noisyag_core.workspace.jobs.job import ACTIVE, list_jobs
+from noisyag_core.workspace.jobs.devices import devices, probe, queues_of
+from noisyag_core.workspace.jobs.job import ACTIVE
 
 
 @dataclass(frozen=True)
@@ -59,16 +60,21 @@ class Draft:
 
     def done_before(self, known: Known) -> Run | None:
         """The same run, with or without its weights."""
-        return known.same_as(self.config.replace(keep_weights=False), self.fingerprint)
+        return known.same_as(self.dataset, self.fingerprint)
 
     def create(self, visitor: bool = False) -> Run:
         run = Run(PREFIX + secrets.token_hex(4))
         counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
+        facts = self.plan.facts()
+        if self.config.device == "auto" and model_of(self.config.model).encoder:
+            facts["notes"] = [*facts["notes"], *probe().notes]
         record = RunRecord(
             kind=self.config.kind,
             data=self.dataset.name,
             digest=self.dataset.digest,
-            config=self.config.stated(),
+            data_version=self.dataset.version,
+            lineage=self.dataset.lineage,
+            config=self.config.recorded(),
             queue=self.config.device,
             target=self.entry.target,
             cell=self.cell,
@@ -76,9 +82,11 @@ class Draft:
             version=self.version,
             noise_rate=noise_rate(counts),
             visitor=visitor,
-            **self.plan.facts(),
+            **facts,
         )
-        queue.create(run.job, record, self._fill)
+        with storage.workspace_lock():
+            store.check_current(self.dataset)
+            queue.create(run.job, record, self._fill)
         return run
 
     def _fill(self, folder: Path) -> None:
@@ -103,6 +111,7 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
     config = config.replace(options=entry.stated(config.options))
     config = config.replace(keep_weights=config.keep_weights and access.may_write())
     dataset = store.load_dataset(config.data)
+    config = config.replace(data=dataset.name)
     if config.kind == "self-train":
         return Draft(config, dataset, entry, make_self_plan(config, dataset, entry), source)
     return Draft(config, dataset, entry, make_plan(config, dataset, entry, bool(source)), source)
@@ -112,7 +121,10 @@ def check_device(device: str) -> None:
     if device in ("auto", "cpu"):
         return
     if not any(device in queues_of(present, devices()) for present in devices()):
-        raise InputError(f"This machine has no device {device}. Use auto, or {listed(devices())}.")
+        remedy = f"Use auto, or {listed(devices())}."
+        raise InputError(
+            " ".join([f"This machine has no device {device}.", *probe().notes, remedy])
+        )
 
 
 def start(*drafts: Draft) -> list[Run]:
@@ -171,8 +183,9 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
         >>> noisyag.train("demo", "gold", steps=100).summary()["test_accuracy"] > 0.9
         True
     """
-    name = data if isinstance(data, str) else data.name
-    (run,) = start(draft(TrainConfig(data=name, labels=labels, **settings), allow_code=True))
+    store.check_current(dataset := store.load_dataset(data))
+    config = TrainConfig(data=dataset.address, labels=labels, **settings)
+    (run,) = start(draft(config, allow_code=True))
     return run.wait() if wait else run
 
 
@@ -198,26 +211,3 @@ def self_train(data: str | Dataset, method: str, *, wait: bool = True, **setting
     dataset = store.load_dataset(data)
     labels = settings.pop("labels", None) or known_labels(dataset)
     return train(dataset, labels, wait=wait, kind="self-train", method=method, **settings)
-
-
-def remove_dataset(name: Dataset | str) -> None:
-    """Remove a dataset with its saved label sets and review decisions. Its runs stay.
-
-    Example:
-        >>> noisyag.remove_dataset(noisyag.add_dataset(pd.DataFrame({"label": ["a"]}), "gone"))
-        >>> "gone" in noisyag.list_datasets()
-        False
-    """
-    dataset = store.load_dataset(name)
-    if (name := dataset.name) == store.DEMO:
-        raise InputError("The demo is built in, and cannot be removed.")
-    with storage.workspace_lock():
-        jobs = [job for job in list_jobs() if job.record.data == name]
-        for job in jobs:
-            if job.state().status in ACTIVE:
-                remedy = "Cancel it first" if job.id.startswith(PREFIX) else "Wait until it is done"
-                raise InputError(f"{quoted(name)} is in use by {job.id}. {remedy}.")
-        for job in jobs:
-            if not job.id.startswith(PREFIX):
-                queue.remove(job)
-        store.delete_dataset(dataset)

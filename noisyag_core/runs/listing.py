@@ -1,29 +1,40 @@
 """Finding the runs of the workspace."""
 
 from collections import defaultdict
+from contextlib import suppress
 
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import twin_name
+from noisyag_core.runs.damaged import DamagedRun, check_files, check_records
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.record import cell_of
 from noisyag_core.wording import quoted
-from noisyag_core.workspace import access
+from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import kinds, queue
-from noisyag_core.workspace.jobs.job import ACTIVE, Job, list_jobs
+from noisyag_core.workspace.jobs.job import ACTIVE, Job, every_job, list_jobs
+from noisyag_core.workspace.storage import DamagedError
 
 
 def _run_of(job: Job) -> Run:
-    run = kinds.load(kinds.KINDS[job.record.kind].run)(job.id)
+    """Raises `DamagedError` for a run that cannot be summed up."""
+    with storage.reading(job.folder / "job.json"):
+        run: Run = kinds.load(kinds.KINDS[job.record.kind].run)(job.id)
     vars(run)["job"] = job  # It has read its record already.
+    check_records(run)
     return run
 
 
-def _is_shown(job: Job) -> bool:
-    """A classroom shows its datasets' finished runs, and those that its visitors start."""
-    public = access.may_write() or job.record.visitor or job.state().status == "done"
-    return public and bool(access.readable([job.record.data]))
+def _is_shown(run: Run) -> bool:
+    """A classroom shows the finished runs of the versions that it serves, and its visitors' own."""
+    if not access.is_classroom():
+        return True
+    public = run.record.visitor or run.status == "done"
+    return (
+        public and store.is_stored(*run.record.trained_on) and store.is_default(run.record.address)
+    )
 
 
 def load_run(run_id: str) -> Run:
@@ -34,17 +45,23 @@ def load_run(run_id: str) -> Run:
         >>> noisyag.load_run(run.id).status
         'done'
     """
-    if not (run_id.startswith(PREFIX) and Job(run_id).exists and _is_shown(Job(run_id))):
-        raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
-    queue.wake()
-    return _run_of(Job(run_id))
+    if run_id.startswith(PREFIX) and Job(run_id).exists:
+        queue.wake()
+        try:
+            if _is_shown(run := _run_of(Job(run_id))):
+                return run
+        except DamagedError as error:
+            if not access.is_classroom():
+                return DamagedRun(run_id, error.path)
+    raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
 
 
 def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> list[Run]:
-    """The runs, the newest first.
+    """The runs, the newest first. A damaged one is left out.
 
     Args:
-        data: Only those on this dataset.
+        data: Only those on this version of a dataset, or for a plain name on any of its versions.
+            The runs of a removed dataset go by its name until another dataset takes it.
         kind: Only those of this kind, such as `train` or `self-train`.
 
     Example:
@@ -52,10 +69,28 @@ def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> lis
         True
     """
     queue.wake()
-    name = data.name if isinstance(data, Dataset) else data
-    jobs = [job for job in list_jobs(PREFIX) if name in (None, job.record.data)]
-    jobs = [job for job in jobs if kind in (None, job.record.kind) and _is_shown(job)]
-    return [*map(_run_of, sorted(jobs, key=lambda job: -job.record.created))]
+    name, runs = None if data is None else store.name_of(data), []
+    for job in list_jobs(PREFIX):
+        if name in (None, job.record.data) and kind in (None, job.record.kind):
+            with suppress(DamagedError):
+                runs.append(_run_of(job))
+    if data is not None and data != name:
+        version_id = store.load_dataset(data).version_id
+        runs = [run for run in runs if run.record.trained_on == version_id]
+    elif name in store.list_datasets():
+        runs = [run for run in runs if store.is_stored(*run.record.trained_on)]
+    return sorted(filter(_is_shown, runs), key=lambda run: -run.record.created)
+
+
+def damaged_runs() -> list[DamagedRun]:
+    """The runs that have a file which cannot be read. `list_runs` has those that it can sum up."""
+    found = []
+    for job in [] if access.is_classroom() else every_job(PREFIX):
+        try:
+            check_files(_run_of(job))
+        except DamagedError as error:
+            found.append(DamagedRun(job.id, error.path))
+    return found
 
 
 class Known:
@@ -64,12 +99,12 @@ class Known:
     def __init__(self) -> None:
         self._runs = defaultdict(list)
         for run in list_runs():
-            self._runs[run.record.data, run.record.fingerprint].append(run)
+            self._runs[run.record.trained_on, run.record.fingerprint].append(run)
 
-    def same_as(self, config: TrainConfig, fingerprint: str) -> Run | None:
-        """The furthest such run. It has kept its weights if the config asks for them."""
-        runs = self._runs[config.data, fingerprint]
-        runs = [run for run in runs if run.config.keep_weights >= config.keep_weights]
+    def same_as(self, dataset: Dataset, fingerprint: str, weights: bool = False) -> Run | None:
+        """The furthest such run. It has kept its weights if they are asked for."""
+        runs = self._runs[dataset.version_id, fingerprint]
+        runs = [run for run in runs if run.config.keep_weights >= weights]
         return max(runs, key=lambda r: (r.status == "done", r.status in ACTIVE), default=None)
 
 
@@ -104,5 +139,5 @@ def alive(runs: list[Run]) -> list[Run]:
 
 def selecting_runs(dataset: Dataset) -> list[Run]:
     """The runs that select rows in rounds, the newest first. Those of SENT itself lead."""
-    runs = [r for r in list_runs(dataset) if r.record.digest == dataset.digest and r.has_rounds]
+    runs = [r for r in list_runs(dataset) if r.has_rounds]
     return sorted(runs, key=lambda r: ("sent" not in r.config.method, not r.config.keep_weights))

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from noisyag_core.data.store import load_dataset
+from noisyag_core.data import store
 from noisyag_core.errors import InputError
 from noisyag_core.results import Result
 from noisyag_core.runs import rounds
@@ -52,7 +52,7 @@ class Run(Result):
 
     @cached_property
     def config(self) -> TrainConfig:
-        return TrainConfig(**self.record.config)
+        return TrainConfig.from_record(self.record.config)
 
     @property
     def status(self) -> Status:
@@ -93,7 +93,8 @@ class Run(Result):
     def predictions(self) -> pd.DataFrame:
         """`item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
         self._need_done()
-        return pd.read_parquet(self.job.folder / "predictions.parquet")
+        with storage.reading(path := self.job.folder / "predictions.parquet"):
+            return pd.read_parquet(path)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag train --json` prints them."""
@@ -102,6 +103,8 @@ class Run(Result):
         sets = {name: result.get(name) for name in SETS}
         estimated, has_gold = result.get("estimated"), record.noise_rate is not None
         notes = list(record.notes)
+        if is_orphan := not store.is_stored(*record.trained_on):
+            notes.append("The data that this run was trained on was removed, or is damaged.")
         if not result:
             notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
         elif None in sets.values() and has_gold:
@@ -119,6 +122,8 @@ class Run(Result):
             "run": self.id,
             "kind": record.kind,
             **self.config.model_dump(include={"data", "labels", "model", "method", "seed"}),
+            "version": record.data_version,
+            "data_removed": is_orphan,
             **vars(state),
             "test_accuracy": result.get("test"),
             "sets": sets if has_gold else None,
@@ -172,7 +177,7 @@ class Run(Result):
             shutil.copytree(source, temporary)
 
     def _need_data(self) -> None:
-        load_dataset(self.config.data)
+        self.record.dataset()
 
     def _need_done(self) -> None:
         if (status := self.status) != "done":

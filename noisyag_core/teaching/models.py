@@ -34,7 +34,7 @@ class Models:
 
 def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
     """The number of checked labels is stated, so that a review's decisions do not replace them."""
-    given = TrainConfig(data=dataset.name, labels=labels, model=model)
+    given = TrainConfig(data=dataset.address, labels=labels, model=model)
     checkable = (dataset.gold != NONE) & (label_set(dataset, labels).labels != NONE)
     guided = given.replace(method="guided", trusted=min(CHECKED, int(checkable.sum()) // 3))
     clean = [given.replace(labels="gold")] * gold_suffices(dataset)

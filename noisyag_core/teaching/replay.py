@@ -90,8 +90,8 @@ def replay_of(run: Run, dataset: Dataset) -> Replay:
     folder = run.job.folder
     if run.status != "done" or not (folder / REPLAY).exists():
         raise InputError(f"{run.id} has no replay. Wait until it is done, or train it again.")
-    if run.record.digest != dataset.digest:
-        raise InputError(f"{run.id} was trained on earlier data of this name. Train it again.")
+    if run.record.trained_on != dataset.version_id:
+        raise InputError(f"{run.id} was trained on other data of this name. Train it again.")
     plan, stored = Plan.load(run.job), storage.read_arrays(folder / REPLAY)
     true = plan.estimate if plan.reference else plan.scoring_gold(dataset)
     sets = Sets(plan, true)

@@ -7,8 +7,8 @@ import pandas as pd
 import torch
 
 from noisyag_core.data.dataset import PARTS, Dataset
-from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import JobError
+from noisyag_core.text.hardware import threads, use_device
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
@@ -18,7 +18,6 @@ from noisyag_core.training.plan import Plan
 from noisyag_core.training.record import RunRecord
 from noisyag_core.training.schedule import is_fine_tuned
 from noisyag_core.training.sets import Scorer
-from noisyag_core.training.stepper import threads
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import CHECKPOINT, Job
 from noisyag_core.workspace.jobs.kinds import load
@@ -27,12 +26,9 @@ from noisyag_core.workspace.jobs.running import RunningJob
 
 def execute(running: RunningJob) -> None:
     job, record = running.job, RunRecord.of(running.job)
-    config, plan = TrainConfig(**record.config), Plan.load(job)
-    dataset = load_dataset(record.data)
-    if dataset.digest != record.digest:
-        raise JobError("The dataset has changed since this run began. Start a new run.")
-    if running.device.startswith("cuda"):
-        torch.cuda.set_device(running.device)
+    config, plan = TrainConfig.from_record(record.config), Plan.load(job)
+    dataset = record.dataset()
+    use_device(running.device)
     backbone = building.for_training(config, dataset, plan.test, running)
 
     running.report("Loading the model")

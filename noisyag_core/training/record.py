@@ -4,7 +4,11 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import is_stored, load_dataset
+from noisyag_core.errors import InputError
 from noisyag_core.training.config import SelectOn, TrainConfig
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import Job, JobRecord
 
@@ -13,7 +17,7 @@ class RunRecord(JobRecord):
     """A run's `job.json`.
 
     Attributes:
-        digest: That of the data.
+        digest, data_version, lineage: Those of the dataset, which `data` names.
         target: The method's `file:Class`.
         options: The method's options, with every default filled in.
         version: A hash of the user's own inputs: a method's file, a model's folder or a review.
@@ -26,6 +30,8 @@ class RunRecord(JobRecord):
     selected_on: SelectOn
     gold_used: str
     notes: list[str]
+    data_version: int = 1
+    lineage: str = ""
     target: str = ""
     options: dict[str, Any] = Field(default_factory=dict)
     version: str = ""
@@ -37,9 +43,28 @@ class RunRecord(JobRecord):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        return cls(**dict(job.record))
+        with storage.reading(job.folder / "job.json"):
+            return cls(**dict(job.record))
+
+    @property
+    def address(self) -> str:
+        return f"{self.data}@{self.data_version}"
+
+    @property
+    def trained_on(self) -> tuple[str, str, str]:
+        """Equal to the `version_id` of one dataset's one version, and never of a namesake's."""
+        return self.address, self.lineage, self.digest
+
+    def dataset(self) -> Dataset:
+        """The version that the run belongs to, whatever has happened to its name since."""
+        if not is_stored(*self.trained_on):
+            raise InputError(
+                f"The data that this run belongs to, version {self.data_version} of "
+                f"{quoted(self.data)}, was removed or cannot be read. Start a new run."
+            )
+        return load_dataset(self.address)
 
 
 def cell_of(config: TrainConfig, digest: str, version: str) -> str:
-    settings = config.replace(keep_weights=True, seed=0, label_seed=None).stated()
+    settings = config.replace(keep_weights=True, seed=0, label_seed=None).recorded()
     return storage.fingerprint(settings, digest, version)

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from noisyag_core.errors import InputError
 
 VARIABLE = "NOISYAG_CLASSROOM"
-"""Holds the names of the served datasets. Only the server has it, and never a worker."""
+"""Holds the served datasets, as `NAME` or `NAME@2`. Only the server has it, and never a worker."""
 _starting_a_job = ContextVar("starting_a_job", default=False)
 
 
@@ -31,8 +31,16 @@ def refusal(action: str) -> InputError:
 
 def readable(datasets: list[str]) -> list[str]:
     """The first door: those of the datasets that may be shown."""
-    served = json.loads(os.environ[VARIABLE]) if is_classroom() else datasets
-    return [name for name in served if name in datasets]
+    return [name for name in _served() if name in datasets] if is_classroom() else datasets
+
+
+def served_version(name: str) -> int | None:
+    """The version that a classroom was told to serve, if it does not follow the newest."""
+    return int(version) if (version := _served().get(name)) else None
+
+
+def _served() -> dict[str, str]:
+    return dict(each.partition("@")[::2] for each in json.loads(os.environ.get(VARIABLE, "[]")))
 
 
 def check_read() -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+import regex
 import safetensors.numpy
 from filelock import BaseFileLock, FileLock
 
@@ -21,7 +21,7 @@ from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
 FORMAT = 2
-_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
+_NAME = regex.compile(r"\w[\w .+-]*(?<![ .])")
 _LONGEST_NAME = 60
 
 
@@ -60,7 +60,7 @@ def is_safe_name(name: str) -> bool:
 
 def safe_name(text: str) -> str:
     """The nearest thing to the text that can be a name."""
-    return re.sub(r"\W+", "-", text)[:_LONGEST_NAME].strip("-")
+    return regex.sub(r"\W+", "-", text)[:_LONGEST_NAME].strip("-")
 
 
 def check_name(name: str) -> str:
@@ -121,7 +121,7 @@ def _delete(path: Path) -> None:
 
 def clear_temporaries(folder: Path) -> None:
     """Remove what killed writers left in a folder. The caller knows that none is at work there."""
-    for path in [*folder.rglob(".*.tmp")]:
+    for path in [*folder.rglob(".*tmp*")]:
         _delete(path)
 
 

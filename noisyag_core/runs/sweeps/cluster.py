@@ -4,15 +4,18 @@ A task unpacks its dataset and its run into the worker's own workspace, queues t
 sends the folder back. A task that Dask runs twice finds its run done, or resumes it.
 """
 
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.runs.run import Run
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.devices import drop_dask_settings
 from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, Job, State
 
 Files = Mapping[str, bytes]
@@ -35,10 +38,10 @@ def run_on_cluster(
     with client:
         runs = create()
         missing = [run for run in runs if run.status not in ("done", *ACTIVE)]
-        names = {run.config.data for run in missing} - {store.DEMO}
-        data = {name: delayed(_pack(store.dataset_folder(name)), traverse=False) for name in names}
+        own = {r.record.address: r.record for r in missing if not store.is_built_in(r.record.data)}
+        data = {key: delayed(_pack_version(r.dataset()), traverse=False) for key, r in own.items()}
         tasks = [
-            delayed(do_run)(run.id, _pack(run.job.folder), data.get(run.config.data))
+            delayed(do_run)(run.id, _pack(run.job.folder), data.get(run.record.address))
             for run in missing
         ]
         futures = dict(zip(client.compute(tasks), missing, strict=True))
@@ -55,7 +58,8 @@ def run_on_cluster(
 
 
 def do_run(run_id: str, files: Files, data: Files | None) -> tuple[State, Files]:
-    """On a worker. The dataset is stored under its digest, where it meets no other."""
+    """On a worker. The dataset is stored under a name where it meets no other."""
+    drop_dask_settings()
     job = Job(run_id)
     with storage.workspace_lock():
         if not job.exists:
@@ -63,7 +67,7 @@ def do_run(run_id: str, files: Files, data: Files | None) -> tuple[State, Files]
                 _unpack(files, folder)
                 record = storage.read_json(folder / "job.json")
                 if data:
-                    record["data"] = record["digest"]
+                    record.update(data=record["digest"] + record.get("lineage", ""), data_version=1)
                 storage.write_json(folder / "job.json", record)
         if data and not (target := store.dataset_folder(job.record.data)).exists():
             with storage.staged(target) as folder:
@@ -76,6 +80,13 @@ def _receive(job: Job, outcome: tuple[State, Files]) -> None:
     state, files = outcome
     _unpack(files, job.folder)
     job.set_state(replace(state, pid=None))
+
+
+def _pack_version(dataset: Dataset) -> Files:
+    """One version, as the only one of a dataset."""
+    with tempfile.TemporaryDirectory() as folder:
+        store.write_version(dataset, Path(folder))
+        return _pack(Path(folder))
 
 
 def _pack(folder: Path, without: tuple[str, ...] = ("lock", CHECKPOINT)) -> Files:

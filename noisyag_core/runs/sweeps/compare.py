@@ -82,8 +82,8 @@ class Cell:
 def finished_cells(dataset: Dataset) -> list[Cell]:
     """In the paper's order of methods and label sets. Of two equal runs, the newer counts."""
     groups: dict[str, dict[tuple[int, int], Run]] = defaultdict(dict)
-    for run in list_runs(dataset.name, "train"):
-        if run.record.digest == dataset.digest and run.status == "done":
+    for run in list_runs(dataset, "train"):
+        if run.status == "done":
             groups[run.record.cell].setdefault(run.config.seeds, run)
     pooled = [[runs[seeds] for seeds in sorted(runs)] for runs in groups.values()]
     cells = [Cell(runs, _variant(runs[0])) for runs in pooled]

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.results import plain
 from noisyag_core.runs.launch import Draft, check_device, draft
 from noisyag_core.runs.listing import Known
@@ -28,6 +29,7 @@ class Slot:
     """One run of a sweep. It holds no plan, so that thousands fit in memory."""
 
     config: TrainConfig
+    dataset: Dataset
     fingerprint: str
     run: Run | None
     disk: int
@@ -62,7 +64,7 @@ class Sweep:
         with storage.lock(storage.workspace() / "locks" / "sweep"):
             known = Known()
             return [
-                known.same_as(slot.config, slot.fingerprint)
+                known.same_as(slot.dataset, slot.fingerprint, slot.config.keep_weights)
                 or draft(slot.config, allow_code=self.allow_code).create()
                 for slot in self.slots
             ]
@@ -94,8 +96,9 @@ def prepare(grid: Mapping[str, Any], *, allow_code: bool = False) -> Sweep:
     known, slots = Known(), {}
     for config in expand(grid):
         drafted = draft(config, allow_code=allow_code)
-        key = drafted.fingerprint
-        slots[key] = Slot(config, key, known.same_as(config, key), *_sizes(drafted))
+        key, dataset = drafted.fingerprint, drafted.dataset
+        run = known.same_as(dataset, key, config.keep_weights)
+        slots[key] = Slot(config.replace(data=dataset.address), dataset, key, run, *_sizes(drafted))
     return Sweep(list(slots.values()), allow_code)
 
 
@@ -111,6 +114,9 @@ def cells_of(runs: list[Run]) -> list[dict[str, Any]]:
     for run in runs:
         groups[run.record.cell, run.config.label_seed].append(run)
     settings = [g[0].config.model_dump(exclude={"seed", "keep_weights"}) for g in groups.values()]
+    if len({run.record.address for run in runs}) > len({run.record.data for run in runs}):
+        for group, stated in zip(groups.values(), settings, strict=True):
+            stated["data"] = group[0].record.address
     swept = [key for key in settings[0] if any(s[key] != settings[0][key] for s in settings)]
     named = {name for each in settings for name in each["options"]}
     cells = []

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, Typer
 
@@ -48,14 +48,25 @@ def follow(run: "Run", detach: bool, as_json: bool) -> None:
 @app.command("list")
 def list_(json: options.Json = False) -> None:
     """List the runs, the newest first."""
-    from noisyag_core.runs.listing import list_runs
+    from noisyag_core.runs.listing import damaged_runs, list_runs
 
-    runs = [run.summary() for run in list_runs()]
-    emit(
-        {"runs": runs},
-        json,
-        table([*_ABOUT[:-1], "test"], [[run[key] for key in _ABOUT] for run in runs]),
-    )
+    runs, damaged = {run.id: run.summary() for run in list_runs()}, damaged_runs()
+    for run in damaged:
+        runs.setdefault(run.id, run.summary())
+    marked = {run.id for run in damaged}
+    content = {
+        "runs": [*runs.values()],
+        "damaged": [{"name": run.id, "path": str(run.path)} for run in damaged],
+        "notes": [run.finding for run in damaged],
+    }
+    rows = [_row(run, key in marked) for key, run in runs.items()]
+    emit(content, json, table([*_ABOUT[:-1], "test"], rows))
+
+
+def _row(run: dict[str, Any], damaged: bool) -> list[object]:
+    data = f"{run['data']}@{run['version']}" if run.get("version", 1) > 1 else run["data"]
+    shown = run | {"data": f"{data} (removed)" if run.get("data_removed") else data}
+    return ["damaged" if damaged and key == "status" else shown[key] for key in _ABOUT]
 
 
 @app.command()

@@ -41,7 +41,10 @@ def app(
     if classroom:
         from noisyag_core.data.store import load_dataset
 
-        environment |= rules.environment(load_dataset(n).name for n in [*classroom, *(more or ())])
+        served = [*classroom, *(more or ())]
+        for name in served:
+            load_dataset(name)  # A wrong name is refused now, and not in front of the class.
+        environment |= rules.environment(served)
         _for_visitors(config, host or "")
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(folder / "app.py")]
     os.execve(sys.executable, [*command, *_flags(config)], environment)

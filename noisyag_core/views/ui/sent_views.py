@@ -26,7 +26,7 @@ _STUDIES = {
 
 
 def start(dataset: Dataset, labels: str) -> None:
-    settings: dict[str, Any] = {"data": dataset.name, "labels": labels}
+    settings: dict[str, Any] = {"data": dataset.address, "labels": labels}
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             self_training = (

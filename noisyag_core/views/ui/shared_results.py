@@ -17,9 +17,7 @@ from noisyag_core.workspace import storage
 
 def _key(labels: LabelSet) -> str:
     """A review changes the labels behind a name."""
-    return storage.fingerprint(
-        labels.dataset.name, labels.dataset.digest, labels.name, labels.labels
-    )
+    return storage.fingerprint(labels.dataset.version_id, labels.name, labels.labels)
 
 
 def dependence(

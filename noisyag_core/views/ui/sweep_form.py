@@ -27,7 +27,7 @@ def form(dataset: Dataset, labels: str) -> None:
     ]
     columns = st.columns([3, 3, 4, 2])
     grid: dict[str, Any] = {
-        "data": dataset.name,
+        "data": dataset.address,
         "model": columns[0].multiselect("Models", SUGGESTED, "tfidf", accept_new_options=True),
         "method": columns[1].multiselect("Methods", METHODS, ["wn", "btls"]),
         "labels": columns[2].multiselect("Label sets", offered, suggested, accept_new_options=True),
@@ -45,7 +45,7 @@ def form(dataset: Dataset, labels: str) -> None:
 
 
 def progress(dataset: Dataset, kind: str | None = "train") -> None:
-    runs = [run for run in list_runs(dataset.name, kind) if kind or not run.config.keep_weights]
+    runs = [run for run in list_runs(dataset, kind) if kind or not run.config.keep_weights]
     if going := [run for run in runs if run.status in ACTIVE]:
         _follow(going)
     if failed := [run for run in runs if run.status == "failed"]:

@@ -1,14 +1,17 @@
 """The process that keeps one worker on each device for as long as jobs wait."""
 
 import time
-from dataclasses import replace
+from pathlib import Path
 from subprocess import Popen
 
 from filelock import Timeout
 
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.devices import devices, queues_of
+from noisyag_core.workspace.jobs.devices import devices, probe, queues_of
+from noisyag_core.workspace.jobs.worker import explain
+
+_WORKER = "noisyag_core.workspace.jobs.worker"
 
 
 def main() -> None:
@@ -23,24 +26,35 @@ def main() -> None:
     lanes = {device: (device, queues_of(device, present)) for device in present}
     lanes[queue.BACKGROUND] = (present[0], [queue.BACKGROUND])
     served = [name for _, queues in lanes.values() for name in queues]
-    workers: dict[str, Popen[bytes]] = {}
+    workers: dict[str, tuple[Popen[bytes], Path]] = {}
     while storage.workspace().exists():
         with storage.workspace_lock():
             for marker in set(queue.waiting()) - set(queue.waiting(served)):
-                job = queue.job_of(marker)
-                error = f"This machine has no device {job.record.queue}."
-                job.set_state(replace(job.state(), status="failed", error=error))
-                marker.unlink()
+                device = marker.parent.name.replace("-", ":")
+                queue.fail(
+                    marker, " ".join([f"This machine has no device {device}.", *probe().notes])
+                )
             if not queue.waiting():
                 lock.release()  # Under the workspace lock, so that the next job starts a new one.
                 return
         for lane, (device, queues) in lanes.items():
-            alive = lane in workers and workers[lane].poll() is None
-            if not alive and queue.waiting(queues) and not queue.is_held(queue.process_lock(lane)):
-                workers[lane] = queue.spawn(
-                    "noisyag_core.workspace.jobs.worker", lane, device, *queues
-                )
+            if lane in workers and _has_ended(*workers[lane]):
+                del workers[lane]
+            markers = [] if lane in workers else queue.waiting(queues)
+            if markers and not queue.is_held(queue.process_lock(lane)):
+                try:
+                    workers[lane] = queue.spawn(_WORKER, lane, device, *queues), markers[0]
+                except OSError as error:
+                    queue.fail(markers[0], explain(error))
         time.sleep(0.3)
+
+
+def _has_ended(worker: Popen[bytes], marker: Path) -> bool:
+    """If it crashed before it took the job that it was started for, that job fails."""
+    if worker.poll() and marker.exists():
+        log = storage.workspace() / "workers.log"
+        queue.fail(marker, f"Its worker could not start. See {log}, and resume.")
+    return worker.returncode is not None
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
 import json
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -11,11 +12,14 @@ from filelock import BaseFileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from noisyag_core.workspace import storage
+from noisyag_core.workspace.storage import DamagedError
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 ACTIVE = ("queued", "running")
 CHECKPOINT = "checkpoint.safetensors"
 REPLAY = "replay.safetensors"
+DISK_FULL = "The disk is full. Free some space, for example by removing runs, and resume."
+_STATE, _LAST_STATE = "state.json", "state-before-full-disk.json"
 
 
 class JobRecord(BaseModel):
@@ -23,6 +27,7 @@ class JobRecord(BaseModel):
 
     Attributes:
         kind: A key of `KINDS`.
+        data: The name of its dataset, which may have a version.
         config: The settings that differ from their defaults.
         visitor: Whether a classroom's visitor started it, within the visitors' limits.
     """
@@ -66,11 +71,12 @@ class Job:
 
     @property
     def exists(self) -> bool:
-        return storage.is_safe_name(self.id) and (self.folder / "job.json").exists()
+        return storage.is_safe_name(self.id) and self.folder.is_dir()
 
     @cached_property
     def record(self) -> JobRecord:
-        return JobRecord(**storage.read_json(self.folder / "job.json"))
+        with storage.reading(path := self.folder / "job.json"):
+            return JobRecord(**storage.read_json(path))
 
     @property
     def cancel_flag(self) -> Path:
@@ -81,29 +87,60 @@ class Job:
         return storage.lock(self.folder / "lock")
 
     def state(self) -> State:
-        state = self._stored_state()
-        if state.status != "running":
-            return state
+        """A job whose state cannot be read has failed, unless a worker holds it."""
+        with suppress(DamagedError):
+            if (state := self.stored_state()).status != "running":
+                return state
+            return self._unless_held(state)
+        return self._unless_held(State("running"))
+
+    def _unless_held(self, state: State) -> State:
+        if not self.exists:  # Taking the lock would make the folder again.
+            return State("failed", error=f"{self.id} was removed.")
         try:
             with self.lock().acquire(timeout=0.01, poll_interval=0.005):
-                state = self._stored_state()  # It may have ended since the first look.
+                state = self.stored_state()  # It may have ended since the first look.
         except Timeout:
             return state
+        except DamagedError as error:
+            return State("failed", error=str(error))
         if state.status != "running":
             return state
         return State("interrupted", step=state.step, steps=state.steps, seconds=state.seconds)
 
-    def _stored_state(self) -> State:
-        return State(**storage.read_json(self.folder / "state.json"))
+    def stored_state(self) -> State:
+        path, last = self.folder / _STATE, self.folder / _LAST_STATE
+        is_full = not path.exists() and last.exists()
+        with storage.reading(path):
+            state = State(**storage.read_json(last if is_full else path))
+        return (
+            replace(state, status="failed", stage="", pid=None, error=DISK_FULL)
+            if is_full
+            else state
+        )
 
     def set_state(self, state: State) -> None:
-        storage.write_json(self.folder / "state.json", vars(state))
+        storage.write_json(self.folder / _STATE, vars(state))
+        (self.folder / _LAST_STATE).unlink(missing_ok=True)
+
+    def end(self, state: State) -> None:
+        """Record how a job ended. A full disk has no room for that, but still allows a rename."""
+        try:
+            self.set_state(state)
+        except OSError:
+            if (self.folder / _STATE).exists():
+                (self.folder / _STATE).replace(self.folder / _LAST_STATE)
+
+    def fail(self, error: str) -> None:
+        self.end(replace(self.state(), status="failed", error=error))
 
     def metrics(self) -> list[dict[str, Any]]:
-        """Every whole line. The last one may still be on its way."""
-        path = self.folder / "metrics.jsonl"
-        lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-        return [json.loads(line) for line in lines]
+        """Every whole line that can be read. The last one may still be on its way."""
+        path, points = self.folder / "metrics.jsonl", []
+        for line in path.read_bytes().split(b"\n")[:-1] if path.exists() else []:
+            with suppress(ValueError):
+                points.append(json.loads(line))
+        return [point for point in points if isinstance(point, dict) and "step" in point]
 
     def append_metric(self, point: dict[str, Any]) -> None:
         with (self.folder / "metrics.jsonl").open("a") as file:
@@ -119,5 +156,16 @@ def jobs_folder() -> Path:
     return storage.workspace() / "jobs"
 
 
+def every_job(prefix: str = "") -> list[Job]:
+    """Damaged or not."""
+    jobs = [Job(each.name) for each in storage.children(jobs_folder())]
+    return [job for job in jobs if job.id.startswith(prefix) and job.exists]
+
+
 def list_jobs(prefix: str = "") -> list[Job]:
-    return [Job(f.name) for f in storage.children(jobs_folder()) if f.name.startswith(prefix)]
+    """The jobs whose records can be read."""
+    jobs = []
+    for job in every_job(prefix):
+        with suppress(DamagedError):
+            jobs += [job] if job.record else []
+    return jobs

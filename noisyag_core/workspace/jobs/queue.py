@@ -4,6 +4,7 @@ A queue is a folder of empty files, named so that they sort into the order of se
 """
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from filelock import BaseFileLock, Timeout
 
 from noisyag_core.errors import InputError
 from noisyag_core.workspace import access, storage
-from noisyag_core.workspace.jobs.job import ACTIVE, Job, JobRecord, State
+from noisyag_core.workspace.jobs.job import ACTIVE, Job, JobRecord, State, list_jobs
 
 BACKGROUND = "background"
 """The queue of embeddings and maps, which never wait behind a training run."""
@@ -27,6 +28,7 @@ BACKGROUND = "background"
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 """Has glibc reuse freed memory. Otherwise each step faults its large tensors in page by page."""
 
+_MARKER = re.compile(r"[01]_\d+_\w[\w-]{0,59}")
 _PATIENCE = 3.0
 """Seconds that a cancelled job gets to save a checkpoint before its process is ended."""
 
@@ -56,7 +58,21 @@ def enqueue(job: Job, *, urgent: bool = True) -> None:
 def waiting(queues: Iterable[str] | None = None) -> list[Path]:
     """The markers in these queues, or in all, in the order of service."""
     folders = storage.children(_folder("")) if queues is None else map(_folder, queues)
-    return sorted((m for folder in folders for m in storage.children(folder)), key=lambda m: m.name)
+    markers = [m for f in folders for m in storage.children(f) if _MARKER.fullmatch(m.name)]
+    return sorted(markers, key=lambda marker: marker.name)
+
+
+def _markers_of(job: Job) -> list[Path]:
+    return [*_folder("").glob(f"*/*_{job.id}")]
+
+
+def fail(marker: Path, error: str) -> None:
+    """Fail a job that cannot be started. It leaves the queue whether or not that can be noted."""
+    with storage.workspace_lock():
+        marker.unlink(missing_ok=True)
+        with suppress(OSError, InputError):
+            if (job := job_of(marker)).state().status == "queued":
+                job.fail(error)
 
 
 def job_of(marker: Path) -> Job:
@@ -112,9 +128,11 @@ def cancel(job: Job) -> None:
     with storage.workspace_lock():
         state = job.state()
         if state.status == "queued":
-            job.set_state(replace(state, status="cancelled"))
-            for marker in _folder(job.record.queue).glob(f"*_{job.id}"):
+            job.end(replace(state, status="cancelled"))
+            for marker in _markers_of(job):
                 marker.unlink()
+        if state.status == "interrupted":
+            storage.clear_temporaries(job.folder)
         if state.status != "running":
             return
         job.cancel_flag.touch()
@@ -124,18 +142,29 @@ def cancel(job: Job) -> None:
             with suppress(ProcessLookupError):
                 os.kill(state.pid, signal.SIGKILL)
         time.sleep(0.05)
-    if state.status == "interrupted":
-        job.set_state(replace(state, status="cancelled"))
+    with storage.workspace_lock():
+        if (state := job.state()).status == "interrupted":
+            storage.clear_temporaries(job.folder)  # Such as the checkpoint that it was saving.
+            job.end(replace(state, status="cancelled"))
 
 
 def wait(job: Job, progress: Callable[[State], object] | None = None) -> State:
     while (state := job.state()).status in ACTIVE:
         if state.status == "queued":
+            _check_queued(job)
             wake()
         if progress:
             progress(state)
         time.sleep(0.1)
     return state
+
+
+def _check_queued(job: Job) -> None:
+    """No worker will ever come for a job that has lost its marker."""
+    if not _markers_of(job):
+        with storage.workspace_lock():
+            if job.state().status == "queued" and not _markers_of(job):
+                job.fail("It lost its place in the queue. Resume it.")
 
 
 def remove(job: Job) -> None:
@@ -152,7 +181,7 @@ def in_background(kind: str, data: str, config: dict[str, Any], *, again: bool =
     """
     job = Job(f"{kind}-{storage.fingerprint(data, config)}")
     with storage.workspace_lock():
-        if job.exists and job.state().status == "done":
+        if job.exists and (job.state().status == "done" or job not in list_jobs(job.id)):
             storage.discard(job.folder)
         if not job.exists:
             create(job, JobRecord(kind=kind, data=data, config=config, queue=BACKGROUND))

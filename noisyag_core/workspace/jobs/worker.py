@@ -1,7 +1,7 @@
 """The process that does one device's jobs, one after another."""
 
+import errno
 import os
-import shutil
 import sys
 import traceback
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
@@ -10,7 +10,7 @@ from dataclasses import replace
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import Status
+from noisyag_core.workspace.jobs.job import CHECKPOINT, DISK_FULL, Status
 from noisyag_core.workspace.jobs.kinds import KINDS, load
 from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
 
@@ -30,25 +30,28 @@ def _claim(queues: tuple[str, ...], device: str, held: ExitStack) -> RunningJob 
     with storage.workspace_lock():
         for marker in queue.waiting(queues):
             job = queue.job_of(marker)
-            if job.exists and (state := job.state()).status == "queued":
-                held.enter_context(job.lock())
-                state = replace(state, status="running", device=device, pid=os.getpid())
-                job.set_state(state)  # If this fails, the marker is still there for another try.
-                marker.unlink()
-                return RunningJob(job, state)
-            marker.unlink()
+            try:
+                if (state := job.state()).status == "queued":
+                    held.enter_context(job.lock())
+                    state = replace(state, status="running", device=device, pid=os.getpid())
+                    job.set_state(state)
+                    return RunningJob(job, state)
+            except (OSError, InputError) as error:
+                held.close()
+                queue.fail(marker, explain(error))
+            finally:
+                marker.unlink(missing_ok=True)
     return None
 
 
 def attempt(running: RunningJob) -> Status:
     folder = running.job.folder
-    ballast = folder / "ballast"  # Removing it makes room to record a full disk as the cause.
     status: Status = "done"
     cause = None
     try:
-        for left_over in folder.glob(".*.tmp"):
-            shutil.rmtree(left_over) if left_over.is_dir() else left_over.unlink()
-        ballast.write_bytes(bytes(1 << 15))
+        storage.clear_temporaries(folder)
+        if not storage.is_whole(folder / CHECKPOINT):  # The run then starts from the beginning.
+            (folder / CHECKPOINT).unlink(missing_ok=True)
         log = (folder / "log.txt").open("a", buffering=1)
         with log, redirect_stdout(log), redirect_stderr(log):
             load(KINDS[running.job.record.kind].execute)(running)
@@ -58,9 +61,8 @@ def attempt(running: RunningJob) -> Status:
         status, cause = "failed", explain(error)
         with suppress(OSError), (folder / "log.txt").open("a") as log:
             traceback.print_exc(file=log)
-    ballast.unlink(missing_ok=True)
     ended = replace(running.state, stage="", seconds=running.seconds, seconds_left=None, pid=None)
-    running.job.set_state(replace(ended, status=status, error=cause))
+    running.job.end(replace(ended, status=status, error=cause))
     return status
 
 
@@ -69,8 +71,8 @@ def explain(error: BaseException) -> str:
     text = " ".join(str(error).split())
     if isinstance(error, InputError | JobError):
         return text
-    if "No space left" in text or "quota exceeded" in text:
-        return "The disk is full. Free some space, for example by removing runs, and resume."
+    if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        return DISK_FULL
     if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
         return "The device ran out of memory. Lower the batch size or the token limit."
     return f"{type(error).__name__}: {text[:500]}"

@@ -1,0 +1,97 @@
+"""Recognising a dataset's items, classes and annotators in a new file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.ids import find_ids
+from noisyag_core.data.spelling import key
+from noisyag_core.data.tables import positions
+from noisyag_core.stats import seeds
+from noisyag_core.stats.counts import NONE
+
+
+def recognise(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -> Dataset:
+    """The new data under the old ids and spellings.
+
+    Args:
+        earlier: The versions before the old one, the latest first. Without ids, an item that was
+            left out of a version is found again in these.
+    """
+    annotators = dict(zip(new.annotators, _spelled(new.annotators, old.annotators), strict=True))
+    return replace(
+        new,
+        items=new.items.assign(item=pd.array(_ids(new, old, earlier, append), "str")),
+        classes=_spelled(new.classes, old.classes),
+        annotators=tuple(annotators.values()),
+        models=tuple(annotators[name] for name in new.models),
+    )
+
+
+def _spelled(names: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    spellings = {key(name): name for name in known if name not in names}
+    return tuple(name if name in known else spellings.pop(key(name), name) for name in names)
+
+
+def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -> np.ndarray:
+    own, known = (each.items["item"].to_numpy(object) for each in (new, old))
+    by_text = new.has_texts and old.has_texts
+    rows = np.full(len(new), NONE)
+    if new.has_ids or not (by_text or append):
+        rows = _by_id(new, old)
+    if new.has_ids and old.has_ids:
+        return np.where(rows == NONE, own, known[rows])
+    if by_text:  # The file's own ids may be unrelated to the numbers that the import gave.
+        rows[old.items["text"].to_numpy()[rows] != new.items["text"].to_numpy()] = NONE
+    ids, highest = np.where(rows == NONE, None, known[rows]), 0
+    for version in (old, *earlier):
+        numbers = version.items["item"][version.items["item"].str.fullmatch("[0-9]{1,15}")]
+        highest = max(highest, numbers.astype("int64").to_numpy().max(initial=0))
+        if by_text:
+            _fill_by_text(ids, new, version)
+    fresh = np.flatnonzero(pd.isna(ids))
+    ids[fresh] = (highest + 1 + np.arange(len(fresh))).astype(str)
+    return ids
+
+
+def _by_id(new: Dataset, old: Dataset) -> np.ndarray:
+    """An id that a spreadsheet has rewritten counts too, unless it has another text."""
+    rows = positions(new.items["item"], old.items["item"])
+    unknown, unclaimed = np.flatnonzero(rows == NONE), np.setdiff1d(np.arange(len(old)), rows)
+    found = find_ids(new.items["item"].iloc[unknown], old.items["item"].iloc[unclaimed])
+    found = np.append(unclaimed, NONE)[found]
+    text, old_text = new.items["text"].to_numpy()[unknown], old.items["text"].to_numpy()[found]
+    fits = ((text == "") | (text == old_text)) & ~pd.Index(found).duplicated(keep=False)
+    rows[unknown[fits]] = found[fits]
+    return rows
+
+
+def _fill_by_text(ids: np.ndarray, new: Dataset, version: Dataset) -> None:
+    """Copies of one text are paired by their labels where they can be, and then in turn."""
+    known = version.items["item"].to_numpy(object)
+    for with_labels in (True, False):
+        wanted = np.flatnonzero(pd.isna(ids))
+        free = np.flatnonzero(positions(known, ids) == NONE)
+        if len(wanted) and len(free):
+            found = positions(_marks(new, wanted, with_labels), _marks(version, free, with_labels))
+            ids[wanted[found != NONE]] = known[free[found[found != NONE]]]
+
+
+def _marks(dataset: Dataset, rows: np.ndarray, with_labels: bool) -> np.ndarray:
+    marks = pd.util.hash_array(dataset.items["text"].to_numpy(object)[rows])
+    if with_labels:
+        marks = marks + label_marks(dataset)[rows]
+    turn = pd.Series(marks).groupby(marks).cumcount().to_numpy(np.uint64)
+    return seeds.mixed(marks) + turn
+
+
+def label_marks(dataset: Dataset) -> np.ndarray:
+    """For each item, a hash of who gave it which class."""
+    rows, annotators, labels = dataset.votes()
+    who, what = seeds.keys_of(dataset.annotators), seeds.mixed(seeds.keys_of(dataset.classes))
+    marks = np.zeros(len(dataset), np.uint64)
+    np.add.at(marks, rows, seeds.mixed(who[annotators] + what[labels]))
+    return marks
