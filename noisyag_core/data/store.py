@@ -326,12 +326,14 @@ def load_dataset(name: str | Dataset) -> Dataset:
         folders = _folders_behind(name, version)
         return _read(name, version, folders, _stamps(folders))
     except DamagedError as error:
-        folder = error.path.parent
-        damaged = (
-            f"{name}@{folder.name}" if folder.parent == dataset_folder(name) / "versions" else name
-        )
-        remedy = f"Restore it from a backup, or remove {quoted(damaged)}."
+        remedy = f"Restore it from a backup, or remove {quoted(address_of(name, error.path))}."
         raise DamagedError(error.path, remedy) from error
+
+
+def address_of(name: str, file: Path) -> str:
+    """`NAME@3` for a file of version 3, and `NAME` for one of the first."""
+    is_later = file.parent.parent == dataset_folder(name) / "versions"
+    return f"{name}@{file.parent.name}" if is_later else name
 
 
 def is_default(address: str) -> bool:

@@ -26,8 +26,7 @@ class Unrelated(InputError):
 
     def __init__(self, doubt: str) -> None:
         super().__init__(
-            f"{doubt} Nothing was changed. To update it all the same, pass --yes, or force=True "
-            "to update_dataset."
+            f"{doubt} Nothing was changed. To go on, call update_dataset with force=True."
         )
         self.doubt = doubt
 

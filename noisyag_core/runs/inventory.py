@@ -1,0 +1,72 @@
+"""What the workspace holds: its datasets, their versions, and whatever is damaged."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import saved
+from noisyag_core.wording import quoted
+from noisyag_core.workspace.storage import DamagedError
+
+_CHANGES = ("added", "removed", "changed")
+
+
+class Damage(NamedTuple):
+    """`name` removes it: a dataset's or a version's name, or with `data` that of a label set."""
+
+    kind: Literal["dataset", "stray file", "label set"]
+    name: str
+    path: Path
+    data: str = ""
+
+    def __str__(self) -> str:
+        if self.kind == "stray file":
+            return f"{self.path} is listed as damaged, because it is no dataset."
+        owner = f" of {quoted(self.data)}" if self.data else ""
+        return f"The {self.kind} {quoted(self.name)}{owner} is damaged: {self.path} cannot be read."
+
+
+def inventory() -> tuple[list[Dataset], list[Damage]]:
+    """The datasets whose newest version opens, and what does not."""
+    datasets, damaged = [], [Damage("stray file", path.name, path) for path in store.strays()]
+    for name in store.list_datasets():
+        try:
+            datasets.append(store.load_dataset(name))
+            for version in range(1, datasets[-1].version):
+                store.read_header(name, version)
+        except DamagedError as error:
+            damaged.append(Damage("dataset", store.address_of(name, error.path), error.path))
+        damaged += [Damage("label set", *each, name) for each in saved.damaged_sets(name).items()]
+    return datasets, damaged
+
+
+def history(data: str) -> tuple[list[dict[str, Any]], list[str]]:
+    """A row for each version, the oldest first, and a note on each that cannot be read."""
+    name = store.name_of(data)
+    if name not in store.list_datasets():
+        store.load_dataset(name)  # This says which datasets there are.
+    rows, notes = [], []
+    for version in range(1, store.newest_version(name) + 1):
+        row: dict[str, Any] = dict.fromkeys(("version", "items", "labels", *_CHANGES, "stored"))
+        try:
+            row |= _about(name, version)
+        except DamagedError as error:
+            notes.append(f"Version {version}: {error}")
+        rows.append(row | {"version": version})
+    return rows, notes
+
+
+def _about(name: str, version: int) -> dict[str, Any]:
+    if version == 1:
+        first = store.load_dataset(f"{name}@1")
+        sizes = {"items": len(first), "labels": len(first.annotations)}
+        counts, stored = sizes | {"added": len(first), "removed": 0, "changed": 0}, first.stored
+    else:
+        header = store.read_header(name, version)
+        counts, stored = header.counts, header.stored
+    when = datetime.fromtimestamp(stored).astimezone().isoformat(timespec="seconds")
+    return {key: counts[key] for key in ("items", "labels", *_CHANGES)} | {
+        "stored": when if stored else None
+    }
