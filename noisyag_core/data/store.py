@@ -17,13 +17,17 @@ from pydantic import BaseModel
 
 from noisyag_core.data import tables
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
 
 DEMO = "demo"
-BUILT_IN = {DEMO: "noisyag_core.data.demo:demo_dataset"}
+BUILT_IN = {
+    DEMO: "noisyag_core.data.demo:demo_dataset",
+    "demo-judges": "noisyag_core.data.demo_judges:judges_demo",
+}
 """The datasets that every workspace has, each with the cached function that makes it."""
 
 WHOLE_EVERY = 10
@@ -278,7 +282,8 @@ def set_roles(
     """Say which annotators are models, or whether the classes are a scale. Updates keep both."""
     dataset = load_dataset(dataset)
     check_stored(dataset.name)
-    if unknown := [name for name in models or () if name not in dataset.annotators]:
+    spelled = {key(name): name for name in dataset.annotators}
+    if unknown := [name for name in models or () if key(name) not in spelled]:
         raise InputError(
             f"{quoted(dataset.name)} has no annotator {listed(unknown)}. "
             f"Use some of {listed(dataset.annotators)}."
@@ -286,7 +291,8 @@ def set_roles(
     with storage.workspace_lock():
         check_current(dataset)
         dataset = load_dataset(dataset.address)
-        models = dataset.models if models is None else tuple(dict.fromkeys(models))
+        named = dataset.models if models is None else models
+        models = tuple(dict.fromkeys(spelled[key(name)] for name in named))
         ordered = dataset.ordered if ordered is None else ordered
         changed = replace(dataset, models=models, ordered=ordered)
         _write_header(changed, version_folder(dataset.name, dataset.version))

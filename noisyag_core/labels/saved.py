@@ -142,11 +142,14 @@ def remove_label_set(dataset: Dataset | str, name: str) -> None:
         >>> noisyag.remove_label_set("demo", "by-mistake")
     """
     with storage.workspace_lock():
-        store.check_current(dataset := store.load_dataset(dataset))
+        if isinstance(dataset, Dataset):
+            store.check_current(dataset)
+        elif store.name_of(dataset) not in store.list_datasets():
+            store.load_dataset(dataset)  # This says which datasets there are.
         if (folder := _folder(dataset, name)) is None:
             names = [each.name for each in _folders(dataset)]
             raise InputError(
-                f"{quoted(dataset.name)} has no saved label set {quoted(name)}. "
+                f"{quoted(store.name_of(dataset))} has no saved label set {quoted(name)}. "
                 + (f"Name one of {listed(names)}." if names else "None has been saved.")
             )
         storage.discard(folder)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.vectors import forget_unused_texts
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.runs.listing import list_runs
@@ -88,6 +89,7 @@ class Removal:
                 storage.discard(store.review_log(name).parent)
             for digest in digests - _digests():
                 storage.discard(storage.workspace() / "cache" / storage.check_name(digest))
+        forget_unused_texts()
 
     def _needs_it(self, job: Job) -> bool:
         name, version = store.split_address(job.record.data)

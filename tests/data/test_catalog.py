@@ -66,7 +66,7 @@ def test_50k_labels_with_stand_in_texts(data_folder):
 def test_a_bad_download_leaves_nothing(cli, mirror, tmp_path, damage, said):
     damage(mirror[1] / "hhf-hd/dataset/samplesTest.csv")
     assert said in cli("data", "get", "noisyag-10k", "--from", mirror[0], exits=2)
-    assert list_datasets() == ["demo"]
+    assert list_datasets() == ["demo", "demo-judges"]
     assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
 
 

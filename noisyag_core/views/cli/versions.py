@@ -16,17 +16,6 @@ if TYPE_CHECKING:
 
 app = Typer()
 _COUNTS = ("name", "version", "items", "labels", "annotators", "gold")
-Yes = Annotated[bool, Option("--yes", "-y", help="Go on without asking.")]
-
-
-def _can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def _ask(doubt: str, question: str) -> None:
-    print(cell(doubt), file=sys.stderr)
-    if not confirm(question, err=True):
-        raise InputError("Nothing was changed.")
 
 
 @app.command()
@@ -35,7 +24,7 @@ def update(
     name: Annotated[str, Argument(help="The dataset's name.")],
     files: Files,
     append: Annotated[bool, Option("--append", help="The file holds only what is new.")] = False,
-    yes: Yes = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Even if few items are shared.")] = False,
     dev: Dev = None,
     test: Test = None,
     json: options.Json = False,
@@ -55,12 +44,13 @@ def update(
     try:
         done = attempt(yes)
     except Unrelated as error:
-        if not _can_ask():
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise InputError(
                 f"{error.doubt} Nothing was changed. "
                 f"Pass {'' if append else '--append for that, or '}--yes to update all the same."
             ) from None
-        _ask(error.doubt, "Update all the same?")
+        if not confirm(f"{cell(error.doubt)} Update all the same?", err=True):
+            raise InputError("Nothing was changed.") from None
         done = attempt(True)
     content = done.summary()
     shown = facts(content, *_COUNTS, "classes", *["questions"] * (len(done.datasets) > 1))
@@ -108,7 +98,6 @@ def _remover(damage: "Damage") -> str:
 def remove(
     data: options.Data,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go and stay.")] = False,
-    yes: Yes = False,
     json: options.Json = False,
 ) -> None:
     """Remove a dataset with its saved label sets and checks, or with NAME@3 its newest version."""
@@ -118,8 +107,6 @@ def remove(
     content = {"goes": removal.goes, "stays": removal.stays, "runs": removal.runs}
     said = removal.describe(done=not dry_run)
     if not dry_run:
-        if _can_ask() and not (yes or json):
-            _ask(removal.describe(done=False), "Remove?")
         removal.carry_out()
     emit({"removed": None if dry_run else data, **content}, json, said)
 

@@ -1,11 +1,13 @@
 """The choice of dataset and label set, which every page shares and the URL holds."""
 
+from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import DEMO, list_datasets, load_dataset, review_log
+from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import (
     default_label_set,
     label_set,
@@ -16,9 +18,10 @@ from noisyag_core.labels.label_sets import (
 )
 from noisyag_core.views.ui import navigation
 from noisyag_core.views.ui.text import explained, say
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-_PER_VIEW = ("rate", "x", "who", "step", "class", "classes")
+_PER_VIEW = ("rate", "x", "who", "step", "class", "classes", "judge", "against")
 """The pages' choices that mean nothing for another dataset or label set."""
 
 
@@ -39,64 +42,123 @@ def draw() -> None:
     edited = any(value and value != shown.get(name) for name, value in in_url.items())
     wanted = state.pop("wanted", in_url if edited else shown)
 
-    names = list_datasets()
-    dataset = load_dataset(names[0] if names else DEMO)
-    with explained():
-        dataset = load_dataset(wanted.get("data") or shown.get("data") or dataset.name)
+    dataset = _first_that_opens([wanted.get("data"), shown.get("data"), *store.list_datasets()])
+    before, state["version"] = state.get("version"), dataset.version_id
+    address = store.shortest_address(dataset)
+    if shown and wanted is shown and before != dataset.version_id:
+        _start_afresh(dataset, before)
+    if notice := state.pop("notice", None):
+        say(notice, "problem")
     labels = default_label_set(dataset)
     with explained(), st.spinner("Preparing the labels"):
         labels = label_set(dataset, wanted.get("labels") or labels).name
-    now = {"data": dataset.name, "labels": labels}
-    if shown and now != shown:
-        for name in _PER_VIEW:
-            state.pop(name, None)
+    now = {"data": address, "labels": labels}
+    if shown and (now != shown or before != dataset.version_id):
+        _forget_choices()
     state.update(shown=now, chosen_data=dataset.name, chosen_labels=labels)
     if now != in_url:
         st.query_params.update(now)
 
     st.sidebar.selectbox(
         "Dataset",
-        names,
+        store.list_datasets(),
         key="chosen_data",
-        format_func=lambda name: f"{name} (simulated)" if name == DEMO else name,
+        format_func=title_of,
         on_change=lambda: choose(state["chosen_data"]),
     )
+    if (newest := store.newest_version(dataset.name)) > 1 and not access.is_classroom():
+        state["chosen_version"] = dataset.version
+        st.sidebar.selectbox(
+            "Version",
+            range(newest, 0, -1),
+            key="chosen_version",
+            format_func=lambda number: f"{number} (newest)" if number == newest else str(number),
+            on_change=lambda: choose(f"{dataset.name}@{state['chosen_version']}", labels),
+        )
     st.sidebar.selectbox(
         "Label set",
         offered_labels(dataset, labels),
         key="chosen_labels",
         accept_new_options=True,
-        on_change=lambda: choose(dataset.name, state["chosen_labels"]),
+        on_change=lambda: choose(address, state["chosen_labels"]),
         help="Pick one, or type synthetic noise such as `uniform:0.3` or `ntm:worst`.",
     )
     if access.is_classroom():
         st.sidebar.caption("Classroom: your sliders are your own, and small runs are shared.")
 
 
+def _first_that_opens(addresses: list[str | None]) -> Dataset:
+    """If that is not the first of them, the page says why."""
+    errors = []
+    for address in filter(None, addresses):
+        try:
+            if access.is_classroom() and not store.is_default(address):
+                raise access.refusal("open another version")
+            dataset = store.load_dataset(address)
+        except InputError as error:
+            errors.append(error)
+        else:
+            if errors:
+                st.session_state["notice"] = str(errors[0])
+            return dataset
+    raise errors[0] if errors else access.refusal("open any dataset")
+
+
+def _start_afresh(dataset: Dataset, before: tuple[str, str, str]) -> NoReturn:
+    """The data changed under an open tab. A new run drops the click that was meant for the old."""
+    state, name = st.session_state, store.name_of(before[0])
+    notice = f"{quoted(name)} was removed or replaced since this page was drawn."
+    if same := name == dataset.name and before[1] == dataset.lineage:
+        notice = f"{quoted(name)} has changed, and this page now shows version {dataset.version}."
+    if name == dataset.name or name not in store.list_datasets():
+        state["notice"] = notice
+    _forget_choices()
+    choose(store.shortest_address(dataset), state["shown"]["labels"] if same else None)
+    st.rerun()
+
+
+def _forget_choices() -> None:
+    for name in _PER_VIEW:
+        st.session_state.pop(name, None)
+
+
+def title_of(name: str) -> str:
+    if store.is_built_in(name):
+        return f"{name} (simulated)"
+    with suppress(InputError):
+        parent = store.read_header(name, store.newest_version(name)).parent
+        return f"{parent} › {name.removeprefix(f'{parent}.')}" if parent else name
+    return f"{name} (damaged)"
+
+
 def offered_labels(dataset: Dataset, chosen: str) -> list[str]:
     names, first = label_set_names(dataset), default_label_set(dataset)
     synthetic = [f"{kind}:{first}" for kind in synthetic_kinds(dataset) if first in names]
-    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] * review_log(dataset).exists()
+    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] * store.review_log(
+        dataset
+    ).exists()
     return list(dict.fromkeys([first, *names[:8], *corrected, *synthetic, chosen, *names]))
 
 
 def begin(title: str, shows_data: bool = True) -> View:
     """Draw a page's title, and return what the sidebar has chosen."""
-    shown = st.session_state["shown"]
-    view = View(load_dataset(shown["data"]), shown["labels"])
+    address, *_ = st.session_state["version"]
+    view = View(store.load_dataset(address), st.session_state["shown"]["labels"])
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if view.dataset.simulated and shows_data:
             st.badge("Simulated data", color="orange", icon=":material/science:")
+        if not store.is_default(address) and shows_data:
+            st.badge(f"Earlier version: {view.dataset.version}", icon=":material/history:")
     return view
 
 
 def unsupported(page: str, reason: str) -> NoReturn:
     """End a page that this dataset cannot fill, with links to those that can."""
     say(reason, "problem")
-    if "noisyag-pilot" in list_datasets():
+    if "noisyag-pilot" in store.list_datasets():
         navigation.link(page, "See this page on noisyag-pilot", data="noisyag-pilot")
     else:
         navigation.link("data", "Get noisyag-pilot, which has texts and three labels for each")
-    navigation.link(page, "See this page on the simulated demo", data=DEMO)
+    navigation.link(page, "See this page on the simulated demo", data=store.DEMO)
     st.stop()
