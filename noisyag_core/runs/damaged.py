@@ -24,8 +24,9 @@ def check_records(run: Run) -> None:
             _ = run.config
         except ValueError as error:
             raise DamagedError(folder / "job.json") from error
-    results = [folder / "result.json"] * (run.job.stored_state().status == "done")
-    for path in [*results, *folder.glob("noise.json"), *folder.glob("rounds/*.json")]:
+    if run.job.stored_state().status == "done" and "kept_step" not in run.result():
+        raise DamagedError(folder / "result.json")
+    for path in [*folder.glob("noise.json"), *folder.glob("rounds/*.json")]:
         storage.read_json(path)
 
 
@@ -36,8 +37,9 @@ def check_files(run: Run) -> None:
     for path in run.job.folder.rglob("[!.]*.safetensors"):
         if path.name != CHECKPOINT and not storage.is_whole(path):
             raise DamagedError(path)
-    for path in run.job.folder.glob("model/noisyag*.json"):
-        storage.read_json(path)
+    for path in run.job.folder.glob("model/*.json"):  # A vocabulary is too slow to parse here.
+        if not path.read_bytes().rstrip().endswith((b"}", b"]")):
+            raise DamagedError(path)
     if run.status == "done":
         with storage.reading(path := run.job.folder / "predictions.parquet"):
             pq.read_metadata(path)
