@@ -1,10 +1,8 @@
-import pandas as pd
 import streamlit as st
 
 from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
-from noisyag_core.data.store import DEMO, list_datasets, load_dataset
-from noisyag_core.runs.launch import remove_dataset
-from noisyag_core.views.ui import navigation, sidebar, upload, widgets
+from noisyag_core.data.store import list_datasets
+from noisyag_core.views.ui import datasets, marking, navigation, sidebar, upload
 from noisyag_core.views.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted, file_size
 
@@ -37,17 +35,9 @@ st.subheader("Your own labels", anchor=False)
 with explained():
     upload.form()
 
-st.subheader("In the workspace", anchor=False)
-summaries = pd.DataFrame([load_dataset(name).summary() for name in names])
-summaries["classes"] = summaries["classes"].map(len)
-widgets.table(summaries.drop(columns=["ready_made", "credit", "notes"]), "datasets")
-if dataset.name != DEMO:
-    with st.popover("Remove the chosen dataset", icon=":material/delete:"), explained():
-        say(f"This removes {dataset.name} with its saved labels and decisions. Its runs stay.")
-        if st.button("Remove it", type="primary"):
-            remove_dataset(dataset.name)
-            sidebar.choose(DEMO)
-            st.rerun()
+datasets.chosen(dataset)
+marking.form(dataset)
+datasets.in_workspace()
 
 how_to_read("""
 A **wide** file has a row for each item and a column for each annotator. A **long** file has a row

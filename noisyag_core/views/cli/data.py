@@ -7,10 +7,10 @@ from typer import Argument, Option, Typer
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.views.cli import options
-from noisyag_core.views.cli.output import emit, facts, progress_bar, table
+from noisyag_core.views.cli import options, versions
+from noisyag_core.views.cli.output import emit, facts, progress_bar
 
-app = Typer(help="Add, download, list and remove datasets.", no_args_is_help=True)
+app = Typer(help="Add, download, update, list and remove datasets.", no_args_is_help=True)
 _COUNTS = ("name", "items", "labels", "annotators", "gold")
 
 
@@ -72,24 +72,10 @@ def get(
     _show(dataset, json)
 
 
-@app.command("list")
-def list_(json: options.Json = False) -> None:
-    """List the datasets in the workspace."""
-    found = [store.load_dataset(name).summary() for name in store.list_datasets()]
-    rows = [[*(d[key] for key in _COUNTS), "simulated" * d["simulated"]] for d in found]
-    emit({"datasets": found}, json, table([*_COUNTS, ""], rows))
-
-
 @app.command()
 def show(data: options.Data, json: options.Json = False) -> None:
     """Describe a dataset."""
     _show(store.load_dataset(data), json)
 
 
-@app.command()
-def remove(data: options.Data, json: options.Json = False) -> None:
-    """Remove a dataset with its saved label sets and review decisions. Its runs stay."""
-    from noisyag_core.runs.launch import remove_dataset
-
-    remove_dataset(data)
-    emit({"removed": data}, json, f"Removed {data}.")
+app.add_typer(versions.app)

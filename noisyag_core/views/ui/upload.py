@@ -32,7 +32,7 @@ def form() -> None:
             "Exports of Label Studio, Prodigy, doccano and MTurk need no conversion."
         )
         return
-    source = _on_disk(file) if file else hub
+    source = on_disk(file) if file else hub
     reading = Reading()
     if file and Path(source).suffix in EXCEL:
         reading = Reading(sheet=right.text_input("Sheet (`--sheet`)") or None)
@@ -54,7 +54,7 @@ def form() -> None:
         name = st.text_input("Name", safe_name(Path(file.name if file else hub).stem), width=320)
         pressed = st.button("Add the dataset", type="primary", disabled=columns is None)
     if pressed:
-        held_out = {part: _on_disk(other) for part, other in parts.items() if other}
+        held_out = {part: on_disk(other) for part, other in parts.items() if other}
         with st.spinner("Importing", show_time=True):
             options = {"encoding": reading.encoding, "sheet": reading.sheet, **held_out}
             dataset = add_dataset(source, name.strip(), columns=columns, **options)
@@ -62,7 +62,7 @@ def form() -> None:
         st.switch_page(navigation.page("overview"))
 
 
-def _on_disk(file: Any) -> str:
+def on_disk(file: Any) -> str:
     """The upload's copy, under a name of ours, in a folder that goes with the browser's session."""
     if "uploads" not in st.session_state:
         st.session_state["uploads"] = tempfile.TemporaryDirectory()
