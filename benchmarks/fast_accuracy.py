@@ -15,7 +15,9 @@ def main() -> None:
         test = pd.read_csv(data_file("noisyag/test.csv")).sample(1000, random_state=0)
         noisyag.add_dataset(pd.read_csv(data_file("noisyag/med_10k.csv"))[:1500], "part", test=test)
         grid = {"data": "part", "labels": "med", "model": "minilm", "epochs": 1, "eval_every": 1000}
-        cells = noisyag.run_sweep({**grid, "fast": [True, False], "seed": [0, 1, 2]})
+        cells = noisyag.run_sweep(
+            {**grid, "max_length": 64, "fast": [True, False], "seed": [0, 1, 2]}
+        )
         cells["seeds"] = [
             [noisyag.load_run(r).result()["test"] for r in runs] for runs in cells["runs"]
         ]

@@ -1,4 +1,4 @@
-"""A whole run at the default settings: the wait for its first point, and what watching costs.
+"""A whole run at 64 tokens: the wait for its first point, and what watching costs.
 
 With `--offline`, it is one epoch over 45,000 demo rows, with a model built from its config.
 """
@@ -34,7 +34,7 @@ def main() -> None:
         else:
             data, labels, settings = ensure_10k(), "med", {"model": arguments.model}
         clicked = time.perf_counter()
-        run = noisyag.train(data, labels, wait=False, **settings)
+        run = noisyag.train(data, labels, wait=False, max_length=64, **settings)
         while not run.curves() and run.status != "failed":
             time.sleep(0.05)
         first = time.perf_counter() - clicked

@@ -128,7 +128,7 @@ def prepare(
         if is_ready(dataset, name):
             work.do(f"Clustering and ranking by {name}", partial(work.analyse, name))
             work.do(f"Mapping by {name}", partial(work.map, name))
-    sent = TrainConfig(data=dataset.name, labels=labels, method="sent")
+    sent = TrainConfig(data=dataset.address, labels=labels, method="sent")
     work.do("Training SENT", partial(work.train, [sent]))
     for model in wanted:
         if model == MODELS[1] and not is_ready(dataset, catalog.model_of(model).encoder):

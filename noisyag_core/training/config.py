@@ -11,6 +11,9 @@ from noisyag_core.wording import listed, quoted
 
 OptionValue = bool | int | float | str
 SelectOn = Literal["noisy validation", "trusted", "dev", "last"]
+BENCHMARK_TOKENS = 64
+_UNRECORDED = {"max_length": 64, "pooling": "mean"}
+"""What a record means by leaving out an encoder's setting. Stored runs rest on this."""
 
 
 class Config(BaseModel):
@@ -53,14 +56,19 @@ class Config(BaseModel):
 
 
 class TrainConfig(Config):
-    """A run on texts."""
+    """A run on texts.
+
+    Attributes:
+        max_length: The token limit. By default it follows the texts, up to the model's own.
+        pooling: Whether an encoder follows its `own` recipe, or takes the `mean` of its states.
+    """
 
     labels: str
     kind: Literal["train", "self-train"] = "train"
     model: str = "tfidf"
     batch_size: int = Field(default=32, ge=1, le=10**6)
-    max_length: int | None = Field(default=64, ge=4, le=8192)
-    pooling: Literal["own", "mean"] = "mean"
+    max_length: int | None = Field(default=None, ge=4, le=8192)
+    pooling: Literal["own", "mean"] = "own"
     eval_every: int | None = Field(default=None, ge=1)
     trusted: int | None = Field(default=None, ge=0)
     labelled: int | None = Field(default=None, ge=1)
@@ -71,6 +79,8 @@ class TrainConfig(Config):
     keep_weights: bool = True
 
     def __init__(self, **settings: Any) -> None:
+        if settings.get("preset") and settings.get("max_length") is None:
+            settings["max_length"] = BENCHMARK_TOKENS
         super().__init__(**settings)
         foreign = ("labelled", "dev_size") if self.kind == "train" else ("trusted", "select_on")
         for name in foreign:
@@ -79,11 +89,21 @@ class TrainConfig(Config):
 
     def recorded(self) -> dict[str, Any]:
         """The settings as a run's record and its fingerprint hold them."""
-        return self.stated()
+        settings = self.stated() | {name: getattr(self, name) for name in self._encoder_settings()}
+        return {k: v for k, v in settings.items() if (k, v) not in _UNRECORDED.items()}
 
     @classmethod
     def from_record(cls, recorded: dict[str, Any]) -> Self:
-        return cls(**recorded)
+        meant = {name: _UNRECORDED[name] for name in cls(**recorded)._encoder_settings()}
+        return cls(**meant | recorded)
+
+    def _encoder_settings(self) -> list[str]:
+        """Those that matter here. A fine-tuned model is pooled only for a method's features."""
+        model = catalog.model_of(self.model)
+        if not model.encoder:
+            return []
+        pooled = not model.family.fine_tuned or self.method == "guided" or ":" in self.method
+        return ["max_length", *["pooling"] * pooled]
 
     @field_validator("model")
     @classmethod

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor
 
-from noisyag_core.text.hardware import threads as threads
 from noisyag_core.training.methods.base import Batch, Method
 
 _WARM_UP = 3

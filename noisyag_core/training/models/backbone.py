@@ -11,6 +11,8 @@ import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
+from noisyag_core.workspace import storage
+
 _WEIGHTS = "weights.safetensors"
 
 
@@ -61,7 +63,8 @@ class Backbone(ABC):
     def trained(self, folder: Path) -> nn.Module:
         """The network that `save` wrote."""
         network = self.network()
-        load_model(network, folder / _WEIGHTS)
+        with storage.reading(folder / _WEIGHTS):
+            load_model(network, folder / _WEIGHTS)
         return network
 
     @torch.no_grad()

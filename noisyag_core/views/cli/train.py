@@ -17,7 +17,13 @@ MethodOptions = Annotated[
 Epochs = Annotated[int | None, Option(help="Passes over the rows, with no early stopping.")]
 Steps = Annotated[int | None, Option(help="Optimiser steps a fit, with no early stopping.")]
 Lr = Annotated[float | None, Option(help="The first learning rate. Default: the model's own.")]
-MaxLength = Annotated[int, Option(help="The tokens that a pretrained model reads of each text.")]
+MaxLength = Annotated[
+    int | None,
+    Option(help="The tokens that a pretrained model reads of each text. Default: as they need."),
+]
+Pooling = Annotated[
+    str, Option(help="own: an encoder's published pooling and prompt. mean: its states' mean.")
+]
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda or cuda:N.")]
 Fast = Annotated[bool, Option(help="--no-fast uses transformers' own pass, in float32.")]
 
@@ -46,7 +52,8 @@ def train(
     steps: Steps = None,
     lr: Lr = None,
     batch_size: int = 32,
-    max_length: MaxLength = 64,
+    max_length: MaxLength = None,
+    pooling: Pooling = "own",
     eval_every: Annotated[int | None, Option(help="Steps between two evaluations.")] = None,
     trusted: Annotated[
         int | None, Option(help="Let the method read this many gold labels.")
@@ -86,7 +93,8 @@ def self_train(
     steps: Steps = None,
     lr: Lr = None,
     batch_size: int = 32,
-    max_length: MaxLength = 64,
+    max_length: MaxLength = None,
+    pooling: Pooling = "own",
     device: Device = "auto",
     fast: Fast = True,
     keep_weights: bool = True,

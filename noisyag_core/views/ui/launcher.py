@@ -44,7 +44,14 @@ def more_settings(method: str) -> dict[str, Any]:
     settings["seed"] = right.number_input("Seed", 0, 10**9)
     fixed = access.is_classroom()
     settings["batch_size"] = left.number_input("Batch size", 1, 4096, 32, disabled=fixed)
-    settings["max_length"] = middle.number_input("Token limit", 4, 8192, 64, disabled=fixed)
+    settings["max_length"] = middle.number_input(
+        "Token limit",
+        4,
+        8192,
+        help="By default it follows the texts, up to the model's own limit.",
+        disabled=fixed,
+        **empty,
+    )
     settings["trusted"] = right.number_input(
         "Trusted rows", 0, help="The method may read the gold of only this many items.", **empty
     )
@@ -61,7 +68,7 @@ def more_settings(method: str) -> dict[str, Any]:
             help=option.about,
             key=f"option {method} {name}",
         )
-    recipe = "AdamW at 2e-5, at most 20,000 steps, early stopping."
+    recipe = "64 tokens, AdamW at 2e-5, at most 20,000 steps, early stopping."
     if st.toggle("The paper's recipe", help=recipe, disabled=fixed):
         settings["preset"] = "benchmark"
     return {**settings, "options": {k: v for k, v in options.items() if v is not None}}
