@@ -4,15 +4,27 @@ import streamlit as st
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.stats.ordinal import on_neighbours
+from noisyag_core.data.scale import scale_hint
 from noisyag_core.views.ui import navigation
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import listed
 
 
+def _can_change(dataset: Dataset) -> bool:
+    return not store.is_built_in(dataset.name) and navigation.is_open("data")
+
+
+def suggest_order(dataset: Dataset) -> None:
+    """Where the labels look like ratings, say so and link to the control."""
+    if hint := scale_hint(dataset):
+        say(f"{hint} Until they are marked as one, a near miss counts as fully wrong.", "note")
+        if _can_change(dataset):
+            navigation.link("data", "Mark them under Models and order", data=dataset.name)
+
+
 def form(dataset: Dataset) -> None:
     """Draws nothing for a dataset that cannot be changed."""
-    if store.is_built_in(dataset.name) or not navigation.is_open("data"):
+    if not _can_change(dataset):
         return
     st.subheader("Models and order", anchor=False)
     with st.form(f"marking {hash(dataset)}"):
@@ -24,11 +36,8 @@ def form(dataset: Dataset) -> None:
             help="Where there are people, models do not vote in the majority.",
         )
         ordered = st.checkbox("The classes are a scale", dataset.ordered)
-        hint = None if dataset.ordered else on_neighbours(dataset.votes())
-        say(
-            f"{dataset.name} has them in the order {listed(dataset.classes, 12)}. {hint or ''}",
-            "note",
-        )
+        order = f"{dataset.name} has them in the order {listed(dataset.classes, 12)}."
+        say(f"{order} {scale_hint(dataset)}", "note")
         if st.form_submit_button("Save"):
             with explained():
                 store.set_roles(dataset, models=models, ordered=ordered)
