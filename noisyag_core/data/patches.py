@@ -21,9 +21,18 @@ _PLAIN = (
 )
 
 
+def as_source(rows: np.ndarray) -> pa.Array:
+    """With a null for each -1, the rest mostly rise by one, and Parquet packs such steps away."""
+    return pa.array(rows, mask=rows == NONE)
+
+
+def source_of(table: pa.Table) -> np.ndarray:
+    return table[SOURCE].fill_null(NONE).to_numpy()
+
+
 def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
     """These rows, with a row of nulls for each -1."""
-    return table.take(pa.array(rows, mask=rows == NONE)) if table.num_columns else table
+    return table.take(as_source(rows)) if table.num_columns else table
 
 
 def make_patch(table: pa.Table, base: pa.Table, source: np.ndarray) -> pa.Table:
@@ -38,13 +47,13 @@ def make_patch(table: pa.Table, base: pa.Table, source: np.ndarray) -> pa.Table:
     for index, name in _comparable(table, base):
         unchanged = pc.equal(table[name], old[name]).fill_null(False)
         table = table.set_column(index, name, pc.if_else(unchanged, None, table[name]))
-    return table.append_column(SOURCE, pa.array(source))
+    return table.append_column(SOURCE, as_source(source))
 
 
 def apply_patch(patch: pa.Table, base: pa.Table) -> pa.Table:
     if not patch.num_columns:
         return patch
-    table, old = patch.drop_columns(SOURCE), take(base, patch[SOURCE].to_numpy())
+    table, old = patch.drop_columns(SOURCE), take(base, source_of(patch))
     for index, name in _comparable(table, base):
         table = table.set_column(index, name, pc.coalesce(table[name], old[name]))
     return table

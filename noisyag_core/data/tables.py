@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisyag_core.data.dataset import PARTS, Dataset
-from noisyag_core.data.patches import SOURCE, apply_patch, make_patch, take
+from noisyag_core.data.patches import SOURCE, apply_patch, as_source, make_patch, source_of, take
 from noisyag_core.stats.counts import NONE
 from noisyag_core.workspace import storage
 
@@ -53,8 +53,11 @@ def write_patches(dataset: Dataset, before: Dataset, folder: Path) -> None:
     }
     files = {f"{n}.patch.parquet": make_patch(tables[n], bases[n], sources[n]) for n in _NAMES}
     metadata = {"annotators": json.dumps(annotators.tolist())}
-    for name, table in {**files, _ORDER: pa.table({SOURCE: order}, metadata=metadata)}.items():
-        steps = {c: "DELTA_BINARY_PACKED" for c in table.column_names if c == SOURCE}
+    for name, table in {
+        **files,
+        _ORDER: pa.table({SOURCE: as_source(order)}, metadata=metadata),
+    }.items():
+        steps = {f.name: "DELTA_BINARY_PACKED" for f in table.schema if _rises(f)}
         pq.write_table(
             table,
             folder / name,
@@ -63,6 +66,10 @@ def write_patches(dataset: Dataset, before: Dataset, folder: Path) -> None:
             column_encoding=steps,
             write_page_checksum=True,
         )
+
+
+def _rises(column: pa.Field) -> bool:
+    return column.name in (SOURCE, "row") and pa.types.is_integer(column.type)
 
 
 def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, Any]:
@@ -76,7 +83,7 @@ def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, A
         with storage.reading(folder / _ORDER):
             order = _read(folder / _ORDER)
             annotators = np.array(json.loads(order.schema.metadata[b"annotators"]), np.int64)
-            tables = _lined_up(tables, order[SOURCE].to_numpy(), annotators)
+            tables = _lined_up(tables, source_of(order), annotators)
         for name in _NAMES:
             with storage.reading(path := folder / f"{name}.patch.parquet"):
                 tables[name] = apply_patch(_read(path), tables[name])
