@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from noisyag_core.data import store
+from noisyag_core.data import folders, store
 from noisyag_core.data.changes import Changes
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.identity import recognise
@@ -86,7 +86,7 @@ def _before(dataset: Dataset) -> Iterator[Dataset]:
     """The earlier versions that had items which the next one lacked."""
     for version in range(dataset.version, 1, -1):
         with suppress(DamagedError):
-            if store.read_header(dataset.name, version).counts["removed"]:
+            if folders.read_header(dataset.name, version).counts["removed"]:
                 yield store.load_dataset(f"{dataset.name}@{version - 1}")
 
 

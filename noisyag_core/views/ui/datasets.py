@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from noisyag_core.analysis.update import Update, update
-from noisyag_core.data import store
+from noisyag_core.data import folders, store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.readers.sources import SUFFIXES
 from noisyag_core.data.versions import Unrelated
@@ -33,7 +33,7 @@ def chosen(dataset: Dataset) -> None:
             if sets:
                 _remove_label_set(dataset, sets)
             if not built_in:
-                if (newest := store.newest_version(dataset.name)) > 1:
+                if (newest := folders.newest_version(dataset.name)) > 1:
                     _remove(f"Take back version {newest}", f"{dataset.name}@{newest}")
                 _remove("Remove the chosen dataset", dataset.name)
             if dataset.parent:

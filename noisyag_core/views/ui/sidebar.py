@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
-from noisyag_core.data import store
+from noisyag_core.data import folders, store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import (
@@ -21,7 +21,7 @@ from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-_PER_VIEW = ("rate", "x", "who", "step", "class", "classes", "judge", "against")
+_PER_VIEW = ("rate", "x", "who", "step", "class", "classes", "judge", "against", "failing")
 """The pages' choices that mean nothing for another dataset or label set."""
 
 
@@ -66,7 +66,7 @@ def draw() -> None:
         format_func=title_of,
         on_change=lambda: choose(state["chosen_data"]),
     )
-    if (newest := store.newest_version(dataset.name)) > 1 and not access.is_classroom():
+    if (newest := folders.newest_version(dataset.name)) > 1 and not access.is_classroom():
         state["chosen_version"] = dataset.version
         st.sidebar.selectbox(
             "Version",
@@ -126,7 +126,7 @@ def title_of(name: str) -> str:
     if store.is_built_in(name):
         return f"{name} (simulated)"
     with suppress(InputError):
-        parent = store.read_header(name, store.newest_version(name)).parent
+        parent = folders.read_header(name, folders.newest_version(name)).parent
         return f"{parent} › {name.removeprefix(f'{parent}.')}" if parent else name
     return f"{name} (damaged)"
 
