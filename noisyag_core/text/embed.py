@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch import nn
 
-from noisyag_core.text import precision
+from noisyag_core.text import int8, precision
 from noisyag_core.text.cache import Embedded, chunks_of
 from noisyag_core.text.encoders import Recipe
 from noisyag_core.text.hardware import threads
@@ -34,7 +35,14 @@ class Embedder:
             self.model = load_encoder(name).to(device).eval()
             self.limit = token_limit(name, self.tokenizer, recipe.max_length)
             self.pool = Pooler(name, recipe, self._prompt_tokens(), device)
-        self.mixed_precision = precision.for_inference(self.model, device, recipe.int8)
+        self.mixed_precision = False
+        if recipe.int8 and int8.is_supported(device):
+            int8.quantise(self.model, self.tokenizer)
+        elif precision.has_bfloat16(device) and precision.takes_bfloat16(self.model):
+            self.mixed_precision = True
+            for layer in self.model.modules():  # Cast once, and not for each batch.
+                if isinstance(layer, nn.Linear):
+                    layer.bfloat16()
 
     def _prompt_tokens(self) -> int:
         if self.recipe.pools_prompt or not self.recipe.prompt:

@@ -15,7 +15,7 @@ class Recipe:
         pools_prompt: Whether the prompt's tokens are pooled with the text's.
         layers: The kind and the folder of each layer that follows the pooling.
         dimensions: Only so many leading dimensions are kept.
-        int8: Whether 8-bit products are known to keep a cosine of 0.99 to its exact vectors.
+        int8: Whether 8-bit products have been measured to leave its vectors nearly as they are.
     """
 
     prompt: str = ""

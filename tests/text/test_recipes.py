@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from helpers import demo_frame
@@ -13,7 +12,7 @@ from hypothesis import strategies as st
 from small_models import make_model
 
 from noisyag_core.errors import JobError
-from noisyag_core.text import encoders, precision, published
+from noisyag_core.text import encoders, int8, precision, published
 from noisyag_core.text.embed import embed
 from noisyag_core.text.pooling import POOLINGS
 from noisyag_core.text.published import recipe_of
@@ -131,13 +130,13 @@ def test_a_recipe_that_cannot_be_followed_is_refused(
         ours(name)
 
 
-@pytest.mark.skipif(not precision.has_int8(CPU), reason="no 8-bit products")
+@pytest.mark.skipif(not int8.is_supported(CPU), reason="no 8-bit products")
 @given(st.integers(0, 1000), st.sampled_from([0.0, 1e-3, 1.0, 1e4]), st.booleans())
-def test_an_integer_layer_errs_by_no_more_than_its_rounding(seed, scale, extreme):
+def test_an_integer_layer_errs_by_under_three_percent(seed, scale, extreme):
     torch.manual_seed(seed)
-    layer, values = torch.nn.Linear(64, 16).requires_grad_(False), scale * torch.randn(2, 9, 64)
+    layer, values = torch.nn.Linear(64, 16).requires_grad_(False), torch.randn(2, 20, 64)
+    values[..., 0] *= 10
     if extreme:  # The sums that would overflow 16 bits.
-        layer.weight.fill_(0.1), values.fill_(scale)
-    error = (precision.Int8Linear(layer)(values) - layer(values)).abs()
-    largest = values.abs().amax(-1, True) * layer.weight.abs().amax(1)
-    assert np.all((error <= 64 * largest * (0.5 / 63 + 0.5 / 127) + 1e-6).numpy())
+        layer.weight.fill_(0.1), values.fill_(1)
+    exact, found = layer(scale * values), int8.Int8Linear(layer, values[:1])(scale * values)
+    assert (found - exact).norm() <= 0.03 * exact.norm()
