@@ -103,7 +103,7 @@ def _incoming() -> Path:
 
 
 def commit(scratch: Path) -> None:
-    """Store the folders `NAME@VERSION` of the scratch folder. The caller holds the workspace lock."""
+    """Store the scratch folder's `NAME@VERSION`s. The caller holds the workspace lock."""
     with storage.staged(_incoming()) as temporary:
         scratch.rename(temporary)
     _settle()

@@ -46,7 +46,7 @@ def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -
         return np.where(rows == NONE, own, known[rows])
     if by_text:  # The file's own ids may be unrelated to the numbers that the import gave.
         rows[old.items["text"].to_numpy()[rows] != new.items["text"].to_numpy()] = NONE
-    ids, highest = np.where(rows == NONE, None, known[rows]), 0
+    ids, highest = np.array([*known, None], object)[rows], 0
     for version in (old, *earlier):
         numbers = version.items["item"][version.items["item"].str.fullmatch("[0-9]{1,15}")]
         highest = max(highest, numbers.astype("int64").to_numpy().max(initial=0))

@@ -16,7 +16,7 @@ from noisyag_core.wording import quoted
 def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
     """The new file as the whole dataset, or added to it. What it does not say is carried over."""
     said = new.import_options
-    held_out = [part for part in ("dev", "test") if new.part(part).empty]
+    held_out = [part for part in PARTS[1:] if new.part(part).empty]
     wanted = {*new.classes, *(old.classes if append or old.ordered else ())}
     wanted = wanted.union(*(old.class_names(old.part(p)["gold"].unique()) for p in held_out))
     classes = _in_order(wanted, *([new.classes] * ("classes" in said)), old.classes, new.classes)

@@ -44,7 +44,7 @@ def write_patches(dataset: Dataset, before: Dataset, folder: Path) -> None:
         + each["annotations"]["annotator"].to_numpy()
         for each in (tables, bases)
     )
-    sources = {
+    sources: dict[str, np.ndarray] = {
         **{
             part: positions(dataset.part(part)["text"], before.part(part)["text"]) for part in PARTS
         },

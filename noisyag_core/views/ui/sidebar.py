@@ -45,7 +45,7 @@ def draw() -> None:
     dataset = _first_that_opens([wanted.get("data"), shown.get("data"), *store.list_datasets()])
     before, state["version"] = state.get("version"), dataset.version_id
     address = store.shortest_address(dataset)
-    if shown and wanted is shown and before != dataset.version_id:
+    if before and wanted is shown and before != dataset.version_id:
         _start_afresh(dataset, before)
     if notice := state.pop("notice", None):
         say(notice, "problem")
