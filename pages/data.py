@@ -42,5 +42,6 @@ datasets.in_workspace()
 how_to_read("""
 A **wide** file has a row for each item and a column for each annotator. A **long** file has a row
 for each label, with columns for the item and the annotator. **Gold** is a label that you trust. It
-may be missing for most items, or for all. Your files stay on this machine.
+may be missing for most items, or for all. Before you add a file, check the classes, the annotators
+and the first items that it gave: every figure rests on them. Your files stay on this machine.
 """)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from noisyag_core.wording import listed, quoted
 
@@ -19,6 +20,7 @@ def tidy(cell: str) -> str:
     return whole[1] if whole else cell
 
 
+@lru_cache(maxsize=4096)
 def key(cell: str) -> str:
     """What all spellings of one name have in common, whatever their case, width or full stop."""
     return _FULL_STOP.sub("", tidy(unicodedata.normalize("NFKC", cell)).casefold())

@@ -46,7 +46,7 @@ def added(cli):
     return add
 
 
-@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.iterdir()))
+@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_counts_and_figures(cli, added, file):
     counts, figures = EXPECTED[file]
     shown = added(file)
@@ -120,9 +120,11 @@ def test_markup_leaves_as_text(cli, added, tmp_path):
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
 
-def test_two_labels_in_a_list_are_refused(cli, tmp_path):
+def test_two_labels_in_a_list_are_multi_label_data(cli, tmp_path):
     file = tmp_path / "two.jsonl"
     file.write_text(
         '{"id": 1, "text": "a b", "label": ["x", "y"]}\n{"id": 2, "text": "c", "label": ["x"]}\n'
     )
-    assert "multi-label data is not supported" in cli("data", "add", file, "--name", "two", exits=2)
+    assert "--multi-label" in cli("data", "add", file, "--name", "two", exits=2)
+    added = cli("data", "add", file, "--name", "two", "--multi-label", ",")
+    assert added["questions"] == ["two.x", "two.y"]

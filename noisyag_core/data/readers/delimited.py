@@ -1,73 +1,153 @@
 """CSV and TSV."""
 
 import csv
+import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
-from noisyag_core.data.limits import LIMITS
-from noisyag_core.data.readers.table import HEAD, Row, Table, from_rows, header_position
+from noisyag_core.data.limits import LIMITS, check_limit
+from noisyag_core.data.options import Doubt
+from noisyag_core.data.readers.table import Table
+from noisyag_core.data.readers.tabulate import (
+    HEAD,
+    Row,
+    from_rows,
+    header_position,
+    is_empty,
+    known_names,
+)
 from noisyag_core.errors import InputError
+from noisyag_core.wording import quoted
 
-SEPARATORS = ",\t;|"
+SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
+_SAMPLE = 1_000_000
+"""The dialect is judged on this many characters, and at most `_SAMPLE_ROWS` rows."""
+
+_SAMPLE_ROWS = 2_000
 
 
-def read_delimited(file: TextIO, most: int | None) -> Table:
-    csv.field_size_limit(LIMITS["bytes"])
-    head = list(islice(file, 4 * HEAD))
-    if any("\0" in line for line in head):
+class _Dialect(NamedTuple):
+    delimiter: str
+    skipinitialspace: bool = False
+    quotechar: str | None = '"'
+    escapechar: str | None = None
+
+    def reader(self, lines: Iterable[str]) -> Any:
+        quoting: Any = csv.QUOTE_MINIMAL if self.quotechar else csv.QUOTE_NONE
+        return csv.reader(lines, **self._asdict(), quoting=quoting, strict=True)
+
+
+def read_delimited(file: TextIO, separator: str | None, most: int | None) -> Table:
+    csv.field_size_limit(LIMITS["characters in one cell"])
+    sample = file.read(_SAMPLE)
+    if "\0" in sample[:100] or sample.count("\0") > len(sample) / 100:
         raise InputError(
             "The file is binary, not text. Use CSV, TSV, Excel, Parquet, JSON or JSON Lines, "
-            "or give --encoding utf-16 if it was saved as Unicode text."
+            "or give `--encoding utf-16` if it was saved as Unicode text."
         )
-    separator = max(SEPARATORS, key=lambda separator: _fit(head, separator))
+    dialect = _dialect(sample, [_character(separator)] if separator else list(SEPARATORS))
     file.seek(0)
-    return from_rows(islice(_rows(file, separator, _quoting(head, separator)), most))
+    return from_rows(islice(_rows(file, dialect), most))
 
 
-def _fit(lines: list[str], separator: str) -> tuple[float, int]:
-    """How well a separator cuts the lines into a header and rows of one width."""
-    rows = [row for row in csv.reader(lines, delimiter=separator) if "".join(row).strip(" `")]
-    if not rows:
-        return 0, 0
-    rows = rows[header_position(rows[:HEAD]) :]
-    count = Counter(map(len, rows)).most_common(1)[0][1]
-    return (count if len(rows[0]) > 1 else 0), len(rows[0])
+def _character(separator: str) -> str:
+    names = {"\\t": "\t", "space": " ", **{name: sign for sign, name in SEPARATORS.items()}}
+    sign = names.get(separator.lower(), separator)
+    if len(sign) != 1 or sign in "\"'\\\r\n":
+        raise InputError(
+            f"{quoted(separator)} cannot separate cells. Give --separator one character, or tab."
+        )
+    return sign
 
 
-def _quoting(lines: list[str], separator: str) -> bool:
-    """Whether quotes enclose cells. Many programs write TSV in which a quote is only text."""
-    if separator != "\t":
-        return True
+def _dialect(sample: str, separators: list[str]) -> _Dialect:
+    """The dialect that best cuts the sample into a header and rows. A tie goes to the plainest."""
+    best = {}
+    for separator in [sign for sign in separators if sign in sample] or separators[:1]:
+        fits = {dialect: _fit(sample, dialect) for dialect in _candidates(sample, separator)}
+        dialect = max(fits, key=lambda dialect: fits[dialect][0])
+        best[dialect] = fits[dialect]
+    top = max(best.values())
+    winners = [dialect for dialect, fit in best.items() if fit == top]
+    if len(winners) > 1 and top[0] >= 1:
+        names = [SEPARATORS[dialect.delimiter] for dialect in winners]
+        raise Doubt(
+            "Several separators cut the file into a table.",
+            {f"If it is the {name}": {"separator": name} for name in names},
+        )
+    return winners[0] if top[0] > 0 else _Dialect(separators[0], skipinitialspace=False)
+
+
+def _candidates(sample: str, separator: str) -> Iterator[_Dialect]:
+    spaced = sample.count(separator + " ")
+    padded = spaced > 0 and _is_padded(sample, separator)
+    quotes: list[str | None] = ['"']
+    if sample.startswith("'") and f"'{separator}'" in sample.partition("\n")[0]:
+        quotes.insert(0, "'")
+    escapes = [None, "\\"] if "\\" in sample else [None]
+    for escape in escapes:
+        for quote in quotes:
+            for skip in (padded, not padded) if spaced else (False,):
+                yield _Dialect(separator, skip, quote, escape)
+    if separator == "\t" and '"' in sample:  # Many programs write TSV in which a quote is text.
+        yield _Dialect(separator, padded, None)
+
+
+def _is_padded(sample: str, separator: str) -> bool:
+    """Whether a space follows each separator of the header, as people type it."""
+    lines = [line for line in sample.split("\n", HEAD)[:HEAD] if separator in line]
+    named = (line for line in lines if known_names(line.split(separator, 100)))
+    cells = next(named, lines[0] if lines else "").split(separator, 100)[1:]
+    return any(cells) and all(cell.startswith(" ") for cell in cells if cell)
+
+
+def _fit(sample: str, dialect: _Dialect) -> tuple[float, int]:
+    """The share of rows that have one width, with credit for known names, and the width."""
+    rows: list[list[str]] = []
+    broken = False
     try:
-        list(csv.reader([*lines, '"\n'], delimiter=separator, strict=True))
-    except csv.Error as error:
-        return "end of data" in str(error)
-    return True
+        for row in islice(dialect.reader(io.StringIO(sample)), _SAMPLE_ROWS):
+            if not is_empty(row):
+                rows.append(row)
+    except csv.Error as error:  # A cut-off file gets its own message, whatever the dialect.
+        broken = "expected after" in str(error)
+    if len(sample) == _SAMPLE and len(rows) > 2:
+        rows.pop()
+    if not rows:
+        return -1, 0
+    head = [row[: LIMITS["columns"] + 1] for row in rows[:HEAD]]
+    header, *body = rows[header_position(head) :]
+    widths = Counter(len(row) for row in body if len(row) <= len(header))
+    regular = (1 + max(widths.values(), default=0)) / len(rows)
+    if len(header) == 1:
+        return 0.5 * regular * (dialect.delimiter == ",") - broken, 1
+    return regular + min(known_names(header[:100]), 2) / 4 - broken, len(header)
 
 
-def _rows(file: TextIO, separator: str, quoting: bool) -> Iterator[Row]:
+def _rows(file: TextIO, dialect: _Dialect) -> Iterator[Row]:
     last_line = ""
 
     def lines() -> Iterator[str]:
         nonlocal last_line
-        for last_line in file:  # noqa: UP028
-            yield last_line
+        while line := file.readline(LIMITS["characters in one line"] + 1):
+            if len(line) > _SAMPLE:
+                check_limit("characters in one line", len(line))
+            yield (last_line := line)
 
-    reader = csv.reader(
-        lines(),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    number, widths = 0, [0, 0, 0]
+    number, widths = 0, (0, 0, 0)
     try:
-        for number, row in enumerate(reader, 1):
-            widths = [*widths[1:], len(row)]
+        for number, row in enumerate(dialect.reader(lines()), 1):
+            widths = (widths[1], widths[2], len(row))
             yield number, row
     except csv.Error as error:
+        if "field limit" in str(error):
+            check_limit(
+                "characters in one cell",
+                csv.field_size_limit() + 1,
+                f"Shorten the text in row {number + 1}, or close its quote.",
+            )
         raise InputError(
             f"Row {number + 1} has a quote that is not closed at the end of its cell. If the file "
             "was cut off, export it again. Otherwise, double each quote inside a quoted text."

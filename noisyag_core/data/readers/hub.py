@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from noisyag_core.data.limits import check_limit
-from noisyag_core.data.readers.table import Table, from_frame
+from noisyag_core.data.readers.table import Table
+from noisyag_core.data.readers.tabulate import from_frame
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed
 
@@ -56,6 +57,7 @@ def _load(source: str) -> dict[str, Any]:
 
 def _table(split: Any) -> Table:
     check_limit("rows", len(split))
+    split = split.flatten()
     frame = split.to_pandas()
     for name, feature in split.features.items():
         if hasattr(feature, "names"):

@@ -5,26 +5,23 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TextIO
 
-from noisyag_core.data.limits import check_limit
+from noisyag_core.data.readers.cells import Record
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed
 
-Record = dict[str, Any]
+Records = Iterable[tuple[int, Record]]
 
 
-def read_records(file: TextIO, most: int | None) -> list[tuple[int, Record]]:
+def read_records(file: TextIO, most: int | None) -> Records:
     """The file's objects, each with its line, or with its position in a JSON list."""
-    head = list(islice((line for line in file if line.strip()), 2))
+    head = list(islice((line.strip() for line in file if line.strip()), 2))
     file.seek(0)
-    one_a_line = len(head) == 2 and head[0].strip().startswith("{") and head[0].strip()[-1] == "}"
+    one_a_line = len(head) == 2 and head[0].startswith("{") and head[0].endswith("}")
     numbered = _lines(file) if one_a_line else enumerate(_unwrap(_parse(file.read(), 0)), 1)
-    records = []
     for number, record in islice(numbered, most):
         if not isinstance(record, dict):
             raise InputError(f"Row {number} is not a JSON object. Give one object for each row.")
-        records.append((number, record))
-        check_limit("rows", len(records))
-    return records
+        yield number, record
 
 
 def _lines(file: TextIO) -> Iterator[tuple[int, Any]]:
@@ -43,6 +40,10 @@ def _parse(text: str, lines_before: int) -> Any:
         ) from error
     except RecursionError as error:
         raise InputError("The JSON is nested too deeply. Give one object for each row.") from error
+    except ValueError as error:
+        raise InputError(
+            "The JSON holds a number with too many digits. Put it in quotes."
+        ) from error
 
 
 def _unwrap(content: Any) -> Iterable[Any]:
@@ -52,7 +53,8 @@ def _unwrap(content: Any) -> Iterable[Any]:
     values = list(content.values())
     if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
         return [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
-    if "annotations" in content and isinstance(content.get("data"), dict):
+    one_task = "annotations" in content and isinstance(content.get("data"), dict)
+    if one_task or "_input_hash" in content or {"fields", "responses"} <= content.keys():
         return [content]
     tables = [k for k, v in content.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
     if len(tables) > 1:
@@ -64,18 +66,9 @@ def _unwrap(content: Any) -> Iterable[Any]:
     if values and all(isinstance(value, dict) for value in values):
         if all(map(str.isdigit, content)):
             return values
-        rows = dict.fromkeys(row for column in values for row in column)
-        return [{name: column.get(row) for name, column in content.items()} for row in rows]
+        rows: dict[str, Record] = {}
+        for name, column in content.items():
+            for row, value in column.items():
+                rows.setdefault(row, {})[name] = value
+        return rows.values()
     return [content]
-
-
-def flatten(record: Record, prefix: str = "") -> Record:
-    """The record with `a.b` for the key `b` of a nested object `a`."""
-    flat = {}
-    for name, value in record.items():
-        flat.update(
-            flatten(value, f"{prefix}{name}.")
-            if isinstance(value, dict)
-            else {prefix + name: value}
-        )
-    return flat

@@ -1,19 +1,12 @@
 """A table of text cells: the form that every source takes before its columns get their roles."""
 
-import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import key
-from noisyag_core.errors import InputError
-from noisyag_core.wording import counted, quoted
 
 ROLE_NAMES = {
     "item": ("item", "item_id", "id", "task", "task_id"),
@@ -22,131 +15,101 @@ ROLE_NAMES = {
     "annotator": ("annotator", "annotator_id", "worker", "worker_id", "rater", "rater_id", "coder"),
     "label": ("label",),
 }
-HEAD = 50
-"""The header is looked for in this many rows."""
-
-_NOTHING = re.compile(r"\s*(```\w*\s*)?")
-"""An empty row, or the fence around a table that was pasted from Markdown."""
-
-Row = tuple[int, Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Table:
-    """A source's rows, before its columns have roles.
-
-    Attributes:
-        cells: Text only, with "" for a missing value. The index is the row's number in the source.
-        roles: The columns whose role the source's format fixes.
-    """
-
-    cells: pd.DataFrame
-    roles: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+KNOWN_NAMES = frozenset(name for names in ROLE_NAMES.values() for name in names)
+SOLE_ANNOTATOR = "label"
+"""The annotator's name where a source gives none."""
 
 
 def header_key(name: str) -> str:
     return key(name).replace(" ", "_")
 
 
-def as_text(value: object) -> str:
-    """A value of any type as a cell. A list of one value is that value."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list | tuple | np.ndarray):
-        values = [as_text(entry) for entry in value]
-        return json.dumps(values, ensure_ascii=False) if len(values) > 1 else "".join(values)
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if pd.isna(value) else str(value)
+@dataclass(frozen=True)
+class Tool:
+    """What a labelling tool's format says about the columns.
+
+    Attributes:
+        roles: The column of each role that it fixes. Beside the roles that a user can give, these
+            are `seconds`, `revised` (when a label was last changed), `starred` (filled where a
+            label is ground truth) and `returned` (the id of an item that was sent back).
+        answers: The columns that may hold the annotators' answers. No other does.
+        gold: The column of true answers for each of those.
+    """
+
+    roles: Mapping[str, str] = field(default_factory=dict)
+    answers: tuple[str, ...] = ()
+    gold: Mapping[str, str] = field(default_factory=dict)
 
 
-def from_frame(frame: pd.DataFrame) -> Table:
-    check_limit("rows", len(frame))
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    columns = [_text_column(column) for _, column in frame.items()]
-    cells = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(len(frame)))
-    return _finish(cells.set_axis(cells.index + 1), [as_text(name) for name in frame.columns], ())
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A source's rows. Only filled cells are held, so a sparse table costs what is in it.
 
+    Attributes:
+        filled: Each column's cells that are not empty, indexed by the row's position.
+        numbers: Each row's number in the source, for messages.
+        vectors: The columns that hold lists of numbers, as arrays.
+    """
 
-def _text_column(column: pd.Series) -> pd.Series:
-    column = column.reset_index(drop=True)
-    if isinstance(column.dtype, pd.StringDtype):
-        return column.fillna("").astype("str")
-    return column.astype(object).map(as_text).astype("str")
+    filled: Mapping[str, pd.Series]
+    numbers: np.ndarray
+    vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
+    tool: Tool = field(default_factory=Tool)
+    notes: tuple[str, ...] = ()
 
+    def __len__(self) -> int:
+        return len(self.numbers)
 
-def from_rows(rows: Iterable[Row]) -> Table:
-    """Read numbered rows of cells, past empty rows and any title above the header."""
-    filled = ((number, row) for number, row in rows if not _NOTHING.fullmatch("".join(row)))
-    head = list(islice(filled, HEAD))
-    if not head:
-        raise InputError("The data is empty. Choose a file with a header and at least one row.")
-    start = header_position([row for _, row in head])
-    number, header = head[start]
-    check_limit("columns", len(header))
-    body = _padded(chain(head[start + 1 :], filled), len(header))
-    chunks, total = [], 0
-    while chunk := dict(islice(body, 1 + 200_000 // len(header))):
-        check_limit("rows", total := total + len(chunk))
-        chunks.append(pd.DataFrame(list(chunk.values()), index=list(chunk), dtype="str"))
-    cells = pd.concat(chunks) if chunks else pd.DataFrame(columns=range(len(header)), dtype="str")
-    notes = (f"Took row {number} as the header, and skipped the title above it.",) if start else ()
-    return _finish(cells, header, notes)
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.filled)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.filled
 
-def header_position(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that names the columns: a title fills fewer cells than a header does."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    fullest = max(filled)
-    known = set(chain(*ROLE_NAMES.values()))
-    for position, row in enumerate(rows):
-        names = len(known.intersection(map(header_key, row)))
-        blank_index = filled[position] > 1 and not row[0].strip()
-        if (
-            filled[position] + blank_index >= fullest
-            or names > 1
-            or (names and (len(row) == 1 or filled[position] > fullest / 2))
-        ):
-            return position
-    return 0
+    def __getitem__(self, name: str) -> pd.Series:
+        """A whole column, with "" for an empty cell."""
+        return self.filled[name].reindex(pd.RangeIndex(len(self)), fill_value="").rename(name)
 
+    @property
+    def cells(self) -> pd.DataFrame:
+        """Every cell, indexed by the rows' numbers."""
+        return self.frame(self).set_axis(self.numbers)
 
-def _padded(rows: Iterator[Row], width: int) -> Iterator[Row]:
-    for number, row in rows:
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise InputError(
-                    f"Row {number} has {len(row)} cells, but the header has {width}. "
-                    "Put quotes around any text that holds the separator."
-                )
-            row = [*row[:width], *[""] * (width - len(row))]
-        yield number, row
+    def frame(self, names: Iterable[str]) -> pd.DataFrame:
+        return pd.DataFrame({name: self[name] for name in names}, pd.RangeIndex(len(self)))
 
+    def by_key(self) -> dict[str, str]:
+        return {header_key(name): name for name in self}
 
-def _finish(cells: pd.DataFrame, header: Sequence[str], notes: tuple[str, ...]) -> Table:
-    check_limit("columns", len(header))
-    names = [" ".join(name.split()) for name in header]
-    blank = pd.DataFrame({column: cells[column].str.strip() == "" for column in cells})
-    cells = cells.mask(blank, "")[~blank.all(axis=1)]
-    if cells.empty:
-        raise InputError("The data has no rows below its header. Choose a file with labels in it.")
-    kept = {
-        position: name or f"column {position + 1}"
-        for position, name in enumerate(names)
-        if (name or not blank[position].all()) and not _is_index(position, name, cells[position])
-    }
-    for name, count in Counter(map(key, kept.values())).items():
-        if count > 1:
-            raise InputError(
-                f"The header has {counted(count, 'column')} named {quoted(name)}. "
-                "Give each its own name, or add a header row if the file has none."
-            )
-    return Table(cells[list(kept)].rename(columns=kept), notes=notes)
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows at these positions, which must not decrease."""
+        copies = np.bincount(rows, minlength=len(self))
+        first = np.cumsum(copies) - copies
 
+        def taken(cells: pd.Series) -> pd.Series:
+            old = cells.index.to_numpy()
+            source = np.repeat(np.arange(len(old)), copies[old])
+            nth = np.arange(len(source)) - np.searchsorted(source, source)
+            return pd.Series(cells.array.take(source), first[old[source]] + nth)
 
-def _is_index(position: int, name: str, cells: pd.Series) -> bool:
-    """Whether this is the row counter that pandas, R or a spreadsheet puts first."""
-    unnamed = key(name) in ("", "index", "#", "row", "unnamed: 0")
-    return position == 0 and unnamed and cells.is_unique and bool(cells.str.isdigit().all())
+        return replace(
+            self,
+            filled={name: taken(cells) for name, cells in self.filled.items()},
+            numbers=self.numbers[rows],
+            vectors={name: array[rows] for name, array in self.vectors.items()},
+        )
+
+    def head(self, count: int) -> "Table":
+        return self.take(np.arange(min(count, len(self))))
+
+    def without(self, names: Iterable[str]) -> "Table":
+        dropped = set(names)
+        return replace(self, filled={n: c for n, c in self.filled.items() if n not in dropped})
+
+    def having(self, columns: Mapping[str, pd.Series]) -> "Table":
+        """The table with these columns added or replaced."""
+        filled = {name: cells[cells != ""].astype("str") for name, cells in columns.items()}
+        return replace(self, filled={**self.filled, **filled})
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *filter(None, notes)))

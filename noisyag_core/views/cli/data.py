@@ -1,60 +1,63 @@
 """`noisyag data`."""
 
 import sys
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
+from rich.table import Table
 from typer import Argument, Option, Typer
 
-from noisyag_core.data import store
+from noisyag_core.data import description, store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.views.cli import options, versions
-from noisyag_core.views.cli.output import emit, facts, progress_bar
+from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
+from noisyag_core.views.cli.output import emit, facts, frame, progress_bar, shortened, table
 
 app = Typer(help="Add, download, update, list and remove datasets.", no_args_is_help=True)
 _COUNTS = ("name", "items", "labels", "annotators", "gold")
+_MOST_ROWS = 20
 
 
-def _column(what: str) -> object:
-    return Option(metavar="COL", help=f"The column of {what}.")
+def _show(datasets: Sequence[Dataset], as_json: bool, whole: bool = True) -> None:
+    content = description.summary(datasets, whole)
+    emit(content, as_json, *([] if as_json else _understood(datasets, content)))
 
 
-def _show(dataset: Dataset, as_json: bool) -> None:
-    content = dataset.summary()
-    shown = [key for key in ("dev", "test", "ready_made", "credit") if content[key]]
-    emit(content, as_json, facts(content, *_COUNTS, "classes", *shown))
+def _understood(datasets: Sequence[Dataset], content: dict[str, Any]) -> Iterator[str | Table]:
+    optional = ("annotator_names", "models", "ordered", "dev", "test", "ready_made", "credit")
+    yield facts(content, *_COUNTS, *(key for key in optional if content[key]))
+    first = datasets[0]
+    if first.columns:
+        yield table(["role", "columns"], description.columns_by_role(first).items())
+    rows = description.questions(datasets) if content["questions"] else description.classes(first)
+    yield frame(rows.head(_MOST_ROWS).map(lambda v: shortened(v) if isinstance(v, str) else v))
+    if len(rows) > _MOST_ROWS:
+        yield f"And {len(rows) - _MOST_ROWS:,} more."
+    if content["questions"]:
+        yield f"The first items of {first.name}:"
+    yield frame(description.first_items(first, 3).map(lambda text: shortened(text, 80)))
 
 
 @app.command()
+@with_import_flags
 def add(
-    file: Annotated[str, Argument(help="A file, or a Hugging Face dataset's id or folder.")],
+    files: Files,
     name: Annotated[str, Option(help="The dataset's name.")],
-    text: Annotated[str | None, _column("the texts")] = None,
-    gold: Annotated[str | None, _column("the true labels")] = None,
-    labels: Annotated[
-        str | None, Option(metavar="COL,COL", help="A wide file's annotators.")
-    ] = None,
-    item: Annotated[str | None, _column("the items' ids")] = None,
-    annotator: Annotated[str | None, _column("a long file's annotators")] = None,
-    label: Annotated[str | None, _column("a long file's labels")] = None,
-    dev: Annotated[str | None, Option(metavar="FILE", help="Development texts with gold.")] = None,
-    test: Annotated[str | None, Option(metavar="FILE", help="Test texts with gold.")] = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    dev: Dev = None,
+    test: Test = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show what was understood, and store nothing.")
+    ] = False,
     json: options.Json = False,
+    *,
+    given: dict[str, Any],
 ) -> None:
     """Import your own labels."""
-    from noisyag_core.data.importing import add_dataset
-    from noisyag_core.data.readers.columns import Columns
+    from noisyag_core.data.importing import add_datasets, assemble
 
-    wide = None if labels is None else [column for column in labels.split(",") if column.strip()]
-    columns = Columns(
-        text=text, gold=gold, item=item, labels=wide, annotator=annotator, label=label
-    )
     with progress_bar("Reading"):
-        dataset = add_dataset(
-            file, name, columns=columns, dev=dev, test=test, encoding=encoding, sheet=sheet
-        )
-    _show(dataset, json)
+        datasets = (assemble if dry_run else add_datasets)(files, name, given, dev=dev, test=test)
+    _show(datasets, json)
 
 
 @app.command()
@@ -69,13 +72,14 @@ def get(
     print(terms_for(name), file=sys.stderr, end="")
     with progress_bar("Downloading") as update:
         dataset = get_dataset(name, mirror=mirror, progress=update)
-    _show(dataset, json)
+    _show([dataset], json)
 
 
 @app.command()
 def show(data: options.Data, json: options.Json = False) -> None:
-    """Describe a dataset."""
-    _show(store.load_dataset(data), json)
+    """Describe a dataset, or all the questions that a file was split into."""
+    questions = [] if data in store.list_datasets() else store.questions_of(data)
+    _show([store.load_dataset(name) for name in questions or [data]], json, whole=bool(questions))
 
 
 app.add_typer(versions.app)

@@ -16,21 +16,36 @@ from noisyag_core.results import plain
 from noisyag_core.wording import figure
 from noisyag_core.workspace.jobs.job import State
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LONGEST_NAME, _LONGEST_CELL, _LONGEST_LIST = 60, 400, 20
+
+
+def printable(text: str) -> str:
+    """The text without what a terminal would obey, such as escapes and changes of direction."""
+    return _CONTROL.sub(" ", text)
+
+
+def shortened(text: str, longest: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
 
 def cell(value: object) -> str:
     if value is None or isinstance(value, float):
         return figure(value if value == value else None)
     if isinstance(value, list):
-        return ", ".join(map(cell, value))
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", f"{value:,}" if type(value) is int else str(value))
+        more = f" and {len(value) - _LONGEST_LIST:,} more" * (len(value) > _LONGEST_LIST)
+        return ", ".join(shortened(cell(entry)) for entry in value[:_LONGEST_LIST]) + more
+    return printable(f"{value:,}" if type(value) is int else str(value))
 
 
 def table(header: Sequence[object], rows: Iterable[Iterable[object]]) -> Table:
     result = Table(box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False)
     for name in header:
-        result.add_column(cell(name), overflow="fold")
+        result.add_column(shortened(cell(name)), overflow="fold")
     for row in rows:
-        result.add_row(*map(cell, row))
+        result.add_row(
+            *(cell(v) if isinstance(v, list) else shortened(cell(v), _LONGEST_CELL) for v in row)
+        )
     return result
 
 
@@ -67,7 +82,7 @@ def progress_bar(stage: str) -> Iterator[Callable[..., None]]:
         task = bar.add_task(stage, total=None)
 
         def update(share: float, stage: str = stage) -> None:
-            bar.update(task, total=1, completed=share, description=stage)
+            bar.update(task, total=1, completed=share, description=printable(stage))
 
         yield update
 
