@@ -80,7 +80,10 @@ class Embedder:
         if self.device.type != "cpu":
             yield from map(work, batches)
             return
-        with threads(shared=False) as count, ThreadPoolExecutor(count) as pool:
+        with (
+            threads(shared=False) as count,
+            ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,)) as pool,
+        ):
             yield from pool.map(work, batches)
 
     @torch.inference_mode()

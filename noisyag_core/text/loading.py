@@ -11,10 +11,11 @@ from torch import nn
 
 from noisyag_core.errors import JobError
 from noisyag_core.text.encoders import ALIASES, pretrained
-from noisyag_core.text.published import hub_answers
+from noisyag_core.text.published import hub_answers, model_file
 from noisyag_core.wording import counted, listed, quoted
 
 _FAILURES = (OSError, ValueError, TypeError, KeyError, ImportError, SafetensorError)
+_NOWHERE = "it is not on this machine, and the Hub has no such model or cannot be reached"
 _UNSTATED_LIMIT = 512
 
 
@@ -26,10 +27,12 @@ def _load(name: str, load: Callable[..., Any]) -> Any:
     try:
         try:
             return load(source, local_files_only=True, trust_remote_code=False)
-        except _FAILURES:
-            if Path(source).is_dir() or not hub_answers(source):
+        except _FAILURES as error:
+            if not Path(source).is_dir() and hub_answers(source):
+                return load(source, trust_remote_code=False)
+            if Path(source).is_dir() or model_file(source, "config.json", download=False):
                 raise
-        return load(source, trust_remote_code=False)
+            raise OSError(_NOWHERE) from error
     except _FAILURES as error:
         raise JobError(
             f"The model {quoted(name, 200)} could not be loaded ({str(error).strip()[:240]}). "
