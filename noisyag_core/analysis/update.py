@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from noisyag_core.data import description
 from noisyag_core.data.changes import Changes
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.options import Choices
@@ -90,7 +91,7 @@ class Update(Result):
     def notes(self) -> list[str]:
         if not self.is_new:
             return [self.finding]
-        notes = [note for dataset in self.datasets for note in dataset.notes]
+        notes = description.notes(self.datasets)
         notes += [note for each in self.changes for note in each.notes()]
         known = [each.after.name for each in self.changes]
         if fresh := [each.name for each in self.datasets if each.name not in known]:
@@ -102,8 +103,7 @@ class Update(Result):
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag data update --json` prints them."""
         return {
-            **self.dataset.summary(),
-            "questions": [each.name for each in self.datasets if each.parent],
+            **description.summary(self.datasets, whole=len(self.datasets) > 1),
             "version": self._version,
             **self.counts,
             "checks_kept": self.checks_kept,

@@ -72,5 +72,4 @@ def get_dataset(
     for role, file in entry.files.items():
         files[role] = fetch(file, mirror, on_bytes)
     dataset = replace(entry.read(name, files), credit=TERMS)
-    store.save_dataset(dataset)
-    return dataset
+    return store.save_datasets([dataset])[0]

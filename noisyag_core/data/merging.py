@@ -24,7 +24,8 @@ def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
     merged = _appended(was, new) if append else new
     groups = dict(zip(old.annotators, old.groups, strict=False))
     has_groups = groups and groups.keys() >= {*merged.annotators}
-    models = new.models if "models" in said else dict.fromkeys([*old.models, *new.models])
+    overruled = new.annotators if "models" in said else ()
+    models = dict.fromkeys([*(name for name in old.models if name not in overruled), *new.models])
     ids = merged.items["item"]
     validation = positions(old.items["item"].iloc[list(old.validation)], ids)
     return replace(

@@ -110,15 +110,8 @@ def is_stored(address: str, lineage: str, digest: str) -> bool:
     return False
 
 
-def save_dataset(dataset: Dataset) -> Dataset:
-    """Store a new dataset as its version 1, and return it as it was stored."""
-    vars(dataset).update(vars(first_version(dataset)))
-    publish([(dataset, None)])
-    return dataset
-
-
 def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """The same for several: all or none."""
+    """Store new datasets as their version 1, all or none, and return them as they were stored."""
     stored = [*map(first_version, datasets)]
     publish([(dataset, None) for dataset in stored])
     return stored

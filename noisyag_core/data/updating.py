@@ -4,16 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from noisyag_core.data import store
-from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.cleaning import YES_OR_NO
+from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data.identity import recognise
 from noisyag_core.data.importing import assemble
+from noisyag_core.data.merging import merge
 from noisyag_core.data.readers.sources import Source
+from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
 _CARRIED = ("models", "ordered", "gold_is")
 """The dataset itself holds these, and they may have been changed since the import."""
-_FOR_ANY_FILE = ("missing", "rename", "classes", "rename_annotators")
 
 
 def to_update(data: Dataset | str) -> list[Dataset]:
@@ -41,47 +47,69 @@ def read_update(
 ) -> list[Dataset]:
     """What the sources hold for each dataset that they update. Nothing is saved."""
     stored, name = to_update(data), store.name_of(data)
-    found = _assemble(stored[0], sources, given, append, held_out)
-    names = [each.name for each in found]
-    if stored[0].name != name:  # All the questions of a file.
-        if not found[0].parent:
-            raise InputError(
-                f"{quoted(name)} is split into questions, and the file holds only one. "
-                f"Update one of {listed(each.name for each in stored)} with it."
-            )
-        absent = [each.name for each in stored if each.name not in names]
-        notes = (f"Left as they were, since the file lacks them: {listed(absent)}.",) * bool(absent)
-        return [replace(each, notes=(*each.notes, *notes)) for each in found]
-    if name in names:
-        return [found[names.index(name)]]
+    old, is_one = stored[0], stored[0].name == name
+
+    def read(*forgotten: str) -> list[Dataset]:
+        options = {k: v for k, v in old.import_options.items() if k not in _CARRIED + forgotten}
+        earlier = replace(old, import_options=options)
+        return assemble(sources, old.parent or name, given, earlier=earlier, **held_out)
+
+    found = read()
+    if old.import_options.get("multi_label") and "question" not in old.import_options:
+        answers = {f"{old.parent}.{answer}" for answer in YES_OR_NO}
+        if is_one and {key(each.name) for each in found} <= {*map(key, answers)}:
+            found = read("multi_label")  # The file answers this one question with yes or no.
+        else:
+            found = _with_every_label(found, stored, append)
+    if not found:
+        raise InputError("The file answers no question. Check that it is the labelled file.")
+    return [_the_one(found, old)] if is_one else _all(found, stored)
+
+
+def _the_one(found: list[Dataset], old: Dataset) -> Dataset:
+    by_name = {each.name: each for each in found}
+    if old.name in by_name:
+        return by_name[old.name]
     if found[0].parent:
         raise InputError(
-            f"The file holds the questions {listed(names)}, and none is {quoted(name)}. "
+            f"The file holds the questions {listed(by_name)}, and none is {quoted(old.name)}. "
             "Name its label columns, or add it under a new name."
         )
-    return [replace(found[0], name=name, parent=stored[0].parent)]
+    return replace(found[0], name=old.name, parent=old.parent)
 
 
-def _assemble(
-    old: Dataset,
-    sources: Sequence[Source],
-    given: Mapping[str, Any],
-    append: bool,
-    held_out: Mapping[str, Source | None],
-) -> list[Dataset]:
-    """An appended file, such as the answers from a labelling tool, may have its own layout."""
-    given = {name: value for name, value in given.items() if value is not None}
-    stored = {name: value for name, value in old.import_options.items() if name not in _CARRIED}
-    name = old.parent or old.name
-    try:
-        return assemble(sources, name, stored | given, **held_out)
-    except InputError as error:
-        general = {name: value for name, value in stored.items() if name in _FOR_ANY_FILE}
-        if not append or general == stored:
-            raise
-        try:
-            found = assemble(sources, name, general | given, **held_out)
-        except InputError:
-            raise error from None
-    note = "The first import's columns do not fit this file, so it was read by its own."
-    return [replace(each, notes=(note, *each.notes)) for each in found]
+def _all(found: list[Dataset], stored: list[Dataset]) -> list[Dataset]:
+    names = {key(each.name): each.name for each in stored}
+    if not found[0].parent:
+        raise InputError(
+            f"{quoted(found[0].name)} is split into questions, and the file holds only one. "
+            f"Update one of {listed(names.values())} with it."
+        )
+    found = [replace(each, name=names.pop(key(each.name), each.name)) for each in found]
+    absent = f"Left as they were, since the file lacks them: {listed(names.values())}."
+    return [replace(each, notes=(*each.notes, *[absent] * bool(names))) for each in found]
+
+
+def _with_every_label(found: list[Dataset], stored: list[Dataset], append: bool) -> list[Dataset]:
+    """Where several labels may be chosen, one that a file never names is answered with no."""
+    given, known = ({key(each.name) for each in some} for some in (found, stored))
+    unnamed = [
+        _all_no(f, each.name) for each in stored for f in found[:1] if key(each.name) not in given
+    ]
+
+    def completed(new: Dataset) -> Dataset:
+        if key(new.name) in known or not append:
+            return new
+        before = _all_no(stored[0], new.name)
+        return merge(before, recognise(new, before, (), append), append)
+
+    return [*map(completed, found), *unnamed]
+
+
+def _all_no(like: Dataset, name: str) -> Dataset:
+    no = like.classes.index(YES_OR_NO[0])
+    items, dev, test = (
+        part.assign(gold=np.where(part["gold"] == NONE, NONE, no)) for part in map(like.part, PARTS)
+    )
+    votes = like.annotations.assign(label=no)
+    return replace(like, name=name, items=items, dev=dev, test=test, annotations=votes)

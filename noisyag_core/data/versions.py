@@ -57,6 +57,10 @@ def add_or_update(datasets: Sequence[Dataset]) -> list[Dataset]:
 
 def next_version(old: Dataset, new: Dataset, append: bool, force: bool) -> Dataset:
     """The version that follows, which is not stored yet, or the old one if nothing differs."""
+    if not (append or new.classes):
+        raise InputError(
+            "The file holds no label and no gold. If it has only new texts, append it."
+        )
     new = recognise(new, old, _before(old), append)
     if not force and (doubt := _doubt(old, new, append)):
         raise Unrelated(doubt)
@@ -95,8 +99,9 @@ def _doubt(old: Dataset, new: Dataset, append: bool) -> str:
     rewritten = changes.parts["text"] & (new.items["text"] != "").to_numpy() & old.has_texts
     known, other = int((~changes.added).sum()), int(rewritten.sum())
     if not append and known - other < FEWEST_SHARED * len(old):
+        shared = f"only {known - other:,}" if known > other else "none"
         return (
-            f"The file shares only {known - other:,} of the {counted(len(old), 'item')} of {name}. "
+            f"The file shares {shared} of the {counted(len(old), 'item')} of {name}. "
             "If it holds only what is new, append it."
         )
     if append and other > max(known / 2, 10):

@@ -66,7 +66,7 @@ def _about(name: str, version: int) -> dict[str, Any]:
     else:
         header = folders.read_header(name, version)
         counts, stored = header.counts, header.stored
-    when = datetime.fromtimestamp(stored).astimezone().isoformat(timespec="seconds")
+    when = datetime.fromtimestamp(stored).isoformat(" ", "minutes")
     return {key: counts[key] for key in ("items", "labels", *_CHANGES)} | {
         "stored": when if stored else None
     }

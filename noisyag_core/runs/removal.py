@@ -62,10 +62,10 @@ class Removal:
             said.append(f"{counted(len(runs), 'run')}, which can still predict and be exported")
         return [*said, "the files that you imported"] * (not self.stray)
 
-    def describe(self, done: bool) -> str:
+    def describe(self, done: bool) -> list[str]:
         goes, stays = ("Removed", "Kept") if done else ("This will go", "This will stay")
         parts = {goes: self.goes, stays: self.stays}
-        return " ".join(f"{title}: {'; '.join(said)}." for title, said in parts.items() if said)
+        return [f"{title}: {'; '.join(said)}." for title, said in parts.items() if said]
 
     def carry_out(self) -> None:
         with storage.workspace_lock():

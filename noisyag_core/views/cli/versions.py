@@ -108,7 +108,7 @@ def remove(
     said = removal.describe(done=not dry_run)
     if not dry_run:
         removal.carry_out()
-    emit({"removed": None if dry_run else data, **content}, json, said)
+    emit({"removed": None if dry_run else data, **content}, json, *said)
 
 
 @app.command()

@@ -6,13 +6,14 @@ import streamlit as st
 from noisyag_core.analysis.update import Update, update
 from noisyag_core.data import folders, store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.readers.sources import SUFFIXES
 from noisyag_core.data.versions import Unrelated
+from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.runs.inventory import Damage, history, inventory
 from noisyag_core.runs.listing import damaged_runs
 from noisyag_core.runs.removal import plan_removal
 from noisyag_core.views.ui import sidebar, upload, widgets
+from noisyag_core.views.ui.import_words import in_page_words
 from noisyag_core.views.ui.text import explained, notes, say
 
 _LISTED = ("name", "version", "items", "labels", "annotators", "classes", "gold", "dev", "test")
@@ -48,7 +49,7 @@ def _update(dataset: Dataset) -> None:
     key = f"update {dataset.version_id} {state.get('updates', 0)}"  # A new key empties the form.
     say(f"{sidebar.title_of(dataset.name)}: add its next export as a new version.")
     left, right = st.columns([3, 2])
-    files = left.file_uploader("The next export", list(SUFFIXES), True, key=key)
+    files = left.file_uploader("The next export", upload.UPLOADS, True, key=key)
     append = right.radio("The file holds", [_WHOLE, _NEW], key="holds") == _NEW
     every = bool(dataset.parent) and right.checkbox("Update all its questions", True)
     asked = (key, append, every, [file.file_id for file in files])
@@ -66,28 +67,36 @@ def _update(dataset: Dataset) -> None:
                 sidebar.choose(dataset.name)
             except Unrelated as error:
                 state["doubt"] = asked, error.doubt
+            except InputError as error:
+                raise InputError(f"Nothing was changed. {_for_this_form(str(error))}") from error
             st.rerun()
     if done and not files:
         say(done.finding, "success")
         if done.is_new:
-            notes(done.notes)
+            notes(map(in_page_words, done.notes))
             with st.expander("The items that changed"):
                 widgets.table(done.table(), "changes")
+
+
+def _for_this_form(message: str) -> str:
+    """This form reads a file as the first import did, and has no controls to read it otherwise."""
+    reworded = in_page_words(message)
+    remedy = " An update has no such control, so make the file like the first one."
+    return reworded + remedy * (reworded != message)
 
 
 def _versions(dataset: Dataset) -> None:
     rows, problems = history(dataset.name)
     if len(rows) > 1:
-        frame = pd.DataFrame(rows[::-1])
-        frame["stored"] = frame["stored"].str[:16].str.replace("T", " ")
-        widgets.table(frame, "versions")
+        widgets.table(pd.DataFrame(rows[::-1]), "versions")
     notes(problems)
 
 
 def _remove(label: str, data: str) -> None:
     with st.popover(label, icon=":material/delete:"), explained():
         removal = plan_removal(data)
-        say(removal.describe(done=False))
+        for line in removal.describe(done=False):
+            say(line)
         if st.button("Remove it", type="primary", key=f"{label} {data}"):
             removal.carry_out()
             shown = store.name_of(st.session_state["shown"]["data"])
