@@ -29,7 +29,7 @@ def test_the_update_button_says_what_changed_and_asks_about_other_data():
     assert "version 2: 10 items added" in said(app, "success")
     assert button(app, "Update").disabled
     button(upload(app, demo_frame(200)[100:]), "Update").click().run()
-    assert "shares only 0 of the 60 items" in said(app, "problem")
+    assert "shares none of the 60 items" in said(app, "problem")
     assert noisyag.load_dataset(name).version == 2
     button(app, "Update all the same").click().run()
     assert "60 removed" in said(app, "success")

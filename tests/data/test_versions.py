@@ -1,0 +1,306 @@
+"""A dataset that grows."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, add, content, demo_frame
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from noisyag_core import (
+    Columns,
+    InputError,
+    add_dataset,
+    load_dataset,
+    remove_dataset,
+    save_label_set,
+)
+from noisyag_core.analysis.update import update_dataset
+from noisyag_core.data import folders, store, versions
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.saved import remove_label_set
+
+
+def export(ids, labels="ab", texts=None):
+    """A long file in which two annotators label each item."""
+    rows = [
+        (f"i{n}", (texts or {}).get(n, f"story number {n}"), who, labels[(n + k) % len(labels)])
+        for n in ids
+        for k, who in enumerate(("ann", "bob"))
+    ]
+    return pd.DataFrame(rows, columns=["id", "text", "annotator", "label"])
+
+
+def by_id(dataset, codes):
+    return dict(zip(dataset.items["item"], dataset.class_names(codes), strict=True))
+
+
+def counts(update, *keys):
+    return tuple(update.summary()[key] for key in keys or ("added", "removed", "changed"))
+
+
+def test_an_update_says_what_changed_and_keeps_the_earlier_version(cli, tmp_path):
+    first = add(export(range(20)))
+    week = export(range(2, 25), texts={5: "another story"})
+    week.loc[(week["id"] == "i7") & (week["annotator"] == "bob"), "label"] = "c"
+    week.sample(frac=1, random_state=0).to_csv(tmp_path / "week.csv", index=False)
+    said = cli("data", "update", first.name, tmp_path / "week.csv")
+    assert [said[key] for key in ("version", "added", "removed", "changed")] == [2, 5, 2, 2]
+    assert (said["items"], said["labels"], said["classes"]) == (23, 46, ["a", "b", "c"])
+    assert "New classes: 'c'." in said["notes"]
+    assert content(load_dataset(first.name)) == content(add(week))
+    assert load_dataset(f"{first.name}@1") == first
+    history = cli("data", "history", first.name)["versions"]
+    assert [(v["version"], v["items"], v["labels"]) for v in history] == [(1, 20, 40), (2, 23, 46)]
+    assert cli("data", "show", f"{first.name}@1")["items"] == 20
+    assert "no version 3" in cli("data", "show", f"{first.name}@3", exits=2)
+    assert cli("data", "update", first.name, tmp_path / "week.csv")["version"] == 2
+    second = load_dataset(first.name)
+    fresh = {*second.items["item"][second.added_in == 2]}
+    assert fresh == {"i5", *(f"i{n}" for n in range(20, 25))}
+
+
+VOTES = st.dictionaries(
+    st.tuples(st.integers(0, 7), st.sampled_from(["ann", "bob", "cy"])),
+    st.sampled_from("abc"),
+    min_size=1,
+)
+
+
+@pytest.mark.slow
+@settings(max_examples=8)
+@given(st.lists(st.tuples(VOTES, st.booleans(), st.booleans()), min_size=3, max_size=4))
+def test_every_version_reads_back_as_it_was_given(weeks):
+    name, expected, votes = add(export(range(3))).name, [], {}
+    for given_votes, append, other_text in weeks:
+        rows = [(f"i{n}", f"story {n} {other_text}", who, c) for (n, who), c in given_votes.items()]
+        frame = pd.DataFrame(rows, columns=["id", "text", "annotator", "label"])
+        roles = Columns(item="id", text="text", annotator="annotator", label="label")
+        append = append and bool(expected)
+        made = update_dataset(name, frame, append=append, force=True, columns=roles).dataset
+        votes = (votes if append else {}) | given_votes
+        assert content(made)[1] == {(f"i{n}", who, c) for (n, who), c in votes.items()}
+        expected.append(made)
+    for made in expected:
+        assert replace(load_dataset(made.address)).digest == made.digest  # Hashed anew.
+
+
+def test_slices_and_vectors_survive_patches_and_appending():
+    def week(ids, number):
+        dataset = add(export(ids))
+        rows = np.array([*ids], np.float32)
+        return replace(
+            dataset,
+            name="sliced",
+            slices=pd.DataFrame({"week": f"w{number}", "source": [f"s{n % 2}" for n in ids]}),
+            annotation_slices=pd.DataFrame({"seconds": np.repeat(rows, 2).astype(float)}),
+            vectors={"own": np.column_stack([rows, -rows])},
+        )
+
+    versions.add_versions([week(range(4), 1)])
+    gap = week(range(3, -1, -1), 1)
+    gap.slices.loc[0, "source"] = None
+    versions.add_versions([gap])
+    pd.testing.assert_frame_equal(load_dataset("sliced").slices, gap.slices)
+    versions.add_versions([replace(week([1, 9], 2), annotators=("cy", "di"))], append=True)
+    last = load_dataset("sliced")
+    assert last.items["item"].tolist() == ["i3", "i2", "i1", "i0", "i9"]
+    assert last.slices["source"].fillna("").tolist() == ["", "s0", "s1", "s0", "s1"]
+    assert last.vectors["own"][:, 1].tolist() == [-3, -2, -1, 0, -9]
+    of_i1 = last.annotation_slices[last.annotations["row"] == 2]
+    assert of_i1.to_dict("list") == {"week": ["w1", "w1", "w2", "w2"], "seconds": [1.0] * 4}
+
+
+def test_appending_keeps_what_the_file_omits_in_any_layout():
+    frame = export(range(6)).rename(columns={"label": "mood", "annotator": "rater"})
+    first = add(frame.assign(gold="a"), columns=Columns(label="mood", annotator="rater"))
+    answers = pd.DataFrame({"item": ["i1", "i2"], "annotator": ["cy", "ann"], "label": ["A", "b"]})
+    done = update_dataset(first, answers, append=True)
+    assert (done.dataset.classes, counts(done)) == (("a", "b"), (0, 0, 2))
+    assert content(done.dataset)[0] == content(first)[0]
+    assert content(done.dataset)[1] - content(first)[1] == {("i1", "cy", "a"), ("i2", "ann", "b")}
+    assert "1 label replaced the same annotator's earlier one." in done.notes
+
+
+def test_without_ids_an_item_is_known_by_its_text():
+    frame = pd.DataFrame({"text": ["one", "two", "two", "three"], "label": [*"abaa"]})
+    first = add(frame)
+    more = pd.concat([pd.DataFrame({"text": ["four"], "label": ["b"]}), frame[:0:-1]])
+    done = update_dataset(first, more)
+    assert done.dataset.items["item"].tolist() == ["5", "4", "3", "2"]
+    assert counts(done) == (1, 1, 0)
+    back = update_dataset(first.name, pd.concat([more, frame[:1]])).dataset
+    assert back.items["item"].tolist() == ["5", "4", "3", "2", "1"]
+    answer = pd.DataFrame({"item": ["4"], "annotator": ["cy"], "label": ["b"]})
+    assert counts(update_dataset(back, answer, append=True)) == (0, 0, 1)
+
+
+def test_a_saved_label_set_follows_ids_and_class_names(cli):
+    first = add(export(range(12), "bc"))
+    save_label_set(first, "ann", "mine")
+    was = by_id(first, label_set(first, "ann").labels)
+    second = update_dataset(first, export(range(14, 0, -1), "abc")).dataset
+    followed = label_set(second, "Mine")
+    assert by_id(second, followed.labels) == {f"i{n}": was.get(f"i{n}") for n in range(1, 15)}
+    assert "lacks 3 items" in followed.notes[-1]
+    cli("data", "remove-labels", first.name, "mine")
+    with pytest.raises(InputError, match="no saved label set"):
+        remove_label_set(second, "mine")
+
+
+def test_every_question_of_a_file_is_updated_and_removed_together(cli, tmp_path):
+    def week(ids, questions):
+        path = tmp_path / "week.csv"
+        pd.concat([export(ids).assign(topic=name) for name in questions]).to_csv(path, index=False)
+        return path
+
+    cli("data", "add", week(range(9), "xy"), "--name", "asked", "--question", "topic")
+    said = cli("data", "update", "asked", week(range(12), "xyz"))
+    assert (said["version"], said["added"], said["items"]) == (2, 3, 12)
+    assert [load_dataset(name).version for name in said["questions"]] == [2, 2, 1]
+    answers = pd.DataFrame({"item": ["i1"], "annotator": ["cy"], "label": ["a"]})
+    assert update_dataset("asked.y", answers, append=True).dataset.address == "asked.y@3"
+    with pytest.raises(InputError, match="split into questions"):
+        update_dataset("asked", answers, append=True)
+    cli("data", "remove", "asked")
+    assert store.questions_of("asked") == []
+
+
+def test_a_label_that_a_file_of_several_labels_lacks_is_answered_with_no():
+    add_dataset(export(range(6), ["a;b", "b"]), "tags", multi_label=";")
+    update_dataset("tags", export([6], ["b;c"]), append=True)
+    yes = {n: int(load_dataset(f"tags.{n}").votes().labels.sum()) for n in "abc"}
+    assert yes == {"a": 6, "b": 14, "c": 2}
+    assert {len(load_dataset(f"tags.{name}").annotations) for name in "abc"} == {14}
+    answers = pd.DataFrame({"item": ["i1"], "annotator": ["cy"], "label": ["yes"]})
+    assert counts(update_dataset("tags.a", answers, append=True), "labels") == (15,)
+
+
+def test_a_notebook_cell_can_run_twice_and_append_bare_texts():
+    first = add_dataset(export(range(6)), "cell", update=True, gold_is="targeted")
+    assert add_dataset(export(range(6)), "cell", update=True, gold_is="targeted") == first
+    texts = pd.DataFrame({"id": ["i9"], "text": ["Not labelled yet"]})
+    last = update_dataset("cell", texts, append=True).dataset
+    assert (len(last), last.classes, last.gold_is) == (7, ("a", "b"), "targeted")
+    with pytest.raises(InputError, match="no label"):
+        update_dataset("cell", texts, force=True)
+
+
+def test_the_test_file_and_the_roles_are_carried_over():
+    first = add(export(range(8), "bc"), test=pd.DataFrame({"text": ["x y"], "gold": ["c"]}))
+    store.set_roles(first, models=["BOB"], ordered=True)
+    assert load_dataset(first.name) != first
+    second = update_dataset(first.name, export(range(9), "abc")).dataset
+    assert (second.models, second.ordered) == (("bob",), True)
+    assert second.class_names(second.test["gold"]).tolist() == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("other", "flags", "cause"),
+    [
+        (export(range(50, 90)), (), "shares none of the 30 items"),
+        (export(range(30), texts={n: f"tale {n}" for n in range(30)}), (), "shares none"),
+        (
+            export(range(30), texts={n: f"tale {n}" for n in range(30)}),
+            ("--append",),
+            "other texts",
+        ),
+        (export(range(50, 60), "xy"), ("--append",), "all new"),
+    ],
+)
+def test_a_file_of_other_data_asks_first(cli, tmp_path, other, flags, cause):
+    first = add(export(range(30)))
+    other.to_csv(tmp_path / "other.csv", index=False)
+    command = ("data", "update", first.name, tmp_path / "other.csv", *flags)
+    assert cause in cli(*command, exits=2)
+    assert load_dataset(first.name) == first
+    assert cli(*command, "--yes")["version"] == 2
+
+
+def test_what_cannot_be_updated_says_why():
+    first = add(export(range(5)))
+    for name, cause in {"demo": "built in", first.address: "never changes", "x": "no data"}.items():
+        with pytest.raises(InputError, match=cause):
+            update_dataset(name, export(range(6)))
+    remove_dataset(first)
+    store.save_datasets([first])
+    with pytest.raises(InputError, match="removed or replaced"):
+        update_dataset(first, export(range(6)))
+
+
+def test_only_the_newest_version_can_be_taken_back(cli):
+    first = add(export(range(5)))
+    second = update_dataset(first, export(range(6))).dataset
+    third = update_dataset(first, export(range(7))).dataset
+    save_label_set(second, "ann", "kept")
+    save_label_set(third, "ann", "lost")
+    assert "build on version 2" in cli("data", "remove", second.address, exits=2)
+    assert "'lost'" in cli("data", "remove", third.address, "--dry-run")["goes"][1]
+    assert load_dataset(first.name) == third
+    cli("data", "remove", third.address)
+    assert load_dataset(first.name) == second
+    assert [each.name for each in store.saved_labels_folder(first).iterdir()] == ["kept"]
+
+
+@pytest.mark.slow
+def test_versions_share_their_texts_and_every_tenth_stands_alone():
+    def size():
+        return sum(f.stat().st_size for f in folders.dataset_folder(name).rglob("*") if f.is_file())
+
+    frame = demo_frame(6000)
+    name, one = add(frame[:4000]).name, None
+    for week in range(1, 12):
+        one = one or size()
+        made = update_dataset(name, frame[: 4000 + 150 * week].sample(frac=1, random_state=week))
+        assert week != 9 or size() < 3 * one
+    (folders.version_folder(name, 10) / "order.parquet").unlink()
+    assert content(load_dataset(name)) == content(made.dataset)
+
+
+KILLED = """
+import os, sys, pandas as pd
+from pathlib import Path
+from noisyag_core.analysis.update import update_dataset
+from noisyag_core.data import folders, store
+
+def dying(act):
+    def counted(*arguments):
+        global left
+        if (left := left - 1) < 0:
+            os._exit(9)
+        return act(*arguments)
+    return counted
+
+for step, home in enumerate(sys.argv[1:]):
+    os.environ["NOISYAG_HOME"], left = home, step
+    if os.fork() == 0:
+        Path.rename, Path.replace = dying(Path.rename), dying(Path.replace)
+        store.set_roles("stories", ordered=True)
+        update_dataset("stories", pd.DataFrame({"text": ["News"], "label": ["World"]}), append=True)
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.slow
+def test_a_kill_at_any_rename_leaves_format_1_whole(tmp_path, monkeypatch):
+    """Setting a role rewrites the header in format 2, and an update adds a version beside it."""
+    homes = [tmp_path / str(step) for step in range(6)]
+    for home in homes:
+        shutil.unpack_archive(ROOT / "tests/release/format-1.zip", home)
+    codes = subprocess.check_output([sys.executable, "-c", KILLED, *homes], text=True).split()
+    assert codes == ["9"] * 5 + ["0"]
+    found = []
+    for home in homes:
+        monkeypatch.setenv("NOISYAG_HOME", str(home))
+        dataset, first = load_dataset("stories"), load_dataset("stories@1")
+        found.append((dataset.version, len(dataset)))
+        assert replace(first).digest == first.digest
+        late = pd.DataFrame({"text": ["Later"], "label": ["World"]})
+        assert len(update_dataset(dataset, late, append=True).dataset) == len(dataset) + 1
+    assert found == [(1, 160)] * 4 + [(2, 161)] * 2
