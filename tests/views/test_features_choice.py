@@ -14,17 +14,17 @@ from noisyag_core.workspace.jobs import queue
 pytestmark = pytest.mark.slow
 
 
-def page(name):
+def page(name, default):
     import streamlit as st
 
     from noisyag_core import load_dataset
     from noisyag_core.views.ui.features import features_choice
 
-    st.text(features_choice(load_dataset(name)))
+    st.text(features_choice(load_dataset(name), default))
 
 
-def opened(dataset, **query):
-    app = AppTest.from_function(page, args=[dataset.name], default_timeout=60)
+def opened(dataset, default=None, **query):
+    app = AppTest.from_function(page, args=[dataset.name, default], default_timeout=60)
     app.query_params.update(query)
     assert not app.run().exception, app.exception[0].stack_trace
     return app
@@ -45,6 +45,8 @@ def test_the_url_holds_the_choice(dataset):
     assert titles == ["tfidf", "Small English", "Strong English", "Multilingual", "Your own"]
     app.selectbox[0].set_value(own).run()
     assert app.text[0].value == opened(dataset, **app.query_params).text[0].value == own
+    assert opened(dataset, own).text[0].value == own
+    assert opened(dataset, own, features="tfidf").text[0].value == "tfidf"
 
 
 def test_any_encoder_is_used_once_it_is_done_and_says_what_it_cut(dataset, tmp_path):

@@ -20,10 +20,10 @@ _HELP = (
 )
 
 
-def features_choice(dataset: Dataset) -> str:
+def features_choice(dataset: Dataset, default: str | None = None) -> str:
     """Draw the choice, and return the features to use now: TF-IDF until an encoder is done."""
     offered, free = vectors.offered(dataset), not access.is_classroom()
-    wanted = st.query_params.get(_KEY, offered[0])
+    wanted = st.query_params.get(_KEY, default or offered[0])
     if free and wanted not in offered:
         offered.append(wanted)
     st.session_state[_KEY] = wanted if wanted in offered else offered[0]
