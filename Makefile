@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+STUDIO ?= $(HOME)/.cache/noisyag/label-studio
 
-.PHONY: install run test check lint
+.PHONY: install run test check lint test-label-studio
 
 install: .venv/.installed
 
@@ -14,10 +15,14 @@ run: install
 	$(BIN)/noisyag app
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/integration
 
 check: lint
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow and not browser"
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/integration -m "not slow and not browser"
+
+test-label-studio: install
+	test -x $(STUDIO)/bin/label-studio || ($(PYTHON) -m venv $(STUDIO) && $(STUDIO)/bin/pip install label-studio)
+	NOISYAG_LABEL_STUDIO=$(STUDIO)/bin/label-studio $(BIN)/pytest tests/integration
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,7 +1,12 @@
 from .analysis.annotators import analyse_annotators as analyse_annotators
+from .analysis.answers import add_checks as add_checks
 from .analysis.dependence import analyse_dependence as analyse_dependence
+from .analysis.estimate import estimate as estimate
+from .analysis.handouts import next_checks as next_checks
 from .analysis.noise import analyse_noise as analyse_noise
+from .analysis.review import corrected_labels as corrected_labels
 from .analysis.suspects import find_suspects as find_suspects
+from .analysis.update import update_dataset as update_dataset
 from .data.catalog import get_dataset as get_dataset
 from .data.dataset import Dataset as Dataset
 from .data.importing import add_dataset as add_dataset
@@ -11,12 +16,13 @@ from .data.store import load_dataset as load_dataset
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .labels.label_sets import save_label_set as save_label_set
-from .runs.launch import remove_dataset as remove_dataset
+from .labels.saved import remove_label_set as remove_label_set
 from .runs.launch import self_train as self_train
 from .runs.launch import train as train
 from .runs.listing import list_runs as list_runs
 from .runs.listing import load_run as load_run
 from .runs.predict import predict as predict
+from .runs.removal import remove_dataset as remove_dataset
 from .runs.run import Run as Run
 from .runs.sweeps.sweep import run_sweep as run_sweep
 from .speech.launch import train_speech as train_speech

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 
 def quoted(value: object, longest: int = 60) -> str:
@@ -38,3 +39,8 @@ def duration(seconds: float) -> str:
 
 def file_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def spanned(interval: Any, digits: int = 1) -> str:
+    """The two ends of an interval of shares."""
+    return f"{percent(interval.low, digits)} to {percent(interval.high, digits)}"

@@ -1,14 +1,15 @@
 import streamlit as st
 
 from noisyag_core.analysis.annotators import analyse_annotators
+from noisyag_core.analysis.estimate import estimate
 from noisyag_core.stats.reliability import FIGURES
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui import review_views, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
 
-dataset, _ = begin("Annotators")
+dataset, labels = begin("Annotators")
 if not dataset.annotators:
     unsupported("annotators", f"{dataset.name} holds no labels of single annotators or groups.")
 top = st.container()
@@ -29,6 +30,8 @@ with top:
         },
     )
     basis = f"On {agreed.items:,} items with two or more labels, with 95% bootstrap intervals."
+    if result.knowledge.basis != "gold":
+        review_views.invitation(estimate(dataset, labels))
     notes([basis * bool(agreed.items), *result.notes])
 
 if result.scores.table["scored"].any():
@@ -92,6 +95,7 @@ A **confusion matrix** has a row for each true class, and shows where its labels
 An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1). Where items have
 many labels, the chart rounds it to quarters.
 
-Without gold, each annotator is scored against the consensus of the *others*, on the items that they
-share. `matched` is how often they agree with it, and `accuracy` allows for its own errors.
+With a few checks, accuracy and confusion are estimates, and a cell lists its likeliest texts. With
+none, accuracy is only what the disagreement suggests, and the confusion is with the consensus of
+the *other* annotators.
 """)

@@ -4,25 +4,24 @@ import streamlit as st
 
 from noisyag_core.analysis import text_map as maps
 from noisyag_core.analysis.dependence import ON_SLIDER
-from noisyag_core.data.vectors import TFIDF, offered, start_embedding
 from noisyag_core.views.charts import dependence as charts
 from noisyag_core.views.ui import shared_results, widgets
+from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
 dataset, labels = begin("Dependence")
-if not dataset.has_texts:
+if not (dataset.has_texts or dataset.vectors):
     unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
 top = st.container()
-left, middle, right = st.columns(3, gap="large")
-features = left.selectbox("Features", offered(dataset), key="features", bind="query-params")
+left, middle, right = st.columns([3, 2, 2], gap="large")
+with left:
+    features = features_choice(dataset)
 clusters = middle.slider(
     "Clusters a class", ON_SLIDER[0], ON_SLIDER[-1], 5, key="clusters", bind="query-params"
 )
 with right:
     seed = widgets.seed_slider()
-if not widgets.follow(partial(start_embedding, dataset, features), "Showing TF-IDF meanwhile."):
-    features = TFIDF
 with top, st.spinner("Clustering the texts", show_time=True):
     result = shared_results.dependence(dataset, labels, features, clusters, seed)
     say(result.finding, "finding")

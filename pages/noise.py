@@ -1,13 +1,14 @@
 import streamlit as st
 
 from noisyag_core.analysis import noise
+from noisyag_core.data.store import shortest_address
 from noisyag_core.labels import label_sets
 from noisyag_core.views.charts import noise as charts
-from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui import navigation, review_views, widgets
+from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 from noisyag_core.workspace import access
-from noisyag_core.workspace.exports import to_csv
 
 dataset, labels = begin("Noise")
 top, controls = st.container(), st.container()
@@ -19,21 +20,25 @@ with controls:
 
 with top, st.spinner("Measuring the noise", show_time=True):
     own = noise.analyse_noise(dataset, labels, seed=seed)
-    if own.rate is None or len(dataset.classes) < 2:
-        unsupported("noise", " ".join(own.notes) or "Noise needs two classes or more.")
+    if len(dataset.classes) < 2:
+        unsupported("noise", "Noise needs two classes or more.")
     say(own.finding, "finding")
+    if own.estimate:
+        review_views.invitation(own.estimate)
     notes(own.notes)
     shown = widgets.classes_to_draw(dataset, own.counts)
-    given = noise.given_noise(dataset, labels, seed)
-    cell = widgets.clickable(
-        charts.matrices(given, shown), f"given {labels} {shown} {dataset.digest}"
-    )
+    given = [each for each in noise.given_noise(dataset, labels, seed) if each.counts.any()]
+    key = f"given {labels} {shown} {dataset.digest}"
+    cell = widgets.clickable(charts.matrices(given, shown), key) if given else None
     if cell:
         result, true, label = given[cell[0]], shown[cell[1]], shown[cell[2]]
         heading = (
             f"{dataset.classes[true]}, labelled {dataset.classes[label]} in {result.label_set.name}"
         )
-        widgets.texts(heading, result.flipped(true, label), "cell")
+        likeliest = "Likeliest to be " * bool(result.estimated)
+        widgets.texts(likeliest + heading, result.flipped(true, label), "cell")
+    elif not given:
+        st.caption("The transition matrix appears here once some labels are checked.")
     elif "best" not in label_sets.label_set_names(dataset):
         st.caption(
             "Click a cell to read its texts. Best and Worst need gold and several labels an item."
@@ -51,12 +56,13 @@ cell = widgets.clickable(charts.matrices(synthetic, shown), f"synthetic {shown} 
 notes(
     [
         *synthetic[0].label_set.notes,
-        "The first copies the chosen label set's matrix, so only the seed moves it.",
+        "The first copies the chosen label set's matrix, so only the seed moves it."
+        * bool(own.counts.any()),
     ]
 )
 
 st.subheader("Read, edit and keep a label set", anchor=False)
-kinds = label_sets.synthetic_kinds(dataset)
+kinds = [label_sets.parse(result.label_set.name).kind for result in synthetic]
 options = [*kinds, "the chosen labels", "my own matrix"]
 choice = st.segmented_control(
     "Label set",
@@ -97,13 +103,11 @@ with explained():
         if save := access.may_write():
             name = st.text_input("Name", placeholder="my-noise", width=260).strip()
             save = st.button("Save the label set", type="primary")
-        widgets.download(
-            "Download the label set", lambda: to_csv(result.table()), "labels.csv", "set"
-        )
+        download_table("Download the label set", result.table, "labels")
     if save:
         label_sets.save(result.label_set, name, seed)
         say(f"Saved {name}. Every page and command now takes it as a label set.", "success")
-        navigation.link("train", "Train on it", data=dataset.name, labels=name)
+        navigation.link("train", "Train on it", data=shortest_address(dataset), labels=name)
 
 how_to_read(r"""
 A **transition matrix** holds $T_{ij} = P(\tilde y = j \mid y = i)$: of the items of true class $i$,

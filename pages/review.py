@@ -2,71 +2,66 @@ from functools import partial
 
 import streamlit as st
 
-from noisyag_core.analysis.review import EVERY, open_queue
-from noisyag_core.data.vectors import OFFERED, TFIDF, start_embedding
-from noisyag_core.runs import launch
-from noisyag_core.views.ui import launcher, navigation, review_card, run_views, widgets
+from noisyag_core.analysis import review
+from noisyag_core.labels.chances import review_features
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import label_set, unreviewed_name
+from noisyag_core.views.ui import background, review_card, review_views
+from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
-from noisyag_core.views.ui.text import explained, how_to_read, say
-from noisyag_core.wording import counted
-from noisyag_core.workspace.exports import to_csv
+from noisyag_core.views.ui.text import how_to_read, say
 
 dataset, labels = begin("Review")
-top = st.container()
-st.subheader("Next in the queue", anchor=False)
-features = TFIDF
-if dataset.has_texts:
-    features = st.selectbox(
-        "Features",
-        OFFERED,
-        key="features",
-        bind="query-params",
-        width=240,
-        help="`minilm` ranks English texts better.",
+labels, checks = unreviewed_name(labels), read_checks(dataset)
+top, place = st.container(), st.container()
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    goal = review_views.goal_choice()
+    features = features_choice(dataset, review_features(dataset))
+    skipped = len(checks.skipped) > 0 and st.toggle(
+        f"Go back to the {len(checks.skipped):,} skipped"
     )
-if not widgets.follow(partial(start_embedding, dataset, features), "Ranking by TF-IDF meanwhile."):
-    features = TFIDF
-with st.spinner("Ranking the labels", show_time=True):
-    queue = open_queue(dataset, labels, features)
-widgets.table(queue.waiting(), "suspects", ["score"], most=50, row_height=70)
 
-with top:
-    say(queue.finding, "finding")
-    if card := queue.next():
+learning = background.latest(
+    (dataset.version_id, dataset.models, dataset.ordered, labels, features)
+)
+patience = 0.05 if learning.result or learning.busy else 2.5
+learned = learning.refresh(checks, partial(review.learn, dataset, labels, features), patience)
+with place:
+    given = learned.ranking.label_set if learned else label_set(dataset, labels)
+    if card := review.next_card(given, learned and learned.ranking, goal, skipped):
         review_card.draw(dataset, card)
     else:
         say("Every label has been seen.", "success")
-    review_card.undo_button(queue.review)
-
-if queue.review.decisions:
-    st.subheader("Use the corrections", anchor=False)
-    reserved = len(queue.review.reserved)
-    held = f" Of the random picks, {counted(reserved, 'is', 'are')} kept as a test set." * bool(
-        reserved
+        review_card.undo_button(dataset)
+with top:
+    review_views.live(
+        learning,
+        review_views.headline,
+        "Ranking the labels. You can start: the first cards measure.",
     )
-    say(f"Every page and command takes them as the label set {queue.corrected_name}.{held}")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = launcher.model_choice()
-        retrain = st.button("Train on them beside the original", type="primary")
-        widgets.download(
-            "Download the corrected labels",
-            lambda: to_csv(queue.table()),
-            "corrected.csv",
-            "review",
-        )
-    if retrain:
-        with explained():
-            run_views.show_runs(launch.retrain(dataset.name, queue.suspects.label_set.name, model))
-            st.switch_page(navigation.page("train"))
+review_views.live(learning, review_views.progress)
 
-how_to_read(rf"""
-The **score** is $1 - P(y = \tilde y \mid \text{{evidence}})$: the chance that the label is wrong.
-The evidence is a model that never saw this label, the labels of similar texts and the annotators'
-votes. All three miss a mistake that the annotators make consistently. Your decisions reveal those,
-and rank the queue anew.
+if checks.log:
+    st.subheader("Use the corrections", anchor=False)
+    review_views.corrections(dataset, labels)
+with st.expander("Work in a spreadsheet", icon=":material/table:"):
+    review_views.spreadsheet(dataset, labels, goal, features)
+ranked = st.expander(
+    "The most suspect unchecked labels", icon=":material/sort:", key="ranked", on_change="rerun"
+)
+if ranked.open and learned:
+    with ranked:
+        review_views.suspects(learned)
 
-Labels that were picked for being suspect say little about the rest. So one item in {EVERY} is
-picked at random, and only those estimate the noise that is left.
+how_to_read(r"""
+Labels that were picked for being suspect say little about the rest. So the **error rate** comes
+from the cards that are drawn at random. A model guesses which labels are wrong, and your answers on
+those cards measure how far off its guesses are. A good model narrows the interval, and a bad one
+cannot bias it. A skipped card is counted both as right and as wrong.
 
-Each decision is saved at once. The imported data never changes.
+A **suspect** is ranked by a model that never saw its label, by the labels of similar texts and by
+the annotators' votes. All three miss a mistake that the annotators make consistently. Your answers
+reveal those, and rank the queue anew.
+
+Each answer is saved at once. The imported data never changes.
 """)

@@ -2,6 +2,7 @@ import streamlit as st
 
 from noisyag_core.analysis.noise import analyse_noise
 from noisyag_core.runs import history, launch, listing
+from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
@@ -41,7 +42,8 @@ if all_runs := list_runs(dataset, "train"):
 
     def draw() -> None:
         histories = [history.history_of(run) for run in runs]
-        run_views.overview(headline, [each.finding for each in histories], runs)
+        gain = [said] if (said := did_it_help(runs)) else []
+        run_views.overview(headline, gain + [each.finding for each in histories], runs)
         if any(each.estimated for each in histories):
             st.caption("Gold is scarce here, so all but the test accuracy uses an estimate of it.")
         widgets.chart(charts.curves(histories, charts.SET_TITLES), "sets")

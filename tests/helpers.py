@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noisyag_core import add_dataset, list_datasets, load_dataset
+from noisyag_core import add_checks, add_dataset, list_datasets, load_dataset, next_checks
 from noisyag_core.data.demo import demo_dataset
+from noisyag_core.labels import checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
@@ -117,3 +118,23 @@ def manual_s_method():
     return re.search(
         r"```python\n(# my_loss.py.*?)```", (ROOT / "docs/methods.md").read_text(), re.S
     )[1]
+
+
+def answer(dataset, row, code):
+    """Record one targeted check."""
+    check = checks.targeted(dataset, row).answered(dataset.class_names(np.array(code)))
+    checks.record(dataset, check)
+    return check
+
+
+def without_gold(size, **options):
+    """The first demo items with their majority label, and each one's true class by its id."""
+    frame = demo_frame(size)
+    return add(frame.drop(columns="gold"), **options), frame.set_index("item")["gold"]
+
+
+def review(dataset, truth, count, labels="label", **options):
+    """A simulated reviewer answers the next checks with the truth."""
+    table = next_checks(dataset, labels, count, **options)
+    add_checks(dataset, table := table.assign(checked=table["item"].map(truth)))
+    return table

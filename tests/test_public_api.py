@@ -62,7 +62,9 @@ def test_the_manual_lists_exactly_the_public_names():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in noisyag.__all__ if name.islower()])
+@pytest.mark.parametrize(
+    "name", [name for name in noisyag.__all__ if name.islower() and name != "stats"]
+)
 def test_the_example_runs(name, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(queue, "wake", work_off_the_queue)

@@ -1,19 +1,22 @@
 """`analyse_annotators`, and its result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noisyag_core.analysis.estimate import accuracies
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import truth
-from noisyag_core.labels.truth import dawid_skene_of
+from noisyag_core.labels.truth import Knowledge, knowledge
+from noisyag_core.labels.voting import main_labels, others_consensus
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.counts import NONE, count_pairs, share
+from noisyag_core.stats.inference import assign
 from noisyag_core.stats.reliability import Agreement, measure_agreement
 from noisyag_core.wording import counted, figure, listed, percent, quoted
 
@@ -24,6 +27,7 @@ class AnnotatorsResult(Result):
 
     dataset: Dataset
     agreement: Agreement
+    knowledge: Knowledge
     measured: Scores
     estimated: Scores | None
     notes: tuple[str, ...]
@@ -42,8 +46,7 @@ class AnnotatorsResult(Result):
     @cached_property
     def item_classes(self) -> np.ndarray:
         """The class under which each item's consistency is drawn."""
-        by_consensus = self.estimated and self.agreement.items
-        return dawid_skene_of(self.dataset).labels() if by_consensus else self.dataset.gold
+        return self.dataset.gold if self.knowledge.basis == "gold" else main_labels(self.dataset)
 
     def consistency_by_class(self) -> pd.DataFrame:
         """`class`, `score` and `items`. Many distinct scores are rounded to quarters."""
@@ -76,7 +79,7 @@ class AnnotatorsResult(Result):
 
     def table(self) -> pd.DataFrame:
         """A row for each annotator: the labels scored, the accuracy, its interval and any flag."""
-        return self.named.drop(columns="labels" if self.estimated else "matched")
+        return self.named.drop(columns=["labels", "matched"] if self.estimated else "matched")
 
     @cached_property
     def named(self) -> pd.DataFrame:
@@ -111,13 +114,20 @@ class AnnotatorsResult(Result):
                 f"of the time (Krippendorff's α {figure(figures['krippendorff_alpha'], 2)})."
             )
         accuracy = self.scores.table["accuracy"].dropna()
-        if len(accuracy):
+        if len(accuracy) and (sample := self.knowledge.sample):
             span = " to ".join(dict.fromkeys(percent(a, 0) for a in accuracy.agg(["min", "max"])))
-            kind = "Estimated accuracy" if self.estimated else "Accuracy against gold"
-            said.append(f"{kind} is {span}.")
+            kind = {
+                "gold": "Accuracy against gold is",
+                "checks": (
+                    f"By {counted(int((sample.known != NONE).sum()), 'check')}, accuracy is about"
+                ),
+                "disagreement": "Accuracy is not measured, but the disagreement suggests",
+                "model": "Accuracy is not measured, but a model suggests",
+            }
+            said.append(f"{kind[self.knowledge.basis]} {span}.")
         if flagged := int((self.scores.table["flag"] != "").sum()):
             said.append(f"{counted(flagged, 'annotator needs', 'annotators need')} a closer look.")
-        return " ".join(said) or "No item has two labels, and there is no gold to score against."
+        return " ".join(said) or f"Accuracy is not known. {self.knowledge.reason}"
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag annotators --json` prints them."""
@@ -130,6 +140,7 @@ class AnnotatorsResult(Result):
             "intervals": self.agreement.intervals,
             "consistency": pd.DataFrame({"score": scores, "items": items})[::-1],
             "classes": self.dataset.classes,
+            "basis": self.knowledge.basis,
             **self._summary(self.measured),
             "estimated": self.estimated
             and {"reference": self.estimated.basis, **self._summary(self.estimated)},
@@ -170,41 +181,51 @@ def analyse_annotators(
         ['group_1', 'group_2', 'group_3']
     """
     dataset = load_dataset(dataset)
-    return _analyse(dataset.by_group if groups else dataset, seed)
+    known = knowledge(dataset)
+    return _analyse(dataset.by_group if groups else dataset, known, seed)
 
 
 @lru_cache(maxsize=8)
-def _analyse(dataset: Dataset, seed: int) -> AnnotatorsResult:
-    agreed = measure_agreement(dataset.votes(), seed)
+def _agreement(dataset: Dataset, seed: int) -> Agreement:
+    return measure_agreement(dataset.votes(), seed)
+
+
+@lru_cache(maxsize=8)
+def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
+    agreed = _agreement(dataset, seed)
     measured = Scores(dataset.votes(), truth.GOLD, dataset.gold[dataset.votes().rows])
-    result = AnnotatorsResult(dataset, agreed, measured, None, agreed.notes)
+    estimated = _estimated(dataset, known) if dataset.annotators else None
+    notes, scored = list(agreed.notes), measured.table["scored"]
     if not dataset.annotators:
-        note = f"{quoted(dataset.name)} has no annotators: it holds only gold or ready-made labels."
-        return replace(result, notes=(*result.notes, note))
-    notes = []
-    table = result.measured.table
-    if not table["scored"].any():
-        notes.append("No labelled item has gold, so the true accuracy is unknown.")
-    elif unscored := np.array(dataset.annotators)[table["scored"] == 0].tolist():
+        notes.append(
+            f"{quoted(dataset.name)} has no annotators: it holds only gold or ready-made labels."
+        )
+    elif known.basis != "gold":
+        notes.append(truth.CAVEATS.get(known.basis) or f"Accuracy is not known. {known.reason}")
+        if known.basis in ("disagreement", "model"):
+            notes.append("Each accuracy's interval allows only for the number of labels.")
+    elif unscored := np.array(dataset.annotators)[scored == 0].tolist():
         notes.append(f"Accuracy is undefined for {listed(unscored)}: none of their items has gold.")
-    elif np.isnan([result.measured.precision, result.measured.recall]).any():
+    if scored.all() and np.isnan([measured.precision, measured.recall]).any():
         notes.append(
             "Precision is undefined for a class that an annotator never chose, "
             "and recall for one that none of their items has."
         )
-    if not truth.gold_suffices(dataset):
-        result = replace(result, estimated=_against_estimate(dataset))
-        estimated = result.estimated
-        notes.append(truth.caveat(estimated.basis) if estimated else truth.NO_TRUTH)
-    return replace(result, notes=(*result.notes, *notes))
+    return AnnotatorsResult(dataset, agreed, known, measured, estimated, tuple(notes))
 
 
-def _against_estimate(dataset: Dataset) -> Scores | None:
-    """Scores that use no gold, and in which no label is compared with itself."""
-    votes = dataset.votes()
-    if votes.overlap:
-        return Scores(votes, truth.OTHERS, *truth.others_consensus(dataset))
-    labels = np.full(len(dataset), NONE)
-    labels[votes.rows] = votes.labels
-    estimate = truth.estimate(dataset, labels, None)
-    return Scores(votes, estimate.name, estimate.labels[votes.rows]) if estimate else None
+def _estimated(dataset: Dataset, known: Knowledge) -> Scores | None:
+    """The one estimate's accuracies. No label is set against a consensus that it is part of."""
+    votes, sample = dataset.votes(), known.sample
+    if sample is None or known.basis == "gold":
+        return None
+    found = [astuple(each) if each else (None,) * 3 for each in accuracies(dataset, known).values()]
+    accuracy = np.array(found, float).T
+    if known.basis == "disagreement":
+        name, true = truth.OTHERS, others_consensus(dataset)
+    else:
+        groups = votes.annotators * votes.n_classes + votes.labels
+        name, true = truth.NAMES[known.basis], assign(sample, votes.rows, votes.labels, groups)
+    if not sample.design:
+        accuracy[1:] = Scores(votes, name, true).interval_around(accuracy[0])
+    return Scores(votes, name, true, accuracy)

@@ -11,11 +11,12 @@ import pandas as pd
 from noisyag_core.analysis.clusters import cluster, top_words
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
-from noisyag_core.data.vectors import TFIDF, need_texts
+from noisyag_core.data.vectors import TFIDF, Features, features_note, named, need_features
 from noisyag_core.errors import InputError
-from noisyag_core.labels import truth
+from noisyag_core.labels import sampling, truth, voting
 from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, twin_name
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.truth import Truth
+from noisyag_core.labels.types import Draw, LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.clusters import PER_CLUSTER, label_tables
@@ -39,6 +40,7 @@ class DependenceResult(Result):
     """
 
     label_set: LabelSet
+    truth: Truth
     against: str
     label_seed: int
     clusters: np.ndarray
@@ -61,7 +63,7 @@ class DependenceResult(Result):
         figures = f"p {bound} {p:.2g}, Cramér's V {figure(self.permutation.effect, 2)}"
         if p >= LEVEL:
             return f"There is no sign that the mistakes in {name} depend on the text ({figures})."
-        verb = "appear to depend" if self.label_set.estimated else "depend"
+        verb = "appear to depend" if self.truth.name != truth.GOLD else "depend"
         return (
             f"The mistakes in {name} {verb} on the text: within a class, some topics are "
             f"labelled differently from others ({figures})."
@@ -81,7 +83,7 @@ class DependenceResult(Result):
         ]
 
     def members(self, code: int, number: int) -> np.ndarray:
-        return np.flatnonzero((self.label_set.truth.labels == code) & (self.clusters == number))
+        return np.flatnonzero((self.truth.labels == code) & (self.clusters == number))
 
     def texts(self, code: int, number: int, label: int | None = None) -> pd.DataFrame:
         dataset, labels = self.label_set.dataset, self.label_set.labels
@@ -114,7 +116,11 @@ class DependenceResult(Result):
         table = pd.DataFrame({"h / s": ["All classes", *(classes[c] for c in tested), "p-value"]})
         for kind in SYNTHETIC:
             name = f"{kind}:{self.label_set.name}"
-            test = _t_test(self.label_set, name, self.label_seed, self.clusters, self.tables)[0]
+            if kind == "synth-idn" and not self.label_set.dataset.has_texts:
+                continue
+            test = _t_test(
+                self.label_set, self.truth.labels, name, self.label_seed, self.clusters, self.tables
+            )[0]
             pairs = [(test.h, test.s), *((test.h_by_class[c], test.s_by_class[c]) for c in tested)]
             cells = [f"{figure(h, 4)} / {figure(s, 4)}" for h, s in pairs]
             table[KINDS[kind].title] = [*cells, scientific(test.p)]
@@ -130,7 +136,7 @@ class DependenceResult(Result):
         content = {
             "labels": labels.name,
             "against": self.against,
-            "reference": labels.truth.name,
+            "reference": self.truth.name,
             "classes": classes,
             "t_test": {"h": test.h, "s": test.s, "p": test.p},
             "permutation": {"p": self.permutation.p, "effect": self.permutation.effect},
@@ -154,7 +160,7 @@ def analyse_dependence(
     labels: str,
     *,
     against: str | None = None,
-    features: str = TFIDF,
+    features: Features = TFIDF,
     clusters: int = 5,
     seed: int = 0,
     label_seed: int | None = None,
@@ -165,7 +171,7 @@ def analyse_dependence(
         dataset: A dataset, or its name.
         labels: The label set to test.
         against: The synthetic noise of the paper's t-test. By default, the labels' own twin.
-        features: `tfidf`, or an encoder such as `minilm`.
+        features: `tfidf`, an encoder such as `minilm`, or your own vectors.
         clusters: The k-means clusters in each class.
         seed: Draws the clusters and the shuffles.
         label_seed: Draws the label sets. By default, `seed`.
@@ -178,12 +184,13 @@ def analyse_dependence(
         True
     """
     dataset = load_dataset(dataset)
-    need_texts(dataset, "The dependence test")
+    need_features(dataset, features := named(dataset, features), "The dependence test")
     if not 2 <= clusters <= MOST_CLUSTERS:
         raise InputError(f"Cannot make {clusters} clusters a class. Use 2 to {MOST_CLUSTERS}.")
     label_seed = seed if label_seed is None else label_seed
-    tested, notes = _testable(label_set(dataset, labels, label_seed), label_seed)
-    true, classes = tested.truth.labels, len(dataset.classes)
+    tested, classed, notes = _testable(label_set(dataset, labels, label_seed), label_seed)
+    notes += features_note(dataset, features)
+    true, classes = classed.labels, len(dataset.classes)
     found = np.where(tested.labels != NONE, cluster(dataset, true, features, clusters, seed), NONE)
     enough = np.bincount(true[found != NONE], minlength=classes) >= PER_CLUSTER * clusters
     found[~enough[true]] = NONE
@@ -194,41 +201,63 @@ def analyse_dependence(
         )
     tables = label_tables(true, found, tested.labels, (classes, clusters, classes))
     against = against or twin_name(tested.name)
-    t_test, twin = _t_test(tested, against, label_seed, found, tables)
+    t_test, twin = _t_test(tested, true, against, label_seed, found, tables)
     if t_test.p is None and enough.any():
         notes.append(
             f"The t-test is undefined, because every draw of {quoted(against)} is the same."
         )
     permutation = significance.permutation_test(tables, stream(seed, "permutation"))
     return DependenceResult(
-        tested, against, label_seed, found, tables, twin, t_test, permutation, tuple(notes)
+        tested, classed, against, label_seed, found, tables, twin, t_test, permutation, tuple(notes)
     )
 
 
-def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, list[str]]:
-    """The labels to test, which are never compared with a consensus that they are part of."""
-    if not labels.truth.counts.any():
-        raise InputError(f"The test groups texts by their true class. {truth.NO_TRUTH}")
-    if not labels.estimated or labels.source:
-        return labels, list(labels.notes)
-    notes = [
-        f"Without enough gold, the true classes are estimates ({labels.estimated.name}). Their "
-        "own errors also count as dependence, so read the effect as an upper bound."
-    ]
-    if labels.estimated.name == truth.CONSENSUS and labels.name in ("med", "dawid-skene"):
-        notes.append(
-            f"{labels.name} is itself a consensus. In its place, one label of each item is "
-            "tested against the consensus of the others."
+def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
+    """The labels to test, and their true classes.
+
+    Those are never a consensus that the labels are part of. Nor do they come from the checks'
+    model, whose guesses follow the text by construction.
+    """
+    dataset = labels.dataset
+    if sampling.gold_suffices(dataset) or labels.source or labels.name == truth.GOLD:
+        return labels, labels.truth if labels.source else labels.measured, list(labels.notes)
+    known, classes = truth.unchecked(dataset, TFIDF, "no"), len(dataset.classes)
+    found = known.truth(labels.labels, None, classes)
+    if found is None:
+        raise InputError(
+            f"The test groups texts by their true class, which most items lack. {known.reason}"
         )
-        labels = label_set(labels.dataset, "random", seed)
-    return labels, notes
+    notes = [
+        f"Without enough gold, the true classes are estimates ({found.name}). Their own errors "
+        "also "
+        "count as dependence, so read the effect as an upper bound."
+    ]
+    if known.basis == "disagreement":
+        if labels.pooled != "no":
+            notes.append(
+                f"{labels.name} is itself a consensus. In its place, one label of each item is "
+                "tested against the consensus of the others."
+            )
+            labels = label_set(dataset, "random", seed)
+        others = np.append(voting.others_consensus(dataset), NONE)
+        true = (
+            voting.dawid_skene_of(dataset).labels()
+            if labels.votes is None
+            else others[labels.votes]
+        )
+        found = Truth.of(found.name, true, labels.labels, classes)
+    return labels, found, notes
 
 
 def _t_test(
-    tested: LabelSet, against: str, seed: int, clusters: np.ndarray, tables: np.ndarray
+    tested: LabelSet,
+    true: np.ndarray,
+    against: str,
+    seed: int,
+    clusters: np.ndarray,
+    tables: np.ndarray,
 ) -> tuple[TTest, np.ndarray]:
     """The test, and the tables of its fixed draw. Draw 0 is left to the tested labels."""
-    true = tested.truth.labels
 
     def draw(number: int) -> np.ndarray:
         if against == twin_name(tested.name):  # Flipped from the very classes that were clustered.
@@ -236,7 +265,7 @@ def _t_test(
             rng = stream(seed, "twin", number)
             labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
         else:
-            labels = label_set(tested.dataset, against, seed, number).labels
+            labels = label_set(tested.dataset, against, Draw(seed, number)).labels
         return label_tables(true, clusters, labels, tables.shape)
 
     fixed, *fresh = (draw(number + 1) for number in range(significance.DRAWS + 1))

@@ -1,40 +1,80 @@
 """`analyse_noise`, and its result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.data.store import load_dataset
-from noisyag_core.labels import truth
 from noisyag_core.labels.label_sets import (
-    from_matrix,
     label_set,
     label_set_names,
     synthetic_kinds,
     twin_name,
 )
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.synthetic import from_matrix
+from noisyag_core.labels.truth import Truth
+from noisyag_core.labels.types import LabelSet, truth_by
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, complete_matrix, noise_rate, row_shares
+from noisyag_core.stats.inference import Interval
 from noisyag_core.wording import listed, percent, quoted
+
+MOST_WITH_INTERVALS = 12
 
 
 @dataclass(frozen=True, repr=False)
 class NoiseResult(Result):
-    """How a label set departs from gold, or from an estimate where gold is scarce."""
+    """How a label set departs from gold, or from an estimate where gold is scarce.
+
+    Attributes:
+        estimate: None for synthetic labels that are set against what they were flipped from.
+    """
 
     label_set: LabelSet
+    estimate: Estimate | None
+
+    @cached_property
+    def estimated(self) -> Truth | None:
+        if self.estimate is None:
+            return self.label_set.estimated
+        return truth_by(self.estimate.knowledge, self.label_set)
+
+    @property
+    def truth(self) -> Truth:
+        return self.estimated or self.label_set.measured
 
     @property
     def counts(self) -> np.ndarray:
-        return self.label_set.truth.counts
+        return self.truth.counts
 
     @property
     def rate(self) -> float | None:
-        return noise_rate(self.counts)
+        if self.estimate is None or self.estimate.basis == "gold":
+            return noise_rate(self.counts)
+        return self.estimate.noise_rate.value if self.estimate.noise_rate else None
+
+    @cached_property
+    def cell_intervals(self) -> list[list[Interval | None]] | None:
+        """Those of the matrix, where it rests on checks and has few enough classes."""
+        sample, given = self.estimate and self.estimate.knowledge.sample, self.label_set
+        if not (sample and sample.design) or len(self.counts) > MOST_WITH_INTERVALS:
+            return None
+        rows = np.flatnonzero(given.labels != NONE)
+        labels = (given.labels if given.blind is None else given.blind)[rows]
+        return [
+            [
+                None
+                if np.isnan(share)
+                else sample.transition(rows, labels, true, label, float(share))
+                for label, share in enumerate(row)
+            ]
+            for true, row in enumerate(self.shares)
+        ]
 
     @property
     def shares(self) -> np.ndarray:
@@ -66,12 +106,11 @@ class NoiseResult(Result):
     def flipped(self, *cell: int) -> pd.DataFrame:
         """The items whose label differs from the reference: all, one class's, or one cell's."""
         dataset, labels = self.label_set.dataset, self.label_set.labels
-        reference = self.label_set.truth
-        true = reference.labels
+        true = self.truth.labels
         differs = (true != NONE) & (labels != NONE) & (true != labels)
         kept = labels == cell[1] if len(cell) == 2 else differs
         rows = np.flatnonzero(kept & (true == cell[0]) if cell else kept)
-        heading = "gold" if reference.name == truth.GOLD else "estimated class"
+        heading = "estimated class" if self.estimated else "gold"
         names = {
             heading: dataset.class_names(true[rows]),
             "label": dataset.class_names(labels[rows]),
@@ -80,49 +119,53 @@ class NoiseResult(Result):
 
     @property
     def finding(self) -> str:
-        name, classes = quoted(self.label_set.name), self.label_set.dataset.classes
-        if self.rate is None:
-            return f"The noise in {name} cannot be measured or estimated."
-        if self.rate == 0:
-            return f"No label in {name} differs from the reference."
+        if self.estimate is None:
+            return (
+                f"{percent(self.rate)} of the labels in {quoted(self.label_set.name)} were flipped."
+            )
+        classes, rate = self.label_set.dataset.classes, self.estimate.noise_rate
         wrong = self.counts * (1 - np.eye(len(classes)))
+        if not (wrong.any() and rate and rate.half_width is not None and rate.half_width < 0.15):
+            return self.estimate.finding
         true, given = np.unravel_index(wrong.argmax(), wrong.shape)
+        verb, about = ("appears to be", "about ") if self.estimated else ("is", "")
         return (
-            f"{'An estimated ' if self.label_set.estimated else ''}{percent(self.rate)} of the "
-            f"labels in {name} are wrong. The commonest mistake is {quoted(classes[true])} "
-            f"labelled as {quoted(classes[given])}: {wrong.max():,.0f} of {wrong.sum():,.0f}."
+            f"{self.estimate.finding} The commonest mistake {verb} {quoted(classes[true])} "
+            "labelled "
+            f"as {quoted(classes[given])}: {about}{wrong.max():,.0f} of {wrong.sum():,.0f}."
         )
 
     @property
     def notes(self) -> tuple[str, ...]:
         labels = self.label_set
-        notes = list(labels.notes)
-        totals = labels.measured.counts.sum(1)
-        if not totals.any():
-            notes.append(
-                "No labelled item has gold, so the true noise rate and matrix are unknown."
-            )
-        elif not totals.all():
+        notes, totals = [*(self.estimate or labels).notes], self.counts.sum(1)
+        if totals.any() and not totals.all():
             empty = listed(labels.dataset.class_names(np.flatnonzero(totals == 0)))
-            notes.append(f"No labelled item has the gold class {empty}, so its row is undefined.")
-        if labels.estimated and not labels.source:
-            notes.append(truth.caveat(labels.estimated.name))
-        elif self.rate is None:
-            notes.append(truth.NO_TRUTH)
+            notes.append(f"No labelled item has the true class {empty}, so its row is undefined.")
         return tuple(notes)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag noise --json` prints them."""
-        labels = self.label_set
-        estimated = labels.estimated
+        labels, found, estimated = self.label_set, self.estimate, None
+        if self.estimated and found:
+            estimated = {
+                "reference": self.estimated.name,
+                **_figures(self.counts),
+                "noise_rate": self.rate,
+                "interval": found.noise_rate,
+                "matrix_intervals": self.cell_intervals,
+            }
+        no_gold = "No labelled item has gold, so `noise_rate` and `matrix` are undefined."
         content = {
             "labels": labels.name,
             "classes": labels.dataset.classes,
             "items": (labels.labels != NONE).sum(),
             "requested_rate": labels.requested_rate,
             **_figures(labels.measured.counts),
-            "estimated": estimated and {"reference": estimated.name, **_figures(estimated.counts)},
-            "notes": self.notes,
+            "basis": found and found.basis,
+            "checks": found and found.checks,
+            "estimated": estimated,
+            "notes": [*self.notes, *[no_gold] * (not labels.measured.counts.any())],
         }
         return plain(content)
 
@@ -151,7 +194,8 @@ def analyse_noise(dataset: Dataset | str, labels: str, *, seed: int = 0) -> Nois
         >>> round(noisyag.analyse_noise("demo", "uniform:0.2").summary()["noise_rate"], 1)
         0.2
     """
-    return NoiseResult(label_set(load_dataset(dataset), labels, seed))
+    given = label_set(load_dataset(dataset), labels, seed)
+    return NoiseResult(given, estimate_of(given))
 
 
 def given_noise(dataset: Dataset, chosen: str, seed: int) -> list[NoiseResult]:
@@ -163,12 +207,13 @@ def given_noise(dataset: Dataset, chosen: str, seed: int) -> list[NoiseResult]:
 
 def synthetic_noise(dataset: Dataset, chosen: str, rate: float, seed: int) -> list[NoiseResult]:
     """The chosen label set's twin, and each other kind of synthetic noise at one rate."""
-    names = [twin_name(chosen), *(f"{kind}:{rate:.2f}" for kind in synthetic_kinds(dataset)[1:])]
-    return [analyse_noise(dataset, name, seed=seed) for name in names]
+    twin = [twin_name(chosen)] * bool(label_set(dataset, chosen, seed).truth.counts.any())
+    names = [*twin, *(f"{kind}:{rate:.2f}" for kind in synthetic_kinds(dataset)[1:])]
+    return [NoiseResult(label_set(dataset, name, seed), None) for name in names]
 
 
 def edited_noise(start: NoiseResult, shown: list[int], cells: np.ndarray, seed: int) -> NoiseResult:
     """Synthetic noise from a result's matrix, with the cells among the shown classes replaced."""
     matrix = complete_matrix(start.counts)
     matrix[np.ix_(shown, shown)] = cells
-    return NoiseResult(from_matrix(start.label_set.dataset, matrix, seed))
+    return NoiseResult(from_matrix(start.label_set.dataset, matrix, seed), None)

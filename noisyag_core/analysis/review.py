@@ -1,142 +1,194 @@
-"""The review queue: what to show next, and how much noise is left."""
+"""A review as its page sees it: the next card, the progress so far, and the corrected labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.suspects import Suspects, find_suspects
+from noisyag_core.analysis import handouts
+from noisyag_core.analysis.estimate import Estimate, estimate_of
+from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.decisions import Review, Source, read_review
-from noisyag_core.labels.label_sets import reviewed_name, unreviewed_name
-from noisyag_core.stats.counts import NONE, wilson
-from noisyag_core.wording import counted, percent
+from noisyag_core.data.store import load_dataset
+from noisyag_core.labels.checks import Checks, Request, read_checks, rows_of
+from noisyag_core.labels.label_sets import label_set, reviewed_name, unreviewed_name
+from noisyag_core.labels.types import LabelSet
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.selection import Goal
+from noisyag_core.wording import counted, percent, spanned
+from noisyag_core.workspace import storage
 
-EVERY = 4
-"""One item in this many is picked at random."""
-FEWEST_AUDITED = 10
+BATCH = 6
+"""Cards are chosen this many at a time, each time by the latest ranking."""
+_REMEMBERED = 200
+_POINTS = 25
 
 
 @dataclass(frozen=True)
 class Card:
-    """One item, as the reviewer sees it. `choices` are the classes to offer, with their chances."""
+    """One item, as the reviewer sees it. A card that measures has no suggestion and no reasons.
 
-    row: int
-    item: str
+    Attributes:
+        choices: The classes to offer on keys.
+    """
+
+    request: Request
     text: str
     label: int
-    suggested: int
-    score: float
-    choices: dict[int, float]
-    source: Source
-    reason: str
-    votes: str
+    choices: list[int]
+    suggested: int | None = None
+    chance: float | None = None
+    reason: str = ""
+    votes: str = ""
+
+
+def next_card(
+    given: LabelSet, ranking: Suspects | None, goal: Goal, skipped: bool = False
+) -> Card | None:
+    """The first unanswered card, which a reload cannot change. Without a ranking, it measures.
+
+    Args:
+        skipped: Go back to the skipped items, the longest skipped first.
+    """
+    dataset, review = given.dataset, read_checks(given.dataset)
+    if skipped:
+        again = np.isin(review.rows, review.skipped) & (given.labels[review.rows] != NONE)
+        latest = {c.key: (n, c) for n, c in enumerate(review.log) if again[n]}
+        return _card(given, ranking, min(latest.values())[1]) if latest else None
+    name = f"page-{storage.fingerprint(dataset.digest, given.name, goal)}"
+    earlier, free = (
+        handouts.read(handouts.folder(dataset) / f"{name}.json"),
+        handouts.unchecked(given, review),
+    )
+    rows = rows_of(dataset, earlier)
+    if not (
+        waiting := [r for r, row in zip(earlier, rows, strict=True) if row != NONE and free[row]]
+    ):
+        waiting = handouts.choose(
+            given, ranking, goal if ranking else "measure", BATCH if ranking else 1, 0
+        )
+        if not waiting:
+            return None
+        handouts.keep(dataset, name, [*earlier[-_REMEMBERED:], *waiting])
+    return _card(given, ranking, waiting[0])
+
+
+def _card(given: LabelSet, ranking: Suspects | None, request: Request) -> Card:
+    dataset, row = given.dataset, int(rows_of(given.dataset, [request])[0])
+    label = int(given.labels[row])
+    sizes = np.bincount(given.labels[given.labels != NONE], minlength=len(dataset.classes))
+    card = Card(request, dataset.items["text"].iloc[row], label, _nine(sizes))
+    if ranking is None or request.how == "measure" or ranking.score_is == "none":
+        return card
+    place, own = (
+        int(np.searchsorted(ranking.rows, row)),
+        dataset.annotations[dataset.votes().rows == row],
+    )
+    votes = [
+        f"{dataset.classes[code]}: {', '.join(dataset.annotators[a] for a in who)}"
+        for code, who in own.groupby("label")["annotator"]
+    ]
+    return replace(
+        card,
+        choices=_nine(ranking.chances[place]),
+        suggested=int(ranking.suggested[place]),
+        chance=float(1 - ranking.chances[place, label]) if ranking.calibrated else None,
+        reason=ranking.reason(place),
+        votes=" · ".join(votes) * (len(own) > 1),
+    )
+
+
+def _nine(merits: np.ndarray) -> list[int]:
+    return sorted(np.argsort(-merits, kind="stable")[:9].tolist())
 
 
 @dataclass(frozen=True)
-class Queue:
-    suspects: Suspects
-    review: Review
+class Progress:
+    """Where a review stands.
+
+    Attributes:
+        left: The estimate for the corrected labels.
+    """
+
+    estimate: Estimate
+    left: Estimate
 
     @property
-    def labels(self) -> np.ndarray:
-        return self.suspects.label_set.labels
-
-    @property
-    def corrected_name(self) -> str:
-        return reviewed_name(self.suspects.label_set.name)
-
-    @property
-    def _unseen(self) -> np.ndarray:
-        """Marks the places in the ranking that no decision has touched."""
-        return ~self.review.seen[self.suspects.rows[self.suspects.ranking]]
-
-    def next(self) -> Card | None:
-        found, review = self.suspects, self.review
-        waiting = found.ranking[self._unseen]
-        if not len(waiting):
-            return None
-        if len(review.decisions) % EVERY < EVERY - 1:
-            return self._card(waiting[0], "suspect")
-        row = review.order[((self.labels != NONE) & ~review.seen)[review.order]][0]
-        return self._card(int(np.searchsorted(found.rows, row)), "random")
-
-    def _card(self, place: int, source: Source) -> Card:
-        found, dataset = self.suspects, self.review.dataset
-        row, chances = int(found.rows[place]), found.chances[place]
-        likeliest = np.sort(np.argsort(-chances, kind="stable")[:9])
-        reason = found.reason(place)
-        if source == "random":
-            reason = f"Picked at random, to measure the noise that is left. {reason}"
-        own = dataset.annotations[dataset.annotations["row"] == row]
-        votes = [
-            f"{dataset.classes[label]}: {', '.join(dataset.annotators[a] for a in who)}"
-            for label, who in own.groupby("label")["annotator"]
-        ]
-        return Card(
-            row=row,
-            item=dataset.items["item"].iloc[row],
-            text=dataset.items["text"].iloc[row],
-            label=int(found.labels[place]),
-            suggested=int(chances.argmax()),
-            score=float(found.scores[place]),
-            choices={int(code): float(chances[code]) for code in likeliest},
-            source=source,
-            reason=reason,
-            votes=" · ".join(votes),
-        )
-
-    @property
-    def changed(self) -> np.ndarray:
-        checked = self.review.checked
-        return (checked != NONE) & (self.labels != NONE) & (checked != self.labels)
-
-    def remaining(self) -> tuple[float, float, float] | None:
-        """The share of labels that is still wrong, with its 95% interval.
-
-        The random sample alone estimates the noise before the review. The corrections are known.
-        """
-        labelled = self.labels != NONE
-        audited = self.review.audited[labelled[self.review.audited]]
-        if len(audited) < FEWEST_AUDITED:
-            return None
-        wrong, count = self.changed[audited].sum(), np.array(len(audited))
-        before = np.array([wrong / count, *wilson(wrong, count)])
-        unchecked = (labelled & (self.review.checked == NONE)).sum() / labelled.sum()
-        share, low, high = (before - self.changed.sum() / labelled.sum()).clip(0, unchecked)
-        return share, low, high
+    def errors(self) -> int:
+        return int(_corrections(self.estimate.label_set, self.estimate.review).sum())
 
     @property
     def finding(self) -> str:
-        if not (checked := int((self.review.checked != NONE).sum())):
-            return f"{self.suspects.finding} The most suspect come first."
-        said = (
-            f"You have checked {counted(checked, 'label')} and changed {int(self.changed.sum()):,}."
+        review, rate = self.estimate.review, self.left.noise_rate
+        if not (checked := int((review.decided != NONE).sum())):
+            return "No label has been checked in Review yet."
+        said = f"Review has checked {counted(checked, 'label')} and changed {self.errors:,}."
+        if not (rate and self.left.is_measured):
+            return said
+        within = f" (95% interval {spanned(rate)})" * bool(rate.half_width)
+        return f"{said} That leaves {percent(rate.value)} wrong{within}."
+
+    def history(self) -> pd.DataFrame:
+        """By the number of `checks`: the `errors` found, and the rate with its interval."""
+        found, review = self.estimate, self.estimate.review
+        rows, sample = rows_of(review.dataset, review.turns), found.knowledge.sample
+        errors = np.cumsum(_corrections(found.label_set, review)[rows] & (rows != NONE))
+        points = []
+        for count in np.unique(np.linspace(1, len(rows), min(len(rows), _POINTS)).astype(int)):
+            point = {"checks": count, "errors": errors[count - 1]}
+            if sample and (earlier := sample.without_last(len(rows) - count)):
+                rate = replace(found, knowledge=replace(found.knowledge, sample=earlier)).noise_rate
+                point |= vars(rate) if rate else {}
+            points.append(point)
+        return pd.DataFrame(
+            points, columns=["checks", "errors", "value", "low", "high"], dtype=float
         )
-        if remaining := self.remaining():
-            share, low, high = (percent(value, 0) for value in remaining)
-            return f"{said} About {share} of all are still wrong (95% interval {low} to {high})."
-        return (
-            f"{said} After {FEWEST_AUDITED} random picks, the noise that is left is estimated here."
-        )
-
-    def table(self) -> pd.DataFrame:
-        """The corrected labels, with the items' own ids."""
-        dataset, checked = self.review.dataset, self.review.checked
-        corrected = self.review.applied_to(self.labels)
-        table = dataset.items[["item", "text"]].assign(
-            label=dataset.class_names(corrected),
-            original=dataset.class_names(self.labels),
-            checked=(checked != NONE).astype(int),
-        )
-        return table[corrected != NONE]
-
-    def waiting(self) -> pd.DataFrame:
-        table = self.suspects.table().drop(columns="trusted")
-        return table[self._unseen]
 
 
-def open_queue(dataset: Dataset, labels: str, features: str) -> Queue:
-    """The queue of a label set. That of its corrected form is the same one."""
-    original = unreviewed_name(labels)
-    return Queue(find_suspects(dataset, original, features=features), read_review(dataset))
+def _corrections(given: LabelSet, review: Checks) -> np.ndarray:
+    before = given.labels if given.blind is None else given.blind
+    return (review.decided != NONE) & (given.labels != NONE) & (review.decided != before)
+
+
+def progress_of(dataset: Dataset, labels: str, seed: int = 0) -> Progress:
+    names = unreviewed_name(labels), reviewed_name(labels)
+    return Progress(*(estimate_of(label_set(dataset, name, seed)) for name in names))
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What the checks so far have taught. It takes a while, and no card waits for it."""
+
+    ranking: Suspects
+    progress: Progress
+    history: pd.DataFrame
+
+
+def learn(dataset: Dataset, labels: str, features: str) -> Learned:
+    progress = progress_of(dataset, labels)
+    return Learned(rank(progress.estimate.label_set, features), progress, progress.history())
+
+
+def corrected_labels(dataset: Dataset | str, labels: str) -> pd.DataFrame:
+    """A label set with the review's corrections, under the items' own ids.
+
+    Args:
+        dataset: A dataset, or its name.
+        labels: The label set that was reviewed.
+
+    Returns:
+        `item`, `text`, the corrected `label`, the `original` one, and `checked`, which is 0 or 1.
+
+    Example:
+        >>> noisyag.corrected_labels("demo", "med").columns.tolist()
+        ['item', 'text', 'label', 'original', 'checked']
+    """
+    dataset = load_dataset(dataset)
+    review, original = read_checks(dataset), label_set(dataset, unreviewed_name(labels)).labels
+    corrected = review.applied_to(original)
+    table = dataset.items[["item", "text"]].assign(
+        label=dataset.class_names(corrected),
+        original=dataset.class_names(original),
+        checked=(review.decided != NONE).astype(int),
+    )
+    return table[corrected != NONE]

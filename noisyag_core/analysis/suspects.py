@@ -1,29 +1,36 @@
 """`find_suspects`, and its result."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import cache_folder, load_dataset
-from noisyag_core.errors import InputError
-from noisyag_core.labels.decisions import read_review
+from noisyag_core.data.store import load_dataset
+from noisyag_core.labels import chances, sampling
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.splits import draw_trusted, missing_classes, only
-from noisyag_core.labels.truth import dawid_skene_of
 from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.voting import voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import posterior
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.evidence import from_texts
-from noisyag_core.wording import counted, percent, quoted
-from noisyag_core.workspace import storage
+from noisyag_core.stats.evidence import FEWEST_IN_CLASS, Evidence, weigh
+from noisyag_core.stats.inputs import probabilities
+from noisyag_core.wording import counted, listed, percent, quoted
 
-MOST_CELLS = 100_000_000
+FEWEST_TO_CALIBRATE = 20
+"""With fewer checks that were drawn at random, a score is only a rank."""
+_SOURCES = {
+    "model": "A model that never saw this label gives",
+    "neighbours": "The labels of similar texts give",
+    "votes": "The votes, weighed by reliability, give",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,64 +40,124 @@ class Suspects(Result):
     Attributes:
         rows: The labelled items. The other arrays have an entry for each.
         known: The class of each trusted row, and -1 elsewhere.
+        calibrated: Whether enough random checks stand behind the chances to take them at their
+            word.
     """
 
     label_set: LabelSet
+    features: str
     rows: np.ndarray
     known: np.ndarray
-    evidence: dict[str, np.ndarray]
+    evidence: Evidence
     chances: np.ndarray
+    calibrated: bool
 
     @cached_property
     def labels(self) -> np.ndarray:
         return self.label_set.labels[self.rows]
 
+    @property
+    def score_is(self) -> str:
+        """`chance`, `distance` on a scale, `rank`, or `none` where nothing tells labels apart."""
+        if self.calibrated:
+            return "distance" if self.label_set.dataset.ordered else "chance"
+        return "rank" if self.evidence.sources else "none"
+
     @cached_property
     def scores(self) -> np.ndarray:
-        """The chance that each label is wrong."""
-        return 1 - self.chances[np.arange(len(self.rows)), self.labels]
+        """From 0 to 1. A rank is the share of the unchecked labels that are less suspect."""
+        scores = posterior.suspicion(self.chances, self.labels, self.label_set.dataset.ordered)
+        if not self.calibrated:
+            unchecked = scores[self.known == NONE] * bool(self.evidence.sources)
+            scores[self.known == NONE] = np.sort(unchecked).searchsorted(unchecked) / len(unchecked)
+        return scores
 
     @cached_property
     def ranking(self) -> np.ndarray:
         return np.argsort(-self.scores, kind="stable")
 
+    @cached_property
+    def suggested(self) -> np.ndarray:
+        return np.where(
+            (self.score_is == "none") & (self.known == NONE), self.labels, self.chances.argmax(1)
+        )
+
     def table(self) -> pd.DataFrame:
         """`item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect first."""
+        return self.rows_at(self.ranking)
+
+    def unchecked(self, most: int | None = None) -> pd.DataFrame:
+        """The same for the labels that nobody has checked, if anything tells them apart."""
+        waiting = self.ranking[(self.known[self.ranking] == NONE) & (self.score_is != "none")]
+        return self.rows_at(waiting[:most]).drop(columns="trusted")
+
+    def rows_at(self, places: np.ndarray) -> pd.DataFrame:
         dataset = self.label_set.dataset
-        table = dataset.items.iloc[self.rows][["item", "text"]].assign(
-            label=dataset.class_names(self.labels),
-            suggested=dataset.class_names(self.chances.argmax(1)),
-            score=self.scores,
-            trusted=(self.known != NONE).astype(int),
+        table = dataset.items.iloc[self.rows[places]][["item", "text"]].reset_index(drop=True)
+        return table.assign(
+            label=dataset.class_names(self.labels[places]),
+            suggested=dataset.class_names(self.suggested[places]),
+            score=self.scores[places],
+            trusted=(self.known[places] != NONE).astype(int),
         )
-        return table.iloc[self.ranking].reset_index(drop=True)
 
     def reason(self, place: int) -> str:
         """What each kind of evidence says of the entry at this place in `rows`."""
         classes, label = self.label_set.dataset.classes, self.labels[place]
-        sources = {
-            "model": "A model that never saw this label gives",
-            "neighbours": "The labels of similar texts give",
-            "votes": "The votes, weighed by reliability, give",
-        }
-        rivals = np.where(np.arange(len(classes)) == label, -1, self.chances[place])
-        rival = rivals.argmax()
+        rival = np.where(np.arange(len(classes)) == label, -1, self.chances[place]).argmax()
         said = [
-            f"{sources[name]} {percent(shares[place, rival], 0)} to {quoted(classes[rival])} "
+            f"{_SOURCES[name]} {percent(shares[place, rival], 0)} to {quoted(classes[rival])} "
             f"and {percent(shares[place, label], 0)} to the label."
-            for name, shares in self.evidence.items()
+            for name, shares in self.evidence.sources.items()
+            if name in _SOURCES
         ]
         if trusted := int((self.known != NONE).sum()):
-            said.append(f"The score also draws on {counted(trusted, 'checked label')}.")
+            said.append(f"The suggestion also draws on {counted(trusted, 'check')}.")
         return " ".join(said)
 
     @property
     def finding(self) -> str:
-        likely = int((self.scores[self.known == NONE] > 0.5).sum())
+        name, unchecked = quoted(self.label_set.name), self.known == NONE
+        if self.score_is == "none":
+            cause = (
+                "A model of these texts is near chance"
+                if self.evidence.near_chance
+                else "Too few items have two labels"
+            )
+            return (
+                f"No label in {name} can be singled out as suspect. {cause}, so only checks can "
+                "tell."
+            )
+        if self.score_is == "rank":
+            return (
+                f"The labels in {name} are ranked, the most suspect first. Until "
+                f"{FEWEST_TO_CALIBRATE} are checked at random, a score is a rank and not a chance."
+            )
+        likely = int((posterior.suspicion(self.chances, self.labels)[unchecked] > 0.5).sum())
         return (
-            f"Of the {int((self.known == NONE).sum()):,} unchecked labels in "
-            f"{quoted(self.label_set.name)}, {likely:,} look more likely wrong than right."
+            f"Of the {int(unchecked.sum()):,} unchecked labels in {name}, {likely:,} are more "
+            "likely "
+            f"wrong than right, by chances fitted to {counted(int((~unchecked).sum()), 'check')}."
         )
+
+    @property
+    def notes(self) -> list[str]:
+        dataset, rare = self.label_set.dataset, self.evidence.rare
+        notes = [*self.label_set.notes, *vectors.features_note(dataset, self.features)]
+        if not self.calibrated:
+            notes.append(self.finding)
+        if self.evidence.near_chance and self.score_is != "none":
+            notes.append(
+                "A model of these texts is near chance, so the ranking does not read them."
+            )
+        if len(rare) and "model" in self.evidence.sources:
+            notes.append(
+                f"A class with fewer than {FEWEST_IN_CLASS} labels is too small to learn, and its "
+                f"labels are not suspect for that alone: {listed(dataset.class_names(rare), 20)}."
+            )
+        if (self.known != NONE).any():
+            notes += missing_classes(dataset, self.labels, self.known)
+        return notes
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag suspects --json` prints them. Gold scores the untrusted rows."""
@@ -101,9 +168,7 @@ class Suspects(Result):
         scored = (gold != NONE) & ~trusted
         wrong, scores = (gold != self.labels)[scored], self.scores[scored]
         defined = 0 < wrong.sum() < len(wrong)
-        notes = list(self.label_set.notes)
-        if trusted.any():
-            notes += missing_classes(dataset, self.labels, self.known)
+        notes = self.notes
         if not defined:
             notes.append(
                 "Scoring the ranking needs gold for both right and wrong untrusted labels."
@@ -113,7 +178,8 @@ class Suspects(Result):
             "items": len(self.rows),
             "trusted": trusted.sum(),
             "gold_used": f"{trusted.sum()} rows" if trusted.any() else "none",
-            "evidence": list(self.evidence),
+            "evidence": list(self.evidence.sources),
+            "score_is": self.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,
             "notes": notes,
@@ -125,7 +191,8 @@ def find_suspects(
     dataset: Dataset | str,
     labels: str,
     *,
-    features: str = vectors.TFIDF,
+    features: vectors.Features | None = None,
+    pred_probs: ArrayLike | None = None,
     trusted: int | None = None,
     seed: int = 0,
     label_seed: int | None = None,
@@ -135,7 +202,10 @@ def find_suspects(
     Args:
         dataset: A dataset, or its name.
         labels: The label set to rank.
-        features: `tfidf`, or an encoder such as `minilm`.
+        features: `tfidf`, an encoder such as `minilm`, or your own vectors. By default, the
+            review's.
+        pred_probs: Your model's out-of-fold probabilities, a row for each item and a column for
+            each of the dataset's classes. They take the place of our model's.
         trusted: Learn from the gold of this many items, drawn by seed. By default it learns from
             the Review page's decisions, and from the gold of data in which few items have any.
         label_seed: Draws the label set. By default, `seed`.
@@ -149,46 +219,46 @@ def find_suspects(
     """
     dataset = load_dataset(dataset)
     given = label_set(dataset, labels, seed if label_seed is None else label_seed)
-    labelled = given.labels != NONE
-    has_gold = labelled & (dataset.gold != NONE)
-    if trusted is not None:
-        return rank(given, features, only(dataset.gold, draw_trusted(has_gold, trusted, seed)))
-    review = read_review(dataset)
-    scarce = 2 * has_gold.sum() <= labelled.sum()
-    decided = only(review.checked, review.trusted)
-    return rank(given, features, np.where((decided == NONE) & scarce, dataset.gold, decided))
+    features = chances.review_features(dataset, features)
+    if pred_probs is not None:
+        pred_probs = probabilities(pred_probs, len(dataset), len(dataset.classes))
+    elif not voters(dataset).overlap:
+        vectors.need_features(dataset, features, "With one label an item, finding suspects")
+    if trusted is None:
+        return rank(given, features, pred_probs=pred_probs)
+    drawn = draw_trusted((given.labels != NONE) & (dataset.gold != NONE), trusted, seed, dataset)
+    return rank(given, features, only(dataset.gold, drawn), pred_probs)
 
 
-def rank(given: LabelSet, features: str, known: np.ndarray) -> Suspects:
-    """`known` is the class of each trusted item, and -1 for every other."""
+def rank(
+    given: LabelSet,
+    features: str,
+    known: np.ndarray | None = None,
+    pred_probs: np.ndarray | None = None,
+) -> Suspects:
+    """`known` has the classes of a random sample. By default, the dataset's checks are used."""
     dataset, rows = given.dataset, np.flatnonzero(given.labels != NONE)
-    if len(dataset.classes) < 2:
-        raise InputError("With only one class, no label can be wrong. Check the label column.")
-    if len(rows) * len(dataset.classes) > MOST_CELLS:
-        raise InputError(
-            f"Items times classes is past the limit of {MOST_CELLS:,}. Split the data."
+    if known is None:
+        review = read_checks(dataset)
+        known, design = sampling.trusted(review), sampling.design_of(review)
+        draws = np.isin(design.rows[design.drawn], np.flatnonzero(known != NONE)).sum()
+        draws = max(draws, sum(bool(each.chance and each.label) for each in review.turns))
+    else:
+        draws = (known != NONE).sum()
+    # The evidence is gathered without the corrections, which the checks already bring.
+    before = (
+        given.labels
+        if given.blind is None
+        else np.where((known == NONE) | (given.blind == NONE), given.labels, given.blind)
+    )
+    if pred_probs is None:
+        evidence = chances.evidence_of(dataset, before, features)
+    else:
+        sources, points = chances.sources_of(dataset, before, features)
+        evidence = weigh(
+            before[rows], len(dataset.classes), sources | {"model": pred_probs[rows]}, points
         )
-    if not dataset.votes().overlap:
-        vectors.need_texts(dataset, "With one label an item, finding suspects")
-    evidence, points = _evidence(dataset, given.labels.tobytes(), features)
-    chances = posterior.posterior(evidence, points, given.labels[rows], known[rows])
-    return Suspects(given, rows, known[rows], evidence, chances)
-
-
-@lru_cache(maxsize=2)
-def _evidence(
-    dataset: Dataset, packed: bytes, features: str
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    labels = np.frombuffer(packed, np.int64)
-    rows = np.flatnonzero(labels != NONE)
-    evidence, points = {}, np.zeros((len(rows), 1), np.float32)
-    if dataset.has_texts:
-        points = vectors.features(dataset, features)[rows]
-        key = storage.fingerprint(labels, vectors.feature_key(features))
-        path = cache_folder(dataset) / f"evidence-{key}.safetensors"
-        evidence = storage.cached(
-            path, lambda: from_texts(points, labels[rows], len(dataset.classes))
-        )
-    if dataset.votes().overlap:
-        evidence["votes"] = dawid_skene_of(dataset).posterior(rows)
-    return evidence, points
+    found = posterior.with_known(chances.left_out(evidence, known[rows]), known[rows])
+    return Suspects(
+        given, features, rows, known[rows], evidence, found, draws >= FEWEST_TO_CALIBRATE
+    )

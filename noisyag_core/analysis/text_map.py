@@ -68,7 +68,7 @@ def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | Non
 def map_of(result: DependenceResult, name: str) -> Map:
     """The UMAP if it is ready, or else the first two principal components."""
     dataset, labels = result.label_set.dataset, result.label_set.labels
-    true = result.label_set.truth.labels
+    true = result.truth.labels
     found = neighbourhood(dataset, name)
     rows, ready = found["rows"], storage.is_whole(umap_path(dataset, name))
     place = storage.read_arrays(umap_path(dataset, name))["umap"] if ready else found["pca"]

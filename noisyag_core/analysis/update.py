@@ -15,7 +15,7 @@ from noisyag_core.data.readers.columns import Columns
 from noisyag_core.data.readers.sources import Source
 from noisyag_core.data.updating import read_update
 from noisyag_core.data.versions import add_versions
-from noisyag_core.labels.decisions import read_review
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import counted, listed, quoted
@@ -124,12 +124,12 @@ def update(
     """`given` holds the options of an import that differ from the first one's."""
     found = read_update(data, sources, given, append, **held_out)
     steps = add_versions(found, append=append, force=force)
-    checks = [read_review(after) for _, after in steps]
+    checks = [read_checks(after) for _, after in steps]
     return Update(
         datasets=[after for _, after in steps],
         changes=[Changes(before, after) for before, after in steps if before is not None],
-        checks_kept=sum(int((each.checked != NONE).sum()) for each in checks),
-        checks_stale=0,
+        checks_kept=sum(int((each.decided != NONE).sum()) for each in checks),
+        checks_stale=sum(each.stale for each in checks),
     )
 
 

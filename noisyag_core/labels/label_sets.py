@@ -15,17 +15,18 @@ from noisyag_core.data.spelling import key
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import features, need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels import saved, truth
-from noisyag_core.labels.decisions import read_review
-from noisyag_core.labels.truth import GOLD, Truth
-from noisyag_core.labels.types import LabelSet, Spec
+from noisyag_core.labels import chances, sampling, saved, voting
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.synthetic import clean_labels, flipped
+from noisyag_core.labels.truth import GOLD, Pooling
+from noisyag_core.labels.types import Draw, LabelSet, Spec
 from noisyag_core.stats import synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
-from noisyag_core.stats.seeds import stream
+from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import storage
 
-REVIEWED, TWIN, NAMED = "reviewed", "ntm", "named"
+CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
 
 
@@ -34,16 +35,18 @@ class Kind:
     """How one kind of label set is made.
 
     Attributes:
-        build: Takes the dataset, the spec, the seed and the number of the draw.
+        build: Takes the dataset, the spec and the draw.
         offered: Whether the sidebar lists it for a dataset.
         has_source: Whether it is written as `KIND:SET`.
+        yields: Whether an annotator or a saved set may have its name, and then keeps it.
     """
 
     title: str
-    build: Callable[[Dataset, Spec, int, int], LabelSet]
+    build: Callable[[Dataset, Spec, Draw], LabelSet]
     offered: Callable[[Dataset], bool] = lambda dataset: False
     has_source: bool = False
     simulated: bool = False
+    yields: bool = False
 
 
 def parse(name: str) -> Spec:
@@ -63,16 +66,30 @@ def parse(name: str) -> Spec:
     return spec
 
 
-def label_set(dataset: Dataset, name: str | Spec, seed: int = 0, draw: int = 0) -> LabelSet:
-    """Make a label set. Another `draw` gives independent flips of the same synthetic noise."""
+def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> LabelSet:
+    """Make a label set. A number as the `draw` is its seed."""
     spec = parse(name) if isinstance(name, str) else name
-    for stored in saved.saved_names(dataset):
-        if key(stored) == key(spec.name):
-            labels, origin = saved.read(dataset, stored)
-            return LabelSet(dataset, stored, labels, (origin,))
+    if found := saved.find(dataset, spec.name):
+        return _saved(dataset, found)
     if spec.kind in dataset.ready_made:
-        return LabelSet(dataset, spec.kind, dataset.ready_made[spec.kind])
-    return KINDS[spec.kind].build(dataset, spec, seed, draw)
+        pooled: Pooling = "votes" if spec.kind == "med" else "no"
+        return LabelSet(dataset, spec.kind, dataset.ready_made[spec.kind], pooled=pooled)
+    kind = KINDS[spec.kind]
+    if kind.yields and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
+        kind = KINDS[NAMED]
+    return kind.build(dataset, spec, draw if isinstance(draw, Draw) else Draw(int(draw)))
+
+
+def _saved(dataset: Dataset, found: saved.Saved) -> LabelSet:
+    """Format 1 kept neither `blind` nor `pooled`, but its note names the set that was saved."""
+    origin = re.match(r"Saved from '(.*?)' with seed", found.notes[0])
+    spec, blind = parse(origin[1] if origin else ""), found.blind
+    if blind is None and spec.kind == REVIEWED:
+        blind = voting.main_labels(dataset)
+    kind = parse(unreviewed_name(spec.name)).kind
+    pooled: Pooling = "votes" if found.pooled or kind in ("med", "dawid-skene") else "no"
+    pooled = "everything" if found.pooled and kind == CONSENSUS else pooled
+    return LabelSet(dataset, found.name, found.labels, found.notes, blind, pooled)
 
 
 def twin_name(name: str) -> str:
@@ -91,9 +108,9 @@ def unreviewed_name(name: str) -> str:
 def label_set_names(dataset: Dataset) -> list[str]:
     """The label sets that are not synthetic, with the most natural choice first."""
     names = [name for name in KINDS if name in dataset.ready_made]
-    names += ["random"] * (_has_overlap(dataset) and not truth.gold_suffices(dataset))
     names += [name for name, kind in KINDS.items() if kind.offered(dataset)]
     names += [*dataset.groups, *saved.saved_names(dataset), *map(_own_name, dataset.annotators)]
+    names += [CONSENSUS] * bool(names and dataset.has_texts and len(dataset.classes) > 1)
     return list(dict.fromkeys([*names, *([GOLD] if (dataset.gold != NONE).any() else [])]))
 
 
@@ -109,11 +126,15 @@ def default_label_set(dataset: Dataset) -> str:
 
 def save(labels: LabelSet, name: str, seed: int) -> None:
     with storage.workspace_lock():
-        spec, taken = parse(name), map(key, label_set_names(labels.dataset))
-        if spec.kind != NAMED or spec.rate or key(name) in taken:
+        spec, others = parse(name), [*labels.dataset.annotators, *labels.dataset.groups]
+        if spec.rate:
+            raise InputError(f"{quoted(name)} would be read as a noise rate. Add a letter to it.")
+        if (spec.kind != NAMED and not KINDS[spec.kind].yields) or key(name) in map(key, others):
             raise InputError(f"{quoted(name)} is taken. Nothing was replaced: use another name.")
         origin = " ".join([f"Saved from {quoted(labels.name)} with seed {seed}.", *labels.notes])
-        saved.write(labels.dataset, name, labels.labels, origin)
+        saved.write(
+            labels.dataset, name, labels.labels, origin, labels.blind, labels.pooled != "no"
+        )
 
 
 def save_label_set(dataset: Dataset | str, labels: str, name: str, *, seed: int = 0) -> None:
@@ -141,8 +162,8 @@ def _unknown(dataset: Dataset, spec: Spec) -> InputError:
 
 def _own_name(annotator: str) -> str:
     """An annotator whose name means another label set is reached as `annotator:NAME`."""
-    kind = key(annotator.partition(":")[0])
-    taken = kind != NAMED and kind in KINDS and KINDS[kind].has_source == (":" in annotator)
+    kind = KINDS.get(key(annotator.partition(":")[0]))
+    taken = kind and not kind.yields and kind.has_source == (":" in annotator)
     return f"annotator:{annotator}" if taken else annotator
 
 
@@ -151,7 +172,7 @@ def _of_votes(dataset: Dataset, chosen: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=8)
-def _named(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
+def _named(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = dataset.votes()
     for names in ([*map(_own_name, dataset.annotators)], dataset.groups):
         if members := [n for n, other in enumerate(names) if key(other) == key(spec.name)]:
@@ -160,7 +181,7 @@ def _named(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
     raise _unknown(dataset, spec)
 
 
-def _gold(dataset: Dataset, spec: Spec, seed: int = 0, draw: int = 0) -> LabelSet:
+def _gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if (dataset.gold == NONE).all():
         raise InputError(
             f"The label set {spec.kind} needs gold, and {quoted(dataset.name)} has none. "
@@ -169,63 +190,88 @@ def _gold(dataset: Dataset, spec: Spec, seed: int = 0, draw: int = 0) -> LabelSe
     return LabelSet(dataset, GOLD, dataset.gold)
 
 
-def _pick(dataset: Dataset, spec: Spec, seed: int, merit: np.ndarray | int) -> np.ndarray:
+def _voters(dataset: Dataset, spec: Spec) -> Votes:
     if not dataset.annotators:
         raise _unknown(dataset, spec)
-    votes = dataset.votes()
-    return votes.pick(merit, stream(seed, "aggregate").random(len(votes.rows)))
+    return voting.voters(dataset)
 
 
 @lru_cache(maxsize=8)
-def _majority(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
-    votes = dataset.votes()
-    labels = _of_votes(dataset, _pick(dataset, spec, seed, votes.support))
-    notes = (f"Broke {counted(votes.ties, 'tie')} at random.",) if votes.ties else ()
-    return LabelSet(dataset, spec.kind, labels, notes)
+def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    votes = _voters(dataset, spec)
+    notes = {
+        f"Broke {counted(votes.ties, 'tie')} at random.": votes.ties and not dataset.ordered,
+        "The classes are a scale, so the majority is the median.": dataset.ordered,
+        "Models do not vote on an item that a person labelled.": len(votes.rows)
+        < len(dataset.annotations),
+    }
+    said = tuple(note for note, holds in notes.items() if holds)
+    return LabelSet(dataset, "med", voting.majority(dataset, draw.seed), said, pooled="votes")
 
 
 @lru_cache(maxsize=8)
-def _by_gold(right: bool, dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
-    gold, votes = _gold(dataset, spec).labels, dataset.votes()
-    chosen = _pick(dataset, spec, seed, (votes.labels == gold[votes.rows]) == right)
+def _by_gold(right: bool, dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    gold, votes = _gold(dataset, spec, draw).labels, _voters(dataset, spec)
+    labels = voting.pick(dataset, (votes.labels == gold[votes.rows]) == right, draw.seed)
     unknown = int(((gold == NONE) & (votes.per_item > 0)).sum())
-    note = f"Took a label at random for {counted(unknown, 'item')} without gold."
-    return LabelSet(dataset, spec.kind, _of_votes(dataset, chosen), (note,) if unknown else ())
+    notes = (f"Took a label at random for {counted(unknown, 'item')} without gold.",) * bool(
+        unknown
+    )
+    return LabelSet(dataset, spec.kind, labels, notes, voting.pick(dataset, 0, draw.seed))
 
 
 @lru_cache(maxsize=8)
-def _random(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
-    chosen = _pick(dataset, spec, seed, 0)
+def _random(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    _voters(dataset, spec)
+    chosen = voting.picked_votes(dataset, 0, draw.seed)
     return LabelSet(dataset, spec.kind, _of_votes(dataset, chosen), votes=chosen)
 
 
 @lru_cache(maxsize=8)
-def _dawid_skene(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
-    if not dataset.annotators:
+def _dawid_skene(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    _voters(dataset, spec)
+    return LabelSet(dataset, spec.kind, voting.dawid_skene_of(dataset).labels(), pooled="votes")
+
+
+def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    if not (dataset.annotators or dataset.ready_made):
         raise _unknown(dataset, spec)
-    return LabelSet(dataset, spec.kind, truth.dawid_skene_of(dataset).labels())
+    known = sampling.trusted(read_checks(dataset)).copy()
+    known[[*draw.hidden]] = NONE
+    likeliest = chances.blind_chances(dataset, known, chances.review_features(dataset)).argmax(1)
+    blind, count = np.where(sampling.labelled(dataset), likeliest, NONE), int((known != NONE).sum())
+    note = (
+        f"The likeliest class of each item, by the votes, the texts and {counted(count, 'check')}."
+    )
+    return LabelSet(
+        dataset, CONSENSUS, np.where(known == NONE, blind, known), (note,), blind, "everything"
+    )
 
 
-def _reviewed(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
-    original = label_set(dataset, spec.source or "", seed, draw)
-    labels = read_review(dataset).applied_to(original.labels)
+def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    original = label_set(dataset, spec.source or "", draw)
+    labels = read_checks(dataset).applied_to(original.labels)
     note = f"A reviewer changed {counted(int((labels != original.labels).sum()), 'label')}."
-    name = f"{REVIEWED}:{original.name}"
-    return replace(original, name=name, labels=labels, notes=(*original.notes, note))
+    blind = original.labels if original.blind is None else original.blind
+    name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
+    return replace(original, name=name, labels=labels, notes=notes, blind=blind)
 
 
-def _synthetic(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
+def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     clean, classes, source = clean_labels(dataset), len(dataset.classes), spec.source or spec
     true = clean.labels
     if spec.kind != TWIN and source.rate and source.name not in dataset.annotators:
         rate = _fraction(source.rate, "noise rate")
     else:
-        matched = label_set(dataset, source, seed)
+        matched = label_set(dataset, source, draw._replace(number=0))
         counts = matched.truth.counts
         if not counts.any():
-            raise InputError(f"No item of {quoted(source.name)} has gold, so its noise is unknown.")
+            raise InputError(
+                f"The noise in {quoted(source.name)} is unknown, so it cannot be copied. Check "
+                "some of its labels first."
+            )
         rate, true = noise_rate(counts) or 0.0, np.where(matched.labels != NONE, true, NONE)
-    rng = stream(seed, "flips", spec.name.count(":"), draw)
+    rng = dataset.stream(draw.seed, "flips", spec.name.count(":"), draw.number)
     if spec.kind == TWIN:
         labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
     elif spec.kind in synthesis.MATRICES:
@@ -234,29 +280,7 @@ def _synthetic(dataset: Dataset, spec: Spec, seed: int, draw: int) -> LabelSet:
         need_texts(dataset, "Instance-dependent noise")
         vectors = features(dataset)
         labels = synthesis.flip_by_instance(true, vectors, classes, rate, spec.deviation, rng)
-    return LabelSet(dataset, spec.name, labels, (_origin(clean),), rate, clean)
-
-
-@lru_cache(maxsize=4)
-def clean_labels(dataset: Dataset) -> Truth:
-    """What synthetic noise starts from: gold, filled in with an estimate where it is scarce."""
-    if len(dataset.classes) < 2:
-        raise InputError("Noise needs two classes or more, and this dataset has only one class.")
-    measured = truth.exact(GOLD, dataset.gold, dataset.gold, len(dataset.classes))
-    if truth.gold_suffices(dataset):
-        return measured
-    default = label_set(dataset, default_label_set(dataset))
-    if estimate := truth.estimate(dataset, default.labels, None):
-        filled = np.where(dataset.gold != NONE, dataset.gold, estimate.labels)
-        return truth.exact(estimate.name, filled, filled, len(dataset.classes))
-    if measured.counts.any():
-        return measured
-    raise InputError(f"Synthetic noise starts from gold, and there is none. {truth.NO_TRUTH}")
-
-
-def _origin(clean: Truth) -> str:
-    source = clean.name if clean.name == GOLD else f"an estimate of gold ({clean.name})"
-    return f"Simulated labels, flipped at random from {source}."
+    return flipped(dataset, spec.name, labels, rate)
 
 
 def _fraction(text: str, what: str) -> float:
@@ -265,22 +289,12 @@ def _fraction(text: str, what: str) -> float:
     return float(text)
 
 
-def from_matrix(dataset: Dataset, matrix: np.ndarray, seed: int) -> LabelSet:
-    """Synthetic labels from a user's matrix, whose rows are scaled to sum to one."""
-    if not (np.isfinite(matrix).all() and (matrix >= 0).all() and matrix.any(1).all()):
-        raise InputError("Give each cell a number of 0 or more, and each row one that is above 0.")
-    clean, matrix = clean_labels(dataset), row_shares(matrix)
-    labels = synthesis.flip_by_matrix(clean.labels, matrix, stream(seed, "flips", 1, 0))
-    rate = noise_rate(clean.counts @ matrix)
-    return LabelSet(dataset, "edited matrix", labels, (_origin(clean),), rate, clean)
-
-
 def _has_overlap(dataset: Dataset) -> bool:
     return dataset.votes().overlap
 
 
 def _has_overlap_and_gold(dataset: Dataset) -> bool:
-    return dataset.votes().overlap and truth.gold_suffices(dataset)
+    return dataset.votes().overlap and sampling.gold_suffices(dataset)
 
 
 _simulated = partial(Kind, build=_synthetic, has_source=True, simulated=True)
@@ -290,8 +304,12 @@ KINDS = {
     "worst": Kind("A wrong vote, if any", partial(_by_gold, False), _has_overlap_and_gold),
     "random": Kind("One vote at random", _random, _has_overlap),
     "dawid-skene": Kind("Votes weighed by reliability", _dawid_skene, _has_overlap),
+    "majority": Kind(
+        "Majority vote", lambda dataset, _, draw: label_set(dataset, "med", draw), yields=True
+    ),
+    CONSENSUS: Kind("Votes, texts and checks together", _consensus, yields=True),
     GOLD: Kind("The true labels", _gold),
-    NAMED: Kind("An annotator or a group", _named),
+    NAMED: Kind("An annotator or a group", _named, yields=True),
     REVIEWED: Kind("With the reviewer's corrections", _reviewed, has_source=True),
     TWIN: _simulated("Flip by NTM"),
     "synth-idn": _simulated("Synth-IDN"),

@@ -1,13 +1,13 @@
 """A label set as it is asked for, and as it comes out."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels import truth
-from noisyag_core.labels.truth import GOLD, Truth
+from noisyag_core.labels.truth import GOLD, Knowledge, Pooling, Truth, knowledge
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,25 @@ class Spec:
         return self.kind == kind or bool(self.source and self.source.contains(kind))
 
 
+class Draw(NamedTuple):
+    """Which of a label set's forms is wanted.
+
+    Attributes:
+        number: Another number gives independent flips of the same synthetic noise.
+        hidden: Rows whose checks the labels must not learn from, because they test a model.
+    """
+
+    seed: int = 0
+    number: int = 0
+    hidden: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class LabelSet:
     """One class code for each item, with -1 where the set has no label.
 
     Attributes:
+        blind: Where checks shaped the labels, each as it would be without its own item's check.
         source: For synthetic labels, what they were flipped from.
         votes: The annotation behind each label, where each is one person's.
     """
@@ -43,24 +57,33 @@ class LabelSet:
     name: str
     labels: np.ndarray
     notes: tuple[str, ...] = ()
+    blind: np.ndarray | None = None
+    pooled: Pooling = "no"
     requested_rate: float | None = None
     source: Truth | None = None
     votes: np.ndarray | None = None
 
     @cached_property
     def measured(self) -> Truth:
-        return truth.exact(GOLD, self.dataset.gold, self.labels, len(self.dataset.classes))
+        return Truth.of(GOLD, self.dataset.gold, self.labels, len(self.dataset.classes))
 
-    @cached_property
+    @property
     def estimated(self) -> Truth | None:
-        """What stands in for gold where there is too little of it."""
-        if truth.gold_suffices(self.dataset) or self.name == GOLD:
+        """What stands in for gold where there is too little. For synthetic labels, their source."""
+        if self.name == GOLD:
             return None
         if self.source:
-            classes = len(self.dataset.classes)
-            return truth.exact(self.source.name, self.source.labels, self.labels, classes)
-        return truth.estimate(self.dataset, self.labels, self.votes)
+            flips = Truth.of(
+                self.source.name, self.source.labels, self.labels, len(self.dataset.classes)
+            )
+            return None if flips.name == GOLD else flips
+        return truth_by(knowledge(self.dataset, None, self.pooled), self)
 
     @property
     def truth(self) -> Truth:
         return self.estimated or self.measured
+
+
+@lru_cache(maxsize=8)
+def truth_by(known: Knowledge, given: LabelSet) -> Truth | None:
+    return known.truth(given.labels, given.blind, len(given.dataset.classes))

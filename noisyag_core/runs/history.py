@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.wording import percent, quoted
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 GAP = 0.1
 """Memorisation has begun once Set3 stays this far above Set6."""
+_PLENTY = 500
+"""With fewer test items, a finding says how many."""
 _COLUMNS = ["step", "round", *SETS, *ACCURACIES, "test", "loss"]
 
 
@@ -50,10 +53,13 @@ class History:
         if len(self.points) < 2:
             return f"The run on {name} has no result yet."
         when = "" if self.final else " so far"
-        test, against = scores["test"], "on the test set"
-        if test is None:
+        test, tested = scores["test"], len(Plan.load(self.run.job).test)
+        against = "on the test set" if tested >= _PLENTY else f"on {tested:,} test items"
+        if test is None or tested < FEWEST_TO_SCORE:
             test, against = scores["noisy_validation"], "against the noisy validation labels"
         said = [f"Trained on {name}, the model scores {percent(test)} {against}{when}."]
+        if 0 < tested < FEWEST_TO_SCORE:
+            said.append(f"There are too few test items to score it on: {tested}.")
         gold, mistake = scores["set5"], scores["set6"]
         if gold is not None and mistake is not None:
             truth = "the estimated truth" if self.estimated else "gold"

@@ -11,6 +11,8 @@ from noisyag_core.stats.votes import Votes
 
 _FEWEST = 20
 """Nobody is flagged on fewer labels than this."""
+_FEWEST_OTHERS = 5
+"""Nor where fewer of their items than this belong to any class but the commonest."""
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,13 @@ class Scores:
     Attributes:
         basis: Where the true classes come from.
         true: The true class behind each vote.
-        confidence: The chance that this class is right, where it is an estimate.
+        accuracy: Where `true` is a guess, each annotator's estimated accuracy, low and high end.
     """
 
     votes: Votes
     basis: str
     true: np.ndarray
-    confidence: np.ndarray | None = None
+    accuracy: np.ndarray | None = None
 
     def _by_class(self, codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
         shape = (self.votes.n_annotators, self.votes.n_classes)
@@ -55,38 +57,40 @@ class Scores:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each annotator. `matched` is the share of `scored` labels that agree.
-
-        `accuracy`, from `low` to `high`, also allows for an estimate's own errors.
-        """
+        """A row for each annotator. `matched` is the share of `scored` labels that agree."""
         hits, given, _ = self._tallies
         scored = given.sum(1)
         matched = share(hits.sum(1), scored)
         low, high = wilson(hits.sum(1), scored)
+        accuracy = np.array([matched, low, high]) if self.accuracy is None else self.accuracy
         columns = {
             "labels": np.bincount(self.votes.annotators, minlength=len(scored)),
             "scored": scored,
             "matched": matched,
-            "accuracy": self._corrected(matched, scored),
-            "low": self._corrected(low, scored),
-            "high": self._corrected(high, scored),
+            **dict(zip(("accuracy", "low", "high"), accuracy, strict=True)),
             "flag": self._flags(matched, low),
         }
         return pd.DataFrame(columns)
 
-    def _corrected(self, matched: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        """Solve matched = a·c + (1 - a)(1 - c)/(K - 1), where `true` has the accuracy c."""
-        if self.confidence is None:
-            return matched
-        right = share(np.bincount(self.votes.annotators, self.confidence, len(scored)), scored)
-        by_luck = (1 - right) / max(1, self.votes.n_classes - 1)
-        return share(matched - by_luck, right - by_luck).clip(0, 1)
+    def interval_around(self, accuracy: np.ndarray) -> np.ndarray:
+        """The ends of each estimated accuracy's interval, where `true` is itself often wrong.
+
+        A label then matches less often than it is right, so each match says less.
+        """
+        table, luck = self.table, 1 / self.votes.n_classes
+        weights = table["scored"].to_numpy() * np.isfinite(accuracy)
+        matched, right = (
+            np.nansum(weights * (each - luck)) for each in (table["matched"], accuracy)
+        )
+        margins = table[["low", "high"]].to_numpy().T - table["matched"].to_numpy()
+        return (accuracy + margins * np.clip(right / max(matched, 1e-9), 1, 3)).clip(0, 1)
 
     def _flags(self, matched: np.ndarray, low: np.ndarray) -> np.ndarray:
         _, given, true = self._tallies
+        varied = true.sum(1) - true.max(1) >= _FEWEST_OTHERS
         chance = share((given * true).sum(1), given.sum(1) ** 2)
         guessing = (given.sum(1) >= _FEWEST) & (low <= chance)
-        guessing &= matched - chance < 0.2 * (1 - chance)
+        guessing &= (matched - chance < 0.2 * (1 - chance)) & varied
 
         labels = self.votes.labels
         own = self._by_class(labels, labels != NONE)
@@ -95,6 +99,7 @@ class Scores:
         other = 1 - share(own[favourite], own.sum(1))
         usual = 1 - share(rest[favourite], rest.sum(1))
         stuck = (own.sum(1) >= _FEWEST) & (other <= 0.1 + 1e-9) & (other < usual / 3)
+        stuck &= usual * own.sum(1) >= _FEWEST_OTHERS
         return np.select(
             [stuck, guessing], ["nearly always one label", "no better than chance"], ""
         )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.seeds import sample, stream
 
 _FOLDS = 5
@@ -31,10 +32,10 @@ def out_of_fold(
 
 
 def confident_joint(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, np.ndarray]:
-    """The estimated `counts` of true class by given label, and each row's `labels`.
+    """The estimated `counts` of true class by given label, and the `labels` of the `sure` rows.
 
     A row counts for its likeliest class if it passes any class's threshold, which is the mean
-    probability of that class over the rows labelled with it. Any other row keeps its label.
+    probability of that class over the rows labelled with it.
     """
     classes = probabilities.shape[1]
     given = np.bincount(labels, minlength=classes)
@@ -46,4 +47,14 @@ def confident_joint(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, 
     counts = np.bincount(true[sure] * classes + labels[sure], minlength=classes**2)
     counts = counts.reshape(classes, classes)
     np.fill_diagonal(counts, counts.diagonal().clip(1))
-    return {"counts": counts / counts.sum(0) * given, "labels": np.where(sure, true, labels)}
+    return {"counts": counts / counts.sum(0) * given, "labels": true, "sure": sure}
+
+
+def confident_chances(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Each row's true class where it is confident, and elsewhere that of its label in general.
+
+    Summed by label, they give the confident joint.
+    """
+    joint, classes = confident_joint(labels, probabilities), probabilities.shape[1]
+    in_general = np.nan_to_num(row_shares(joint["counts"].T))[labels]
+    return np.where(joint["sure"][:, None], np.eye(classes)[joint["labels"]], in_general)

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from noisyag_core.stats.counts import NONE, one_hot
 from noisyag_core.stats.votes import Votes
 
 _PRIOR = 2.0
 """How many labels' worth of weight the annotator's overall accuracy has in each row."""
+_FEWEST_FOR_RULE = 10
 _CELLS = 2_000_000
 """The most item-by-class cells that are held at once."""
 
@@ -50,24 +51,15 @@ class DawidSkene:
     def posterior(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([softmax(scores, 1) for _, scores in self._scores(rows)])
 
-    def expected_counts(self, labels: np.ndarray) -> np.ndarray:
-        """How many items of each true class are expected to carry each of these labels."""
-        rows = np.flatnonzero((labels != NONE) & (np.diff(self.votes.indptr) > 0))
-        counts = np.zeros((len(self.log_prior),) * 2)
-        for part, scores in self._scores(rows):
-            counts += one_hot(labels[rows[part]], len(counts)).T @ softmax(scores, 1)
-        return counts.T
-
-    def without_own(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each annotation, the consensus of the item's other labels and its probability."""
+    def without_own(self) -> np.ndarray:
+        """For each annotation, the consensus of the item's other labels, or -1."""
         sizes = np.diff(self.votes.indptr)
         rows = np.repeat(np.arange(len(sizes)), sizes)
         shared = np.flatnonzero(sizes[rows] > 1)
-        labels, confidence = np.full(len(rows), NONE), np.zeros(len(rows))
+        labels = np.full(len(rows), NONE)
         for part, scores in self._scores(rows[shared]):
-            others = softmax(scores - self.log_likelihood[self.pair[shared[part]]], 1)
-            labels[shared[part]], confidence[shared[part]] = others.argmax(1), others.max(1)
-        return labels, confidence
+            labels[shared[part]] = (scores - self.log_likelihood[self.pair[shared[part]]]).argmax(1)
+        return labels
 
 
 def fit(given: Votes) -> DawidSkene:
@@ -76,13 +68,17 @@ def fit(given: Votes) -> DawidSkene:
     pairs, pair = np.unique(annotators * classes + labels, return_inverse=True)
     owner, said = np.divmod(pairs, classes)
     votes = sparse.csr_array((np.ones(len(rows)), (rows, pair)), shape=(given.n_items, len(pairs)))
-    shared = np.flatnonzero(given.per_item >= (2 if given.overlap else 1))
-    fitted = votes[shared[:: -(-len(shared) * classes // (5 * _CELLS))]]
-    owners = one_hot(owner, given.n_annotators)
-    right = (np.arange(len(pairs)), said)
+    owners, right = one_hot(owner, given.n_annotators), (np.arange(len(pairs)), said)
+    rules = _rules(owner, np.bincount(pair))
+    fewest = 2 if given.enough_overlap and not rules.any() else 1
+    shared = np.flatnonzero(given.per_item >= fewest)
+    stride = -(-len(shared) * classes // (5 * _CELLS))
+    fitted = votes[shared[::stride]]
+    alone = np.bincount(pair, given.per_item[rows] < fewest) / stride
 
     posterior = (fitted @ one_hot(said, classes)).toarray()
     posterior /= posterior.sum(1, keepdims=True)
+    log_prior = np.zeros(classes)
     for _ in range(100):
         counts = fitted.T @ posterior
         totals = owners.T @ counts
@@ -92,8 +88,19 @@ def fit(given: Votes) -> DawidSkene:
         expected = np.repeat((1 - accuracy)[:, None] / max(1, classes - 1), classes, axis=1)
         expected[right] = accuracy
         log_likelihood = np.log((counts + _PRIOR * expected) / (totals[owner] + _PRIOR))
-        log_prior = np.log((posterior.sum(0) + 1) / (len(posterior) + classes))
-        last, posterior = posterior, softmax(fitted @ log_likelihood + log_prior, 1)
+        # The items with one vote were seldom picked at random, so the prior counts them too.
+        sizes = posterior.sum(0)
+        everything = sizes + alone @ softmax(log_likelihood + log_prior, 1)
+        log_prior = np.log((everything + 1) / (everything.sum() + classes))
+        # A rule's silence is evidence too, which every item gets and a firing then takes back.
+        fires = (counts[rules] + 0.5) / (sizes + 1)
+        log_likelihood[rules], silence = logit(fires), np.log1p(-fires).sum(0)
+        last, posterior = posterior, softmax(fitted @ log_likelihood + log_prior + silence, 1)
         if np.abs(posterior - last).sum(1).mean() < 1e-4:
             break
-    return DawidSkene(votes, log_likelihood, log_prior, pair)
+    return DawidSkene(votes, log_likelihood, log_prior + silence, pair)
+
+
+def _rules(owner: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """Marks the pairs whose annotator gives one class or abstains, as a labelling rule does."""
+    return (np.bincount(owner)[owner] == 1) & (uses >= _FEWEST_FOR_RULE)

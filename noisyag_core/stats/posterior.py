@@ -1,50 +1,70 @@
-"""Each item's chance of belonging to each class, from the evidence and from any trusted rows.
+"""Each item's chance of belonging to each class, from the evidence and from any checks.
 
 A class's score is a weighted sum of terms. The weights are shared by all classes, so a few
-trusted rows can fit them however many classes there are. With none, the weights are `PRIOR`.
+checks can fit them however many classes there are. With none, the weights are `PRIOR`.
 """
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.evidence import centred
+from noisyag_core.stats.counts import NONE, row_shares
+from noisyag_core.stats.evidence import Evidence
 from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.synthesis import uniform
 
-PRIOR = {"model": 1.0, "neighbours": 0.7, "votes": 0.7, "common": -0.75, "label": 2.0}
+PRIOR = {
+    "model": 1.0,
+    "neighbours": 0.7,
+    "votes": 0.7,
+    "common": -0.75,
+    "label": 2.0,
+    "centres": 0.0,
+}
+TEMPER = 0.45
+"""The sources repeat each other's mistakes, so the prior weights are too sure by this factor."""
 LEARNED = {"class": 2.0, "mistake": 2.0}
 PULL = 2.0
 """How many rows' worth of evidence it takes to move a weight from its prior."""
 RIDGE = 1.5
 WIDTH = 0.5
-_MOST_TRUSTED = 2_000
+_TYPICAL_ERROR = 0.2
+"""With no other evidence, a label counts as one vote that is wrong this often."""
+_MOST_CHECKS = 2_000
 
 
-def posterior(
-    evidence: dict[str, np.ndarray], points: np.ndarray, labels: np.ndarray, known: np.ndarray
-) -> np.ndarray:
-    """Shaped (items, classes). A trusted item's row is certain.
+def posterior(evidence: Evidence, known: np.ndarray) -> np.ndarray:
+    """Shaped (items, classes). A checked item's row is certain. `known` is -1 for the others."""
+    return with_known(left_out(evidence, known), known)
 
-    Args:
-        evidence: Class probabilities of each item, by source.
-        known: The class of each trusted item, and -1 for every other.
-    """
-    classes = next(iter(evidence.values())).shape[1]
+
+def with_known(chances: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return np.where(known[:, None] == NONE, chances, known[:, None] == np.arange(chances.shape[1]))
+
+
+def tempered(chances: np.ndarray) -> np.ndarray:
+    """Chances that no check has shaped, made as unsure as they should be."""
+    return row_shares(chances**TEMPER)
+
+
+def left_out(evidence: Evidence, known: np.ndarray) -> np.ndarray:
+    """The same, but each checked item gets the chances that it would have without its check."""
+    labels, classes = evidence.labels, evidence.classes
     one_hot = np.eye(classes, dtype=np.float32)
-    terms = {name: np.log(shares + 1e-3) for name, shares in evidence.items()}
+    sources = evidence.sources or {"votes": uniform(classes, _TYPICAL_ERROR)[labels]}
+    terms = {name: np.log(shares + 1e-3) for name, shares in sources.items()}
     if "model" in terms:
         terms["common"] = np.log(np.bincount(labels, minlength=classes) + len(labels) / classes / 2)
     terms["label"] = one_hot[labels]
-    weights = {name: PRIOR[name] for name in terms}
+    chances = _combine(terms, {name: PRIOR[name] for name in terms})
+    if (known == NONE).all():
+        return chances
+    fitted = sample(np.flatnonzero(known != NONE), _MOST_CHECKS, stream(0, "fitted"))
+    start = {name: TEMPER * PRIOR[name] for name in terms} | LEARNED
+    terms |= _spread(evidence.points, labels, fitted, one_hot[known[fitted]], tempered(chances))
+    weights, own = _fit(terms, start, fitted, known[fitted])
     chances = _combine(terms, weights)
-
-    trusted = np.flatnonzero(known != NONE)
-    if len(trusted):
-        fitted = sample(trusted, _MOST_TRUSTED, stream(0, "fitted"))
-        terms |= _spread(centred(points), labels, fitted, one_hot[known[fitted]], chances)
-        chances = _combine(terms, _fit(terms, weights | LEARNED, fitted, known[fitted]))
-        chances[trusted] = one_hot[known[trusted]]
+    chances[fitted] = own
     return chances
 
 
@@ -59,15 +79,16 @@ def _spread(
     truth: np.ndarray,
     chances: np.ndarray,
 ) -> dict[str, np.ndarray]:
-    """Carry what the trusted rows show to similar texts, by kernel ridge regression.
+    """Carry what the checks show to similar texts, by kernel ridge regression.
 
-    `class` is their class. `mistake` is how the untrusted estimate errs on texts with the same
-    label. A trusted row gets the value that it would have if it were left out.
+    `class` is their class. `mistake` is how the estimate without checks errs on texts with the same
+    label. A checked item gets the value that it would have if it were left out.
     """
 
     def kernels(rows: slice | np.ndarray) -> dict[str, np.ndarray]:
         alike = np.exp((points[rows] @ points[fitted].T - 1) / WIDTH)
-        return {"class": 4 * alike, "mistake": alike * (1 + (labels[rows, None] == labels[fitted]))}
+        same = labels[rows, None] == labels[fitted]
+        return {"class": 4 * alike, "mistake": alike * (1 + same)}
 
     targets = {"class": truth - truth.mean(0), "mistake": truth - chances[fitted]}
     inverses = {
@@ -86,19 +107,32 @@ def _spread(
 
 def _fit(
     terms: dict[str, np.ndarray], prior: dict[str, float], rows: np.ndarray, truth: np.ndarray
-) -> dict[str, float]:
+) -> tuple[dict[str, float], np.ndarray]:
+    """The weights, and each row's chances under the weights that the other rows would give."""
     shape = terms["label"].shape
-    table = np.stack(
-        [np.broadcast_to(terms[name], shape)[rows] for name in prior], axis=-1, dtype=float
-    )
+    table = np.stack([np.broadcast_to(terms[name], shape)[rows] for name in prior], -1, dtype=float)
     start, chosen = np.array([*prior.values()]), (np.arange(len(rows)), truth)
-    pull = PULL / start**2
+    pull = PULL / np.abs(start).clip(0.5) ** 2
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs, moved = log_softmax(table @ weights, axis=1), weights - start
         slope = np.einsum("rc,rcw->w", np.exp(logs), table) - table[chosen].sum(0)
         return pull @ moved**2 / 2 - logs[chosen].sum(), slope + pull * moved
 
-    return dict(
-        zip(prior, minimize(loss, start, jac=True, method="L-BFGS-B").x.tolist(), strict=True)
-    )
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B").x
+    # One Newton step takes each row out of the fit.
+    chances = softmax(table @ weights, axis=1)
+    spread = table - np.einsum("rc,rcw->rw", chances, table)[:, None]
+    curvature = np.einsum("rc,rcv,rcw->rvw", chances, spread, spread)
+    others = curvature.sum(0) + np.diag(pull) - curvature
+    without = weights - np.linalg.solve(others, spread[chosen][..., None])[..., 0]
+    own = softmax(np.einsum("rcw,rw->rc", table, without), axis=1)
+    return dict(zip(prior, weights.tolist(), strict=True)), own
+
+
+def suspicion(chances: np.ndarray, labels: np.ndarray, ordered: bool = False) -> np.ndarray:
+    """The chance that each label is wrong. On a scale, the share of it that a label is off by."""
+    if not ordered:
+        return 1 - chances[np.arange(len(labels)), labels]
+    steps = np.arange(chances.shape[1])
+    return (chances * abs(steps - labels[:, None])).sum(1) / steps[-1]

@@ -1,12 +1,14 @@
 """The labels that annotators gave, and ways to pick one of them for each item."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from noisyag_core.stats.counts import NONE
+
+FEWEST_SHARED = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,16 @@ class Votes:
     def overlap(self) -> bool:
         """Whether any item has two votes."""
         return bool((self.per_item > 1).any())
+
+    @cached_property
+    def enough_overlap(self) -> bool:
+        """Whether enough items have two votes to show how reliable the annotators are."""
+        return bool((self.per_item > 1).sum() >= FEWEST_SHARED)
+
+    def subset(self, kept: np.ndarray) -> "Votes":
+        """Only these votes, over the same items, annotators and classes."""
+        rows, annotators, labels = (each[kept] for each in self)
+        return replace(self, rows=rows, annotators=annotators, labels=labels)
 
     @cached_property
     def support(self) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.truth import gold_suffices
+from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs import launch, listing
 from noisyag_core.runs.listing import Known, list_runs
 from noisyag_core.runs.run import Run

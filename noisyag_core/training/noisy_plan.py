@@ -7,14 +7,21 @@ import numpy as np
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels import splits, truth
-from noisyag_core.labels.decisions import Review, read_review
-from noisyag_core.labels.label_sets import REVIEWED, label_set, parse
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels import sampling, splits, truth
+from noisyag_core.labels.checks import Checks, read_checks
+from noisyag_core.labels.label_sets import CONSENSUS, REVIEWED, label_set, parse
+from noisyag_core.labels.types import Draw, LabelSet
 from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.training.methods.registry import Entry
-from noisyag_core.training.plan import Plan, all_gold, data_notes, padded, test_rows
+from noisyag_core.training.plan import (
+    FEWEST_TO_SCORE,
+    Plan,
+    all_gold,
+    data_notes,
+    padded,
+    test_rows,
+)
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 
@@ -43,12 +50,16 @@ class _Allowed(NamedTuple):
 def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = False) -> Plan:
     """A user's `own` method declares no needs, and reads whatever trusted rows it is given."""
     need_texts(dataset, "Training")
-    given = label_set(dataset, config.labels, config.seed_of_labels)
+    review = read_checks(dataset)
+    reserved = sampling.reserved(review)
+    held_out = splits.held_out_for_test(dataset, dataset.text_groups, config.seed)
+    hidden = np.union1d(reserved, np.flatnonzero(held_out & (sampling.trusted(review) != NONE)))
+    given = label_set(dataset, config.labels, Draw(config.seed_of_labels, 0, (*hidden.tolist(),)))
     rate_is_set = entry.needs == "noise rate" and "noise_rate" in config.options
-    needs, review = "none" if rate_is_set else entry.needs, read_review(dataset)
-    rows = _split(config, review, given.labels, needs)
+    needs = "none" if rate_is_set else entry.needs
+    rows = _split(config, review, held_out, given.labels, needs)
     labels, gold = padded(dataset, given.labels), all_gold(dataset)
-    gold[rows.decided] = review.checked[rows.decided]
+    gold[rows.decided] = review.decided[rows.decided]
     if len(np.unique(labels[rows.train])) < 2:
         raise InputError(
             f"Training needs labelled texts of two classes or more, and {quoted(given.name)} has "
@@ -70,15 +81,21 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         else:
             options["noise_rate"] = noise_rate(counts)
 
-    allowed = _allowed(config, rows, needs, own)
+    allowed = _allowed(config, dataset, rows, needs, own)
     by_gold = allowed.selected_on in ("trusted", "dev")
     seen = len(np.union1d(allowed.reads, allowed.selection) if by_gold else allowed.reads)
-    estimated = None if given.name == "dawid-skene" else given.estimated
-    notes = [*given.notes, *data_notes(dataset, rows.test), *_scoring_notes(given, estimated)]
+    estimated, tested = given.estimated, reserved if _enough(reserved) else reserved[:0]
+    notes = [
+        *given.notes,
+        *data_notes(dataset, rows.test, len(reserved)),
+        *_scoring_notes(given, estimated),
+    ]
     if len(allowed.reads):
         notes += splits.missing_classes(dataset, labels[rows.train], gold[allowed.reads])
     depends_on_review = (
-        len(rows.decided) or len(review.reserved) or parse(given.name).contains(REVIEWED)
+        len(rows.decided)
+        or len(reserved)
+        or (review.log and any(map(parse(given.name).contains, (REVIEWED, CONSENSUS))))
     )
     return Plan(
         labels=labels,
@@ -91,9 +108,10 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
         answers=(gold if by_gold else labels)[allowed.selection],
         dev_select=allowed.dev_select,
         dev_eval=allowed.dev_eval,
-        test_gold=review.checked[review.reserved],
+        test_gold=review.decided[tested],
+        test_weights=sampling.reserved_weights(review) if len(tested) else None,
         matrix=matrix,
-        review=storage.fingerprint(review.checked) if depends_on_review else "",
+        review=storage.fingerprint(review.decided) if depends_on_review else "",
         options=options,
         selected_on=allowed.selected_on,
         gold_used=f"{seen} rows" if seen else "none" if needs == "rows" else needs,
@@ -102,28 +120,31 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
     )
 
 
-def _split(config: TrainConfig, review: Review, labels: np.ndarray, needs: str) -> _Rows:
+def _enough(reserved: np.ndarray) -> bool:
+    return len(reserved) >= FEWEST_TO_SCORE
+
+
+def _split(
+    config: TrainConfig, review: Checks, held_out: np.ndarray, labels: np.ndarray, needs: str
+) -> _Rows:
     """The test rows are drawn first, then the trusted rows, and then the validation rows.
 
     Unless a number of trusted rows is asked for, a reviewer's decisions are trusted rows too.
     """
     dataset = review.dataset
-    groups = splits.text_groups(dataset)
-    held_out = splits.held_out_for_test(dataset, groups, config.seed)
-    test = np.concatenate([review.reserved, test_rows(dataset, held_out)])
-    usable = (
-        (labels != NONE) & (groups != NONE) & ~held_out & ~np.isin(groups, groups[review.reserved])
-    )
+    groups, reserved = dataset.text_groups, sampling.reserved(review)
+    test = reserved if _enough(reserved) else test_rows(dataset, held_out)
+    usable = (labels != NONE) & (groups != NONE) & ~held_out & ~np.isin(groups, groups[reserved])
     validation = np.isin(np.arange(len(dataset)), dataset.validation)
     candidates = usable & ~validation & (dataset.gold != NONE)
     as_dev = needs == "dev" and not len(dataset.dev)
     count, decided = config.trusted, splits.no_rows()
     if count is None and (as_dev or needs == "rows" or config.select_on == "trusted"):
-        decided = review.trusted[(usable & ~validation)[review.trusted]]
+        decided = np.flatnonzero(usable & ~validation & (review.decided != NONE))
         count = splits.default_trusted(candidates, usable, len(decided))
-    trusted = np.union1d(splits.draw_trusted(candidates, count or 0, config.seed), decided)
+    trusted = np.union1d(splits.draw_trusted(candidates, count or 0, config.seed, dataset), decided)
     if not validation.any():
-        validation = splits.draw_validation(groups, usable, trusted, config.seed)
+        validation = splits.draw_validation(groups, usable, trusted, config.seed, dataset)
     train = usable & ~validation & ~np.isin(groups, groups[trusted] if as_dev else [])
     dev = len(dataset) + np.arange(len(dataset.dev))
     return _Rows(
@@ -131,7 +152,7 @@ def _split(config: TrainConfig, review: Review, labels: np.ndarray, needs: str) 
     )
 
 
-def _allowed(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Allowed:
+def _allowed(config: TrainConfig, dataset: Dataset, rows: _Rows, needs: str, own: bool) -> _Allowed:
     nothing = dev_select = dev_eval = splits.no_rows()
     reads = rows.trusted if needs != "none" or own else nothing
     choices = {"noisy validation": rows.validation, "trusted": rows.trusted, "dev": rows.dev}
@@ -141,7 +162,7 @@ def _allowed(config: TrainConfig, rows: _Rows, needs: str, own: bool) -> _Allowe
     elif needs == "dev":
         usual = "dev" if len(rows.dev) else "trusted"
         reads = choices[usual]
-        dev_select, dev_eval = splits.halves(reads, config.seed)
+        dev_select, dev_eval = splits.halves(reads, config.seed, dataset)
         choices[usual] = dev_eval
     selected_on = config.select_on or usual
     selection = choices.get(selected_on, nothing)
@@ -157,7 +178,5 @@ def _scoring_notes(given: LabelSet, estimated: truth.Truth | None) -> list[str]:
     if not given.measured.counts.any():
         notes.append("Without gold, Set1 to Set6 cannot be measured.")
     if estimated:
-        notes.append(truth.caveat(estimated.name))
-    elif given.estimated:
-        notes.append("These labels are the consensus, so their mistakes cannot be estimated.")
+        notes.append(f"Set1 to Set6 rest on a guess at each item's true class ({estimated.name}).")
     return notes

@@ -11,13 +11,16 @@ import numpy as np
 
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.labels import splits
-from noisyag_core.labels.decisions import FEWEST_FOR_TEST
+from noisyag_core.labels.splits import FEWEST_FOR_TEST
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import SelectOn
 from noisyag_core.training.record import RunRecord
 from noisyag_core.wording import counted
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import Job
+
+FEWEST_TO_SCORE = 20
+"""An accuracy on fewer test items says nothing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,7 @@ class Plan:
         estimate: What stands in for gold when scoring, and -1 elsewhere.
         selection, answers: The rows that choose the checkpoint, and what counts as right on them.
         test_gold: A reviewer's classes for the test rows, where they come from a review.
+        test_weights: How many items each of those stands for.
         options: The method's options, with every default filled in.
         review: A hash of the reviewer's decisions, if the run depends on them.
     """
@@ -46,6 +50,7 @@ class Plan:
     dev_select: np.ndarray = field(default_factory=splits.no_rows)
     dev_eval: np.ndarray = field(default_factory=splits.no_rows)
     test_gold: np.ndarray = field(default_factory=splits.no_rows)
+    test_weights: np.ndarray | None = None
     matrix: np.ndarray | None = None
     options: dict[str, Any]
     selected_on: SelectOn
@@ -71,13 +76,15 @@ class Plan:
 
     def facts(self) -> dict[str, Any]:
         return {
-            k: v for k, v in vars(self).items() if k != "matrix" and not isinstance(v, np.ndarray)
+            k: v
+            for k, v in vars(self).items()
+            if k not in ("matrix", "test_weights") and not isinstance(v, np.ndarray)
         }
 
     def save(self, folder: Path) -> None:
         """Each array takes the narrowest signed type that holds it, since a sweep has thousands."""
         arrays = {
-            k: a if k == "matrix" else a.astype(np.min_scalar_type(-a.max(initial=0) - 1))
+            k: a if a.dtype.kind == "f" else a.astype(np.min_scalar_type(-a.max(initial=0) - 1))
             for k, a in vars(self).items()
             if isinstance(a, np.ndarray)
         }
@@ -87,7 +94,7 @@ class Plan:
     def load(cls, job: Job) -> "Plan":
         stored = storage.read_arrays(job.folder / "plan.safetensors")
         arrays: dict[str, Any] = {
-            k: a if k == "matrix" else a.astype(np.int64) for k, a in stored.items()
+            k: a if a.dtype.kind == "f" else a.astype(np.int64) for k, a in stored.items()
         }
         facts = RunRecord.of(job).model_dump(include={each.name for each in fields(cls)})
         return cls(**facts, **arrays)
@@ -107,10 +114,15 @@ def test_rows(dataset: Dataset, held_out: np.ndarray) -> np.ndarray:
     return np.concatenate([np.flatnonzero(held_out & (dataset.gold != NONE)), from_file])
 
 
-def data_notes(dataset: Dataset, test: np.ndarray) -> list[str]:
+def data_notes(dataset: Dataset, test: np.ndarray, reserved: int = 0) -> list[str]:
     """Whether the data is simulated, and where its test rows are from."""
     notes = list(dataset.notes) if dataset.simulated else []
-    if not len(test):
+    if reserved and not len(test):
+        notes.append(
+            f"There are too few test items: the review has set aside {reserved}, and a test "
+            f"accuracy needs {FEWEST_TO_SCORE}. Every second check to measure adds one."
+        )
+    elif not len(test):
         notes.append(
             f"There is no test file and fewer than {FEWEST_FOR_TEST} texts have gold, "
             "so the test accuracy is unknown."

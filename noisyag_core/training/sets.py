@@ -23,8 +23,10 @@ ACCURACIES = {
 Accuracies = dict[str, float | None]
 
 
-def accuracy(predicted: np.ndarray, wanted: np.ndarray) -> float | None:
-    return float((predicted == wanted).mean()) if len(wanted) else None
+def accuracy(
+    predicted: np.ndarray, wanted: np.ndarray, weights: np.ndarray | None = None
+) -> float | None:
+    return float(np.average(predicted == wanted, weights=weights)) if len(wanted) else None
 
 
 class Sets:
@@ -67,6 +69,8 @@ class Scorer:
         lacks_gold = plan.reference or not any(self.measured.sizes)
         self.given = Sets(plan, plan.labels, most) if lacks_gold else None
         self.test = sample(plan.test, most + most // 3 if most else len(gold), stream(0, "probe"))
+        weights = plan.test_weights
+        self.weights = None if weights is None else weights[np.isin(plan.test, self.test)]
         views = [view for view in (self.measured, self.estimated, self.given) if view]
         self.rows = np.unique(np.concatenate([self.test, *(r for v in views for r in v.rows)]))
 
@@ -80,6 +84,6 @@ class Scorer:
             scores |= {name: given[name] for name in ("noisy_train", "noisy_validation")}
         return {
             **scores,
-            "test": accuracy(predicted[self.test], self.gold[self.test]),
+            "test": accuracy(predicted[self.test], self.gold[self.test], self.weights),
             "estimated": self.estimated and self.estimated.score(predicted),
         }

@@ -3,34 +3,42 @@
 from dataclasses import dataclass
 
 from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotators
-from noisyag_core.analysis.noise import NoiseResult, analyse_noise
+from noisyag_core.analysis.estimate import Estimate, estimate
+from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs.listing import list_runs
-from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import figure, percent
+from noisyag_core.wording import figure, percent, spanned
 
 
 @dataclass(frozen=True)
 class Overview:
     dataset: Dataset
+    estimate: Estimate
     noise: NoiseResult
     annotators: AnnotatorsResult
 
     @property
     def figures(self) -> dict[str, str]:
-        dataset, estimated = self.dataset, self.noise.label_set.estimated
+        dataset = self.dataset
         return {
             "Items": f"{len(dataset):,}",
             "Classes": f"{len(dataset.classes):,}",
             "Annotators": f"{len(dataset.annotators):,}",
-            "With gold": percent(float((dataset.gold != NONE).mean()), 0),
-            "Estimated noise" if estimated else "Noise rate": percent(self.noise.rate),
+            "Checked": f"{self.estimate.checks:,}",
+            "Error rate": percent(self.noise.rate) if self.estimate.is_measured else "–",
             "Agreement (α)": figure(self.annotators.agreement.figures["krippendorff_alpha"], 2),
         }
 
     @property
+    def captions(self) -> dict[str, str]:
+        rate = self.estimate.noise_rate
+        if not (rate and self.estimate.is_measured):
+            return {"Error rate": "not measured"}
+        return {"Error rate": spanned(rate, 0) if rate.half_width else "exact"}
+
+    @property
     def training_finding(self) -> str:
-        for run in list_runs(self.dataset.name, "train"):
+        for run in list_runs(self.dataset, "train"):
             if run.config.labels == self.noise.label_set.name and run.status == "done":
                 return run.finding
         return (
@@ -40,4 +48,7 @@ class Overview:
 
 
 def overview(dataset: Dataset, labels: str, seed: int = 0) -> Overview:
-    return Overview(dataset, analyse_noise(dataset, labels, seed=seed), analyse_annotators(dataset))
+    found = estimate(dataset, labels, seed=seed)
+    return Overview(
+        dataset, found, NoiseResult(found.label_set, found), analyse_annotators(dataset)
+    )

@@ -14,17 +14,20 @@ from plotly.offline import get_plotlyjs
 
 from noisyag_core.analysis.dependence import analyse_dependence
 from noisyag_core.analysis.noise import given_noise, synthetic_noise
+from noisyag_core.analysis.review import progress_of
 from noisyag_core.analysis.suspects import find_suspects
 from noisyag_core.analysis.text_map import map_of
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
-from noisyag_core.data.vectors import TFIDF
+from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
+from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.label_sets import default_label_set
 from noisyag_core.runs import history, listing
+from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.runs.sweeps import compare, tables
-from noisyag_core.views.charts import annotators, dependence, noise, training
+from noisyag_core.views.charts import annotators, dependence, noise, review, training
 from noisyag_core.views.charts.heatmaps import most_confused
 from noisyag_core.views.charts.style import SAVING
 from noisyag_core.views.overview import Overview, overview
@@ -37,27 +40,33 @@ _LIBRARIES = ("noisyag", "numpy", "scipy", "scikit-learn", "pandas", "torch", "t
 
 
 def build_report(
-    dataset: Dataset | str, labels: str | None = None, *, features: str = TFIDF, seed: int = 0
+    dataset: Dataset | str,
+    labels: str | None = None,
+    *,
+    features: Features | None = None,
+    seed: int = 0,
 ) -> str:
     """The findings, the charts, the top suspects and the finished runs, as one HTML page.
 
     Args:
         dataset: A dataset, or its name.
         labels: The label set. By default, the dashboard's first.
-        features: `tfidf`, or an encoder such as `minilm`.
+        features: Those of the dependence test and the ranking. By default, the review's.
 
     Example:
         >>> "<h2>Annotators</h2>" in noisyag.build_report("demo")
         True
     """
     dataset = load_dataset(dataset)
+    features = review_features(dataset, features)
     found = overview(dataset, labels or default_label_set(dataset), seed)
     sections: dict[str, Callable[[Overview, str, int], Iterator[Part]]] = {
         "Overview": _overview,
+        "The review": _review,
         "Annotators": _annotators,
         "Noise": _noise,
         "Dependence on the text": _dependence,
-        "The most suspect labels": _suspects,
+        "The most suspect unchecked labels": _suspects,
         "Runs": _runs,
         "To repeat this": _provenance,
     }
@@ -96,14 +105,29 @@ def _row(cells: tuple[object, ...], tag: str) -> str:
 def _overview(found: Overview, features: str, seed: int) -> Iterator[Part]:
     yield found.noise.finding
     yield pd.DataFrame([found.figures])
+    if found.estimate.basis == "checks":
+        yield review.intervals(found.estimate.table())
     yield [*found.dataset.notes, *found.noise.notes, found.dataset.credit]
     yield noise.class_sizes(found.noise)
+
+
+def _review(found: Overview, features: str, seed: int) -> Iterator[Part]:
+    progress = progress_of(found.dataset, found.noise.label_set.name, seed)
+    yield progress.finding
+    if len(history := progress.history()):
+        if history["low"].notna().any():
+            yield review.narrowing(history)
+        yield review.errors_found(history)
+    if gain := did_it_help(list_runs(found.dataset, "train"), found.noise.label_set.name):
+        yield gain
 
 
 def _annotators(found: Overview, features: str, seed: int) -> Iterator[Part]:
     result = found.annotators
     yield result.finding
     yield list(result.notes)
+    if len(flagged := result.table().query("flag != ''")):
+        yield flagged
     if result.scores.table["scored"].any():
         chosen = [result.dataset.annotators.index(n) for n in annotators.telling_annotators(result)]
         yield annotators.confusions(result, chosen, most_confused(result.pooled_confusion()))
@@ -117,9 +141,10 @@ def _annotators(found: Overview, features: str, seed: int) -> Iterator[Part]:
 def _noise(found: Overview, features: str, seed: int) -> Iterator[Part]:
     own, labels = found.noise, found.noise.label_set.name
     synthetic = synthetic_noise(found.dataset, labels, own.rate or 0.0, seed)
-    yield noise.matrices(given_noise(found.dataset, labels, seed), most_confused(own.counts))
+    if given := [each for each in given_noise(found.dataset, labels, seed) if each.counts.any()]:
+        yield noise.matrices(given, most_confused(own.counts))
     yield noise.matrices(synthetic, most_confused(own.counts))
-    yield ["The second row is simulated: the label set's synthetic twin, and other kinds of noise."]
+    yield ["The last row of matrices is simulated noise."]
 
 
 def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
@@ -139,11 +164,12 @@ def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
 def _suspects(found: Overview, features: str, seed: int) -> Iterator[Part]:
     result = find_suspects(found.dataset, found.noise.label_set.name, features=features, seed=seed)
     yield result.finding
-    yield result.table().head(TOP_SUSPECTS)
+    if len(top := result.unchecked(TOP_SUSPECTS)):
+        yield top
 
 
 def _runs(found: Overview, features: str, seed: int) -> Iterator[Part]:
-    runs = [run for run in list_runs(found.dataset.name) if run.status == "done"]
+    runs = [run for run in list_runs(found.dataset) if run.status == "done"]
     if not runs:
         yield ["No run on this dataset has finished."]
         return

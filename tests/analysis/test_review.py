@@ -1,196 +1,200 @@
+"""Handing out checks, taking them in, and training on them."""
+
 import html
-import re
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pandas as pd
 import pytest
-from helpers import INPUTS, add, crowd, demo_frame, run_here
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import cross_val_predict
+from helpers import add, answer, demo_frame, review, run_here, without_gold
+from visiting import said, visit
 
-from noisyag_core import (
-    analyse_annotators,
-    analyse_noise,
-    build_report,
-    find_suspects,
-    load_dataset,
-    remove_dataset,
-)
-from noisyag_core.analysis.review import Queue, open_queue
+import noisyag_core as noisyag
+from noisyag_core.analysis.review import next_card
 from noisyag_core.data.store import review_log
-from noisyag_core.data.vectors import features
-from noisyag_core.labels.decisions import Decision, Review, decide, read_review, undo
-from noisyag_core.labels.label_sets import default_label_set, label_set
-from noisyag_core.stats.posterior import posterior
+from noisyag_core.labels import checks, sampling
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.runs.gain import did_it_help
+from noisyag_core.runs.launch import draft
+from noisyag_core.training.config import TrainConfig
 
 
-def without_gold(size):
-    frame = demo_frame(size)
-    dataset = add(frame.drop(columns="gold"))
-    return dataset, frame["gold"].map(dataset.classes.index).to_numpy()
-
-
-def review(dataset, truth, count):
-    suspects = open_queue(dataset, "label", "tfidf").suspects
-    for _ in range(count):
-        card = Queue(suspects, read_review(dataset)).next()
-        decide(dataset, card.row, truth[card.row], card.source)
-    return open_queue(dataset, "label", "tfidf")
-
-
-def test_the_ranking_beats_cleanlab_on_real_labels(real):
-    from cleanlab.rank import get_label_quality_scores
-
-    dataset = real("noisyag/med_10k.csv")
-    labels = label_set(dataset, "med").labels
-    folds = cross_val_predict(
-        LogisticRegression(), features(dataset), labels, method="predict_proba"
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_round_trip_through_a_spreadsheet(cli, tmp_path, suffix):
+    frame = demo_frame(200).assign(item=lambda rows: "-X" + rows["item"])
+    truth, name = frame.set_index("item")["gold"], add(frame.drop(columns="gold")).name
+    path, read = (
+        tmp_path / f"next.{suffix}",
+        getattr(pd, "read_csv" if suffix == "csv" else "read_excel"),
     )
-    wrong, theirs = labels != dataset.gold, -get_label_quality_scores(labels, folds)
-    plain, taught = (find_suspects(dataset, "med", trusted=count).summary() for count in (0, 250))
-    for name, score, gain in (
-        ("auroc", roc_auc_score, 0.04),
-        ("average_precision", average_precision_score, 0.12),
-    ):
-        assert plain[name] >= score(wrong, theirs)
-        assert taught[name] >= score(wrong, theirs) + gain
+    hand_out = ("review", "next", name, "--labels", "label", "--count", 20, "--out", path)
+    cli(*hand_out)
+    table = read(path)
+    cli(*hand_out)
+    assert read(path).equals(table)
+    assert table.columns.tolist() == ["item", "text", "label", "suggested", "checked"]
+    assert table["suggested"].isna().tolist() == [True, False] * 10
+    assert (table["item"].nunique(), table["checked"].count()) == (20, 0)
 
-
-def test_the_file_and_the_gold_that_it_used(cli, tmp_path):
-    def ranked(frame, *flags):
-        cli("suspects", add(frame).name, "--labels", "label", "--out", tmp_path / "out.csv", *flags)
-        return pd.read_csv(tmp_path / "out.csv", dtype={"item": str})
-
-    frame = demo_frame(500)
-    plain = ranked(frame)
-    assert plain.columns.tolist() == ["item", "text", "label", "suggested", "score", "trusted"]
-    assert plain["score"].is_monotonic_decreasing
-    assert (len(plain), plain["trusted"].sum()) == (500, 0)
-    assert plain.equals(ranked(frame.drop(columns="gold")))
-
-    taught = ranked(frame, "--trusted", 40)
-    trusted = frame["item"].isin(taught.query("trusted == 1")["item"])
-    assert trusted.sum() == 40
-    assert taught.equals(
-        ranked(frame.assign(gold=frame["gold"].where(trusted, "World")), "--trusted", 40)
+    table["checked"] = table["item"].str.lstrip("'").map(truth).str.upper()[:15]
+    table.rename(columns=str.title)[::-1].to_csv(
+        answers := tmp_path / "answers.csv", sep=";", index=False
     )
+    assert cli("review", "import", name, answers) == {"added": 15, "skipped": 5, "notes": []}
+    assert cli("review", "import", name, answers)["added"] == 0
+    stored = read_checks(noisyag.load_dataset(name))
+    assert [each.how for each in stored.turns] == (["measure", "fix"] * 8)[:15]
+    assert not len(stored.skipped)
+
+    cli("review", "export", name, "--labels", "label", "--out", out := tmp_path / "out.jsonl")
+    exported = pd.read_json(out, lines=True).set_index("item")
+    assert exported.columns.tolist() == ["text", "label", "original", "checked"]
+    assert (exported["label"] == truth)[exported["checked"] == 1].tolist() == [True] * 15
+    assert "corrected labels" in cli("review", "import", name, out, exits=2)
 
 
-def test_votes_alone_rank_labels_without_texts():
-    frame, truth = crowd(2000, [0.6, 0.7, 0.95], 3, 1)
-    found = find_suspects(add(frame), "random")
-    assert roc_auc_score(found.labels != truth, found.scores) > 0.85
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (
+            {"item": ["1", "2"], "checked": ["World", "Wrold"]},
+            "'Wrold' for the item '2' is no class",
+        ),
+        ({"item": ["1", "nobody"], "checked": ["World", "World"]}, "no item 'nobody'"),
+        ({"item": ["1", "1"], "checked": ["World", "Sports"]}, "two different answers"),
+        ({"item": ["1"], "answer": ["World"]}, "needs the columns item and checked"),
+    ],
+)
+def test_a_table_with_a_mistake_adds_nothing(table, cause):
+    dataset, _ = without_gold(20)
+    with pytest.raises(noisyag.InputError, match=cause):
+        noisyag.add_checks(dataset, pd.DataFrame(table))
+    assert not read_checks(dataset).log
 
 
-@given(st.integers(2, 6), st.integers(0, 20), st.integers(0, 99))
-def test_chances_sum_to_one_and_respect_trusted_rows(classes, trusted, seed):
-    rng = np.random.default_rng(seed)
-    known = np.where(np.arange(20) < trusted, rng.integers(classes, size=20), -1)
-    evidence = {"model": rng.dirichlet([0.1] * classes, 20)}
-    chances = posterior(evidence, rng.normal(size=(20, 3)), rng.integers(classes, size=20), known)
-    assert chances.sum(1) == pytest.approx(1)
-    assert (chances[np.arange(trusted), known[:trusted]] == 1).all()
+def test_returning_only_the_errors_or_skipping_them_cannot_bias_the_rate():
+    for kept in ("only the errors", "all but the errors"):
+        dataset, truth = without_gold(600)
+        table = noisyag.next_checks(dataset, "label", 150, goal="measure")
+        table["checked"] = table["item"].map(truth)
+        wrong = table["checked"] != table["label"]
+        noisyag.add_checks(
+            dataset,
+            table[wrong]
+            if kept == "only the errors"
+            else table.assign(checked=table["checked"].mask(wrong)),
+        )
+        found, frame = noisyag.estimate(dataset, "label"), demo_frame(600)
+        if kept == "only the errors":
+            assert found.noise_rate.low is None
+        else:
+            assert (
+                found.noise_rate.low
+                < (frame["gold"] != frame["label"]).mean()
+                < found.noise_rate.high
+            )
+            assert any("both ways" in note for note in found.notes)
 
 
-def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
-    def score(labels, method):
-        return run_here(data="demo", labels=labels, method=method, epochs=2).summary()[
-            "test_accuracy"
-        ]
+def test_each_goal_does_its_job_best():
+    errors, widths = {}, {}
+    for goal in ("measure", "mixed", "fix"):
+        dataset, truth = without_gold(1000)
+        done = pd.concat([review(dataset, truth, 40, goal=goal) for _ in range(3)])
+        errors[goal] = (done["checked"] != done["label"]).sum()
+        widths[goal] = noisyag.estimate(dataset, "label").noise_rate.half_width
+    assert errors["fix"] > errors["mixed"] > errors["measure"]
+    assert widths["measure"] < widths["mixed"]
+    assert widths["fix"] is None
 
-    assert score("med", "guided") > score("med", "wn") + 0.15
-    assert score("uniform:0.2", "guided") > 0.99
 
-
-def test_decisions_survive_a_torn_write_and_many_writers():
+def test_the_log_survives_a_torn_write_a_bad_line_and_many_writers():
     dataset, _ = without_gold(100)
-    first = decide(dataset, 0, 1, "suspect")
+    first = answer(dataset, 0, 1)
     with review_log(dataset).open("a") as file:
-        file.write('{"format": 1, "id": "to')
-    assert read_review(dataset).decisions == (first,)
+        file.write('not JSON\n{"format": 2, "id": "x"}\n{"format": 2, "id": "to')
+    assert (read_checks(dataset).log, read_checks(dataset).bad_lines) == ((first,), 2)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda row: decide(dataset, row, 2, "suspect"), range(40)))
-    assert (read_review(dataset).checked[:40] == 2).all()
-    undo(dataset, next(d for d in read_review(dataset).decisions[1:] if d.row == 0))
-    assert read_review(dataset).checked[0] == 1
-    remove_dataset(dataset.name)
+        later = list(pool.map(lambda row: answer(dataset, row, 2), range(40)))
+    assert (read_checks(dataset).decided[:40] == 2).all()
+    checks.undo(dataset, later[0].id)
+    assert read_checks(dataset).decided[0] == 1
+    noisyag.remove_dataset(dataset.name)
     assert not review_log(dataset).exists()
+    with pytest.raises(noisyag.InputError, match="removed or replaced"):
+        answer(dataset, 0, 1)
 
 
-def test_a_review_corrects_reranks_and_reserves_a_test_set():
-    dataset, truth = without_gold(1000)
-    labels, before = (
-        label_set(dataset, "label").labels.copy(),
-        find_suspects(dataset, "label").scores,
-    )
-    queue = review(dataset, truth, 120)
-    checked, reserved = queue.review.checked >= 0, queue.review.reserved
-    wrong = (labels != truth)[~checked]
-    assert roc_auc_score(wrong, queue.suspects.scores[~checked]) > roc_auc_score(
-        wrong, before[~checked]
-    )
-    assert (label_set(dataset, "reviewed:label").labels == np.where(checked, truth, labels)).all()
-    assert (label_set(load_dataset(dataset.name), "label").labels == labels).all()
-    assert queue.table()["item"].equals(dataset.items["item"])
+def test_a_card_waits_for_its_answer_and_comes_back_after_undo():
+    dataset, _ = without_gold(100)
+    given, ranking = label_set(dataset, "label"), noisyag.find_suspects(dataset, "label")
+    card = next_card(given, None, "mixed")
+    assert next_card(given, ranking, "mixed") == card
+    assert (card.request.how, card.suggested, card.reason) == ("measure", None, "")
+    checks.record(dataset, skip := card.request.answered(None))
+    assert next_card(given, ranking, "mixed").suggested is not None
+    assert next_card(given, ranking, "mixed", skipped=True).request.item == card.request.item
+    checks.undo(dataset, skip.id)
+    assert next_card(given, ranking, "mixed") == card
 
-    assert 12 <= len(reserved) <= 20
-    assert (queue.suspects.known[reserved] == -1).all()
-    for settings in ({}, {"labels": "reviewed:label"}, {"method": "guided"}):
-        run = run_here(data=dataset.name, steps=30, **settings)
+
+@pytest.mark.slow
+def test_undo_takes_only_this_tab_s_answers():
+    dataset, _ = without_gold(100)
+    app = visit("review", data=dataset.name)
+    for _ in range(2):
+        next(button for button in app.button if button.label == "Keep the label").click().run()
+    other = answer(dataset, 99, 0)
+    own = read_checks(dataset).log[:2]
+    for left in (own[:1], (), ()):
+        app.button(key="undo").click().run()
+        assert read_checks(dataset).log == (*left, other)
+
+
+@pytest.mark.slow
+def test_retraining_says_whether_it_helped():
+    dataset, truth = without_gold(1200)
+
+    def retrain():
+        settings = ({}, {"labels": "reviewed:label"}, {"method": "guided"})
+        return [run_here(data=dataset.name, steps=100, **each) for each in settings]
+
+    review(dataset, truth, 16)
+    runs = retrain()
+    assert [run.summary()["test_accuracy"] for run in runs] == [None] * 3
+    assert "too few test items" in did_it_help(runs)
+
+    review(dataset, truth, 280)
+    runs, reserved = retrain(), sampling.reserved(read_checks(dataset))
+    assert len(reserved) == 74
+    for run in runs:
         tested = run.predictions().query("split == 'test'")
         assert tested["item"].tolist() == dataset.items["item"][reserved].tolist()
-        assert (tested["gold"] == dataset.class_names(truth[reserved])).all()
+        assert tested["gold"].tolist() == tested["item"].map(truth).tolist()
         assert run.predictions()["item"].is_unique
-    assert run.summary()["gold_used"] == f"{120 - len(reserved)} rows"
+    assert runs[2].summary()["gold_used"] == f"{296 - 74} rows"
+    gain = did_it_help(runs)
+    assert gain.startswith("The review helped")
+    assert "on 74 test items" in gain
+    assert gain in said(visit("train", data=dataset.name, runs=[run.id for run in runs]), "finding")
+
+    report = noisyag.build_report(dataset)
+    assert html.escape(gain) in report
+    assert "Review has checked 296 labels" in report
+    checked = noisyag.corrected_labels(dataset, "label").query("checked == 1")["text"]
+    assert not any(
+        html.escape(text) in report.partition("suspect unchecked")[2] for text in checked
+    )
 
 
-def test_the_interval_covers_the_noise_that_is_left():
-    """The queue's suspects are all wrong here, so an estimate that used them would be far off."""
-    dataset, _ = without_gold(1000)
-    suspects, covered = find_suspects(dataset, "label"), 0
-    order, labels = read_review(dataset).order, suspects.labels
-    for seed in range(100):
-        wrong = np.random.default_rng(seed).random(1000) < 0.3
-        truth = (labels + wrong) % 4
-        picks = [(row, "suspect") for row in np.flatnonzero(wrong)[:120]]
-        picks += [(row, "random") for row in order if (row, "suspect") not in picks][:60]
-        made = tuple(Decision(str(row), row, truth[row], source) for row, source in picks)
-        _, low, high = Queue(suspects, Review(dataset, made)).remaining()
-        wrong[[row for row, _ in picks]] = False
-        covered += low <= wrong.mean() <= high
-    assert 90 <= covered < 100
+def test_a_consensus_to_train_on_does_not_learn_from_the_test_rows():
+    def labels(wrong_test_answers):
+        dataset, truth = without_gold(300)
+        table = noisyag.next_checks(dataset, "label", 60, goal="measure")
+        table["checked"] = (
+            table["item"].map(truth).mask(wrong_test_answers & (table.index % 2 == 0), "World")
+        )
+        noisyag.add_checks(dataset, table)
+        return draft(TrainConfig(data=dataset.name, labels="consensus")).plan.labels
 
-
-def test_the_report_has_every_part(cli, tmp_path):
-    name = add(demo_frame(600)).name
-    run = run_here(data=name, steps=20)
-    cli("report", name, "--out", tmp_path / "report.html", "--seed", 7)
-    body = (tmp_path / "report.html").read_text().partition("<body>")[2]
-    top = find_suspects(load_dataset(name), "label").table()["text"][0]
-    for expected in (
-        "are wrong",
-        "Cramér",
-        top,
-        run.id,
-        "<td>seed</td><td>7</td>",
-        "<td>torch</td>",
-    ):
-        assert expected in body
-    assert not re.search(r"<(script|link|img)[^>]*(src|href)=", body)
-
-
-@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.iterdir()))
-def test_every_awkward_file_gets_a_report(file):
-    dataset = add(INPUTS / file)
-    body = build_report(dataset).partition("<body>")[2]
-    sections = dict(re.findall(r"<h2>(.*?)</h2>(.*?)(?=<h2>|$)", body, re.S))
-    noise = analyse_noise(dataset, default_label_set(dataset))
-    assert html.escape(noise.finding) in sections["Overview"]
-    assert html.escape(analyse_annotators(dataset).finding) in sections["Annotators"]
-    assert dataset.digest in sections["To repeat this"]
-    assert all(re.search(r"<p[^>]*>\w|<table|plotly", part) for part in sections.values())
-    assert "<img" not in body
+    assert (labels(True) == labels(False)).all()

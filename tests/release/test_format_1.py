@@ -13,7 +13,8 @@ import pytest
 from helpers import work_on
 
 import noisyag_core as noisyag
-from noisyag_core.labels.decisions import read_review
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.sampling import reserved
 
 READ = json.loads(Path(__file__).with_name("format-1.json").read_text())
 
@@ -38,11 +39,17 @@ def test_a_label_set_keeps_its_draws(name):
 
 def test_the_review():
     dataset = noisyag.load_dataset("stories")
-    review, ids = read_review(dataset), dataset.items["item"]
-    decided = dict(zip(ids, dataset.class_names(review.checked), strict=True))
+    review, ids = read_checks(dataset), dataset.items["item"]
+    decided = dict(zip(ids, dataset.class_names(review.decided), strict=True))
     assert {item: name for item, name in decided.items() if name} == READ["checked"]
-    assert ids[review.audited].tolist() == READ["random picks"]
-    assert ids[review.reserved].tolist() == READ["test rows"]
+    draws = [each for each in review.turns if each.chance and each.label]
+    assert [each.item for each in draws] == [
+        i for i in READ["random picks"] if i in {d.item for d in draws}
+    ]
+    assert len(draws) >= len(READ["random picks"]) - 3  # Those had been decided as suspects.
+    assert [each.chance for each in draws[:2]] == [1 / 157, 1 / 153]
+    assert noisyag.estimate(dataset, "med").basis == "checks"
+    assert ids[reserved(review)].tolist() == READ["test rows"]
 
 
 @pytest.mark.slow

@@ -6,13 +6,22 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import torch
-from helpers import INPUTS, add, crowd, demo_frame, run_here, small, work_off_the_queue, work_on
+from helpers import (
+    INPUTS,
+    add,
+    answer,
+    crowd,
+    demo_frame,
+    run_here,
+    small,
+    work_off_the_queue,
+    work_on,
+)
 from playwright.sync_api import expect
 from serving import Server, browser_page, click_a_mark, open_page, settle
 from visiting import said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset
-from noisyag_core.labels.decisions import decide
 from noisyag_core.runs.launch import draft
 from noisyag_core.teaching import preparation, replay
 from noisyag_core.teaching.models import configs
@@ -84,7 +93,7 @@ def test_a_stopped_twin_does_not_hold_up_a_replay():
 
 def test_the_lesson_s_checked_labels_are_not_a_review_s():
     dataset = add(demo_frame(900))
-    decide(dataset, 0, 1, "suspect")
+    answer(dataset, 0, 1)
     assert draft(configs(dataset, "label", "tfidf")[2]).plan.gold_used == "250 rows"
 
 

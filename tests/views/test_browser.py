@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from serving import Server, browser, click_a_mark, new_page, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
-from noisyag_core.labels.decisions import read_review
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.views.ui.navigation import PAGES
 
 POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
@@ -131,7 +131,7 @@ def test_review_reload_and_retrain(server, page):
         tab.keyboard.press(key)
         expect(tab.locator(".said.passage")).not_to_have_text(shown)
         settle(tab)
-        assert len(read_review(dataset).decisions) == decisions
+        assert len(read_checks(dataset).decisions) == decisions
 
     url = f"{server.url}/review?data={dataset.name}"
     open_page(page, url)

@@ -22,7 +22,7 @@ def many_classes():
     return frame.assign(text=words[frame["item"]].to_numpy(), gold=truth[frame["item"]])
 
 
-@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.iterdir()))
+@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_awkward_files_get_a_finding_or_a_reason(file):
     name = add(INPUTS / file).name
     for page in PAGES:

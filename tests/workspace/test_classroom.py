@@ -6,14 +6,14 @@ from http.client import HTTPConnection
 from types import SimpleNamespace
 
 import pytest
-from helpers import INPUTS, add, demo_frame, run_here, small
+from helpers import INPUTS, add, answer, demo_frame, run_here, small
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page, settle
 from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import InputError
-from noisyag_core.labels import decisions
+from noisyag_core.labels import checks
 from noisyag_core.runs import launch, listing, visitors
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.ui.navigation import PAGES, SERVED
@@ -70,8 +70,9 @@ FORBIDDEN = {
     "cancel": lambda r: r.stopped.cancel(),
     "resume": lambda r: r.stopped.resume(),
     "queue the lecturer's job": lambda r: queue.enqueue(r.stopped.job),
-    "review": lambda r: decisions.decide(r.data, 0, 1, "suspect"),
-    "undo a review": lambda r: decisions.undo(r.data, decisions.Decision("a", 0, 1, "suspect")),
+    "review": lambda r: answer(r.data, 0, 1),
+    "hand out checks": lambda r: noisyag.next_checks(r.data, "label", 3),
+    "undo a review": lambda r: checks.undo(r.data, "a"),
     "save labels": lambda r: noisyag.save_label_set(r.data, "uniform:0.1", "mine"),
     "name a model": lambda r: start(model="minilm"),
     "name a model's folder": lambda r: start(model=f"frozen:{INPUTS}"),

@@ -9,6 +9,7 @@ import pandas as pd
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs.sweeps import paper
 from noisyag_core.runs.sweeps.compare import Cell, label_position
+from noisyag_core.training.plan import Plan
 from noisyag_core.workspace.exports import to_csv
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -112,8 +113,12 @@ def _caption(dataset: Dataset, cells: list[Cell], gap: bool, with_paper: bool) -
             "Points of test accuracy lost against gold labels" if gap else "Test accuracy in %"
         )
         kind = "simulated items" if dataset.simulated else "items"
+        sizes = sorted({len(Plan.load(cell.runs[0].job).test) for cell in cells})
+        span = " to ".join(dict.fromkeys(f"{size:,}" for size in (sizes[0], sizes[-1])))
         test = (
-            f"{len(dataset.test):,} test items" if len(dataset.test) else "a held-out fifth of gold"
+            f"{span} {'test' if len(dataset.test) else 'held-out checked'} items"
+            if sizes[-1]
+            else "no test items"
         )
         selected = sorted({cell.runs[0].record.selected_on for cell in cells})
         said.append(

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.stats.evidence import from_texts
+from noisyag_core.stats.evidence import from_texts, weigh
 from noisyag_core.stats.posterior import posterior
 from noisyag_core.training.methods.base import Batch, Method
 
@@ -17,9 +17,8 @@ class Guided(Method):
     def setup(self) -> None:
         setting, rows = self.setting, self.setting.train
         points, labels = setting.features()[rows], setting.labels[rows]
-        chances = posterior(
-            from_texts(points, labels, self.classes), points, labels, setting.gold[rows]
-        )
+        evidence = weigh(labels, self.classes, from_texts(points, labels, self.classes), points)
+        chances = posterior(evidence, setting.gold[rows])
         self.targets = nn.Buffer(torch.zeros(len(setting.labels), self.classes))
         self.targets[rows] = torch.tensor(chances).float()
 

@@ -26,14 +26,18 @@ def telling_annotators(result: AnnotatorsResult) -> list[str]:
 
 def confusion_panel(result: AnnotatorsResult, number: int, shown: list[int]) -> Panel:
     row = result.named.iloc[number]
-    subtitle = f"{percent(row['matched'])} of {counted(row['scored'], 'label')} match"
+    verb = "right" if result.knowledge.basis == "checks" else "match"
+    share = row["accuracy" if verb == "right" else "matched"]
+    subtitle = f"{percent(share)} of {counted(row['scored'], 'label')} {verb}"
     return of_counts(row["annotator"], subtitle, result.scores.confusion(number), shown)
 
 
 def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> go.Figure:
     panels = [confusion_panel(result, number, shown) for number in chosen]
     names = [result.dataset.classes[code] for code in shown]
-    return heatmaps(panels, names, names, ("Reference" if result.estimated else "Gold", "Label"))
+    return heatmaps(
+        panels, names, names, ("Estimated class" if result.estimated else "Gold", "Label")
+    )
 
 
 def precision_and_recall(
@@ -81,7 +85,8 @@ def accuracies(result: AnnotatorsResult) -> go.Figure:
     x = style.named_axis(table["annotator"].tolist()) | {"range": [-0.6, len(table) - 0.4]}
     if len(table) > 20:
         x |= {"showticklabels": False, "title": {"text": f"{len(table):,} annotators, best first"}}
-    title = "Estimated accuracy" if result.estimated else "Accuracy"
+    titles = {"gold": "Accuracy", "checks": "Estimated accuracy"}
+    title = titles.get(result.knowledge.basis, "Suggested accuracy")
     y = {"title": {"text": title}, "tickformat": ".0%", "automargin": True}
     return style.figure(traces, 280, xaxis=x, yaxis=y)
 

@@ -7,18 +7,21 @@ import numpy as np
 import plotly.graph_objects as go
 
 from noisyag_core.stats.counts import row_shares
+from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
+from noisyag_core.wording import spanned
 
 MOST_CLASSES = 10
 
 
 class Panel(NamedTuple):
-    """`counts`, if given, are the items behind each of the `shares`."""
+    """`counts`, if given, are the items behind each of the `shares`, which may have `intervals`."""
 
     title: str
     subtitle: str
     shares: np.ndarray
     counts: np.ndarray | None = None
+    intervals: np.ndarray | None = None
 
 
 def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
@@ -70,6 +73,10 @@ def heatmaps(
     )
 
 
+def _within(interval: Interval | None) -> str:
+    return f"<br>95% interval {spanned(interval)}" if interval and interval.half_width else ""
+
+
 def _cells(
     index: int,
     panel: Panel,
@@ -85,6 +92,7 @@ def _cells(
     hover = [
         f"{style.text(rows[y])} → {style.text(columns[x])}: {'–' if np.isnan(v) else f'{v:.1%}'}"
         + ("" if panel.counts is None else f" ({panel.counts[y, x]:,.0f} items)")
+        + _within(None if panel.intervals is None else panel.intervals[y, x])
         for y, x, v in zip(ys, xs, values, strict=True)
     ]
     colours = {"colorscale": style.SHARES, "zmin": 0, "zmax": 1, "showscale": False}

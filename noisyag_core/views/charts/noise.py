@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.heatmaps import heatmaps, of_counts
-from noisyag_core.wording import percent
+from noisyag_core.wording import percent, spanned
 
 MOST_BARS = 15
 
@@ -16,17 +18,36 @@ def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) 
     panels = []
     for result in results:
         labels = result.label_set
-        subtitle = f"{percent(result.rate)} wrong"
-        if labels.requested_rate is not None:
-            subtitle += f", {percent(labels.requested_rate)} asked"
-        elif labels.estimated:
-            subtitle += ", estimated"
-        panels.append(of_counts(labels.name, subtitle, result.counts, shown))
+        panel = of_counts(labels.name, _subtitle(result), result.counts, shown)
+        panels.append(panel._replace(intervals=_among(result.cell_intervals, shown)))
     first = results[0].label_set
     names = [first.dataset.classes[code] for code in shown]
     return heatmaps(
-        panels, names, names, ("Estimated class" if first.estimated else "Gold", "Label"), across
+        panels,
+        names,
+        names,
+        ("Estimated class" if results[0].estimated else "Gold", "Label"),
+        across,
     )
+
+
+def _subtitle(result: NoiseResult) -> str:
+    found, asked = result.estimate, result.label_set.requested_rate
+    if found is None or (found.basis == "gold" and asked is not None):
+        return f"{percent(result.rate)} flipped, {percent(asked)} asked"
+    if not found.noise_rate:
+        return "not known"
+    if found.basis == "checks":
+        return f"{percent(result.rate)} wrong ({spanned(found.noise_rate, 0)})"
+    return (
+        f"{percent(result.rate)} wrong"
+        if found.is_measured
+        else f"{percent(result.rate, 0)} suggested, not measured"
+    )
+
+
+def _among(cells: list[list[Interval | None]] | None, shown: list[int]) -> np.ndarray | None:
+    return None if cells is None else np.array(cells, object)[np.ix_(shown, shown)]
 
 
 def class_sizes(result: NoiseResult) -> go.Figure:
@@ -49,7 +70,9 @@ def class_sizes(result: NoiseResult) -> go.Figure:
             "color": [style.faint(c) for c in colours],
             "line": {"color": colours, "width": 1},
         }
-        texts = [f"{share:.0%} wrong" for share in shares]
+        measured = result.estimate and result.estimate.is_measured
+        word = "suspect" if not measured else "wrong, estimated" if result.estimated else "wrong"
+        texts = [f"{share:.0%} {word}" for share in shares]
         traces.append(
             go.Bar(x=table["wrong"], marker=marker, text=texts, textposition="outside", **shared)
         )
@@ -60,6 +83,6 @@ def class_sizes(result: NoiseResult) -> go.Figure:
         barmode="stack",
         showlegend=False,
         margin={"l": 8, "r": 8, "t": 8, "b": 8},
-        xaxis={"title": {"text": "Items"}, "range": [0, 1.15 * longest], "automargin": True},
+        xaxis={"title": {"text": "Items"}, "range": [0, 1.25 * longest], "automargin": True},
         yaxis=style.named_axis(table["class"].tolist(), 30) | {"autorange": "reversed"},
     )

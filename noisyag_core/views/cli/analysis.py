@@ -20,7 +20,7 @@ def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
     return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
 
 
-def ready(data: str, labels: str | None, features: str) -> Dataset:
+def ready(data: str, labels: str | None, features: str | None) -> Dataset:
     """The dataset, once its features are there. A wrong label set is refused before that wait."""
     from noisyag_core.data.vectors import await_embedding
     from noisyag_core.labels.label_sets import label_set
@@ -29,7 +29,8 @@ def ready(data: str, labels: str | None, features: str) -> Dataset:
     with job_bar() as progress:
         if labels is not None:
             label_set(dataset, labels)
-        await_embedding(dataset, features, progress)
+        if features is not None:
+            await_embedding(dataset, features, progress)
     return dataset
 
 
@@ -75,9 +76,10 @@ def noise(
     result = analyse_noise(dataset, labels, seed=seed)
     if save is not None:
         label_sets.save(result.label_set, save, seed)
+    content = result.summary()
     if out:
-        write_table(result.table(), out)
-    corner = f"{result.label_set.truth.name} \\ label"
+        content["notes"] += write_table(result.table(), out)
+    corner = f"{result.truth.name} \\ label"
     if len(dataset.classes) > _WIDEST:
         shown = table(
             ["class", "kept"], zip(dataset.classes, result.shares.diagonal(), strict=True)
@@ -85,7 +87,28 @@ def noise(
     else:
         rows = [[name, *row] for name, row in zip(dataset.classes, result.shares, strict=True)]
         shown = table([corner, *dataset.classes], rows)
-    emit(marked(dataset, result.summary()), json, result.finding, shown)
+    emit(marked(dataset, content), json, result.finding, *[shown] * bool(result.counts.any()))
+
+
+def estimate(
+    data: options.Data,
+    labels: options.Labels,
+    features: options.ReviewFeatures = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also give the rate by this column.")
+    ] = None,
+    seed: options.Seed = 0,
+    label_seed: options.LabelSeed = None,
+    json: options.Json = False,
+) -> None:
+    """Estimate the error rate, class shares and accuracies, with intervals."""
+    from noisyag_core.analysis.estimate import estimate
+
+    dataset, seed = ready(data, labels, features), seed if label_seed is None else label_seed
+    with progress_bar("Estimating"):
+        result = estimate(dataset, labels, features=features, by=by, seed=seed)
+        content, figures = result.summary(), result.table()
+    emit(marked(dataset, content), json, result.finding, *[frame(figures)] * bool(len(figures)))
 
 
 def dependence(

@@ -12,13 +12,17 @@ RunId = Annotated[str, Argument(metavar="RUN", help="A run's id.")]
 Labels = Annotated[
     str, Option(metavar="SET", help="A label set: gold, med, an annotator, uniform:0.2, ntm:med…")
 ]
-Features = Annotated[str, Option(help="tfidf, or an encoder such as minilm.")]
+_FEATURES = (
+    "tfidf, an encoder (minilm, mpnet, multilingual, a Hub id), a list column or a .npy file."
+)
+Features = Annotated[str, Option(help=_FEATURES)]
+ReviewFeatures = Annotated[str | None, Option(help=f"{_FEATURES} Default: the review's.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Seed = Annotated[int, Option(min=0, max=MAX_SEED, help="Seeds the random draws.")]
 LabelSeed = Annotated[
     int | None, Option(min=0, max=MAX_SEED, help="Draws the label set alone. Default: --seed.")
 ]
-Out = Annotated[Path, Option(help="A .csv, .jsonl or .parquet file to write.")]
+Out = Annotated[Path, Option(help="A .csv, .xlsx, .jsonl or .parquet file to write.")]
 Detach = Annotated[bool, Option("--detach", help="Return at once, and leave the run going.")]
 Encoding = Annotated[str | None, Option(help="The encoding of a file that is not UTF-8.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook that has several.")]

@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from noisyag_core.data.store import list_datasets
+from noisyag_core.data.store import list_datasets, name_of
 from noisyag_core.views.dashboard_files import dashboard_folder
 from noisyag_core.workspace import access
 
@@ -53,5 +53,5 @@ def page(name: str) -> Any:
 
 def link(name: str, label: str, **choices: str) -> None:
     """`choices` go into the URL, as in `data="demo"`."""
-    if is_open(name) and ("data" not in choices or choices["data"] in list_datasets()):
+    if is_open(name) and ("data" not in choices or name_of(choices["data"]) in list_datasets()):
         st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=choices)

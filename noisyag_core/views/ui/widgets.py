@@ -11,10 +11,10 @@ import streamlit as st
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs import visitors
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, most_confused
+from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import say
 from noisyag_core.wording import counted, duration
 from noisyag_core.workspace import access
-from noisyag_core.workspace.exports import to_csv
 from noisyag_core.workspace.jobs.job import ACTIVE, Job, State
 
 _CONFIG = {
@@ -54,7 +54,7 @@ def table(
     options.setdefault("height", "auto" if len(frame) <= 10 else 388)
     st.dataframe(shown, hide_index=True, column_config=columns, placeholder="–", **options)
     label = f"Download all {len(frame):,} rows" if len(frame) > most else "Download"
-    download(label, lambda: to_csv(frame), f"{name}.csv", "table")
+    download_table(label, lambda: frame, name)
 
 
 def texts(heading: str, frame: pd.DataFrame, name: str) -> None:

@@ -1,0 +1,156 @@
+"""The parts of the Review page around the card, and the way there from other pages."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import streamlit as st
+
+from noisyag_core.analysis.answers import add_checks
+from noisyag_core.analysis.estimate import Estimate
+from noisyag_core.analysis.handouts import next_checks
+from noisyag_core.analysis.review import Learned, corrected_labels
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import sampling
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import reviewed_name
+from noisyag_core.runs import launch
+from noisyag_core.runs.gain import did_it_help
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.stats.selection import Goal
+from noisyag_core.views.charts import review as charts
+from noisyag_core.views.ui import launcher, navigation, run_views, widgets
+from noisyag_core.views.ui.background import Latest
+from noisyag_core.views.ui.downloads import download_table
+from noisyag_core.views.ui.text import explained, notes, say
+from noisyag_core.wording import counted
+
+GOALS: dict[str, Goal] = {
+    "Measure and fix": "mixed",
+    "Measure": "measure",
+    "Fix": "fix",
+    "Train": "train",
+}
+
+
+def invitation(found: Estimate) -> None:
+    """A button that starts the checks which would measure the rate to within five points."""
+    wanted, given = found.checks_wanted, found.label_set
+    if (
+        found.basis == "gold"
+        or not (wanted and navigation.is_open("review"))
+        or len(given.dataset.classes) < 2
+    ):
+        return
+    label = f"Check about {wanted:,} {'more ' * found.is_measured}labels to measure it"
+    if st.button(
+        label, type="secondary" if found.is_measured else "primary", icon=":material/fact_check:"
+    ):
+        choices = {"data": store.shortest_address(given.dataset), "labels": given.name}
+        st.switch_page(navigation.page("review"), query_params={**choices, "goal": "Measure"})
+
+
+def goal_choice() -> Goal:
+    chosen = st.segmented_control(
+        "Goal",
+        GOALS,
+        default=next(iter(GOALS)),
+        required=True,
+        key="goal",
+        bind="query-params",
+        help="**Measure** narrows the error rate's interval. **Fix** finds the most errors. "
+        "**Train** teaches a model the most.",
+    )
+    return GOALS[chosen]
+
+
+def live(learning: Latest[Learned], draw: Callable[[Learned], None], meanwhile: str = "") -> None:
+    """Draw the last result, and again when a newer one is ready."""
+
+    @st.fragment(run_every=0.7 if learning.busy else None)
+    def redraw() -> None:
+        if learning.result:
+            draw(learning.result)
+        elif meanwhile:
+            say(meanwhile, "finding")
+
+    redraw()
+
+
+def headline(learned: Learned) -> None:
+    say(learned.progress.estimate.finding, "finding")
+    if learned.progress.estimate.review.log:
+        say(learned.progress.finding)
+
+
+def progress(learned: Learned) -> None:
+    if len(learned.history):
+        left, right = st.columns(2, gap="large")
+        with left:
+            if learned.history["low"].notna().any():
+                widgets.chart(charts.narrowing(learned.history), "error-rate")
+            else:
+                st.caption("The interval narrows here as checks are drawn to measure.")
+        with right:
+            widgets.chart(charts.errors_found(learned.history), "errors-found")
+    notes(learned.progress.estimate.notes)
+
+
+def suspects(learned: Learned) -> None:
+    ranking = learned.ranking
+    say(ranking.finding)
+    if ranking.score_is != "none":
+        widgets.table(ranking.unchecked(), "suspects", most=50, row_height=70)
+    notes(note for note in ranking.notes if note != ranking.finding)
+
+
+def spreadsheet(dataset: Dataset, labels: str, goal: Goal, features: str) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        count = st.number_input(
+            "Items to hand out", 1, 100_000, 100, 50, key="count", bind="query-params"
+        )
+        download_table(
+            "Download items to check",
+            lambda: next_checks(dataset, labels, count, goal=goal, features=features),
+            "to-check",
+        )
+        st.caption(
+            "Write each item's true class under **checked**, from the top. Leave the rest as it is."
+        )
+    with right, explained():
+        file = st.file_uploader("The filled-in table", key=f"answers {dataset.version_id}")
+        if file and st.button("Add these checks", type="primary"):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, f"answers{Path(file.name).suffix.lower()}")
+                path.write_bytes(file.getbuffer())
+                st.session_state["checks added"] = add_checks(dataset, path)
+            st.rerun()
+        if added := st.session_state.pop("checks added", None):
+            said = (
+                f"Added {counted(added['added'], 'check')}, and skipped "
+                f"{counted(added['skipped'], 'row')}."
+            )
+            say(" ".join([said, *added["notes"]]), "success")
+
+
+def corrections(dataset: Dataset, labels: str) -> None:
+    if gain := did_it_help(list_runs(dataset, "train"), labels):
+        say(gain, "finding")
+    reserved = len(sampling.reserved(read_checks(dataset)))
+    held = f" To test a model, {counted(reserved, 'check is', 'checks are')} kept from training."
+    say(
+        "Every page and command takes them as the label set "
+        f"{reviewed_name(labels)}.{held * bool(reserved)}"
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = launcher.model_choice() if dataset.has_texts else None
+        retrain = model and st.button("Train on them beside the original", type="primary")
+        download_table(
+            "Download the corrected labels", lambda: corrected_labels(dataset, labels), "corrected"
+        )
+    if model and retrain:
+        with explained():
+            run_views.show_runs(launch.retrain(dataset.address, labels, model))
+            st.switch_page(navigation.page("train"))

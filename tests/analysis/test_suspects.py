@@ -1,0 +1,143 @@
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import INPUTS, add, crowd, demo_frame, review, run_here, without_gold
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import cross_val_predict
+
+from noisyag_core import (
+    InputError,
+    analyse_annotators,
+    analyse_noise,
+    build_report,
+    find_suspects,
+    load_dataset,
+)
+from noisyag_core.data.vectors import features
+from noisyag_core.labels.label_sets import default_label_set, label_set
+from noisyag_core.stats.evidence import weigh
+from noisyag_core.stats.posterior import posterior
+
+
+def test_the_ranking_beats_cleanlab_on_real_labels(real):
+    from cleanlab.rank import get_label_quality_scores
+
+    dataset = real("noisyag/med_10k.csv")
+    labels = label_set(dataset, "med").labels
+    folds = cross_val_predict(
+        LogisticRegression(), features(dataset), labels, method="predict_proba"
+    )
+    wrong, theirs = labels != dataset.gold, -get_label_quality_scores(labels, folds)
+    plain, taught = (find_suspects(dataset, "med", trusted=count).summary() for count in (0, 250))
+    for name, score, gain in (
+        ("auroc", roc_auc_score, 0.04),
+        ("average_precision", average_precision_score, 0.12),
+    ):
+        assert plain[name] >= score(wrong, theirs)
+        assert taught[name] >= score(wrong, theirs) + gain
+
+
+def test_the_file_and_the_gold_that_it_used(cli, tmp_path):
+    def ranked(frame, *flags):
+        cli("suspects", add(frame).name, "--labels", "label", "--out", tmp_path / "out.csv", *flags)
+        return pd.read_csv(tmp_path / "out.csv", dtype={"item": str})
+
+    frame = demo_frame(500)
+    plain = ranked(frame)
+    assert plain.columns.tolist() == ["item", "text", "label", "suggested", "score", "trusted"]
+    assert plain["score"].is_monotonic_decreasing
+    assert (len(plain), plain["trusted"].sum()) == (500, 0)
+    assert plain.equals(ranked(frame.drop(columns="gold")))
+
+    taught = ranked(frame, "--trusted", 40)
+    trusted = frame["item"].isin(taught.query("trusted == 1")["item"])
+    assert trusted.sum() == 40
+    assert taught.equals(
+        ranked(frame.assign(gold=frame["gold"].where(trusted, "World")), "--trusted", 40)
+    )
+
+
+def test_votes_alone_rank_labels_without_texts():
+    frame, truth = crowd(2000, [0.6, 0.7, 0.95], 3, 1)
+    found = find_suspects(add(frame), "random")
+    assert roc_auc_score(found.labels != truth, found.scores) > 0.85
+
+
+@given(st.integers(2, 6), st.integers(0, 20), st.integers(0, 99))
+def test_chances_sum_to_one_and_respect_trusted_rows(classes, trusted, seed):
+    rng = np.random.default_rng(seed)
+    known = np.where(np.arange(20) < trusted, rng.integers(classes, size=20), -1)
+    sources, labels = {"votes": rng.dirichlet([0.1] * classes, 20)}, rng.integers(classes, size=20)
+    chances = posterior(weigh(labels, classes, sources, rng.normal(size=(20, 3))), known)
+    assert chances.sum(1) == pytest.approx(1)
+    assert (chances[np.arange(trusted), known[:trusted]] == 1).all()
+
+
+def test_a_score_is_a_rank_until_checks_calibrate_it():
+    dataset, truth = without_gold(1500)
+    before = find_suspects(dataset, "label")
+    assert (before.score_is, round(before.scores.mean(), 1)) == ("rank", 0.5)
+    review(dataset, truth, 200)
+    after = find_suspects(dataset, "label")
+    left = after.unchecked()
+    assert (after.score_is, len(left)) == ("chance", 1300)
+    assert left["score"].mean() == pytest.approx(
+        (left["item"].map(truth) != left["label"]).mean(), abs=0.04
+    )
+
+
+def test_a_model_s_own_probabilities_are_evidence():
+    dataset, truth = without_gold(300)
+    oracle = 0.02 + 0.92 * (truth.to_numpy()[:, None] == np.array(dataset.classes))
+    own, ours = find_suspects(dataset, "label", pred_probs=oracle), find_suspects(dataset, "label")
+    wrong = oracle.argmax(1) != own.labels
+    assert roc_auc_score(wrong, own.scores) > 0.99 > roc_auc_score(wrong, ours.scores)
+    with pytest.raises(InputError, match="sum to one"):
+        find_suspects(dataset, "label", pred_probs=2 * oracle)
+
+
+def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
+    def score(labels, method):
+        return run_here(data="demo", labels=labels, method=method, epochs=2).summary()[
+            "test_accuracy"
+        ]
+
+    assert score("med", "guided") > score("med", "wn") + 0.15
+    assert score("uniform:0.2", "guided") > 0.99
+
+
+def test_the_report_has_every_part(cli, tmp_path):
+    name = add(demo_frame(600)).name
+    run = run_here(data=name, steps=20)
+    cli("report", name, "--out", tmp_path / "report.html", "--seed", 7)
+    body = (tmp_path / "report.html").read_text().partition("<body>")[2]
+    top = find_suspects(load_dataset(name), "label").table()["text"][0]
+    for expected in (
+        "are wrong",
+        "Cramér",
+        top,
+        run.id,
+        "<td>seed</td><td>7</td>",
+        "<td>torch</td>",
+    ):
+        assert expected in body
+    assert not re.search(r"<(script|link|img)[^>]*(src|href)=", body)
+
+
+@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
+def test_every_awkward_file_gets_a_report(file):
+    dataset = add(INPUTS / file)
+    body = build_report(dataset).partition("<body>")[2]
+    sections = dict(re.findall(r"<h2>(.*?)</h2>(.*?)(?=<h2>|$)", body, re.S))
+    noise = analyse_noise(dataset, default_label_set(dataset))
+    assert html.escape(noise.finding) in sections["Overview"]
+    assert html.escape(analyse_annotators(dataset).finding) in sections["Annotators"]
+    assert dataset.digest in sections["To repeat this"]
+    assert all(re.search(r"<p[^>]*>\w|<table|plotly", part) for part in sections.values())
+    assert "<img" not in body

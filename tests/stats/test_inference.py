@@ -1,0 +1,139 @@
+"""The estimator on arrays: against hand calculations and statsmodels, and by simulation."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from statsmodels.stats.proportion import proportion_confint
+
+from noisyag_core.stats import selection
+from noisyag_core.stats.counts import count_pairs
+from noisyag_core.stats.inference import Design, Sample, assign, checks_needed, paired_gain
+
+
+def world(rate, items=1500, seed=0):
+    """Three classes, labels with this error rate, and a model that misses half of the errors."""
+    rng = np.random.default_rng(seed)
+    true, wrong = rng.integers(3, size=items), rng.random(items) < rate
+    labels = (true + wrong) % 3
+    believed = np.where(rng.random(items) < 0.5, true, labels)
+    sure = rng.uniform(0.5, 0.99, (items, 1))
+    return true, labels, sure * np.eye(3)[believed] + (1 - sure) / 3
+
+
+def checked(true, labels, chances, goal, count, seed, frame=None):
+    everything = np.ones(len(true), bool)
+    frame = everything if frame is None else frame
+    picks = selection.choose(
+        chances,
+        1 - chances[np.arange(len(true)), labels],
+        frame,
+        [(frame, count)],
+        selection.turns(goal, count, 0),
+        np.random.default_rng(seed).random(len(true)),
+    )
+    rows = np.array([pick.row for pick in picks])
+    chance, worth = np.array([(pick.chance, pick.worth) for pick in picks], float).T
+    known = np.where(np.isin(np.arange(len(true)), rows), true, -1)
+    return Sample(known, chances, Design(rows, chance, worth, np.zeros_like(rows), frame[None]))
+
+
+@pytest.mark.parametrize(
+    ("rate", "goal", "count"), [(0.2, "measure", 50), (0.2, "mixed", 100), (0.02, "measure", 100)]
+)
+def test_the_estimate_is_unbiased_and_its_intervals_cover(rate, goal, count):
+    true, labels, chances = world(rate)
+    rows, found = np.arange(len(true)), []
+    for seed in range(150):
+        sample = checked(true, labels, chances, goal, count, seed)
+        found.append([vars(sample.agreement(rows, each)).values() for each in (labels, 0 * labels)])
+    found, truth = (
+        np.array([[[*each] for each in pair] for pair in found]),
+        [(labels == true).mean(), (true == 0).mean()],
+    )
+    assert found[..., 0].mean(0) == pytest.approx(truth, abs=0.01)
+    covered = ((found[..., 1] <= truth) & (truth <= found[..., 2])).mean(0)
+    assert (covered >= 0.92).all()
+    assert (found[:, 0, 2] - found[:, 0, 1]).mean() < 0.3
+
+
+def test_a_uniform_sample_gives_the_difference_estimator():
+    true, labels, chances = world(0.2, 200)
+    rows, drawn = np.arange(200), np.arange(0, 200, 5)
+    known = np.where(np.isin(rows, drawn), true, -1)
+    sample = Sample(known, chances, Design.uniform(drawn, np.ones(200, bool)))
+    guess = chances[rows, labels]
+    by_hand = guess.mean() + ((labels == true) - guess)[drawn].mean()
+    assert sample.agreement(rows, labels).value == pytest.approx(by_hand)
+    assert vars(sample.mean(rows, np.eye(3)[labels])) == pytest.approx(
+        vars(sample.agreement(rows, labels))
+    )
+
+
+def test_without_a_model_the_interval_is_wilson_s():
+    known = np.r_[np.zeros(30, int), np.ones(10, int), np.full(10**6, -1)]
+    found = Sample(known).agreement(np.arange(len(known)), np.zeros(len(known), int))
+    assert (found.low, found.high) == pytest.approx(
+        proportion_confint(30, 40, method="wilson"), abs=1e-4
+    )
+
+
+def test_no_error_in_thirty_checks_leaves_room_for_some():
+    true = np.zeros(5000, int)
+    sample = checked(true, true, np.tile([0.999, 0.001], (5000, 1)), "measure", 30, 0)
+    assert 0.85 < sample.agreement(np.arange(5000), true).low < 0.92
+
+
+def test_skips_and_items_out_of_reach_are_counted_both_ways():
+    true, labels, chances = world(0.2)
+    rows, right = np.arange(len(true)), (labels == true).mean()
+    sample = checked(true, labels, chances, "measure", 200, 0)
+    hard_ones_skipped = Sample(np.where(labels == true, sample.known, -1), chances, sample.design)
+    found = hard_ones_skipped.agreement(rows, labels)
+    assert found.low < right < found.high
+
+    half = checked(true, labels, chances, "measure", 200, 0, rows < 750)
+    assert half.unsampled.sum() == 750
+    assert (
+        half.agreement(rows, labels).half_width
+        > 0.25
+        > 0.07
+        > half.agreement(rows[:750], labels[:750]).half_width
+    )
+
+
+@given(st.sampled_from(selection.GOALS), st.integers(1, 60), st.integers(0, 99))
+def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count, seed):
+    true, labels, chances = world(0.3, 40, seed)
+    rows, sample = np.arange(40), checked(true, labels, chances, goal, count, seed)
+    found = sample.agreement(rows, labels)
+    assert 0 <= found.low <= found.value <= found.high <= 1 + 1e-12
+    assert sample.expected.sum(1) == pytest.approx(1)
+    assert (sample.known >= 0).sum() == min(count, 40)
+    if count >= 40:
+        assert [*vars(found).values()] == pytest.approx([(labels == true).mean()] * 3)
+
+
+def test_the_assigned_classes_add_up_to_the_estimate():
+    true, labels, chances = world(0.2)
+    rows, sample = np.arange(len(true)), checked(true, labels, chances, "mixed", 200, 0)
+    assigned = assign(sample, rows, labels, labels)
+    assert (assigned == true)[sample.known >= 0].all()
+    assert count_pairs(assigned, labels, 3).trace() == pytest.approx(
+        1500 * sample.agreement(rows, labels).value, abs=3
+    )
+
+
+def test_the_textbook_sample_size():
+    assert (checks_needed(0.5, 10**9), checks_needed(0.5, 1000)) == (385, 278)
+
+
+def test_a_paired_gain_by_hand():
+    before, after = (
+        np.r_[np.ones(5), np.zeros(15), np.ones(80)] > 0,
+        np.r_[np.zeros(5), np.ones(95)] > 0,
+    )
+    margin = 1.959964 * np.sqrt((21 - 10**2 / 102) / 102**2)
+    assert [*vars(paired_gain(before, after)).values()] == pytest.approx(
+        [0.1, 10 / 102 - margin, 10 / 102 + margin]
+    )
