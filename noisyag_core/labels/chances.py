@@ -78,9 +78,9 @@ def _left_out(evidence: Evidence, packed: bytes) -> np.ndarray:
 def blind_chances(dataset: Dataset, known: np.ndarray, features: str) -> np.ndarray:
     """Items by classes, each without its own check. An item with no label gets the average."""
     rows = sampling.labelled(dataset)
-    chances = left_out(evidence_of(dataset, main_labels(dataset), features), known[rows])
+    evidence, known = evidence_of(dataset, main_labels(dataset), features), known[rows]
     return for_every_item(
-        rows, chances if (known[rows] != NONE).any() else posterior.tempered(chances)
+        rows, posterior.as_probabilities(left_out(evidence, known), evidence, known)
     )
 
 

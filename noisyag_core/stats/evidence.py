@@ -11,7 +11,7 @@ from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.synthesis import uniform
 
 FEWEST_TEXTS, FEWEST_IN_CLASS = 50, 10
-_NEAR_CHANCE, _GOOD_ENOUGH = 0.1, 0.45
+_NEAR_CHANCE, _GOOD_ENOUGH, _TOPICAL = 0.1, 0.45, 0.75
 NEIGHBOURS = 30
 _TEMPERATURE = 0.2
 _SHARPNESS = 25
@@ -40,6 +40,14 @@ class Evidence:
     @property
     def near_chance(self) -> bool:
         return self.skill is not None and self.skill < _NEAR_CHANCE
+
+    @property
+    def topical(self) -> bool:
+        """Whether the classes' centres explain the labels nearly as well as the model does."""
+        if "centres" not in self.sources:
+            return False
+        nearest = self.sources["centres"].argmax(1)
+        return _skill(nearest, self.labels, self.classes) >= _TOPICAL * (self.skill or 0)
 
     @property
     def can_estimate(self) -> bool:

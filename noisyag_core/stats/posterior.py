@@ -30,6 +30,7 @@ RIDGE = 1.5
 WIDTH = 0.5
 _TYPICAL_ERROR = 0.2
 """With no other evidence, a label counts as one vote that is wrong this often."""
+_CENTRES = 0.4
 _MOST_CHECKS = 2_000
 
 
@@ -45,6 +46,17 @@ def with_known(chances: np.ndarray, known: np.ndarray) -> np.ndarray:
 def tempered(chances: np.ndarray) -> np.ndarray:
     """Chances that no check has shaped, made as unsure as they should be."""
     return row_shares(chances**TEMPER)
+
+
+def as_probabilities(chances: np.ndarray, evidence: Evidence, known: np.ndarray) -> np.ndarray:
+    """Left-out chances that can be taken at their word.
+
+    Until a check has shaped them they are tempered, and lean on the centres if classes are topics.
+    """
+    if (known != NONE).any():
+        return chances
+    centres = evidence.sources["centres"] + 1e-3 if evidence.topical else 1
+    return row_shares(tempered(chances) * centres**_CENTRES)
 
 
 def left_out(evidence: Evidence, known: np.ndarray) -> np.ndarray:
