@@ -13,7 +13,7 @@ from noisyag_core.data.options import Doubt, Options, as_flags
 from noisyag_core.data.readers.columns import Roles
 from noisyag_core.data.spelling import is_number, key
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.lookalikes import alpha
+from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.wording import counted, listed, quoted
 
 _NO_LABEL = re.compile(
@@ -136,12 +136,12 @@ def _abstains(dataset: Dataset, code: int, rest: list[str], gold: np.ndarray) ->
         return True
     votes = dataset.votes()
     if not votes.overlap:
-        return not gold[code] and (gold.any() or "0" in rest)
+        return not gold[code] and (bool(gold.any()) or "0" in rest)
     kept = votes.labels != code
     rows, annotators, labels = (column[kept] for column in votes)
     without = replace(votes, rows=rows, annotators=annotators, labels=labels)
     on_it = replace(votes, labels=(~kept).astype(np.int64), n_classes=2)
-    return bool(alpha(on_it) < alpha(without) / 2)
+    return (krippendorff_alpha(on_it) or 0) < (krippendorff_alpha(without) or 0) / 2
 
 
 def _model_strays(dataset: Dataset, gold: np.ndarray) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.gold import gold_warning
 from noisyag_core.data.scale import scale_hint
 from noisyag_core.stats.counts import NONE
 
@@ -36,17 +37,18 @@ def summary(datasets: Sequence[Dataset], whole: bool = True) -> dict[str, Any]:
 
 def notes(datasets: Sequence[Dataset]) -> list[str]:
     """The datasets' notes. One that is not about all of them names its question."""
-    each = {dataset.name: [*dataset.notes, *_scale_note(dataset)] for dataset in datasets}
+    each = {dataset.name: [*dataset.notes, *_hints(dataset)] for dataset in datasets}
     shared = set.intersection(*map(set, each.values()))
     said = (n if n in shared else f"{name}: {n}" for name, own in each.items() for n in own)
     return list(dict.fromkeys(said))
 
 
-def _scale_note(dataset: Dataset) -> list[str]:
-    """This is not stored, as the order can be marked later."""
-    return (
-        [f"{hint} If they are, mark them with --ordered."] if (hint := scale_hint(dataset)) else []
-    )
+def _hints(dataset: Dataset) -> list[str]:
+    """These are not stored, as the dataset's marks can be changed later."""
+    hints = [f"{warning} Pass `--gold-is targeted`." for warning in gold_warning(dataset)]
+    if scale := scale_hint(dataset):
+        hints.append(f"{scale} If they are, mark them with --ordered.")
+    return hints
 
 
 def columns_by_role(dataset: Dataset) -> dict[str, list[str]]:

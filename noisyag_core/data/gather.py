@@ -63,7 +63,7 @@ def gather(sheets: Sequence[Sheet]) -> RawLabels:
     items = pd.DataFrame({"item": ids}, dtype="str")
     starts = np.cumsum([0, *(len(sheet.rows) for sheet in sheets)])
     for role in rows.columns.drop(["item", "number"]):
-        items[role], clashes = (rows[role], ()) if is_wide else _per_item(rows[role], of_row)
+        items[role], clashes = (rows[role], first[:0]) if is_wide else _per_item(rows[role], of_row)
         if len(clashes) and role == "starred":
             items.loc[of_row[clashes], role] = ""
             notes.append(
@@ -131,8 +131,8 @@ def _named_by_file(sheet: Sheet) -> Sheet:
 
 
 def _check_unique(rows: pd.DataFrame, others: pd.DataFrame) -> None:
-    repeats = rows[rows["item"].duplicated()] if rows["item"].iloc[0] else ()
-    if not len(repeats):
+    repeats = rows[rows["item"].duplicated() & (rows["item"] != "")]
+    if repeats.empty:
         return
     cause = f"Row {repeats['number'].iloc[0]} repeats the id {quoted(repeats['item'].iloc[0])}."
     telling = [
@@ -151,7 +151,7 @@ def _check_unique(rows: pd.DataFrame, others: pd.DataFrame) -> None:
         {
             "If it names the annotator": {"annotator": telling[0]},
             "If it names a question": {"question": telling[0]},
-            "If each row is an item": {"item": ""},
+            "If each row is an item": {"item": "", "annotator": ""},
         },
     )
 

@@ -19,7 +19,8 @@ from noisyag_core.data.options import Doubt, Options, as_flags
 from noisyag_core.data.readers.columns import Roles
 from noisyag_core.data.readers.profiles import Profile, is_bookkeeping, varies_within
 from noisyag_core.data.spelling import key
-from noisyag_core.stats.lookalikes import against_majority, alpha, beyond_chance
+from noisyag_core.stats.lookalikes import against_majority, beyond_chance
+from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.wording import counted, listed, quoted
 
 _ENOUGH = 20
@@ -148,9 +149,8 @@ def _label_is_task_data(dataset: Dataset, given: Options, roles: Roles) -> Itera
 def _below_chance(dataset: Dataset, raw: RawLabels, roles: Roles, given: Options) -> Iterator[str]:
     votes = dataset.votes()
     shared = int((votes.per_item > 1).sum())
-    if shared < _ENOUGH or dataset.anonymous:
+    if shared < _ENOUGH or dataset.anonymous or (value := krippendorff_alpha(votes)) is None:
         return
-    value = alpha(votes)
     is_guess = raw.is_wide and not given.keys() & {"labels", "layout"}
     are_numbers = all(name.isdecimal() for name in dataset.classes)
     pairs = (votes.per_item * (votes.per_item - 1)).sum() / 2

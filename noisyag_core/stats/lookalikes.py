@@ -38,15 +38,3 @@ def beyond_chance(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
         for values in (agreeing - chance, 1 - chance)
     )
     return gained / np.where(possible > 1e-9, possible, np.nan), items
-
-
-def alpha(votes: Votes) -> float:
-    """Krippendorff's nominal alpha without its interval, or NaN where it is undefined."""
-    sizes = votes.per_item[votes.rows]
-    shared = sizes > 1
-    totals = np.bincount(votes.labels[shared]).astype(float)
-    if np.count_nonzero(totals) < 2:
-        return np.nan
-    observed = np.mean((votes.support[shared] - 1) / (sizes[shared] - 1))
-    chance = (totals * (totals - 1)).sum() / (totals.sum() * (totals.sum() - 1))
-    return float((observed - chance) / (1 - chance))

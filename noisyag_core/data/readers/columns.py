@@ -5,10 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
+
 from noisyag_core.data.dataset import READY_MADE
 from noisyag_core.data.options import Options, as_flags
 from noisyag_core.data.readers import wide
-from noisyag_core.data.readers.profiles import SAMPLE, Profile
+from noisyag_core.data.readers.profiles import SAMPLE, Profile, varies_within
 from noisyag_core.data.readers.spread import class_names, find_spread
 from noisyag_core.data.readers.table import ROLE_NAMES, Table, header_key
 from noisyag_core.data.spelling import key
@@ -22,6 +24,7 @@ _TIME_NAMES = (
     *("labelled_at", "labeled_at", "annotated_at", "submitted_at"),
     *("timestamp", "datetime", "created_at", "time", "date"),
 )
+_BLANKS = ("na", "n/a", "#n/a", "nan", "null", "-", "-1")
 _SECONDS_NAMES = ("seconds", "lead_time", "time_spent", "seconds_spent", "duration_s")
 
 
@@ -105,9 +108,16 @@ def find_columns(table: Table, given: Options, hints: Hints) -> tuple[Roles, lis
     ]
     classes = {name for column in anchors for name in Profile(table.filled[column]).counts}
     classes.update(map(key, (*given.get("classes", ()), *hints.classes)))
+    classes.update(map(key, given.get("rename", ()) if classes else ()))
     usable = {name: profile for name, profile in free.items() if name not in hints.unused}
-    groups = wide.class_groups(usable, classes, wide=not found.annotator)
+    usable = {name: p for name, p in usable.items() if header_key(name) not in ROLE_NAMES["gold"]}
+    blanks = {*_BLANKS, *map(key, given.get("missing", ()))}
+    groups = wide.class_groups(usable, classes, blanks, wide=not found.annotator)
+    if not groups and anchors == [found.gold]:  # The gold may have other names for the classes.
+        groups = wide.agreeing(table, wide.class_groups(usable, set(), blanks, wide=True))
     groups = wide.without_bookkeeping(groups, bool(anchors))
+    if found.layout in GRID:  # Each question has classes of its own.
+        groups = [[name for name, p in usable.items() if p.is_classes and not p.is_prose]]
 
     if found.text is None:
         found = replace(found, text=_text(table, found, free, groups, classes))
@@ -127,7 +137,11 @@ def find_columns(table: Table, given: Options, hints: Hints) -> tuple[Roles, lis
     if found.labels is None and found.annotator:
         found = _long(table, found, groups, notes)
     elif found.labels is None:
-        certain = {*hints.annotators, *([found.label] if "label" in given else ())}
+        certain = {
+            *hints.annotators,
+            *locate(table, given.get("models", ())),
+            *([found.label] if "label" in given else ()),
+        }
         found = _wide(table, found, groups, anchors, certain, given.get("layout"), notes)
     if not found.annotator and found.label:
         found = replace(found, label="", labels=(*(found.labels or ()), found.label))
@@ -209,6 +223,9 @@ def _text(
         if name not in labelling and profile.share_in(classes) < 0.5
         if profile.is_prose or (found.annotator and _describes_items(table, name, found, profile))
     ]
+    if len(prose) > 1 and found.annotator and found.item:
+        items = pd.factorize(table[found.item])[0]
+        prose = [name for name in prose if not varies_within(items, table.filled[name])] or prose
     if len(prose) > 1:
         prose = [name for name in prose if header_key(name) != "comments"]
     return _only("text", prose, found)

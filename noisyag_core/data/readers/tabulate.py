@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ _NOTHING = re.compile(r"\s*(```\w*\s*)?")
 
 _AT_ONCE = 200_000
 Row = tuple[int, Sequence[str]]
-_Column = pd.Series | np.ndarray
+_Column: TypeAlias = pd.Series | np.ndarray
 """A column's filled cells by position, or its vectors."""
 
 
@@ -87,7 +87,8 @@ def _by_column(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[_Colum
     places: list[list[np.ndarray]] = [[np.zeros(0, np.int64)] for _ in range(width)]
     pieces: list[list[pa.Array]] = [[] for _ in range(width)]
     while True:
-        found, cells = [], []
+        found: list[np.ndarray] = []
+        cells: list[str] = []
         while len(cells) < _AT_ONCE and (some := dict(islice(rows, 1 + _AT_ONCE // width))):
             flat = list(chain.from_iterable(some.values()))
             is_filled = np.frombuffer(bytes(map(bool, flat)), bool)
@@ -196,7 +197,9 @@ def _finish(header: Sequence[str], columns: Sequence[_Column], numbers: np.ndarr
                 f"The header has {counted(count, 'column')} named {quoted(name)}. "
                 "Give each its own name, or add a header row if the file has none."
             )
-    filled, vectors, used = {}, {}, np.zeros(len(numbers), bool)
+    filled: dict[str, pd.Series] = {}
+    vectors: dict[str, np.ndarray] = {}
+    used = np.zeros(len(numbers), bool)
     for name, column in kept:
         array = column if isinstance(column, np.ndarray) else _vectors(name, column, len(numbers))
         if array is None:

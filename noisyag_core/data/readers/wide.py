@@ -26,15 +26,19 @@ Grid = dict[str, tuple[str, str]]
 """Each column's annotator and question."""
 
 
-def class_groups(free: Mapping[str, Profile], classes: set[str], wide: bool) -> list[list[str]]:
+def class_groups(
+    free: Mapping[str, Profile], classes: set[str], blanks: set[str], wide: bool
+) -> list[list[str]]:
     """The columns that hold class names, grouped by the names that they share.
 
-    Where the classes are known, a column that shares none of them is no annotator.
+    Where the classes are known, a column that shares none of them is no annotator. `blanks` may
+    mean no label, so they speak neither for a column nor against it.
     """
-    left = {c: p for c, p in free.items() if p.cells and not p.is_counter}
+    left = {c: p for c, p in free.items() if p.counts.keys() - blanks and not p.is_counter}
+    sizes = {c: len(p.cells) - sum(p.counts[name] for name in blanks) for c, p in left.items()}
     holders = defaultdict(list)
     for column, profile in left.items():
-        for name in profile.counts:
+        for name in profile.counts.keys() - blanks:
             holders[name].append(column)
 
     def grow(names: set[str]) -> list[str]:
@@ -45,7 +49,7 @@ def class_groups(free: Mapping[str, Profile], classes: set[str], wide: bool) -> 
             for column in holders.get(name, ()):
                 if profile := left.get(column):
                     known[column] += profile.counts[name]
-                    if profile.fits(known[column] / len(profile.cells)):
+                    if profile.fits(known[column] / sizes[column]):
                         group.append(column)
                         waiting += (new := left.pop(column).counts.keys() - names)
                         names |= new
@@ -53,7 +57,16 @@ def class_groups(free: Mapping[str, Profile], classes: set[str], wide: bool) -> 
 
     if classes and ((group := grow(set(classes))) or wide):
         return [group] if group else []
-    return [grow(set(p.counts)) for c, p in list(left.items()) if c in left and p.is_classes]
+    groups = [grow(set(p.counts)) for c, p in list(left.items()) if c in left and p.is_classes]
+    varied = [g for g in groups if any(len(free[c].counts) > 1 or sizes[c] < 8 for c in g)]
+    rules = [column for group in groups for column in group]  # Each gives one class, or abstains.
+    return varied or ([rules] if wide and len({sizes[column] for column in rules}) > 1 else groups)
+
+
+def agreeing(table: Table, groups: list[list[str]]) -> list[list[str]]:
+    """The groups whose first two columns agree as annotators do."""
+    pairs = (group for group in groups if len(group) > 1)
+    return [g for g in pairs if kappa(table.filled[g[0]], table.filled[g[1]]) > 0.2]
 
 
 def set_aside(table: Table, columns: Sequence[str], anchors: Sequence[str]) -> dict[str, str]:
@@ -83,7 +96,10 @@ def _batch_numbers(table: Table, columns: Sequence[str], anchors: Sequence[str])
 
 def _pattern(table: Table, name: str) -> str:
     cells = table.filled[name]
-    if len(cells) < max(12, len(table)) or not cells.str.fullmatch(r"\s*\d+(\.0)?\s*").all():
+    if (
+        len(cells) < max(12, len(table))
+        or not cells.iloc[:100].str.fullmatch(r"\s*\d+(\.0)?\s*").all()
+    ):
         return ""
     codes, distinct = pd.factorize(cells)
     if len(distinct) < 2:
@@ -119,9 +135,9 @@ def _votes(table: Table, columns: Sequence[str]) -> Votes:
 
 def grid(columns: Sequence[str], layout: str) -> Grid:
     """Read names such as `ana_spam` as an annotator and a question, in the layout's order."""
-    step = 1 if layout == "annotator-question" else -1
+    who, question = (1, 2) if layout == "annotator-question" else (2, 1)
     grids = [
-        {name: match.groups()[::step] for name in columns if (match := parts.fullmatch(name))}
+        {name: (m[who], m[question]) for name in columns if (m := parts.fullmatch(name))}
         for parts in _PARTS
     ]
     return min(grids, key=lambda found: sum(map(len, _sides(found))))

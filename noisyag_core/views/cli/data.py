@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from rich.table import Table
 from typer import Argument, Option, Typer
 
-from noisyag_core.data import description, store
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.views.cli import options, versions
 from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
@@ -19,11 +19,15 @@ _MOST_ROWS = 20
 
 
 def _show(datasets: Sequence[Dataset], as_json: bool, whole: bool = True) -> None:
-    content = description.summary(datasets, whole)
+    from noisyag_core.data.description import summary
+
+    content = summary(datasets, whole)
     emit(content, as_json, *([] if as_json else _understood(datasets, content)))
 
 
 def _understood(datasets: Sequence[Dataset], content: dict[str, Any]) -> Iterator[str | Table]:
+    from noisyag_core.data import description
+
     optional = ("annotator_names", "models", "ordered", "dev", "test", "ready_made", "credit")
     yield facts(content, *_COUNTS, *(key for key in optional if content[key]))
     first = datasets[0]

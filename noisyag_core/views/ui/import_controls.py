@@ -71,7 +71,9 @@ def reading(form: Form, sheets: Sequence[str], is_text: bool) -> None:
         with first:
             form.type("encoding", "utf-8")
         with second:
-            titles = {None: "Work it out", **{n: n.capitalize() for n in SEPARATORS.values()}}
+            titles = {
+                n: n.capitalize() if n else "Work it out" for n in (None, *SEPARATORS.values())
+            }
             form.pick("separator", titles, None)
 
 

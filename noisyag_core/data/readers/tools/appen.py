@@ -24,9 +24,13 @@ def read_table(table: Table) -> Table:
     fields = {k: name for k, name in columns.items() if k[0] != "_" and len(table.filled[name])}
     gold = {name: columns[f"{k}_gold"] for k, name in fields.items() if f"{k}_gold" in columns}
     aggregated = [name for k, name in fields.items() if any(k + a in columns for a in _AGGREGATES)]
-    answers, typed = common.choices_among(table, aggregated or [*gold])
+    table, answers = common.choices_among(table, aggregated or [*gold])
     if worker:
-        others = (name for k, name in fields.items() if "_gold" not in k and name not in gold)
+        others = (
+            name
+            for k, name in fields.items()
+            if "_gold" not in k and name not in gold and name in table
+        )
         sure, maybe = common.unmarked_answers(table, columns["_unit_id"], others)
         answers = [*answers, *sure] or maybe
     else:
@@ -44,7 +48,7 @@ def read_table(table: Table) -> Table:
         seconds: pd.Series = (ended - started).dt.total_seconds()
         table = table.having({"(seconds)": seconds.dropna().astype("str")})
     table = common.with_tool(
-        table.noting(typed),
+        table,
         answers,
         gold,
         item=columns["_unit_id"],

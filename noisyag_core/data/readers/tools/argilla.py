@@ -71,9 +71,8 @@ def read_table(table: Table) -> Table:
         {name: pd.Series(cells, dtype="str") for name, cells in columns.items()}
     )
     structured = [q for q in questions if table.filled[q].str.match(r'(\[")?\{').any()]
-    answers, typed = common.choices_among(table, [q for q in questions if q not in structured])
+    table, answers = common.choices_among(table, [q for q in questions if q not in structured])
     table = table.without(structured).noting(
-        typed,
         common.skipped(structured, "a span"),
         common.skipped(suggestions, "a suggestion").replace("is no class", "is nobody's answer"),
         *(common.dropped(count, f"{status} response") for status, count in unsubmitted.items()),

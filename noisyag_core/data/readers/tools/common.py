@@ -94,13 +94,13 @@ def skipped(answers: Iterable[str], kind: str = "") -> str:
     return f"Skipped {listed(names)}: {kind or 'free text'} is no class." if names else ""
 
 
-def choices_among(table: Table, answers: Sequence[str]) -> tuple[list[str], str]:
-    """The answers that are picked from a list, and a note on those that are typed."""
+def choices_among(table: Table, answers: Sequence[str]) -> tuple[Table, list[str]]:
+    """The table without the answers that are typed, and those that are picked from a list."""
     profiles = {name: Profile(table.filled[name]) for name in answers if len(table.filled[name])}
     typed = [name for name, p in profiles.items() if p.is_prose or not p.is_classes]
     if len(typed) == len(profiles):
-        return list(profiles or answers), ""
-    return [name for name in profiles if name not in typed], skipped(typed)
+        return table, list(profiles or answers)
+    return table.without(typed).noting(skipped(typed)), [n for n in profiles if n not in typed]
 
 
 def unmarked_answers(

@@ -34,7 +34,9 @@ def wrote_record(task: Record) -> bool:
 
 
 def read_records(records: Records) -> Table:
-    tasks = [(n, task, task.get("annotations", task.get("completions"))) for n, task in records]
+    tasks = [
+        (n, task, task.get("annotations") or task.get("completions", [])) for n, task in records
+    ]
     results = [r for _, _, given in tasks for a in given for r in a.get("result") or ()]
     kinds = {r["from_name"]: _kind(r["value"]) for r in results if "from_name" in r}
     answers = [name for name, kind in kinds.items() if kind]
@@ -69,7 +71,7 @@ def read_records(records: Records) -> Table:
     )
     answers = [name for name in answers if name in table]
     named = "label" if "label" in answers else None
-    return common.with_tool(table, answers, **_ROLES, starred=_STAR, label=named)
+    return common.with_tool(table, answers, {}, **_ROLES, starred=_STAR, label=named)
 
 
 def _annotation(annotation: Record) -> Record:
@@ -149,7 +151,7 @@ def read_table(table: Table) -> Table:
         table = table.noting(
             f"Skipped {listed(regions)}: only choices, taxonomies and ratings are read."
         )
-    return common.with_tool(table, answers, **roles, label=named)
+    return common.with_tool(table, answers, {}, **roles, label=named)
 
 
 def _with_several_choices(table: Table) -> Table:

@@ -42,8 +42,8 @@ def read_table(table: Table) -> Table:
         table = table.having({a: table[a].mask(rejected, "") for a in _group(table, "answer.")})
     table = _one_item_a_row(table.without([status or ""]), columns["hitid"], roles["seconds"])
     table = _join_buttons(table)
-    answers, typed = common.choices_among(table, _group(table, "answer."))
-    return common.with_tool(table.noting(typed), answers, None, **roles)
+    table, answers = common.choices_among(table, _group(table, "answer."))
+    return common.with_tool(table, answers, None, **roles)
 
 
 def _group(table: Table, prefix: str) -> list[str]:

@@ -23,7 +23,7 @@ def read_table(table: Table) -> Table:
     def group(prefix: str) -> list[str]:
         return [name for name in table if header_key(name).startswith(prefix)]
 
-    answers, typed = common.choices_among(table, group("output:"))
+    table, answers = common.choices_among(table, group("output:"))
     gold = {a: name for a in answers if (name := first("golden:" + header_key(a)[7:]))}
     inputs = group("input:")
     roles = {
@@ -44,7 +44,7 @@ def read_table(table: Table) -> Table:
     if len(inputs) > 1 and not roles["item"]:  # Without an id, a task is its inputs.
         digests = pd.util.hash_pandas_object(table.frame(inputs), index=False)
         table, roles["item"] = table.having({"(task)": digests.map("{:016x}".format)}), "(task)"
-    table = common.with_tool(table.noting(typed), answers, gold, **roles)
+    table = common.with_tool(table, answers, gold, **roles)
     for state in ("rejected", "skipped", "expired") if status is not None else ():
         table = common.dropping(table, status == state.upper(), f"{state} answer")
     return table

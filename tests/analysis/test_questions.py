@@ -1,0 +1,25 @@
+import pytest
+from helpers import INPUTS
+from reading import tickets
+
+from noisyag_core import InputError, add_dataset
+from noisyag_core.analysis.questions import compare_questions
+
+
+def test_the_least_agreed_question_comes_first():
+    first = add_dataset(INPUTS / "tables/three-questions.csv", "tickets")
+    result = compare_questions("tickets")
+    assert result.table()["question"].tolist() == ["spam", "urgent", "angry"]
+    assert result.table()["alpha"].tolist() == pytest.approx([0.60156, 0.73438, 0.83431], abs=1e-5)
+    assert "least on 'spam'" in result.finding and "overlap" in result.finding
+    assert compare_questions(first).table().equals(result.table())
+    with pytest.raises(InputError, match="only one question"):
+        compare_questions("demo")
+
+
+def test_a_question_with_gold_has_its_error_rate():
+    wide, truth = tickets(annotators=["ana"])
+    columns = {"ana_topic": wide["ana"], "gold_topic": truth, "ana_mood": "calm"}
+    add_dataset(wide[["id", "text"]].assign(**columns), "golden", layout="annotator-question")
+    rates = compare_questions("golden").table().set_index("question")["wrong labels"]
+    assert rates["topic"] == pytest.approx((wide["ana"] != truth).mean()) and rates.isna()["mood"]

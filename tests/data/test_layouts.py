@@ -1,0 +1,185 @@
+"""The same labels give the same dataset in every layout."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import add, content
+from reading import CLASSES, long, notes, read, read_all, saved, tickets
+
+from noisyag_core import InputError, add_dataset, load_dataset
+from noisyag_core.data.importing import assemble
+from noisyag_core.data.options import Doubt
+
+WIDE, TRUTH = tickets()
+LONG, PEOPLE = long(WIDE), ["ana", "ben", "cy"]
+CLEAN = content(read(WIDE))
+
+
+def own_file(who, columns=("id", "text")):
+    return (
+        WIDE[[*columns, who]].rename(columns={who: "label"}).sample(frac=1, random_state=len(who))
+    )
+
+
+def test_a_file_for_each_annotator(tmp_path):
+    own_file("ana").to_csv(tmp_path / "ana.csv", index=False)
+    own_file("ben").to_excel(tmp_path / "ben.xlsx", index=False)
+    own_file("cy", ["id"]).to_json(tmp_path / "cy.jsonl", orient="records", lines=True)
+    assert content(add(sorted(tmp_path.iterdir()))) == CLEAN
+
+
+def test_files_without_ids_are_joined_by_text(tmp_path):
+    files = [
+        saved(tmp_path / who / "labels.csv", own_file(who, ["text"]).to_csv(index=False))
+        for who in PEOPLE
+    ]
+    dataset = read(files)
+    texts = dict(zip(dataset.items["item"], dataset.items["text"], strict=True))
+    found = {(texts[item], who, label) for item, who, label in content(dataset)[1]}
+    assert found == set(LONG[["text", "annotator", "label"]].itertuples(index=False, name=None))
+    assert not dataset.has_ids
+
+
+def test_files_that_name_their_annotators(tmp_path):
+    parts = [saved(tmp_path / f"week{n}.csv", LONG[n::2].to_csv(index=False)) for n in (0, 1)]
+    assert content(read(parts)) == CLEAN
+
+
+def test_a_zip_with_gold_and_clutter(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for who in PEOPLE:
+            archive.writestr(f"../labels/{who}.csv", own_file(who).to_csv(index=False))
+            archive.writestr(f"__MACOSX/._{who}.csv", b"\0\5")
+        archive.writestr("gold.csv", WIDE[["id"]].assign(label=TRUTH)[:10].to_csv(index=False))
+        archive.writestr("README.txt", "Our labels")
+    dataset = read(tmp_path / "all.zip")
+    assert (content(dataset)[1], dataset.summary()["gold"]) == (CLEAN[1], 10)
+    assert "'README.txt'" in notes(dataset)
+    assert [file.name for file in tmp_path.iterdir()] == ["all.zip"]
+
+
+def test_files_whose_ids_mean_other_texts(tmp_path):
+    other = own_file("ben").assign(id=WIDE["id"].to_numpy())
+    files = [
+        saved(tmp_path / f"{n}.csv", f.to_csv(index=False))
+        for n, f in [("a", own_file("ana")), ("b", other)]
+    ]
+    with pytest.raises(InputError, match=r"of 'b' gives the item .* a second text"):
+        read(files)
+    assert len(read(files, item="")) == 60
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("x", ""), (1.0, 0.0)])
+def test_one_hot_columns(yes, no):
+    marks = {f"is_{name}": np.where(LONG["label"] == name, yes, no) for name in CLASSES}
+    frame = LONG.drop(columns="label").assign(**marks, urgent=np.arange(180) % 7 < 2)
+    assert content(read(frame)) == CLEAN
+
+
+def test_several_marks_are_multi_label():
+    rng = np.random.default_rng(0)
+    frame = WIDE[["id", "text"]].assign(**{name: rng.integers(2, size=60) for name in CLASSES})
+    assert "--layout one-hot --multi-label" in notes(read(frame))
+    for name, question in zip(
+        CLASSES, read_all(frame, layout="one-hot", multi_label=","), strict=True
+    ):
+        assert question.votes().labels.tolist() == frame[name].tolist()
+
+
+def test_counts_of_votes():
+    rng = np.random.default_rng(0)
+    shares = np.where(TRUTH[:, None] == CLASSES, 0.8, 0.1)
+    counts = rng.multinomial(rng.integers(4, 8, 60), shares)
+    frame = WIDE[["id", "text"]].assign(**dict(zip(CLASSES, counts.T, strict=True)))
+    with pytest.raises(Doubt, match="counts of votes"):
+        read(frame)
+    for dataset in (read(frame, layout="counts"), read(frame.assign(total=counts.sum(1)))):
+        rows, _, labels = dataset.votes()
+        assert pd.crosstab(rows, labels).to_numpy().tolist() == counts.tolist()
+        assert dataset.anonymous and dataset.classes == tuple(CLASSES)
+
+
+@pytest.mark.parametrize("pattern", ["{who}_{question}", "{question}.{who}", "{question} - {who}"])
+def test_questions_in_the_columns_names(pattern):
+    answers = {"topic": WIDE.assign(gold=TRUTH), "next_step": tickets(seed=1)[0]}
+    frame = WIDE[["id", "text"]].copy()
+    for question, own in answers.items():
+        for who in own.columns[2:]:
+            frame[pattern.format(who=who, question=question)] = own[who]
+    found = {each.name: content(each) for each in read_all(frame)}
+    assert found == {f"read.{q}": content(read(own)) for q, own in answers.items()}
+
+
+def test_numbered_people_and_models_are_no_questions():
+    frame, _ = tickets(annotators=["rater_1", "rater_2", "model_1", "model_2"])
+    assert len(read(frame).annotators) == 4
+
+
+def test_questions_become_safe_and_distinct_names():
+    asked = ["a/b?", "a b", "हिंदी", "x" * 90]
+    frame = pd.concat([LONG.assign(q=question) for question in asked])
+    first = add_dataset(frame, "many", question="q")
+    names = ["many.a-b", "many.a-b-2", "many.हिंदी", "many." + "x" * 55]
+    assert first.name == names[0] and all(load_dataset(name).parent == "many" for name in names)
+
+
+def test_other_columns_are_kept():
+    frame = LONG.assign(
+        batch=np.tile(np.arange(60) // 30, 3),
+        device=["phone", "desk", "desk"] * 59 + ["desk"] * 3,
+        when="2026-03-01T12:00:00+02:00",
+        seconds=np.arange(180) / 2,
+        embedding=[[n % 60 / 4, 0.5] for n in range(180)],
+    )
+    dataset = read(frame, time="when")
+    assert dataset.slices["batch"].tolist() == ["0"] * 30 + ["1"] * 30
+    first = dataset.annotation_slices.iloc[:3]
+    assert first["seconds"].tolist() == [0, 30, 60] and first["device"].tolist() == ["phone"] * 3
+    assert set(dataset.annotation_slices["time"]) == {pd.Timestamp("2026-03-01 10:00")}
+    assert dataset.vectors["embedding"][:, 0].tolist() == (np.arange(60) / 4).tolist()
+    assert [dataset.columns[c] for c in ("batch", "when", "embedding")] == [
+        "unused",
+        "time",
+        "vectors",
+    ]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["2026-01-13 18:00", "13/01/2026 18:00", "1/13/26 6:00 PM", "13.01.2026 18:00", "1768327200",
+     "1768327200000", "Tue Jan 13 10:00:00 PST 2026", "13 January 2026 18:00", "2026/01/13 18:00"],
+)  # fmt: skip
+def test_times(cell):
+    times = read(WIDE.assign(when=cell), time="when").annotation_slices["time"]
+    assert set(times) == {pd.Timestamp("2026-01-13 18:00")}
+
+
+def test_an_ambiguous_date_is_not_guessed():
+    frame = WIDE.assign(date="01/02/2026")
+    assert "time" not in read(frame).annotation_slices and "--dates" in notes(read(frame))
+    with pytest.raises(Doubt, match="01/02/2026"):
+        read(frame, time="date")
+    assert read(frame, dates="day-first").annotation_slices["time"][0].month == 2
+    with pytest.raises(InputError, match="Row 1 has 'soon'"):
+        read(WIDE.assign(when="soon"), time="when")
+
+
+def test_ids_are_kept_as_typed(tmp_path):
+    ids = ["-Xy0", "+1", "3.0", "3", "007", "1e3"]
+    for frame in (WIDE[:6].assign(id=ids), long(WIDE[:6].assign(id=ids))):
+        assert (
+            read(saved(tmp_path / "a.csv", frame.to_csv(index=False))).items["item"].tolist() == ids
+        )
+
+
+def test_an_update_is_read_as_the_first_file_was():
+    frame = WIDE.rename(columns={"text": "story"}).assign(title=WIDE["text"] + " again", ana="n/a")
+    earlier = read(frame, text="story", missing=["n/a"])
+    [again] = assemble([frame[:2].assign(di="login")], "read", {}, earlier=earlier)
+    assert (again.annotators, again.items["text"][0]) == (("ben", "cy", "di"), "ticket number 0")
+    [other_layout] = assemble([LONG], "read", {}, earlier=earlier)
+    assert content(other_layout) == CLEAN
+    [unlabelled] = assemble([WIDE[["id", "text"]]], "read", {}, earlier=earlier)
+    assert (len(unlabelled), unlabelled.annotators) == (60, ())

@@ -1,0 +1,87 @@
+"""The Data page's form: what it shows before Add, and that each part can be changed."""
+
+import io
+
+import pandas as pd
+import pytest
+from helpers import INPUTS
+from reading import tickets
+from visiting import said, visit
+
+from noisyag_core import load_dataset
+from noisyag_core.views.cli import main
+from noisyag_core.views.ui.import_words import in_page_words
+
+pytestmark = pytest.mark.slow
+
+
+def uploaded(**files):
+    app = visit("data")
+    contents = [(name.replace("_", "."), content, "text/plain") for name, content in files.items()]
+    return app.file_uploader[0].set_value(contents).run()
+
+
+def control(app, kind, label):
+    assert not app.exception
+    return next(widget for widget in getattr(app, kind) if widget.label == label)
+
+
+def test_a_typo_is_merged_before_the_dataset_is_added():
+    frame = tickets()[0].rename(columns={"id": "ticket_id"})
+    frame.loc[0, "ana"], frame.loc[1, "ben"] = "biling", "n/a"
+    app = uploaded(typos_csv=frame.to_csv(index=False).encode())
+    assert "60 items, with 180 labels by 3 annotators" in said(app, "finding")
+    assert "set “No label” to 'n/a'" in said(app, "note") and "--" not in said(app, "note")
+    assert control(app, "selectbox", "Item id").value == "ticket_id"
+    control(app, "multiselect", "No label").select("n/a").run()
+    control(app, "selectbox", "Rename or merge a class").select("biling").run()
+    control(app, "selectbox", "Into").select("billing").run()
+    control(app, "multiselect", "Models").select("cy").run()
+    assert "179 labels" in said(app, "finding")
+    control(app, "button", "Add the dataset").click().run()
+    dataset = load_dataset("typos")
+    assert (dataset.classes, dataset.models) == (("billing", "login", "shipping"), ("cy",))
+    assert dataset.items["item"][0] == "t0"
+
+
+def test_a_doubt_is_a_question_with_answers():
+    app = uploaded(joined_csv=(INPUTS / "tables/joined-labels.csv").read_bytes())
+    assert "several labels in one cell" in said(app, "problem") and "--" not in said(app, "problem")
+    assert control(app, "button", "Add the dataset").disabled
+    control(app, "button", "Choose").click().run()
+    assert "on 3 questions" in said(app, "finding")
+
+
+def test_sheets_are_listed():
+    with pd.ExcelWriter(content := io.BytesIO()) as book:
+        for sheet, items in {"May": 30, "June": 40}.items():
+            tickets(items)[0].to_excel(book, sheet_name=sheet, index=False)
+    app = uploaded(book_xlsx=content.getvalue())
+    assert control(app, "selectbox", "Sheet").options == ["May", "June"]
+    assert "40 items" in said(control(app, "selectbox", "Sheet").select("June").run(), "finding")
+
+
+def test_files_keep_their_annotators_names():
+    frame = tickets()[0]
+    app = uploaded(
+        **{f"{who}_csv": frame[["text", who]].to_csv().encode() for who in ("ana", "cy")}
+    )
+    assert control(app, "multiselect", "Models").options == ["ana", "cy"]
+
+
+def test_messages_name_controls():
+    message = "Choose with --label. Pass `--annotator 'The rater' --item \"\"`, or `--missing=-1`."
+    assert in_page_words(message) == (
+        "Choose with “Labels”. Set “Annotator” to 'The rater' and “Item id” to (none), "
+        "or “No label” ('-1')."
+    )
+
+
+def test_the_terminal_shows_what_was_understood_and_no_control_character(tmp_path, capsys):
+    frame, _ = tickets(annotators=["x" * 500, *(f"rater\x1b[31m{n}" for n in range(30))])
+    frame.assign(text=frame["text"] + "\x07\u202e").to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(SystemExit):
+        main(["data", "add", str(tmp_path / "a.csv"), "--name", "हिंदी"])
+    shown = capsys.readouterr().out
+    assert all(word in shown for word in ("हिंदी", "11 more", "billing", "ticket number 0", "role"))
+    assert not set("\x1b\x07\u202e") & set(shown) and "x" * 100 not in shown.replace("\n", "")
