@@ -41,9 +41,9 @@ def choose(
     chances, priority = np.full((len(dataset), 2), 0.5), np.zeros(len(dataset))
     if ranking:
         taught = (
-            ranking.chances
+            ranking.ranked.chances
             if (ranking.known != NONE).any()
-            else posterior.tempered(ranking.chances)
+            else posterior.tempered(ranking.ranked.chances)
         )
         chances = np.zeros((len(dataset), len(dataset.classes)))
         chances[ranking.rows] = taught

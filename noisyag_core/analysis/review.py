@@ -78,7 +78,7 @@ def _card(given: LabelSet, ranking: Suspects | None, request: Request) -> Card:
     label = int(given.labels[row])
     sizes = np.bincount(given.labels[given.labels != NONE], minlength=len(dataset.classes))
     card = Card(request, dataset.items["text"].iloc[row], label, _nine(sizes))
-    if ranking is None or request.how == "measure" or ranking.score_is == "none":
+    if ranking is None or request.how == "measure" or ranking.ranked.score_is == "none":
         return card
     place, own = (
         int(np.searchsorted(ranking.rows, row)),
@@ -90,9 +90,11 @@ def _card(given: LabelSet, ranking: Suspects | None, request: Request) -> Card:
     ]
     return replace(
         card,
-        choices=_nine(ranking.chances[place]),
-        suggested=int(ranking.suggested[place]),
-        chance=float(1 - ranking.chances[place, label]) if ranking.calibrated else None,
+        choices=_nine(ranking.ranked.chances[place]),
+        suggested=int(ranking.ranked.suggested[place]),
+        chance=float(1 - ranking.ranked.chances[place, label])
+        if ranking.ranked.calibrated
+        else None,
         reason=ranking.reason(place),
         votes=" · ".join(votes) * (len(own) > 1),
     )

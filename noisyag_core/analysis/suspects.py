@@ -1,7 +1,6 @@
 """`find_suspects`, and its result."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,12 @@ from noisyag_core.labels.splits import draw_trusted, missing_classes, only
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import voters
 from noisyag_core.results import Result, plain
-from noisyag_core.stats import posterior
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.evidence import FEWEST_IN_CLASS, Evidence, weigh
+from noisyag_core.stats.evidence import weigh
 from noisyag_core.stats.inputs import probabilities
-from noisyag_core.wording import counted, listed, percent, quoted
+from noisyag_core.stats.ranking import Ranking
+from noisyag_core.wording import counted, percent, quoted
 
-FEWEST_TO_CALIBRATE = 20
-"""With fewer checks that were drawn at random, a score is only a rank."""
 _SOURCES = {
     "model": "A model that never saw this label gives",
     "neighbours": "The labels of similar texts give",
@@ -38,57 +35,35 @@ class Suspects(Result):
     """Each labelled item's chance of belonging to each class.
 
     Attributes:
-        rows: The labelled items. The other arrays have an entry for each.
-        known: The class of each trusted row, and -1 elsewhere.
-        calibrated: Whether enough random checks stand behind the chances to take them at their
-            word.
+        rows: The labelled items. `ranked` has an entry for each.
     """
 
     label_set: LabelSet
     features: str
     rows: np.ndarray
-    known: np.ndarray
-    evidence: Evidence
-    chances: np.ndarray
-    calibrated: bool
-
-    @cached_property
-    def labels(self) -> np.ndarray:
-        return self.label_set.labels[self.rows]
+    ranked: Ranking
 
     @property
-    def score_is(self) -> str:
-        """`chance`, `distance` on a scale, `rank`, or `none` where nothing tells labels apart."""
-        if self.calibrated:
-            return "distance" if self.label_set.dataset.ordered else "chance"
-        return "rank" if self.evidence.sources else "none"
+    def known(self) -> np.ndarray:
+        return self.ranked.known
 
-    @cached_property
+    @property
+    def labels(self) -> np.ndarray:
+        return self.ranked.labels
+
+    @property
     def scores(self) -> np.ndarray:
-        """From 0 to 1. A rank is the share of the unchecked labels that are less suspect."""
-        scores = posterior.suspicion(self.chances, self.labels, self.label_set.dataset.ordered)
-        if not self.calibrated:
-            unchecked = scores[self.known == NONE] * bool(self.evidence.sources)
-            scores[self.known == NONE] = np.sort(unchecked).searchsorted(unchecked) / len(unchecked)
-        return scores
-
-    @cached_property
-    def ranking(self) -> np.ndarray:
-        return np.argsort(-self.scores, kind="stable")
-
-    @cached_property
-    def suggested(self) -> np.ndarray:
-        return np.where(
-            (self.score_is == "none") & (self.known == NONE), self.labels, self.chances.argmax(1)
-        )
+        return self.ranked.scores
 
     def table(self) -> pd.DataFrame:
         """`item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect first."""
-        return self.rows_at(self.ranking)
+        return self.rows_at(self.ranked.order)
 
     def unchecked(self, most: int | None = None) -> pd.DataFrame:
         """The same for the labels that nobody has checked, if anything tells them apart."""
-        waiting = self.ranking[(self.known[self.ranking] == NONE) & (self.score_is != "none")]
+        waiting = self.ranked.order[
+            (self.known[self.ranked.order] == NONE) & (self.ranked.score_is != "none")
+        ]
         return self.rows_at(waiting[:most]).drop(columns="trusted")
 
     def rows_at(self, places: np.ndarray) -> pd.DataFrame:
@@ -96,7 +71,7 @@ class Suspects(Result):
         table = dataset.items.iloc[self.rows[places]][["item", "text"]].reset_index(drop=True)
         return table.assign(
             label=dataset.class_names(self.labels[places]),
-            suggested=dataset.class_names(self.suggested[places]),
+            suggested=dataset.class_names(self.ranked.suggested[places]),
             score=self.scores[places],
             trusted=(self.known[places] != NONE).astype(int),
         )
@@ -104,11 +79,11 @@ class Suspects(Result):
     def reason(self, place: int) -> str:
         """What each kind of evidence says of the entry at this place in `rows`."""
         classes, label = self.label_set.dataset.classes, self.labels[place]
-        rival = np.where(np.arange(len(classes)) == label, -1, self.chances[place]).argmax()
+        rival = np.where(np.arange(len(classes)) == label, -1, self.ranked.chances[place]).argmax()
         said = [
             f"{_SOURCES[name]} {percent(shares[place, rival], 0)} to {quoted(classes[rival])} "
             f"and {percent(shares[place, label], 0)} to the label."
-            for name, shares in self.evidence.sources.items()
+            for name, shares in self.ranked.evidence.sources.items()
             if name in _SOURCES
         ]
         if trusted := int((self.known != NONE).sum()):
@@ -117,44 +92,13 @@ class Suspects(Result):
 
     @property
     def finding(self) -> str:
-        name, unchecked = quoted(self.label_set.name), self.known == NONE
-        if self.score_is == "none":
-            cause = (
-                "A model of these texts is near chance"
-                if self.evidence.near_chance
-                else "Too few items have two labels"
-            )
-            return (
-                f"No label in {name} can be singled out as suspect. {cause}, so only checks can "
-                "tell."
-            )
-        if self.score_is == "rank":
-            return (
-                f"The labels in {name} are ranked, the most suspect first. Until "
-                f"{FEWEST_TO_CALIBRATE} are checked at random, a score is a rank and not a chance."
-            )
-        likely = int((posterior.suspicion(self.chances, self.labels)[unchecked] > 0.5).sum())
-        return (
-            f"Of the {int(unchecked.sum()):,} unchecked labels in {name}, {likely:,} are more "
-            "likely "
-            f"wrong than right, by chances fitted to {counted(int((~unchecked).sum()), 'check')}."
-        )
+        return self.ranked.finding(quoted(self.label_set.name))
 
     @property
     def notes(self) -> list[str]:
-        dataset, rare = self.label_set.dataset, self.evidence.rare
+        dataset = self.label_set.dataset
         notes = [*self.label_set.notes, *vectors.features_note(dataset, self.features)]
-        if not self.calibrated:
-            notes.append(self.finding)
-        if self.evidence.near_chance and self.score_is != "none":
-            notes.append(
-                "A model of these texts is near chance, so the ranking does not read them."
-            )
-        if len(rare) and "model" in self.evidence.sources:
-            notes.append(
-                f"A class with fewer than {FEWEST_IN_CLASS} labels is too small to learn, and its "
-                f"labels are not suspect for that alone: {listed(dataset.class_names(rare), 20)}."
-            )
+        notes += [self.finding] * (not self.ranked.calibrated) + self.ranked.notes(dataset.classes)
         if (self.known != NONE).any():
             notes += missing_classes(dataset, self.labels, self.known)
         return notes
@@ -178,8 +122,8 @@ class Suspects(Result):
             "items": len(self.rows),
             "trusted": trusted.sum(),
             "gold_used": f"{trusted.sum()} rows" if trusted.any() else "none",
-            "evidence": list(self.evidence.sources),
-            "score_is": self.score_is,
+            "evidence": list(self.ranked.evidence.sources),
+            "score_is": self.ranked.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,
             "notes": notes,
@@ -258,7 +202,6 @@ def rank(
         evidence = weigh(
             before[rows], len(dataset.classes), sources | {"model": pred_probs[rows]}, points
         )
-    found = posterior.with_known(chances.left_out(evidence, known[rows]), known[rows])
-    return Suspects(
-        given, features, rows, known[rows], evidence, found, draws >= FEWEST_TO_CALIBRATE
-    )
+    blind = chances.left_out(evidence, known[rows])
+    ranked = Ranking(evidence, given.labels[rows], known[rows], blind, int(draws), dataset.ordered)
+    return Suspects(given, features, rows, ranked)

@@ -7,16 +7,12 @@ from scipy.special import softmax
 
 from noisyag_core.stats.confident_learning import out_of_fold
 from noisyag_core.stats.counts import count_pairs, wilson
-from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.neighbours import neighbours_vote
 from noisyag_core.stats.synthesis import uniform
 
 FEWEST_TEXTS, FEWEST_IN_CLASS = 50, 10
 _NEAR_CHANCE, _GOOD_ENOUGH, _TOPICAL = 0.1, 0.45, 0.75
-NEIGHBOURS = 30
-_TEMPERATURE = 0.2
 _SHARPNESS = 25
-_AMONG = 20_000
-"""Neighbours are looked for among at most this many items."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +93,7 @@ def from_texts(points: np.ndarray, labels: np.ndarray, classes: int) -> dict[str
     return {
         "centres": _centres(centred(points), labels, classes),
         "model": out_of_fold(points, labels, classes, strength=1),
-        "neighbours": _neighbours(centred(points), labels, classes),
+        "neighbours": neighbours_vote(centred(points), labels, classes),
     }
 
 
@@ -109,18 +105,3 @@ def _centres(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray
         centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-9)
         shares = softmax(_SHARPNESS * points @ centres.T, axis=1)
     return shares
-
-
-def _neighbours(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """Unlike scikit-learn's classifier, it leaves each item out and searches a bounded sample."""
-    among = sample(np.arange(len(points)), _AMONG, stream(0, "neighbours"))
-    others, count = points[among].T, min(NEIGHBOURS, len(among))
-    shares = np.full((len(points), classes), 1 / classes, np.float32)
-    for start in range(0, len(points), 500):
-        rows = np.arange(start, min(start + 500, len(points)))[:, None]
-        alike = np.where(rows == among, -np.inf, points[rows[:, 0]] @ others)
-        nearest = np.argpartition(alike, -count)[:, -count:]
-        alike = np.take_along_axis(alike, nearest, 1)
-        weights = np.exp((alike - alike.max(1, keepdims=True).clip(-1)) / _TEMPERATURE)
-        np.add.at(shares, (rows, labels[among[nearest]]), weights)
-    return shares / shares.sum(1, keepdims=True)

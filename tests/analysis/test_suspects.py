@@ -82,11 +82,11 @@ def test_chances_sum_to_one_and_respect_trusted_rows(classes, trusted, seed):
 def test_a_score_is_a_rank_until_checks_calibrate_it():
     dataset, truth = without_gold(1500)
     before = find_suspects(dataset, "label")
-    assert (before.score_is, round(before.scores.mean(), 1)) == ("rank", 0.5)
+    assert (before.ranked.score_is, round(before.scores.mean(), 1)) == ("rank", 0.5)
     review(dataset, truth, 200)
     after = find_suspects(dataset, "label")
     left = after.unchecked()
-    assert (after.score_is, len(left)) == ("chance", 1300)
+    assert (after.ranked.score_is, len(left)) == ("chance", 1300)
     assert left["score"].mean() == pytest.approx(
         (left["item"].map(truth) != left["label"]).mean(), abs=0.04
     )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.posterior import posterior
+from noisyag_core.stats.ranking import training_targets
 from noisyag_core.training.methods.base import Batch, Method
 
 
@@ -18,7 +18,7 @@ class Guided(Method):
         setting, rows = self.setting, self.setting.train
         points, labels = setting.features()[rows], setting.labels[rows]
         evidence = weigh(labels, self.classes, from_texts(points, labels, self.classes), points)
-        chances = posterior(evidence, setting.gold[rows])
+        chances = training_targets(evidence, setting.gold[rows])
         self.targets = nn.Buffer(torch.zeros(len(setting.labels), self.classes))
         self.targets[rows] = torch.tensor(chances).float()
 

@@ -100,7 +100,7 @@ def progress(learned: Learned) -> None:
 def suspects(learned: Learned) -> None:
     ranking = learned.ranking
     say(ranking.finding)
-    if ranking.score_is != "none":
+    if ranking.ranked.score_is != "none":
         widgets.table(ranking.unchecked(), "suspects", most=50, row_height=70)
     notes(note for note in ranking.notes if note != ranking.finding)
 
