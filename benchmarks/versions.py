@@ -1,9 +1,11 @@
 """The time of an update, and the disk of ten versions. Each update is a whole process.
 
 A dataset of 50,000 items gains 5,000 in each of nine updates. Its annotators are simulated.
+An argument gives another number of versions.
 """
 
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from common import NOISYAG, hardware, large_file, scratch_workspace, show
 
 from noisyag_core import load_dataset
 
-FIRST, WEEKLY, VERSIONS = 50_000, 5_000, 10
+FIRST, WEEKLY = 50_000, 5_000
+VERSIONS = int(sys.argv[1]) if sys.argv[1:] else 10
 CASES = ("whole file", "shuffled", "shuffled, no ids", "shuffled, no texts", "append")
 
 
@@ -55,7 +58,7 @@ def measure(table: pd.DataFrame, case: str, name: str, home: Path) -> dict[str, 
         "last update s": seconds[-1],
         "open s": time.perf_counter() - started,
         "one MB": one,
-        "ten MB": megabytes(folder),
+        "all MB": megabytes(folder),
         "ratio": megabytes(folder) / one,
     }
 

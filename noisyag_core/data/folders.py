@@ -124,7 +124,10 @@ def _settle() -> None:
 def write_version(dataset: Dataset, folder: Path, before: Dataset | None = None) -> None:
     """Fill a folder with a version: whole, or as its differences from the one before."""
     if before and dataset.version % WHOLE_EVERY != 1:
-        tables.write_patches(dataset, before, folder)
+        stored = tables.read_tables(
+            _folders_behind(before.name, before.version), not before.lineage
+        )
+        tables.write_patches(dataset, before, stored, folder)
     else:
         tables.write_whole(dataset, folder)
     write_header(dataset, folder)
@@ -165,7 +168,7 @@ def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) 
         version=version,
         first=read_version(name, 1) if version > 1 and not header.lineage else None,
         **header.model_dump(exclude={"digest"}),
-        **tables.read_tables(folders, began_in_format_1=not header.lineage),
+        **tables.fields_of(tables.read_tables(folders, not header.lineage)),
     )
     vars(dataset)["digest"] = header.digest  # Hashing every text again would slow each command.
     return dataset

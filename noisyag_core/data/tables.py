@@ -35,10 +35,11 @@ def write_whole(dataset: Dataset, folder: Path) -> None:
         pq.write_table(table, folder / f"{name}.parquet", write_page_checksum=True)
 
 
-def write_patches(dataset: Dataset, before: Dataset, folder: Path) -> None:
+def write_patches(dataset: Dataset, before: Dataset, stored: Tables, folder: Path) -> None:
+    """`stored` are the tables of the version before, exactly as a reader will have them."""
     order = positions(dataset.items["item"], before.items["item"])
     annotators = positions(before.annotators, dataset.annotators)
-    tables, bases = _tables_of(dataset), _lined_up(_tables_of(before), order, annotators)
+    tables, bases = _tables_of(dataset), _lined_up(stored, order, annotators)
     votes, old_votes = (
         each["annotations"]["row"].to_numpy() * len(dataset.annotators)
         + each["annotations"]["annotator"].to_numpy()
@@ -72,8 +73,8 @@ def _rises(column: pa.Field) -> bool:
     return column.name in (SOURCE, "row") and pa.types.is_integer(column.type)
 
 
-def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, Any]:
-    """A Dataset's tables, from the folder of a whole version and those of the patches after it."""
+def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> Tables:
+    """A version's tables, from the folder of a whole version and those of the patches after it."""
     tables: Tables = {}
     for name in _NAMES:
         path = folders[0] / f"{name}.parquet"
@@ -87,6 +88,12 @@ def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> dict[str, A
         for name in _NAMES:
             with storage.reading(path := folder / f"{name}.patch.parquet"):
                 tables[name] = apply_patch(_read(path), tables[name])
+    return tables
+
+
+def fields_of(tables: Tables) -> dict[str, Any]:
+    """The tables as a Dataset holds them."""
+    tables = dict(tables)
     stored, added_in = tables.pop("vectors"), tables.pop("added_in")
     vectors = {name: _from_bytes(stored[name]) for name in stored.column_names}
     frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}

@@ -72,7 +72,7 @@ def _the_one(found: list[Dataset], old: Dataset) -> Dataset:
         return by_name[old.name]
     if found[0].parent:
         raise InputError(
-            f"The file holds the questions {listed(by_name)}, and none is {quoted(old.name)}. "
+            f"The file holds the questions {listed(by_name.keys())}, and not {quoted(old.name)}. "
             "Name its label columns, or add it under a new name."
         )
     return replace(found[0], name=old.name, parent=old.parent)

@@ -116,12 +116,6 @@ def _followed(
     return {name: classes[labels] for name, labels in given.items()}, notes
 
 
-def read(dataset: Dataset, name: str) -> tuple[np.ndarray, str]:
-    found = find(dataset, name)
-    assert found
-    return found.labels, " ".join(found.notes)
-
-
 def saved_since(name: str, version: int) -> list[str]:
     """The sets that were saved for this version or a later one, and cannot outlive it."""
     headers = {n: store.saved_labels_folder(name) / n / "labels.json" for n in saved_names(name)}

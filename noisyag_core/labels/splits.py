@@ -5,17 +5,12 @@ import numpy as np
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import listed
 
 DEFAULT_TRUSTED = 250
 FEWEST_DEV = 10
 FEWEST_FOR_TEST = 500
 """With this many gold items, training can hold out a test set of its own."""
-
-
-def text_groups(dataset: Dataset) -> np.ndarray:
-    return dataset.text_groups
 
 
 def draw_groups(
@@ -46,30 +41,22 @@ def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) ->
     return 0 if decided else min(DEFAULT_TRUSTED, count // 2)
 
 
-def draw_trusted(
-    candidates: np.ndarray, count: int, seed: int, dataset: Dataset | None = None
-) -> np.ndarray:
+def draw_trusted(candidates: np.ndarray, count: int, seed: int, dataset: Dataset) -> np.ndarray:
     """`count` of the marked rows. Under one seed, a larger draw contains every smaller one."""
     if count > candidates.sum():
         raise InputError(
             f"{count:,} trusted rows were asked for, but only {candidates.sum():,} training items "
             "have a label and gold. Ask for fewer."
         )
-    order = (dataset.stream if dataset else stream)(seed, "trusted").permutation(len(candidates))
+    order = dataset.stream(seed, "trusted").permutation(len(candidates))
     return np.sort(order[candidates[order]][:count])
 
 
 def draw_validation(
-    groups: np.ndarray,
-    usable: np.ndarray,
-    trusted: np.ndarray,
-    seed: int,
-    dataset: Dataset | None = None,
+    groups: np.ndarray, usable: np.ndarray, trusted: np.ndarray, seed: int, dataset: Dataset
 ) -> np.ndarray:
     free = usable & ~np.isin(groups, groups[trusted])
-    rng = (
-        dataset.stream(seed, "validation", over="texts") if dataset else stream(seed, "validation")
-    )
+    rng = dataset.stream(seed, "validation", over="texts")
     return usable & draw_groups(groups, free, usable.sum() // 10, rng)
 
 
@@ -82,16 +69,14 @@ def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.where(np.isin(np.arange(len(values)), rows), values, NONE)
 
 
-def halves(
-    dev: np.ndarray, seed: int, dataset: Dataset | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def halves(dev: np.ndarray, seed: int, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """`dev_select` and `dev_eval`."""
     if len(dev) < FEWEST_DEV:
         raise InputError(
             f"This method needs {FEWEST_DEV} development rows with gold, and has {len(dev)}. Add a "
             "dev file, check labels on the Review page, or raise --trusted or --dev-size."
         )
-    rng = dataset.stream(seed, "halves", over=dev) if dataset else stream(seed, "halves")
+    rng = dataset.stream(seed, "halves", over=dev)
     first, second = np.array_split(dev[rng.permutation(len(dev))], 2)
     return np.sort(first), np.sort(second)
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from noisyag_core.runs.run import Run
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, State, Status
+from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, METRICS, State, Status
 from noisyag_core.workspace.storage import DamagedError
 
 _UNKNOWN = ("kind", "data", "labels", "model", "method", "seed", "test_accuracy", "sets")
@@ -41,6 +41,9 @@ def check_files(run: Run) -> None:
         if not path.read_bytes().rstrip().endswith((b"}", b"]")):
             raise DamagedError(path)
     if run.status == "done":
+        with storage.reading(path := run.job.folder / METRICS):
+            if len(run.curves()) != max(1, len(path.read_bytes().splitlines())):
+                raise DamagedError(path)
         with storage.reading(path := run.job.folder / "predictions.parquet"):
             pq.read_metadata(path)
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from noisyag_core.data import folders, store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import saved
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.wording import quoted
 from noisyag_core.workspace.storage import DamagedError
 
@@ -14,9 +15,9 @@ _CHANGES = ("added", "removed", "changed")
 
 
 class Damage(NamedTuple):
-    """`name` removes it: a dataset's or a version's name, or with `data` that of a label set."""
+    """`name` is what removes it. `data` is the dataset that a label set or checks belong to."""
 
-    kind: Literal["dataset", "stray file", "label set"]
+    kind: Literal["dataset", "stray file", "label set", "checks"]
     name: str
     path: Path
     data: str = ""
@@ -24,6 +25,8 @@ class Damage(NamedTuple):
     def __str__(self) -> str:
         if self.kind == "stray file":
             return f"{self.path} is listed as damaged, because it is no dataset."
+        if self.kind == "checks":
+            return f"{self.path} has damaged lines. The other checks of {quoted(self.name)} count."
         owner = f" of {quoted(self.data)}" if self.data else ""
         return f"The {self.kind} {quoted(self.name)}{owner} is damaged: {self.path} cannot be read."
 
@@ -36,6 +39,8 @@ def inventory() -> tuple[list[Dataset], list[Damage]]:
             datasets.append(store.load_dataset(name))
             for version in range(1, datasets[-1].version):
                 folders.read_header(name, version)
+            if read_checks(datasets[-1]).bad_lines:
+                damaged.append(Damage("checks", name, store.review_log(name), name))
         except DamagedError as error:
             damaged.append(Damage("dataset", folders.address_of(name, error.path), error.path))
         damaged += [Damage("label set", *each, name) for each in saved.damaged_sets(name).items()]

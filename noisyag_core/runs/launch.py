@@ -12,7 +12,6 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import default_label_set, reviewed_name
 from noisyag_core.runs import visitors
 from noisyag_core.runs.listing import Known
-from noisyag_core.runs.removal import remove_dataset as remove_dataset
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.stats.counts import NONE, count_pairs, noise_rate
 from noisyag_core.text.encoders import revision

@@ -13,7 +13,7 @@ from noisyag_core.training.plan import Plan
 from noisyag_core.training.sets import Sets
 from noisyag_core.wording import counted, percent, quoted
 from noisyag_core.workspace import storage
-from noisyag_core.workspace.jobs.job import REPLAY
+from noisyag_core.workspace.jobs.job import METRICS, REPLAY
 
 GROUPS = (
     "Training, right label",
@@ -107,7 +107,8 @@ def replay_of(run: Run, dataset: Dataset) -> Replay:
     )
     cases = [predicted == true[rows], predicted == plan.labels[rows]]
     states = np.select(cases, [GOLD, LABEL], NEITHER).astype(np.int8)
-    steps = np.array([point["step"] for point in run.curves()])[stored["points"]]
+    with storage.reading(folder / METRICS):
+        steps = np.array([point["step"] for point in run.curves()])[stored["points"]]
     return Replay(run, dataset, steps, sets.sizes, items, predicted, states)
 
 

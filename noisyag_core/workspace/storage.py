@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -98,10 +98,11 @@ def staged(target: Path) -> Iterator[Path]:
     temporary = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield temporary
-        for path in [*temporary.rglob("*"), temporary]:
+        for path in filter(Path.is_file, [*temporary.rglob("*"), temporary]):
             _sync(path)
         temporary.replace(target)
-        _sync(target.parent)
+        with suppress(OSError):  # Not every file system can sync a folder.
+            _sync(target.parent)
     finally:
         _delete(temporary)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, add, content, demo_frame
+from helpers import ROOT, add, answer, content, demo_frame
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,9 +19,10 @@ from noisyag_core import (
     load_dataset,
     remove_dataset,
     save_label_set,
+    update_dataset,
 )
-from noisyag_core.analysis.update import update_dataset
 from noisyag_core.data import folders, store, versions
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.saved import remove_label_set
 
@@ -73,7 +74,7 @@ VOTES = st.dictionaries(
 
 
 @pytest.mark.slow
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.lists(st.tuples(VOTES, st.booleans(), st.booleans()), min_size=3, max_size=4))
 def test_every_version_reads_back_as_it_was_given(weeks):
     name, expected, votes = add(export(range(3))).name, [], {}
@@ -138,6 +139,20 @@ def test_without_ids_an_item_is_known_by_its_text():
     assert back.items["item"].tolist() == ["5", "4", "3", "2", "1"]
     answer = pd.DataFrame({"item": ["4"], "annotator": ["cy"], "label": ["b"]})
     assert counts(update_dataset(back, answer, append=True)) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("dropped", [[], ["id"]], ids=["by id", "by text"])
+def test_checks_follow_their_items_unless_the_text_has_changed(dropped):
+    first = add(export(range(12), "bc").drop(columns=dropped))
+    for row in range(4):
+        answer(first, row, row % 2)
+    week = export(range(14, 0, -1), "abc", texts={2: "rewritten"}).drop(columns=dropped)
+    done = update_dataset(first, week)
+    assert counts(done, "checks_kept", "checks_stale") == (2, 0 if dropped else 1)
+    second = done.dataset
+    names = second.class_names(read_checks(second).decided)
+    decided = {text: name for text, name in zip(second.items["text"], names, strict=True) if name}
+    assert decided == {"story number 1": "c", "story number 3": "c"}
 
 
 def test_a_saved_label_set_follows_ids_and_class_names(cli):

@@ -4,8 +4,7 @@ import pytest
 from helpers import add, demo_frame, run_here, work_off_the_queue, work_on
 
 import noisyag_core as noisyag
-from noisyag_core import InputError, list_runs
-from noisyag_core.analysis.update import update_dataset
+from noisyag_core import InputError, list_runs, update_dataset
 from noisyag_core.runs.launch import draft
 from noisyag_core.runs.sweeps.compare import finished_cells
 from noisyag_core.runs.sweeps.sweep import prepare

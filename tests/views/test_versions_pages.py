@@ -5,7 +5,7 @@ from helpers import add, demo_frame, run_here
 from visiting import said, visit
 
 import noisyag_core as noisyag
-from noisyag_core.analysis.update import update_dataset
+from noisyag_core import update_dataset
 from noisyag_core.data import folders
 from noisyag_core.workspace import access
 

@@ -84,14 +84,16 @@ def list_(json: options.Json = False) -> None:
     content = {
         "datasets": found,
         "damaged": [each._asdict() | {"path": str(each.path)} for each in damaged],
-        "notes": [f"{each} To remove it: {_remover(each)}" for each in damaged],
+        "notes": [*map(_with_remedy, damaged)],
     }
     emit(content, json, table([*_COUNTS, ""], rows))
 
 
-def _remover(damage: "Damage") -> str:
+def _with_remedy(damage: "Damage") -> str:
+    if damage.kind == "checks":
+        return str(damage)
     words = ["remove-labels", damage.data] if damage.data else ["remove"]
-    return shlex.join(["noisyag", "data", *words, damage.name])
+    return f"{damage} To remove it: {shlex.join(['noisyag', 'data', *words, damage.name])}"
 
 
 @app.command()

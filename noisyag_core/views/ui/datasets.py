@@ -138,6 +138,8 @@ def _damaged(damage: Damage) -> None:
     with button, explained():
         if not damage.data:
             _remove("Remove", damage.name)
-        elif st.button("Remove", key=f"remove {damage.path}", icon=":material/delete:"):
+        elif damage.kind == "label set" and st.button(
+            "Remove", key=f"remove {damage.path}", icon=":material/delete:"
+        ):
             saved.remove_label_set(damage.data, damage.name)
             st.rerun()

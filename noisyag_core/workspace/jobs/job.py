@@ -17,6 +17,7 @@ from noisyag_core.workspace.storage import DamagedError
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 ACTIVE = ("queued", "running")
 CHECKPOINT = "checkpoint.safetensors"
+METRICS = "metrics.jsonl"
 REPLAY = "replay.safetensors"
 DISK_FULL = "The disk is full. Free some space, for example by removing runs, and resume."
 _STATE, _LAST_STATE = "state.json", "state-before-full-disk.json"
@@ -136,19 +137,19 @@ class Job:
 
     def metrics(self) -> list[dict[str, Any]]:
         """Every whole line that can be read. The last one may still be on its way."""
-        path, points = self.folder / "metrics.jsonl", []
+        path, points = self.folder / METRICS, []
         for line in path.read_bytes().split(b"\n")[:-1] if path.exists() else []:
             with suppress(ValueError):
                 points.append(json.loads(line))
         return [point for point in points if isinstance(point, dict) and "step" in point]
 
     def append_metric(self, point: dict[str, Any]) -> None:
-        with (self.folder / "metrics.jsonl").open("a") as file:
+        with (self.folder / METRICS).open("a") as file:
             file.write(json.dumps(point, allow_nan=False) + "\n")
 
     def keep_metrics(self, count: int) -> None:
         """Forget the points that were measured after a checkpoint."""
-        with storage.staged(self.folder / "metrics.jsonl") as temporary:
+        with storage.staged(self.folder / METRICS) as temporary:
             temporary.write_text("".join(json.dumps(p) + "\n" for p in self.metrics()[:count]))
 
 
