@@ -81,7 +81,9 @@ def compare(marks: Marks, slices: np.ndarray, in_order: bool) -> pd.DataFrame:
         """A score with nothing beside it is held against the mean of all such scores."""
         return rest.fillna(scores["score"][rest.isna()].mean())
 
-    team = scores.assign(rest=or_usual(pd.Series(marks.of_rest(slices))), annotator=TEAM)
+    added_later = slices > pd.Series(slices).groupby(rows).transform("min")
+    before = pd.Series(marks.of_rest(slices)).where(added_later)
+    team = scores.assign(rest=or_usual(before), annotator=TEAM)
     team = team.groupby(["row", "annotator", "slice"], as_index=False).mean()
     peers = pd.Series(marks.of_rest(annotators)).fillna(_elsewhere_in_slice(scores, mutual))
     # Whoever works alone can be measured by the truth, but not by agreement.
