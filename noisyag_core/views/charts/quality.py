@@ -1,0 +1,132 @@
+"""The charts of the Quality page."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from noisyag_core.analysis.quality import QualityResult
+from noisyag_core.views.charts import style
+from noisyag_core.wording import counted, percent
+
+MOST_ANNOTATORS = 8
+_MOST_TICKS = 12
+_FEW = 10
+"""A mean of fewer labels is not drawn."""
+
+
+def _axis(result: QualityResult) -> dict[str, object]:
+    """Slices by position, since a name may look like a number or a date."""
+    slices = result.drift.slices
+    step = -(-len(slices.names) // _MOST_TICKS)
+    ticks = {
+        "tickvals": list(range(0, len(slices.names), step)),
+        "ticktext": [style.text(name, 18) for name in slices.names[::step]],
+    }
+    look = {"showgrid": False, "zeroline": False, "automargin": True, "fixedrange": True}
+    return {**ticks, **look, "range": [-0.5, len(slices.names) - 0.5]}
+
+
+def _share_axis(**more: object) -> dict[str, object]:
+    return {
+        "tickformat": ".0%",
+        "rangemode": "tozero",
+        "automargin": True,
+        "fixedrange": True,
+        **more,
+    }
+
+
+def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: object) -> go.Figure:
+    table = result.table()
+    hover = [
+        f"{style.text(name)}: {percent(value)}"
+        for name, value in zip(table["period"], table[column], strict=True)
+    ]
+    trace = go.Scatter(
+        x=table.index.tolist(),
+        y=table[column],
+        customdata=[[code] for code in table.index],
+        mode="lines+markers" if result.drift.slices.in_order else "markers",
+        line={"color": style.BLUE},
+        marker={
+            "size": 10,
+            "color": np.where(table["period"].isin(alerted), style.RED, style.BLUE).tolist(),
+        },
+        hovertext=hover,
+        hoverinfo="text",
+        cliponaxis=False,
+        **more,
+    )
+    return style.figure([trace], 250, xaxis=_axis(result), yaxis=_share_axis())
+
+
+def agreement(result: QualityResult) -> go.Figure:
+    """A click on this chart or the next two gives `customdata` of the slice's position."""
+    team = result.alerts["period"][result.alerts["annotator"].isna()]
+    return _shares(result, "agreement", team).update_yaxes(range=[0, 1])
+
+
+def error_rate(result: QualityResult) -> go.Figure:
+    table = result.table()
+    above, below = table["high"] - table["error_rate"], table["error_rate"] - table["low"]
+    bars = {"array": above, "arrayminus": below, "color": style.GREY, "thickness": 1.5}
+    return _shares(result, "error_rate", pd.Series([]), error_y=bars)
+
+
+def volume(result: QualityResult) -> go.Figure:
+    table = result.table()
+    trace = go.Bar(
+        x=table.index.tolist(),
+        y=table["labels"],
+        customdata=[[code] for code in table.index],
+        marker_color=style.GREY,
+        hovertext=[
+            f"{style.text(row.period)}: {counted(row.labels, 'label')}"
+            for row in table.itertuples()
+        ],
+        hoverinfo="text",
+    )
+    return style.figure(
+        [trace], 250, xaxis=_axis(result), yaxis={"automargin": True, "fixedrange": True}
+    )
+
+
+def telling_annotators(result: QualityResult) -> list[str]:
+    """Those with an alert, and then the busiest."""
+    busiest = result.by_annotator().groupby("annotator")["labels"].sum().nlargest(MOST_ANNOTATORS)
+    alerted = [*dict.fromkeys(result.alerts["annotator"].dropna())]
+    return [*dict.fromkeys([*alerted, *busiest.index])][
+        : np.clip(len(alerted) + 2, 5, MOST_ANNOTATORS)
+    ]
+
+
+def annotators(result: QualityResult, chosen: list[str], measure: str) -> go.Figure:
+    """A line for each, with alerts ringed. A click gives their place in `chosen`, and the slice."""
+    table, slices = result.by_annotator(), result.drift.slices
+    table = table[table["labels"] >= _FEW].dropna(subset=measure)
+    table = table.assign(place=pd.Index(slices.names).get_indexer(table["period"]))
+    traces = []
+    for number, name in enumerate(chosen):
+        own = table[table["annotator"] == name]
+        alerted = own["period"].isin(result.alerts["period"][result.alerts["annotator"] == name])
+        hover = [
+            f"{style.text(name)}, {style.text(period)}: {percent(value)}, {labels:,} labels"
+            for period, value, labels in own[["period", measure, "labels"]].to_numpy()
+        ]
+        ring = {"color": style.RED, "width": np.where(alerted, 3, 0).tolist()}
+        trace = go.Scatter(
+            x=own["place"].tolist(),
+            y=own[measure],
+            name=style.text(name, 24),
+            customdata=[[number, place] for place in own["place"]],
+            mode="lines+markers" if slices.in_order else "markers",
+            line={"color": style.colour(number)},
+            marker={"size": np.where(alerted, 15, 8).tolist(), "line": ring, "opacity": 1},
+            hovertext=hover,
+            hoverinfo="text",
+            cliponaxis=False,
+        )
+        traces.append(trace)
+    return style.figure(
+        traces, 360, xaxis=_axis(result), yaxis=_share_axis(range=[0, 1]), showlegend=True
+    )

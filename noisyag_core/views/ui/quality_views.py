@@ -1,0 +1,120 @@
+"""The parts of the Quality page."""
+
+import streamlit as st
+
+from noisyag_core.analysis.drift import MEASURES
+from noisyag_core.analysis.quality import QualityResult
+from noisyag_core.analysis.relabel import pick_for_relabelling
+from noisyag_core.data import slices, tasks
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.views.charts import quality as charts
+from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui.text import notes, say
+
+_FITTING = "to suit the span"
+_FORMATS = {"CSV": tasks.CSV} | {tool.title: name for name, tool in tasks.TOOLS.items()}
+
+
+def choose_slices(dataset: Dataset) -> tuple[str, str | None]:
+    """The column, and the period if it holds times."""
+    left, right = st.columns(2)
+    column = left.selectbox(
+        "Slice by", slices.slice_columns(dataset), key="by", bind="query-params"
+    )
+    if column == slices.VERSION or not slices.slice_by(dataset, column).every:
+        return column, None
+    every = right.selectbox("Period", [_FITTING, *slices.PERIODS], key="every", bind="query-params")
+    return column, None if every == _FITTING else every
+
+
+def alerts(result: QualityResult) -> None:
+    if len(result.alerts):
+        st.subheader("Alerts", anchor=False)
+        shown = result.alerts.assign(
+            annotator=result.alerts["annotator"].fillna("(the whole team)"),
+            measure=result.alerts["measure"].map(MEASURES),
+        )
+        p = st.column_config.NumberColumn("corrected p", format="%.4f")
+        widgets.table(shown, "alerts", ["value", "baseline"], column_config={"p": p})
+
+
+def team(result: QualityResult) -> None:
+    table, names = result.table(), result.drift.slices.names
+    panels = [
+        ("Agreement", charts.agreement, "agreement"),
+        (
+            "Error rate" if result.errors.is_measured else "Suggested error rate",
+            charts.error_rate,
+            "error_rate",
+        ),
+        ("Labels", charts.volume, "labels"),
+    ]
+    panels = [
+        panel for panel in panels if table[panel[2]].fillna(-1).max() >= (panel[2] == "labels")
+    ]
+    clicks = []
+    for place, (title, chart, name) in zip(st.columns(len(panels) or 1), panels, strict=False):
+        with place:
+            st.subheader(title, anchor=False)
+            clicks.append(
+                widgets.clickable(chart(result), f"{name} {hash(result.drift.slices.names)}")
+            )
+    if clicked := next(filter(None, clicks), None):
+        period = names[clicked[0]]
+        widgets.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
+    elif panels:
+        st.caption("Click a mark to read its texts.")
+    widgets.table(table, "slices", ["agreement", "error_rate", "low", "high"])
+
+
+def annotators(result: QualityResult) -> None:
+    dataset, slices, measures = result.drift.dataset, result.drift.slices, result.drift.marks
+    if not measures or dataset.anonymous:
+        return
+    st.subheader("Each annotator", anchor=False)
+    left, right = st.columns([2, 1])
+    chosen = charts.telling_annotators(result)
+    if len(dataset.annotators) > len(chosen):
+        label = "Annotators to draw. At first, those with an alert and the busiest"
+        most = charts.MOST_ANNOTATORS
+        picked = left.multiselect(
+            label, dataset.annotators, chosen, max_selections=most, key="who", bind="query-params"
+        )
+        chosen = picked or chosen
+    measure = right.selectbox(
+        "Measure", [*measures], format_func=MEASURES.__getitem__, key="measure", bind="query-params"
+    )
+    figure = charts.annotators(result, chosen, measure)
+    if mark := widgets.clickable(figure, f"annotators {hash((*chosen, slices.names))}"):
+        name, period = chosen[mark[0]], slices.names[mark[1]]
+        widgets.texts(
+            f"By {name} in {slices.title(period)}", result.labels_of(name, period), "labels"
+        )
+    else:
+        st.caption("A red ring is an alert. Click a mark to read its labels.")
+    with st.expander("Every annotator in every slice, as a table"):
+        widgets.table(result.by_annotator(), "annotators-by-slice", [*measures])
+
+
+def relabel(dataset: Dataset) -> None:
+    st.subheader("Send work back", anchor=False)
+    left, right = st.columns(2)
+    count = left.number_input(
+        "Items to label once more", 1, None, 100, 50, key="count", bind="query-params"
+    )
+    offered = [*_FORMATS] if dataset.has_texts else ["CSV"]
+    format = _FORMATS[right.selectbox("File for", offered, key="tool", bind="query-params")]
+    with st.spinner("Ranking the items", show_time=True):
+        picks = pick_for_relabelling(dataset, count)
+    say(picks.finding)
+    notes(picks.notes)
+    name = f"relabel{tasks.TOOLS[format].suffix if format in tasks.TOOLS else '.csv'}"
+    widgets.download(
+        "Download the file for the annotators", lambda: picks.content(format), name, "tasks"
+    )
+    widgets.table(picks.table(), "picks")
+    if format == tasks.LABEL_STUDIO:
+        with st.expander("The labeling interface, for a new Label Studio project"):
+            st.code(tasks.labelling_interface(dataset), language="xml")
+    st.caption("Give them to someone who has not labelled them. The file shows no earlier label.")
+    navigation.link("data", "Bring the answers back with Update", data=dataset.name)
