@@ -7,14 +7,21 @@ from helpers import add
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisyag_core import InputError
+from noisyag_core import Dataset, InputError
 from noisyag_core.data.slices import MOST_SLICES, slice_by, slice_columns
 
 
 def with_column(values, name="c"):
     """One item with one label for each value."""
-    frame = pd.DataFrame({"item": range(len(values)), "annotator": "a", "label": "x"})
-    return replace(add(frame), slices=pd.DataFrame({name: values}))
+    rows = np.arange(len(values))
+    return Dataset(
+        name="sliced",
+        classes=("x",),
+        items=pd.DataFrame({"item": rows.astype(str), "text": "", "gold": -1}),
+        annotators=("a",),
+        annotations=pd.DataFrame({"row": rows, "annotator": 0, "label": 0}),
+        slices=pd.DataFrame({name: values}),
+    )
 
 
 def named(slices):
