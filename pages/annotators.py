@@ -2,9 +2,9 @@ import streamlit as st
 
 from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
-from noisyag_core.stats.reliability import FIGURES
+from noisyag_core.data.store import shortest_address
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.ui import review_views, widgets
+from noisyag_core.views.ui import advice_view, marking, navigation, review_views, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
@@ -21,20 +21,26 @@ with st.spinner("Measuring agreement", show_time=True):
 names, classes, agreed = result.dataset.annotators, dataset.classes, result.agreement
 with top:
     say(result.finding, "finding")
+    titles = dict(list(agreed.titles.items())[:5])
     widgets.metrics(
-        {title: figure(agreed.figures[name]) for name, title in FIGURES.items()},
+        {title: figure(agreed.figures[name]) for name, title in titles.items()},
         {
-            FIGURES[k]: f"{ends[0]:.3f} to {ends[1]:.3f}"
-            for k, ends in agreed.intervals.items()
-            if ends
+            title: f"{ends[0]:.3f} to {ends[1]:.3f}"
+            for name, title in titles.items()
+            if (ends := agreed.intervals[name])
         },
     )
     basis = f"On {agreed.items:,} items with two or more labels, with 95% bootstrap intervals."
     if result.knowledge.basis != "gold":
         review_views.invitation(estimate(dataset, labels))
     notes([basis * bool(agreed.items), *result.notes])
+    marking.offer_order(dataset)
+    if dataset.models:
+        label = "Can a model replace one of your annotators?"
+        navigation.link("judges", label, data=shortest_address(dataset))
 
 if result.scores.table["scored"].any():
+    advice_view.draw(result.advice)
     st.subheader(
         f"Confusion against {'the ' * bool(result.estimated)}{result.scores.basis}",
         anchor=False,
@@ -62,13 +68,17 @@ if result.scores.table["scored"].any():
 
     st.subheader("Accuracy, with 95% intervals", anchor=False)
     widgets.chart(charts.accuracies(result), "accuracies")
+    if dataset.ordered:
+        st.subheader("Mean error and lean, in steps of the scale", anchor=False)
+        widgets.chart(charts.leans(result), "leans")
     scores = result.table().sort_values("flag", ascending=False, kind="stable")
-    widgets.table(scores, "annotators", scores.select_dtypes(float).columns.tolist())
+    steps = dict.fromkeys(["mean_error", "lean"], st.column_config.NumberColumn(format="%.2f"))
+    widgets.table(scores, "annotators", ["accuracy", "low", "high"], column_config=steps)
 
 if agreed.items:
     left, right = st.columns(2)
     with left:
-        st.subheader("Pairwise κ", anchor=False)
+        st.subheader(f"Pairwise {'weighted ' * dataset.ordered}κ", anchor=False)
         widgets.chart(charts.pairwise_kappa(result), "kappa")
         if len(names) > charts.MOST_PAIRED:
             st.caption(f"The {charts.MOST_PAIRED} annotators with the most labels.")
@@ -81,15 +91,17 @@ if agreed.items:
         )
     if bar:
         widgets.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
-    with st.expander("Every pair and every class, as tables"):
+    with st.expander("Every figure, pair and class, as tables"):
+        widgets.table(agreed.table(), "agreement")
         widgets.table(result.pairs(), "pairwise-kappa")
         widgets.table(result.by_class(), "precision-recall", ["precision", "recall"])
 
 how_to_read(r"""
 **Observed agreement** $p_o$ is the share of pairs of labels on one item that agree. Some agree
-by chance, $p_e$. The other four figures are $(p_o - p_e) / (1 - p_e)$, each with its own idea of
+by chance, $p_e$. The other figures are $(p_o - p_e) / (1 - p_e)$, each with its own idea of
 chance: 1 is perfect, 0 is guessing, and less is worse than guessing. High agreement does not show
-that labels are right, because annotators can share a mistake.
+that labels are right, because annotators can share a mistake. On a scale, **ordinal α** and
+**weighted κ** count a near miss for less than a far one, and a **lean** below zero is harsher.
 
 A **confusion matrix** has a row for each true class, and shows where its labels went.
 An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1). Where items have

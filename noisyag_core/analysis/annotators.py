@@ -1,32 +1,46 @@
 """`analyse_annotators`, and its result."""
 
-from dataclasses import astuple, dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from noisyag_core.analysis import annotator_findings as findings
+from noisyag_core.analysis.advice import Advice
 from noisyag_core.analysis.estimate import accuracies
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.scale import scale_notes
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import truth
+from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.truth import Knowledge, knowledge
-from noisyag_core.labels.voting import main_labels, others_consensus
+from noisyag_core.labels.voting import by_people, main_labels, others_consensus
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.counts import NONE, count_pairs, share
+from noisyag_core.stats.generalising import KnownItems
 from noisyag_core.stats.inference import assign
-from noisyag_core.stats.reliability import Agreement, measure_agreement
-from noisyag_core.wording import counted, figure, listed, percent, quoted
+from noisyag_core.stats.lean import StepsOff, steps_off
+from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
+from noisyag_core.wording import counted, listed, quoted
+
+_ABSENT: dict[str, Any] = dict.fromkeys(FIGURES | ORDINAL_FIGURES)
 
 
 @dataclass(frozen=True, repr=False)
 class AnnotatorsResult(Result):
-    """How far annotators agree with each other, and how accurate each is."""
+    """How far annotators agree with each other, and how accurate each is.
+
+    Attributes:
+        within: Where there are both, the agreement among the `people` and among the `models`.
+    """
 
     dataset: Dataset
     agreement: Agreement
+    within: Mapping[str, Agreement]
     knowledge: Knowledge
     measured: Scores
     estimated: Scores | None
@@ -36,6 +50,11 @@ class AnnotatorsResult(Result):
     def scores(self) -> Scores:
         """The scores to show: against gold where there is enough, or else the estimate."""
         return self.estimated or self.measured
+
+    @cached_property
+    def advice(self) -> Advice:
+        """Keep, retrain or drop, for each annotator."""
+        return Advice(self.dataset, self.scores, self.knowledge.basis)
 
     @cached_property
     def consistency(self) -> np.ndarray:
@@ -78,14 +97,45 @@ class AnnotatorsResult(Result):
         return self.dataset.items.iloc[rows[cell]][["item", "text"]]
 
     def table(self) -> pd.DataFrame:
-        """A row for each annotator: the labels scored, the accuracy, its interval and any flag."""
-        return self.named.drop(columns=["labels", "matched"] if self.estimated else "matched")
+        """A row for each annotator: the labels scored, the accuracy, its interval and any flag.
+
+        Where models are marked it has their `kind`, and on a scale the mean error and the lean.
+        """
+        table = self.named.drop(columns=["labels", "matched"] if self.estimated else "matched")
+        if self.dataset.models:
+            table.insert(1, "kind", np.where(self.is_model, "model", "person"))
+        return table.join(pd.DataFrame(self.steps)) if self.dataset.ordered else table
+
+    @cached_property
+    def is_model(self) -> np.ndarray:
+        return np.isin(self.dataset.annotators, self.dataset.models)
+
+    @cached_property
+    def steps(self) -> list[StepsOff]:
+        """How far each annotator is off on a scale, on the same basis as their accuracy."""
+        votes = self.dataset.votes()
+        found = [StepsOff()] * votes.n_annotators
+        if self.dataset.ordered:
+            for number, own in pd.Series(votes.rows).groupby(votes.annotators).indices.items():
+                found[number] = self._steps_of(self.dataset.annotators[number], own)
+        return found
+
+    def _steps_of(self, name: str, own: np.ndarray) -> StepsOff:
+        votes, sample = self.dataset.votes(), about(name, self.dataset, self.knowledge).sample
+        compared = steps_off(KnownItems(self.scores.true), own, votes.labels[own], votes.n_classes)
+        if not (sample and self.estimated):
+            return compared
+        estimated = steps_off(sample, votes.rows[own], votes.labels[own], votes.n_classes)
+        if sample.design:
+            return estimated
+        # The errors of what a label is compared with cancel in a lean, but add to a mean error.
+        error = max(estimated.mean_error or 0, abs(compared.lean or 0))
+        return compared if compared.lean is None else replace(compared, mean_error=error)
 
     @cached_property
     def named(self) -> pd.DataFrame:
-        return self.scores.table.set_axis(
-            pd.Index(self.dataset.annotators, name="annotator")
-        ).reset_index()
+        table = self.scores.table.assign(flag=self.advice.flags)
+        return table.set_axis(pd.Index(self.dataset.annotators, name="annotator")).reset_index()
 
     def pairs(self) -> pd.DataFrame:
         """Each pair of annotators by name, with their shared items and their kappa."""
@@ -107,25 +157,12 @@ class AnnotatorsResult(Result):
     def finding(self) -> str:
         if not self.dataset.annotators:
             return "This dataset holds no labels of single annotators."
-        figures, said = self.agreement.figures, []
-        if self.agreement.items:
-            said.append(
-                f"Two labels for the same item agree {percent(figures['observed_agreement'], 0)} "
-                f"of the time (Krippendorff's α {figure(figures['krippendorff_alpha'], 2)})."
-            )
-        accuracy = self.scores.table["accuracy"].dropna()
-        if len(accuracy) and (sample := self.knowledge.sample):
-            span = " to ".join(dict.fromkeys(percent(a, 0) for a in accuracy.agg(["min", "max"])))
-            kind = {
-                "gold": "Accuracy against gold is",
-                "checks": (
-                    f"By {counted(int((sample.known != NONE).sum()), 'check')}, accuracy is about"
-                ),
-                "disagreement": "Accuracy is not measured, but the disagreement suggests",
-                "model": "Accuracy is not measured, but a model suggests",
-            }
-            said.append(f"{kind[self.knowledge.basis]} {span}.")
-        if flagged := int((self.scores.table["flag"] != "").sum()):
+        said = [
+            *findings.of_agreement(self.agreement, self.within),
+            *findings.of_accuracy(self.scores.table["accuracy"], self.is_model, self.knowledge),
+            *findings.of_leans(self.steps),
+        ]
+        if flagged := int((self.named["flag"] != "").sum()):
             said.append(f"{counted(flagged, 'annotator needs', 'annotators need')} a closer look.")
         return " ".join(said) or f"Accuracy is not known. {self.knowledge.reason}"
 
@@ -136,15 +173,21 @@ class AnnotatorsResult(Result):
         )
         table = self.named
         content = {
-            **self.agreement.figures,
-            "intervals": self.agreement.intervals,
+            **_ABSENT | self.agreement.figures,
+            "intervals": _ABSENT | self.agreement.intervals,
+            "within": {kind: _ABSENT | each.figures for kind, each in self.within.items()} or None,
             "consistency": pd.DataFrame({"score": scores, "items": items})[::-1],
             "classes": self.dataset.classes,
             "basis": self.knowledge.basis,
             **self._summary(self.measured),
             "estimated": self.estimated
             and {"reference": self.estimated.basis, **self._summary(self.estimated)},
+            **{
+                key: dict(zip(table["annotator"], values, strict=True))
+                for key, values in pd.DataFrame(self.steps, dtype=object).items()
+            },
             "flags": dict(table.loc[table["flag"] != "", ["annotator", "flag"]].to_numpy()),
+            **self.advice.summary(),
             "notes": self.notes,
         }
         return plain(content)
@@ -186,16 +229,19 @@ def analyse_annotators(
 
 
 @lru_cache(maxsize=8)
-def _agreement(dataset: Dataset, seed: int) -> Agreement:
-    return measure_agreement(dataset.votes(), seed)
+def _agreement(dataset: Dataset, seed: int) -> tuple[Agreement, dict[str, Agreement]]:
+    votes, people = dataset.votes(), by_people(dataset)
+    kinds = {"people": people, "models": ~people} if people.any() and not people.all() else {}
+    measure = partial(measure_agreement, seed=seed, ordered=dataset.ordered)
+    return measure(votes), {kind: measure(votes.subset(kept)) for kind, kept in kinds.items()}
 
 
 @lru_cache(maxsize=8)
 def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
-    agreed = _agreement(dataset, seed)
+    agreed, within = _agreement(dataset, seed)
     measured = Scores(dataset.votes(), truth.GOLD, dataset.gold[dataset.votes().rows])
     estimated = _estimated(dataset, known) if dataset.annotators else None
-    notes, scored = list(agreed.notes), measured.table["scored"]
+    notes, scored = [*scale_notes(dataset), *agreed.notes], measured.table["scored"]
     if not dataset.annotators:
         notes.append(
             f"{quoted(dataset.name)} has no annotators: it holds only gold or ready-made labels."
@@ -204,6 +250,10 @@ def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
         notes.append(truth.CAVEATS.get(known.basis) or f"Accuracy is not known. {known.reason}")
         if known.basis in ("disagreement", "model"):
             notes.append("Each accuracy's interval allows only for the number of labels.")
+        if within and known.basis == "disagreement":
+            notes.append(
+                "Each model is scored beside the people alone, so models cannot outvote them."
+            )
     elif unscored := np.array(dataset.annotators)[scored == 0].tolist():
         notes.append(f"Accuracy is undefined for {listed(unscored)}: none of their items has gold.")
     if scored.all() and np.isnan([measured.precision, measured.recall]).any():
@@ -211,7 +261,7 @@ def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
             "Precision is undefined for a class that an annotator never chose, "
             "and recall for one that none of their items has."
         )
-    return AnnotatorsResult(dataset, agreed, known, measured, estimated, tuple(notes))
+    return AnnotatorsResult(dataset, agreed, within, known, measured, estimated, tuple(notes))
 
 
 def _estimated(dataset: Dataset, known: Knowledge) -> Scores | None:
@@ -223,6 +273,8 @@ def _estimated(dataset: Dataset, known: Knowledge) -> Scores | None:
     accuracy = np.array(found, float).T
     if known.basis == "disagreement":
         name, true = truth.OTHERS, others_consensus(dataset)
+        if (people := by_people(dataset)).any():  # Models would otherwise score each other.
+            true = np.where(np.isin(votes.rows, votes.rows[people]), true, NONE)
     else:
         groups = votes.annotators * votes.n_classes + votes.labels
         name, true = truth.NAMES[known.basis], assign(sample, votes.rows, votes.labels, groups)

@@ -21,3 +21,9 @@ def scale_hint(dataset: Dataset) -> str:
     columns = joined[:, np.argsort(joined[0], kind="stable")]
     found = on_neighbours(Votes(*columns, len(dataset), votes.n_annotators + 1, votes.n_classes))
     return str(found or "")
+
+
+def scale_notes(dataset: Dataset) -> list[str]:
+    """The hint, as a note under figures that take no order into account."""
+    unmarked = "Until they are marked as ordered, a near miss counts as fully wrong."
+    return [f"{hint} {unmarked}"] if (hint := scale_hint(dataset)) else []

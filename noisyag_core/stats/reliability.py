@@ -53,6 +53,12 @@ class Agreement:
         titles = ORDINAL_FIGURES | {"krippendorff_alpha": ""} | FIGURES
         return {name: title for name, title in titles.items() if name in self.figures}
 
+    @property
+    def headline(self) -> tuple[str, float | None]:
+        """Krippendorff's α with its title. On a scale it is the ordinal one."""
+        name, title = next(iter(self.titles.items()))
+        return title, self.figures[name]
+
     def table(self) -> pd.DataFrame:
         rows = [
             (title, self.figures[k], *(self.intervals[k] or (None, None)))

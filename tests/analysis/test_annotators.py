@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, crowd, demo_frame
+from helpers import add, crowd, demo_frame, review
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -11,6 +11,8 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from noisyag_core import Columns, analyse_annotators, analyse_noise, load_dataset
+from noisyag_core.analysis.estimate import estimate
+from noisyag_core.data.store import set_roles
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.confident_learning import confident_joint
 from noisyag_core.stats.counts import wilson
@@ -116,6 +118,79 @@ def test_guessers_and_one_label_annotators_are_flagged(with_gold):
         "flags"
     ]
     assert flags == {"guesser": "no better than chance", "stuck": "nearly always one label"}
+
+
+MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]
+
+
+@pytest.mark.slow
+def test_ratings_give_the_reference_values_and_models_do_not_outvote_people(data_folder, cli):
+    stars = pd.read_csv(data_folder / "judges/stars.csv").drop(columns="text")
+    plain = cli("annotators", name := add(stars).name)
+    assert plain["ordinal_alpha"] is plain["weighted_kappa"] is plain["lean"]["gpt-4o"] is None
+    assert "--ordered" in " ".join(plain["notes"])
+    set_roles(name, models=MODELS, ordered=True)
+    found = cli("annotators", name)
+    keys = ("krippendorff_alpha", "ordinal_alpha")
+    alphas = [each[key] for each in (found, found["within"]["people"]) for key in keys]
+    assert alphas == pytest.approx([0.47596, 0.81083, 0.3572, 0.67884], abs=1e-5)
+    assert "--ordered" not in " ".join(found["notes"])
+    accuracy = pd.Series(found["estimated"]["accuracy"])
+    assert accuracy["gpt-4o"] == pytest.approx(accuracy.drop(MODELS).max(), abs=0.03)
+    alone = add(stars[~stars["annotator"].isin(set(MODELS) - {"gpt-4o"})])
+    alone = estimate(set_roles(alone, models=["gpt-4o"], ordered=True), "gpt-4o")
+    assert 1 - alone.noise_rate.value == pytest.approx(accuracy["gpt-4o"])
+
+
+def simulated_ratings():
+    """The labels of `demo-judges` as a long table, and each one's true rating."""
+    demo = load_dataset("demo-judges")
+    rows, annotators, labels = demo.votes()
+    names = np.array(demo.annotators)[annotators]
+    return pd.DataFrame({"item": rows, "annotator": names, "label": labels}), demo.gold[rows]
+
+
+def as_rated(table):
+    return set_roles(add(table), models=["simulated_large", "simulated_small"], ordered=True)
+
+
+@pytest.mark.parametrize("share_with_people", [1, 0.4])
+def test_a_model_is_not_charged_with_the_people_s_errors(share_with_people):
+    table, true = simulated_ratings()
+    hidden = (table["label"] == true).groupby(table["annotator"]).mean()
+    kept = table["annotator"].str.startswith("sim") | (table["item"] < 1500 * share_with_people)
+    found = analyse_annotators(as_rated(table[kept])).table().set_index("annotator")
+    assert (found["accuracy"] - hidden).abs().max() < 0.06
+    assert found.loc["simulated_large", "scored"] == 1500 * share_with_people
+
+
+def test_a_lone_person_is_taken_at_their_word():
+    table, true = simulated_ratings()
+    models = table[table["annotator"].str.startswith("sim")]
+    expert = table.assign(annotator="expert", label=true).drop_duplicates("item")[:200]
+    found = estimate(as_rated(pd.concat([models, expert])), "simulated_large")
+    large = models[models["annotator"] == "simulated_large"]["label"][:200]
+    agreed = (large.to_numpy() == expert["label"]).mean()
+    assert found.accuracy["simulated_large"].value == pytest.approx(agreed, abs=0.02)
+    assert found.accuracy["expert"] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("basis", ["gold", "checks", "disagreement"])
+def test_leans_are_found_on_any_basis(basis):
+    table, true = simulated_ratings()
+    dataset = as_rated(table.assign(gold=true) if basis == "gold" else table)
+    if basis == "checks":
+        truth = pd.Series(true, table["item"].astype(str)).groupby(level=0).first()
+        review(dataset, truth.astype(str), 300, "med", goal="measure")
+    result = analyse_annotators(dataset)
+    found, steps = result.table().set_index("annotator"), table["label"] - true
+    within = {"gold": 1e-9, "checks": 0.06, "disagreement": 0.06}[basis]
+    for column, hidden in {"lean": steps, "mean_error": steps.abs()}.items():
+        assert (found[column] - hidden.groupby(table["annotator"]).mean()).abs().max() < within
+    leans = found.loc[["rater_1", "rater_3", "rater_6"], "leans"].tolist()
+    assert (result.knowledge.basis, leans) == (basis, ["harsher", "", "milder"])
+    assert "ordinal α" in result.finding and "for the models" in result.finding
 
 
 LABELS = st.sampled_from(["a", "b", "c", ""])

@@ -56,11 +56,47 @@ def precision_and_recall(
     return heatmaps(panels, rows, columns, ("", ""), across=2)
 
 
+def _mark(is_model: bool, annotators: int) -> dict[str, object]:
+    return {
+        "symbol": "diamond-open" if is_model else "circle",
+        "size": 10 if annotators < 30 else 6,
+    }
+
+
+def leans(result: AnnotatorsResult) -> go.Figure:
+    """Each annotator's mean error above their lean. Only those who stand out most are named."""
+    table = result.table().assign(model=result.is_model).dropna(subset="lean")
+    lean, error = table["lean"].astype(float), table["mean_error"].astype(float)
+    named = table.index.isin([lean.idxmin(), lean.idxmax(), error.idxmax()] if len(table) else [])
+    table["name"] = table["annotator"].map(lambda name: style.text(name, 24))
+    traces = [
+        go.Scatter(
+            x=rows["lean"],
+            y=rows["mean_error"],
+            mode="markers+text",
+            text=rows["shown"],
+            textposition="top center",
+            cliponaxis=False,
+            marker={"color": style.BLUE, **_mark(model, len(table))},
+            name="Model" if model else "Person",
+            hovertext=rows["name"],
+            hovertemplate="%{hovertext}: lean %{x:+.2f}, mean error %{y:.2f}<extra></extra>",
+        )
+        for model, rows in table.assign(shown=table["name"].where(named, "")).groupby("model")
+    ]
+    reach = max(0.25, 1.2 * lean.abs().max())
+    x = {"title": {"text": "← harsher · lean · milder →"}, "range": [-reach, reach]}
+    y = {"title": {"text": "Mean error"}, "rangemode": "tozero", "automargin": True}
+    legend = bool(result.dataset.models)
+    return style.figure(traces, 300, xaxis=x | {"automargin": True}, yaxis=y, showlegend=legend)
+
+
 def accuracies(result: AnnotatorsResult) -> go.Figure:
-    table = result.named.dropna(subset="accuracy").sort_values("accuracy", ascending=False)
-    table = table.reset_index(drop=True)
+    table = result.named.assign(model=result.is_model).dropna(subset="accuracy")
+    table = table.sort_values(["model", "accuracy"], ascending=[True, False], ignore_index=True)
     traces = []
-    for flag, rows in table.groupby("flag"):
+    for (model, flag), rows in table.groupby(["model", "flag"]):
+        kind = ("Model" if model else "Person") * bool(result.dataset.models)
         colour = style.BLUE if not flag else style.RED if "chance" in flag else style.ORANGE
         hover = [
             f"{style.text(row.annotator)}: {percent(row.accuracy)} of {row.scored:,} labels"
@@ -75,9 +111,9 @@ def accuracies(result: AnnotatorsResult) -> go.Figure:
             y=rows["accuracy"],
             error_y={**spread, "width": 0, "thickness": 1, "color": colour},
             mode="markers",
-            marker={"color": colour, "size": 10 if len(table) < 30 else 6},
-            name=flag.capitalize(),
-            showlegend=bool(flag),
+            marker={"color": colour, **_mark(model, len(table))},
+            name=", ".join(filter(None, [kind, flag])).capitalize(),
+            showlegend=bool(kind or flag),
             hovertext=hover,
             hoverinfo="text",
         )
@@ -99,10 +135,10 @@ def pairwise_kappa(result: AnnotatorsResult) -> go.Figure:
     kappas, hover = np.full((len(names),) * 2, np.nan), np.full((len(names),) * 2, "", object)
     for pair in pairs[pairs["first"].isin(names) & pairs["second"].isin(names)].itertuples():
         cells = [place[pair.first], place[pair.second]], [place[pair.second], place[pair.first]]
-        kappas[cells] = pair.kappa
+        kappas[cells] = kappa = pair.weighted_kappa if result.dataset.ordered else pair.kappa
         hover[cells] = (
             f"{style.text(pair.first)} and {style.text(pair.second)}: "
-            f"κ {pair.kappa:.2f} on {counted(pair.items, 'item')}"
+            f"κ {kappa:.2f} on {counted(pair.items, 'item')}"
         )
     few = len(names) <= 8
     trace = go.Heatmap(

@@ -14,12 +14,11 @@ def _can_change(dataset: Dataset) -> bool:
     return not store.is_built_in(dataset.name) and navigation.is_open("data")
 
 
-def suggest_order(dataset: Dataset) -> None:
-    """Where the labels look like ratings, say so and link to the control."""
-    if hint := scale_hint(dataset):
-        say(f"{hint} Until they are marked as one, a near miss counts as fully wrong.", "note")
-        if _can_change(dataset):
-            navigation.link("data", "Mark them under Models and order", data=dataset.name)
+def offer_order(dataset: Dataset) -> None:
+    """Where the labels look like ratings, a link to the control."""
+    if _can_change(dataset) and scale_hint(dataset):
+        label = "Mark the classes as a scale, under Models and order"
+        navigation.link("data", label, data=store.shortest_address(dataset))
 
 
 def form(dataset: Dataset) -> None:

@@ -1,0 +1,68 @@
+"""What models are scored against: checks, or else the people's majority."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.gold import gold_warning
+from noisyag_core.labels import truth, voting
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.generalising import KnownItems
+from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.wording import counted
+
+Against = Literal["checks", "people"]
+
+
+@dataclass(frozen=True, eq=False)
+class AnswerKey:
+    """The classes that count as right.
+
+    Attributes:
+        title: What they are, to follow "against" in a sentence.
+        sample: The items whose class is known, which estimate any share over the rest.
+    """
+
+    basis: Against
+    title: str
+    sample: Sample | KnownItems
+    notes: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.sample.known
+
+    def accuracy(self, labels: np.ndarray) -> Interval | None:
+        rows = np.flatnonzero(labels != NONE)
+        return self.sample.agreement(rows, labels[rows])
+
+
+def from_checks(dataset: Dataset) -> AnswerKey | None:
+    """The sample behind the one estimate, where that rests on gold or on random checks."""
+    known = truth.knowledge(dataset)
+    if known.sample is None or known.basis not in ("gold", "checks"):
+        return None
+    count = int((known.sample.known != NONE).sum())
+    notes = tuple(filter(None, [truth.CAVEATS.get(known.basis), gold_warning(dataset)]))
+    if known.basis == "gold":
+        title = f"gold on {counted(count, 'item')}"
+        return AnswerKey("checks", title, KnownItems(dataset.gold), notes)
+    return AnswerKey("checks", counted(count, "check"), known.sample, notes)
+
+
+def from_people(dataset: Dataset, seed: int) -> AnswerKey | None:
+    people = dataset.votes().subset(voting.by_people(dataset))
+    if not (count := np.count_nonzero(people.per_item)):
+        return None
+    known = np.where(people.per_item > 0, voting.majority(dataset, seed), NONE)
+    kind = "labels" if not people.overlap else "median" if dataset.ordered else "majority"
+    notes = [
+        "These scores measure agreement with the people, who can be wrong too. Random checks "
+        "would measure accuracy."
+    ]
+    if np.count_nonzero(dataset.votes().per_item) > count:
+        notes.append("The items that people labelled are taken to be a random sample.")
+    title = f"the people's {kind} on {counted(count, 'item')}"
+    return AnswerKey("people", title, KnownItems(known), tuple(notes))

@@ -1,0 +1,171 @@
+"""Do the models make the same mistakes? The overlap of their errors, and that of the people's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.analysis.judges.answer_key import AnswerKey
+from noisyag_core.analysis.judges.ranking import ends
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.voting import by_people
+from noisyag_core.results import Result
+from noisyag_core.stats import overlap
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.generalising import KnownItems
+from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.stats.ordinal import median_merit
+from noisyag_core.stats.votes import Votes
+from noisyag_core.wording import percent
+
+FEWEST = 30
+"""No overlap is given on fewer known items."""
+MOST_PAIRED = 10
+"""A larger group is given one error rate, since its members' own rates then hardly matter."""
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How often two members of a group are wrong on one item.
+
+    Attributes:
+        items: The items that two of them labelled, and whose class is known.
+        independent: What `both_wrong` would be if each erred alone, at their own rate.
+        same_label: Of the times that both are wrong, the share with the same wrong label.
+    """
+
+    items: int
+    both_wrong: Interval
+    independent: float
+    ratio: float
+    same_label: float
+
+    @property
+    def beyond_chance(self) -> bool:
+        return ends(self.both_wrong)[1] > self.independent
+
+
+def measure_overlap(votes: Votes, sample: Sample | KnownItems) -> Overlap | None:
+    votes = votes.subset(votes.per_item[votes.rows] > 1)
+    rows = np.unique(votes.rows)
+    items = int((sample.known[rows] != NONE).sum())
+    if items < FEWEST or not (both := sample.mean(rows, overlap.both_wrong(votes)[rows])):
+        return None
+    rates = np.full(votes.n_annotators, ends(sample.mean(rows, overlap.wrong(votes)[rows]))[0])
+    if len(members := np.unique(votes.annotators)) <= MOST_PAIRED:
+        for member in members:
+            own = votes.annotators == member
+            if right := sample.agreement(votes.rows[own], votes.labels[own]):
+                rates[member] = 1 - right.value
+    independent = float(overlap.if_independent(votes, rates)[rows].mean())
+    alike = ends(sample.mean(rows, overlap.wrong_alike(votes)[rows]))[0]
+    ratio = both.value / independent if independent > 0 else np.nan
+    return Overlap(
+        items, both, independent, ratio, min(1, alike / both.value) if both.value else np.nan
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class SharedErrors(Result):
+    """The overlap of errors among the models and among the people, by one yardstick.
+
+    People cannot be scored against a majority in which they vote, because two of three are then
+    hardly ever wrong together. So without checks, half of each item's people are drawn as its
+    referees. They score the models and the other people alike.
+    """
+
+    dataset: Dataset
+    key: AnswerKey
+    seed: int
+
+    @cached_property
+    def _luck(self) -> np.ndarray:
+        drawn = self.dataset.stream(self.seed, "referees", over="votes")
+        return drawn.random(len(self.dataset.annotations))
+
+    @cached_property
+    def _referees(self) -> np.ndarray:
+        """Marks their votes."""
+        votes, human = self.dataset.votes(), by_people(self.dataset)
+        if self.key.basis == "checks":
+            return np.zeros_like(human)
+        turn = pd.Series(np.where(human, self._luck, np.nan)).groupby(votes.rows).rank().to_numpy()
+        return turn <= (votes.subset(human).per_item // 2).clip(1)[votes.rows]
+
+    @cached_property
+    def _sample(self) -> Sample | KnownItems:
+        if self.key.basis == "checks":
+            return self.key.sample
+        panel = self.dataset.votes().subset(self._referees)
+        merit = median_merit(panel) if self.dataset.ordered else panel.support
+        return KnownItems(
+            np.append(panel.labels, NONE)[panel.pick(merit, self._luck[self._referees])]
+        )
+
+    def _among(self, kept: np.ndarray) -> Overlap | None:
+        return measure_overlap(self.dataset.votes().subset(kept & ~self._referees), self._sample)
+
+    @cached_property
+    def groups(self) -> dict[str, Overlap | None]:
+        people = by_people(self.dataset)
+        return {"models": self._among(~people), "people": self._among(people)}
+
+    def table(self) -> pd.DataFrame:
+        """A row for the models and one for the people, where each can be measured."""
+        return _table("among", self.groups)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """A row for each pair of the first models."""
+        names, who = self.dataset.annotators, self.dataset.votes().annotators
+        found = {
+            " and ".join(pair): self._among(np.isin(who, [names.index(name) for name in pair]))
+            for pair in combinations(self.dataset.models[:MOST_PAIRED], 2)
+        }
+        return _table("pair", found).sort_values("ratio", ascending=False, ignore_index=True)
+
+    @property
+    def finding(self) -> str:
+        models = self.groups["models"]
+        said = [_sentence(name, each) for name, each in self.groups.items() if each]
+        if not models:
+            needs = f"two that labelled the same {FEWEST} or more items with a known class"
+            said.insert(0, f"Comparing the mistakes of models needs {needs}.")
+        elif models.beyond_chance:
+            said.append("So the models' agreement is weaker evidence than it seems.")
+        return " ".join(said)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not any(self.groups.values()):
+            return ()
+        notes = ["Items that are hard for everyone raise the overlap of any group."]
+        if self._referees.any():
+            notes.append(
+                "Nobody may score their own label, so half of each item's people, or one, were "
+                "drawn as its referees. Their errors raise the overlap too."
+            )
+        if not self.groups["people"] and by_people(self.dataset).any():
+            count = "three" if self._referees.any() else "two"
+            notes.append(f"The people's overlap needs {FEWEST} known items with {count} people.")
+        return tuple(notes)
+
+
+def _sentence(group: str, found: Overlap) -> str:
+    said = f"Two {group} are both wrong on {percent(found.both_wrong.value)} of the items"
+    expected = f"the {percent(found.independent)} that independent errors would give"
+    if found.beyond_chance:
+        return f"{said}, {found.ratio:.1f} times {expected}."
+    return f"{said}, which is not clearly above {expected}."
+
+
+def _table(first: str, found: dict[str, Overlap | None]) -> pd.DataFrame:
+    rows = [
+        (name, each.items, *ends(each.both_wrong), each.independent, each.ratio, each.same_label)
+        for name, each in found.items()
+        if each
+    ]
+    names = ["items", "both_wrong", "low", "high", "independent", "ratio", "same_label"]
+    return pd.DataFrame(rows, columns=[first, *names])

@@ -1,0 +1,112 @@
+"""The charts of the Judges page."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from noisyag_core.analysis.judges.class_shares import ClassShares
+from noisyag_core.analysis.judges.ranking import Ranking
+from noisyag_core.analysis.judges.replacement import Replacement
+from noisyag_core.analysis.judges.shared_errors import SharedErrors
+from noisyag_core.views.charts import style
+
+MOST_CLASSES = 10
+
+
+def _rows(traces: list, names: list[str], title: str, **axis: object) -> go.Figure:
+    """A chart with a row for each name, and a share along it."""
+    x = {"title": {"text": title}, "tickformat": ".0%", "automargin": True, "fixedrange": True}
+    y = style.named_axis(names, 24) | {"range": [len(names) - 0.5, -0.5]}
+    return style.figure(traces, 110 + 34 * len(names), xaxis=x | axis, yaxis=y, showlegend=True)
+
+
+def _spread(table: pd.DataFrame, value: str, colour: str) -> dict[str, object]:
+    reach = {"array": table["high"] - table[value], "arrayminus": table[value] - table["low"]}
+    return {**reach, "width": 0, "thickness": 2, "color": colour}
+
+
+def winning_rates(result: Replacement) -> go.Figure:
+    table = result.table()[: len(result.tested)]
+    traces = [
+        go.Bar(
+            x=rows["winning_rate"],
+            y=rows.index.tolist(),
+            orientation="h",
+            name="Passes" if passed else "Does not pass",
+            marker={"color": style.BLUE if passed else style.ORANGE},
+            text=[
+                f"{round(row.winning_rate * row.people_tested)} of {row.people_tested}"
+                for row in rows.itertuples()
+            ],
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="skip",
+        )
+        for passed, rows in table.groupby("passed")
+    ]
+    title = "People it can replace. Half is a pass"
+    ticks = {"range": [0, 1.2], "tickvals": [0, 0.25, 0.5, 0.75, 1]}
+    figure = _rows(traces, result.tested, title, **ticks).update_layout(barmode="overlay")
+    return figure.add_vline(0.5, line={"color": style.GREY, "dash": "dot"}, layer="below")
+
+
+def accuracies(result: Ranking) -> go.Figure:
+    table = result.table()
+    traces = []
+    for behind, rows in table.groupby(table["model"].map(result.is_behind)):
+        colour = style.GREY if behind else style.BLUE
+        trace = go.Scatter(
+            x=rows["accuracy"],
+            y=rows.index.tolist(),
+            error_x=_spread(rows, "accuracy", colour),
+            mode="markers",
+            marker={"color": colour, "size": 11},
+            name="Clearly behind" if behind else "May be the best",
+            hovertemplate="%{x:.1%}<extra></extra>",
+        )
+        traces.append(trace)
+    title = "Agreement with the people" if result.key.basis == "people" else "Accuracy"
+    return _rows(traces, table["model"].tolist(), f"{title}, with 95% intervals")
+
+
+def class_shares(result: ClassShares) -> go.Figure:
+    """The corrected shares above each model's. Of many classes, the largest are drawn."""
+    table = result.side_by_side()
+    names, shares = table.iloc[:, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
+    traces = [
+        go.Bar(
+            x=shares[:, code],
+            y=list(range(len(names))),
+            orientation="h",
+            name=style.text(result.dataset.classes[code], 24),
+            marker={"color": style.colour(code)},
+            text=[f"{share:.0%}" if share >= 0.025 else "" for share in shares[:, code]],
+            textposition="inside",
+            textangle=0,
+            insidetextanchor="middle",
+            hovertemplate="%{x:.1%}",
+        )
+        for code in sorted(np.argsort(-shares.sum(0))[:MOST_CLASSES].tolist())
+    ]
+    figure = _rows(traces, names, "Share of the items in each class", range=[0, 1])
+    if len(names) > len(result.given):
+        figure.add_hline(0.5, line={"color": style.GREY, "width": 1})
+    return figure.update_layout(barmode="stack", legend={"traceorder": "normal"})
+
+
+def shared_errors(result: SharedErrors) -> go.Figure:
+    table = result.table()
+    bars = {"y": table.index.tolist(), "orientation": "h", "hovertemplate": "%{x:.1%}"}
+    traces = [
+        go.Bar(
+            x=table["both_wrong"],
+            error_x=_spread(table, "both_wrong", style.RED),
+            name="Measured",
+            marker={"color": style.BLUE},
+            **bars,
+        ),
+        go.Bar(x=table["independent"], name="If independent", marker={"color": style.GREY}, **bars),
+    ]
+    names = [f"Two {group}" for group in table["among"]]
+    figure = _rows(traces, names, "Items on which both are wrong", tickformat=".1~%")
+    return figure.update_layout(height=110 + 60 * len(names))

@@ -1,0 +1,63 @@
+"""`noisyag judges` and `noisyag data mark`."""
+
+from typing import Annotated, Literal
+
+from typer import Option
+
+from noisyag_core.data import store
+from noisyag_core.errors import InputError
+from noisyag_core.views.cli import options
+from noisyag_core.views.cli.analysis import with_order_offered, with_steps_apart
+from noisyag_core.views.cli.output import emit, facts, frame, progress_bar
+
+
+def judges(
+    data: options.Data,
+    epsilon: Annotated[
+        float, Option(help="The lead that a person may have: 0.1 for a crowd, 0.2 for experts.")
+    ] = 0.1,
+    against: Annotated[
+        Literal["checks", "people"] | None, Option(help="Default: checks, where there are some.")
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Test whether a model can replace one of your annotators, and rank the models."""
+    from noisyag_core.analysis.judges.analyse import analyse_judges
+
+    with progress_bar("Testing"):
+        result = analyse_judges(data, epsilon=epsilon, against=against, seed=seed)
+        content = with_order_offered(result.dataset, result.summary())
+    if result.dataset.name != store.name_of(data):
+        content["notes"].insert(0, f"demo has no models, so this is {result.dataset.name}.")
+    test, shares = result.replacement, result.class_shares
+    shown = [test.finding]
+    if len(test.tested) > 1:
+        shown.append(test.verdict(test.tested[0]))
+    shown += [frame(test.table())] * bool(test.tested)
+    if result.ranking:
+        shown += [result.ranking.finding, *with_steps_apart(result.ranking.table())]
+    shown += [shares.finding, frame(shares.side_by_side())]
+    if shared := result.shared_errors:
+        shown += [shared.finding, *[frame(shared.table())] * any(shared.groups.values())]
+    if not json:
+        content["notes"] = [note for note in content["notes"] if note != test.finding]
+    emit(content, json, *shown)
+
+
+def mark(
+    data: options.Data,
+    models: Annotated[
+        str | None, Option(metavar="A,B", help="The annotators that are models. '' means none.")
+    ] = None,
+    ordered: Annotated[
+        bool | None, Option("--ordered/--unordered", help="Whether the classes are a scale.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Say which annotators of a stored dataset are models, or that its classes are a scale."""
+    if models is None and ordered is None:
+        raise InputError("Nothing to mark. Give --models A,B, --ordered or --unordered.")
+    names = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
+    content = store.set_roles(data, models=names, ordered=ordered).summary()
+    emit(content, json, facts(content, "name", "models", "ordered", "classes"))
