@@ -160,7 +160,21 @@ def _make_way(dataset: Dataset, before: Dataset | None) -> None:
 def set_roles(
     dataset: Dataset | str, *, models: Sequence[str] | None = None, ordered: bool | None = None
 ) -> Dataset:
-    """Say which annotators are models, or whether the classes are a scale. Updates keep both."""
+    """Say which annotators are models, or whether the classes are a scale. Updates keep both.
+
+    Args:
+        dataset: A stored dataset, or its name.
+        models: The annotators that are models. All others are then people.
+        ordered: Whether the classes are a scale. An argument left out changes nothing.
+
+    Returns:
+        The dataset as it now is.
+
+    Example:
+        >>> table = pd.DataFrame({"item": [1, 1], "annotator": ["ana", "bot"], "label": [4, 5]})
+        >>> noisyag.set_roles(noisyag.add_dataset(table, "rated"), models=["bot"]).models
+        ('bot',)
+    """
     dataset = load_dataset(dataset)
     check_stored(dataset.name)
     spelled = {key(name): name for name in dataset.annotators}

@@ -42,7 +42,7 @@ def map_chart(
     by_cluster = (
         (focus, storage.fingerprint(result.clusters)) if colouring == "Cluster" else ("", "")
     )
-    is_umap = umap_path(result.label_set.dataset, features).exists()
+    is_umap = storage.is_whole(umap_path(result.label_set.dataset, features))
     return _map_chart(result, (_key(result.label_set), is_umap), features, colouring, by_cluster)
 
 
