@@ -58,7 +58,7 @@ def keep(dataset: Dataset, given: Any, title: str = "array") -> str:
     """Check the vectors and cache them at unit length. Returns a name that only they have."""
     access.check_read()
     vectors = checked(dataset, given)
-    digest = hashlib.sha256(vectors).hexdigest()[:12]
+    digest = hashlib.sha256(vectors.data).hexdigest()[:12]
     name = f"{KEPT}{storage.safe_name(title[:40]) or 'array'}-{digest}"
     storage.cached(_path(dataset, name), lambda: {"vectors": vectors})
     return name

@@ -74,7 +74,7 @@ def need_features(dataset: Dataset, name: str, purpose: str) -> None:
 def covered(dataset: Dataset, name: str) -> np.ndarray:
     """Whether these features say anything of each item."""
     if is_own(name):
-        return features(dataset, name).any(1)
+        return np.count_nonzero(features(dataset, name), axis=1) > 0
     return (dataset.items["text"] != "").to_numpy()
 
 

@@ -50,11 +50,12 @@ def model_file(name: str, file: str, download: bool) -> Path | None:
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
     import huggingface_hub as hub
+    from huggingface_hub.errors import EntryNotFoundError, HFValidationError
 
-    with suppress(hub.errors.HFValidationError):
+    with suppress(HFValidationError):
         found = hub.try_to_load_from_cache(name, file)
         if found is None and download and hub_answers(name):
-            with suppress(hub.errors.EntryNotFoundError):
+            with suppress(EntryNotFoundError):
                 found = hub.hf_hub_download(name, file)
         return Path(found) if isinstance(found, str) else None
     return None

@@ -1,6 +1,8 @@
 """A model is loaded as it is, or refused by cause."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -143,3 +145,13 @@ def test_offline_what_is_not_cached_is_asked_for_once(requests):
     with pytest.raises(JobError, match="Check the connection"):
         load_encoder("other/model")
     assert len(requests) == 2
+
+
+@pytest.mark.slow
+def test_a_page_s_process_can_look_a_hub_id_up_without_torch():
+    script = (
+        "import sys; from noisyag_core.data.vectors import feature_key;"
+        "assert feature_key('some/model') != feature_key('not an id');"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

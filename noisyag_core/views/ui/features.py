@@ -20,14 +20,18 @@ _HELP = (
 )
 
 
-def features_choice(dataset: Dataset, default: str | None = None) -> str:
-    """Draw the choice, and return the features to use now: TF-IDF until an encoder is done."""
+def features_choice(dataset: Dataset, default: str | None = None, *, note: bool = True) -> str:
+    """Draw the choice, and return the features to use now: TF-IDF until an encoder is done.
+
+    Args:
+        note: Say what share of the texts was cut. A page whose result says so needs none.
+    """
     offered, free = vectors.offered(dataset), not access.is_classroom()
     wanted = st.query_params.get(_KEY, default or offered[0])
     if free and wanted not in offered:
         offered.append(wanted)
     st.session_state[_KEY] = wanted if wanted in offered else offered[0]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
         chosen = st.selectbox(
             "Features",
             offered,
@@ -36,21 +40,24 @@ def features_choice(dataset: Dataset, default: str | None = None) -> str:
             on_change=lambda: _choose(st.session_state[_KEY]),
             accept_new_options=free,
             help=_HELP + " You can also type a Hub id, a model's folder or a .npy file." * free,
-            width=290,
+            width=220,
         )
         if free:
             _upload(dataset)
     try:
-        return _usable(dataset, vectors.named(dataset, chosen))
+        name = _usable(dataset, vectors.named(dataset, chosen or vectors.TFIDF))
     except (InputError, JobError) as error:
         say(f"{error} Using TF-IDF meanwhile.", "problem")
         return vectors.TFIDF
+    notes(vectors.features_note(dataset, name) if note else [])
+    return name
 
 
 def _title(name: str) -> str:
     if vectors.is_own(name):
         return f"Your own: {name.partition(':')[2]}"
-    return f"{ALIASES[name].title}: {name}" if name in vectors.OFFERED[1:] else name
+    title = ALIASES[name].title if name in vectors.OFFERED[1:] else name
+    return title if title.casefold() == name.casefold() else f"{title}: {name}"
 
 
 def _choose(name: str | None) -> None:
@@ -60,16 +67,12 @@ def _choose(name: str | None) -> None:
 def _usable(dataset: Dataset, name: str) -> str:
     if vectors.is_own(name):
         vectors.features(dataset, name)  # Says so if they are gone.
-    if not widgets.follow(
-        partial(vectors.start_embedding, dataset, name), "Using TF-IDF meanwhile."
-    ):
-        return vectors.TFIDF
-    notes(vectors.features_note(dataset, name))
-    return name
+    start = partial(vectors.start_embedding, dataset, name)
+    return name if widgets.follow(start, "Using TF-IDF meanwhile.") else vectors.TFIDF
 
 
 def _upload(dataset: Dataset) -> None:
-    with st.popover("Own vectors", icon=":material/upload:"):
+    with st.popover("Own vectors", icon=":material/upload:", type="tertiary"):
         file = st.file_uploader(
             f"A .npy file with {len(dataset):,} rows, one for each item, in the dataset's order",
             type="npy",
