@@ -1,4 +1,4 @@
-"""Any CSV that pandas writes is read back."""
+"""Any CSV that pandas writes is read back, but for spaces after a separator."""
 
 import csv
 
@@ -36,7 +36,8 @@ def test_a_random_table_comes_back(tmp_path_factory, header, rows, dialect):
     frame[header[-1]] += "x"
     file = tmp_path_factory.getbasetemp() / "random.csv"
     frame.to_csv(file, **dialect)
-    assert read_table(file).to_dict("list") == frame.to_dict("list")
+    found, written = (t.map(lambda cell: cell.lstrip(" ")) for t in (read_table(file), frame))
+    assert found.to_dict("list") == written.to_dict("list")
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,16 @@ def test_one_hot_columns(yes, no):
     assert content(read(frame)) == CLEAN
 
 
+def test_a_slip_in_a_one_hot_column():
+    frame = WIDE[["id", "text"]].assign(**{c: np.where(c == TRUTH, "1", "0") for c in CLASSES})
+    row = np.flatnonzero(TRUTH != "login")[0]
+    frame.loc[row, "login"] = "n/a"
+    assert read(frame).class_names(read(frame).votes().labels).tolist() == TRUTH.tolist()
+    frame.loc[row, "login"] = "0?"
+    with pytest.raises(InputError, match=r"'0\?' in the column 'login'"):
+        read(frame)
+
+
 def test_several_marks_are_multi_label():
     rng = np.random.default_rng(0)
     frame = WIDE[["id", "text"]].assign(**{name: rng.integers(2, size=60) for name in CLASSES})

@@ -10,7 +10,7 @@ import pandas as pd
 from noisyag_core.data.dataset import READY_MADE
 from noisyag_core.data.options import Options, as_flags
 from noisyag_core.data.readers import wide
-from noisyag_core.data.readers.profiles import SAMPLE, Profile, varies_within
+from noisyag_core.data.readers.profiles import BLANKS, SAMPLE, Profile, varies_within
 from noisyag_core.data.readers.spread import class_names, find_spread
 from noisyag_core.data.readers.table import ROLE_NAMES, Table, header_key
 from noisyag_core.data.spelling import key
@@ -24,7 +24,6 @@ _TIME_NAMES = (
     *("labelled_at", "labeled_at", "annotated_at", "submitted_at"),
     *("timestamp", "datetime", "created_at", "time", "date"),
 )
-_BLANKS = ("na", "n/a", "#n/a", "nan", "null", "-", "-1")
 _SECONDS_NAMES = ("seconds", "lead_time", "time_spent", "seconds_spent", "duration_s")
 
 
@@ -111,7 +110,7 @@ def find_columns(table: Table, given: Options, hints: Hints) -> tuple[Roles, lis
     classes.update(map(key, given.get("rename", ()) if classes else ()))
     usable = {name: profile for name, profile in free.items() if name not in hints.unused}
     usable = {name: p for name, p in usable.items() if header_key(name) not in ROLE_NAMES["gold"]}
-    blanks = {*_BLANKS, *map(key, given.get("missing", ()))}
+    blanks = {*BLANKS, *map(key, given.get("missing", ()))}
     groups = wide.class_groups(usable, classes, blanks, wide=not found.annotator)
     if not groups and anchors == [found.gold]:  # The gold may have other names for the classes.
         groups = wide.agreeing(table, wide.class_groups(usable, set(), blanks, wide=True))

@@ -30,19 +30,20 @@ _SAMPLE_ROWS = 2_000
 
 class _Dialect(NamedTuple):
     delimiter: str
-    skipinitialspace: bool = False
     quotechar: str | None = '"'
     escapechar: str | None = None
 
     def reader(self, lines: Iterable[str]) -> Any:
         quoting: Any = csv.QUOTE_MINIMAL if self.quotechar else csv.QUOTE_NONE
-        return csv.reader(lines, **self._asdict(), quoting=quoting, strict=True)
+        return csv.reader(
+            lines, **self._asdict(), quoting=quoting, skipinitialspace=True, strict=True
+        )
 
 
 def read_delimited(file: TextIO, separator: str | None, most: int | None) -> Table:
     csv.field_size_limit(LIMITS["characters in one cell"])
     sample = file.read(_SAMPLE)
-    if "\0" in sample[:100] or sample.count("\0") > len(sample) / 100:
+    if "\0" in sample.partition("\n")[0] or sample.count("\0") > len(sample) / 100:
         raise InputError(
             "The file is binary, not text. Use CSV, TSV, Excel, Parquet, JSON or JSON Lines, "
             "or give `--encoding utf-16` if it was saved as Unicode text."
@@ -77,30 +78,17 @@ def _dialect(sample: str, separators: list[str]) -> _Dialect:
             "Several separators cut the file into a table.",
             {f"If it is the {name}": {"separator": name} for name in names},
         )
-    return winners[0] if top[0] > 0 else _Dialect(separators[0], skipinitialspace=False)
+    return winners[0] if top[0] > 0 else _Dialect(separators[0])
 
 
 def _candidates(sample: str, separator: str) -> Iterator[_Dialect]:
-    spaced = sample.count(separator + " ")
-    padded = spaced > 0 and _is_padded(sample, separator)
-    quotes: list[str | None] = ['"']
+    quotes = ['"']
     if sample.startswith("'") and f"'{separator}'" in sample.partition("\n")[0]:
         quotes.insert(0, "'")
-    escapes = [None, "\\"] if "\\" in sample else [None]
-    for escape in escapes:
-        for quote in quotes:
-            for skip in (padded, not padded) if spaced else (False,):
-                yield _Dialect(separator, skip, quote, escape)
+    for escape in [None, "\\"] if "\\" in sample else [None]:
+        yield from (_Dialect(separator, quote, escape) for quote in quotes)
     if separator == "\t" and '"' in sample:  # Many programs write TSV in which a quote is text.
-        yield _Dialect(separator, padded, None)
-
-
-def _is_padded(sample: str, separator: str) -> bool:
-    """Whether a space follows each separator of the header, as people type it."""
-    lines = [line for line in sample.split("\n", HEAD)[:HEAD] if separator in line]
-    named = (line for line in lines if known_names(line.split(separator, 100)))
-    cells = next(named, lines[0] if lines else "").split(separator, 100)[1:]
-    return any(cells) and all(cell.startswith(" ") for cell in cells if cell)
+        yield _Dialect(separator, None)
 
 
 def _fit(sample: str, dialect: _Dialect) -> tuple[float, int]:

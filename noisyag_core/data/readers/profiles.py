@@ -13,6 +13,9 @@ from noisyag_core.data.readers.table import header_key
 from noisyag_core.data.spelling import is_number, key
 
 SAMPLE = 20_000
+BLANKS = ("na", "n/a", "#n/a", "nan", "null", "-", "-1")
+"""Common ways to write an empty cell."""
+
 _PHRASE = regex.compile(r"\p{L}.*\s.*\p{L}|[^\x00-\u24ff]{4}")
 _BOOKKEEPING = re.compile(
     r"(batch|fold|split|round|wave|week|day|month|year|page|source|lang|language|country|version"

@@ -3,7 +3,7 @@
 import json
 import os.path
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.options import Doubt
 from noisyag_core.data.readers.cells import NO_CHOICE, each
-from noisyag_core.data.readers.profiles import SAMPLE, Profile
+from noisyag_core.data.readers.profiles import BLANKS, SAMPLE, Profile
 from noisyag_core.data.readers.table import Table
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
@@ -22,6 +22,7 @@ _MARKS = {"1": 1, "true": 1, "x": 1, "yes": 1, "y": 1, "✓": 1, "0": 0, "false"
 _PERSON = re.compile(
     r"(annot|rater|coder|worker|judge|label+er|rule|lf|ann|r|a)\w*?[ _-]?\d+", re.I
 )
+_AMOUNT = re.compile(r"\d+(\.\d+)?(e\+?\d\d?)?")
 _FEWEST_ROWS = 6
 _MOST_COLUMNS = 300
 
@@ -32,34 +33,61 @@ def find_spread(table: Table, free: Mapping[str, Profile]) -> tuple[str, list[st
         name: profile
         for name, profile in free.items()
         if profile.cells and not profile.is_counter and not _PERSON.fullmatch(name)
-        if all(map(_is_count, profile.counts))
+        if _is_mostly(profile, _is_count)
     }
     if len(table) < _FEWEST_ROWS or not 2 <= len(numbers) <= _MOST_COLUMNS:
         return None
-    marks = [name for name, profile in numbers.items() if profile.counts.keys() <= _MARKS.keys()]
+    marks = [
+        name
+        for name, profile in numbers.items()
+        if _is_mostly(profile, lambda n: _count(n) in (0, 1))
+    ]
     if found := _one_hot(table, marks):
         return "one-hot", found
-    counts = _counts(table, [name for name, profile in numbers.items() if profile.is_numbers])
+    counts = _counts(
+        table,
+        [
+            name
+            for name, profile in numbers.items()
+            if _is_mostly(profile, lambda n: n[:1].isdecimal())
+        ],
+    )
     return ("counts", counts) if counts else None
 
 
+def _is_mostly(profile: Profile, fits: Callable[[str], bool]) -> bool:
+    """A slip in a cell, such as n/a, does not change what a column is. A larger number does."""
+    odd = {name: count for name, count in profile.counts.items() if not fits(name)}
+    is_rare = sum(odd.values()) <= min(max(1, len(profile.cells) / 50), len(profile.cells) / 8)
+    return is_rare and not any(map(str.isdecimal, odd))
+
+
 def _is_count(name: str) -> bool:
-    return name in _MARKS or (name.isdecimal() and len(name) < 7)
+    return _count(name) >= 0
+
+
+def _count(name: str) -> int:
+    """The whole number that a cell's key stands for, or -1."""
+    value = float(name) if _AMOUNT.fullmatch(name) else _MARKS.get(name, -1)
+    return int(value) if value < 1e6 and value == int(value) else -1
 
 
 def _amounts(table: Table, names: Sequence[str], most: int | None = None) -> np.ndarray:
-    """A column of whole numbers for each name, with -1 for an empty cell."""
+    """A column of whole numbers for each name, with -1 for an empty cell.
+
+    With `most`, only the first rows are read, for a look at them, and a slip counts as empty.
+    """
     amounts = np.full((min(len(table), most or len(table)), len(names)), -1, np.int32)
     for position, name in enumerate(names):
         cells = table.filled[name]
         cells = each(cells[cells.index < len(amounts)], key)
         codes, distinct = pd.factorize(cells)
-        if odd := [cell for cell in distinct if not _is_count(cell)]:
+        if not most and (odd := [c for c in distinct if not _is_count(c) and c not in BLANKS]):
             raise InputError(
                 f"Row {table.numbers[cells.index[cells == odd[0]][0]]} has {quoted(odd[0])} in the "
                 f"column {quoted(name)}, which is no mark and no count. Write 1 or 0, or a count."
             )
-        values = [_MARKS[cell] if cell in _MARKS else int(cell) for cell in distinct]
+        values = [_count(cell) for cell in distinct]
         amounts[cells.index, position] = np.array(values, np.int32)[codes]
     return amounts
 
@@ -73,7 +101,9 @@ def _runs(count: int) -> Iterator[slice]:
 def _answered(amounts: np.ndarray) -> np.ndarray | None:
     """The rows with an entry, unless zeros and gaps are mixed, as in annotators' columns."""
     amounts = amounts[(amounts >= 0).any(axis=1)]
-    if len(amounts) < _FEWEST_ROWS or ((amounts == 0).any() and (amounts < 0).mean() > 0.02):
+    if len(amounts) < _FEWEST_ROWS or (
+        (amounts == 0).any() and (amounts < 0).sum() > 1 + amounts.size / 50
+    ):
         return None
     return np.maximum(amounts, 0)
 
@@ -146,6 +176,7 @@ def chosen_classes(table: Table, classes: Mapping[str, str]) -> pd.Series:
 
 def counted_votes(table: Table, classes: Mapping[str, str]) -> pd.DataFrame:
     """A `row`, `annotator` and `label` for each vote. An item's votes are numbered at random."""
+    classes = dict(sorted(classes.items()))
     counts = np.maximum(_amounts(table, list(classes)), 0)
     check_limit("labels", int(counts.sum(dtype=np.int64)))
     rows, labels = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(classes))

@@ -11,6 +11,7 @@ from noisyag_core.data.readers.records import Records
 from noisyag_core.data.readers.table import Table
 from noisyag_core.data.readers.tabulate import from_records
 from noisyag_core.data.readers.tools import common
+from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 
 _USERS = ".responses.users"
@@ -98,7 +99,7 @@ def _responses(table: Table, question: str) -> Iterator[tuple[int, str, str, str
                 f"Row {table.numbers[position]} does not have one response for each of its users. "
                 "Export the records from Argilla again, as JSON or Parquet."
             )
-        for response in zip(users, said, states, strict=False):
+        for response in zip(users, said, map(key, states), strict=False):
             yield position, *response
 
 

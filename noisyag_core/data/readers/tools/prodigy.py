@@ -8,6 +8,7 @@ from noisyag_core.data.readers.records import Records
 from noisyag_core.data.readers.table import SOLE_ANNOTATOR, Table
 from noisyag_core.data.readers.tabulate import from_records
 from noisyag_core.data.readers.tools import common
+from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed
 
@@ -32,7 +33,7 @@ def read_records(records: Records) -> Table:
         raise InputError(
             f"The export's only answers are {listed(others)}. Choices and yes-or-no tasks are read."
         )
-    verdicts = len(asked) == 1 or any(task.get("answer") == "reject" for task in binary)
+    verdicts = len(asked) == 1 or any(_verdict(task) == "reject" for task in binary)
     pairs = {(task.get("_input_hash"), as_text(task.get("label"))) for task in binary}
     by_task = verdicts and len(pairs) > len({text for text, _ in pairs})
     unnamed, ignored = set(), 0
@@ -77,8 +78,12 @@ def read_records(records: Records) -> Table:
     )
 
 
+def _verdict(task: Record) -> str:
+    return key(as_text(task.get("answer")))
+
+
 def _label(task: Record, verdicts: bool) -> object:
-    verdict = task.get("answer")
+    verdict = _verdict(task)
     if "options" in task or "accept" in task:
         return task.get("accept") or NO_CHOICE if verdict == "accept" else None
     if verdicts:
