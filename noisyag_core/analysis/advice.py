@@ -68,8 +68,10 @@ class Dropping:
     def __str__(self) -> str:
         said = (
             f"Without these {counted(self.labels, 'label')}, the majority changes on "
-            f"{counted(self.changed, 'item')}, and {self.unlabelled:,} would have no label."
+            f"{counted(self.changed, 'item')}."
         )
+        if self.unlabelled:
+            said += f" {counted(self.unlabelled, 'item')} would have no label left."
         if None not in self.alpha:
             said += f" α goes from {figure(self.alpha[0])} to {figure(self.alpha[1])}."
         if self.error:
@@ -165,7 +167,9 @@ class Advice(Result):
         after = before.subset(kept)
         labelled = after.per_item > 0
         leaders = [_leaders(votes) for votes in (before, after)]
-        changed = np.unique(np.setxor1d(*leaders, assume_unique=True) // before.n_classes)
+        changed = np.unique(
+            np.setxor1d(leaders[0], leaders[1], assume_unique=True) // before.n_classes
+        )
         scored = labelled & (gold != NONE)
 
         def error(cells: np.ndarray) -> float:

@@ -119,8 +119,8 @@ def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
         return Condition("max_error", limit, None, False, reason)
     passed = bool(rate.high <= limit)
     reason = (
-        f"{subject} is {percent(rate.value)} by {found.resting_on}, and at most {percent(rate.high)}, "
-        f"which is {'within' if passed else 'above'} the limit of {percent(limit)}."
+        f"{subject} is {percent(rate.value)} by {found.resting_on}. The interval's upper end, "
+        f"{percent(rate.high)}, is {'within' if passed else 'above'} the limit of {percent(limit)}."
     )
     reason += " More checks would narrow the interval." * bool(rate.value <= limit < rate.high)
     return Condition("max_error", limit, rate.high, passed, reason, tuple(found.notes))

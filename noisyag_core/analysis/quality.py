@@ -101,7 +101,8 @@ class QualityResult(Result):
     def notes(self) -> list[str]:
         slices, rows = self.drift.slices, self.drift.dataset.votes().rows
         basis = f"The error rate is that of {quoted(self.labels)}, from {self.errors.resting_on}."
-        notes = [*self.drift.notes, basis if self.errors.noise_rate else "", *self.errors.notes]
+        notes = [*self.drift.notes, *self.errors.label_set.notes]
+        notes += [basis if self.errors.noise_rate else "", *self.errors.notes]
         if (slices.of_items[rows] != slices.of_labels).any():
             notes.append(
                 "Some items have labels in several slices. Each counts towards the items and the "
@@ -109,7 +110,7 @@ class QualityResult(Result):
             )
         if self._table[["agreement", "alpha"]].isna().any(axis=None):
             notes.append(f"A slice's agreement takes {FEWEST} items with two or more labels.")
-        return [note for note in notes if note]
+        return [note for note in dict.fromkeys(notes) if note]
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag drift --json` prints them."""

@@ -36,6 +36,12 @@ def _share_axis(**more: object) -> dict[str, object]:
     }
 
 
+def _small(result: QualityResult, trace: object, y: dict[str, object]) -> go.Figure:
+    """The margin leaves room for slanted names, above the links that save the chart."""
+    x = {**_axis(result), "tickangle": -35}
+    return style.figure([trace], 280, xaxis=x, yaxis=y, margin={"l": 8, "r": 8, "t": 20, "b": 85})
+
+
 def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: object) -> go.Figure:
     table = result.table()
     hover = [
@@ -57,7 +63,7 @@ def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: obje
         cliponaxis=False,
         **more,
     )
-    return style.figure([trace], 250, xaxis=_axis(result), yaxis=_share_axis())
+    return _small(result, trace, _share_axis())
 
 
 def agreement(result: QualityResult) -> go.Figure:
@@ -86,9 +92,7 @@ def volume(result: QualityResult) -> go.Figure:
         ],
         hoverinfo="text",
     )
-    return style.figure(
-        [trace], 250, xaxis=_axis(result), yaxis={"automargin": True, "fixedrange": True}
-    )
+    return _small(result, trace, {"automargin": True, "fixedrange": True})
 
 
 def telling_annotators(result: QualityResult) -> list[str]:

@@ -6,7 +6,6 @@ from noisyag_core.analysis.advice import WORDS, Advice
 from noisyag_core.stats.advice import DROP
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.text import notes, say
-from noisyag_core.wording import counted
 
 _PERCENTS = ["accuracy", "low", "high", "peers", "guessing"]
 
@@ -20,7 +19,7 @@ def draw(advice: Advice) -> None:
     table = advice.table()
     widgets.table(table.assign(advice=table["advice"].map(WORDS)), "advice", _PERCENTS)
     if len(dropped := advice.named(DROP)) > 1:
-        say(f"Dropping all {counted(len(dropped), 'annotator')}: {advice.dropping(*dropped)}")
+        say(f"The advice is to drop {len(dropped):,} annotators. {advice.dropping(*dropped)}")
 
     name = st.selectbox("A closer look at", table["annotator"], key="advised", bind="query-params")
     say(f"{advice.reason(name)} {advice.dropping(name)}")

@@ -34,7 +34,7 @@ def alerts(result: QualityResult) -> None:
             annotator=result.alerts["annotator"].fillna("(the whole team)"),
             measure=result.alerts["measure"].map(MEASURES),
         )
-        p = st.column_config.NumberColumn("corrected p", format="%.4f")
+        p = st.column_config.NumberColumn("corrected p", format="%.2g")
         widgets.table(shown, "alerts", ["value", "baseline"], column_config={"p": p})
 
 
@@ -63,8 +63,12 @@ def team(result: QualityResult) -> None:
         period = names[clicked[0]]
         widgets.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
     elif panels:
-        st.caption("Click a mark to read its texts.")
-    widgets.table(table, "slices", ["agreement", "error_rate", "low", "high"])
+        st.caption("Red marks an alert on the team. Click a mark to read its texts.")
+    rate = "error rate" if result.errors.is_measured else "suggested error rate"
+    shown = table.dropna(axis=1, how="all").rename(columns={"error_rate": rate})
+    widgets.table(
+        shown, "slices", [name for name in ("agreement", rate, "low", "high") if name in shown]
+    )
 
 
 def annotators(result: QualityResult) -> None:
