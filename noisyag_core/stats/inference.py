@@ -15,6 +15,7 @@ import numpy as np
 
 from noisyag_core.stats.counts import NONE, Z, one_hot, wilson
 
+_LUCK = 1.25
 _BY_TURN = ("rows", "chance", "worth", "frame")
 
 
@@ -247,26 +248,35 @@ class Sample:
             return Interval(total / len(rows))
         # An item that was skipped, or out of every draw's reach, is counted both ways.
         unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + (weights != 0))
-        down, up = self._margins(rows, residuals, room) + unknown
+        down, up = (
+            self._margins(rows, residuals, (predicted - least) * (most - predicted), room) + unknown
+        )
         ends = np.clip([total - down, total + up], lowest, highest) / len(rows)
         return Interval(total / len(rows), *ends.tolist())
 
-    def _margins(self, rows: np.ndarray, residuals: np.ndarray, room: np.ndarray) -> np.ndarray:
+    def _margins(
+        self, rows: np.ndarray, residuals: np.ndarray, doubt: np.ndarray, room: np.ndarray
+    ) -> np.ndarray:
         """How far the total may lie below and above its estimate, by a score interval.
 
         A normal interval is too short where large residuals are rare. As in Wilson's, the variance
         here is that which would hold at the interval's end: it grows with the skew, and allows for
         residuals that no draw has met.
         """
-        by_item = np.zeros(len(self.known) + 1)
-        by_item[rows] = residuals
+        by_item = np.zeros((2, len(self.known) + 1))
+        by_item[:, rows] = residuals, doubt
         variance, skew, surprise = 0.0, 0.0, np.zeros(2)
         for stratum in self._strata:
             drawn = stratum.share > 0
             weights, share = stratum.weights[drawn].clip(0), stratum.share[drawn]
-            terms = (weights + 1) * by_item[stratum.rows[drawn]]
+            seen, foreseen = by_item[:, stratum.rows[drawn]]
+            terms = (weights + 1) * seen
             terms = (terms - share * terms.sum()) * np.sqrt(weights / (weights + 1))
-            variance += (terms**2).sum() * len(terms) / max(1, len(terms) - 1)
+            spread = (terms**2).sum() * len(terms) / max(1, len(terms) - 1)
+            # Draws that were calmer than the model foresaw may just have been lucky.
+            variance += np.clip(
+                (spread + weights * (weights + 1) @ foreseen) / 2, spread, _LUCK * spread
+            )
             skew += (terms**3).sum()
             own, met = room[:, stratum.members[rows]], weights[stratum.rows[drawn] != NONE]
             unchecked = (stratum.members & (self.known == NONE)).sum()
