@@ -1,9 +1,14 @@
+from . import stats as stats
 from .analysis.annotators import analyse_annotators as analyse_annotators
 from .analysis.answers import add_checks as add_checks
 from .analysis.dependence import analyse_dependence as analyse_dependence
 from .analysis.estimate import estimate as estimate
+from .analysis.gate import gate as gate
 from .analysis.handouts import next_checks as next_checks
 from .analysis.noise import analyse_noise as analyse_noise
+from .analysis.quality import analyse_quality as analyse_quality
+from .analysis.questions import compare_questions as compare_questions
+from .analysis.relabel import pick_for_relabelling as pick_for_relabelling
 from .analysis.review import corrected_labels as corrected_labels
 from .analysis.suspects import find_suspects as find_suspects
 from .analysis.update import update_dataset as update_dataset
@@ -27,5 +32,6 @@ from .runs.run import Run as Run
 from .runs.sweeps.sweep import run_sweep as run_sweep
 from .speech.launch import train_speech as train_speech
 from .speech.transcription import transcribe as transcribe
+from .stats.classifier import NoiseRobustClassifier as NoiseRobustClassifier
 from .training.methods.base import Method as Method
 from .views.report import build_report as build_report

@@ -5,6 +5,7 @@ import html
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ class Result(ABC):
     @abstractmethod
     def table(self) -> pd.DataFrame:
         """The rows behind the finding."""
+
+    def figure(self) -> Any:
+        """The result's main chart, as a Plotly figure."""
+        # The charts lie above every result, and load only when one is drawn.
+        return resolve_name("noisyag_core.views.charts.figures:figure_of")(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.finding}>"

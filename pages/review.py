@@ -1,15 +1,12 @@
-from functools import partial
-
 import streamlit as st
 
-from noisyag_core.analysis import review
 from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import label_set, unreviewed_name
-from noisyag_core.views.ui import background, review_card, review_views
+from noisyag_core.labels.label_sets import unreviewed_name
+from noisyag_core.views.ui import review_views
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
-from noisyag_core.views.ui.text import how_to_read, say
+from noisyag_core.views.ui.text import how_to_read
 
 dataset, labels = begin("Review")
 labels, checks = unreviewed_name(labels), read_checks(dataset)
@@ -21,25 +18,10 @@ with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         f"Go back to the {len(checks.skipped):,} skipped"
     )
 
-learning = background.latest(
-    (dataset.version_id, dataset.models, dataset.ordered, labels, features)
-)
-patience = 0.05 if learning.result or learning.busy else 2.5
-learned = learning.refresh(checks, partial(review.learn, dataset, labels, features), patience)
 with place:
-    given = learned.ranking.label_set if learned else label_set(dataset, labels)
-    if card := review.next_card(given, learned and learned.ranking, goal, skipped):
-        review_card.draw(dataset, card)
-    else:
-        say("Every label has been seen.", "success")
-        review_card.undo_button(dataset)
-with top:
-    review_views.live(
-        learning,
-        review_views.headline,
-        "Ranking the labels. You can start: the first cards measure.",
-    )
-review_views.live(learning, review_views.progress)
+    learned = review_views.queue(top, dataset, labels, goal, features, skipped)
+if learned:
+    review_views.progress(learned)
 
 if checks.log:
     st.subheader("Use the corrections", anchor=False)

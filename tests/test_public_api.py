@@ -63,7 +63,9 @@ def test_the_manual_lists_exactly_the_public_names():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", [name for name in noisyag.__all__ if name.islower() and name != "stats"]
+    "name",
+    [name for name in noisyag.__all__ if name.islower() and name != "stats"]
+    + ["NoiseRobustClassifier"],
 )
 def test_the_example_runs(name, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.truth import Basis
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import advice
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.advice import ADVICE, DROP, RETRAIN, UNKNOWN
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.knowledge import Basis
 from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, figure, listed, percent, quoted

@@ -16,13 +16,14 @@ from noisyag_core.data.scale import scale_notes
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import truth
 from noisyag_core.labels.beside_people import about
-from noisyag_core.labels.truth import Knowledge, knowledge
+from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.counts import NONE, count_pairs, share
 from noisyag_core.stats.generalising import KnownItems
 from noisyag_core.stats.inference import assign
+from noisyag_core.stats.knowledge import CAVEATS, Knowledge
 from noisyag_core.stats.lean import StepsOff, steps_off
 from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
 from noisyag_core.wording import counted, listed, quoted
@@ -247,7 +248,7 @@ def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
             f"{quoted(dataset.name)} has no annotators: it holds only gold or ready-made labels."
         )
     elif known.basis != "gold":
-        notes.append(truth.CAVEATS.get(known.basis) or f"Accuracy is not known. {known.reason}")
+        notes.append(CAVEATS.get(known.basis) or f"Accuracy is not known. {known.reason}")
         if known.basis in ("disagreement", "model"):
             notes.append("Each accuracy's interval allows only for the number of labels.")
         if within and known.basis == "disagreement":

@@ -25,7 +25,6 @@ from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import Permutation, TTest
 from noisyag_core.wording import figure, listed, quoted, scientific
 
-LEVEL = 0.05
 MOST_CLUSTERS = 50
 ON_SLIDER = range(2, 13)
 
@@ -56,18 +55,7 @@ class DependenceResult(Result):
 
     @property
     def finding(self) -> str:
-        name, p = quoted(self.label_set.name), self.permutation.p
-        if p is None:
-            return f"No class of {name} has enough labelled texts to be tested."
-        bound = "≤" if p <= 1 / (1 + self.permutation.shuffles) else "="
-        figures = f"p {bound} {p:.2g}, Cramér's V {figure(self.permutation.effect, 2)}"
-        if p >= LEVEL:
-            return f"There is no sign that the mistakes in {name} depend on the text ({figures})."
-        verb = "appear to depend" if self.truth.name != truth.GOLD else "depend"
-        return (
-            f"The mistakes in {name} {verb} on the text: within a class, some topics are "
-            f"labelled differently from others ({figures})."
-        )
+        return self.permutation.finding(quoted(self.label_set.name), self.truth.name == truth.GOLD)
 
     def table(self) -> pd.DataFrame:
         """Each tested class's distances `h` and `s`, and its `effect`."""
@@ -222,7 +210,7 @@ def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
     if sampling.gold_suffices(dataset) or labels.source or labels.name == truth.GOLD:
         return labels, labels.truth if labels.source else labels.measured, list(labels.notes)
     known, classes = truth.unchecked(dataset, TFIDF, "no"), len(dataset.classes)
-    found = known.truth(labels.labels, None, classes)
+    found = truth.truth_of(known, labels.labels, None, classes)
     if found is None:
         raise InputError(
             f"The test groups texts by their true class, which most items lack. {known.reason}"

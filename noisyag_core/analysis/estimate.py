@@ -1,6 +1,6 @@
 """`estimate`: the error rate, the class shares and the accuracies, with what they rest on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -15,17 +15,14 @@ from noisyag_core.data.vectors import Features, named
 from noisyag_core.labels import sampling, truth
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.truth import Basis, Knowledge, knowledge
+from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, wilson
-from noisyag_core.stats.inference import Interval, checks_needed
-from noisyag_core.wording import counted, percent, quoted, spanned
-
-MARGIN = 0.05
-_TOO_WIDE = 0.25
-"""Past this half-width, a finding gives only the interval."""
+from noisyag_core.stats.inference import Interval
+from noisyag_core.stats.knowledge import CAVEATS, Basis, Knowledge, figures_table
+from noisyag_core.wording import counted, quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,14 +78,9 @@ class Estimate(Result):
 
     @cached_property
     def class_shares(self) -> dict[str, Interval | None]:
-        dataset, sample = self.label_set.dataset, self.of_dataset.sample
-        rows, codes = np.flatnonzero(sampling.labelled(dataset)), range(len(dataset.classes))
-        found = [
-            sample.agreement(rows, np.full(len(rows), code)) if sample else None for code in codes
-        ]
-        total = sum(each.value for each in found if each)  # A share below zero was cut off.
-        found = [each and _moved(each, each.value / total) for each in found]
-        return dict(zip(dataset.classes, found, strict=True))
+        dataset = self.label_set.dataset
+        rows, names = np.flatnonzero(sampling.labelled(dataset)), dataset.classes
+        return dict(zip(names, self.of_dataset.class_shares(rows, len(names)), strict=True))
 
     @property
     def accuracy(self) -> dict[str, Interval | None]:
@@ -115,64 +107,25 @@ class Estimate(Result):
 
     @property
     def checks_wanted(self) -> int:
-        """About how many more random checks would measure the rate to within `MARGIN`."""
-        rate, items = self.noise_rate, int((self.label_set.labels != NONE).sum())
-        if rate and rate.half_width is not None and rate.half_width <= MARGIN:
-            return 0
-        # What the labels suggest runs low, so plan for twice that, and for a fifth at least.
-        guess = rate.value * (1 if self.is_measured else 2) if rate else 0.5
-        design = self.knowledge.sample and self.knowledge.sample.design
-        draws = int(design.drawn.sum()) if design else self.checks * (self.basis == "gold")
-        wanted = checks_needed(float(np.clip(guess, 0.2, 0.5)), items, MARGIN) - draws
-        if draws >= 30 and rate and rate.half_width and not self.unsampled:
-            wanted = min(wanted, round(draws * ((rate.half_width / MARGIN) ** 2 - 1)))
-        return min(max(10, -(-wanted // 10) * 10), items - self.checks)
+        """About how many more random checks would measure the rate to within five points."""
+        items = int((self.label_set.labels != NONE).sum())
+        wanted = self.knowledge.checks_wanted(self.noise_rate, items, self.checks)
+        return wanted * (len(self.label_set.dataset.classes) > 1)
 
     @property
     def resting_on(self) -> str:
-        """The basis and its count, in a few words."""
-        return {
-            "gold": f"gold on {counted(self.checks, 'item')}",
-            "checks": counted(self.checks, "check"),
-            "disagreement": "disagreement alone",
-            "model": "a model alone",
-            "none": "no checks",
-        }[self.basis]
+        return self.knowledge.resting_on(self.checks) if self.noise_rate else "no checks"
 
     @property
     def finding(self) -> str:
-        name, rate = quoted(self.label_set.name), self.noise_rate
-        measure = (
-            f"About {counted(self.checks_wanted, 'random check')} would measure it to ±5 points."
-        )
-        if rate is None:
-            reason = self.knowledge.reason or "None of its items has gold."
-            more = f" {measure}" * (len(self.label_set.dataset.classes) > 1)
-            return f"The error rate of {name} is not known. {reason}{more}"
-        if rate.half_width is None:
-            source = "A model" if self.basis == "model" else "The annotators' disagreement"
-            return (
-                f"The error rate of {name} is not measured. {source} suggests "
-                f"{percent(rate.value, 0)}, but cannot see mistakes that annotators share. "
-                f"{measure}"
-            )
-        if rate.half_width > _TOO_WIDE:
-            return (
-                f"By {self.resting_on}, anything from {spanned(rate, 0)} of the labels in {name} "
-                "may be wrong (95% interval)."
-            )
-        within = f"95% interval {spanned(rate)}, " * (rate.half_width > 0)
-        about = "About " * (self.basis == "checks" and rate.half_width > 0)
-        return (
-            f"{about}{percent(rate.value)} of the labels in {name} are wrong ({within}from "
-            f"{self.resting_on})."
-        )
+        name = quoted(self.label_set.name)
+        return self.knowledge.finding(name, self.noise_rate, self.checks, self.checks_wanted)
 
     @property
     def notes(self) -> list[str]:
         dataset, sample = self.label_set.dataset, self.knowledge.sample
         notes = [*self.label_set.notes, *self.review.notes]
-        if caveat := truth.CAVEATS.get(self.basis):
+        if caveat := CAVEATS.get(self.basis):
             notes.append(caveat)
         if not self.is_measured:
             notes.append(self.knowledge.reason)
@@ -181,7 +134,7 @@ class Estimate(Result):
                     f"{counted(self.checks, 'item was', 'items were')} checked for a reason, not "
                     "at random, and so cannot measure the rate."
                 )
-            if self.checks_wanted and len(dataset.classes) > 1:
+            if self.checks_wanted:
                 notes.append(
                     "Only checks can show the mistakes that annotators share. About "
                     f"{counted(self.checks_wanted, 'random check')} would measure the rate to ±5 "
@@ -207,22 +160,9 @@ class Estimate(Result):
 
     def table(self) -> pd.DataFrame:
         """Each figure's `value`, and its 95% interval from `low` to `high`."""
-        figures = [
-            ("Error rate", self.label_set.name, self.noise_rate),
-            *(
-                ("Error rate", name, each["noise_rate"])
-                for name, each in (self.slices or {}).items()
-            ),
-            *(("Class share", *each) for each in self.class_shares.items()),
-            *(("Accuracy", *each) for each in self.accuracy.items()),
-        ]
-        rows = [
-            {"figure": figure, "of": name, **vars(found)}
-            for figure, name, found in figures
-            if found
-        ]
-        table = pd.DataFrame(rows, columns=["figure", "of", "value", "low", "high"])
-        return table.astype(dict.fromkeys(table.columns[2:], float))
+        sliced = {name: each["noise_rate"] for name, each in (self.slices or {}).items()}
+        rates = {self.label_set.name: self.noise_rate, **sliced}
+        return figures_table(rates, self.class_shares, self.accuracy)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag estimate --json` prints them."""
@@ -238,10 +178,6 @@ class Estimate(Result):
             "notes",
         )
         return plain({"labels": self.label_set.name, **{key: getattr(self, key) for key in keys}})
-
-
-def _moved(interval: Interval, value: float) -> Interval:
-    return replace(interval, value=max(value, interval.low or 0))
 
 
 _gold_warning = lru_cache(maxsize=4)(gold_warning)

@@ -5,11 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.truth import Knowledge
 from noisyag_core.labels.voting import by_people, majority
 from noisyag_core.stats import dawid_skene
 from noisyag_core.stats.counts import NONE, one_hot
 from noisyag_core.stats.inference import Sample
+from noisyag_core.stats.knowledge import Knowledge
 from noisyag_core.stats.votes import FEWEST_SHARED
 
 

@@ -15,6 +15,7 @@ from noisyag_core.labels.voting import dawid_skene_of, main_labels, voters
 from noisyag_core.stats import posterior
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.evidence import Evidence, from_texts, weigh
+from noisyag_core.stats.knowledge import for_every_item
 from noisyag_core.workspace import storage
 
 MOST_CELLS = 100_000_000
@@ -82,12 +83,6 @@ def blind_chances(dataset: Dataset, known: np.ndarray, features: str) -> np.ndar
     return for_every_item(
         rows, posterior.as_probabilities(left_out(evidence, known), evidence, known)
     )
-
-
-def for_every_item(rows: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    whole = np.tile(chances.mean(0), (len(rows), 1))
-    whole[rows] = chances
-    return whole
 
 
 def class_chances(dataset: Dataset, features: vectors.Features | None = None) -> np.ndarray:

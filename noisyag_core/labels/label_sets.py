@@ -18,10 +18,11 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import chances, sampling, saved, voting
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.synthetic import clean_labels, flipped
-from noisyag_core.labels.truth import GOLD, Pooling
+from noisyag_core.labels.truth import GOLD
 from noisyag_core.labels.types import Draw, LabelSet, Spec
 from noisyag_core.stats import synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
+from noisyag_core.stats.knowledge import Pooling
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import storage

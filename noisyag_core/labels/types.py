@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.truth import GOLD, Knowledge, Pooling, Truth, knowledge
+from noisyag_core.labels.truth import GOLD, Truth, knowledge, truth_of
+from noisyag_core.stats.knowledge import Knowledge, Pooling
 
 
 @dataclass(frozen=True)
@@ -86,4 +87,4 @@ class LabelSet:
 
 @lru_cache(maxsize=8)
 def truth_by(known: Knowledge, given: LabelSet) -> Truth | None:
-    return known.truth(given.labels, given.blind, len(given.dataset.classes))
+    return truth_of(known, given.labels, given.blind, len(given.dataset.classes))

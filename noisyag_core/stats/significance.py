@@ -6,8 +6,10 @@ import numpy as np
 from scipy import stats
 
 from noisyag_core.stats.counts import row_shares
+from noisyag_core.wording import figure
 
 DRAWS = 10
+LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,18 @@ class Permutation:
     effect: float | None
     effect_by_class: np.ndarray
     shuffles: int
+
+    def finding(self, name: str, by_gold: bool = True) -> str:
+        if self.p is None:
+            return f"No class of {name} has enough labelled texts to be tested."
+        bound = "≤" if self.p <= 1 / (1 + self.shuffles) else "="
+        figures = f"p {bound} {self.p:.2g}, Cramér's V {figure(self.effect, 2)}"
+        if self.p >= LEVEL:
+            return f"There is no sign that the mistakes in {name} depend on the text ({figures})."
+        return (
+            f"The mistakes in {name} {'depend' if by_gold else 'appear to depend'} on the text: "
+            f"within a class, some topics are labelled differently from others ({figures})."
+        )
 
 
 def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:

@@ -2,6 +2,7 @@
 
 import html
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -25,7 +26,7 @@ def test_a_round_trip_through_a_spreadsheet(cli, tmp_path, suffix):
     truth, name = frame.set_index("item")["gold"], add(frame.drop(columns="gold")).name
     path, read = (
         tmp_path / f"next.{suffix}",
-        getattr(pd, "read_csv" if suffix == "csv" else "read_excel"),
+        pd.read_csv if suffix == "csv" else partial(pd.read_excel, engine="calamine"),
     )
     hand_out = ("review", "next", name, "--labels", "label", "--count", 20, "--out", path)
     cli(*hand_out)

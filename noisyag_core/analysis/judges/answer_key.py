@@ -11,6 +11,7 @@ from noisyag_core.labels import truth, voting
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.generalising import KnownItems
 from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.stats.knowledge import CAVEATS
 from noisyag_core.wording import counted
 
 Against = Literal["checks", "people"]
@@ -45,7 +46,7 @@ def from_checks(dataset: Dataset) -> AnswerKey | None:
     if known.sample is None or known.basis not in ("gold", "checks"):
         return None
     count = int((known.sample.known != NONE).sum())
-    notes = tuple(filter(None, [truth.CAVEATS.get(known.basis), gold_warning(dataset)]))
+    notes = tuple(filter(None, [CAVEATS.get(known.basis), gold_warning(dataset)]))
     if known.basis == "gold":
         title = f"gold on {counted(count, 'item')}"
         return AnswerKey("checks", title, KnownItems(dataset.gold), notes)

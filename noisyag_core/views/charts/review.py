@@ -65,7 +65,10 @@ def intervals(table: pd.DataFrame, most: int = 25) -> go.Figure:
         marker={"color": style.BLUE, "size": 9},
         hovertemplate="%{x:.1%}<extra></extra>",
     )
-    names = [f"{figure}: {name}" for figure, name in zip(table["figure"], table["of"], strict=True)]
+    names = [
+        f"{figure}: {name}".removesuffix(": ")
+        for figure, name in zip(table["figure"], table["of"], strict=True)
+    ]
     return style.figure(
         [dots],
         70 + 28 * len(table),

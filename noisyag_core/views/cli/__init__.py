@@ -11,6 +11,7 @@ from noisyag_core.views.cli import (
     data,
     predict,
     prepare,
+    quality,
     review,
     runs,
     serve,
@@ -18,6 +19,7 @@ from noisyag_core.views.cli import (
     sweep,
     train,
 )
+from noisyag_core.views.cli.output import printable
 
 app = typer.Typer(
     help="See, test and train through label noise in text classification.",
@@ -39,6 +41,9 @@ app.add_typer(runs.app, name="runs")
 app.command()(predict.predict)
 app.command()(sweep.sweep)
 app.command()(review.suspects)
+app.command()(quality.drift)
+app.command()(quality.relabel)
+app.command()(quality.gate)
 app.command()(review.report)
 app.command()(prepare.prepare)
 app.command()(speech.speech)
@@ -53,10 +58,11 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="noisyag")
     except (InputError, JobError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
         print(
-            f"Error: {error}. Check the path, its permissions and the free space.", file=sys.stderr
+            printable(f"Error: {error}. Check the path, its permissions and the free space."),
+            file=sys.stderr,
         )
         sys.exit(2)

@@ -52,6 +52,7 @@ def annotators(
         frame(result.agreement.table()),
         f"Scored against: {result.scores.basis}",
         frame(result.table()),
+        *result.advice.sentences(),
     )
 
 

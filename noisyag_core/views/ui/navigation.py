@@ -11,6 +11,7 @@ from noisyag_core.workspace import access
 PAGES = {
     "overview": ("Overview", "dashboard"),
     "annotators": ("Annotators", "groups"),
+    "quality": ("Quality", "timeline"),
     "noise": ("Noise", "grid_on"),
     "dependence": ("Dependence", "bubble_chart"),
     "train": ("Train", "monitoring"),

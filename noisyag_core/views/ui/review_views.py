@@ -1,11 +1,14 @@
 """The parts of the Review page around the card, and the way there from other pages."""
 
 import tempfile
-from collections.abc import Callable
+import time
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from noisyag_core.analysis import review
 from noisyag_core.analysis.answers import add_checks
 from noisyag_core.analysis.estimate import Estimate
 from noisyag_core.analysis.handouts import next_checks
@@ -14,14 +17,14 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import reviewed_name
+from noisyag_core.labels.label_sets import label_set, reviewed_name
 from noisyag_core.runs import launch
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
-from noisyag_core.views.ui import launcher, navigation, run_views, widgets
-from noisyag_core.views.ui.background import Latest
+from noisyag_core.views.ui import launcher, navigation, review_card, run_views, widgets
+from noisyag_core.views.ui.background import Latest, latest
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, notes, say
 from noisyag_core.wording import counted
@@ -32,6 +35,7 @@ GOALS: dict[str, Goal] = {
     "Fix": "fix",
     "Train": "train",
 }
+_PAUSE = 1.2
 
 
 def invitation(found: Estimate) -> None:
@@ -43,7 +47,9 @@ def invitation(found: Estimate) -> None:
         or len(given.dataset.classes) < 2
     ):
         return
-    label = f"Check about {wanted:,} {'more ' * found.is_measured}labels to measure it"
+    label = f"Check about {wanted:,} labels to measure the error rate"
+    if found.is_measured:
+        label = f"Check about {wanted:,} more to narrow the interval to ±5 points"
     if st.button(
         label, type="secondary" if found.is_measured else "primary", icon=":material/fact_check:"
     ):
@@ -65,23 +71,48 @@ def goal_choice() -> Goal:
     return GOALS[chosen]
 
 
-def live(learning: Latest[Learned], draw: Callable[[Learned], None], meanwhile: str = "") -> None:
-    """Draw the last result, and again when a newer one is ready."""
+def queue(
+    top: DeltaGenerator, dataset: Dataset, labels: str, goal: Goal, features: str, skipped: bool
+) -> Learned | None:
+    """Draw the card here and the finding in `top`, and return what has been learned so far.
 
-    @st.fragment(run_every=0.7 if learning.busy else None)
-    def redraw() -> None:
-        if learning.result:
-            draw(learning.result)
-        elif meanwhile:
-            say(meanwhile, "finding")
+    An answer redraws only the card. Learning from it goes on in the background, and the rest of the
+    page catches up when the reviewer pauses.
+    """
+    learning: Latest[Learned] = latest((dataset, labels, features))
+    learn = partial(review.learn, dataset, labels, features)
+    patience = 0.3 if learning.result else 0 if learning.busy else 2
+    drawn = learning.refresh(read_checks(dataset), learn, patience)
 
-    redraw()
+    @st.fragment
+    def card() -> None:
+        with explained():
+            ranking = learning.result.ranking if learning.result else None
+            given = ranking.label_set if ranking else label_set(dataset, labels)
+            if found := review.next_card(given, ranking, goal, skipped):
+                review_card.draw(dataset, found)
+            else:
+                say("Every label has been seen.", "success")
+                review_card.undo_button(dataset)
+            st.session_state["card drawn"] = time.monotonic()
 
+    @st.fragment(run_every=1)
+    def finding() -> None:
+        with explained():
+            learned = learning.refresh(read_checks(dataset), learn, 0)
+            if learned is not drawn and time.monotonic() > st.session_state["card drawn"] + _PAUSE:
+                st.rerun()
+            if learned is None:
+                say("Ranking the labels. You can start: the first cards measure.", "finding")
+                return
+            say(learned.progress.estimate.finding, "finding")
+            if learned.progress.estimate.review.log:
+                say(learned.progress.finding)
 
-def headline(learned: Learned) -> None:
-    say(learned.progress.estimate.finding, "finding")
-    if learned.progress.estimate.review.log:
-        say(learned.progress.finding)
+    card()
+    with top:
+        finding()
+    return drawn
 
 
 def progress(learned: Learned) -> None:
@@ -102,7 +133,7 @@ def suspects(learned: Learned) -> None:
     say(ranking.finding)
     if ranking.ranked.score_is != "none":
         widgets.table(ranking.unchecked(), "suspects", most=50, row_height=70)
-    notes(note for note in ranking.notes if note != ranking.finding)
+    notes(ranking.ranked.notes(ranking.label_set.dataset.classes))
 
 
 def spreadsheet(dataset: Dataset, labels: str, goal: Goal, features: str) -> None:

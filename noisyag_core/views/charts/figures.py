@@ -1,0 +1,136 @@
+"""Each result's main chart, which its `figure()` gives."""
+
+from functools import singledispatch
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from noisyag_core.analysis.annotators import AnnotatorsResult
+from noisyag_core.analysis.dependence import DependenceResult
+from noisyag_core.analysis.estimate import Estimate
+from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.analysis.suspects import Suspects
+from noisyag_core.results import Result
+from noisyag_core.runs.history import history_of
+from noisyag_core.runs.run import Run
+from noisyag_core.stats import outcomes
+from noisyag_core.stats.counts import NONE, row_shares
+from noisyag_core.views.charts import annotators, dependence, noise, review, sent, style, training
+from noisyag_core.views.charts.heatmaps import (
+    MOST_CLASSES,
+    Panel,
+    heatmaps,
+    most_confused,
+    of_counts,
+)
+
+
+@singledispatch
+def figure_of(result: Result) -> go.Figure:
+    """A result with no chart of its own is drawn as the first rows of its table."""
+    table = result.table().head(20).round(3)
+    cells = [[*map(style.text, table[name])] for name in table]
+    drawn = go.Table(header={"values": [*map(style.text, table.columns)]}, cells={"values": cells})
+    return style.figure([drawn], 90 + 24 * len(table))
+
+
+@figure_of.register
+def _(result: Estimate | outcomes.Estimate) -> go.Figure:
+    return review.intervals(result.table())
+
+
+@figure_of.register
+def _(result: outcomes.Agreement) -> go.Figure:
+    table = (
+        result.table().set_axis(["figure", "value", "low", "high"], axis=1).dropna(subset="value")
+    )
+    drawn = review.intervals(table.assign(of=""))
+    return drawn.update_xaxes(tickformat=".1f", range=[min([0, *table["low"].dropna()]), 1])
+
+
+@figure_of.register
+def _(result: AnnotatorsResult) -> go.Figure:
+    return (
+        annotators.accuracies(result)
+        if result.table()["accuracy"].notna().any()
+        else figure_of.dispatch(Result)(result)
+    )
+
+
+@figure_of.register
+def _(result: NoiseResult) -> go.Figure:
+    return noise.matrices([result], most_confused(result.counts), across=1)
+
+
+@figure_of.register
+def _(result: outcomes.Consensus) -> go.Figure:
+    table, names = result.table().dropna(), pd.Index(result.classes)
+    counts = (
+        pd.crosstab(table["label"], table["given"])
+        .reindex(index=names, columns=names, fill_value=0)
+        .to_numpy()
+    )
+    shown = most_confused(counts)
+    titles = [str(names[code]) for code in shown]
+    return heatmaps(
+        [of_counts("Given labels", "", counts, shown)], titles, titles, ("Consensus", "Label"), 1
+    )
+
+
+@figure_of.register
+def _(result: Suspects | outcomes.Suspects) -> go.Figure:
+    """How the unchecked labels' scores are spread, apart by whether another class is suggested."""
+    ranked, edges = result.ranked, np.linspace(0, 1, 21)
+    changed, unchecked = ranked.suggested != ranked.labels, ranked.known == NONE
+    groups = {
+        "The label is suggested": (~changed, style.BLUE),
+        "Another class is": (changed, style.RED),
+    }
+    bars = [
+        go.Bar(
+            x=edges[1:] - 0.025,
+            y=np.histogram(ranked.scores[kept & unchecked], edges)[0],
+            name=name,
+            marker={"color": colour},
+        )
+        for name, (kept, colour) in groups.items()
+    ]
+    x = {"title": {"text": f"Score ({ranked.score_is})"}, "automargin": True}
+    return style.figure(
+        bars, 300, barmode="stack", xaxis=x, yaxis={"title": {"text": "Labels"}, "automargin": True}
+    )
+
+
+@figure_of.register
+def _(result: DependenceResult) -> go.Figure:
+    codes = result.strongest(4)
+    return (
+        dependence.cluster_vectors(result, codes) if codes else figure_of.dispatch(Result)(result)
+    )
+
+
+@figure_of.register
+def _(result: outcomes.Dependence) -> go.Figure:
+    strongest = np.sort(np.argsort(-result.table()["effect"].fillna(-1).to_numpy())[:4])
+    shown = np.sort(np.argsort(-result.tables[strongest].sum(axis=(0, 1)))[:MOST_CLASSES])
+    panels = [
+        Panel(
+            str(result.classes[code]),
+            "",
+            row_shares(result.tables[code])[:, shown],
+            result.tables[code][:, shown],
+        )
+        for code in strongest
+    ]
+    rows = [f"Cluster {number + 1}" for number in range(result.tables.shape[1])]
+    return heatmaps(panels, rows, [*map(str, result.classes[shown])], ("", "Label"))
+
+
+@figure_of.register
+def _(result: Run) -> go.Figure:
+    if type(result) is not Run:
+        return figure_of.dispatch(Result)(result)
+    if result.has_rounds:
+        return sent.rounds(result.table())
+    return training.curves([history_of(result)], training.SET_TITLES)
