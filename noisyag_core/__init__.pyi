@@ -5,6 +5,7 @@ from .analysis.dependence import analyse_dependence as analyse_dependence
 from .analysis.estimate import estimate as estimate
 from .analysis.gate import gate as gate
 from .analysis.handouts import next_checks as next_checks
+from .analysis.judges.analyse import analyse_judges as analyse_judges
 from .analysis.noise import analyse_noise as analyse_noise
 from .analysis.quality import analyse_quality as analyse_quality
 from .analysis.questions import compare_questions as compare_questions
@@ -18,6 +19,7 @@ from .data.importing import add_dataset as add_dataset
 from .data.readers.columns import Columns as Columns
 from .data.store import list_datasets as list_datasets
 from .data.store import load_dataset as load_dataset
+from .data.store import set_roles as set_roles
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .labels.label_sets import save_label_set as save_label_set

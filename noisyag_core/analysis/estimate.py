@@ -13,11 +13,11 @@ from noisyag_core.data.slices import Slices, slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features, named
 from noisyag_core.labels import sampling, truth
+from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.types import LabelSet
-from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, wilson
 from noisyag_core.stats.inference import Interval
@@ -187,14 +187,12 @@ _gold_warning = lru_cache(maxsize=4)(gold_warning)
 def accuracies(dataset: Dataset, known: Knowledge) -> dict[str, Interval | None]:
     """Each annotator's. With gold, an interval is for their work in general, beyond these items."""
     votes, sample = dataset.votes(), known.sample
-    scored = np.ones(len(votes.rows), bool)
-    if not (sample and sample.design) and known.basis != "gold" and by_people(dataset).any():
-        scored = np.isin(votes.rows, votes.rows[by_people(dataset)])
-    own = pd.Series(np.flatnonzero(scored)).groupby(votes.annotators[scored])
+    own = pd.Series(np.arange(len(votes.rows))).groupby(votes.annotators)
     found: dict[str, Interval | None] = dict.fromkeys(dataset.annotators)
     for number, chosen in own if sample else ():
         rows, labels = votes.rows[chosen], votes.labels[chosen]
         if known.basis != "gold":
+            sample = about(dataset.annotators[number], dataset, known).sample
             found[dataset.annotators[number]] = sample.agreement(rows, labels) if sample else None
         elif count := (dataset.gold[rows] != NONE).sum():
             hits = (dataset.gold[rows] == labels).sum()
@@ -206,7 +204,7 @@ def accuracies(dataset: Dataset, known: Knowledge) -> dict[str, Interval | None]
 
 def estimate_of(given: LabelSet, features: str | None = None, by: Slices | None = None) -> Estimate:
     dataset = given.dataset
-    known = knowledge(dataset, features, given.pooled)
+    known = about(given.name, dataset, knowledge(dataset, features, given.pooled))
     of_dataset = known if known.basis in ("gold", "checks") else knowledge(dataset, features)
     if given.name == truth.GOLD:
         known = truth.of_gold(dataset)

@@ -110,7 +110,7 @@ def label_set_names(dataset: Dataset) -> list[str]:
     """The label sets that are not synthetic, with the most natural choice first."""
     names = [name for name in KINDS if name in dataset.ready_made]
     names += [name for name, kind in KINDS.items() if kind.offered(dataset)]
-    names += [*dataset.groups, *saved.saved_names(dataset), *map(_own_name, dataset.annotators)]
+    names += [*dataset.groups, *saved.saved_names(dataset), *map(own_name, dataset.annotators)]
     names += [CONSENSUS] * bool(names and dataset.has_texts and len(dataset.classes) > 1)
     return list(dict.fromkeys([*names, *([GOLD] if (dataset.gold != NONE).any() else [])]))
 
@@ -161,7 +161,7 @@ def _unknown(dataset: Dataset, spec: Spec) -> InputError:
     )
 
 
-def _own_name(annotator: str) -> str:
+def own_name(annotator: str) -> str:
     """An annotator whose name means another label set is reached as `annotator:NAME`."""
     kind = KINDS.get(key(annotator.partition(":")[0]))
     taken = kind and not kind.yields and kind.has_source == (":" in annotator)
@@ -175,7 +175,7 @@ def _of_votes(dataset: Dataset, chosen: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _named(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = dataset.votes()
-    for names in ([*map(_own_name, dataset.annotators)], dataset.groups):
+    for names in ([*map(own_name, dataset.annotators)], dataset.groups):
         if members := [n for n, other in enumerate(names) if key(other) == key(spec.name)]:
             own = votes.by_item(np.flatnonzero(np.isin(votes.annotators, members)))
             return LabelSet(dataset, names[members[0]], _of_votes(dataset, own), votes=own)

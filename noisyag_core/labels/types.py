@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.truth import GOLD, Truth, knowledge, truth_of
 from noisyag_core.stats.knowledge import Knowledge, Pooling
 
@@ -78,7 +79,8 @@ class LabelSet:
                 self.source.name, self.source.labels, self.labels, len(self.dataset.classes)
             )
             return None if flips.name == GOLD else flips
-        return truth_by(knowledge(self.dataset, None, self.pooled), self)
+        known = knowledge(self.dataset, None, self.pooled)
+        return truth_by(about(self.name, self.dataset, known), self)
 
     @property
     def truth(self) -> Truth:

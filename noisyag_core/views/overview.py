@@ -19,14 +19,14 @@ class Overview:
 
     @property
     def figures(self) -> dict[str, str]:
-        dataset = self.dataset
+        dataset, (_, alpha) = self.dataset, self.annotators.agreement.headline
         return {
             "Items": f"{len(dataset):,}",
             "Classes": f"{len(dataset.classes):,}",
             "Annotators": f"{len(dataset.annotators):,}",
             "Checked": f"{self.estimate.checks:,}",
             "Error rate": percent(self.noise.rate) if self.estimate.is_measured else "–",
-            "Agreement (α)": figure(self.annotators.agreement.figures["krippendorff_alpha"], 2),
+            "Ordinal α" if dataset.ordered else "Agreement (α)": figure(alpha, 2),
         }
 
     @property

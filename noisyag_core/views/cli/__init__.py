@@ -9,6 +9,7 @@ from noisyag_core.errors import InputError, JobError
 from noisyag_core.views.cli import (
     analysis,
     data,
+    judges,
     predict,
     prepare,
     quality,
@@ -29,8 +30,10 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(serve.app)
+data.app.command()(judges.mark)
 app.add_typer(data.app, name="data")
 app.command()(analysis.annotators)
+app.command()(judges.judges)
 app.command()(analysis.noise)
 app.command()(analysis.estimate)
 app.add_typer(review.app, name="review")

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import pandas as pd
+from rich.table import Table
 from typer import Option
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.scale import scale_hint
 from noisyag_core.data.store import load_dataset
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
@@ -18,6 +21,20 @@ _WIDEST = 12
 def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
     """The content, with a note if the data is simulated."""
     return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
+
+
+def with_order_offered(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
+    """As `marked`, with the command to run where the labels look like ratings."""
+    remedy = f"To mark the classes as a scale, run `noisyag data mark {dataset.name} --ordered`."
+    notes = [*content["notes"], *[remedy] * bool(scale_hint(dataset))]
+    return marked(dataset, {**content, "notes": notes})
+
+
+def with_steps_apart(scores: pd.DataFrame) -> list[Table]:
+    """A scale's columns get a table of their own, so that both fit a terminal."""
+    steps = scores.filter(["mean_error", "lean", "leans"])
+    apart = [] if steps.columns.empty else [scores.iloc[:, :1].join(steps)]
+    return [frame(each) for each in (scores.drop(columns=steps.columns), *apart)]
 
 
 def ready(data: str, labels: str | None, features: str | None) -> Dataset:
@@ -46,12 +63,12 @@ def annotators(
     result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
     content = result.summary()
     emit(
-        marked(result.dataset, content),
+        with_order_offered(result.dataset, content),
         json,
         result.finding,
         frame(result.agreement.table()),
         f"Scored against: {result.scores.basis}",
-        frame(result.table()),
+        *with_steps_apart(result.table()),
         *result.advice.sentences(),
     )
 

@@ -12,6 +12,7 @@ PAGES = {
     "overview": ("Overview", "dashboard"),
     "annotators": ("Annotators", "groups"),
     "quality": ("Quality", "timeline"),
+    "judges": ("Judges", "smart_toy"),
     "noise": ("Noise", "grid_on"),
     "dependence": ("Dependence", "bubble_chart"),
     "train": ("Train", "monitoring"),
@@ -25,6 +26,7 @@ PAGES = {
 SERVED = (
     "overview",
     "annotators",
+    "judges",
     "noise",
     "dependence",
     "train",
