@@ -16,7 +16,7 @@ if not (dataset.has_texts or dataset.vectors):
 top = st.container()
 left, middle, right = st.columns([3, 2, 2], gap="large")
 with left:
-    features = features_choice(dataset)
+    features = features_choice(dataset, note=False)
 clusters = middle.slider(
     "Clusters a class", ON_SLIDER[0], ON_SLIDER[-1], 5, key="clusters", bind="query-params"
 )
