@@ -127,15 +127,16 @@ def test_review_reload_and_retrain(server, page):
 
     def press(key, decisions, tab=page):
         shown = tab.locator(".said.passage").inner_text()
-        tab.get_by_role("button", name="Undo" if key == "u" else "Skip").hover()
+        tab.get_by_role("button", name="Take" if key == "t" else "Skip").hover()
         tab.keyboard.press(key)
         expect(tab.locator(".said.passage")).not_to_have_text(shown)
         settle(tab)
-        assert len(read_checks(dataset).decisions) == decisions
+        assert len(read_checks(dataset).log) == decisions
 
     url = f"{server.url}/review?data={dataset.name}"
     open_page(page, url)
-    for count, key in enumerate(["t", "k", "s", "2"], 1):
+    expect(finding(page)).to_contain_text("labels in 'label' are wrong")
+    for count, key in enumerate(["k", "t", "s", "2"], 1):
         press(key, count)
     press("u", 3)
     other = page.context.new_page()
@@ -143,10 +144,12 @@ def test_review_reload_and_retrain(server, page):
     press("k", 4, other)
     server.restart()
     open_page(page, url)
-    expect(finding(page)).to_contain_text("checked 3 labels and changed 1")
+    expect(page.get_by_text("checked 3 labels and changed 1")).to_be_visible()
 
+    page.get_by_role("button", name="Download the corrected labels").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download the corrected labels").click()
+        page.get_by_role("button", name="CSV").click()
+    page.keyboard.press("Escape")
     table = pd.read_csv(download.value.path())
     assert (table["checked"].sum(), (table["label"] != table["original"]).sum()) == (3, 1)
     page.get_by_role("button", name="Train on them beside the original").click()
