@@ -64,6 +64,10 @@ def datasets_from(
     notes = [*files.notes, *dict.fromkeys(n for read in reads for n in read.notes), *notes]
     columns = {k: v for read in (*reads, main) for k, v in read.columns.items()}
     questions = list(_questions(reads, held_out, options))
+    if options.get("multi_label"):
+        options["known_labels"] = sorted(
+            {label for *_, own in questions for label in own["known_labels"]}
+        )
     names = _dataset_names(name, [question for question, *_ in questions])
     datasets = []
     for own_name, (question, raw, parts, own) in zip(names, questions, strict=True):
@@ -163,7 +167,8 @@ def _questions(
             answered = {
                 p: rows.assign(gold=each(rows["gold"], answer)) for p, rows in parts.items()
             }
-            yield f"{question} {label}".strip(), cleaning.changed(raw, answer), answered, binary
+            own_label = cast(Options, {**binary, "known_labels": [label]})
+            yield f"{question} {label}".strip(), cleaning.changed(raw, answer), answered, own_label
 
 
 def _dataset_names(name: str, questions: Sequence[str]) -> list[str]:

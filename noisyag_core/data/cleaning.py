@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from noisyag_core.data.gather import RawLabels
-from noisyag_core.data.limits import check_limit
+from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.data.options import Options
 from noisyag_core.data.readers.cells import NO_CHOICE, as_list, each
 from noisyag_core.data.spelling import in_order, key, merge_spellings
@@ -91,7 +91,7 @@ def cleaned(raw: RawLabels, given: Options) -> RawLabels:
 
 def yes_or_no(raw: RawLabels, given: Options) -> Iterator[tuple[str, Callable[[str], str]]]:
     """Each label of multi-label data, with the change that answers whether a cell has it."""
-    counts: Counter[str] = Counter()
+    counts = Counter(dict.fromkeys(given.get("known_labels", ()), LIMITS["labels"]))
     for cell, count in tally(label_cells(raw)).items():
         counts.update(dict.fromkeys(json.loads(cell), count))
     names = given.get("classes") or in_order(merge_spellings(counts, "label")[0].values())

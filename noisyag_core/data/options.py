@@ -43,6 +43,8 @@ class Options(Choices, total=False):
     labels: Sequence[str]
     annotator: str
     label: str
+    known_labels: Sequence[str]
+    """Those of multi-label data so far, which an update answers even if it never uses them."""
 
 
 def checked(given: Mapping[str, Any]) -> Options:

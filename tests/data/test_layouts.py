@@ -193,3 +193,15 @@ def test_an_update_is_read_as_the_first_file_was():
     assert content(other_layout) == CLEAN
     [unlabelled] = assemble([WIDE[["id", "text"]]], "read", {}, earlier=earlier)
     assert (len(unlabelled), unlabelled.annotators) == (60, ())
+
+
+def test_an_update_answers_every_earlier_label():
+    frame = pd.DataFrame(
+        {"id": [1, 2, 3], "text": ["a b", "c d", "e f"], "label": ["x#y", "x", "Y"]}
+    )
+    earlier = read_all(frame[:2], multi_label="#")[0]
+    found = assemble([frame[2:]], "read", {}, earlier=earlier)
+    assert {each.name: each.votes().labels.tolist() for each in found} == {
+        "read.x": [0],
+        "read.y": [1],
+    }

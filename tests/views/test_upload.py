@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from helpers import INPUTS
 from reading import tickets
+from streamlit.testing.v1 import AppTest
 from visiting import said, visit
 
-from noisyag_core import load_dataset
+from noisyag_core import add_dataset, load_dataset
 from noisyag_core.views.cli import main
 from noisyag_core.views.ui.import_words import in_page_words
 
@@ -31,7 +32,7 @@ def test_a_typo_is_merged_before_the_dataset_is_added():
     frame.loc[0, "ana"], frame.loc[1, "ben"] = "biling", "n/a"
     app = uploaded(typos_csv=frame.to_csv(index=False).encode())
     assert "60 items, with 180 labels by 3 annotators" in said(app, "finding")
-    assert "set “No label” to 'n/a'" in said(app, "note") and "--" not in said(app, "note")
+    assert "set “No label” to 'n/a'" in said(app, "problem") and "--" not in said(app, "problem")
     assert control(app, "selectbox", "Item id").value == "ticket_id"
     control(app, "multiselect", "No label").select("n/a").run()
     control(app, "selectbox", "Rename or merge a class").select("biling").run()
@@ -85,3 +86,15 @@ def test_the_terminal_shows_what_was_understood_and_no_control_character(tmp_pat
     shown = capsys.readouterr().out
     assert all(word in shown for word in ("हिंदी", "11 more", "billing", "ticket number 0", "role"))
     assert not set("\x1b\x07\u202e") & set(shown) and "x" * 100 not in shown.replace("\n", "")
+
+
+def test_the_questions_of_a_file_are_compared():
+    def page():
+        from noisyag_core import load_dataset
+        from noisyag_core.views.ui.questions import comparison
+
+        comparison(load_dataset("three.spam"))
+
+    add_dataset(INPUTS / "tables/three-questions.csv", "three")
+    app = AppTest.from_function(page, default_timeout=120).run()
+    assert app.dataframe[0].value["question"].tolist() == ["spam", "urgent", "angry"]

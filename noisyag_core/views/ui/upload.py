@@ -105,7 +105,8 @@ def _understood(datasets: Sequence[Dataset], is_part: bool) -> None:
         "finding",
     )
     for note in content["notes"][:30]:
-        say(in_page_words(note), "note")
+        worded = in_page_words(note)
+        say(worded, "note" if worded == note else "problem")  # It offers a remedy.
     if first.parent:
         rows = description.questions(datasets)
         _grid(rows.assign(question=rows["question"].str.partition(".")[2]))
