@@ -67,7 +67,7 @@ class RelabelResult(Result):
         votes = self.dataset.votes()
         given, largest = votes.per_item[self.rows], votes.largest_group[self.rows]
         kinds = {
-            "no label yet": given == 0,
+            "no annotator's label": given == 0,
             "votes that disagree": largest < given,
             "a single label": given == 1,
             "votes that agree": (largest == given) & (given > 1),
