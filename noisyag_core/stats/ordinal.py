@@ -11,6 +11,8 @@ from noisyag_core.stats.votes import Votes
 _MARGIN = 0.15
 """On a scale, the share of disagreements on neighbours is at least this far above chance."""
 _LEVEL = 0.01
+_FEWEST = 3
+"""Fewer disagreements than this say nothing about a pair of classes."""
 
 
 def median_merit(votes: Votes) -> np.ndarray:
@@ -70,8 +72,8 @@ def on_neighbours(votes: Votes) -> Neighbours | None:
 
     misses = max(0.0, disagreeing - hits)
     far = misses / (1 - chance)
-    testable = by_chance * disagreeing >= 3
-    everywhere = (share(near, by_chance)[testable] > far).all()
+    testable = by_chance * disagreeing >= _FEWEST
+    everywhere = (share(near, by_chance)[testable] > far).all() and (near >= _FEWEST).sum() > 1
     binomial_tail = special.betainc(hits, misses + 1, chance)
     if everywhere and hits / disagreeing >= chance + _MARGIN and binomial_tail < _LEVEL:
         return Neighbours(float(hits / disagreeing), float(chance))

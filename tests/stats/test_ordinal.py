@@ -92,6 +92,11 @@ def test_numbered_topics_are_not_taken_for_a_scale(seed, classes, items):
     assert on_neighbours(votes_of(table, classes)) is None
 
 
+def test_one_confused_pair_makes_no_scale():
+    table = [[0, 0]] * 10 + [[0, 1]] * 2 + [[1, 1]] * 10 + [[1, 2]] * 20 + [[2, 2]] * 170
+    assert on_neighbours(votes_of(table, 3)) is None
+
+
 def test_real_topics_are_no_scale_in_any_order(data_folder):
     groups = pd.read_csv(data_folder / "noisyag/pilot.csv").filter(like="group_").to_numpy()
     table = np.unique(groups, return_inverse=True)[1]

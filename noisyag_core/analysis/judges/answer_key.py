@@ -60,8 +60,8 @@ def from_people(dataset: Dataset, seed: int) -> AnswerKey | None:
     known = np.where(people.per_item > 0, voting.majority(dataset, seed), NONE)
     kind = "labels" if not people.overlap else "median" if dataset.ordered else "majority"
     notes = [
-        "These scores measure agreement with the people, who can be wrong too. Random checks "
-        "would measure accuracy."
+        "These scores are plain agreement with the people, so the people's own errors count "
+        "against a model. Random checks would measure accuracy."
     ]
     if np.count_nonzero(dataset.votes().per_item) > count:
         notes.append("The items that people labelled are taken to be a random sample.")
