@@ -8,6 +8,7 @@ import pandas as pd
 from cleanlab.classification import CleanLearning
 from cleanlab.rank import get_label_quality_scores
 from common import data_file, ensure, ensure_10k, scratch_workspace, show
+from noisyag_core.labels.decisions import decide, read_review
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -15,7 +16,6 @@ from sklearn.model_selection import cross_val_predict
 import noisyag_core as noisyag
 from noisyag_core.analysis.review import Queue, open_queue
 from noisyag_core.data.vectors import features, vectors_path
-from noisyag_core.labels.decisions import decide, read_review
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.training.plan import Plan
 from noisyag_core.workspace import storage
