@@ -12,12 +12,12 @@ import pandas as pd
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
 from noisyag_core.errors import InputError
-from noisyag_core.wording import counted, quoted
+from noisyag_core.stats.inputs import unit_vectors
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
 
 KEPT, COLUMN = "own:", "column:"
 """What the names of given vectors, and of a dataset's list columns, start with."""
-_ONE_EACH = "Give one row of numbers for each item, in the dataset's order."
 
 
 def vectors_in(cells: Iterable[Any]) -> np.ndarray | None:
@@ -83,46 +83,9 @@ def load(dataset: Dataset, name: str) -> np.ndarray:
 
 def checked(dataset: Dataset, given: Any) -> np.ndarray:
     """The vectors in the items' order, at unit length. A sparse matrix is reduced first."""
-    from scipy import sparse
-
     if isinstance(given, pd.DataFrame | pd.Series) and given.index.name == "item":
         given = _by_item(dataset, given)
-    try:
-        if sparse.issparse(given):
-            array = sparse.csr_matrix(given, dtype=np.float32)
-        else:
-            rows = given.tolist() if isinstance(given, pd.Series) else given
-            array = np.asarray(rows).astype(np.float32)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The features are no table of numbers. {_ONE_EACH}") from error
-    if array.ndim != 2 or array.shape[0] != len(dataset):
-        raise InputError(
-            f"The features have the shape {array.shape}, and {quoted(dataset.name)} has "
-            f"{counted(len(dataset), 'item')}. {_ONE_EACH}"
-        )
-    if array.shape[1] < 2:
-        raise InputError("Features are compared by direction, so they need two columns or more.")
-    if len(broken := np.flatnonzero(~np.isfinite(array.sum(1, dtype=np.float64)))):
-        raise InputError(
-            f"The features of {counted(len(broken), 'item')} hold NaN or infinity, first those of "
-            f"{quoted(dataset.items['item'].iloc[broken[0]])}. Give finite numbers."
-        )
-    return reduced(array) if sparse.issparse(array) else _at_unit_length(array)
-
-
-def reduced(matrix: Any, size: int = 192, fitted_on: int = 20_000) -> np.ndarray:
-    """A sparse matrix's rows along its strongest axes, which evenly spaced rows decide."""
-    from sklearn.utils.extmath import randomized_svd
-
-    fitted = matrix[:: -(-matrix.shape[0] // fitted_on)]
-    axes = randomized_svd(fitted, min(size, *fitted.shape), n_iter=3, random_state=0)[2]
-    return _at_unit_length(matrix @ axes.T)
-
-
-def _at_unit_length(array: np.ndarray) -> np.ndarray:
-    from sklearn.preprocessing import normalize
-
-    return np.ascontiguousarray(normalize(array, copy=False))
+    return unit_vectors(given, len(dataset))
 
 
 def _by_item(dataset: Dataset, given: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:

@@ -66,7 +66,7 @@ BAD = {
     r"shape \(40,\)": POINTS[:, 0],
     r"shape \(\)": None,
     "two columns": POINTS[:, :1],
-    "1 item hold NaN": np.where(POINTS[7, 2] == POINTS, np.nan, POINTS),
+    "NaN or infinity, first in row 7": np.where(POINTS[7, 2] == POINTS, np.nan, POINTS),
     "no table of numbers": [["a", "b"]] * 40,
     "no row, or several": pd.DataFrame(POINTS, pd.Index(["x"] * 40, name="item")),
     "Cannot open": "missing.npy",
