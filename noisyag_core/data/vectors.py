@@ -13,7 +13,7 @@ from noisyag_core.data import own_vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder, list_datasets, load_dataset
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.noisyag_core.stats.inputs import reduced
+from noisyag_core.stats.inputs import reduced
 from noisyag_core.text.cache import Cache, hashes_of, keep_only
 from noisyag_core.text.encoders import ALIASES, alias_of, canonical
 from noisyag_core.text.published import recipe_of
