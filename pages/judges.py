@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import streamlit as st
 
 from noisyag_core.analysis.judges.analyse import JUDGES_DEMO, NO_KEY, analyse_judges, with_models
@@ -22,27 +24,24 @@ if dataset is not chosen:
 
 st.subheader("Can a model replace one of your annotators?", anchor=False)
 top = st.container()
-left, right = st.columns(2, gap="large")
-epsilon = left.slider(
-    "ε, the lead that a person may have and still be replaced",
-    *EPSILONS[[0, -1]].tolist(),
-    EPSILON,
-    0.01,
-    key="epsilon",
-    bind="query-params",
-    help="The test's authors suggest 0.1 for crowd workers, 0.15 for trained annotators and "
-    "0.2 for experts. Choose it before you look at the verdict.",
-)
 with st.spinner("Testing the models", show_time=True):
-    result = analyse_judges(dataset, epsilon=epsilon)
-test = result.replacement
-verdicts = test.table()
-model = right.selectbox("Model to explain", verdicts["model"], key="judge", bind="query-params")
-with top:
-    say(test.finding, "finding")
-    notes(scale_notes(dataset))
-    marking.offer_order(dataset)
+    result = analyse_judges(dataset)
+test, models = result.replacement, result.replacement.table()["model"].tolist()
 if test.tested:
+    left, right = st.columns(2, gap="large")
+    epsilon = left.slider(
+        "ε, the lead that a person may have and still be replaced",
+        0.0,
+        float(EPSILONS[-1]),
+        EPSILON,
+        0.01,
+        key="epsilon",
+        bind="query-params",
+        help="The test's authors suggest 0.1 for crowd workers, 0.15 for trained annotators and "
+        "0.2 for experts. Choose it before you look at the verdict.",
+    )
+    test = replace(test, epsilon=epsilon)
+    model = right.selectbox("Model to explain", models, key="judge", bind="query-params")
     with left:
         widgets.chart(charts.winning_rates(test), "winning-rates")
     with right:
@@ -50,15 +49,19 @@ if test.tested:
             say(test.verdict(model))
         notes(test.notes)
     with st.expander("Every model, and the chosen one against each person"):
-        widgets.table(verdicts, "verdicts", ["winning_rate", "advantage"])
+        widgets.table(test.table(), "verdicts", ["winning_rate", "advantage"])
         widgets.table(test.by_person(model), "contests", ["model_wins", "person_wins"])
+with top:
+    say(test.finding, "finding")
+    notes(scale_notes(dataset))
+    marking.offer_order(dataset)
 
 st.subheader("Which model is best, and is the gap real?", anchor=False)
 if len(result.keys) > 1:
     against = st.radio(
         "Score against", result.keys, horizontal=True, key="against", bind="query-params"
     )
-    result = analyse_judges(dataset, epsilon=epsilon, against=against)
+    result = analyse_judges(dataset, against=against)
 if ranking := result.ranking:
     say(ranking.finding, "finding")
     notes(ranking.key.notes)
@@ -72,7 +75,7 @@ else:
 address = shortest_address(dataset)
 if "checks" not in result.keys:
     label = "Check some items at random"
-    navigation.link("review", label, data=address, labels=own_name(model), goal="Measure")
+    navigation.link("review", label, data=address, labels=own_name(models[0]), goal="Measure")
 
 st.subheader("How does a model bend the result?", anchor=False)
 say(result.class_shares.finding, "finding")
@@ -93,7 +96,7 @@ if shared := result.shared_errors:
             widgets.table(shared.pairs, "shared-errors-by-pair", rates)
 
 st.subheader("Where does a model fail?", anchor=False)
-model = st.selectbox("Model", verdicts["model"], key="failing", bind="query-params", width=360)
+model = st.selectbox("Model", models, key="failing", bind="query-params", width=360)
 view = {"data": address, "labels": own_name(model)}
 if ranking:
     widgets.texts(

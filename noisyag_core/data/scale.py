@@ -18,9 +18,9 @@ def scale_hint(dataset: Dataset) -> str:
     votes, rows = dataset.votes(), np.flatnonzero(dataset.gold != NONE)
     gold = (rows, np.full(len(rows), votes.n_annotators), dataset.gold[rows])
     joined = np.hstack([[*votes], gold])
-    columns = joined[:, np.argsort(joined[0], kind="stable")]
-    found = on_neighbours(Votes(*columns, len(dataset), votes.n_annotators + 1, votes.n_classes))
-    return str(found or "")
+    rows, annotators, labels = joined[:, np.argsort(joined[0], kind="stable")]
+    sizes = len(dataset), votes.n_annotators + 1, votes.n_classes
+    return str(on_neighbours(Votes(rows, annotators, labels, *sizes)) or "")
 
 
 def scale_notes(dataset: Dataset) -> list[str]:

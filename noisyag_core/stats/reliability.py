@@ -51,6 +51,8 @@ class Agreement:
     def titles(self) -> dict[str, str]:
         """The names of the figures that were measured, the headline first."""
         titles = ORDINAL_FIGURES | {"krippendorff_alpha": ""} | FIGURES
+        if "ordinal_alpha" in self.figures:
+            titles["krippendorff_alpha"] = "Nominal α"
         return {name: title for name, title in titles.items() if name in self.figures}
 
     @property

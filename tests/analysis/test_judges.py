@@ -9,6 +9,7 @@ from visiting import said, visit
 
 from noisyag_core import load_dataset
 from noisyag_core.analysis.judges.analyse import analyse_judges
+from noisyag_core.data.gold import gold_warning
 from noisyag_core.data.scale import scale_hint
 from noisyag_core.data.store import set_roles
 from noisyag_core.stats.generalising import KnownItems
@@ -101,6 +102,14 @@ def test_figures_against_gold_match_a_count_by_hand():
     mistakes = result.ranking.mistakes("poor")
     off = (mistakes["label"].astype(int) - mistakes["checked"].astype(int)).abs()
     assert len(mistakes) == wrong["poor"].sum() and off.is_monotonic_decreasing
+
+
+def test_gold_that_is_no_random_sample_is_warned_of(cli):
+    table = labelled(900, a=0.7, b=0.7, ana=0.7, ben=0.7)
+    easy = table["gold"].where(table.nunique(axis=1) == 1).astype("Int64")
+    dataset = marked(table.assign(gold=easy), "a", "b")
+    (warning,) = gold_warning(dataset)
+    assert warning in cli("judges", dataset.name)["notes"]
 
 
 def test_equal_models_have_no_real_gap():

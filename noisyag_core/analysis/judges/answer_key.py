@@ -46,7 +46,7 @@ def from_checks(dataset: Dataset) -> AnswerKey | None:
     if known.sample is None or known.basis not in ("gold", "checks"):
         return None
     count = int((known.sample.known != NONE).sum())
-    notes = tuple(filter(None, [CAVEATS.get(known.basis), gold_warning(dataset)]))
+    notes = tuple(filter(None, [CAVEATS.get(known.basis), *gold_warning(dataset)]))
     if known.basis == "gold":
         title = f"gold on {counted(count, 'item')}"
         return AnswerKey("checks", title, KnownItems(dataset.gold), notes)
@@ -55,7 +55,7 @@ def from_checks(dataset: Dataset) -> AnswerKey | None:
 
 def from_people(dataset: Dataset, seed: int) -> AnswerKey | None:
     people = dataset.votes().subset(voting.by_people(dataset))
-    if not (count := np.count_nonzero(people.per_item)):
+    if not (count := int(np.count_nonzero(people.per_item))):
         return None
     known = np.where(people.per_item > 0, voting.majority(dataset, seed), NONE)
     kind = "labels" if not people.overlap else "median" if dataset.ordered else "majority"

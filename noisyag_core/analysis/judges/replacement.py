@@ -138,7 +138,7 @@ class Replacement(Result):
             return (self.finding,)
         notes = [self._missing(name) for name in self.contests if name not in tested]
         contests = self.contests[tested[0]]
-        if left_out := np.count_nonzero(contests.shared) - len(contests.people):
+        if left_out := int(np.count_nonzero(contests.shared)) - len(contests.people):
             notes.append(
                 f"{counted(left_out, 'person has', 'people have')} fewer than {FEWEST_ITEMS} "
                 f"items with {quoted(tested[0])} and another person, and so no test."

@@ -66,7 +66,7 @@ def accuracies(result: Ranking) -> go.Figure:
         )
         traces.append(trace)
     title = "Agreement with the people" if result.key.basis == "people" else "Accuracy"
-    return _rows(traces, table["model"].tolist(), f"{title}, with 95% intervals")
+    return _rows(traces, table["model"].tolist(), title)
 
 
 def class_shares(result: ClassShares) -> go.Figure:

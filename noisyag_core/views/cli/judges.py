@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from rich.table import Table
 from typer import Option
 
 from noisyag_core.data import store
@@ -31,7 +32,7 @@ def judges(
     if result.dataset.name != store.name_of(data):
         content["notes"].insert(0, f"demo has no models, so this is {result.dataset.name}.")
     test, shares = result.replacement, result.class_shares
-    shown = [test.finding]
+    shown: list[str | Table] = [test.finding]
     if len(test.tested) > 1:
         shown.append(test.verdict(test.tested[0]))
     shown += [frame(test.table())] * bool(test.tested)
