@@ -17,12 +17,11 @@ from noisyag_core.stats.counts import NONE, count_pairs, noise_rate
 from noisyag_core.text.encoders import revision
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
-from noisyag_core.training.methods.registry import Entry, entry_of
+from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry, entry_of
 from noisyag_core.training.models.catalog import model_of
-from noisyag_core.training.noisy_plan import make_plan
 from noisyag_core.training.plan import Plan, all_gold
+from noisyag_core.training.planner import make_plan
 from noisyag_core.training.record import RunRecord, cell_of
-from noisyag_core.training.self_plan import make_self_plan
 from noisyag_core.wording import listed
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
@@ -38,12 +37,14 @@ class Draft:
     dataset: Dataset
     entry: Entry
     plan: Plan
-    source: bytes
+    source: own.Source | None
 
     @cached_property
     def version(self) -> str:
-        """A hash of the user's own files: a method's source, a model's folder or a review."""
-        parts = self.source.hex(), revision(model_of(self.config.model).encoder), self.plan.review
+        """A hash of what no setting names: a method's code, a model's folder or a review."""
+        code = self.source.meaning if self.source else ""
+        parts = [code, revision(model_of(self.config.model).encoder), self.plan.review]
+        parts += [BENCHMARK_RAMP] * self.entry.follows_benchmark
         return storage.fingerprint(*parts) if any(parts) else ""
 
     @cached_property
@@ -55,7 +56,8 @@ class Draft:
     def fingerprint(self) -> str:
         """Equal for two runs only if they would give the same result."""
         plan = self.plan
-        return storage.fingerprint(self.cell, self.config.seeds, plan.labels, plan.known, plan.test)
+        rows = [plan.labels, plan.known, plan.test, *[plan.pool] * bool(len(plan.pool))]
+        return storage.fingerprint(self.cell, self.config.seeds, *rows)
 
     def done_before(self, known: Known) -> Run | None:
         """The same run, with or without its weights."""
@@ -91,12 +93,12 @@ class Draft:
     def _fill(self, folder: Path) -> None:
         self.plan.save(folder)
         if self.source:
-            (folder / own.COPY).write_bytes(self.source)
+            self.source.copy_to(folder)
 
 
 def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
     """Check a config against the data. A page never passes `allow_code`."""
-    source = b""
+    source = None
     if own.is_own(config.method) and config.kind == "train":
         if not allow_code:
             raise InputError(
@@ -106,14 +108,12 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
         config = config.replace(method=Path(config.method).name)
     else:
         config = config.replace(method=config.method.strip().casefold())
-        entry = entry_of(config.method, config.kind)
+        entry = entry_of(config.method, config.kind, config.preset)
     config = config.replace(options=entry.stated(config.options))
     config = config.replace(keep_weights=config.keep_weights and access.may_write())
     dataset = store.load_dataset(config.data)
     config = config.replace(data=dataset.name)
-    if config.kind == "self-train":
-        return Draft(config, dataset, entry, make_self_plan(config, dataset, entry), source)
-    return Draft(config, dataset, entry, make_plan(config, dataset, entry, bool(source)), source)
+    return Draft(config, dataset, entry, make_plan(config, dataset, entry), source)
 
 
 def check_device(device: str) -> None:

@@ -1,6 +1,7 @@
 """A run, inside its worker: build the model and the method, train, score and store."""
 
-import runpy
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,17 @@ import torch
 
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.errors import JobError
+from noisyag_core.labels.splits import only
 from noisyag_core.text.hardware import threads, use_device
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.models import building
-from noisyag_core.training.plan import Plan
+from noisyag_core.training.plan import PROBABILITIES, Plan
 from noisyag_core.training.record import RunRecord
 from noisyag_core.training.schedule import is_fine_tuned
-from noisyag_core.training.sets import Scorer
+from noisyag_core.training.sets import Scorer, scores_on_test
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import CHECKPOINT, Job
 from noisyag_core.workspace.jobs.kinds import load
@@ -35,7 +37,7 @@ def execute(running: RunningJob) -> None:
     torch.manual_seed(config.seed)
     setting = Setting(
         backbone=backbone,
-        labels=plan.labels,
+        labels=only(plan.labels, plan.train),
         train=plan.train,
         gold=plan.known,
         pool=plan.pool,
@@ -44,16 +46,17 @@ def execute(running: RunningJob) -> None:
         matrix=plan.matrix,
         features=lambda: building.features_of(config, dataset, running),
     )
-    method, gold = (
-        _method_class(job, record.target)(setting, plan.options),
-        plan.scoring_gold(dataset),
-    )
-    with threads(shared=is_fine_tuned(config)):
-        at = Loop(config, plan, gold, method, running).run()
+    gold, rows = plan.scoring_gold(dataset), np.concatenate(list(plan.parts.values()))
+    with _method_class(job, record.target) as kind:
+        method = kind(setting, plan.options)
+        with threads(shared=is_fine_tuned(config)):
+            at = Loop(config, plan, gold, method, running).run()
+        running.report("Scoring every row", at.step, at.step)
+        chances = method.probabilities(rows).cpu().numpy()
 
-    running.report("Scoring every row", at.step, at.step)
-    rows = np.concatenate(list(plan.parts.values()))
-    confidence, predicted = (t.cpu().numpy() for t in method.probabilities(rows).max(1))
+    confidence, predicted = chances.max(1), chances.argmax(1)
+    on_test = chances[len(rows) - len(plan.test) :]
+    storage.write_arrays(job.folder / PROBABILITIES, {"test": on_test})
     scorer = Scorer(plan, gold)
     by_row = np.zeros(len(gold), np.int64)
     by_row[rows] = predicted
@@ -63,6 +66,7 @@ def execute(running: RunningJob) -> None:
     cut = backbone.truncated
     result = {
         **scorer.score(by_row[scorer.rows]),
+        **scores_on_test(plan, on_test, gold, dataset.classes),
         "kept_step": at.kept_step,
         "kept_round": at.kept_round,
         "truncated": None if cut is None else float(cut[rows].mean()),
@@ -77,14 +81,16 @@ def built_in(target: str) -> type[Method]:
     return load(f"training.methods.{target}")
 
 
-def _method_class(job: Job, target: str) -> type[Method]:
+@contextmanager
+def _method_class(job: Job, target: str) -> Iterator[type[Method]]:
     file, _, name = target.partition(":")
     if file != own.COPY:
-        return built_in(target)
-    found = runpy.run_path(str(job.folder / file))[name]
-    if not (isinstance(found, type) and issubclass(found, Method)):
-        raise JobError(f"{name} is no method. Make it a subclass of noisyag_core.Method.")
-    return found
+        yield built_in(target)
+        return
+    with own.executed(job.folder) as defined:
+        if not (isinstance(found := defined[name], type) and issubclass(found, Method)):
+            raise JobError(f"{name} is no method. Make it a subclass of noisyag_core.Method.")
+        yield found
 
 
 def _write_predictions(

@@ -14,7 +14,7 @@ from noisyag_core.training import checkpoint, replay_frames
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
-from noisyag_core.training.plan import Plan
+from noisyag_core.training.plan import KEPT, Plan
 from noisyag_core.training.schedule import Schedule, is_fine_tuned, schedule_for, whole_fit
 from noisyag_core.training.sent.threshold import selection_scores
 from noisyag_core.training.sets import Scorer
@@ -164,6 +164,10 @@ class Loop:
         path, scored = self.running.job.folder / "rounds" / f"{number:03}.json", gold != NONE
         if selection.details:
             storage.write_arrays(path.with_suffix(".safetensors"), selection.details)
+        else:
+            choice = {"rows": selection.rows, "labels": selection.labels}
+            narrow = {name: values.astype(np.int32) for name, values in choice.items()}
+            storage.write_arrays(path.with_suffix(KEPT), narrow | {"kept": selection.kept})
         scores = selection_scores(selection.kept[scored], (selection.labels == gold)[scored])
         counts = {"selected": int(selection.kept.sum()), "candidates": len(gold)}
         storage.write_json(path, {"round": number, **scores, **counts, "note": selection.note})

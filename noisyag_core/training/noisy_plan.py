@@ -1,27 +1,18 @@
-"""The plan of a run on noisy labels."""
+"""How a run on noisy labels divides its rows, and the gold that its method gets."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels import sampling, splits, truth
-from noisyag_core.labels.checks import Checks, read_checks
-from noisyag_core.labels.label_sets import CONSENSUS, REVIEWED, label_set, parse
-from noisyag_core.labels.types import Draw, LabelSet
+from noisyag_core.labels import splits, truth
+from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
 from noisyag_core.training.config import SelectOn, TrainConfig
-from noisyag_core.training.methods.registry import Entry
-from noisyag_core.training.plan import (
-    FEWEST_TO_SCORE,
-    Plan,
-    all_gold,
-    data_notes,
-    padded,
-    test_rows,
-)
+from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry
+from noisyag_core.training.plan import Material, Plan, all_gold, padded
+from noisyag_core.training.schedule import schedule_for
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 
@@ -31,7 +22,6 @@ class _Rows(NamedTuple):
 
     train: np.ndarray
     validation: np.ndarray
-    test: np.ndarray
     trusted: np.ndarray
     dev: np.ndarray
     decided: np.ndarray
@@ -47,17 +37,11 @@ class _Allowed(NamedTuple):
     dev_eval: np.ndarray
 
 
-def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = False) -> Plan:
-    """A user's `own` method declares no needs, and reads whatever trusted rows it is given."""
-    need_texts(dataset, "Training")
-    review = read_checks(dataset)
-    reserved = sampling.reserved(review)
-    held_out = splits.held_out_for_test(dataset, dataset.text_groups, config.seed)
-    hidden = np.union1d(reserved, np.flatnonzero(held_out & (sampling.trusted(review) != NONE)))
-    given = label_set(dataset, config.labels, Draw(config.seed_of_labels, 0, (*hidden.tolist(),)))
+def divide(config: TrainConfig, material: Material, entry: Entry) -> Plan:
+    dataset, review, given, _ = material
     rate_is_set = entry.needs == "noise rate" and "noise_rate" in config.options
     needs = "none" if rate_is_set else entry.needs
-    rows = _split(config, review, held_out, given.labels, needs)
+    rows = _split(config, material, needs)
     labels, gold = padded(dataset, given.labels), all_gold(dataset)
     gold[rows.decided] = review.decided[rows.decided]
     if len(np.unique(labels[rows.train])) < 2:
@@ -80,38 +64,28 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
             matrix = complete_matrix(counts)
         else:
             options["noise_rate"] = noise_rate(counts)
+    if entry.follows_benchmark and options["ramp"] is None:
+        options["ramp"] = BENCHMARK_RAMP / schedule_for(config, len(rows.train)).steps
 
-    allowed = _allowed(config, dataset, rows, needs, own)
+    allowed = _allowed(config, dataset, rows, needs, entry.is_own)
     by_gold = allowed.selected_on in ("trusted", "dev")
     seen = len(np.union1d(allowed.reads, allowed.selection) if by_gold else allowed.reads)
-    estimated, tested = given.estimated, reserved if _enough(reserved) else reserved[:0]
-    notes = [
-        *given.notes,
-        *data_notes(dataset, rows.test, len(reserved)),
-        *_scoring_notes(given, estimated),
-    ]
+    estimated = given.estimated
+    notes = _scoring_notes(given, estimated)
     if len(allowed.reads):
         notes += splits.missing_classes(dataset, labels[rows.train], gold[allowed.reads])
-    depends_on_review = (
-        len(rows.decided)
-        or len(reserved)
-        or (review.log and any(map(parse(given.name).contains, (REVIEWED, CONSENSUS))))
-    )
     return Plan(
         labels=labels,
         known=splits.only(gold, allowed.reads),
         estimate=padded(dataset, estimated.labels if estimated else np.full(len(dataset), NONE)),
         train=rows.train,
         validation=rows.validation,
-        test=rows.test,
         selection=allowed.selection,
         answers=(gold if by_gold else labels)[allowed.selection],
         dev_select=allowed.dev_select,
         dev_eval=allowed.dev_eval,
-        test_gold=review.decided[tested],
-        test_weights=sampling.reserved_weights(review) if len(tested) else None,
         matrix=matrix,
-        review=storage.fingerprint(review.decided) if depends_on_review else "",
+        review=storage.fingerprint(review.decided) if len(rows.decided) else "",
         options=options,
         selected_on=allowed.selected_on,
         gold_used=f"{seen} rows" if seen else "none" if needs == "rows" else needs,
@@ -120,21 +94,13 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry, own: bool = F
     )
 
 
-def _enough(reserved: np.ndarray) -> bool:
-    return len(reserved) >= FEWEST_TO_SCORE
-
-
-def _split(
-    config: TrainConfig, review: Checks, held_out: np.ndarray, labels: np.ndarray, needs: str
-) -> _Rows:
-    """The test rows are drawn first, then the trusted rows, and then the validation rows.
+def _split(config: TrainConfig, material: Material, needs: str) -> _Rows:
+    """The trusted rows are drawn first, and then the validation rows.
 
     Unless a number of trusted rows is asked for, a reviewer's decisions are trusted rows too.
     """
-    dataset = review.dataset
-    groups, reserved = dataset.text_groups, sampling.reserved(review)
-    test = reserved if _enough(reserved) else test_rows(dataset, held_out)
-    usable = (labels != NONE) & (groups != NONE) & ~held_out & ~np.isin(groups, groups[reserved])
+    dataset, review, given, usable = material
+    groups, usable = dataset.text_groups, usable & (given.labels != NONE)
     validation = np.isin(np.arange(len(dataset)), dataset.validation)
     candidates = usable & ~validation & (dataset.gold != NONE)
     as_dev = needs == "dev" and not len(dataset.dev)
@@ -147,12 +113,11 @@ def _split(
         validation = splits.draw_validation(groups, usable, trusted, config.seed, dataset)
     train = usable & ~validation & ~np.isin(groups, groups[trusted] if as_dev else [])
     dev = len(dataset) + np.arange(len(dataset.dev))
-    return _Rows(
-        np.flatnonzero(train), np.flatnonzero(usable & validation), test, trusted, dev, decided
-    )
+    return _Rows(np.flatnonzero(train), np.flatnonzero(usable & validation), trusted, dev, decided)
 
 
 def _allowed(config: TrainConfig, dataset: Dataset, rows: _Rows, needs: str, own: bool) -> _Allowed:
+    """A user's `own` method declares no needs, and reads whatever trusted rows it is given."""
     nothing = dev_select = dev_eval = splits.no_rows()
     reads = rows.trusted if needs != "none" or own else nothing
     choices = {"noisy validation": rows.validation, "trusted": rows.trusted, "dev": rows.dev}

@@ -5,22 +5,35 @@ Rows count through the items, then the dev file, then the test file.
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.labels import splits
-from noisyag_core.labels.splits import FEWEST_FOR_TEST
+from noisyag_core.labels.checks import Checks
+from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import SelectOn
 from noisyag_core.training.record import RunRecord
-from noisyag_core.wording import counted
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import Job
 
+PROBABILITIES = "probabilities.safetensors"
+"""The file of a finished run's probabilities on its test rows."""
+KEPT = ".kept.safetensors"
+"""The ending of the file of a round's choice, for a method that stores no more than that."""
 FEWEST_TO_SCORE = 20
 """An accuracy on fewer test items says nothing."""
+
+
+class Material(NamedTuple):
+    """What a kind of run divides. `usable` marks the items with a text that no test row has."""
+
+    dataset: Dataset
+    review: Checks
+    given: LabelSet
+    usable: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +41,7 @@ class Plan:
     """All that a run needs besides the texts.
 
     Attributes:
-        labels: The given label of every row, or -1.
+        labels: The given label of every row, or -1. A method gets those of `train` alone.
         known: The gold that the method may read, and -1 elsewhere.
         estimate: What stands in for gold when scoring, and -1 elsewhere.
         selection, answers: The rows that choose the checkpoint, and what counts as right on them.
@@ -43,7 +56,7 @@ class Plan:
     estimate: np.ndarray
     train: np.ndarray
     validation: np.ndarray
-    test: np.ndarray
+    test: np.ndarray = field(default_factory=splits.no_rows)
     selection: np.ndarray
     answers: np.ndarray
     pool: np.ndarray = field(default_factory=splits.no_rows)
@@ -107,26 +120,3 @@ def all_gold(dataset: Dataset) -> np.ndarray:
 def padded(dataset: Dataset, values: np.ndarray) -> np.ndarray:
     """Values for the items, with -1 for the dev and test rows."""
     return np.pad(values, (0, len(dataset.dev) + len(dataset.test)), constant_values=NONE)
-
-
-def test_rows(dataset: Dataset, held_out: np.ndarray) -> np.ndarray:
-    from_file = len(dataset) + len(dataset.dev) + np.arange(len(dataset.test))
-    return np.concatenate([np.flatnonzero(held_out & (dataset.gold != NONE)), from_file])
-
-
-def data_notes(dataset: Dataset, test: np.ndarray, reserved: int = 0) -> list[str]:
-    """Whether the data is simulated, and where its test rows are from."""
-    notes = list(dataset.notes) if dataset.simulated else []
-    if reserved and not len(test):
-        notes.append(
-            f"There are too few test items: the review has set aside {reserved}, and a test "
-            f"accuracy needs {FEWEST_TO_SCORE}. Every second check to measure adds one."
-        )
-    elif not len(test):
-        notes.append(
-            f"There is no test file and fewer than {FEWEST_FOR_TEST} texts have gold, "
-            "so the test accuracy is unknown."
-        )
-    elif not len(dataset.test):
-        notes.append(f"With no test file, {counted(len(test), 'checked item')} stood in for one.")
-    return notes

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from noisyag_core.errors import InputError
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
 
@@ -27,6 +28,14 @@ class Schedule:
 
 def is_fine_tuned(config: TrainConfig) -> bool:
     return catalog.model_of(config.model).family.fine_tuned
+
+
+def rates_to_try(models: list[str]) -> list[float]:
+    """A tenth of the models' default learning rate, a third of it, and that rate."""
+    defaults = {catalog.model_of(model).family.lr for model in models}
+    if len(defaults) > 1:
+        raise InputError("These models need different learning rates. Tune each in its own sweep.")
+    return [float(f"{lr / by:.1g}") for lr in defaults for by in (10, 3, 1)]
 
 
 def schedule_for(config: TrainConfig, rows: int) -> Schedule:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from noisyag_core.stats import scores
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training.plan import Plan
@@ -20,6 +21,7 @@ ACCURACIES = {
     "clean_validation": "Validation, against gold",
     "noisy_validation": "Validation, against the labels",
 }
+TEST_SCORES = ("macro_f1", "recall", "calibration_error")
 Accuracies = dict[str, float | None]
 
 
@@ -27,6 +29,21 @@ def accuracy(
     predicted: np.ndarray, wanted: np.ndarray, weights: np.ndarray | None = None
 ) -> float | None:
     return float(np.average(predicted == wanted, weights=weights)) if len(wanted) else None
+
+
+def scores_on_test(
+    plan: Plan, chances: np.ndarray, gold: np.ndarray, classes: tuple[str, ...]
+) -> dict[str, object]:
+    """The `TEST_SCORES`, from the probabilities of the test rows."""
+    if not len(plan.test):
+        return dict.fromkeys(TEST_SCORES)
+    rows = chances, gold[plan.test], plan.test_weights
+    recalls = [None if np.isnan(value) else float(value) for value in scores.recalls(*rows)]
+    return {
+        "macro_f1": scores.macro_f1(*rows),
+        "recall": dict(zip(classes, recalls, strict=True)),
+        "calibration_error": scores.calibration_error(*rows),
+    }
 
 
 class Sets:
@@ -78,12 +95,12 @@ class Scorer:
         """Takes the predicted classes of `self.rows`."""
         predicted = np.full(len(self.gold), NONE)
         predicted[self.rows] = classes
-        scores = self.measured.score(predicted)
+        found = self.measured.score(predicted)
         if self.given:
             given = self.given.score(predicted)
-            scores |= {name: given[name] for name in ("noisy_train", "noisy_validation")}
+            found |= {name: given[name] for name in ("noisy_train", "noisy_validation")}
         return {
-            **scores,
+            **found,
             "test": accuracy(predicted[self.test], self.gold[self.test], self.weights),
             "estimated": self.estimated and self.estimated.score(predicted),
         }

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from helpers import run_here, work_on
+from helpers import add, demo_frame, run_here, work_on
 from scipy.optimize import brentq
 from torch import nn
 from torch.nn import functional as F
@@ -14,7 +14,7 @@ from noisyag_core import InputError, predict
 from noisyag_core.training.execute import built_in
 from noisyag_core.training.methods.base import Batch, Setting
 from noisyag_core.training.methods.bi_tempered import tempered_softmax
-from noisyag_core.training.methods.registry import METHODS
+from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
 from noisyag_core.training.models.frozen import FrozenBackbone
 
 LOGITS = torch.tensor([[2.0, 0, -1], [0.5, 0.4, 0], [-3, 1, 4], [0, 3, 0]])
@@ -73,6 +73,48 @@ def test_contract(name, model, small_bert):
     assert whole.summary()["gold_used"] == GOLD_USED[name]
     assert whole.summary()["step"] % 30 == 0
     assert predict(whole, ["a text"])["label"][0] in ("World", "Sports", "Business", "Sci/Tech")
+
+
+GREEDY = """
+import torch
+from noisyag_core import Method
+
+class Greedy(Method):
+    def setup(self):
+        self.rows = torch.nonzero(self.labels >= 0)[:, 0]
+"""
+
+
+@pytest.fixture(scope="module")
+def relabelled():
+    """Two datasets that differ only in the labels and the gold of their held-out test rows."""
+    frame = demo_frame(600)
+    first = add(frame)
+    rows = run_here(data=first.name, steps=1).predictions()
+    tested = frame["item"].isin(rows["item"][rows["split"] == "test"])
+    assert tested.sum() == 120
+    other = dict(zip(first.classes, np.roll(first.classes, 1), strict=True))
+    changed = {name: frame[name].mask(tested, frame[name].map(other)) for name in ("gold", "label")}
+    return first.name, add(frame.assign(**changed)).name
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("train", name) for name in (*METHODS, "own")] + [("self-train", n) for n in SELF_TRAINING],
+)
+def test_a_test_row_s_label_changes_no_weight(kind, name, relabelled, tmp_path):
+    entry = (METHODS if kind == "train" else SELF_TRAINING).get(name)
+    (tmp_path / "greedy.py").write_text(GREEDY)
+    settings = {"kind": kind, "method": name if entry else f"{tmp_path}/greedy.py:Greedy"}
+    settings |= {"options": {"rounds": 1}} if entry and "rounds" in entry.options else {}
+    settings |= {"labelled": 40} if kind == "self-train" else {}
+    one, other = (run_here(data=data, steps=8, **settings) for data in relabelled)
+    weights = [
+        [path.read_bytes() for path in sorted(run.model_folder().glob("*.safetensors"))]
+        for run in (one, other)
+    ]
+    assert weights[0] and weights[0] == weights[1]
+    assert one.result()["recall"] != other.result()["recall"]
 
 
 @pytest.mark.parametrize("name", METHODS)

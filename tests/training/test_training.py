@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, demo_frame, run_here, small
+from helpers import add, demo_frame, review, run_here, small, without_gold
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -80,6 +80,36 @@ def test_splits_keep_equal_texts_together(seed):
     assert 139 <= len(plan.test) <= 140
     assert 55 <= len(plan.validation) <= 56
     assert np.isin(np.flatnonzero(plan.known >= 0), plan.train).all()
+
+
+@given(st.integers(0, 999))
+def test_self_training_keeps_equal_texts_together(seed):
+    frame = demo_frame(500)
+    dataset = add(pd.concat([frame, frame[:300]]).drop(columns="item"))
+    plan = plan_of(dataset, seed=seed, kind="self-train", method="sent", labelled=50)
+    parts = [plan.train, plan.dev_select, plan.dev_eval, plan.pool, plan.test]
+    texts = [set(dataset.items["text"][rows]) for rows in parts]
+    assert len(set.union(*texts)) == sum(map(len, texts))
+    assert [len(rows) for rows in parts[:3]] == [50, 32, 32]
+
+
+@pytest.mark.slow
+def test_self_training_is_scored_on_a_review_s_test_rows_and_never_sees_them():
+    dataset, truth = without_gold(400)
+    review(dataset, truth, 60, goal="measure")
+    plan = plan_of(dataset, kind="self-train", method="sent", labelled=200)
+    assert len(plan.test) >= 20
+    assert np.array_equal(plan.test, plan_of(dataset).test)
+    seen = np.concatenate([plan.train, plan.pool, plan.dev_select, plan.dev_eval])
+    assert not np.isin(plan.test, seen).any()
+
+
+def test_the_preset_ramps_co_teaching_up_in_ten_steps():
+    def ramp(**settings):
+        return plan_of(load_dataset(small()), method="ct", **settings).options["ramp"]
+
+    assert ramp(preset="benchmark") * 20_000 == ramp(preset="benchmark", steps=50) * 50 == 10
+    assert ramp() == ramp(preset="benchmark", options={"ramp": 0.3}) == 0.3
 
 
 def test_without_gold_the_sets_are_estimates():

@@ -37,7 +37,7 @@ class Setting:
     """All that a method may know. Gold is in it only as far as the run's `gold_used` says.
 
     Attributes:
-        labels: The given label of every row, or -1.
+        labels: The given label of each training row, and -1 for every other row.
         gold: The gold of the trusted and development rows, and -1 for every other row.
         pool: The unlabelled rows of self-training.
         dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.

@@ -9,10 +9,13 @@ from noisyag_core.errors import InputError
 from noisyag_core.training.config import OptionValue
 from noisyag_core.wording import listed, quoted
 
+BENCHMARK_RAMP = 10
+"""The steps in which the benchmark's co-teaching reaches its full rate."""
+
 
 @dataclass(frozen=True)
 class Option:
-    """A default of `None` stands for the true noise rate."""
+    """A default of `None` is filled in by the plan, as the true noise rate is."""
 
     default: OptionValue | None
     low: float = -math.inf
@@ -39,6 +42,8 @@ class Entry:
         target: `file:Class` in this package.
         needs: What the method takes from gold. `rows` are trained on, and `dev` rows are not.
         networks: How many copies of the model it holds.
+        is_own: Whether it is a user's, read from their file.
+        follows_benchmark: Whether its ramp lasts `BENCHMARK_RAMP` steps, unless one is given.
     """
 
     title: str
@@ -46,6 +51,8 @@ class Entry:
     options: Mapping[str, Option] = field(default_factory=dict)
     needs: Literal["none", "noise rate", "matrix", "rows", "dev"] = "none"
     networks: int = 1
+    is_own: bool = False
+    follows_benchmark: bool = False
 
     def filled(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue | None]:
         return {**{name: option.default for name, option in self.options.items()}, **options}
@@ -142,11 +149,14 @@ SELF_TRAINING = {
 }
 
 
-def entry_of(method: str, kind: str) -> Entry:
+def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
     methods = METHODS if kind == "train" else SELF_TRAINING
     if method not in methods:
         own = ", or your own as FILE.py:Class" * (kind == "train")
         raise InputError(
             f"There is no method {quoted(method)}. Use one of {listed(methods, 20)}{own}."
         )
+    if preset and method == "ct":
+        options = _RAMP | {"ramp": replace(_RAMP["ramp"], default=None, low=1e-9)}
+        return replace(methods[method], options=options, follows_benchmark=True)
     return methods[method]
