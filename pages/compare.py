@@ -2,7 +2,7 @@ from typing import Literal
 
 import streamlit as st
 
-from noisyag_core.runs.sweeps import compare, tables
+from noisyag_core.runs.sweeps import compare, tables, verdicts
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import sweep_form, widgets
 from noisyag_core.views.ui.sidebar import begin
@@ -11,23 +11,36 @@ from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
 cells = compare.finished_cells(dataset)
-say(
-    compare.finding(cells)
+headline, *more = (
+    verdicts.finding(cells, labels)
     if cells
-    else "No run has finished on this data. Train some, and set them beside the paper's table.",
-    "finding",
+    else ["There is no result on this data yet. Train some runs, to set beside the paper's table."]
 )
+say(headline, "finding")
+for finding in more:
+    say(finding)
 sweep_form.progress(dataset)
 if access.may_write():
     with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
         sweep_form.form(dataset, labels)
 
-with st.container(horizontal=True):
+with st.container(horizontal=True, vertical_alignment="center"):
+    score = st.segmented_control(
+        "Score",
+        tables.METRICS,
+        default="test",
+        format_func=tables.METRICS.__getitem__,
+        required=True,
+        key="score",
+        bind="query-params",
+        label_visibility="collapsed",
+        disabled=not cells,
+    )
     gap = st.toggle("Show the gap to clean labels", key="gap", bind="query-params")
     with_paper = (
         st.toggle("Show the paper's figures", key="paper", bind="query-params") if cells else True
     )
-table = tables.table_of(dataset, cells, gap, with_paper)
+table = tables.table_of(dataset, cells, gap, with_paper, score if cells else "test")
 pinned = {
     name: st.column_config.TextColumn(width=width, pinned=True)
     for name, width in (("Model", 140), ("Method", 190))
@@ -39,10 +52,13 @@ with st.container(horizontal=True):
     widgets.download("CSV", table.csv, "comparison.csv", "comparison")
     widgets.download("Markdown", table.markdown, "comparison.md", "comparison")
     widgets.download("LaTeX", table.latex, "comparison.tex", "comparison")
+if len(tuned := compare.tuned_values(cells)):
+    with st.expander("The values that validation chose"):
+        widgets.table(tuned.astype(str), "tuned")
 
 if cells:
     by_title = {cell.title: cell for cell in cells}
-    suggested = [cell.title for cell in compare.telling_pair(cells, labels)]
+    suggested = [cell.title for cell in verdicts.opening_pair(cells, labels)]
     if len(cells) > 1:
         st.subheader("Is the gap real?", anchor=False)
         first, second = (
@@ -55,7 +71,7 @@ if cells:
                 st.columns(2), ("First", "Second"), suggested, strict=True
             )
         )
-        say(compare.difference(first, second).finding, "finding")
+        say(verdicts.difference(first, second).finding, "finding")
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -84,7 +100,11 @@ how_to_read(r"""
 A **cell** pools the runs that differ only in their seed. The seed decides the splits, the order of
 the rows, the first weights and any synthetic labels, so two cells are compared seed by seed. With
 $n$ differences $d$, the interval is $\bar d \pm t_{0.975,\,n-1} \, s_d / \sqrt n$. If it holds
-zero, the seeds alone could explain the gap. It does not cover the luck of the test set.
+zero, the seeds alone could explain the gap. It does not cover the luck of the test set. The
+headline names a best method only if its interval against every rival is above zero.
+
+A **tuned** cell tried several values, and kept the one with the best mean validation score. The
+test scores of the others are not shown.
 
 **†** marks a method that was told the noise rate or the matrix, or read trusted rows. A project
 without gold cannot use it as it stands, so it is never ranked with the others.

@@ -22,7 +22,8 @@ if every := list_runs(dataset):
     else:
         with top:
             say("The replay starts when the run is done.", "finding")
-    if len(runs) == 1 and config.kind == "train" and st.button("Train its synthetic twin"):
+    lacks_twin = len(runs) == 1 and config.kind == "train" and listing.has_twin(config.labels)
+    if lacks_twin and st.button("Train its synthetic twin"):
         with explained():
             launch.start_or_share(
                 launch.draft(listing.twin_of(config).replace(data=dataset.address))
@@ -31,10 +32,11 @@ if every := list_runs(dataset):
 else:
     with top:
         say("No run has finished on this data. With tfidf, one takes seconds.", "finding")
-    if st.button("Train on these labels and on their twin", type="primary"):
+    action = "Train on these labels" + " and on their twin" * listing.has_twin(labels)
+    if st.button(action, type="primary"):
         with explained():
             config = TrainConfig(data=dataset.address, labels=labels)
-            launch.start_or_share(*map(launch.draft, (config, listing.twin_of(config))))
+            launch.start_or_share(*map(launch.draft, listing.and_twin(config)))
             st.rerun()
 
 how_to_read(r"""

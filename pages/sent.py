@@ -2,7 +2,7 @@ import streamlit as st
 
 from noisyag_core.runs import listing, rounds
 from noisyag_core.views.charts import sent as charts
-from noisyag_core.views.ui import run_views, sent_views, speech_view, widgets
+from noisyag_core.views.ui import model_views, run_views, sent_views, speech_view, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.workspace import access
@@ -53,6 +53,9 @@ if runs := listing.selecting_runs(dataset):
             sent_views.selector(found, run.record.options["x"])
             if access.may_write():
                 sent_views.study(dataset, run)
+        else:
+            sent_views.chosen(rounds.chosen_texts(run, dataset, number), number)
+    model_views.use([run])
 else:
     with headline:
         say(

@@ -4,10 +4,11 @@ from noisyag_core.analysis.noise import analyse_noise
 from noisyag_core.runs import history, launch, listing
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.settings import settings_table
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
 from noisyag_core.views.charts import training as charts
-from noisyag_core.views.ui import launcher, navigation, run_views, widgets
+from noisyag_core.views.ui import launcher, model_views, navigation, run_views, widgets
 from noisyag_core.views.ui.sidebar import begin, offered_labels, unsupported
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
@@ -24,7 +25,7 @@ with st.container(border=True):
         with st.popover("Settings", icon=":material/tune:"):
             settings = launcher.more_settings(method)
         start = st.button("Start", type="primary", icon=":material/play_arrow:")
-    twin = st.checkbox(
+    twin = listing.has_twin(chosen) and st.checkbox(
         "Also train on the synthetic twin: as many mistakes of each kind, on random items", True
     )
     if start:
@@ -32,7 +33,7 @@ with st.container(border=True):
             config = TrainConfig(
                 data=dataset.address, labels=chosen, model=model, method=method, **settings
             )
-            configs = [config, listing.twin_of(config)] if twin else [config]
+            configs = listing.and_twin(config) if twin else [config]
             run_views.show_runs(launch.start(*map(launch.draft, configs)))
 
 if all_runs := list_runs(dataset, "train"):
@@ -49,15 +50,22 @@ if all_runs := list_runs(dataset, "train"):
         widgets.chart(charts.curves(histories, charts.SET_TITLES), "sets")
         widgets.chart(charts.curves(histories, charts.OTHER_TITLES), "accuracies")
         scores = history.scores_table(histories)
-        widgets.table(scores, "scores", scores.columns[1:].tolist())
+        widgets.table(scores, "scores", scores.columns[2:].tolist())
         notes(
             [
-                "Curves are measured on fixed samples, and a finished run's scores on every row.",
+                "Curves are measured on fixed samples. A finished run is scored on every row, at "
+                "the kept step, which a ring marks.",
                 *runs[0].summary()["notes"],
             ]
         )
 
     run_views.live(runs, draw)
+    if len(recall := history.recall_table(runs)):
+        with st.expander("Recall of each class, on the test rows"):
+            widgets.table(recall, "recall", recall.columns[1:].tolist())
+    with st.expander("Each run's settings"):
+        widgets.table(settings_table(runs), "settings", height="content")
+    model_views.use(runs)
     if runs[0].status == "done" and not history.history_of(runs[0]).estimated:
         navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
         st.subheader("The texts behind a set", anchor=False)
@@ -84,6 +92,9 @@ The model never trains on validation rows. So a high **Set6** means that it has 
 annotators' mistakes by itself, and a high **Set5** that it sees through them. **Memorisation** is
 marked from where $\text{Set3} - \text{Set6} \ge 0.1$: the model repeats the mistakes that it has
 seen more than those that it has not.
+
+The **kept step** is the checkpoint that scored best on validation. The saved model and the table
+are from there. **Calibration error** is the mean gap between confidence and accuracy, in 15 bins.
 
 A run is a process of its own. It goes on if you close this tab or stop the server.
 """)

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from noisyag_core.runs.run import Run
+from noisyag_core.training.sets import TEST_SCORES
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, METRICS, State, Status
@@ -81,7 +82,7 @@ class DamagedRun(Run):
     def summary(self) -> dict[str, Any]:
         return {
             "run": self.id,
-            **dict.fromkeys((*_UNKNOWN, "selected_on", "gold_used")),
+            **dict.fromkeys((*_UNKNOWN, "selected_on", "gold_used", *TEST_SCORES)),
             **vars(State("failed", error=self.finding)),
             "notes": [self.finding],
         }

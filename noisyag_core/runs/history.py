@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.runs.settings import legend_names
 from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.wording import percent, quoted
@@ -29,7 +30,22 @@ class History:
     run: Run
     points: pd.DataFrame
     scores: dict[str, float | None]
-    final: bool
+    kept_step: int | None
+
+    @property
+    def final(self) -> bool:
+        return self.kept_step is not None
+
+    @property
+    def checkpoint(self) -> str:
+        """Which step the scores are from, if that is not the last."""
+        last = self.points["step"].max()
+        if self.kept_step is None or not self.kept_step < last:
+            return ""
+        return (
+            f"These scores are from step {self.kept_step:,} of {last:,.0f}, which was kept as the "
+            f"best on the {self.run.record.selected_on} rows."
+        )
 
     @property
     def estimated(self) -> bool:
@@ -70,14 +86,27 @@ class History:
             )
         if (step := self.memorises_from) is not None:
             said.append(f"Memorisation begins near step {step:,}.")
-        return " ".join(said)
+        return " ".join([*said, self.checkpoint]).strip()
 
 
 def scores_table(histories: list[History]) -> pd.DataFrame:
     """The last scores of each run: on every row once it is done, and on samples before."""
-    names = {"test": "Test", **{name: name.capitalize() for name in SETS}}
-    rows = [{"Run": r.run.title} | {names[k]: r.scores[k] for k in names} for r in histories]
-    return pd.DataFrame(rows).astype(dict.fromkeys(names.values(), float))
+    names = {"test": "Test", "macro_f1": "Macro-F1", "calibration_error": "Calibration error"}
+    names |= {name: name.capitalize() for name in SETS}
+    rows = [
+        {"Run": name, "Kept step": each.kept_step} | {names[k]: each.scores[k] for k in names}
+        for name, each in zip(legend_names([h.run for h in histories]), histories, strict=True)
+    ]
+    return pd.DataFrame(rows).astype({"Kept step": "Int64", **dict.fromkeys(names.values(), float)})
+
+
+def recall_table(runs: list[Run]) -> pd.DataFrame:
+    """A row for each class, and a column for each run that has a recall on test rows."""
+    recalls = {
+        n: run.result().get("recall") for n, run in zip(legend_names(runs), runs, strict=True)
+    }
+    found = pd.DataFrame({name: each for name, each in recalls.items() if each}, dtype=float)
+    return found.rename_axis("Class").reset_index()
 
 
 def texts_behind(run: Run, dataset: Dataset, name: str) -> pd.DataFrame:
@@ -97,7 +126,8 @@ def history_of(run: Run) -> History:
     result = run.result()
     last = {**result, **_estimated(result)} if result else points[-1] if points else {}
     curves = pd.DataFrame(points, columns=_COLUMNS).astype(float)
-    return History(run, curves, {name: last.get(name) for name in _COLUMNS}, bool(result))
+    scores = {name: last.get(name) for name in (*_COLUMNS, "macro_f1", "calibration_error")}
+    return History(run, curves, scores, result.get("kept_step"))
 
 
 def _estimated(scores: dict) -> dict:

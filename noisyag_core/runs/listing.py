@@ -6,7 +6,7 @@ from contextlib import suppress
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import twin_name
+from noisyag_core.labels.label_sets import GOLD, TWIN, parse, twin_name
 from noisyag_core.runs.damaged import DamagedRun, check_files, check_records
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.training.config import TrainConfig
@@ -38,21 +38,22 @@ def _is_shown(run: Run) -> bool:
 
 
 def load_run(run_id: str) -> Run:
-    """Open a run of the workspace by its id.
+    """Open a run of the workspace by its id, with or without its `run-`.
 
     Example:
         >>> run = noisyag.train("demo", "med", steps=20)
         >>> noisyag.load_run(run.id).status
         'done'
     """
-    if run_id.startswith(PREFIX) and Job(run_id).exists:
+    key = PREFIX + run_id.strip().lower().removeprefix(PREFIX)
+    if storage.is_safe_name(key) and Job(key).exists:
         queue.wake()
         try:
-            if _is_shown(run := _run_of(Job(run_id))):
+            if _is_shown(run := _run_of(Job(key))):
                 return run
         except DamagedError as error:
             if not access.is_classroom():
-                return DamagedRun(run_id, error.path)
+                return DamagedRun(key, error.path)
     raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
 
 
@@ -108,9 +109,18 @@ class Known:
         return max(runs, key=lambda r: (r.status == "done", r.status in ACTIVE), default=None)
 
 
+def has_twin(labels: str) -> bool:
+    """Gold has no mistakes to copy, and a twin's twin is only another draw of the same noise."""
+    return parse(labels).kind not in (GOLD, TWIN)
+
+
 def twin_of(config: TrainConfig) -> TrainConfig:
     """The same settings on synthetic labels with the same transition matrix."""
     return config.replace(labels=twin_name(config.labels))
+
+
+def and_twin(config: TrainConfig) -> list[TrainConfig]:
+    return [config, twin_of(config)] if has_twin(config.labels) else [config]
 
 
 def with_twin(run: Run, runs: list[Run]) -> list[Run]:

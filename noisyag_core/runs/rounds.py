@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.stats.counts import NONE
-from noisyag_core.training.plan import all_gold
+from noisyag_core.training.plan import KEPT, all_gold
 from noisyag_core.training.sent.signals import SIGNALS
 from noisyag_core.training.sent.threshold import best_threshold, selection_scores, trade_off
 from noisyag_core.wording import percent, quoted
@@ -44,6 +44,27 @@ def rounds_table(run: Run) -> pd.DataFrame:
     ]
     return pd.DataFrame(rows, columns=["round", "selected", *COLUMNS]).astype(
         {"selected": "Int64", **dict.fromkeys(COLUMNS, float)}
+    )
+
+
+def notes(rounds: list[dict[str, Any]]) -> list[str]:
+    """Each of the rounds' notes once, with the rounds that it is about."""
+    said = []
+    for note in dict.fromkeys(entry["note"] for entry in rounds if entry["note"]):
+        numbers = [str(entry["round"]) for entry in rounds if entry["note"] == note]
+        said.append(f"Round{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {note}")
+    return said
+
+
+def chosen_texts(run: Run, dataset: Dataset, number: int) -> pd.DataFrame | None:
+    """A round's candidates and whether each was `kept`, if the run stored that and no selector."""
+    if not (path := run.job.folder / "rounds" / f"{number:03}{KEPT}").exists():
+        return None
+    arrays = storage.read_arrays(path)
+    items = dataset.items.iloc[arrays["rows"]]
+    names = {"label": arrays["labels"], "gold": items["gold"].to_numpy()}
+    return items[["item", "text"]].assign(
+        **{key: dataset.class_names(codes) for key, codes in names.items()}, kept=arrays["kept"]
     )
 
 

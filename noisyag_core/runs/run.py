@@ -1,6 +1,8 @@
 """The Run type."""
 
+import io
 import shutil
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +17,11 @@ from noisyag_core.errors import InputError
 from noisyag_core.results import Result
 from noisyag_core.runs import rounds
 from noisyag_core.runs.history import history_of
+from noisyag_core.runs.settings import changed
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.plan import PROBABILITIES
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.sets import ACCURACIES, SETS
+from noisyag_core.training.sets import ACCURACIES, SETS, TEST_SCORES
 from noisyag_core.wording import percent
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
@@ -36,7 +40,13 @@ class Run(Result):
     """
 
     id: str
-    facts: ClassVar[tuple[str, ...]] = ("test_accuracy", "selected_on", "gold_used")
+    facts: ClassVar[tuple[str, ...]] = (
+        "test_accuracy",
+        *TEST_SCORES,
+        "kept_step",
+        "selected_on",
+        "gold_used",
+    )
     """The keys of `summary()` that the command prints for this kind of run."""
 
     def __repr__(self) -> str:
@@ -62,8 +72,8 @@ class Run(Result):
     def title(self) -> str:
         config = self.config
         labels = config.labels if config.kind == "train" else f"{config.labelled or 'all'} labelled"
-        options = [f"{name}={value}" for name, value in config.options.items()]
-        return " · ".join([labels, config.model, config.method, *options])
+        settings = [f"{k}={v}" for k, v in changed(config).items() if k != "labelled"]
+        return " · ".join([labels, config.model, config.method, *settings])
 
     @property
     def has_rounds(self) -> bool:
@@ -96,6 +106,16 @@ class Run(Result):
         with storage.reading(path := self.job.folder / "predictions.parquet"):
             return pd.read_parquet(path)
 
+    def probabilities(self) -> pd.DataFrame:
+        """Each test row's probability of each class, in the order of `predictions()`."""
+        rows = self.predictions().query("split == 'test'")
+        if "recall" not in (result := self.result()):
+            raise InputError(f"{self.id} stored no probabilities. Train it again.")
+        if not len(rows):
+            raise InputError(f"{self.id} has no test rows. Add a test file, and train it again.")
+        chances = storage.read_arrays(self.job.folder / PROBABILITIES)["test"]
+        return pd.DataFrame(chances, pd.Index(rows["item"]), list(result["recall"]))
+
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag train --json` prints them."""
         record, state = self.record, self.job.state()
@@ -109,9 +129,16 @@ class Run(Result):
             notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
         elif None in sets.values() and has_gold:
             notes.append("A set with no rows, such as the wrong labels of gold, has no accuracy.")
-        rounds = self.rounds()
-        kept = rounds[result["kept_round"] - 1] if result.get("kept_round") else {}
-        notes += dict.fromkeys(entry["note"] for entry in rounds if entry["note"])
+        if result and "macro_f1" not in result:
+            notes.append(
+                "This run stored no probabilities. Train it again for its macro-F1, its recall of "
+                "each class and its calibration error."
+            )
+        elif None in (result.get("recall") or {}).values():
+            notes.append("A class with no test rows has no recall.")
+        selections = self.rounds()
+        kept = selections[result["kept_round"] - 1] if result.get("kept_round") else {}
+        notes += rounds.notes(selections)
         if result and record.kind == "self-train" and None in map(kept.get, _SELECTION):
             notes.append(
                 "The selection's figures need pseudo-labels, and hidden gold to score them."
@@ -126,6 +153,7 @@ class Run(Result):
             "data_removed": is_orphan,
             **vars(state),
             "test_accuracy": result.get("test"),
+            **{key: result.get(key) for key in TEST_SCORES},
             "sets": sets if has_gold else None,
             "accuracies": {name: result.get(name) for name in ACCURACIES},
             "estimated": estimated
@@ -175,6 +203,14 @@ class Run(Result):
             raise InputError(f"{target} exists already. Name a new or an empty folder.")
         with storage.staged(target) as temporary:
             shutil.copytree(source, temporary)
+
+    def archive(self) -> bytes:
+        """A zip of the folder that `export` writes."""
+        folder, content = self.model_folder(), io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            for path in sorted(folder.rglob("*")):
+                archive.write(path, self.id / path.relative_to(folder))
+        return content.getvalue()
 
     def _need_data(self) -> None:
         self.record.dataset()

@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import (
     ROOT,
@@ -20,7 +22,7 @@ from scipy import stats
 from serving import free_port
 
 from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
-from noisyag_core.runs.sweeps import compare, paper, tables
+from noisyag_core.runs.sweeps import compare, paper, tables, verdicts
 from noisyag_core.runs.sweeps.grid import expand, read_grid
 from noisyag_core.runs.sweeps.sweep import prepare
 from noisyag_core.workspace.jobs import queue
@@ -50,7 +52,10 @@ def test_a_sweep_with_the_manual_s_own_method(cli, tmp_path):
     assert "kept no weights" in cli("runs", "export", runs[0].id, "--out", tmp_path / "m", exits=2)
 
     assert cli("sweep", file)["cells"] == cells
-    (tmp_path / "my_loss.py").write_text(manual_s_method() + "# changed\n")
+    reworded = manual_s_method().replace("Generalised", "General") + "\n\n# A comment.\n"
+    (tmp_path / "my_loss.py").write_text(reworded)
+    assert cli("sweep", file, "--dry-run")["to_do"] == 0
+    (tmp_path / "my_loss.py").write_text(manual_s_method().replace("1 - given", "2 - given"))
     assert cli("sweep", file, "--dry-run")["to_do"] == 4
 
 
@@ -80,6 +85,13 @@ def test_one_failed_run_does_not_stop_the_rest(cli, tmp_path, monkeypatch):
         ('data = "demo"\nlabels = ["med", "nope"]', "no label set 'nope'"),
         ('data = "demo"\nlabels = []', "lists no labels"),
         ('data = "demo"\nlabels = "med"\noptions.q = 1', "has the option 'q'"),
+        ('data = "demo"\nlabels = "med"\ntune = [1]', "tune must be a table"),
+        ('data = "demo"\nlabels = "med"\ntune.lr = []', "lists no lr"),
+        ('data = "demo"\nlabels = "med"\ntune.lr = [0.1, -1]', "lr cannot be"),
+        ('data = "demo"\nlabels = "med"\ntune.seed = [0, 1]', "'seed' cannot be tuned"),
+        ('data = "demo"\nlabels = "med"\ntune.rate = [1]', "has the option 'rate'"),
+        ('data = "demo"\nlabels = "med"\nlr = 1\ntune.lr = [1]', "both sets and tunes 'lr'"),
+        ('data = "demo"\nlabels = "med"\nnames = { wn = 1 }', "a table of texts"),
     ],
 )
 def test_a_bad_file_starts_nothing(cli, tmp_path, text, said):
@@ -95,8 +107,8 @@ def test_the_shipped_files_cover_the_paper():
         for m, k in zip(table["model"], table["method"], strict=True)
         for s in paper.label_order()
     }
-    assert {(c.model, c.method, c.labels) for c in configs} == cells
-    assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 6 * 3
+    assert {(c.model, c.method, c.labels) for c, _, _ in configs} == cells
+    assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 3 * 3 * 3
     roberta = table.set_index(["model", "method"]).loc["roberta", "wn"]
     assert (roberta["table"], roberta["med"]) == (3, 86.9)
 
@@ -108,20 +120,24 @@ def test_compare_pools_seeds_and_marks_gold():
         for seed in range(3):
             run_here(data=name, labels=labels, method=method, seed=seed, steps=25)
     clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
-    found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
+    found, expected = verdicts.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
     assert "beyond the seeds' spread" in found.finding
-    assert "no equal contest" in compare.difference(oracle, noisy).finding
-    assert "without gold is wn" in compare.finding(cells)
+    assert "no equal contest" in verdicts.difference(oracle, noisy).finding
+    without, helped = verdicts.finding(cells, "a_b|c")
+    assert ("without gold, only wn" in without, "gold, only cmgt" in helped) == (True, True)
 
     table = tables.table_of(load_dataset(name), cells, gap=True, with_paper=True)
     assert table.frame["a_b|c"][0].startswith(f"{found.mean * 100:.1f} ± ")
-    assert table.frame["Method"].tolist() == [
-        "wn (steps=25)",
-        "cmgt (steps=25) † matrix",
-        "wn",
-        "cmgt †",
+    assert table.frame.columns[2] == "gold: accuracy, not a gap"
+    methods = ["wn (steps=25)", "cmgt (steps=25) † matrix", "wn", "cmgt †"]
+    assert table.frame["Method"].tolist() == methods
+    numbers = pd.read_csv(io.BytesIO(table.csv()))
+    assert numbers.loc[0, ["a_b|c", "a_b|c seeds"]].tolist() == [
+        pytest.approx(found.mean * 100, abs=1e-4),
+        3,
     ]
+    assert "NLS rows are not comparable" in table.caption
     assert r"a\_b\|c" in table.markdown()
     assert r"a\_b$|$c" in table.latex()
     assert all(

@@ -1,10 +1,11 @@
 """Finished runs, pooled over their seeds and set side by side."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import READY_MADE, Dataset
@@ -12,19 +13,47 @@ from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.listing import list_runs
 from noisyag_core.runs.run import Run
+from noisyag_core.runs.settings import assignments, changed
 from noisyag_core.runs.sweeps.paper import label_order
+from noisyag_core.runs.sweeps.started import started_sweeps
+from noisyag_core.runs.sweeps.tuning import Contest, contests
 from noisyag_core.training.methods.registry import METHODS
-from noisyag_core.wording import counted, percent, quoted
-
-_NAMED = {"data", "labels", "model", "method", "seed", "label_seed", "keep_weights", "options"}
+from noisyag_core.training.plan import Plan
+from noisyag_core.workspace import storage
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """The runs that differ only in their seeds. `variant` is the method and its settings."""
+    """The finished runs that differ only in their seeds.
+
+    Attributes:
+        tuned, tried: The value that validation chose for a setting, and those it chose among.
+        by_version: Whether only a method's code, a model's files or a review tells it from another.
+    """
 
     runs: list[Run]
-    variant: str
+    tuned: Mapping[str, Any] = field(default_factory=dict)
+    tried: Mapping[str, list[Any]] = field(default_factory=dict)
+    by_version: bool = False
+
+    @classmethod
+    def of(cls, contest: Contest) -> "Cell":
+        done = [run for run in contest.kept.runs if run.status == "done"]
+        return cls(done, contest.kept.values, contest.tried)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those that are neither at their default nor tuned."""
+        run = self.runs[0]
+        stated = {k: v for k, v in changed(run.config).items() if k not in ("seed", *self.tuned)}
+        return stated | ({"version": run.record.version[:4]} if self.by_version else {})
+
+    @cached_property
+    def variant(self) -> str:
+        """The method and its settings."""
+        said = [assignments(self.settings), *(f"{name} tuned" for name in self.tuned)]
+        settings, method = ", ".join(filter(None, said)), self.runs[0].config.method
+        return f"{method} ({settings})" if settings else method
 
     @property
     def model(self) -> str:
@@ -54,7 +83,27 @@ class Cell:
 
     @property
     def scores(self) -> pd.Series:
-        return self.results["test"].astype(float).dropna()
+        return self.scored("test")
+
+    def scored(self, metric: str) -> pd.Series:
+        return self.results.reindex(columns=[metric])[metric].astype(float).dropna()
+
+    @cached_property
+    def test_items(self) -> dict[tuple[int, int], str]:
+        """A hash of each run's test rows, and of a reviewer's classes for them."""
+        plans = {run.config.seeds: Plan.load(run.job) for run in self.runs}
+        return {seeds: storage.fingerprint(p.test, p.test_gold) for seeds, p in plans.items()}
+
+    @cached_property
+    def test_size(self) -> int:
+        return len(Plan.load(self.runs[0].job).test)
+
+    def is_on(self, labels: str) -> bool:
+        return self.labels.casefold() == labels.casefold()
+
+    def is_twin_of(self, other: "Cell") -> bool:
+        same = (self.model, self.variant) == (other.model, other.variant)
+        return same and self.is_on(twin_name(other.labels))
 
     @property
     def noise_rate(self) -> float:
@@ -80,23 +129,34 @@ class Cell:
 
 
 def finished_cells(dataset: Dataset) -> list[Cell]:
-    """In the paper's order of methods and label sets. Of two equal runs, the newer counts."""
+    """In the paper's order of methods and label sets. Of two equal runs, the newer counts.
+
+    What a sweep tuned is one cell, so that the test scores of the other candidates stay unseen.
+    """
+    runs, sweeps = list_runs(dataset, "train"), started_sweeps()
+    tuned: dict[tuple[str, str], Cell] = {}
+    for sweep in sweeps:
+        for contest in contests(trial for trial in sweep.trials(runs) if trial.values):
+            if contest.is_decided and (cell := Cell.of(contest)).runs:
+                tuned.setdefault((cell.title, cell.runs[0].record.version), cell)
+    entries = [entry for sweep in sweeps for entry in sweep.entries]
+    plain = {run for run, _, values in entries if not values}
+    hidden = {run for sweep in sweeps for run in sweep.own} - plain
     groups: dict[str, dict[tuple[int, int], Run]] = defaultdict(dict)
-    for run in list_runs(dataset, "train"):
-        if run.status == "done":
+    for run in runs:
+        if run.status == "done" and run.id not in hidden:
             groups[run.record.cell].setdefault(run.config.seeds, run)
-    pooled = [[runs[seeds] for seeds in sorted(runs)] for runs in groups.values()]
-    cells = [Cell(runs, _variant(runs[0])) for runs in pooled]
-    return sorted(cells, key=_position)
+    cells = [Cell([group[seeds] for seeds in sorted(group)]) for group in groups.values()]
+    return sorted(_told_apart([*cells, *tuned.values()]), key=_position)
 
 
-def _variant(run: Run) -> str:
-    config = run.config
-    changed = {k: v for k, v in config.stated().items() if k not in _NAMED} | config.options
-    if version := run.record.version:
-        changed["version"] = version[:4]
-    settings = ", ".join(f"{name}={value}" for name, value in changed.items())
-    return f"{config.method} ({settings})" if settings else config.method
+def _told_apart(cells: list[Cell]) -> list[Cell]:
+    counts = Counter((cell.model, cell.variant, cell.labels) for cell in cells)
+    unclear = {place[:2] for place, count in counts.items() if count > 1}
+    return [
+        replace(c, by_version=(c.model, c.variant) in unclear and bool(c.runs[0].record.version))
+        for c in cells
+    ]
 
 
 def _position(cell: Cell) -> tuple[object, ...]:
@@ -110,63 +170,9 @@ def label_position(labels: str) -> tuple[int, str]:
     return order.index(labels) if labels in order else len(order), labels
 
 
-def finding(cells: list[Cell]) -> str:
-    """The best method on the first noisy label set. One that used gold is never ranked with it."""
-    noisy = [cell for cell in cells if len(cell.scores) and cell.labels != "gold"]
-    if not noisy:
-        return "No finished run on noisy labels has a test accuracy yet."
-    labels = min(
-        (cell.labels for cell in noisy), key=lambda name: (name != "med", label_position(name))
-    )
-    said = []
-    for fair, kind in ((True, "without gold"), (False, "with help from gold")):
-        if rivals := [cell for cell in noisy if cell.labels == labels and cell.is_fair == fair]:
-            best = max(rivals, key=lambda cell: cell.scores.mean())
-            said.append(
-                f"{kind} is {best.variant} on {best.model}, at {percent(best.scores.mean())} "
-                f"({counted(len(best.scores), 'seed')})"
-            )
-    return f"On {quoted(labels)}, the best {'. The best '.join(said)}."
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The first cell's test accuracy minus the second's, paired by seed, with a 95% t-interval."""
-
-    first: Cell
-    second: Cell
-    seeds: int
-    mean: float | None
-    interval: tuple[float, float] | None
-
-    @property
-    def finding(self) -> str:
-        if self.mean is None:
-            return "These two cells share no seed, so they cannot be paired."
-        side = "ahead" if self.mean >= 0 else "behind"
-        gap = f"The first is {abs(self.mean) * 100:.1f} points {side}"
-        if self.interval is None:
-            return f"{gap} on one seed. That cannot be told from the seeds' spread: run more seeds."
-        low, high = (100 * end for end in self.interval)
-        verdict = "beyond" if low > 0 or high < 0 else "within"
-        unequal = self.first.gold_used != self.second.gold_used
-        return (
-            f"{gap} (95% interval {low:+.1f} to {high:+.1f}, {self.seeds} paired seeds). "
-            f"That is {verdict} the seeds' spread."
-            f"{' They did not have the same gold, so this is no equal contest.' * unequal}"
-        )
-
-
-def difference(first: Cell, second: Cell) -> Difference:
-    from scipy import stats
-
-    gaps = (first.scores - second.scores).dropna()
-    if len(gaps) < 2:
-        return Difference(first, second, len(gaps), gaps.iloc[0] if len(gaps) else None, None)
-    margin = stats.t.ppf(0.975, len(gaps) - 1) * gaps.std() / np.sqrt(len(gaps))
-    return Difference(
-        first, second, len(gaps), gaps.mean(), (gaps.mean() - margin, gaps.mean() + margin)
-    )
+def tuned_values(cells: list[Cell]) -> pd.DataFrame:
+    """A row for each tuned cell, with the values that it kept."""
+    return pd.DataFrame([{"Cell": cell.title, **cell.tuned} for cell in cells if cell.tuned])
 
 
 def against_noise_rate(cells: list[Cell]) -> pd.DataFrame:
@@ -180,11 +186,3 @@ def against_noise_rate(cells: list[Cell]) -> pd.DataFrame:
         if cell.kind in (kind, "gold")
     ]
     return pd.DataFrame(rows, columns=["kind", "labels", "rate", "mean", "std"]).sort_values("rate")
-
-
-def telling_pair(cells: list[Cell], labels: str) -> list[Cell]:
-    """A cell on these labels, and its synthetic twin or else any other."""
-    first = min(cells, key=lambda cell: cell.labels != labels)
-    twin = (first.model, first.variant, twin_name(first.labels))
-    others = [cell for cell in cells if cell is not first]
-    return [first, *sorted(others, key=lambda c: (c.model, c.variant, c.labels) != twin)[:1]]

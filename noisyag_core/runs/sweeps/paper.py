@@ -8,7 +8,8 @@ import pandas as pd
 NOTE = (
     "The paper's rows are its own, on 45,000 training rows and without error bars. RoBERTa's wn "
     "row is from Table 3, because Table 5 repeats BERT's there. Table 14 prints the same row for "
-    "LS and BTLS."
+    "LS and BTLS. Its NLS rows are not comparable with ours: the benchmark's code passes a "
+    "negative label_smoothing, which torch ignores."
 )
 
 

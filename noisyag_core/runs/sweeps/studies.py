@@ -58,4 +58,4 @@ def study(name: str, dataset: Dataset, base: TrainConfig) -> Study:
         grid["options"] = {key: value for key, value in options.items() if key != "dropout"}
         if (dataset.gold != NONE).any():
             grid["labels"] = "gold"
-    return Study(name, prepare(grid))
+    return Study(name, prepare(grid, name=f"Study of SENT: {TITLES[name]}"))

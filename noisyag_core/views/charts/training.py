@@ -1,11 +1,13 @@
 """The charts of the Train and Compare pages."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.runs.history import History
+from noisyag_core.runs.settings import legend_names
 from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.views.charts import style
@@ -30,16 +32,23 @@ def _value_axis(metric: str) -> dict[str, object]:
     return {"tickformat": ".0%", "range": [-0.02, 1.02], "automargin": True}
 
 
+def _ring(colour: str) -> dict[str, Any]:
+    marker = {"symbol": "circle-open", "size": 11, "color": colour, "line": {"width": 2}}
+    return {"type": "scatter", "mode": "markers", "marker": marker}
+
+
 def curves(
     histories: Sequence[History], titles: Mapping[str, str], now: int | None = None
 ) -> go.Figure:
     """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
 
+    A ring on each curve marks the kept step.
+
     Args:
         now: A step to mark in every panel.
     """
     grid = style.Grid(len(titles), 3, 150, 75, 0.06)
-    traces = []
+    traces, names = [], legend_names([each.run for each in histories])
     for index, (metric, title) in enumerate(titles.items()):
         x = {
             "title": {"text": "Step" * (index >= len(titles) - 3), "standoff": 4},
@@ -57,12 +66,16 @@ def curves(
                 "x": points["step"].tolist(),
                 "y": points[metric].tolist(),
                 "mode": "lines" if len(points) > 12 else "lines+markers",
-                "name": style.text(history.run.title, 50),
+                "name": style.text(names[number], 50),
                 "line": {"color": colour, "width": 2},
                 "showlegend": index == 0,
                 "hovertemplate": "Step %{x}: %{y:.3f}<extra></extra>",
             }
             traces.append(line | shared)
+            kept = points[points["step"] == history.kept_step]
+            ring = {"x": kept["step"].tolist(), "y": kept[metric].tolist(), "showlegend": False}
+            said = {"hovertemplate": "Kept step %{x}: %{y:.3f}<extra></extra>"}
+            traces += [_ring(colour) | ring | said | shared] * len(kept)
             if metric == "set3" and (step := history.memorises_from) is not None:
                 mark = {"x": [step, step], "y": [0, 1], "mode": "lines+text", "showlegend": False}
                 look = {"line": {"color": colour, "width": 1, "dash": "dot"}, "hoverinfo": "skip"}
@@ -74,7 +87,9 @@ def curves(
                 traces.append(
                     mark | look | note | {"textfont": {"color": colour, "size": 11}} | shared
                 )
-    margin = {"l": 8, "r": 8, "t": 75 + 20 * ((len(histories) - 1) // 3), "b": 45}
+    if any(each.final for each in histories):
+        traces.append(_ring(style.GREY) | {"x": [None], "y": [None], "name": "Kept step"})
+    margin = {"l": 8, "r": 8, "t": 75 + 20 * (len(histories) // 3), "b": 45}
     return style.figure(
         traces, grid.height + margin["t"] + 45, **grid.layout, margin=margin, showlegend=True
     )

@@ -9,6 +9,7 @@ from typer import Option, Typer
 from noisyag_core.errors import JobError
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, facts, frame, job_bar, table
+from noisyag_core.wording import percent
 
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
@@ -27,7 +28,9 @@ def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
     content = run.summary()
     if with_curves:
         content |= {"curves": run.curves(), "rounds": run.rounds()}
-    about = facts(content, *_ABOUT[:-1], "step", "device", *run.facts)
+    recall = [f"{name} {percent(value)}" for name, value in (content.get("recall") or {}).items()]
+    shown = content | {"recall": recall or None}
+    about = facts(shown, *_ABOUT[:-1], "step", "device", *run.facts)
     emit(content, as_json, *(() if as_json else (run.finding, about, frame(run.table()))))
 
 
@@ -92,8 +95,8 @@ def resume(run: options.RunId, detach: options.Detach = False, json: options.Jso
 @app.command()
 def remove(run: options.RunId, json: options.Json = False) -> None:
     """Remove a run that has ended."""
-    _load(run).remove()
-    emit({"removed": run}, json, f"Removed {run}.")
+    (loaded := _load(run)).remove()
+    emit({"removed": loaded.id}, json, f"Removed {loaded.id}.")
 
 
 @app.command()
@@ -103,5 +106,5 @@ def export(
     json: options.Json = False,
 ) -> None:
     """Copy a run's model to a folder."""
-    _load(run).export(out)
-    emit({"run": run, "out": str(out)}, json, f"Wrote the model to {out}.")
+    (loaded := _load(run)).export(out)
+    emit({"run": loaded.id, "out": str(out)}, json, f"Wrote the model to {out}.")

@@ -2,14 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+from rich.table import Table
 from typer import Argument, Option
 
-from noisyag_core.errors import JobError
+from noisyag_core.errors import InputError, JobError
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, progress_bar, table
 from noisyag_core.wording import counted
+
+_UNSHOWN = ("runs", "options", "recall", "tried", "calibration_error", "validation")
 
 
 def sweep(
@@ -18,24 +21,60 @@ def sweep(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only count the runs and the disk.")] = False,
+    cancel: Annotated[bool, Option("--cancel", help="Stop this sweep's own runs.")] = False,
+    tex: Annotated[
+        Path | None, Option("--table", metavar="OUT.tex", help="Write the results as LaTeX.")
+    ] = None,
+    figure: Annotated[
+        Path | None, Option(metavar="OUT.pdf", help="Draw the results, as .pdf or .svg.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Cross models, methods, label sets and seeds. Finished runs are not repeated."""
     from noisyag_core.runs.sweeps.grid import read_grid
     from noisyag_core.runs.sweeps.sweep import prepare, summary_of
 
+    _check_destination(tex, ".tex")
+    _check_destination(figure, ".pdf", ".svg")
     with progress_bar("Checking the sweep"):
-        planned = prepare(read_grid(file), allow_code=True)
+        planned = prepare(read_grid(file), allow_code=True, name=file.name)
+    if cancel:
+        count = planned.cancel()
+        emit({"cancelled": count}, json, f"Cancelled {counted(count, 'run')}.")
+        return
     if dry_run:
         counts = {"runs": len(planned.slots), "to_do": len(planned.missing), "bytes": planned.disk}
         emit(counts, json, planned.description)
         return
     print(planned.description, file=sys.stderr)
     with progress_bar("Sweeping") as update:
-        runs = planned.finish(scheduler, lambda done, of: update(done / of, f"{done} of {of} runs"))
-    content = summary_of(runs)
-    shown = [key for key in content["cells"][0] if key not in ("runs", "options")]
-    emit(content, json, table(shown, [[cell[key] for key in shown] for cell in content["cells"]]))
+        found = planned.finish(
+            scheduler, lambda done, of: update(done / of, f"{done} of {of} runs")
+        )
+    content = summary_of(found)
+    if tex or figure:
+        from noisyag_core.views.manuscript import write_results
+
+        content["notes"] += write_results(found, planned.names, tex, figure)
+    emit(content, json, _readable(content["cells"]))
     if content["failed"]:
         failed = counted(len(content["failed"]), "run")
         raise JobError(f"{failed} did not finish. Run the sweep again to retry only those.")
+
+
+def _check_destination(path: Path | None, *endings: str) -> None:
+    if path and (path.suffix.lower() not in endings or path.is_dir()):
+        raise InputError(f"Cannot write {path}. Name a file ending in {' or '.join(endings)}.")
+
+
+def _readable(cells: list[dict[str, Any]]) -> Table:
+    rows = [{k: v for k, v in cell.items() if k not in (*_UNSHOWN, "tuned")} for cell in cells]
+    tuned = [*dict.fromkeys(name for cell in cells for name in cell["tuned"] or ())]
+    return table(
+        [*rows[0], *(f"tuned {name}" for name in tuned)],
+        [
+            [*(f"{v:g}" if k == "lr" and v else v for k, v in row.items())]
+            + [str((cell["tuned"] or {}).get(name, "–")) for name in tuned]
+            for row, cell in zip(rows, cells, strict=True)
+        ],
+    )

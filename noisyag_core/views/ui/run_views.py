@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.runs.run import Run
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import duration
@@ -32,7 +32,7 @@ def pick_runs(runs: Sequence[Run], suggested: Sequence[Run], single: bool = Fals
         state["runs"] = [state["picked"]] if single else state["picked"]
 
     def title(key: str) -> str:
-        return f"{known[key].title} · {key.removeprefix(PREFIX)}"
+        return f"{known[key].title} · {key}"
 
     shared: dict[str, Any] = {"key": "picked", "format_func": title, "on_change": changed}
     if single:
@@ -63,10 +63,8 @@ def status(run: Run) -> None:
     with progress:
         if state.status == "done":
             used = f"gold used: {run.record.gold_used}"
-            say(
-                f"{state.step:,} steps in {duration(state.seconds)} on {state.device}; {used}",
-                "note",
-            )
+            took = f"{state.step:,} steps in {duration(state.seconds)} on {state.device}"
+            say(f"{run.id}: {took}; {used}", "note")
         else:
             st.progress(state.share, widgets.describe(state))
     if state.error:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
@@ -84,10 +85,29 @@ def selector(found: Round, x: float) -> None:
         )
     with right:
         widgets.chart(charts.precision_against_recall(found, threshold), "trade-off")
+    _sides(kept, found.texts(threshold, False))
+
+
+def chosen(texts: pd.DataFrame | None, number: int) -> None:
+    st.subheader(f"The texts of round {number}", anchor=False)
+    if texts is None:
+        say("This run did not store which texts it kept. Start it again to see them.")
+    else:
+        _sides(*(texts[texts["kept"] == side].drop(columns="kept") for side in (True, False)))
+
+
+def _sides(kept: pd.DataFrame, dropped: pd.DataFrame) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        side = st.segmented_control("Texts", ["Dropped", "Kept"], default="Dropped", required=True)
+        side = st.segmented_control(
+            "Texts",
+            ["Kept", "Dropped"],
+            default="Kept",
+            required=True,
+            key="texts",
+            bind="query-params",
+        )
         widgets.download("Download the kept set", lambda: to_csv(kept), "kept.csv", "kept")
-    widgets.texts(f"{side}", kept if side == "Kept" else found.texts(threshold, False), "selection")
+    widgets.texts(f"{side}", kept if side == "Kept" else dropped, "selection")
 
 
 def signals(found: Round) -> None:
@@ -99,12 +119,12 @@ def signals(found: Round) -> None:
 
 def study(dataset: Dataset, run: Run) -> None:
     st.subheader("The paper's studies", anchor=False)
-    sweep_form.progress(dataset, kind=None)
-    chosen = st.segmented_control(
+    sweep_form.progress(dataset)
+    title = st.segmented_control(
         "Study", _STUDIES, default=next(iter(_STUDIES)), required=True, label_visibility="collapsed"
     )
     with explained(), st.spinner("Looking for finished runs"):
-        found = studies.study(_STUDIES[chosen], dataset, run.config)
+        found = studies.study(_STUDIES[title], dataset, run.config)
         if found.sweep.missing:
             with st.container(horizontal=True, vertical_alignment="center"):
                 if st.button("Run this study", type="primary"):

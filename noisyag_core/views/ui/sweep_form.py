@@ -6,25 +6,25 @@ import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.label_sets import twin_name
-from noisyag_core.runs.listing import list_runs
-from noisyag_core.runs.run import Run
+from noisyag_core.runs.listing import has_twin, list_runs
+from noisyag_core.runs.sweeps.started import Started, started_sweeps
 from noisyag_core.runs.sweeps.sweep import prepare
 from noisyag_core.training.methods.registry import METHODS
 from noisyag_core.training.models.catalog import SUGGESTED
+from noisyag_core.training.schedule import rates_to_try
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained, say
-from noisyag_core.wording import counted
+from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import access
-from noisyag_core.workspace.jobs.job import ACTIVE
+from noisyag_core.workspace.jobs.job import ACTIVE, Job
 
 
 @st.fragment
 def form(dataset: Dataset, labels: str) -> None:
-    offered = list(dict.fromkeys([*offered_labels(dataset, labels), twin_name(labels)]))
-    suggested = [
-        name for name in dict.fromkeys(["gold", labels, twin_name(labels)]) if name in offered
-    ]
+    twin = [twin_name(labels)] * has_twin(labels)
+    offered = list(dict.fromkeys([*offered_labels(dataset, labels), *twin]))
+    suggested = [name for name in dict.fromkeys(["gold", labels, *twin]) if name in offered]
     columns = st.columns([3, 3, 4, 2])
     grid: dict[str, Any] = {
         "data": dataset.address,
@@ -34,8 +34,14 @@ def form(dataset: Dataset, labels: str) -> None:
         "seed": range(columns[3].number_input("Seeds", 1, 20, 3)),
         "keep_weights": st.checkbox("Keep each run's weights"),
     }
+    tune = st.checkbox(
+        "Tune the learning rate on validation",
+        help="Each cell, the baseline included, tries the model's default, a third and a tenth.",
+    )
     with explained(), st.spinner("Checking the runs"):
-        sweep = prepare(grid)
+        if tune:
+            grid["tune"] = {"lr": rates_to_try(grid["model"])}
+        sweep = prepare(grid, name=f"{', '.join(grid['method'])} on {', '.join(grid['labels'])}")
         with st.container(horizontal=True, vertical_alignment="center"):
             start = st.button("Start the sweep", type="primary", disabled=not sweep.missing)
             say(sweep.description)
@@ -44,28 +50,38 @@ def form(dataset: Dataset, labels: str) -> None:
             st.rerun()
 
 
-def progress(dataset: Dataset, kind: str | None = "train") -> None:
-    runs = [run for run in list_runs(dataset, kind) if kind or not run.config.keep_weights]
-    if going := [run for run in runs if run.status in ACTIVE]:
-        _follow(going)
+def progress(dataset: Dataset) -> None:
+    """Each sweep that has a run to do on this data, and the latest failure."""
+    runs = list_runs(dataset)
+    going = {run.id for run in runs if run.status in ACTIVE}
+    known, ended = ({r.id for r in runs}, {r.id for r in runs if r.status in ("done", "failed")})
+    for sweep in started_sweeps() if access.may_write() else ():
+        if not sweep.cancelled and going.intersection(sweep.run_ids):
+            _follow(sweep)
+        elif left := sweep.undecided(known, ended):
+            waiting = (
+                f"{counted(left, 'tuned cell')} of {quoted(sweep.name)} did not try every value"
+            )
+            say(f"{waiting}. Start that sweep again to see the result.", "note")
     if failed := [run for run in runs if run.status == "failed"]:
         latest = f"{failed[0].title}: {failed[0].job.state().error}"
         say(f"{counted(len(failed), 'run')} failed. The latest is {latest}", "note")
 
 
 @st.fragment(run_every=2)
-def _follow(runs: list[Run]) -> None:
-    states = {run: run.job.state() for run in runs if run.job.exists}
-    left = [run for run, state in states.items() if state.status in ACTIVE]
-    if not left:
+def _follow(sweep: Started) -> None:
+    states = [job.state() for job in map(Job, sweep.run_ids) if job.exists]
+    if not any(state.status in ACTIVE for state in states):
         st.rerun()
-    now = [widgets.describe(state) for state in states.values() if state.status == "running"]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        done = len(runs) - len(left)
-        st.progress(done / len(runs), " · ".join([f"{done} of {len(runs)} runs done", *now[:1]]))
-        if st.button("Show the results so far"):
-            st.rerun()
-        if access.may_write() and st.button("Cancel all"):
-            for run in left:
-                run.cancel()
-            st.rerun()
+    now = [widgets.describe(state) for state in states if state.status == "running"]
+    done = sum(state.status == "done" for state in states)
+    with st.container(border=True):
+        say(sweep.name)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            said = " · ".join([f"{done} of {len(states)} runs done", *now[:1]])
+            st.progress(done / len(states), said)
+            if st.button("Show the results so far", key=f"show {sweep.id}"):
+                st.rerun()
+            if st.button("Cancel this sweep", key=f"cancel {sweep.id}"):
+                sweep.cancel()
+                st.rerun()

@@ -1,0 +1,153 @@
+"""Tuning, a sweep's own Cancel, the verdicts, and the files for a paper."""
+
+import shutil
+
+import numpy as np
+import pytest
+from helpers import add, cancel_every_job, demo_frame, run_here, small, work_off_the_queue
+from visiting import said, visit
+
+from noisyag_core import load_dataset, load_run, run_sweep, train
+from noisyag_core.runs.sweeps import compare, started, tables, verdicts
+from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs import queue
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
+
+
+def with_test(frame):
+    return add(frame[:300], test=frame[300:][["text", "gold"]]).name
+
+
+def test_validation_chooses_and_the_test_set_does_not():
+    frame = demo_frame(400)
+    misleading = frame.assign(gold=frame["gold"].where(frame.index < 300, frame["gold"].shift()))
+    grid = {"labels": "label", "steps": 10, "seed": [0, 1]}
+    names, rates = [with_test(frame), with_test(misleading)], [1e-9, 0.03]
+    one, other = run_sweep(grid | {"data": names, "tune": {"lr": rates}}).to_dict("records")
+    assert one["tuned"] == other["tuned"] == {"lr": 0.03}
+    assert one["tried"] == other["tried"]
+
+    crossed = run_sweep(grid | {"data": names[0], "lr": rates})
+    scores = [
+        np.mean([load_run(run).summary()["accuracies"]["noisy_validation"] for run in runs])
+        for runs in crossed["runs"]
+    ]
+    assert [each["validation"] for each in one["tried"]] == pytest.approx(scores)
+    assert one["runs"] == crossed["runs"][1]
+    assert one["macro_f1"] == np.mean([load_run(r).summary()["macro_f1"] for r in one["runs"]])
+
+    (cell,) = compare.finished_cells(load_dataset(names[1]))
+    assert (cell.variant, cell.tuned) == ("wn (steps=10, lr tuned)", {"lr": 0.03})
+    assert "lr from 1e-09, 0.03" in said(visit("compare", data=names[1]), "note")
+
+
+def test_an_option_is_tuned_where_it_exists_and_a_failed_value_loses():
+    grid = {"data": small(), "labels": "gold", "model": "mlp", "method": ["wn", "btls"], "steps": 5}
+    cells = run_sweep(grid | {"tune": {"lr": [1e30, 0.01], "t1": [0.2]}})
+    assert cells["tuned"].tolist() == [{"lr": 0.01}, {"lr": 0.01, "t1": 0.2}]
+
+
+def test_cancel_stops_only_the_sweep_s_own_runs(monkeypatch):
+    monkeypatch.setattr(queue, "wake", lambda: None)
+    name = with_test(demo_frame(400))
+    by_hand = train(name, "label", wait=False)
+    first, second = (
+        prepare({"data": name, "labels": "label", "seed": seeds}) for seeds in ([0, 1, 2], [2, 3])
+    )
+    (shared, own, common), (_, last) = first.start(), second.start()
+    try:
+        assert shared == by_hand
+        visit("compare", data=name).button(key=f"cancel {first.id}").click().run()
+        assert [run.status for run in (by_hand, own, common)] == ["queued", "cancelled", "queued"]
+        assert second.cancel() == 2
+        assert [run.status for run in (by_hand, last)] == ["queued", "cancelled"]
+        first.start()
+        assert (own.status, started.find(first.id).cancelled) == ("queued", False)
+    finally:
+        cancel_every_job()
+
+
+def cells_scoring(**scores):
+    """Cells on one label set, whose runs are given these test accuracies."""
+    name = with_test(demo_frame(400))
+    for method, values in scores.items():
+        for seed, value in enumerate(values):
+            run = run_here(data=name, method=method, seed=seed, steps=1)
+            storage.write_json(run.job.folder / "result.json", run.result() | {"test": value})
+    return name, compare.finished_cells(load_dataset(name))
+
+
+def test_a_winner_needs_an_interval_above_zero():
+    name, cells = cells_scoring(
+        wn=[0.70, 0.75, 0.80], cm=[0.80, 0.86, 0.90], btls=[0.90, 0.80, 0.89], cmgt=[0.99]
+    )
+    wn, cm, cmgt, btls = cells
+    assert "btls (steps=1) on tfidf (86.3%) cannot be told from cm" in said(
+        page := visit("compare", data=name, labels="label"), "finding"
+    )
+    assert [box.value for box in page.selectbox if box.label in ("First", "Second")] == [
+        btls.title,
+        cm.title,
+    ]
+    assert "the best is cm" in verdicts.finding([wn, cm, cmgt], "label")[0]
+    assert "No finished run on 'gold'" in verdicts.finding(cells, "gold")[0]
+    entries = tables.table_of(load_dataset(name), cells).entries
+    assert [each.best for each in entries] == [False, False, True, True]
+    assert [each.differs for each in entries] == [False, True, False, False]
+
+
+def test_without_a_test_set_nothing_is_ranked():
+    name = add(demo_frame(200)).name
+    for method in ("wn", "btls"):
+        run_here(data=name, method=method, steps=2)
+    findings = said(visit("compare", data=name), "finding")
+    assert findings.count("There is no test set") == 2
+    assert "share no seed" not in findings
+
+
+def test_a_table_and_a_figure_of_one_sweep(cli, tmp_path):
+    one, other = (with_test(demo_frame(size)) for size in (400, 420))
+    run_here(data=one, method="cm", steps=2)
+    file, tex, pdf = (tmp_path / name for name in ("sweep.toml", "out.tex", "out.pdf"))
+    file.write_text(
+        f'data = ["{one}", "{other}"]\nlabels = "ntm:label"\nmethod = ["wn", "btls"]\nsteps = 4\n'
+        f'seed = [0, 1]\nnames = {{ {one} = "R&D $x^$", btls = "[Ours]" }}'
+    )
+    assert "ending in .pdf or .svg" in cli("sweep", file, "--figure", "out.png", exits=2)
+    cells = cli("sweep", file, "--table", tex, "--figure", pdf)["cells"]
+    text = tex.read_text()
+    for expected in (r"R\&D \$x\textasciicircum{}\$", other, "\n{[}Ours] & ", "NTM (label)"):
+        assert expected in text
+    best = max(cells[:2], key=lambda cell: cell["mean"])
+    assert rf"\textbf{{{100 * best['mean']:.1f} $\pm$ {100 * best['std']:.1f}" in text
+    assert "Learned noise matrix" not in text
+    assert pdf.read_bytes().startswith(b"%PDF") and b"/Subtype /Image" not in pdf.read_bytes()
+
+
+def test_a_method_imports_the_files_beside_it(tmp_path):
+    def write(scale, comment=""):
+        (folder := tmp_path / "code" / "losses").mkdir(parents=True, exist_ok=True)
+        (folder / "__init__.py").write_text("from .scaled import Scaled")
+        (folder / "constants.py").write_text(f"SCALE = {scale}{comment}")
+        (folder / "scaled.py").write_text(
+            "from noisyag_core import Method\nclass Scaled(Method):\n    shift = 0.0\n"
+            "    def criterion(self, logits, labels):\n        from . import constants\n"
+            "        return 0 * logits.sum(1) + constants.SCALE + self.shift"
+        )
+        (folder.parent / "mine.py").write_text("import losses\nclass Mine(losses.Scaled): pass")
+        method = f"{folder.parent}/mine.py:Mine"
+        grid = {"data": small(), "labels": "label", "steps": 2, "options": {"shift": 1}}
+        return prepare(grid | {"method": method}, allow_code=True)
+
+    for scale in (2, 3):
+        (run,) = write(scale).create()
+        shutil.rmtree(tmp_path / "code")
+        assert run.resume().curves()[-1]["loss"] == scale + 1
+    assert not write(3, "  # Why three.").missing
