@@ -43,8 +43,8 @@ class Draft:
     def version(self) -> str:
         """A hash of what no setting names: a method's code, a model's folder or a review."""
         code = self.source.meaning if self.source else ""
-        parts = [code, revision(model_of(self.config.model).encoder), self.plan.review]
-        parts += [BENCHMARK_RAMP] * self.entry.follows_benchmark
+        ramp = [BENCHMARK_RAMP] * self.entry.follows_benchmark
+        parts = code, revision(model_of(self.config.model).encoder), self.plan.review, *ramp
         return storage.fingerprint(*parts) if any(parts) else ""
 
     @cached_property

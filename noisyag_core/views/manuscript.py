@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,7 +16,7 @@ from noisyag_core.runs.sweeps.tuning import Contest
 from noisyag_core.views.charts import style
 from noisyag_core.workspace.storage import staged
 
-_STYLE = {
+_STYLE: Any = {
     "font.size": 8,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
     "text.parse_math": False,
@@ -51,7 +52,8 @@ def draw(table: Table) -> Figure:
     across = min(len(panels), max(1, 6 // max(widest, 2)))
     down = -(-len(panels) // across)
     height = 2.1 * down + 0.2 * -(-len(methods) // 3)
-    figure, handles = Figure((6.5, height), layout="constrained"), {}
+    figure = Figure((6.5, height), layout="constrained")
+    handles: dict[str, Any] = {}
     for number, (model, data) in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number, title=f"{data}, {model}")
         columns = [column for column in table.columns if column[0] == data]
