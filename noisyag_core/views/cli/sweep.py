@@ -9,10 +9,11 @@ from typer import Argument, Option
 
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.views.cli import options
-from noisyag_core.views.cli.output import emit, progress_bar, table
+from noisyag_core.views.cli.output import emit, facts, progress_bar, table
 from noisyag_core.wording import counted
 
-_UNSHOWN = ("runs", "options", "recall", "tried", "calibration_error", "validation")
+_UNSHOWN = ("runs", "options", "recall", "tuned", "tried", "calibration_error", "validation")
+_SCORES = ("mean", "std", "macro_f1")
 
 
 def sweep(
@@ -56,7 +57,7 @@ def sweep(
         from noisyag_core.views.manuscript import write_results
 
         content["notes"] += write_results(found, planned.names, tex, figure)
-    emit(content, json, _readable(content["cells"]))
+    emit(content, json, *_readable(content["cells"]))
     if content["failed"]:
         failed = counted(len(content["failed"]), "run")
         raise JobError(f"{failed} did not finish. Run the sweep again to retry only those.")
@@ -67,14 +68,15 @@ def _check_destination(path: Path | None, *endings: str) -> None:
         raise InputError(f"Cannot write {path}. Name a file ending in {' or '.join(endings)}.")
 
 
-def _readable(cells: list[dict[str, Any]]) -> Table:
-    rows = [{k: v for k, v in cell.items() if k not in (*_UNSHOWN, "tuned")} for cell in cells]
-    tuned = [*dict.fromkeys(name for cell in cells for name in cell["tuned"] or ())]
-    return table(
-        [*rows[0], *(f"tuned {name}" for name in tuned)],
-        [
-            [*(f"{v:g}" if k == "lr" and v else v for k, v in row.items())]
-            + [str((cell["tuned"] or {}).get(name, "–")) for name in tuned]
-            for row, cell in zip(rows, cells, strict=True)
-        ],
-    )
+def _readable(cells: list[dict[str, Any]]) -> tuple[Table, Table]:
+    """What all cells share, and then a row for each."""
+    rows = [
+        {key: value for key, value in cell.items() if key not in _UNSHOWN}
+        | ({"lr": f"{cell['lr']:g}"} if cell.get("lr") else {})
+        | {f"tuned {name}": str(value) for name, value in (cell["tuned"] or {}).items()}
+        for cell in cells
+    ]
+    keys = [*dict.fromkeys(key for row in rows for key in row)]
+    shared = [k for k in keys if k not in _SCORES and len({row.get(k) for row in rows}) == 1]
+    own = [key for key in keys if key not in shared]
+    return facts(rows[0], *shared), table(own, [[row.get(key) for key in own] for row in rows])
