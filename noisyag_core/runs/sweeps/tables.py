@@ -17,7 +17,7 @@ from noisyag_core.runs.sweeps.verdicts import difference
 METRICS = {"test": "Accuracy", "macro_f1": "Macro-F1", "calibration_error": "Calibration error"}
 MARKS = (
     "† used gold, and is no equal rival of a method that did not.",
-    "Bold is a model's best mean without gold, and its best of all.",
+    "Bold marks a model's best mean, and its best without gold.",
     "* differs from the model's baseline by a paired t-test over seeds, at 5% with no correction.",
 )
 _BASELINES = ("wn", "supervised")
