@@ -1,5 +1,6 @@
 from typing import Literal
 
+import numpy as np
 import streamlit as st
 
 from noisyag_core.runs.sweeps import compare, tables, verdicts
@@ -46,7 +47,8 @@ pinned = {
     for name, width in (("Model", 140), ("Method", 190))
 }
 height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
-st.dataframe(table.frame, hide_index=True, height=height, column_config=pinned)
+styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
+st.dataframe(styled, hide_index=True, height=height, column_config=pinned)
 say(table.caption, "note")
 with st.container(horizontal=True):
     widgets.download("CSV", table.csv, "comparison.csv", "comparison")
@@ -59,6 +61,10 @@ if len(tuned := compare.tuned_values(cells)):
 if cells:
     by_title = {cell.title: cell for cell in cells}
     suggested = [cell.title for cell in verdicts.opening_pair(cells, labels)]
+    state, sidebar = st.session_state, (dataset.version_id, labels)
+    if state.get("compared on", sidebar) != sidebar:  # A widget with a key ignores a new default.
+        state.update(first=suggested[0], second=suggested[-1], cells=suggested)
+    state["compared on"] = sidebar
     if len(cells) > 1:
         st.subheader("Is the gap real?", anchor=False)
         first, second = (

@@ -77,6 +77,13 @@ class Table:
         ]
         return pd.DataFrame(rows, columns=["Model", "Method", *self.header])
 
+    @property
+    def bold(self) -> np.ndarray:
+        """Which cells of `frame` are set in bold."""
+        rows = self.rows.values()
+        best = [[False, False, *(c in row and row[c].best for c in self.columns)] for row in rows]
+        return np.reshape(best, (len(rows), len(self.columns) + 2))
+
     def csv(self) -> bytes:
         """Each label set has a column of means, one of deviations and one of seeds."""
         parts = {"mean": "", "std": " std", "seeds": " seeds"}
@@ -92,8 +99,7 @@ class Table:
         marks = r"\\`*_|<>[\]$"
         lines = [[_markdown(name, marks) for name in ("Model", "Method", *self.header)]]
         lines.append(["---"] * len(lines[0]))
-        for texts, found in zip(self.frame.to_numpy(), self.rows.values(), strict=True):
-            bold = ["", "", *("**" * (c in found and found[c].best) for c in self.columns)]
+        for texts, bold in zip(self.frame.to_numpy(), np.where(self.bold, "**", ""), strict=True):
             lines.append([b + _markdown(t, marks) + b for t, b in zip(texts, bold, strict=True)])
         caption = _markdown(self.caption, r"\\`*_<>[\]$")
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{caption}\n"

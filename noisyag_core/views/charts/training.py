@@ -135,7 +135,8 @@ def against_rate(table: pd.DataFrame) -> go.Figure:
         for kind, rows in table.groupby("kind")
     ]
     x = {"title": {"text": "Noise rate"}, "tickformat": ".0%", "automargin": True}
-    y = {"title": {"text": "Test accuracy"}, "tickformat": ".0%", "automargin": True}
+    x["range"] = [-0.02, table["rate"].max() + 0.05] if table["rate"].notna().any() else [0, 1]
+    y = {"title": {"text": "Test accuracy"}, "tickformat": ".1~%", "automargin": True}
     return style.figure(
         traces, 400, xaxis=x, yaxis=y, showlegend=True, margin={"l": 8, "r": 8, "t": 55, "b": 8}
     )
