@@ -49,7 +49,7 @@ pinned = {
 height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
 styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
 st.dataframe(styled, hide_index=True, height=height, column_config=pinned)
-say(table.caption, "note")
+say(table.caption_with_bold, "note")
 with st.container(horizontal=True):
     widgets.download("CSV", table.csv, "comparison.csv", "comparison")
     widgets.download("Markdown", table.markdown, "comparison.md", "comparison")

@@ -84,6 +84,11 @@ class Table:
         best = [[False, False, *(c in row and row[c].best for c in self.columns)] for row in rows]
         return np.reshape(best, (len(rows), len(self.columns) + 2))
 
+    @property
+    def caption_with_bold(self) -> str:
+        said = " Bold marks a model's best mean, and its best without gold."
+        return self.caption + said * bool(self.bold.any())
+
     def csv(self) -> bytes:
         """Each label set has a column of means, one of deviations and one of seeds."""
         parts = {"mean": "", "std": " std", "seeds": " seeds"}
@@ -101,14 +106,14 @@ class Table:
         lines.append(["---"] * len(lines[0]))
         for texts, bold in zip(self.frame.to_numpy(), np.where(self.bold, "**", ""), strict=True):
             lines.append([b + _markdown(t, marks) + b for t, b in zip(texts, bold, strict=True)])
-        caption = _markdown(self.caption, r"\\`*_<>[\]$")
+        caption = _markdown(self.caption_with_bold, r"\\`*_<>[\]$")
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{caption}\n"
 
     def latex(self) -> str:
         """It needs no package. The tuned values follow as comments."""
         seeds = {each.seeds for each in self.entries if each.seeds}
         counts = f" over {counted(min(seeds), 'seed')}" if len(seeds) == 1 else ""
-        caption = self.caption.replace(" (seeds)", counts) if counts else self.caption
+        caption = self.caption_with_bold.replace(" (seeds)", counts or " (seeds)")
         lines = [r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines.append(rf"\caption{{{_latex(caption)}}}")
         for fold in self._folds():

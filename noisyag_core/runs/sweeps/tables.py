@@ -17,7 +17,6 @@ from noisyag_core.runs.sweeps.verdicts import difference
 METRICS = {"test": "Accuracy", "macro_f1": "Macro-F1", "calibration_error": "Calibration error"}
 MARKS = (
     "† used gold, and is no equal rival of a method that did not.",
-    "Bold marks a model's best mean, and its best without gold.",
     "* differs from the model's baseline by a paired t-test over seeds, at 5% with no correction.",
 )
 _BASELINES = ("wn", "supervised")
@@ -145,4 +144,4 @@ def _caption(dataset: Dataset, cells: list[Cell], gap: bool, with_paper: bool, m
             said.append("With no test file, checked items were held out.")
         if any(len(cell.scored(metric)) < len(cell.scores) for cell in cells):
             said.append("Runs that stored no probabilities are left out.")
-    return " ".join([*said, *MARKS[: 3 if cells and not gap else 1], *[paper.NOTE] * with_paper])
+    return " ".join([*said, *MARKS[: 2 if cells and not gap else 1], *[paper.NOTE] * with_paper])
