@@ -89,9 +89,8 @@ def test_a_winner_needs_an_interval_above_zero():
         wn=[0.70, 0.75, 0.80], cm=[0.80, 0.86, 0.90], btls=[0.90, 0.80, 0.89], cmgt=[0.99]
     )
     wn, cm, cmgt, btls = cells
-    assert "btls (steps=1) on tfidf (86.3%) cannot be told from cm" in said(
-        page := visit("compare", data=name, labels="label"), "finding"
-    )
+    page = visit("compare", data=name, labels="label")
+    assert "btls (steps=1) on tfidf (86.3%) cannot be told from cm" in said(page, "finding")
     assert [box.value for box in page.selectbox if box.label in ("First", "Second")] == [
         btls.title,
         cm.title,
