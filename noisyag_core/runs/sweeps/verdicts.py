@@ -114,7 +114,11 @@ def _verdict(ranked: list[Cell]) -> str:
 def opening_pair(cells: list[Cell], labels: str) -> list[Cell]:
     """The leader on these labels and the runner-up, or else its twin, or else any other cell."""
     fair, helped = _ranked(cells, labels)
-    rivals = next((each for each in (fair, helped) if len(each) > 1), [*fair, *helped])
-    first = rivals[0] if rivals else min(cells, key=lambda cell: not cell.is_on(labels))
-    others = sorted(cells, key=lambda cell: not cell.is_twin_of(first))
-    return [*dict.fromkeys([first, *rivals[1:], *others])][:2]
+    if rivals := next((each for each in (fair, helped) if len(each) > 1), None):
+        return rivals[:2]
+    first = next(iter(fair or helped), None) or min(cells, key=lambda cell: not cell.is_on(labels))
+    others = [cell for cell in cells if cell is not first]
+    return [
+        first,
+        *sorted(others, key=lambda c: (not c.is_twin_of(first), not c.is_on(labels)))[:1],
+    ]
