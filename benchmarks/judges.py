@@ -10,8 +10,6 @@ from common import data_file, scratch_workspace, show
 from scipy import stats
 
 import noisyag_core as noisyag
-from noisyag_core.analysis.judges.analyse import analyse_judges
-from noisyag_core.data.store import set_roles
 from noisyag_core.data.vectors import await_embedding
 
 MODELS = ["gpt-4o", "gpt-4o-mini", "gemini_pro", "llama-31", "mistral-v03", "gemini_flash"]
@@ -20,18 +18,22 @@ SEEDS = list(range(10))
 
 def add(table: pd.DataFrame, name: str, models: list[str], ordered: bool = False) -> str:
     if name not in noisyag.list_datasets():
-        set_roles(noisyag.add_dataset(table, name), models=models, ordered=ordered)
+        noisyag.set_roles(noisyag.add_dataset(table, name), models=models, ordered=ordered)
     return name
 
 
 def dependence(data: str, labels: str) -> dict[str, object]:
+    """The seeds that give p < 0.05, and the mean V. Each draws new clusters and a new twin."""
     row = {"labels": labels, "wrong": noisyag.analyse_noise(data, labels).summary()["noise_rate"]}
     for features in ("tfidf", "minilm"):
         await_embedding(noisyag.load_dataset(data), features, lambda state: None)
         for name, tested in {features: labels, f"{features} twin": f"ntm:{labels}"}.items():
-            found = noisyag.analyse_dependence(data, tested, features=features).summary()
-            row[f"{name} p"] = found["permutation"]["p"]
-            row[f"{name} V"] = found["permutation"]["effect"]
+            found = [
+                noisyag.analyse_dependence(data, tested, features=features, seed=seed).permutation
+                for seed in SEEDS
+            ]
+            row[name] = sum(each.p < 0.05 for each in found)
+            row[f"{name} V"] = np.mean([each.effect for each in found])
     return row
 
 
@@ -64,12 +66,12 @@ def main() -> None:
         add(stars, "stars", MODELS, ordered=True)
         add(stars.assign(gold=median), "stars-median", MODELS, ordered=True)
         for data in ("stars", "refusals"):
-            result = analyse_judges(data)
+            result = noisyag.analyse_judges(data)
             show(f"{data}: {result.finding}", result.table())
             show("Overlap of errors", result.shared_errors.table())
             show("By pair", result.shared_errors.pairs)
         for data, models in {"refusals": ["gpt-4"], "stars-median": MODELS}.items():
-            show(f"{data}: dependence", [dependence(data, name) for name in models], 4)
+            show(f"{data}: dependence", [dependence(data, name) for name in models])
             show(f"{data}: test accuracy", training(data, models))
 
 
