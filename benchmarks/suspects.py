@@ -1,128 +1,159 @@
-"""The suspect ranking and `guided`, beside cleanlab, on MiniLM features of `med_10k.csv`.
+"""The suspect ranking and `guided`, beside their rivals.
 
-The queue's reviewer is simulated: it answers with gold, and the queue is ranked anew every 24 rows.
+    python benchmarks/suspects.py [ranking] [frontier] [guard] [rivals] [--encoder minilm]
+
+Checks are simulated, and answer with gold. Constants were chosen on the pilot, the weather tweets,
+TREC and the training rows of `med_10k.csv`, and never on a test file.
 """
+
+import argparse
 
 import numpy as np
 import pandas as pd
-from cleanlab.classification import CleanLearning
-from cleanlab.rank import get_label_quality_scores
 from common import data_file, ensure, ensure_10k, scratch_workspace, show
-from noisyag_core.labels.decisions import decide, read_review
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import KFold, cross_val_predict
 
 import noisyag_core as noisyag
-from noisyag_core.analysis.review import Queue, open_queue
-from noisyag_core.data.vectors import features, vectors_path
+from noisyag_core.analysis.suspects import Suspects
+from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import label_set
+from noisyag_core.runs.recipe import best_model
+from noisyag_core.stats.evidence import from_texts, weigh
+from noisyag_core.stats.ranking import training_targets
 from noisyag_core.training.plan import Plan
-from noisyag_core.workspace import storage
 
-SEEDS, MODEL, SIZES = [0, 1, 2], "frozen:minilm", [0, 50, 100, 250, 500, 1000]
-OTHERS = [("pilot", "group_1"), ("weather", "random"), ("trec", "synth-idn:0.3")]
+SEEDS, CHECKS = [0, 1, 2], 250
+CASES = {
+    "noisyag-10k": ("", "med"),
+    "pilot": ("noisyag/pilot.csv", "group_1"),
+    "weather": ("crowd/weather.csv", "random"),
+    "trec": ("sent/trec_train.csv", "synth-idn:0.3"),
+    "headlines": ("crowd/headlines_nl.csv", "med"),
+    "refusals": ("judges/refusals.csv", "gpt-4"),
+}
 
 
-def ranking(dataset: noisyag.Dataset, name: str) -> list[dict[str, object]]:
-    labels = label_set(dataset, name).labels
-    folds = cross_val_predict(
-        LogisticRegression(), features(dataset, "minilm"), labels, method="predict_proba"
-    )
-    theirs, rows = 1 - get_label_quality_scores(labels, folds), []
-    for trusted in (0, 250):
-        figures = []
-        for seed in SEEDS if trusted else SEEDS[:1]:
-            ours = noisyag.find_suspects(
-                dataset, name, features="minilm", trusted=trusted, seed=seed, label_seed=0
+def case(name: str) -> tuple[noisyag.Dataset, str]:
+    file, labels = CASES[name]
+    if file:
+        ensure(name, file)
+    return noisyag.load_dataset(name if file else ensure_10k()), labels
+
+
+def scored(dataset: noisyag.Dataset, found: Suspects, scores: np.ndarray) -> list[float]:
+    unchecked = (dataset.gold >= 0) & (found.known < 0)
+    wrong = (found.labels != dataset.gold)[unchecked]
+    return [each(wrong, scores[unchecked]) for each in (roc_auc_score, average_precision_score)]
+
+
+def ranking(encoder: str) -> None:
+    from cleanlab.rank import get_label_quality_scores
+
+    rows = []
+    for dataset, name in map(case, [*CASES][:4]):
+        labels, points = label_set(dataset, name).labels, features(dataset, encoder)
+        folds = cross_val_predict(LogisticRegression(), points, labels, method="predict_proba")
+        for trusted, seed in [(0, 0), *((CHECKS, seed) for seed in SEEDS)]:
+            found = noisyag.find_suspects(
+                dataset, name, features=encoder, trusted=trusted, seed=seed, label_seed=0
             )
-            scored = (dataset.gold >= 0) & (ours.known < 0)
-            wrong = (labels != dataset.gold)[scored]
-            measures = (roc_auc_score, average_precision_score)
-            figures.append([f(wrong, s[scored]) for s in (theirs, ours.scores) for f in measures])
-        names = ["cleanlab AUROC", "cleanlab AP", "our AUROC", "our AP"]
-        means = dict(zip(names, np.mean(figures, 0), strict=True))
-        rows.append({"data": dataset.name, "labels": name, "trusted": trusted, **means})
-    return rows
+            theirs = scored(dataset, found, -get_label_quality_scores(labels, folds))
+            rows.append([dataset.name, trusted, *theirs, *scored(dataset, found, found.scores)])
+    names = ["data", "trusted", "cleanlab AUROC", "cleanlab AP", "our AUROC", "our AP"]
+    means = pd.DataFrame(rows, columns=names).groupby(names[:2], sort=False).mean()
+    show("Ranking", means.reset_index())
 
 
-def sweep(data: str, **grid: object) -> pd.DataFrame:
-    return noisyag.run_sweep({"data": data, "model": MODEL, "labels": "med", "seed": SEEDS, **grid})
+def reviewed(encoder: str, seed: int) -> noisyag.Dataset:
+    """`med_10k.csv` without its gold, after five tables of checks with the goal `train`."""
+    frame, name = pd.read_csv(data_file("noisyag/med_10k.csv")), f"reviewed-{seed}"
+    if name in noisyag.list_datasets():
+        noisyag.remove_dataset(name)
+    dataset = noisyag.add_dataset(
+        frame.drop(columns="gold"), name, test=data_file("noisyag/test.csv")
+    )
+    truth = frame["gold"].set_axis(dataset.items["item"])
+    for _ in range(5):
+        asked = noisyag.next_checks(
+            dataset, "med", CHECKS // 5, goal="train", features=encoder, seed=seed
+        )
+        noisyag.add_checks(dataset, asked.assign(checked=asked["item"].map(truth)))
+    return dataset
 
 
-def outside_rivals(dataset: noisyag.Dataset, guided: list[str]) -> list[dict[str, object]]:
-    """cleanlab's `CleanLearning`, and the trusted rows alone, on the rows of the guided runs."""
-    points = features(dataset, "minilm")
-    test = storage.read_arrays(vectors_path(dataset, "minilm", "test"))["vectors"]
-    scores = []
-    for run in map(noisyag.load_run, guided):
-        plan = Plan.load(run.job)
+def frontier(encoder: str) -> None:
+    dataset, rows = noisyag.load_dataset(ensure_10k()), []
+    for seed in SEEDS:
+        picked = reviewed(encoder, seed)
+        for data, trusted in ((dataset, 0), (dataset, CHECKS), (picked, None)):
+            settings = {"trusted": trusted, "seed": seed}
+            run = noisyag.train(data, "med", model=f"frozen:{encoder}", method="guided", **settings)
+            found = noisyag.find_suspects(data, "med", features=encoder, **settings)
+            checks = f"{CHECKS} to train" if trusted is None else f"{trusted} at random"
+            precision = scored(dataset, found, found.scores)[1]
+            rows.append([checks, run.summary()["test_accuracy"], precision])
+            print(seed, *rows[-1], flush=True)
+    table = pd.DataFrame(rows, columns=["checks", "test accuracy", "AP"]).groupby("checks")
+    show(f"guided on frozen:{encoder}", table.agg(["mean", "std"]).reset_index(), 4)
+
+
+def guard(encoder: str) -> None:
+    """Where classes are no topics. Their test sets are small, so a head is cross-validated."""
+    rows = []
+    for dataset, name in map(case, [*CASES][2:]):
+        points, labels, gold = features(dataset), label_set(dataset, name).labels, dataset.gold
+        classes, right = len(dataset.classes), {}
+        for train, held in KFold(5, shuffle=True, random_state=0).split(points):
+            seen, given, held = points[train], labels[train], held[gold[held] >= 0]
+            evidence = weigh(given, classes, from_texts(seen, given, classes), seen)
+            drawn = np.random.default_rng(0).permutation(np.flatnonzero(gold[train] >= 0))
+            targets = {"plain": np.eye(classes)[given]}
+            for count in (0, 100):
+                known = np.where(np.isin(np.arange(len(train)), drawn[:count]), gold[train], -1)
+                targets[f"guided, {count} checks"] = training_targets(evidence, known)
+            for method, soft in targets.items():
+                item, code = np.nonzero(soft > 0.01)
+                head = LogisticRegression(C=10, tol=1e-3).fit(seen[item], code, soft[item, code])
+                right.setdefault(method, []).extend(head.predict(points[held]) == gold[held])
+        means = {method: np.mean(each) for method, each in right.items()}
+        rows.append({"data": dataset.name, "model": best_model(dataset, name), **means})
+    show("Accuracy against gold, on TF-IDF in five folds", rows)
+
+
+def rivals(encoder: str) -> None:
+    from cleanlab.classification import CleanLearning
+
+    name, rows = ensure_10k(), []
+    grid = {"labels": ["med", "uniform:0.2"], "method": ["wn", "cmgt", "sent", "guided"]}
+    cells = noisyag.run_sweep(
+        {"data": name, "model": f"frozen:{encoder}", "seed": SEEDS, "trusted": CHECKS, **grid}
+    )
+    show(f"Test accuracy with {CHECKS} trusted rows", cells[[*grid, "mean", "std"]], 4)
+    ensure("test", "noisyag/test.csv")
+    test, points = noisyag.load_dataset("test"), features(noisyag.load_dataset(name), encoder)
+    for run in cells.query("method == 'guided' and labels == 'med'")["runs"].iloc[0]:
+        plan = Plan.load(noisyag.load_run(run).job)
         trusted = np.flatnonzero(plan.known >= 0)
         cleaned = CleanLearning(
-            LogisticRegression(), seed=run.config.seed, find_label_issues_kwargs={"n_jobs": 1}
+            LogisticRegression(), seed=len(rows), find_label_issues_kwargs={"n_jobs": 1}
         )
+        alone = LogisticRegression(C=10).fit(points[trusted], plan.known[trusted])
         models = {
-            "cleanlab CleanLearning": cleaned.fit(points[plan.train], plan.labels[plan.train]),
-            "the 250 rows alone": LogisticRegression(C=10).fit(
-                points[trusted], plan.known[trusted]
-            ),
+            "cleanlab's CleanLearning": cleaned.fit(points[plan.train], plan.labels[plan.train]),
+            "the trusted rows alone": alone,
         }
-        scores.append(
-            {k: (m.predict(test) == dataset.test["gold"]).mean() for k, m in models.items()}
-        )
-    return pd.DataFrame(scores).agg(["mean", "std"]).T.reset_index(names="method")
-
-
-def review_until(dataset: noisyag.Dataset, count: int) -> None:
-    while (done := len(read_review(dataset).decisions)) < count:
-        suspects = open_queue(dataset, "med", "minilm").suspects
-        for _ in range(min(24, count - done)):
-            card = Queue(suspects, read_review(dataset)).next()
-            decide(dataset, card.row, dataset.gold[card.row], card.source)
-
-
-def main() -> None:
-    with scratch_workspace():
-        dataset = noisyag.load_dataset(ensure_10k())
-        ensure("pilot", "noisyag/pilot.csv")
-        ensure("weather", "crowd/weather.csv")
-        ensure("trec", "sent/trec_train.csv", dev="sent/trec_dev.csv", test="sent/trec_test.csv")
-        cases = [(dataset.name, "med"), *OTHERS]
-        show(
-            "Ranking",
-            [r for data, name in cases for r in ranking(noisyag.load_dataset(data), name)],
-        )
-
-        cells = sweep(
-            dataset.name,
-            method=["wn", "cmgt", "sent", "guided"],
-            labels=["med", "uniform:0.2"],
-            trusted=250,
-        )
-        show("Test accuracy with 250 trusted rows", cells[["method", "labels", "mean", "std"]], 4)
-        guided = cells.query("method == 'guided' and labels == 'med'")["runs"].iloc[0]
-        show("Other rivals on med", outside_rivals(dataset, guided), 4)
-
-        reviewed = noisyag.add_dataset(
-            data_file("noisyag/med_10k.csv"), "reviewed", test=data_file("noisyag/test.csv")
-        )
-        rows = []
-        for size in SIZES:
-            review_until(reviewed, size)
-            drawn = sweep(dataset.name, method="guided", trusted=size)["mean"][0]
-            picked = sweep(reviewed.name, method="guided")["mean"][0] if size else drawn
-            fixed = sweep(reviewed.name, labels="reviewed:med")["mean"][0]
-            rows.append(
-                {
-                    "trusted": size,
-                    "guided, random": drawn,
-                    "guided, queue": picked,
-                    "wn, corrected": fixed,
-                }
-            )
-        show("Test accuracy against the number of trusted rows", rows, 4)
-        noisyag.remove_dataset(reviewed.name)
+        rows.append({k: m.score(features(test, encoder), test.gold) for k, m in models.items()})
+    show("Other rivals on med", pd.DataFrame(rows).agg(["mean", "std"]).T.reset_index(), 4)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (ranking, frontier, guard, rivals)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*parts])
+    parser.add_argument("--encoder", default="minilm")
+    arguments = parser.parse_args()
+    with scratch_workspace():
+        for part in arguments.parts:
+            parts[part](arguments.encoder)

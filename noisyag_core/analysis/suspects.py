@@ -199,9 +199,10 @@ def rank(
         evidence = chances.evidence_of(dataset, before, features)
     else:
         sources, points = chances.sources_of(dataset, before, features)
-        evidence = weigh(
-            before[rows], len(dataset.classes), sources | {"model": pred_probs[rows]}, points
-        )
+        sources = sources | {"model": pred_probs[rows]}
+        evidence = weigh(before[rows], len(dataset.classes), sources, points, own_model=True)
     blind = chances.left_out(evidence, known[rows])
+    if features != vectors.TFIDF and dataset.has_texts and (known != NONE).any():
+        evidence = evidence.with_words(vectors.features(dataset)[rows])
     ranked = Ranking(evidence, given.labels[rows], known[rows], blind, int(draws), dataset.ordered)
     return Suspects(given, features, rows, ranked)

@@ -50,10 +50,12 @@ def _sentence(before: Run, after: Run, plan: Plan) -> str:
         if gain.high < 0
         else "It is too early to tell whether the review helped"
     )
-    how = "guided by the checks" if after.config.method == "guided" else "on the corrected labels"
+    how, caveat = "on the corrected labels", ""
+    if after.config.method == "guided":
+        how, caveat = "guided by the checks", " That includes what the method gains with no checks."
     return (
         f"{verdict}: {how}, {after.config.model} goes from {percent(before.result()['test'])} to "
         f"{percent(after.result()['test'])} on {counted(len(new), 'test item')}, a change of "
         f"{100 * gain.value:+.1f} points (95% interval {100 * gain.low:+.1f} to "
-        f"{100 * gain.high:+.1f})."
+        f"{100 * gain.high:+.1f}).{caveat}"
     )

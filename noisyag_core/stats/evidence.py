@@ -1,6 +1,6 @@
 """What the texts say about each item's class, without a look at its own label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -12,6 +12,8 @@ from noisyag_core.stats.synthesis import uniform
 
 FEWEST_TEXTS, FEWEST_IN_CLASS = 50, 10
 _NEAR_CHANCE, _GOOD_ENOUGH, _TOPICAL = 0.1, 0.45, 0.75
+_CENTRES_SKILL = (0.5, 0.75)
+"""The kappa with the labels at which the centres begin to count, and at which they count fully."""
 _SHARPNESS = 25
 
 
@@ -24,6 +26,7 @@ class Evidence:
         points: Centred features of unit length, which carry a check over to similar items.
         skill: The lower 95% bound of the model's kappa with the labels, where there is a model.
         rare: The classes with too few labels for a model to learn.
+        topicality: From 0 to 1, how far the classes are topics, so that their centres count.
     """
 
     labels: np.ndarray
@@ -32,18 +35,19 @@ class Evidence:
     points: np.ndarray
     skill: float | None
     rare: np.ndarray
+    topicality: float
 
     @property
     def near_chance(self) -> bool:
         return self.skill is not None and self.skill < _NEAR_CHANCE
 
-    @property
-    def topical(self) -> bool:
-        """Whether the classes' centres explain the labels nearly as well as the model does."""
-        if "centres" not in self.sources:
-            return False
-        nearest = self.sources["centres"].argmax(1)
-        return _skill(nearest, self.labels, self.classes) >= _TOPICAL * (self.skill or 0)
+    def with_words(self, words: np.ndarray) -> "Evidence":
+        """Texts are then also similar by their wording, of which an encoder keeps little."""
+        if "model" not in self.sources:
+            return self
+        points = np.hstack([self.points, centred(words)])
+        points *= 0.5**0.5
+        return replace(self, points=points)
 
     @property
     def can_estimate(self) -> bool:
@@ -52,11 +56,17 @@ class Evidence:
 
 
 def weigh(
-    labels: np.ndarray, classes: int, sources: dict[str, np.ndarray], points: np.ndarray | None
+    labels: np.ndarray,
+    classes: int,
+    sources: dict[str, np.ndarray],
+    points: np.ndarray | None,
+    *,
+    own_model: bool = False,
 ) -> Evidence:
     """Keep only what the texts can be trusted to say.
 
     A model near chance says nothing. Nor does a model speak against a class that it cannot learn.
+    The centres do not outvote a user's `own_model`, which may know better than the features.
     """
     sizes, sources, skill = np.bincount(labels, minlength=classes), dict(sources), None
     rare = (sizes > 0) & (sizes < FEWEST_IN_CLASS)
@@ -73,7 +83,16 @@ def weigh(
     if points is None or "model" not in sources:
         points = np.zeros((len(labels), 1), np.float32)
     sources = dict(sorted(sources.items()))
-    return Evidence(labels, classes, sources, centred(points), skill, np.flatnonzero(rare))
+    topical = 0.0
+    if "centres" in sources and not own_model:
+        topical = _topicality(sources["centres"], labels, skill or 0)
+    return Evidence(labels, classes, sources, centred(points), skill, np.flatnonzero(rare), topical)
+
+
+def _topicality(centres: np.ndarray, labels: np.ndarray, model_skill: float) -> float:
+    """The centres must explain the labels well, and nearly as well as the model does."""
+    skill = _skill(centres.argmax(1), labels, centres.shape[1])
+    return float(np.interp(skill, _CENTRES_SKILL, (0, 1))) * (skill >= _TOPICAL * model_skill)
 
 
 def _skill(predicted: np.ndarray, labels: np.ndarray, classes: int) -> float:

@@ -28,9 +28,10 @@ PULL = 2.0
 """How many rows' worth of evidence it takes to move a weight from its prior."""
 RIDGE = 1.5
 WIDTH = 0.5
+CENTRES, CENTRES_HALVED = 1.3, 50
+"""The centres' weight where classes are plainly topics, and the checks that halve that prior."""
 _TYPICAL_ERROR = 0.2
 """With no other evidence, a label counts as one vote that is wrong this often."""
-_CENTRES = 0.4
 _MOST_CHECKS = 2_000
 
 
@@ -53,14 +54,29 @@ def as_probabilities(chances: np.ndarray, evidence: Evidence, known: np.ndarray)
 
     Until a check has shaped them they are tempered, and lean on the centres if classes are topics.
     """
-    if (known != NONE).any():
-        return chances
-    centres = evidence.sources["centres"] + 1e-3 if evidence.topical else 1
-    return row_shares(tempered(chances) * centres**_CENTRES)
+    return chances if (known != NONE).any() else tempered(_with_centres(chances, evidence))
 
 
 def left_out(evidence: Evidence, known: np.ndarray) -> np.ndarray:
-    """The same, but each checked item gets the chances that it would have without its check."""
+    """Shaped (items, classes). A checked item gets the chances that it would have unchecked."""
+    return _chances(evidence, known, PRIOR)
+
+
+def refined(evidence: Evidence, known: np.ndarray) -> np.ndarray:
+    """`left_out` for ranking and training: the centres count until the checks can weigh them."""
+    fading = 0.5 ** ((known != NONE).sum() / CENTRES_HALVED)
+    if fading == 1:
+        return _with_centres(left_out(evidence, known), evidence)
+    return _chances(evidence, known, PRIOR | {"centres": fading * evidence.topicality * CENTRES})
+
+
+def _with_centres(chances: np.ndarray, evidence: Evidence) -> np.ndarray:
+    centres = evidence.sources.get("centres", 1) + 0.01
+    return row_shares(chances * centres ** (evidence.topicality * CENTRES))
+
+
+def _chances(evidence: Evidence, known: np.ndarray, prior: dict[str, float]) -> np.ndarray:
+    """Checks move the weights from this `prior`."""
     labels, classes = evidence.labels, evidence.classes
     one_hot = np.eye(classes, dtype=np.float32)
     sources = evidence.sources or {"votes": uniform(classes, _TYPICAL_ERROR)[labels]}
@@ -72,7 +88,7 @@ def left_out(evidence: Evidence, known: np.ndarray) -> np.ndarray:
     if (known == NONE).all():
         return chances
     fitted = sample(np.flatnonzero(known != NONE), _MOST_CHECKS, stream(0, "fitted"))
-    start = {name: TEMPER * PRIOR[name] for name in terms} | LEARNED
+    start = {name: TEMPER * prior[name] for name in terms} | LEARNED
     terms |= _spread(evidence.points, labels, fitted, one_hot[known[fitted]], tempered(chances))
     weights, own = _fit(terms, start, fitted, known[fitted])
     chances = _combine(terms, weights)

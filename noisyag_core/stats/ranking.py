@@ -21,7 +21,7 @@ class Ranking:
 
     Attributes:
         known: Each checked item's class, and -1 for every other.
-        blind: `posterior.left_out` of the evidence and those checks.
+        blind: `posterior.left_out` of the evidence and those checks, by which checks are drawn.
         draws: How many of the checks were drawn at random.
     """
 
@@ -34,7 +34,7 @@ class Ranking:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        return posterior.with_known(self.blind, self.known)
+        return posterior.with_known(posterior.refined(self.evidence, self.known), self.known)
 
     @property
     def calibrated(self) -> bool:
@@ -103,4 +103,4 @@ class Ranking:
 
 def training_targets(evidence: Evidence, known: np.ndarray) -> np.ndarray:
     """The soft labels that `guided` and `NoiseRobustClassifier` train on."""
-    return posterior.posterior(evidence, known)
+    return posterior.with_known(posterior.refined(evidence, known), known)

@@ -21,8 +21,9 @@ from noisyag_core import (
 )
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import default_label_set, label_set
-from noisyag_core.stats.evidence import weigh
-from noisyag_core.stats.posterior import posterior
+from noisyag_core.runs.recipe import best_model
+from noisyag_core.stats.evidence import from_texts, weigh
+from noisyag_core.stats.posterior import left_out, posterior, refined, suspicion
 
 
 def test_the_ranking_beats_cleanlab_on_real_labels(real):
@@ -77,6 +78,60 @@ def test_chances_sum_to_one_and_respect_trusted_rows(classes, trusted, seed):
     chances = posterior(weigh(labels, classes, sources, rng.normal(size=(20, 3))), known)
     assert chances.sum(1) == pytest.approx(1)
     assert (chances[np.arange(trusted), known[:trusted]] == 1).all()
+
+
+def topics(moved=0.0, wrong=0.0):
+    """Two clouds of points. People put the border in the wrong place, or slip at random."""
+    rng, true = np.random.default_rng(0), np.arange(600) % 2
+    points = rng.normal(size=(600, 8))
+    points[:, 0] += 4 * true - 2
+    labels = (points[:, 0] > moved) ^ (rng.random(600) < wrong)
+    return weigh(1 * labels, 2, from_texts(points, 1 * labels, 2), points), true
+
+
+def test_centres_put_back_a_border_that_the_labels_moved():
+    (evidence, true), nothing = topics(moved=1.2), np.full(600, -1)
+    before, after = ((f(evidence, nothing).argmax(1) == true).mean() for f in (left_out, refined))
+    assert after > 0.95 > 0.92 > before
+
+
+def test_centres_that_explain_few_labels_change_nothing():
+    (evidence, true), nothing = topics(wrong=0.3), np.full(600, -1)
+    assert (evidence.topicality, evidence.near_chance) == (0, False)
+    for known in (nothing, np.where(np.arange(600) < 30, true, -1)):
+        assert refined(evidence, known) == pytest.approx(left_out(evidence, known))
+
+
+def test_a_checked_item_s_refined_chances_do_not_follow_its_check():
+    evidence, true = topics(moved=1.2)
+    evidence = evidence.with_words(np.random.default_rng(1).normal(size=(600, 50)))
+    known = np.where(np.arange(600) < 80, true, -1)
+    chances = refined(evidence, known)
+    for item in range(8):
+        flipped = np.where(np.arange(600) == item, 1 - known, known)
+        assert refined(evidence, flipped)[item].argmax() == chances[item].argmax()
+
+
+def test_words_carry_a_check_to_texts_that_the_features_keep_apart():
+    rng, (evidence, _) = np.random.default_rng(1), topics()
+    wrong = rng.random(600) < 0.15
+    known = np.where(np.arange(600) < 150, evidence.labels ^ wrong, -1)
+    words = np.c_[wrong, 0.1 * rng.normal(size=(600, 3))]
+    without, with_words = (
+        roc_auc_score(wrong[150:], suspicion(refined(each, known), evidence.labels)[150:])
+        for each in (evidence, evidence.with_words(words))
+    )
+    assert with_words > 0.9 > 0.6 > without
+
+
+@pytest.mark.slow
+def test_retraining_takes_an_encoder_only_for_english_topics(data_folder):
+    news = pd.read_csv(data_folder / "noisyag/pilot.csv")[["text", "group_1"]][:2000]
+    assert best_model(add(news), "group_1") == "frozen:minilm"
+    backwards = news.assign(text=news["text"].str[::-1])
+    assert best_model(add(backwards), "group_1") == "tfidf"
+    questions = pd.read_csv(data_folder / "sent/trec_train.csv")[:1000]
+    assert best_model(add(questions), "gold") == "tfidf"
 
 
 def test_a_score_is_a_rank_until_checks_calibrate_it():
