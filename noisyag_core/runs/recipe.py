@@ -6,10 +6,10 @@ from noisyag_core.labels.chances import evidence_of, review_features
 from noisyag_core.labels.label_sets import label_set
 
 ENCODER = "minilm"
-MOST_TEXTS = 100_000
-"""Two cores embed about this many news stories in a quarter of an hour."""
+_SIZES = range(1_000, 100_001)
+"""The gain was measured on thousands of texts. Two cores embed the most in a quarter of an hour."""
 _ENGLISH = 0.15
-"""In English, at least this share of the words are stop words. In Dutch, under a tenth are."""
+"""Texts count as English if more than this share of their words are English stop words."""
 
 
 def best_model(dataset: Dataset, labels: str) -> str:
@@ -20,7 +20,7 @@ def best_model(dataset: Dataset, labels: str) -> str:
     features = review_features(dataset)
     if features != vectors.TFIDF and not vectors.is_own(features):
         return f"frozen:{features}"
-    if len(dataset) > MOST_TEXTS or dataset.simulated or not _is_english(dataset):
+    if len(dataset) not in _SIZES or dataset.simulated or not _is_english(dataset):
         return vectors.TFIDF
     topical = evidence_of(dataset, label_set(dataset, labels).labels, features).topicality
     return f"frozen:{ENCODER}" if topical else vectors.TFIDF
