@@ -15,7 +15,7 @@ _ENGLISH = 0.15
 def best_model(dataset: Dataset, labels: str) -> str:
     """A head on the review's encoder, or on ours for English topics. Otherwise TF-IDF.
 
-    Where wording decides the class, as with kinds of question, TF-IDF is the better model.
+    An encoder costs a download and minutes, so it is taken only where it was measured to pay.
     """
     features = review_features(dataset)
     if features != vectors.TFIDF and not vectors.is_own(features):
