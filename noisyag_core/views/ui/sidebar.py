@@ -21,7 +21,19 @@ from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-_PER_VIEW = ("rate", "x", "who", "step", "class", "classes", "judge", "against", "failing")
+_PER_VIEW = (
+    "rate",
+    "x",
+    "who",
+    "step",
+    "class",
+    "classes",
+    "judge",
+    "against",
+    "failing",
+    "by",
+    "advised",
+)
 """The pages' choices that mean nothing for another dataset or label set."""
 
 
