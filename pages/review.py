@@ -4,6 +4,7 @@ from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import unreviewed_name
 from noisyag_core.views.ui import review_views
+from noisyag_core.views.ui.corrections import corrections
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read
@@ -25,7 +26,7 @@ if learned:
 
 if checks.log:
     st.subheader("Use the corrections", anchor=False)
-    review_views.corrections(dataset, labels)
+    corrections(dataset, labels)
 with st.expander("Work in a spreadsheet", icon=":material/table:"):
     review_views.spreadsheet(dataset, labels, goal, features)
 ranked = st.expander(

@@ -40,15 +40,14 @@ def choose(
         return []
     chances, priority = np.full((len(dataset), 2), 0.5), np.zeros(len(dataset))
     if ranking:
-        taught = (
-            ranking.ranked.chances
-            if (ranking.known != NONE).any()
-            else posterior.tempered(ranking.ranked.chances)
+        ranked, taught = ranking.ranked, (ranking.known != NONE).any()
+        blind, refined = (
+            each if taught else posterior.tempered(each) for each in (ranked.blind, ranked.chances)
         )
         chances = np.zeros((len(dataset), len(dataset.classes)))
-        chances[ranking.rows] = taught
+        chances[ranking.rows] = blind
         priority[ranking.rows] = (
-            selection.doubt_for_training(taught) if goal == "train" else ranking.scores
+            selection.doubt_for_training(refined) if goal == "train" else ranking.scores
         )
     frames = selection.frames_to_draw_from(labelled, sampling.design_of(review).density)
     luck = dataset.stream(seed, "checks", len(review.log)).random(len(dataset))

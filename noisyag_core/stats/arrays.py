@@ -80,7 +80,7 @@ class Given:
             sources["model"] = self.pred_probs[self.rows]
         if self.coded.votes.enough_overlap:
             sources["votes"] = self.consensus.posterior(np.flatnonzero(self.rows))
-        return weigh(labels, classes, sources, points)
+        return weigh(labels, classes, sources, points, own_model=self.pred_probs is not None)
 
     @cached_property
     def left_out(self) -> np.ndarray:

@@ -11,17 +11,21 @@ from noisyag_core.training.models.catalog import SUGGESTED
 from noisyag_core.workspace import access
 
 
-def model_choice(key: str = "model") -> str:
+def model_choice(key: str = "model", *, empty: str | None = None) -> str:
+    """With `empty`, the box shows those words and gives "" until a model is chosen."""
     if access.is_classroom():
         return st.selectbox("Model", [visitors.MODEL], key=key)
-    return st.selectbox(
+    chosen = st.selectbox(
         "Model",
         SUGGESTED,
+        index=None if empty else 0,
+        placeholder=empty,
         key=key,
         accept_new_options=True,
         help="`tfidf` takes seconds. `frozen:` trains a head on an encoder. The rest are "
         "fine-tuned. You can also type a Hub id or a folder.",
     )
+    return chosen or ""
 
 
 def method_choice(methods: Mapping[str, Entry] = METHODS) -> str:

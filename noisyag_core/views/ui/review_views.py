@@ -12,18 +12,14 @@ from noisyag_core.analysis import review
 from noisyag_core.analysis.answers import add_checks
 from noisyag_core.analysis.estimate import Estimate
 from noisyag_core.analysis.handouts import next_checks
-from noisyag_core.analysis.review import Learned, corrected_labels
+from noisyag_core.analysis.review import Learned
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import label_set, reviewed_name
-from noisyag_core.runs import launch
-from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
-from noisyag_core.views.ui import launcher, navigation, review_card, run_views, widgets
+from noisyag_core.views.ui import navigation, review_card, widgets
 from noisyag_core.views.ui.background import Latest, latest
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, notes, say
@@ -164,24 +160,3 @@ def spreadsheet(dataset: Dataset, labels: str, goal: Goal, features: str) -> Non
                 f"{counted(added['skipped'], 'row')}."
             )
             say(" ".join([said, *added["notes"]]), "success")
-
-
-def corrections(dataset: Dataset, labels: str) -> None:
-    if gain := did_it_help(list_runs(dataset, "train"), labels):
-        say(gain, "finding")
-    reserved = len(sampling.reserved(read_checks(dataset)))
-    held = f" To test a model, {counted(reserved, 'check is', 'checks are')} kept from training."
-    say(
-        "Every page and command takes them as the label set "
-        f"{reviewed_name(labels)}.{held * bool(reserved)}"
-    )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = launcher.model_choice() if dataset.has_texts else None
-        retrain = model and st.button("Train on them beside the original", type="primary")
-        download_table(
-            "Download the corrected labels", lambda: corrected_labels(dataset, labels), "corrected"
-        )
-    if model and retrain:
-        with explained():
-            run_views.show_runs(launch.retrain(dataset.address, labels, model))
-            st.switch_page(navigation.page("train"))

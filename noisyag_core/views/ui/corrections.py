@@ -1,0 +1,45 @@
+"""What a review's corrections are for: a download, and a model that is trained on them."""
+
+import streamlit as st
+
+from noisyag_core.analysis.review import corrected_labels
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import sampling
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import reviewed_name
+from noisyag_core.runs import launch
+from noisyag_core.runs.gain import did_it_help
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.recipe import best_model
+from noisyag_core.views.ui import launcher, navigation, run_views
+from noisyag_core.views.ui.downloads import download_table
+from noisyag_core.views.ui.text import explained, say
+from noisyag_core.wording import counted
+
+
+def corrections(dataset: Dataset, labels: str) -> None:
+    if gain := did_it_help(list_runs(dataset, "train"), labels):
+        say(gain, "finding")
+    reserved = len(sampling.reserved(read_checks(dataset)))
+    held = f" To test a model, {counted(reserved, 'check is', 'checks are')} kept from training."
+    say(
+        "Every page and command takes them as the label set "
+        f"{reviewed_name(labels)}.{held * bool(reserved)}"
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = dataset.has_texts and launcher.model_choice(empty="Chosen for these texts")
+        retrain = dataset.has_texts and st.button(
+            "Train on them beside the original",
+            type="primary",
+            help="With no model chosen, English topics get a head on an encoder, which may have to "
+            "be downloaded and reads 10,000 texts in about two minutes. Other texts get TF-IDF, "
+            "or the encoder that this review uses.",
+        )
+        download_table(
+            "Download the corrected labels", lambda: corrected_labels(dataset, labels), "corrected"
+        )
+    if retrain:
+        with explained():
+            model = model or best_model(dataset, labels)
+            run_views.show_runs(launch.retrain(dataset.address, labels, model))
+            st.switch_page(navigation.page("train"))
