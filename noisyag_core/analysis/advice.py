@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.voting import by_people, with_a_vote
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import advice
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.advice import ADVICE, DROP, RETRAIN, UNKNOWN
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.knowledge import Basis
+from noisyag_core.stats.ordinal import median_merit
 from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, figure, listed, percent, quoted
@@ -161,12 +163,13 @@ class Advice(Result):
 
     def dropping(self, *annotators: str) -> Dropping:
         """What would change if these annotators' labels were left out."""
-        before, gold = self.dataset.votes(), self.dataset.gold
+        before, gold, ordered = self.dataset.votes(), self.dataset.gold, self.dataset.ordered
         numbers = [self.dataset.annotators.index(name) for name in annotators]
         kept = ~np.isin(before.annotators, numbers)
         after = before.subset(kept)
         labelled = after.per_item > 0
-        leaders = [_leaders(votes) for votes in (before, after)]
+        people = by_people(self.dataset)
+        leaders = [_leaders(before, people, ordered), _leaders(after, people[kept], ordered)]
         changed = np.unique(
             np.setxor1d(leaders[0], leaders[1], assume_unique=True) // before.n_classes
         )
@@ -178,7 +181,6 @@ class Advice(Result):
             right = (classes == gold[rows]) / np.bincount(rows)[rows]
             return float(1 - right[scored[rows]].sum() / scored.sum())
 
-        ordered = self.dataset.ordered
         return Dropping(
             labels=int((~kept).sum()),
             unlabelled=int(((before.per_item > 0) & ~labelled).sum()),
@@ -229,7 +231,10 @@ class Advice(Result):
         return plain({"advice": verdicts, "advice_details": details})
 
 
-def _leaders(votes: Votes) -> np.ndarray:
+def _leaders(votes: Votes, people: np.ndarray, ordered: bool) -> np.ndarray:
     """Each item's leading classes, as cells of the table of items by classes."""
-    leading = votes.support == votes.largest_group[votes.rows]
+    votes = votes.subset(with_a_vote(votes, people))
+    merit, best = median_merit(votes) if ordered else votes.support, np.zeros(votes.n_items, int)
+    np.maximum.at(best, votes.rows, merit)
+    leading = merit == best[votes.rows]
     return np.unique((votes.rows * votes.n_classes + votes.labels)[leading])

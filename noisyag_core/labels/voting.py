@@ -16,11 +16,14 @@ def by_people(dataset: Dataset) -> np.ndarray:
     return ~np.isin(dataset.annotators, dataset.models)[dataset.votes().annotators]
 
 
+def with_a_vote(votes: Votes, people: np.ndarray) -> np.ndarray:
+    """Marks the annotations that vote. Where a person labelled an item, models do not."""
+    return people | (np.bincount(votes.rows[people], minlength=votes.n_items) == 0)[votes.rows]
+
+
 @lru_cache(maxsize=4)
 def counted_votes(dataset: Dataset) -> np.ndarray:
-    """Marks the annotations that vote. Where a person labelled an item, models do not."""
-    rows, people = dataset.votes().rows, by_people(dataset)
-    return people | (np.bincount(rows[people], minlength=len(dataset)) == 0)[rows]
+    return with_a_vote(dataset.votes(), by_people(dataset))
 
 
 @lru_cache(maxsize=4)

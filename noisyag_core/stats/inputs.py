@@ -34,7 +34,7 @@ class Coded:
         """The classes behind codes, with `None` for a missing one."""
         if (codes != NONE).all():
             return self.classes[codes]
-        return np.append(self.classes.astype(object), None)[codes]  # type: ignore[arg-type]
+        return np.array([*self.classes.astype(object), None], object)[codes]
 
 
 def coded(labels: Any, true: Any = None, what: str = "checked") -> Coded:
@@ -70,7 +70,9 @@ def coded(labels: Any, true: Any = None, what: str = "checked") -> Coded:
     rows, annotators = np.nonzero(codes != NONE)
     if not len(rows):
         raise InputError("Every label is missing. Give at least one.")
-    votes = Votes(rows, annotators, codes[rows, annotators], *table.shape, len(classes))
+    votes = Votes(
+        rows, annotators, codes[rows, annotators], len(table), table.shape[1], len(classes)
+    )
     known = classes.get_indexer(truth.iloc[:, 0].astype(object))
     return Coded(classes.to_numpy(), table.index, table.columns.tolist(), votes, known)
 

@@ -112,7 +112,7 @@ class Suspects(Result):
 
     @property
     def finding(self) -> str:
-        return " ".join([self.ranked.finding(_NAME), *self.ranked.notes(self._coded.classes)])
+        return " ".join([self.ranked.finding(_NAME), *self.ranked.notes([*self._coded.classes])])
 
     def table(self) -> pd.DataFrame:
         """`label`, `suggested` and `score`, the most suspect first, under the items' own index."""

@@ -37,6 +37,11 @@ class Material:
     @cached_property
     def noise(self) -> NoiseResult:
         result = analyse_noise(self.dataset, self.labels)
+        if result.estimate and not result.estimate.is_measured:
+            raise InputError(
+                "This step needs a measured error rate to hold your guess against. Add gold, or "
+                "check some labels in Review."
+            )
         if not result.rate:
             raise InputError(f"{result.finding} Choose other labels in the sidebar.")
         return result

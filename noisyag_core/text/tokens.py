@@ -34,7 +34,8 @@ class Tokens:
         self, tokenizer: Any, texts: Sequence[str], max_length: int, device: torch.device
     ) -> None:
         self._left = tokenizer.padding_side == "left"
-        chunks, cut, lengths = defaultdict(list), [], []
+        lengths: list[int] = []
+        chunks, cut = defaultdict(list), []
         for start in range(0, len(texts), _CHUNK):
             encoded, was_cut = _encode(tokenizer, texts[start : start + _CHUNK], max_length)
             cut += was_cut

@@ -85,6 +85,14 @@ def test_what_dropping_changes_by_hand():
     assert change.alpha[1] == pytest.approx(without["krippendorff_alpha"])
 
 
+def test_dropping_on_a_scale_moves_the_people_s_median():
+    people = {"a": [1, 1, 1], "b": [2, 2, 1], "c": [5, 5, 3], "d": [None, 2, 3]}
+    frame = pd.DataFrame({"text": [*"pqr"], **people, "gpt": [2, 1, 1]}).astype("string")
+    dataset = add(frame, labels=[*people, "gpt"], models=["gpt"], ordered=True)
+    advice = analyse_annotators(dataset).advice
+    assert (advice.dropping("gpt").changed, advice.dropping("c").changed) == (0, 2)
+
+
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=9))
 def test_the_typical_accuracy_is_the_median_of_the_others(values):
     expected = [np.median(np.delete(values, n)) for n in range(len(values))]

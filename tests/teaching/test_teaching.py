@@ -108,8 +108,10 @@ def test_the_lesson_s_answers_come_from_the_data():
     assert sum(step.minutes for step in STEPS) == 45
 
 
-@pytest.mark.parametrize("kind", ["no texts", "no gold", "only gold", "many classes"])
-def test_each_step_answers_or_says_what_the_data_lacks(kind, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "answerable"), [("no texts", 1), ("no gold", 1), ("only gold", 3), ("many classes", 3)]
+)
+def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeypatch):
     monkeypatch.setattr(queue, "wake", lambda: None)
     frame, truth = crowd(300, [0.7, 0.8, 0.9], 14, 1)
     texts = demo_frame(300)["text"][frame["item"]].to_numpy()
@@ -135,7 +137,7 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, monkeypatch):
             assert not app.exception, app.exception[0].stack_trace
             assert "Your guess of 50%" in said(app, "success")
             answered += 1
-    assert answered >= 3
+    assert min(answered, 3) == answerable
 
 
 def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypatch):

@@ -128,7 +128,8 @@ def test_equal_runs_are_shared_and_the_rest_are_capped(visitor, monkeypatch):
 @pytest.mark.parametrize("page", PAGES)
 def test_no_page_offers_what_is_forbidden(visitor, page):
     app = visit(page, data="small")
-    assert bool(said(app, "problem")) == (page not in SERVED)
+    assert ("classroom" in said(app, "problem")) == (page not in SERVED)
+    assert not app.exception
     offered = " ".join(button.label for button in app.button)
     assert not re.search("Save|Cancel|Remove|Resume|sweep|Keep|Add|study", offered)
 
