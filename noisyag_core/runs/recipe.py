@@ -5,8 +5,8 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.chances import evidence_of, review_features
 from noisyag_core.labels.label_sets import label_set
 
-ENCODER = "minilm"
-_SIZES = range(1_000, 100_001)
+ENCODER = "intfloat/e5-small-v2"
+_SIZES = range(1_000, 30_001)
 """The gain was measured on thousands of texts. Two cores embed the most in a quarter of an hour."""
 _ENGLISH = 0.15
 """Texts count as English if more than this share of their words are English stop words."""

@@ -32,8 +32,8 @@ def corrections(dataset: Dataset, labels: str) -> None:
             "Train on them beside the original",
             type="primary",
             help="With no model chosen, English topics get a head on an encoder, which may have to "
-            "be downloaded and reads 10,000 texts in about two minutes. Other texts get TF-IDF, "
-            "or the encoder that this review uses.",
+            "be downloaded and reads 10,000 texts in about five minutes. Other texts get "
+            "TF-IDF, or the encoder that this review uses.",
         )
         download_table(
             "Download the corrected labels", lambda: corrected_labels(dataset, labels), "corrected"
