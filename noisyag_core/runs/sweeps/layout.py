@@ -1,6 +1,7 @@
 """A table of pooled figures, and that table as text, CSV, Markdown and LaTeX."""
 
 import re
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ import pandas as pd
 from noisyag_core.wording import counted
 from noisyag_core.workspace.exports import to_csv
 
-_WIDEST = 4
+_WIDEST = 3
 """The columns of figures that fit across a page. A wider table is folded."""
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"±": r"$\pm$", "†": r"$\dagger$", "–": "--", "<": "$<$", ">": "$>$", "|": "$|$"}
@@ -149,7 +150,7 @@ class Table:
 
         spans = [span(len([*g]), "c", _latex(d)) for d, g in groupby(columns, lambda c: c[0])]
         lines = [rf"\begin{{tabular}}{{l{'c' * len(columns)}}}", r"\hline", line(["", *spans])]
-        lines.append(line(["Method", *(_latex(labels) for _, labels in columns)]))
+        lines.append(line(["Method", *(_heading(labels) for _, labels in columns)]))
         for model in dict.fromkeys(model for model, _ in self.rows):
             lines += [r"\hline", line([span(len(columns) + 1, "l", rf"\emph{{{_latex(model)}}}")])]
             lines += [
@@ -163,6 +164,12 @@ class Table:
 def _markdown(text: str, marks: str) -> str:
     """The text on one line, with a backslash before each of these marks."""
     return re.sub(f"([{marks}])", r"\\\1", " ".join(text.split()))
+
+
+def _heading(text: str) -> str:
+    """A long one is stacked, so that its column is no wider than its figures."""
+    lines = [_latex(line) for line in textwrap.wrap(text, 14, break_long_words=False)]
+    return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else _latex(text)
 
 
 def _latex(text: str) -> str:
