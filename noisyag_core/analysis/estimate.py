@@ -150,7 +150,11 @@ class Estimate(Result):
         if (
             sample
             and sample.design
-            and (skips := int((sample.weights[self.review.skipped] != 0).sum()))
+            and (
+                skips := int(
+                    ((sample.weights != 0) & (sample.known == NONE))[self.review.skipped].sum()
+                )
+            )
         ):
             notes.append(
                 f"The interval counts {counted(skips, 'skipped item')} both ways, as right and as "

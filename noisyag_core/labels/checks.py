@@ -111,7 +111,7 @@ class Checks:
     def skipped(self) -> np.ndarray:
         """The rows that were shown, and have no answer."""
         rows = self.rows[[each.label is None for each in self.log]] if self.log else self.rows
-        return np.unique(rows[(rows != NONE) & (self.known[rows] == NONE)])
+        return np.unique(rows[(rows != NONE) & (self.decided[rows] == NONE)])
 
     @cached_property
     def seen(self) -> np.ndarray:

@@ -116,7 +116,10 @@ def unit_vectors(given: Any, items: int) -> np.ndarray:
             "items."
         )
     if array.shape[1] < 2:
-        raise InputError("Features are compared by direction, so they need two columns or more.")
+        raise InputError(
+            f"Found {array.shape[1]} feature(s). Vectors are compared by direction, so they need "
+            "two columns or more."
+        )
     if len(broken := np.flatnonzero(~np.isfinite(array.sum(1, dtype=np.float64)))):
         raise InputError(
             f"The features hold NaN or infinity, first in row {broken[0]}. Give finite numbers."

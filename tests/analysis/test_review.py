@@ -126,6 +126,13 @@ def test_the_log_survives_a_torn_write_a_bad_line_and_many_writers():
         answer(dataset, 0, 1)
 
 
+def test_a_skipped_card_goes_even_where_the_item_has_gold():
+    given = label_set(add(demo_frame(100)), "label")
+    card = next_card(given, None, "mixed")
+    checks.record(given.dataset, card.request.answered(None))
+    assert next_card(given, None, "mixed").request.item != card.request.item
+
+
 def test_a_card_waits_for_its_answer_and_comes_back_after_undo():
     dataset, _ = without_gold(100)
     given, ranking = label_set(dataset, "label"), noisyag.find_suspects(dataset, "label")

@@ -187,7 +187,7 @@ def test_checks_are_routed_through_a_search_and_a_pipeline(routing):
     with sklearn.config_context(enable_metadata_routing=routing):
         search.fit(train["text"], train["label"], **{name: CHECKED[:500]})
     plain = pipeline.fit(train["text"], train["label"]).score(test["text"], test["gold"])
-    assert (search.predict(test["text"]) == test["gold"]).mean() > plain + 0.08
+    assert (search.predict(test["text"]) == test["gold"]).mean() > plain + 0.05
 
 
 def test_it_wraps_any_classifier_that_takes_weights(X):

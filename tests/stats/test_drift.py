@@ -90,4 +90,4 @@ def test_hard_items_sent_back_alert_only_if_the_answers_are_poor(gold, careful):
     kept = (who < 3) | hard[rows]
     votes = Votes(rows[kept], who[kept], labels[kept], 2000, 4, 4)
     found = drift.compare(drift.Marks(votes, true if gold else None), who[kept] // 3, True)
-    assert (found["p"].min() > drift.LEVEL) == careful
+    assert (drift.holm(found["p"].to_numpy()).min() > drift.LEVEL) == careful

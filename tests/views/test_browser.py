@@ -106,7 +106,8 @@ def test_an_upload_asks_which_column_is_the_text(server, page, tmp_path):
 
 
 def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
-    dataset = add(INPUTS / "markup.csv")
+    rows = pd.concat([pd.read_csv(INPUTS / "markup.csv")] * 11)  # Enough for a ranking.
+    dataset = add(rows.assign(id=range(len(rows))))
     (tmp_path / "report.html").write_text(build_report(dataset))
     urls = [
         f"{server.url}/{name}?data={dataset.name}" for name in ("", "annotators", "noise", "review")
@@ -117,8 +118,8 @@ def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
             expect(page.get_by_text(name[:12]).first).to_be_attached()
         assert page.locator("body img").count() == 0
     expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
-    for text in dataset.items["text"]:
-        expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+    for text in rows["text"].unique():
+        expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
 
 
 def test_review_reload_and_retrain(server, page):

@@ -1,5 +1,7 @@
 """Every page on every kind of data, without a browser."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,10 +43,12 @@ def test_incomplete_data_answers_on_every_page(kind, request):
     run_here(data=dataset.name, labels=labels, steps=10)
     for page in PAGES:
         app = visit(page, data=dataset.name, labels=labels)
-        assert said(app, "finding"), page
-        assert not said(app, "problem"), page
+        told = said(app, "finding") + said(app, "note") + said(app, "problem")
+        lacking = {"judges"} | ({"lesson"} if kind == "one label, no gold" else set())
+        assert said(app, "problem" if page in lacking else "finding"), page
+        assert page in lacking or not said(app, "problem"), (page, told)
         if "no gold" in kind and page in ("overview", "annotators", "noise", "dependence", "train"):
-            assert "stimate" in said(app, "finding") + said(app, "note"), page
+            assert re.search("not measured|not a measurement|a guess|stimate", told), (page, told)
 
 
 def test_pages_that_need_texts_or_annotators_say_so():
