@@ -19,6 +19,7 @@ def test_the_notebook_runs_and_its_last_cell_runs_twice():
     assert names["accuracy"]["100 checks"] > names["accuracy"]["no checks"]
 
 
+@pytest.mark.slow
 def test_the_readme_s_array_example(capsys):
     frame = demo_frame(300)
     names = {"X": TfidfVectorizer().fit_transform(frame["text"]), "labels": frame["label"]}

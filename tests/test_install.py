@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT, manual_s_method
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page
@@ -28,6 +29,7 @@ def package_files(site):
     return {path.relative_to(site): path.read_bytes() for path in files}
 
 
+@pytest.mark.browser
 def test_an_installed_app_serves_every_page_and_trains(tmp_path, monkeypatch):
     """A wheel and a git URL install the same files, so one of them is served."""
 
@@ -65,6 +67,7 @@ def test_an_installed_app_serves_every_page_and_trains(tmp_path, monkeypatch):
             expect(page.locator("h1")).to_have_text(title)
 
 
+@pytest.mark.slow
 def test_analysis_and_pages_load_no_torch():
     program = (
         "import sys, noisyag_core as n, noisyag_core.views.cli, noisyag_core.views.ui.sent_views\n"

@@ -70,6 +70,8 @@ def test_the_manual_lists_exactly_the_public_names():
 def test_the_example_runs(name, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(queue, "wake", work_off_the_queue)
+    if name == "add_checks":  # Its made-up answers must not reach the other examples.
+        monkeypatch.setenv("NOISYAG_HOME", str(tmp_path))
     if name == "get_dataset":
         monkeypatch.setenv("NOISYAG_MIRROR", request.getfixturevalue("mirror")[0])
     names = {"noisyag": noisyag, "np": np, "pd": pd, "soundfile": soundfile}

@@ -93,6 +93,7 @@ def test_dropping_on_a_scale_moves_the_people_s_median():
     assert (advice.dropping("gpt").changed, advice.dropping("c").changed) == (0, 2)
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=9))
 def test_the_typical_accuracy_is_the_median_of_the_others(values):
     expected = [np.median(np.delete(values, n)) for n in range(len(values))]

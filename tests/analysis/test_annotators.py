@@ -28,6 +28,7 @@ def test_the_pilot_gives_the_reference_values(real):
     assert found["estimated"] is None
 
 
+@pytest.mark.slow
 def test_alpha_with_sparse_overlap(real):
     found = analyse_annotators(real("crowd/weather.csv")).summary()
     assert found["krippendorff_alpha"] == pytest.approx(0.28861, abs=1e-5)
@@ -59,6 +60,7 @@ def test_the_bootstrap_matches_the_binomial_error():
     assert (high - low) / 2 == pytest.approx(1.96 * np.sqrt(share * (1 - share) / 3000), rel=0.15)
 
 
+@pytest.mark.slow
 def test_estimates_recover_hidden_gold():
     frame, truth = crowd(20_000, np.linspace(0.6, 0.95, 8), 4, 0.1)
     right = frame["label"] == truth[frame["item"]]
@@ -78,6 +80,7 @@ def test_estimates_recover_hidden_gold():
         assert noise["estimated"]["noise_rate"] == pytest.approx(hidden_rate, abs=0.035)
 
 
+@pytest.mark.slow
 def test_the_consensus_agrees_with_crowd_kit(real, data_folder):
     from crowdkit.aggregation import DawidSkene
 
@@ -100,6 +103,7 @@ def test_the_confident_joint_agrees_with_cleanlab():
     assert np.abs(ours.T - compute_confident_joint(labels, probabilities)).max() < 1
 
 
+@pytest.mark.slow
 def test_one_label_an_item_is_estimated_by_confident_learning():
     demo = load_dataset("demo")
     labels = demo.class_names(label_set(demo, "single-flip:0.2").labels[:2000])
@@ -154,6 +158,7 @@ def as_rated(table):
     return set_roles(add(table), models=["simulated_large", "simulated_small"], ordered=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share_with_people", [1, 0.4])
 def test_a_model_is_not_charged_with_the_people_s_errors(share_with_people):
     table, true = simulated_ratings()
@@ -196,6 +201,7 @@ def test_leans_are_found_on_any_basis(basis):
 LABELS = st.sampled_from(["a", "b", "c", ""])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(LABELS, LABELS, LABELS, LABELS), max_size=15), st.randoms())
 def test_row_order_and_class_names_change_no_statistic(rows, random):
     frame = pd.DataFrame([("a", "a", "b", "c"), *rows], columns=["gold", "x", "y", "z"])

@@ -16,6 +16,7 @@ from noisyag_core.workspace.jobs.job import list_jobs
 RNG = np.random.default_rng(0)
 
 
+@pytest.mark.slow
 def test_both_tests_reject_for_human_noise_and_not_for_its_twin(real):
     dataset = real("noisyag/med_10k.csv")
     human, twin = (analyse_dependence(dataset, name) for name in ("med", "ntm:med"))
@@ -25,6 +26,7 @@ def test_both_tests_reject_for_human_noise_and_not_for_its_twin(real):
     assert human.permutation.effect > 0.1 > 0.03 > twin.permutation.effect
 
 
+@pytest.mark.slow
 def test_the_command_on_the_demo(cli):
     found = cli("dependence", "demo", "--labels", "med", "--clusters", 3)
     assert found == cli("dependence", "demo", "--labels", "med", "--clusters", 3)
@@ -35,6 +37,7 @@ def test_the_command_on_the_demo(cli):
     assert fixed["t_test"]["p"] is None
 
 
+@pytest.mark.slow
 def test_the_permutation_test_rejects_one_time_in_twenty_by_chance():
     def p():
         sizes = RNG.integers(30, 300, (2, 3))
@@ -78,6 +81,7 @@ def test_labels_without_texts_are_told_what_is_needed(cli):
         assert "needs texts" in cli(command, name, "--labels", "med", exits=2)
 
 
+@pytest.mark.slow
 def test_a_consensus_is_not_tested_against_itself(data_folder):
     frame = pd.read_csv(data_folder / "noisyag/pilot.csv").drop(columns="gold")
     result = analyse_dependence(add(frame), "dawid-skene")
@@ -85,6 +89,7 @@ def test_a_consensus_is_not_tested_against_itself(data_folder):
     assert 0.8 < result.tables.sum(1).trace() / result.tables.sum() < 0.9
 
 
+@pytest.mark.slow
 def test_an_encoder_s_features_come_from_a_job(cli, small_bert, monkeypatch):
     monkeypatch.setattr(queue, "wake", work_off_the_queue)
     import transformers
@@ -111,6 +116,7 @@ def test_wrong_labels_have_noisy_neighbours():
     assert noise[True] > 2 * noise[False]
 
 
+@pytest.mark.slow
 def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes a minute on a new install.
     dataset = add(demo_frame(50))

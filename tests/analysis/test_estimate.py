@@ -34,6 +34,7 @@ def true_rate(dataset, truth, name):
     return (dataset.class_names(label_set(dataset, name).labels) != truth.to_numpy()).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["med", "ann", "reviewed:med", "consensus", "dawid-skene", "uniform:0.2"]
 )
@@ -125,6 +126,7 @@ def test_targeted_checks_measure_nothing():
     assert any("checked for a reason" in note for note in found.notes)
 
 
+@pytest.mark.slow
 def test_new_items_are_unsampled_until_they_are_drawn():
     frame = demo_frame(800)
     truth, week = frame.set_index("item")["gold"], frame.drop(columns="gold")

@@ -116,6 +116,7 @@ def test_with_one_label_an_item_a_model_of_the_texts_stands_in():
     assert alerts[["period", "annotator", "measure"]].to_numpy().tolist() == [["3", "b", "model"]]
 
 
+@pytest.mark.slow
 def test_the_gate_passes_or_exits_3_by_each_condition(cli, tmp_path):
     name = stored(cli, tmp_path, project(gold=True), "--time", "when")
     passing = ["--labels", "a", "--max-error", 0.2, "--min-alpha", 0.6, "--no-drift"]

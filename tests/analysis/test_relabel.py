@@ -66,6 +66,7 @@ def by_spreadsheet(file):
     return table.assign(annotator="di", label="sad").to_csv(index=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("format", "suffix", "tool"),
     [

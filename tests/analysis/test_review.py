@@ -20,6 +20,7 @@ from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 def test_a_round_trip_through_a_spreadsheet(cli, tmp_path, suffix):
     frame = demo_frame(200).assign(item=lambda rows: "-X" + rows["item"])
@@ -97,6 +98,7 @@ def test_returning_only_the_errors_or_skipping_them_cannot_bias_the_rate():
             assert any("both ways" in note for note in found.notes)
 
 
+@pytest.mark.slow
 def test_each_goal_does_its_job_best():
     errors, widths = {}, {}
     for goal in ("measure", "mixed", "fix"):
@@ -195,6 +197,7 @@ def test_retraining_says_whether_it_helped():
     )
 
 
+@pytest.mark.slow
 def test_a_consensus_to_train_on_does_not_learn_from_the_test_rows():
     def labels(wrong_test_answers):
         dataset, truth = without_gold(300)

@@ -26,6 +26,7 @@ from noisyag_core.stats.evidence import from_texts, weigh
 from noisyag_core.stats.posterior import left_out, posterior, refined, suspicion
 
 
+@pytest.mark.slow
 def test_the_ranking_beats_cleanlab_on_real_labels(real):
     from cleanlab.rank import get_label_quality_scores
 
@@ -44,6 +45,7 @@ def test_the_ranking_beats_cleanlab_on_real_labels(real):
         assert taught[name] >= score(wrong, theirs) + gain
 
 
+@pytest.mark.slow
 def test_the_file_and_the_gold_that_it_used(cli, tmp_path):
     def ranked(frame, *flags):
         cli("suspects", add(frame).name, "--labels", "label", "--out", tmp_path / "out.csv", *flags)
@@ -157,6 +159,7 @@ def test_a_model_s_own_probabilities_are_evidence():
         find_suspects(dataset, "label", pred_probs=2 * oracle)
 
 
+@pytest.mark.slow
 def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
     def score(labels, method):
         return run_here(data="demo", labels=labels, method=method, epochs=2).summary()[
@@ -167,6 +170,7 @@ def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
     assert score("uniform:0.2", "guided") > 0.99
 
 
+@pytest.mark.slow
 def test_the_report_has_every_part(cli, tmp_path):
     name = add(demo_frame(600)).name
     run = run_here(data=name, steps=20)
@@ -185,6 +189,7 @@ def test_the_report_has_every_part(cli, tmp_path):
     assert not re.search(r"<(script|link|img)[^>]*(src|href)=", body)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_every_awkward_file_gets_a_report(file):
     dataset = add(INPUTS / file)

@@ -29,6 +29,7 @@ DIALECTS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(HEADERS, st.lists(st.lists(CELLS, min_size=4, max_size=4), min_size=1, max_size=6), DIALECTS)
 def test_a_random_table_comes_back(tmp_path_factory, header, rows, dialect):

@@ -38,6 +38,7 @@ def test_keyed_draws_are_uniform_and_independent():
     assert abs(np.corrcoef([*draws, np.roll(draws[0], 1)]) - np.eye(5)).max() < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known_by", ["item", "text"])
 def test_sorting_or_growing_a_file_changes_no_label(known_by):
     frame = votes() if known_by == "item" else votes().drop(columns="item")

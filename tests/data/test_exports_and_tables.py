@@ -42,6 +42,7 @@ def path(name):
     return next(INPUTS.glob(f"*/{name}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "case"), list(enumerate(CASES)), ids=[c[0] for c in CASES])
 def test_counts_figures_and_notes(cli, number, case):
     (file, *flags), counts, figures, said = case[0].split(), *case[1:]
@@ -68,6 +69,7 @@ def test_names(cli, file, classes, annotators):
     assert "no dataset" in cli("data", "show", "dry", exits=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "words"),
     [
@@ -98,12 +100,14 @@ def test_each_joined_label_is_a_question(cli):
         assert cli("data", "show", name)["classes"] == ["no", "yes"]
 
 
+@pytest.mark.slow
 def test_fifty_items_a_row(cli):
     added = cli("data", "add", path("mturk-50-items-a-row.csv"), "--name", "m", "--label", "q3")
     assert (added["items"], added["labels"], added["annotators"]) == (1500, 250, 5)
     assert (added["columns"]["Input.id"], added["columns"]["Input.post"]) == ("item", "text")
 
 
+@pytest.mark.slow
 def test_questions_in_a_column_lose_no_label(cli, data_folder):
     file = data_folder / "judges/aspects.csv"
     assert "--question question" in cli("data", "add", file, "--name", "a", exits=2)

@@ -31,6 +31,7 @@ def written(tmp_path, text, name="labels.csv", encoding="utf-8"):
     return tmp_path / name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [WIDE, LONG], ids=["wide", "long"])
 @pytest.mark.parametrize(
     ("suffix", "write"),
@@ -158,6 +159,7 @@ def test_a_name_that_exists_replaces_nothing():
     assert load_dataset("Taken") == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["../out", "/tmp/out", "a/b", "..", ".hidden", "", "a\\b", "x" * 99]
 )
@@ -168,6 +170,7 @@ def test_names_stay_in_the_workspace(cli, tmp_path, name):
     assert "no label set" in cli("noise", "demo", "--labels", name, exits=2)
 
 
+@pytest.mark.slow
 def test_a_killed_import_leaves_no_dataset(tmp_path, workspace):
     program = (
         "import os, sys, noisyag_core, noisyag_core.workspace.storage as storage\n"
@@ -193,6 +196,7 @@ def test_a_workspace_can_be_moved_and_refuses_a_newer_format(monkeypatch, tmp_pa
         load_dataset("moved")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "counts"),
     [
@@ -213,6 +217,7 @@ TEXTS = st.text(
 CELLS = st.sampled_from(["yes", "no", "NA", "日本", ""])
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(TEXTS.filter(str.strip), CELLS, CELLS), min_size=1, max_size=12))
 def test_wide_and_long_files_agree(tmp_path_factory, rows):
     wide = pd.DataFrame([("first", "yes", "no"), *rows], columns=["text", "ann", "bob"])
@@ -226,6 +231,7 @@ def test_wide_and_long_files_agree(tmp_path_factory, rows):
     assert from_wide.items["text"].tolist() == wide["text"].tolist()
 
 
+@pytest.mark.slow
 def test_a_terminal_that_knows_only_ascii_gets_escapes(tmp_path):
     (tmp_path / "a.csv").write_text("text,label\none,宫\ntwo,商\n", "utf-8")
     command = [sys.executable, "-m", "noisyag_core.views.cli", "data", "add", tmp_path / "a.csv"]

@@ -46,6 +46,7 @@ def added(cli):
     return add
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_counts_and_figures(cli, added, file):
     counts, figures = EXPECTED[file]
@@ -58,6 +59,7 @@ def test_counts_and_figures(cli, added, file):
         assert value is not None or found["notes"]
 
 
+@pytest.mark.slow
 def test_classes(added):
     assert len(added("missing-is-not-a-class.csv")["classes"]) == 2
     assert added("numeric-labels.csv")["classes"] == ["1", "2", "10"]
@@ -66,6 +68,7 @@ def test_classes(added):
     assert set(added("prodigy.jsonl")["classes"]) <= {option["id"] for option in options}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "said"),
     [

@@ -23,6 +23,7 @@ def doubt(source, words, **given):
     return [read_all(source, **given, **answer) for answer in asked.value.answers.values()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_clean_tables_get_no_note(seed):
     people = ["ana", "ben", "cy", "di"][: 2 + seed % 3]

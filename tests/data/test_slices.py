@@ -82,6 +82,7 @@ def test_an_unknown_column_or_period_names_the_choices():
         slice_by(dataset, "source", "fortnight")
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(max_size=8), min_size=1, max_size=30) | st.lists(st.floats(), min_size=1))
 def test_every_item_is_in_one_slice_and_no_slice_is_empty(values):
     slices = slice_by(with_column(values), "c")

@@ -215,6 +215,7 @@ def test_the_test_file_and_the_roles_are_carried_over():
     assert second.class_names(second.test["gold"]).tolist() == ["c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "flags", "cause"),
     [

@@ -26,6 +26,7 @@ def test_the_demo_never_changes():
     assert DEMO.digest == "83d5eb2aecf73145f2458ee6943b1ae4"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_rate_is_met_or_matched(kind):
     assert analyse_noise(DEMO, f"{kind}:0.3").rate == pytest.approx(0.3, abs=0.02)

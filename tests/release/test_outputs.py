@@ -19,6 +19,7 @@ def numbers(value):
     return [value]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", RECORDED["commands"])
 def test_an_analysis(cli, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -22,6 +22,7 @@ def serve(monkeypatch, *served):
     monkeypatch.setenv(access.VARIABLE, access.environment(served)[access.VARIABLE])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [slice(0, 100), slice(100, 200)], ids=["same file", "other file"])
 def test_a_dataset_inherits_nothing_from_its_namesake(cli, monkeypatch, rows):
     old = add(demo_frame(100))

@@ -28,6 +28,7 @@ from noisyag_core.runs.sweeps.sweep import prepare
 from noisyag_core.workspace.jobs import queue
 
 
+@pytest.mark.slow
 def test_a_sweep_with_the_manual_s_own_method(cli, tmp_path):
     (tmp_path / "my_loss.py").write_text(manual_s_method())
     file = tmp_path / "sweep.toml"
@@ -113,6 +114,7 @@ def test_the_shipped_files_cover_the_paper():
     assert (roberta["table"], roberta["med"]) == (3, 86.9)
 
 
+@pytest.mark.slow
 def test_compare_pools_seeds_and_marks_gold():
     frame = demo_frame(500).rename(columns={"label": "a_b|c"})
     name = add(frame[:400], test=frame[400:][["text", "gold"]]).name
@@ -170,6 +172,7 @@ def cluster(tmp_path):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_survives_the_loss_of_a_worker(cluster, tmp_path):
     address, processes = cluster
     frame = demo_frame(500)

@@ -56,6 +56,7 @@ def trained():
     return run_here("demo", method="sent", corrupt="medium", steps=220)
 
 
+@pytest.mark.slow
 def test_sent_learns_and_its_rates_are_jiwer_s(trained):
     found, clips = trained.summary(), trained.predictions()
     train, test = (clips[clips["split"] == split] for split in ("train", "test"))
@@ -66,6 +67,7 @@ def test_sent_learns_and_its_rates_are_jiwer_s(trained):
     assert max(point["dropped"] for point in trained.curves()) > 0
 
 
+@pytest.mark.slow
 def test_each_level_is_reached_and_made_only_once(trained, monkeypatch):
     monkeypatch.setattr(corruption, "_corrupt", None)
     for level, rate in LEVELS.items():
@@ -76,6 +78,7 @@ def test_each_level_is_reached_and_made_only_once(trained, monkeypatch):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_resumed_run_ends_as_an_unbroken_one(manifest, method):
     settings = {"method": method, "steps": 8, "batch_size": 16}
@@ -86,6 +89,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(manifest, method):
     assert whole.summary()["train_cer"] is None
 
 
+@pytest.mark.slow
 def test_test_transcripts_reach_nothing_and_a_dropped_signal_matters(manifest):
     def losses(path, **settings):
         run = run_here(path, method="sent", steps=9, **settings)
@@ -95,6 +99,7 @@ def test_test_transcripts_reach_nothing_and_a_dropped_signal_matters(manifest):
     assert losses(other) == losses(manifest) != losses(manifest, drop="il, emal")
 
 
+@pytest.mark.slow
 def test_the_smallest_corpus_trains_and_says_what_is_missing(manifest):
     few = variant(manifest, lambda table: table.query("split != 'test'").groupby("split").head(2))
     found = run_here(few, method="sent", corrupt="easy").summary()
@@ -102,6 +107,7 @@ def test_the_smallest_corpus_trains_and_says_what_is_missing(manifest):
     assert "no test clips" in " ".join(found["notes"])
 
 
+@pytest.mark.slow
 def test_the_paper_s_size_trains(manifest):
     few = variant(manifest, lambda table: table.groupby("split").head(2))
     weights = run_here(few, model="paper", steps=1).model_folder() / "weights.safetensors"
@@ -121,6 +127,7 @@ def test_a_corpus_goes_with_its_last_run_and_rocl_has_a_limit(manifest, workspac
         create(config.replace(method="rocl"))
 
 
+@pytest.mark.slow
 def test_the_command_and_the_run_commands(cli, manifest, tmp_path):
     found = cli("speech", manifest, "--method", "SELFIE", "--steps", 3)
     assert (found["status"], found["units"], found["train_cer"]) == ("done", "characters", None)
@@ -217,6 +224,7 @@ def test_the_speech_view_plays_a_clip_with_its_differences(trained):
     assert len(app.get("audio")) == 1
 
 
+@pytest.mark.browser
 def test_the_page_starts_a_run_and_streams_its_error_rate(workspace):
     with Server(workspace) as server, browser_page() as page:
         page.set_viewport_size({"width": 1280, "height": 1600})

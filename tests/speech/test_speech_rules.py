@@ -90,6 +90,7 @@ def test_an_unselected_gap_takes_the_next_token_out_of_the_loss():
     assert correction.trained_on(labels, selected)[labels != _].tolist() == [False, False, True]
 
 
+@pytest.mark.slow
 def test_the_corrector_learns_which_source_to_trust():
     torch.manual_seed(0)
     signal = np.random.default_rng(0).normal(size=(600, 1))

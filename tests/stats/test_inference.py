@@ -38,6 +38,7 @@ def checked(true, labels, chances, goal, count, seed, frame=None):
     return Sample(known, chances, Design(rows, chance, worth, np.zeros_like(rows), frame[None]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rate", "goal", "count"), [(0.2, "measure", 50), (0.2, "mixed", 100), (0.02, "measure", 100)]
 )

@@ -32,6 +32,7 @@ from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 
 
+@pytest.mark.slow
 def test_a_replay_s_counts_are_the_run_s_curves():
     run = run_here(steps=40)
     played = replay_of(run, load_dataset(small()))
@@ -52,6 +53,7 @@ def test_a_replay_s_counts_are_the_run_s_curves():
     assert replay.moves_table([played], 3)["items"].sum() == sum(played.sizes)
 
 
+@pytest.mark.slow
 def test_a_resumed_run_has_the_same_replay():
     runs = run_here(steps=12), work_on(run_here(steps=12, stop_at=5))
     whole, broken = (replay_of(run, load_dataset(small())) for run in runs)
@@ -65,6 +67,7 @@ def test_a_long_run_keeps_evenly_spaced_frames_and_its_last():
     assert [int(frame) for frame in frames.values()] == [*range(0, 1000, 8), 999]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -83,6 +86,7 @@ def test_runs_with_rounds_play_back(settings):
     assert said(visit("replay", data=small(), runs=run.id, step="24"), "finding").count("step 24")
 
 
+@pytest.mark.slow
 def test_a_stopped_twin_does_not_hold_up_a_replay():
     run = run_here(steps=7)
     run_here(labels="ntm:label", steps=7, stop_at=2)
@@ -108,6 +112,7 @@ def test_the_lesson_s_answers_come_from_the_data():
     assert sum(step.minutes for step in STEPS) == 45
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "answerable"), [("no texts", 1), ("no gold", 1), ("only gold", 3), ("many classes", 3)]
 )
@@ -140,6 +145,7 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
     assert min(answered, 3) == answerable
 
 
+@pytest.mark.slow
 def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(workspace / "no models"))
@@ -173,6 +179,7 @@ def server(workspace):
         yield running
 
 
+@pytest.mark.browser
 def test_a_student_walks_the_lesson_on_the_demo(server):
     exercise, classes = Material(load_dataset("demo"), "med").exercise, load_dataset("demo").classes
     with browser_page() as page:
@@ -212,6 +219,7 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
         )
 
 
+@pytest.mark.browser
 def test_every_chart_downloads_as_svg_and_png(server, tmp_path):
     (tmp_path / "report.html").write_text(build_report(load_dataset(small())))
     with browser_page() as page:

@@ -61,6 +61,7 @@ def test_a_cut_off_file_and_a_missing_tokenizer_are_refused(small_bert, tmp_path
         load_encoder(str(folder))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "bart"])
 def test_an_old_head_is_kept_only_for_its_own_classes(kind, tmp_path):
     head = "AutoModelForSequenceClassification"
@@ -92,6 +93,7 @@ def test_tokens_are_those_of_the_tokenizer(python_tokenizer, texts, limit, left)
     assert tokens.truncated.tolist() == [len(ids) > limit for ids in whole]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "limit"), [("bert", 12), ("roberta", 10), ("mpnet", 10), ("bart", 12)]
 )
@@ -105,6 +107,7 @@ def test_no_limit_passes_the_model_s_positions(kind, limit, wanted, tmp_path):
     assert embedded.truncated.tolist() == backbone.truncated.tolist() == [True] * 4 + [False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["deberta", "deberta-v2", "mpnet", "t5", "xlnet"])
 def test_hardware_with_bfloat16_gives_nearly_the_same_vectors(kind, tmp_path, monkeypatch):
     folder, found = make_model(kind, tmp_path, decoder_start_token_id=1, eos_token_id=2), []

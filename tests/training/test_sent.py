@@ -75,6 +75,7 @@ def test_the_selector_learns_from_few_rows_on_any_scale():
     assert roc_auc_score(right[64:], scores[64:]) > 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SELF_TRAINING)
 @pytest.mark.parametrize("model", ["tfidf", "mlp", "frozen", "transformer"])
 def test_self_training_contract(name, model, small_bert):
@@ -110,6 +111,7 @@ def test_all_methods_get_the_same_rows_and_every_class():
     assert sorted([*plan.train, *plan.dev_select, *plan.dev_eval, *plan.pool]) == list(range(400))
 
 
+@pytest.mark.slow
 def test_hidden_gold_only_scores():
     frame = demo_frame(400)[["text", "gold", "label"]]
     settings = {**SELF, "labels": "label", "method": "sent", "steps": 30, "options": {"rounds": 2}}
@@ -122,6 +124,7 @@ def test_hidden_gold_only_scores():
     assert absent.summary()["pseudo_accuracy"] is None
 
 
+@pytest.mark.slow
 def test_a_file_in_which_most_rows_have_no_label(cli):
     frame = demo_frame(400)
     name = add(frame[["text"]].assign(label=frame["gold"][:60])).name
@@ -131,6 +134,7 @@ def test_a_file_in_which_most_rows_have_no_label(cli):
     assert (found["selected"], found["gold_used"], found["test_accuracy"]) == (340, "60 rows", None)
 
 
+@pytest.mark.slow
 def test_selection_beats_the_pseudo_labels_on_trec(real):
     name = real("sent/trec_train.csv", dev="sent/trec_dev.csv", test="sent/trec_test.csv").name
     found = run_here(
@@ -139,6 +143,7 @@ def test_selection_beats_the_pseudo_labels_on_trec(real):
     assert found["selection_precision"] > found["pseudo_accuracy"] + 0.05
 
 
+@pytest.mark.slow
 def test_the_page_s_view_is_the_run_s_selection():
     run = run_here(method="sent", options={"rounds": 1})
     (record,), found = run.rounds(), rounds.read_round(run, load_dataset(small()), 1)
@@ -150,6 +155,7 @@ def test_the_page_s_view_is_the_run_s_selection():
     assert not set(found.part("training")["row"]) & set(found.part("dev_eval")["row"])
 
 
+@pytest.mark.slow
 def test_fallbacks_keep_every_row_and_say_so(monkeypatch):
     easy = run_here(data="demo", labels="gold", method="sent", steps=150, options={"rounds": 1})
     assert "no wrong label" in " ".join(easy.summary()["notes"])
@@ -183,6 +189,7 @@ def test_bad_input(settings, said):
         run_here(**settings)
 
 
+@pytest.mark.slow
 def test_a_study_varies_one_thing():
     base = TrainConfig(data=small(), labels="label", method="sent", steps=5, options={"rounds": 1})
     dataset = load_dataset(small())

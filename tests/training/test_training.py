@@ -16,6 +16,7 @@ def plan_of(dataset, **settings):
     return draft(TrainConfig(data=dataset.name, **{"labels": "label", **settings})).plan
 
 
+@pytest.mark.slow
 def test_the_demo_tells_the_paper_s_story():
     human, twin = (history_of(run_here(data="demo", labels=name)) for name in ("med", "ntm:med"))
     assert human.scores["test"] < twin.scores["test"] - 0.1
@@ -25,6 +26,7 @@ def test_the_demo_tells_the_paper_s_story():
     assert twin.memorises_from > twin.run.result()["kept_step"]
 
 
+@pytest.mark.slow
 def test_human_noise_costs_more_than_its_twin(real):
     name = real("noisyag/med_10k.csv", test="noisyag/test.csv").name
     human, twin = (run_here(data=name, labels=s).summary() for s in ("med", "ntm:med"))
@@ -47,6 +49,7 @@ def test_the_sets_are_what_the_predictions_say():
     assert summary["accuracies"]["noisy_validation"] == pytest.approx(best)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["wn", "cm", "btls", "self", "rocl"])
 def test_gold_does_not_reach_a_method_that_uses_none(method):
     frame = demo_frame(700)
@@ -68,6 +71,7 @@ def test_only_trusted_rows_are_counted():
     assert plan_of(dataset, trusted=50).gold_used == "none"
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999))
 def test_splits_keep_equal_texts_together(seed):
     frame = demo_frame(500)
@@ -82,6 +86,7 @@ def test_splits_keep_equal_texts_together(seed):
     assert np.isin(np.flatnonzero(plan.known >= 0), plan.train).all()
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999))
 def test_self_training_keeps_equal_texts_together(seed):
     frame = demo_frame(500)

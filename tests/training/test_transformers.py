@@ -47,6 +47,7 @@ def logits_and_gradients(folder, device, use_fast, training=False):
     return logits, {name: parameter.grad for name, parameter in network.named_parameters()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
@@ -87,6 +88,7 @@ def test_embeddings_are_the_mean_of_the_plain_states(small_bert, device, float32
         assert cut == (len(tokenizer(text)["input_ids"]) > 20)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("kind", ["bert", "roberta", "deberta-v2", "bart", "xlnet"])
 def test_train_resume_predict_and_export(kind, device, tmp_path):
@@ -130,6 +132,7 @@ def test_a_cuda_graph_trains_like_plain_steps(method, device, small_bert):
     assert tuned.summary()["test_accuracy"] > 0.85
 
 
+@pytest.mark.slow
 def test_a_pretrained_model_learns_by_its_alias():
     frame = demo_frame(700)
     dataset = add(frame[:600], test=frame[600:][["text", "gold"]])

@@ -10,6 +10,8 @@ from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.views.ui.navigation import PAGES
 
+pytestmark = pytest.mark.browser
+
 POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
 
 
@@ -154,7 +156,5 @@ def test_review_reload_and_retrain(server, page):
     table = pd.read_csv(download.value.path())
     assert (table["checked"].sum(), (table["label"] != table["original"]).sum()) == (3, 1)
     page.get_by_role("button", name="Train on them beside the original").click()
-    expect(
-        page.get_by_text(re.compile("Trained on 'reviewed:label', the model scores"))
-    ).to_be_visible()
+    expect(page.get_by_text(re.compile("on 100 test items.*95% interval"))).to_be_visible()
     assert [run.wait().status for run in list_runs(dataset.name)] == ["done"] * 3

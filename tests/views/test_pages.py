@@ -24,6 +24,7 @@ def many_classes():
     return frame.assign(text=words[frame["item"]].to_numpy(), gold=truth[frame["item"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_awkward_files_get_a_finding_or_a_reason(file):
     name = add(INPUTS / file).name
@@ -32,6 +33,7 @@ def test_awkward_files_get_a_finding_or_a_reason(file):
         assert said(app, "finding") or said(app, "problem"), page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["one label, no gold", "200 classes", "weather, no gold"])
 def test_incomplete_data_answers_on_every_page(kind, request):
     if kind == "weather, no gold":
@@ -61,6 +63,7 @@ def test_pages_that_need_texts_or_annotators_say_so():
     assert "no labels of single annotators" in said(visit("annotators", data=only_gold), "problem")
 
 
+@pytest.mark.slow
 def test_a_hand_edited_url_falls_back_with_a_message():
     app = visit("overview", data="../../etc", labels="![x](y)")
     assert "no dataset named '../../etc'" in said(app, "problem")
@@ -76,6 +79,7 @@ def test_a_saved_label_set_is_offered_for_training():
     assert "kept noise" in visit("train", data=small()).main.selectbox[0].options
 
 
+@pytest.mark.slow
 def test_finished_runs_fill_compare_and_sent():
     for labels in ("label", "ntm:label"):
         for seed in (0, 1):

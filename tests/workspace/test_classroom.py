@@ -90,6 +90,7 @@ FORBIDDEN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action", FORBIDDEN)
 def test_the_core_refuses_and_nothing_changes(visitor, workspace, action):
     before = stored(workspace)
@@ -150,6 +151,7 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
     assert environment[access.VARIABLE] == '["small", "demo"]'
 
 
+@pytest.mark.browser
 def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
     flags = ("--classroom", "small", "--host", "127.0.0.1")
     with Server(workspace, flags=flags) as server, browser_page() as page:

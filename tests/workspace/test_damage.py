@@ -63,6 +63,7 @@ def check_the_rest(cli, sound):
     cli("data", "remove", "other")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "harm"),
     harms_of(
@@ -86,6 +87,7 @@ def test_a_dataset(cli, sound, home, file, harm):
     assert [d["version"] for d in left["datasets"] if d["name"] == "hurt"] == [1] * (name != "hurt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "harm"),
     [

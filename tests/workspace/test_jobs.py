@@ -21,6 +21,7 @@ from noisyag_core.workspace.jobs.worker import explain
 ENDLESS = {"steps": 10**7, "wait": False}
 
 
+@pytest.mark.slow
 def test_train_predict_export_and_remove(cli, tmp_path):
     done = cli("train", small(), "--labels", "gold", "--steps", 60)
     assert (done["status"], done["selected_on"], done["pid"]) == ("done", "noisy validation", None)
@@ -42,6 +43,7 @@ def test_train_predict_export_and_remove(cli, tmp_path):
     assert (out["label"] == frame["gold"].to_numpy()).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
     settings = ["train", small(), "--labels", "label", "--steps", "3000", "--detach", "--json"]
     printed = subprocess.check_output([sys.executable, "-m", "noisyag_core.views.cli", *settings])
@@ -53,6 +55,7 @@ def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
     assert run.curves() == run_here(steps=3000).curves()
 
 
+@pytest.mark.slow
 def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
     name = add(demo_frame(300)).name
     first = train(name, "label", **ENDLESS)
@@ -77,6 +80,7 @@ def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
     assert cli("runs", "show", swept.id)["status"] == "done"
 
 
+@pytest.mark.slow
 def test_a_run_that_hangs_is_still_cancelled(tmp_path):
     (tmp_path / "hang.py").write_text("import time\nclass Hang: pass\ntime.sleep(999)")
     run = train(small(), "label", method=f"{tmp_path}/hang.py:Hang", wait=False)
@@ -85,6 +89,7 @@ def test_a_run_that_hangs_is_still_cancelled(tmp_path):
     assert run.status == "cancelled"
 
 
+@pytest.mark.slow
 def test_a_failed_run_exits_one(cli, tmp_path):
     assert (
         cli("train", small(), "--labels", "label", "--model", tmp_path, exits=1)["status"]
