@@ -20,7 +20,7 @@ from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, figure, listed, percent, quoted
 
-WORDS = {**{name: name for name in ADVICE}, UNKNOWN: "too few labels"}
+WORDS = {**{name: name for name in ADVICE}, UNKNOWN: "too few labels scored"}
 _DETAILED = 20
 """A summary has the details of at most this many annotators, the worst."""
 _EXAMPLES = 3
@@ -203,7 +203,9 @@ class Advice(Result):
         if len(groups[UNKNOWN]) == len(self._table):
             return self.obstacle or "No annotator has enough scored labels for advice."
         said = said or ["No annotator is clearly behind the others."]
-        return " ".join(said + [f"{unknown} too few labels to tell."] * bool(groups[UNKNOWN]))
+        return " ".join(
+            said + [f"{unknown} too few labels scored to tell."] * bool(groups[UNKNOWN])
+        )
 
     def sentences(self, most: int = 5) -> list[str]:
         """The finding, and a paragraph on each of the worst."""
