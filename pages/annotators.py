@@ -4,7 +4,7 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import shortest_address
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.ui import advice_view, marking, navigation, review_views, widgets
+from noisyag_core.views.ui import advice_view, marking, navigation, review_views, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
@@ -30,7 +30,10 @@ with top:
             if (ends := agreed.intervals[name])
         },
     )
-    basis = f"On {agreed.items:,} items with two or more labels, with 95% bootstrap intervals."
+    basis = (
+        f"Among {result.who}, on the {agreed.items:,} items with two or more labels, with 95% "
+        "bootstrap intervals."
+    )
     if result.knowledge.basis != "gold":
         review_views.invitation(estimate(dataset, labels))
     notes([basis * bool(agreed.items), *result.notes])
@@ -56,15 +59,13 @@ if result.scores.table["scored"].any():
         )
     chosen = [names.index(name) for name in suggested]
     shown = widgets.classes_to_draw(dataset, result.pooled_confusion())
-    if cell := widgets.clickable(
-        charts.confusions(result, chosen, shown), f"confusion {chosen} {shown}"
-    ):
+    if cell := widgets.clickable(charts.confusions(result, chosen, shown), "confusion"):
         who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
         heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
-        widgets.texts(heading, result.mistakes(who, true, given), "confused")
+        tables.texts(heading, result.mistakes(who, true, given), "confused")
     else:
-        st.caption("Click a cell to read its texts.")
-    widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision")
+        notes([result.coverage, "Click a cell to read its texts."])
+    widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision and recall")
 
     st.subheader("Accuracy, with 95% intervals", anchor=False)
     widgets.chart(charts.accuracies(result), "accuracies")
@@ -73,7 +74,9 @@ if result.scores.table["scored"].any():
         widgets.chart(charts.leans(result), "leans")
     scores = result.table().sort_values("flag", ascending=False, kind="stable")
     steps = dict.fromkeys(["mean_error", "lean"], st.column_config.NumberColumn(format="%.2f"))
-    widgets.table(scores, "annotators", ["accuracy", "low", "high"], column_config=steps)
+    tables.table(
+        scores, "accuracy of each annotator", ["accuracy", "low", "high"], column_config=steps
+    )
 
 if agreed.items:
     left, right = st.columns(2)
@@ -84,17 +87,17 @@ if agreed.items:
             st.caption(f"The {charts.MOST_PAIRED} annotators with the most labels.")
     with right:
         st.subheader("Consistency by class", anchor=False)
-        bar = widgets.clickable(charts.consistency(result), f"consistency {result.dataset.digest}")
+        bar = widgets.clickable(charts.consistency(result), "consistency")
         st.caption(
             "Click a bar to read its texts."
             + " The largest classes are drawn." * (len(classes) > charts.MOST_BARS)
         )
     if bar:
-        widgets.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
+        tables.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
     with st.expander("Every figure, pair and class, as tables"):
-        widgets.table(agreed.table(), "agreement")
-        widgets.table(result.pairs(), "pairwise-kappa")
-        widgets.table(result.by_class(), "precision-recall", ["precision", "recall"])
+        tables.table(agreed.table(), "agreement")
+        tables.table(result.pairs(), "kappa of each pair")
+        tables.table(result.by_class(), "precision and recall", ["precision", "recall"])
 
 how_to_read(r"""
 **Observed agreement** $p_o$ is the share of pairs of labels on one item that agree. Some agree

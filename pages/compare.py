@@ -6,7 +6,9 @@ import streamlit as st
 from noisyag_core.runs.sweeps import compare, tables, verdicts
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import sweep_form, widgets
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.tables import table as show_table
 from noisyag_core.views.ui.text import how_to_read, say
 from noisyag_core.workspace import access
 
@@ -51,12 +53,13 @@ styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bo
 st.dataframe(styled, hide_index=True, height=height, column_config=pinned)
 say(table.caption_with_bold, "note")
 with st.container(horizontal=True):
-    widgets.download("CSV", table.csv, "comparison.csv", "comparison")
-    widgets.download("Markdown", table.markdown, "comparison.md", "comparison")
-    widgets.download("LaTeX", table.latex, "comparison.tex", "comparison")
+    name = f"comparison of {tables.METRICS[score] if cells else 'accuracy'}{' gap' * gap}".lower()
+    download("This table as CSV", table.csv, name, ".csv")
+    download("As Markdown", table.markdown, name, ".md")
+    download("As LaTeX", table.latex, name, ".tex")
 if len(tuned := compare.tuned_values(cells)):
     with st.expander("The values that validation chose"):
-        widgets.table(tuned.astype(str), "tuned")
+        show_table(tuned.astype(str), "tuned values")
 
 if cells:
     by_title = {cell.title: cell for cell in cells}
@@ -92,15 +95,18 @@ if cells:
             key="curve",
             bind="query-params",
         )
-        widgets.chart(charts.bands([by_title[title] for title in drawn], metric), "bands")
+        widgets.chart(
+            charts.bands([by_title[title] for title in drawn], metric), f"{metric} over seeds"
+        )
     with right:
         st.subheader("Accuracy against noise rate", anchor=False)
-        model = st.selectbox("Model", dict.fromkeys(cell.model for cell in cells))
-        variant = st.selectbox(
-            "Method", dict.fromkeys(c.variant for c in cells if c.model == model)
-        )
+        model = widgets.select("Model", {cell.model: cell.model for cell in cells}, "model")
+        variants = {cell.variant: cell.variant for cell in cells if cell.model == model}
+        variant = widgets.select("Method", variants, "method")
         row = [cell for cell in cells if (cell.model, cell.variant) == (model, variant)]
-        widgets.chart(charts.against_rate(compare.against_noise_rate(row)), "rates")
+        widgets.chart(
+            charts.against_rate(compare.against_noise_rate(row)), f"{model} {variant} by noise rate"
+        )
 
 how_to_read(r"""
 A **cell** pools the runs that differ only in their seed. The seed decides the splits, the order of

@@ -5,12 +5,12 @@ import streamlit as st
 from noisyag_core.analysis import text_map as maps
 from noisyag_core.analysis.dependence import ON_SLIDER
 from noisyag_core.views.charts import dependence as charts
-from noisyag_core.views.ui import shared_results, widgets
+from noisyag_core.views.ui import dependence_views, shared_results, tables, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
-dataset, labels = begin("Dependence")
+dataset, labels = begin("Dependence", shows_labels=True)
 if not (dataset.has_texts or dataset.vectors):
     unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
 top = st.container()
@@ -24,8 +24,12 @@ with right:
     seed = widgets.seed_slider()
 with top, st.spinner("Clustering the texts", show_time=True):
     result = shared_results.dependence(dataset, labels, features, clusters, seed)
-    say(result.finding, "finding")
+    lead, *verdicts = result.findings
+    say(lead, "finding")
+    for verdict in verdicts:
+        say(verdict)
     notes(result.notes)
+    dependence_views.topics(result, features, seed)
 if not (codes := result.tested_classes):
     st.stop()
 
@@ -38,31 +42,16 @@ if len(codes) > 6:
         label, tested, start, max_selections=8, key="classes", bind="query-params"
     )
     codes = [classes.index(name) for name in picked or start]
-cell = widgets.clickable(
-    charts.cluster_vectors(result, codes), f"vectors {labels} {codes} {clusters}"
-)
+focus = classes[dependence_views.clusters(result, codes)]
 
-st.subheader("What the clusters are about", anchor=False)
-start_class = classes[codes[cell[0] // 2] if cell else result.strongest(1)[0]]
-left, right = st.columns([1, 3], gap="large")
-focus = left.selectbox("Class", tested, tested.index(start_class))
-number = left.selectbox("Cluster", range(1, clusters + 1), cell[1] if cell else 0) - 1
-code = classes.index(focus)
-with right:
-    widgets.table(result.describe(code), "clusters", ["wrong"])
-if cell and cell[0] % 2 == 0 and (focus, number) == (start_class, cell[1]):
-    given = charts.label_columns(result, codes)[cell[2]]
-    heading = f"Cluster {number + 1} of {focus}, labelled {classes[given]}"
-    widgets.texts(heading, result.texts(code, number, given), "cluster")
-else:
-    widgets.texts(f"Cluster {number + 1} of {focus}", result.texts(code, number), "cluster")
-
-st.subheader("The paper's t-test", anchor=False)
-st.caption(
-    "Fresh synthetic draws lie at a distance h from these labels, and s from one more such draw. "
-    "This test rejects too readily, so the verdict above comes from the permutation test."
-)
-widgets.table(result.against_each_kind, "t-test")
+t_test = st.expander("The paper's t-test", key="t-test", on_change="rerun")
+if t_test.open:
+    with t_test:
+        st.caption(
+            "Fresh synthetic draws lie at a distance h from these labels, and s from one more such "
+            "draw. This test rejects too readily, so the verdict comes from the permutation test."
+        )
+        tables.table(result.against_each_kind, "t-test")
 
 st.subheader("Map", anchor=False)
 colouring = st.segmented_control(

@@ -8,7 +8,7 @@ from noisyag_core.data.scale import scale_notes
 from noisyag_core.data.store import shortest_address
 from noisyag_core.labels.label_sets import own_name
 from noisyag_core.views.charts import judges as charts
-from noisyag_core.views.ui import marking, navigation, widgets
+from noisyag_core.views.ui import marking, navigation, tables, widgets
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
@@ -49,8 +49,8 @@ if test.tested:
             say(test.verdict(model))
         notes(test.notes)
     with st.expander("Every model, and the chosen one against each person"):
-        widgets.table(test.table(), "verdicts", ["winning_rate", "advantage"])
-        widgets.table(test.by_person(model), "contests", ["model_wins", "person_wins"])
+        tables.table(test.table(), "verdicts", ["winning_rate", "advantage"])
+        tables.table(test.by_person(model), f"contests of {model}", ["model_wins", "person_wins"])
 with top:
     say(test.finding, "finding")
     notes(scale_notes(dataset))
@@ -69,7 +69,9 @@ if ranking := result.ranking:
         widgets.chart(charts.accuracies(ranking), "model-accuracy")
         scores = ranking.table()
         steps = dict.fromkeys(["mean_error", "lean"], st.column_config.NumberColumn(format="%.2f"))
-        widgets.table(scores, "model-accuracy", scores.columns[1:7].tolist(), column_config=steps)
+        tables.table(
+            scores, "accuracy of each model", scores.columns[1:7].tolist(), column_config=steps
+        )
 else:
     say(NO_KEY, "problem")
 address = shortest_address(dataset)
@@ -82,7 +84,7 @@ say(result.class_shares.finding, "finding")
 widgets.chart(charts.class_shares(result.class_shares), "class-shares")
 with st.expander("Every share, as a table"):
     shares = result.class_shares.table()
-    widgets.table(shares, "class-shares", ["share", "corrected", "low", "high"])
+    tables.table(shares, "class shares", ["share", "corrected", "low", "high"])
 
 if shared := result.shared_errors:
     st.subheader("Do the models make the same mistakes?", anchor=False)
@@ -92,14 +94,14 @@ if shared := result.shared_errors:
         widgets.chart(charts.shared_errors(shared), "shared-errors")
         rates = ["both_wrong", "low", "high", "independent", "same_label"]
         with st.expander("Both groups and each pair of models, as tables"):
-            widgets.table(groups, "shared-errors", rates)
-            widgets.table(shared.pairs, "shared-errors-by-pair", rates)
+            tables.table(groups, "shared errors", rates)
+            tables.table(shared.pairs, "shared errors by pair", rates)
 
 st.subheader("Where does a model fail?", anchor=False)
 model = st.selectbox("Model", models, key="failing", bind="query-params", width=360)
 view = {"data": address, "labels": own_name(model)}
 if ranking:
-    widgets.texts(
+    tables.texts(
         f"Its mistakes, against {ranking.key.title}", ranking.mistakes(model), "model-mistakes"
     )
 if dataset.has_texts:

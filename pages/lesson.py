@@ -5,7 +5,7 @@ from noisyag_core.views.ui import lesson_guide, run_views
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, say
 
-material = Material(*begin("Lesson"))
+material = Material(*begin("Lesson", shows_labels=True), lesson_guide.student_seed())
 step = lesson_guide.choose_step()
 st.subheader(step.title, anchor=False)
 say(step.opening)
@@ -18,5 +18,5 @@ how_to_read(f"""
 The lesson has {len(STEPS)} steps, and takes about {sum(each.minutes for each in STEPS)} minutes
 with discussion. Guess before you look: a surprise is easier to remember than a fact. Every figure
 is computed from the dataset and the label set in the sidebar, so other data may tell another story.
-Your guesses and labels stay in this tab.
+Your answers are yours alone. They stay until you close the browser or the server stops.
 """)

@@ -4,13 +4,14 @@ from noisyag_core.analysis.dependence import analyse_dependence
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report
-from noisyag_core.views.ui import navigation, review_views, widgets
+from noisyag_core.views.ui import navigation, review_views, tables, widgets
 from noisyag_core.views.ui import questions as compared
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.import_words import in_page_words
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
-dataset, labels = begin("Overview")
+dataset, labels = begin("Overview", shows_labels=True)
 with st.spinner("Measuring the noise", show_time=True):
     result = overview(dataset, labels)
     say(result.noise.finding, "finding")
@@ -40,24 +41,25 @@ with answers["train"]:
 st.subheader("Classes", anchor=False)
 if len(dataset.classes) > charts.MOST_BARS:
     st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
-if clicked := widgets.clickable(charts.class_sizes(result.noise), f"classes {dataset.digest}"):
+if clicked := widgets.clickable(charts.class_sizes(result.noise), "classes"):
     wrongly = "Likeliest to be wrongly" if result.noise.estimated else "Wrongly"
     heading = f"{wrongly} labelled in {dataset.classes[clicked[0]]}"
-    widgets.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
+    tables.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
 else:
     st.caption("Click a bar to read that class's wrongly labelled texts.")
 navigation.link("lesson", "Take the guided lesson")
 navigation.link("noise", "Set this noise beside synthetic noise")
 navigation.link("review", "Check labels: measure the error rate, and fix the most suspect")
-widgets.download("Download the report", lambda: build_report(dataset, labels), "report.html", "all")
+download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
 with st.expander("The classes as a table"):
-    widgets.table(result.noise.by_class(), "classes")
+    tables.table(result.noise.by_class(), "classes")
 with st.expander("Every estimate, with its interval"):
-    widgets.table(result.estimate.table(), "estimates", ["value", "low", "high"])
+    tables.table(result.estimate.table(), "estimates", ["value", "low", "high"])
 
 how_to_read(r"""
-A **label set** gives each item one label. Pick one in the sidebar: `med` is the annotators'
-majority, `best` takes a right label wherever one was given, and `worst` a wrong one.
+A **label set** gives each item one label. Pick one in the sidebar: the majority vote, or one
+annotator's labels. The best-case vote is right wherever any annotator was, and the worst-case vote
+is wrong wherever any was.
 
 Its **error rate**, or noise rate, is the share of labels $\tilde y$ that differ from the true class
 $y$: $\frac1n \sum_i [\tilde y_i \ne y_i]$. Only **checks** can measure it: gold in your file, or
@@ -65,4 +67,4 @@ your answers on the Review page. Without them, a figure here is only what the la
 """)
 
 with answers["dependence"], explained(), st.spinner("Clustering the texts", show_time=True):
-    say(analyse_dependence(dataset, labels).finding)
+    say(" ".join(analyse_dependence(dataset, labels).findings[:2]))

@@ -7,7 +7,7 @@ from noisyag_core.views.ui import advice_view, quality_views
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
-dataset, labels = begin("Quality")
+dataset, labels = begin("Quality", shows_labels=True)
 columns = slice_columns(dataset)
 hint = (
     "To follow quality over time or by batch, keep such a column in the file, "

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from noisyag_core.runs import launch, listing
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.ui import replay_view, run_views
 from noisyag_core.views.ui.sidebar import begin, unsupported
@@ -12,8 +12,8 @@ if not dataset.has_texts:
     unsupported("replay", f"Training needs texts, and {dataset.name} has only labels.")
 top = st.container()
 
-if every := list_runs(dataset):
-    suggested = listing.worth_replaying(every, labels)
+if every := runs_to_draw(dataset):
+    suggested = listing.headline_run(every, labels)
     (run,) = run_views.pick_runs(every, [suggested], single=True)
     runs, config = listing.with_twin(run, listing.alive(every)), run.config
     run_views.finished(runs)

@@ -3,24 +3,27 @@ import streamlit as st
 from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import unreviewed_name
-from noisyag_core.views.ui import review_views
+from noisyag_core.views.ui import review_views, widgets
 from noisyag_core.views.ui.corrections import corrections
+from noisyag_core.views.ui.dependence_views import linked_topic
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read
 
-dataset, labels = begin("Review")
+dataset, labels = begin("Review", shows_labels=True)
 labels, checks = unreviewed_name(labels), read_checks(dataset)
-top, place = st.container(), st.container()
+top, topic, place = st.container(), linked_topic(dataset, labels), st.container()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    if topic:
+        st.button("Back to the whole queue", on_click=widgets.forget, args=("topic",))
     goal = review_views.goal_choice()
     features = features_choice(dataset, review_features(dataset))
     skipped = len(checks.skipped) > 0 and st.toggle(
-        f"Go back to the {len(checks.skipped):,} skipped"
+        f"Go back to the {len(checks.skipped):,} skipped", key="skipped", bind="query-params"
     )
 
 with place:
-    learned = review_views.queue(top, dataset, labels, goal, features, skipped)
+    learned = review_views.queue(top, dataset, labels, goal, features, skipped, topic)
 if learned:
     review_views.progress(learned)
 

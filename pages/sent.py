@@ -2,7 +2,7 @@ import streamlit as st
 
 from noisyag_core.runs import listing, rounds
 from noisyag_core.views.charts import sent as charts
-from noisyag_core.views.ui import model_views, run_views, sent_views, speech_view, widgets
+from noisyag_core.views.ui import model_views, run_views, sent_views, speech_view, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.workspace import access
@@ -30,7 +30,7 @@ headline = st.empty()
 sent_views.start(dataset, labels)
 
 if runs := listing.selecting_runs(dataset):
-    (run,) = run_views.pick_runs(runs, runs[:1], single=True)
+    (run,) = run_views.pick_runs(runs, [listing.headline_run(runs, labels, "sent")], single=True)
 
     def draw() -> None:
         with headline:
@@ -40,14 +40,13 @@ if runs := listing.selecting_runs(dataset):
         widgets.chart(charts.rounds(table), "rounds")
         notes(["A round's test accuracy is measured on a sample.", *run.summary()["notes"]])
         with st.expander("The rounds as a table"):
-            widgets.table(
-                table.rename(columns=rounds.COLUMNS), "rounds", [*rounds.COLUMNS.values()]
-            )
+            tables.table(table.rename(columns=rounds.COLUMNS), "rounds", [*rounds.COLUMNS.values()])
 
     run_views.live([run], draw)
     if finished := len(run.rounds()):
         kept = run.result().get("kept_round") or finished
-        number = st.selectbox("Round to look into", range(1, finished + 1), kept - 1, width=240)
+        every = {number: str(number) for number in range(1, finished + 1)}
+        number = widgets.select("Round to look into", every, "round", kept, width=240)
         if found := rounds.read_round(run, dataset, number):
             sent_views.signals(found)
             sent_views.selector(found, run.record.options["x"])

@@ -1,14 +1,15 @@
 import streamlit as st
 
 from noisyag_core.analysis.noise import analyse_noise
+from noisyag_core.labels import names
 from noisyag_core.runs import history, launch, listing
 from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.settings import settings_table
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
 from noisyag_core.views.charts import training as charts
-from noisyag_core.views.ui import launcher, model_views, navigation, run_views, widgets
+from noisyag_core.views.ui import launcher, model_views, navigation, run_views, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, offered_labels, unsupported
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
@@ -20,13 +21,24 @@ top = st.container()
 with st.container(border=True):
     with st.container(horizontal=True, vertical_alignment="bottom"):
         offered = offered_labels(dataset, labels)
-        chosen = st.selectbox("Labels", offered, offered.index(labels), accept_new_options=True)
+        chosen = st.selectbox(
+            "Labels",
+            offered,
+            offered.index(labels),
+            names.title,
+            "on",
+            accept_new_options=True,
+            bind="query-params",
+        )
         model, method = launcher.model_choice(), launcher.method_choice()
         with st.popover("Settings", icon=":material/tune:"):
             settings = launcher.more_settings(method)
         start = st.button("Start", type="primary", icon=":material/play_arrow:")
     twin = listing.has_twin(chosen) and st.checkbox(
-        "Also train on the synthetic twin: as many mistakes of each kind, on random items", True
+        "Also train on the synthetic twin: as many mistakes of each kind, on random items",
+        True,
+        "twin",
+        bind="query-params",
     )
     if start:
         with explained(), st.spinner("Checking the run"):
@@ -36,8 +48,9 @@ with st.container(border=True):
             configs = listing.and_twin(config) if twin else [config]
             run_views.show_runs(launch.start(*map(launch.draft, configs)))
 
-if all_runs := list_runs(dataset, "train"):
-    runs = run_views.pick_runs(all_runs, listing.latest_pair(all_runs, labels))
+if all_runs := runs_to_draw(dataset, "train"):
+    plainest = listing.headline_run(all_runs, labels)
+    runs = run_views.pick_runs(all_runs, listing.with_twin(plainest, all_runs))
     with top:
         headline = st.empty()
 
@@ -50,7 +63,7 @@ if all_runs := list_runs(dataset, "train"):
         widgets.chart(charts.curves(histories, charts.SET_TITLES), "sets")
         widgets.chart(charts.curves(histories, charts.OTHER_TITLES), "accuracies")
         scores = history.scores_table(histories)
-        widgets.table(scores, "scores", scores.columns[2:].tolist())
+        tables.table(scores, "scores", scores.columns[2:].tolist())
         notes(
             [
                 "Curves are measured on fixed samples. A finished run is scored on every row, at "
@@ -62,15 +75,19 @@ if all_runs := list_runs(dataset, "train"):
     run_views.live(runs, draw)
     if len(recall := history.recall_table(runs)):
         with st.expander("Recall of each class, on the test rows"):
-            widgets.table(recall, "recall", recall.columns[1:].tolist())
+            tables.table(recall, "recall of each class", recall.columns[1:].tolist())
     with st.expander("Each run's settings"):
-        widgets.table(settings_table(runs), "settings", height="content")
+        tables.table(settings_table(runs), "settings", height="content")
     model_views.use(runs)
     if runs[0].status == "done" and not history.history_of(runs[0]).estimated:
         navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
         st.subheader("The texts behind a set", anchor=False)
-        name = st.selectbox("Set", SETS, 5, format_func=charts.METRICS.__getitem__, width=420)
-        widgets.texts(runs[0].title, history.texts_behind(runs[0], dataset, name), name)
+        name = widgets.select("Set", {each: charts.METRICS[each] for each in SETS}, "set", "set6")
+        tables.texts(
+            f"{name.capitalize()} of {runs[0].title}",
+            history.texts_behind(runs[0], dataset, name),
+            name,
+        )
 else:
     with top:
         say(

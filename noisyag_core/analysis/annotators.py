@@ -46,11 +46,25 @@ class AnnotatorsResult(Result):
     measured: Scores
     estimated: Scores | None
     notes: tuple[str, ...]
+    by_group: bool = False
 
     @property
     def scores(self) -> Scores:
         """The scores to show: against gold where there is enough, or else the estimate."""
         return self.estimated or self.measured
+
+    @property
+    def coverage(self) -> str:
+        """Who is scored, and on which items."""
+        rows, items = self.dataset.votes().rows[self.scores.true != NONE], len(self.dataset)
+        scored, who = len(np.unique(rows)), self.who
+        on = f"all {items:,}" if scored == items else f"{scored:,} of the {items:,}"
+        against = f"an estimate ({self.scores.basis})" if self.estimated else "gold"
+        return f"{who.capitalize()}, scored against {against} on {on} items."
+
+    @property
+    def who(self) -> str:
+        return counted(len(self.dataset.annotators), "group" if self.by_group else "annotator")
 
     @cached_property
     def advice(self) -> Advice:
@@ -226,7 +240,9 @@ def analyse_annotators(
     """
     dataset = load_dataset(dataset)
     known = knowledge(dataset)
-    return _analyse(dataset.by_group if groups else dataset, known, seed)
+    if groups and dataset.groups:
+        return _analyse(dataset.by_group, known, seed, by_group=True)
+    return _analyse(dataset, known, seed)
 
 
 @lru_cache(maxsize=8)
@@ -238,7 +254,9 @@ def _agreement(dataset: Dataset, seed: int) -> tuple[Agreement, dict[str, Agreem
 
 
 @lru_cache(maxsize=8)
-def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
+def _analyse(
+    dataset: Dataset, known: Knowledge, seed: int, by_group: bool = False
+) -> AnnotatorsResult:
     agreed, within = _agreement(dataset, seed)
     measured = Scores(dataset.votes(), truth.GOLD, dataset.gold[dataset.votes().rows])
     estimated = _estimated(dataset, known) if dataset.annotators else None
@@ -262,7 +280,8 @@ def _analyse(dataset: Dataset, known: Knowledge, seed: int) -> AnnotatorsResult:
             "Precision is undefined for a class that an annotator never chose, "
             "and recall for one that none of their items has."
         )
-    return AnnotatorsResult(dataset, agreed, within, known, measured, estimated, tuple(notes))
+    scores = measured, estimated
+    return AnnotatorsResult(dataset, agreed, within, known, *scores, tuple(notes), by_group)
 
 
 def _estimated(dataset: Dataset, known: Knowledge) -> Scores | None:

@@ -1,6 +1,13 @@
 """Each class's texts, in clusters of neighbours."""
 
+import html
+import re
+from collections import Counter
+from functools import lru_cache
+from itertools import chain
+
 import numpy as np
+import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
@@ -9,6 +16,11 @@ from noisyag_core.stats.clusters import within_classes
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.workspace import storage
+
+_HALF_ENTITY = re.compile(r"(?:(?<![&\w])| (?=#))((?:#\d+|quot|amp|lt|gt|nbsp);)")
+_MARKUP = re.compile(r"</?[a-zA-Z!][^<>]*(?:>|$)|\b(?:https?://|www\.)\S+|\\")
+_ENDINGS = {"ll", "ve", "don", "didn", "doesn", "isn", "wasn"}
+"""What is left of "we'll" or "don't" when a text is split into words."""
 
 
 def cluster(dataset: Dataset, true: np.ndarray, name: str, count: int, seed: int) -> np.ndarray:
@@ -23,21 +35,28 @@ def cluster(dataset: Dataset, true: np.ndarray, name: str, count: int, seed: int
     return found["clusters"].astype(np.int64)
 
 
-def top_words(dataset: Dataset, members: list[np.ndarray], count: int = 5) -> list[str]:
+def top_words(dataset: Dataset, members: list[np.ndarray], count: int = 5) -> list[list[str]]:
     """For each cluster of one class, the words that set it apart from the others."""
+    shares = []
+    for rows in members:
+        texts = dataset.items["text"].iloc[sample(rows, 300, stream(0, "words"))]
+        found = Counter(chain.from_iterable(map(_telling_words, texts)))
+        shares.append({word: texts_with / len(texts) for word, texts_with in found.items()})
+    table = pd.DataFrame(shares).fillna(0)
+    merits = table * np.log(table.clip(lower=1e-9) / table.mean())
+    return [row[row > 0].nlargest(count).index.tolist() for _, row in merits.iterrows()]
+
+
+@lru_cache(maxsize=20_000)
+def _telling_words(text: str) -> tuple[str, ...]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     from noisyag_core.text.tfidf import words
 
-    shares = []
-    for rows in members:
-        texts = dataset.items["text"].iloc[sample(rows, 300, stream(0, "words"))]
-        shares.append(texts.map(lambda text: sorted(set(words(text)))).explode().value_counts())
-        shares[-1] = shares[-1] / max(1, len(texts))
-    found = []
-    for own in shares:
-        mean = sum(other.reindex(own.index, fill_value=0) for other in shares) / len(shares)
-        ranked = (own * np.log(own / mean)).sort_values(ascending=False, kind="stable").index
-        telling = (w for w in ranked[:200] if w not in ENGLISH_STOP_WORDS and not w.isdigit())
-        found.append(", ".join([w for w in telling if len(w) > 1 or not w.isascii()][:count]))
-    return found
+    found = set(words(without_markup(text[:5000]))) - ENGLISH_STOP_WORDS - _ENDINGS
+    return tuple(sorted(w for w in found if not w.isdigit() and (len(w) > 1 or not w.isascii())))
+
+
+def without_markup(text: str) -> str:
+    """Scraped texts hold tags, addresses and entities, some escaped twice or cut in half."""
+    return _MARKUP.sub(" ", html.unescape(html.unescape(_HALF_ENTITY.sub(r"&\1", text))))

@@ -1,26 +1,29 @@
 """`analyse_dependence`, and its result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.clusters import cluster, top_words
+from noisyag_core.analysis.clusters import cluster, top_words, without_markup
+from noisyag_core.analysis.topics import Topic, troubled
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import TFIDF, Features, features_note, named, need_features
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, truth, voting
 from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, twin_name
+from noisyag_core.labels.names import phrase
+from noisyag_core.labels.splits import no_rows
 from noisyag_core.labels.truth import Truth
 from noisyag_core.labels.types import Draw, LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.clusters import PER_CLUSTER, label_tables
-from noisyag_core.stats.counts import NONE, count_pairs, row_shares
+from noisyag_core.stats.counts import NONE, count_pairs, row_shares, share, wilson
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import Permutation, TTest
 from noisyag_core.wording import figure, listed, quoted, scientific
@@ -36,6 +39,7 @@ class DependenceResult(Result):
     Attributes:
         clusters: Each tested item's cluster within its class, or -1.
         label_seed: Drew the tested labels, and draws those that they are compared with.
+        twin_labels: The draw of `against` that `twin_tables` counts.
     """
 
     label_set: LabelSet
@@ -48,6 +52,7 @@ class DependenceResult(Result):
     t_test: TTest
     permutation: Permutation
     notes: tuple[str, ...]
+    twin_labels: np.ndarray = field(default_factory=no_rows)
 
     @property
     def tested_classes(self) -> list[int]:
@@ -55,7 +60,35 @@ class DependenceResult(Result):
 
     @property
     def finding(self) -> str:
-        return self.permutation.finding(quoted(self.label_set.name), self.truth.name == truth.GOLD)
+        return self.permutation.finding(phrase(self.label_set.name), self.truth.name == truth.GOLD)
+
+    @cached_property
+    def twin_finding(self) -> str:
+        """The same test on the synthetic labels, which shows what chance alone gives."""
+        test = significance.permutation_test(self.twin_tables, stream(self.label_seed, "twin test"))
+        return test.finding(phrase(self.against)) if self.tested_classes else ""
+
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """Where the mistakes gather. None, unless the permutation test finds dependence."""
+        if self.permutation.p is None or self.permutation.p >= significance.LEVEL:
+            return []
+        return troubled(self.tables, lambda code: [", ".join(w[:4]) for w in self._words(code)], 3)
+
+    @property
+    def findings(self) -> list[str]:
+        """The worst topic, the verdict, and the twin's."""
+        classes, by_gold = self.label_set.dataset.classes, self.truth.name == truth.GOLD
+        lead = [topic.finding(classes, by_gold) for topic in self.topics[:1]]
+        return [*filter(None, [*lead, self.finding, self.twin_finding])]
+
+    @property
+    def coverage(self) -> str:
+        by = "gold" if self.truth.name == truth.GOLD else f"estimated class ({self.truth.name})"
+        return (
+            f"{self.tables.sum():,.0f} of {len(self.clusters):,} items, grouped by {by}. "
+            f"Simulated labels: {self.against}."
+        )
 
     def table(self) -> pd.DataFrame:
         """Each tested class's distances `h` and `s`, and its `effect`."""
@@ -73,29 +106,62 @@ class DependenceResult(Result):
     def members(self, code: int, number: int) -> np.ndarray:
         return np.flatnonzero((self.truth.labels == code) & (self.clusters == number))
 
-    def texts(self, code: int, number: int, label: int | None = None) -> pd.DataFrame:
-        dataset, labels = self.label_set.dataset, self.label_set.labels
-        rows = self.members(code, number)
-        rows = rows if label is None else rows[labels[rows] == label]
-        return dataset.items.iloc[rows][["item", "text"]].assign(
-            label=dataset.class_names(labels[rows])
+    def rows(self, code: int, number: int, label: int | None, of_twin: bool = False) -> np.ndarray:
+        rows, labels = self.members(code, number), self._labels(of_twin)
+        return rows if label is None else rows[labels[rows] == label]
+
+    def texts(
+        self, code: int, number: int, label: int | None = None, *, of_twin: bool = False
+    ) -> pd.DataFrame:
+        dataset, rows = self.label_set.dataset, self.rows(code, number, label, of_twin)
+        labels = dataset.class_names(self._labels(of_twin)[rows])
+        return dataset.items.iloc[rows][["item", "text"]].assign(label=labels)
+
+    def _labels(self, of_twin: bool) -> np.ndarray:
+        return self.twin_labels if of_twin else self.label_set.labels
+
+    def examples(self, topic: Topic, count: int) -> list[str]:
+        """The topic's wrongly labelled texts that hold most of its words."""
+        texts = map(without_markup, self.texts(topic.code, topic.number, topic.label)["text"][:200])
+        words = topic.words.split(", ")
+        found = sorted(
+            dict.fromkeys(texts), key=lambda t: -sum(w in t[:170].casefold() for w in words)
         )
+        return [*filter(None, found)][:count]
 
     @cached_property
-    def describe(self) -> Callable[[int], pd.DataFrame]:
-        """Gives the size, the noise rate and the top words of each cluster of a class."""
-        return cache(self._describe)
+    def _words(self) -> Callable[[int], list[list[str]]]:
+        def words(code: int) -> list[list[str]]:
+            members = [self.members(code, number) for number in range(self.tables.shape[1])]
+            return top_words(self.label_set.dataset, members)
 
-    def _describe(self, code: int) -> pd.DataFrame:
-        table = self.tables[code]
-        members = [self.members(code, number) for number in range(len(table))]
+        return cache(words)
+
+    def cluster_names(self, code: int) -> list[str]:
+        """Each cluster of a class, by its number and its top words."""
+        return [
+            f"{number}. {', '.join(words[:3])}" if words else f"Cluster {number}"
+            for number, words in enumerate(self._words(code), 1)
+        ]
+
+    def cluster_title(self, code: int, number: int, label: int | None = None) -> str:
+        classes, words = self.label_set.dataset.classes, ", ".join(self._words(code)[number][:3])
+        about = f"about {quoted(words)}" if words else f"in cluster {number + 1}"
+        return f"{classes[code]} {about}" + (
+            "" if label is None else f", labelled {classes[label]}"
+        )
+
+    def describe(self, code: int) -> pd.DataFrame:
+        """The top words, the size and the noise rate of each cluster of a class."""
+        sizes = self.tables[code].sum(1)
+        low, high = wilson(wrong := sizes - self.tables[code][:, code], sizes)
         columns = {
-            "cluster": np.arange(len(table)) + 1,
-            "items": table.sum(1),
-            "wrong": 1 - row_shares(table)[:, code],
-            "top words": top_words(self.label_set.dataset, members),
+            "cluster": np.arange(len(sizes)) + 1,
+            "top words": [*map(", ".join, self._words(code))],
+            "items": sizes,
+            "wrong": share(wrong, sizes),
         }
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | {"low": low, "high": high})
 
     @cached_property
     def against_each_kind(self) -> pd.DataFrame:
@@ -138,6 +204,11 @@ class DependenceResult(Result):
                 }
                 for code in tested
             },
+            "topics": [
+                {"class": classes[each.code], "label": classes[each.label], "share": each.share}
+                | {name: getattr(each, name) for name in ("words", "items", "mistakes", "usual")}
+                for each in self.topics
+            ],
             "notes": self.notes,
         }
         return plain(content)
@@ -195,8 +266,10 @@ def analyse_dependence(
             f"The t-test is undefined, because every draw of {quoted(against)} is the same."
         )
     permutation = significance.permutation_test(tables, stream(seed, "permutation"))
+    twin_tables = label_tables(true, found, twin, tables.shape)
+    tests = t_test, permutation, tuple(notes)
     return DependenceResult(
-        tested, classed, against, label_seed, found, tables, twin, t_test, permutation, tuple(notes)
+        tested, classed, against, label_seed, found, tables, twin_tables, *tests, twin
     )
 
 
@@ -245,16 +318,15 @@ def _t_test(
     clusters: np.ndarray,
     tables: np.ndarray,
 ) -> tuple[TTest, np.ndarray]:
-    """The test, and the tables of its fixed draw. Draw 0 is left to the tested labels."""
+    """The test, and the labels of its fixed draw. Draw 0 is left to the tested labels."""
 
     def draw(number: int) -> np.ndarray:
         if against == twin_name(tested.name):  # Flipped from the very classes that were clustered.
             counts = count_pairs(true, tested.labels, len(tables))
             rng = stream(seed, "twin", number)
-            labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
-        else:
-            labels = label_set(tested.dataset, against, Draw(seed, number)).labels
-        return label_tables(true, clusters, labels, tables.shape)
+            return synthesis.flip_by_matrix(true, row_shares(counts), rng)
+        return label_set(tested.dataset, against, Draw(seed, number)).labels
 
-    fixed, *fresh = (draw(number + 1) for number in range(significance.DRAWS + 1))
-    return significance.t_test(tables, fixed, fresh), fixed
+    draws = [draw(number + 1) for number in range(significance.DRAWS + 1)]
+    fixed, *fresh = (label_tables(true, clusters, labels, tables.shape) for labels in draws)
+    return significance.t_test(tables, fixed, fresh), draws[0]

@@ -16,13 +16,14 @@ from noisyag_core.labels import sampling, truth
 from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.names import phrase
 from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, wilson
 from noisyag_core.stats.inference import Interval
 from noisyag_core.stats.knowledge import CAVEATS, Basis, Knowledge, figures_table
-from noisyag_core.wording import counted, quoted
+from noisyag_core.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -118,7 +119,7 @@ class Estimate(Result):
 
     @property
     def finding(self) -> str:
-        name = quoted(self.label_set.name)
+        name = phrase(self.label_set.name)
         return self.knowledge.finding(name, self.noise_rate, self.checks, self.checks_wanted)
 
     @property

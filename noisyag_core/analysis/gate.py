@@ -12,10 +12,11 @@ from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import default_label_set, label_set
+from noisyag_core.labels.names import phrase
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.drift import FEWEST
 from noisyag_core.stats.reliability import krippendorff_alpha
-from noisyag_core.wording import counted, figure, listed, percent, quoted
+from noisyag_core.wording import counted, figure, listed, percent
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def gate(
 
 
 def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
-    found, subject = estimate(dataset, labels), f"The error rate of {quoted(labels)}"
+    found, subject = estimate(dataset, labels), f"The error rate of {phrase(labels)}"
     rate = found.noise_rate
     if rate is None or rate.high is None:
         reason = f"{subject} is not measured: that takes gold or random checks."

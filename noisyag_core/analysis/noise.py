@@ -1,5 +1,6 @@
 """`analyse_noise`, and its result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from noisyag_core.labels.label_sets import (
     synthetic_kinds,
     twin_name,
 )
+from noisyag_core.labels.names import phrase
 from noisyag_core.labels.synthetic import from_matrix
 from noisyag_core.labels.truth import Truth
 from noisyag_core.labels.types import LabelSet, truth_by
@@ -121,7 +123,7 @@ class NoiseResult(Result):
     def finding(self) -> str:
         if self.estimate is None:
             return (
-                f"{percent(self.rate)} of the labels in {quoted(self.label_set.name)} were flipped."
+                f"{percent(self.rate)} of the labels in {phrase(self.label_set.name)} were flipped."
             )
         classes, rate = self.label_set.dataset.classes, self.estimate.noise_rate
         wrong = self.counts * (1 - np.eye(len(classes)))
@@ -168,6 +170,20 @@ class NoiseResult(Result):
             "notes": [*self.notes, *[no_gold] * (not labels.measured.counts.any())],
         }
         return plain(content)
+
+
+def coverage(results: Sequence[NoiseResult]) -> str:
+    """The items behind the first one's matrix, and which of the label sets are simulated."""
+    first = results[0]
+    scored, items = round(first.counts.sum()), len(first.label_set.dataset)
+    said = f"All {items:,} items, against gold."
+    if first.estimated:
+        said = f"{scored:,} items, against an estimate of their class ({first.estimated.name})."
+    elif scored < items:
+        said = f"The {scored:,} of {items:,} items that have gold and a label."
+    if flipped := [each.label_set.name for each in results if each.label_set.source]:
+        said += f" Simulated labels: {', '.join(flipped)}."
+    return said
 
 
 def _figures(counts: np.ndarray) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels.label_sets import default_label_set
+from noisyag_core.labels.names import phrase
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.drift import FEWEST
 from noisyag_core.stats.reliability import krippendorff_alpha
-from noisyag_core.wording import quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +100,7 @@ class QualityResult(Result):
     @property
     def notes(self) -> list[str]:
         slices, rows = self.drift.slices, self.drift.dataset.votes().rows
-        basis = f"The error rate is that of {quoted(self.labels)}, from {self.errors.resting_on}."
+        basis = f"The error rate is that of {phrase(self.labels)}, from {self.errors.resting_on}."
         notes = [*self.drift.notes, *self.errors.label_set.notes]
         notes += [basis if self.errors.noise_rate else "", *self.errors.notes]
         if (slices.of_items[rows] != slices.of_labels).any():

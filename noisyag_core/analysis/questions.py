@@ -9,6 +9,7 @@ from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import default_label_set
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE
@@ -65,7 +66,7 @@ def compare_questions(dataset: Dataset | str) -> QuestionsResult:
 
 def _error(dataset: Dataset) -> dict[str, object]:
     """The share of wrong labels, where gold or checks measure it."""
-    has_truth = (dataset.gold != NONE).any() or store.review_log(dataset).exists()
+    has_truth = (dataset.gold != NONE).any() or read_checks(dataset).log
     if not (has_truth and dataset.annotators):
         return {}
     found = estimate(dataset, default_label_set(dataset))

@@ -10,7 +10,7 @@ from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
-from noisyag_core.labels.checks import Checks, Request, read_checks, rows_of
+from noisyag_core.labels.checks import Checks, Request, read_checks, rows_of, targeted
 from noisyag_core.labels.label_sets import label_set, reviewed_name, unreviewed_name
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE
@@ -43,18 +43,26 @@ class Card:
 
 
 def next_card(
-    given: LabelSet, ranking: Suspects | None, goal: Goal, skipped: bool = False
+    given: LabelSet,
+    ranking: Suspects | None,
+    goal: Goal,
+    skipped: bool = False,
+    among: np.ndarray | None = None,
 ) -> Card | None:
     """The first unanswered card, which a reload cannot change. Without a ranking, it measures.
 
     Args:
         skipped: Go back to the skipped items, the longest skipped first.
+        among: Go through only these rows. They were picked for a reason, so they measure nothing.
     """
     dataset, review = given.dataset, read_checks(given.dataset)
     if skipped:
         again = np.isin(review.rows, review.skipped) & (given.labels[review.rows] != NONE)
         latest = {c.key: (n, c) for n, c in enumerate(review.log) if again[n]}
         return _card(given, ranking, min(latest.values())[1]) if latest else None
+    if among is not None:
+        rows = among[handouts.unchecked(given, review)[among]]
+        return _card(given, ranking, targeted(dataset, rows[0])) if len(rows) else None
     name = f"page-{storage.fingerprint(dataset.digest, given.name, goal)}"
     earlier, free = (
         handouts.read(handouts.folder(dataset) / f"{name}.json"),

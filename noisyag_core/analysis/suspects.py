@@ -13,6 +13,7 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import chances, sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.names import phrase
 from noisyag_core.labels.splits import draw_trusted, missing_classes, only
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import voters
@@ -92,7 +93,7 @@ class Suspects(Result):
 
     @property
     def finding(self) -> str:
-        return self.ranked.finding(quoted(self.label_set.name))
+        return self.ranked.finding(phrase(self.label_set.name))
 
     @property
     def notes(self) -> list[str]:

@@ -22,7 +22,7 @@ from noisyag_core.labels import format_1
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import keys_of
 from noisyag_core.wording import counted
-from noisyag_core.workspace import storage
+from noisyag_core.workspace import access, storage
 
 
 class Request(BaseModel):
@@ -143,7 +143,7 @@ class Checks:
 
 def read_checks(dataset: Dataset) -> Checks:
     path = store.review_log(dataset)
-    return _parse(dataset, path.read_bytes() if path.is_file() else b"")
+    return _parse(dataset, path.read_bytes() if path.is_file() and access.serves_review() else b"")
 
 
 @lru_cache(maxsize=8)

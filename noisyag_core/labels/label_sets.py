@@ -25,7 +25,7 @@ from noisyag_core.stats.counts import NONE, noise_rate, row_shares
 from noisyag_core.stats.knowledge import Pooling
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, listed, quoted
-from noisyag_core.workspace import storage
+from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
@@ -106,6 +106,20 @@ def unreviewed_name(name: str) -> str:
     return spec.source.name if spec.source and spec.kind == REVIEWED else name
 
 
+def parts(name: str) -> list[Spec]:
+    """The label set, and each one that it is made from."""
+    found = [parse(name)]
+    while source := found[-1].source:
+        found.append(source)
+    return found
+
+
+def is_served(dataset: str, name: str) -> bool:
+    """Whether a classroom's visitors may see it: it draws on no saved set that was withheld."""
+    withheld = {*map(key, saved.withheld(dataset))}
+    return not any(key(part.name) in withheld for part in parts(name))
+
+
 def label_set_names(dataset: Dataset) -> list[str]:
     """The label sets that are not synthetic, with the most natural choice first."""
     names = [name for name in KINDS if name in dataset.ready_made]
@@ -128,7 +142,7 @@ def default_label_set(dataset: Dataset) -> str:
 def save(labels: LabelSet, name: str, seed: int) -> None:
     with storage.workspace_lock():
         spec, others = parse(name), [*labels.dataset.annotators, *labels.dataset.groups]
-        if spec.rate:
+        if spec.rate and _is_fraction(spec.rate):
             raise InputError(f"{quoted(name)} would be read as a noise rate. Add a letter to it.")
         if (spec.kind != NAMED and not KINDS[spec.kind].yields) or key(name) in map(key, others):
             raise InputError(f"{quoted(name)} is taken. Nothing was replaced: use another name.")
@@ -136,6 +150,11 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
         saved.write(
             labels.dataset, name, labels.labels, origin, labels.blind, labels.pooled != "no"
         )
+
+
+def is_saved_as(labels: LabelSet, name: str) -> bool:
+    found = saved.find(labels.dataset, name)
+    return found is not None and np.array_equal(found.labels, labels.labels)
 
 
 def save_label_set(dataset: Dataset | str, labels: str, name: str, *, seed: int = 0) -> None:
@@ -250,6 +269,8 @@ def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
 
 
 def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    if not access.serves_review():
+        raise access.refusal("open the review")
     original = label_set(dataset, spec.source or "", draw)
     labels = read_checks(dataset).applied_to(original.labels)
     note = f"A reviewer changed {counted(int((labels != original.labels).sum()), 'label')}."
@@ -261,7 +282,8 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
 def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     clean, classes, source = clean_labels(dataset), len(dataset.classes), spec.source or spec
     true = clean.labels
-    if spec.kind != TWIN and source.rate and source.name not in dataset.annotators:
+    is_a_name = source.name in (*dataset.annotators, *saved.saved_names(dataset))
+    if spec.kind != TWIN and source.rate and not is_a_name:
         rate = _fraction(source.rate, "noise rate")
     else:
         matched = label_set(dataset, source, draw._replace(number=0))
@@ -284,8 +306,12 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     return flipped(dataset, spec.name, labels, rate)
 
 
+def _is_fraction(text: str) -> bool:
+    return bool(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)?", text)) and float(text) <= 1
+
+
 def _fraction(text: str, what: str) -> float:
-    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)?", text) or float(text) > 1:
+    if not _is_fraction(text):
         raise InputError(f"The {what} {quoted(text)} is not from 0 to 1. Write 20% as 0.2.")
     return float(text)
 
@@ -301,20 +327,20 @@ def _has_overlap_and_gold(dataset: Dataset) -> bool:
 _simulated = partial(Kind, build=_synthetic, has_source=True, simulated=True)
 KINDS = {
     "med": Kind("Majority vote", _majority, lambda dataset: len(dataset.annotators) > 1),
-    "best": Kind("A right vote, if any", partial(_by_gold, True), _has_overlap_and_gold),
-    "worst": Kind("A wrong vote, if any", partial(_by_gold, False), _has_overlap_and_gold),
-    "random": Kind("One vote at random", _random, _has_overlap),
-    "dawid-skene": Kind("Votes weighed by reliability", _dawid_skene, _has_overlap),
+    "best": Kind("Best-case vote", partial(_by_gold, True), _has_overlap_and_gold),
+    "worst": Kind("Worst-case vote", partial(_by_gold, False), _has_overlap_and_gold),
+    "random": Kind("Random vote", _random, _has_overlap),
+    "dawid-skene": Kind("Weighted vote", _dawid_skene, _has_overlap),
     "majority": Kind(
         "Majority vote", lambda dataset, _, draw: label_set(dataset, "med", draw), yields=True
     ),
     CONSENSUS: Kind("Votes, texts and checks together", _consensus, yields=True),
-    GOLD: Kind("The true labels", _gold),
+    GOLD: Kind("Gold", _gold),
     NAMED: Kind("An annotator or a group", _named, yields=True),
-    REVIEWED: Kind("With the reviewer's corrections", _reviewed, has_source=True),
-    TWIN: _simulated("Flip by NTM"),
-    "synth-idn": _simulated("Synth-IDN"),
-    "single-flip": _simulated("Single-flip"),
-    "uniform": _simulated("Uniform"),
+    REVIEWED: Kind("After review", _reviewed, has_source=True),
+    TWIN: _simulated("Synthetic twin"),
+    "synth-idn": _simulated("Text-dependent noise"),
+    "single-flip": _simulated("Single-flip noise"),
+    "uniform": _simulated("Uniform noise"),
 }
 SYNTHETIC = tuple(name for name, kind in KINDS.items() if kind.simulated)

@@ -12,7 +12,7 @@ from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import counted, listed, quoted
-from noisyag_core.workspace import storage
+from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
 
 
@@ -27,7 +27,14 @@ class Saved(NamedTuple):
 
 
 def _folders(dataset: Dataset | str) -> list[Path]:
-    return [each for each in storage.children(store.saved_labels_folder(dataset)) if each.is_dir()]
+    found = storage.children(store.saved_labels_folder(dataset))
+    return [each for each in found if each.is_dir() and access.serves_saved(each.name)]
+
+
+def withheld(dataset: str) -> list[str]:
+    """Those that a classroom does not serve."""
+    found = storage.children(store.saved_labels_folder(dataset))
+    return [each.name for each in found if not access.serves_saved(each.name)]
 
 
 def _check(folder: Path) -> None:

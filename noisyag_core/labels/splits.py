@@ -33,12 +33,18 @@ def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.nda
     )
 
 
-def default_trusted(candidates: np.ndarray, usable: np.ndarray, decided: int) -> int:
-    """All rows with gold where few have it. Otherwise 250, unless a reviewer has decided some."""
+def default_trusted(
+    candidates: np.ndarray, usable: np.ndarray, decided: int, top_up: bool = False
+) -> int:
+    """All rows with gold where few have it. Otherwise 250, unless a reviewer has decided some.
+
+    Args:
+        top_up: The rows judge a model, which a few cannot do. So gold makes up the 250.
+    """
     count = int(candidates.sum())
     if 2 * count <= usable.sum():
         return count
-    return 0 if decided else min(DEFAULT_TRUSTED, count // 2)
+    return 0 if decided and not top_up else max(0, min(DEFAULT_TRUSTED, count // 2) - decided)
 
 
 def draw_trusted(candidates: np.ndarray, count: int, seed: int, dataset: Dataset) -> np.ndarray:

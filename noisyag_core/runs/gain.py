@@ -4,7 +4,7 @@ import numpy as np
 
 from noisyag_core.labels.label_sets import reviewed_name, unreviewed_name
 from noisyag_core.runs.run import Run
-from noisyag_core.stats.inference import paired_gain
+from noisyag_core.stats.inference import Interval, paired_gain
 from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
 from noisyag_core.wording import counted, percent
 
@@ -33,15 +33,20 @@ def did_it_help(runs: list[Run], labels: str | None = None) -> str:
     return ""
 
 
+def gain_on_test(before: Run, after: Run) -> Interval:
+    """For two finished runs that have the same test items."""
+    tested = (run.predictions().query("split == 'test'") for run in (before, after))
+    old, new = ((rows["predicted"] == rows["gold"]).to_numpy() for rows in tested)
+    return paired_gain(old, new, Plan.load(after.job).test_weights)
+
+
 def _sentence(before: Run, after: Run, plan: Plan) -> str:
     if len(plan.test) < FEWEST_TO_SCORE:
         return (
             "There are too few test items to tell whether the review helped. Every second check to "
             f"measure becomes one, and {FEWEST_TO_SCORE} are needed."
         )
-    tested = (run.predictions().query("split == 'test'") for run in (before, after))
-    old, new = ((rows["predicted"] == rows["gold"]).to_numpy() for rows in tested)
-    gain = paired_gain(old, new, plan.test_weights)
+    gain = gain_on_test(before, after)
     assert gain.low is not None and gain.high is not None
     verdict = (
         "The review helped"
@@ -55,7 +60,7 @@ def _sentence(before: Run, after: Run, plan: Plan) -> str:
         how, caveat = "guided by the checks", " That includes what the method gains with no checks."
     return (
         f"{verdict}: {how}, {after.config.model} goes from {percent(before.result()['test'])} to "
-        f"{percent(after.result()['test'])} on {counted(len(new), 'test item')}, a change of "
+        f"{percent(after.result()['test'])} on {counted(len(plan.test), 'test item')}, a change of "
         f"{100 * gain.value:+.1f} points (95% interval {100 * gain.low:+.1f} to "
         f"{100 * gain.high:+.1f}).{caveat}"
     )

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs.settings import legend_names
+from noisyag_core.labels.names import phrase
+from noisyag_core.runs.settings import described, legend_names
 from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
 from noisyag_core.training.sets import ACCURACIES, SETS
-from noisyag_core.wording import percent, quoted
+from noisyag_core.wording import percent
 
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
@@ -65,7 +66,7 @@ class History:
 
     @property
     def finding(self) -> str:
-        name, scores = quoted(self.run.config.labels), self.scores
+        name, scores = phrase(self.run.config.labels), self.scores
         if len(self.points) < 2:
             return f"The run on {name} has no result yet."
         when = "" if self.final else " so far"
@@ -73,7 +74,8 @@ class History:
         against = "on the test set" if tested >= _PLENTY else f"on {tested:,} test items"
         if test is None or tested < FEWEST_TO_SCORE:
             test, against = scores["noisy_validation"], "against the noisy validation labels"
-        said = [f"Trained on {name}, the model scores {percent(test)} {against}{when}."]
+        model = described(self.run.config)
+        said = [f"Trained on {name}, {model} scores {percent(test)} {against}{when}."]
         if 0 < tested < FEWEST_TO_SCORE:
             said.append(f"There are too few test items to score it on: {tested}.")
         gold, mistake = scores["set5"], scores["set6"]
@@ -82,7 +84,7 @@ class History:
             said.append(
                 f"Where a validation label is wrong, it sides with "
                 f"{truth if gold >= mistake else 'the mistakes'} "
-                f"(Set5 {percent(gold, 0)}, Set6 {percent(mistake, 0)})."
+                f"(Set5, corrected: {percent(gold, 0)}; Set6, repeated: {percent(mistake, 0)})."
             )
         if (step := self.memorises_from) is not None:
             said.append(f"Memorisation begins near step {step:,}.")

@@ -156,7 +156,10 @@ def start_or_share(*drafts: Draft, again: bool = True) -> list[Run]:
         new = {key: each.create(visitor) for key, each in wanted.items() if key not in runs}
         for run in [*due, *new.values()]:
             queue.enqueue(run.job, urgent=not visitor)
-    return [(runs | new)[each.fingerprint] for each in drafts]
+    started = [(runs | new)[each.fingerprint] for each in drafts]
+    if visitor:
+        visitors.own_runs().update(run.id for run in started)
+    return started
 
 
 def retrain(data: str, labels: str, model: str) -> list[Run]:

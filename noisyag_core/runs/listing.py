@@ -6,16 +6,24 @@ from contextlib import suppress
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import GOLD, TWIN, parse, twin_name
+from noisyag_core.labels.label_sets import GOLD, TWIN, is_served, parse, twin_name
+from noisyag_core.runs import visitors
 from noisyag_core.runs.damaged import DamagedRun, check_files, check_records
 from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.runs.settings import PLAIN, changed
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.models.catalog import model_of
 from noisyag_core.training.record import cell_of
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import kinds, queue
 from noisyag_core.workspace.jobs.job import ACTIVE, Job, every_job, list_jobs
 from noisyag_core.workspace.storage import DamagedError
+
+HEADLINE_RULE = (
+    "A page opens on the plainest run on the sidebar's label set: no noise handling (or SENT, "
+    "on its page), the fewest changed settings, the strongest model and the lowest seed."
+)
 
 
 def _run_of(job: Job) -> Run:
@@ -27,14 +35,24 @@ def _run_of(job: Job) -> Run:
     return run
 
 
-def _is_shown(run: Run) -> bool:
-    """A classroom shows the finished runs of the versions that it serves, and its visitors' own."""
+def _is_served(run: Run) -> bool:
+    """A classroom keeps to the versions, the label sets and the review that it was given."""
     if not access.is_classroom():
         return True
-    public = run.record.visitor or run.status == "done"
+    record = run.record
     return (
-        public and store.is_stored(*run.record.trained_on) and store.is_default(run.record.address)
+        (record.visitor or run.status == "done")
+        and store.is_stored(*record.trained_on)
+        and store.is_default(record.address)
+        and is_served(record.data, run.config.labels)
+        and (access.serves_review() or not record.review)
     )
+
+
+def _is_shown(run: Run) -> bool:
+    """No visitor sees another's runs."""
+    anothers = run.record.visitor and access.is_classroom() and run.id not in visitors.own_runs()
+    return not anothers and _is_served(run)
 
 
 def load_run(run_id: str) -> Run:
@@ -69,6 +87,16 @@ def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> lis
         >>> noisyag.train("demo", "med", steps=20) == noisyag.list_runs("demo")[0]
         True
     """
+    return [run for run in _stored_runs(data, kind) if _is_shown(run)]
+
+
+def runs_to_draw(dataset: Dataset, kind: str | None = None) -> list[Run]:
+    """The runs behind a page or a report. The teacher's leave out those of the class."""
+    runs = list_runs(dataset, kind)
+    return runs if access.is_classroom() else [run for run in runs if not run.record.visitor]
+
+
+def _stored_runs(data: Dataset | str | None = None, kind: str | None = None) -> list[Run]:
     queue.wake()
     name, runs = None if data is None else store.name_of(data), []
     for job in list_jobs(PREFIX):
@@ -80,7 +108,7 @@ def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> lis
         runs = [run for run in runs if run.record.trained_on == version_id]
     elif name in store.list_datasets():
         runs = [run for run in runs if store.is_stored(*run.record.trained_on)]
-    return sorted(filter(_is_shown, runs), key=lambda run: -run.record.created)
+    return sorted(runs, key=lambda run: -run.record.created)
 
 
 def damaged_runs() -> list[DamagedRun]:
@@ -99,8 +127,9 @@ class Known:
 
     def __init__(self) -> None:
         self._runs = defaultdict(list)
-        for run in list_runs():
-            self._runs[run.record.trained_on, run.record.fingerprint].append(run)
+        for run in filter(_is_served, _stored_runs()):
+            if access.is_classroom() or not run.record.visitor:
+                self._runs[run.record.trained_on, run.record.fingerprint].append(run)
 
     def same_as(self, dataset: Dataset, fingerprint: str, weights: bool = False) -> Run | None:
         """The furthest such run. It has kept its weights if they are asked for."""
@@ -130,16 +159,23 @@ def with_twin(run: Run, runs: list[Run]) -> list[Run]:
     return [run, *twins[:1]]
 
 
-def latest_pair(runs: list[Run], labels: str) -> list[Run]:
-    """The newest run on these labels, or on any, with its synthetic twin if it has one."""
-    return with_twin(next((run for run in runs if run.config.labels == labels), runs[0]), runs)
+def headline_run(runs: list[Run], labels: str, method: str = PLAIN) -> Run:
+    """The run that a page opens on, by `HEADLINE_RULE`. No score has a part in the choice."""
 
+    def rank(run: Run) -> tuple[object, ...]:
+        config, status = run.config, run.status
+        return (
+            config.labels.casefold() != labels.casefold(),
+            status not in ("done", *ACTIVE),
+            config.method != method,
+            len(changed(config).keys() - {"seed"}),
+            status != "done",
+            -model_of(config.model).family.strength,
+            config.seed,
+            -run.record.created,
+        )
 
-def worth_replaying(runs: list[Run], labels: str) -> Run:
-    """The newest run, preferring one that is done, on these labels and with no noise handling."""
-    return max(
-        runs, key=lambda r: (r.config.labels == labels, r.status == "done", r.config.method == "wn")
-    )
+    return min(runs, key=rank)
 
 
 def alive(runs: list[Run]) -> list[Run]:
@@ -148,6 +184,5 @@ def alive(runs: list[Run]) -> list[Run]:
 
 
 def selecting_runs(dataset: Dataset) -> list[Run]:
-    """The runs that select rows in rounds, the newest first. Those of SENT itself lead."""
-    runs = [r for r in list_runs(dataset) if r.has_rounds]
-    return sorted(runs, key=lambda r: ("sent" not in r.config.method, not r.config.keep_weights))
+    """The runs that select rows in rounds, the newest first."""
+    return [run for run in runs_to_draw(dataset) if run.has_rounds]

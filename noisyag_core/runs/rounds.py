@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.names import phrase
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.plan import KEPT, all_gold
 from noisyag_core.training.sent.signals import SIGNALS
 from noisyag_core.training.sent.threshold import best_threshold, selection_scores, trade_off
-from noisyag_core.wording import percent, quoted
+from noisyag_core.wording import percent
 from noisyag_core.workspace import storage
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def chosen_texts(run: Run, dataset: Dataset, number: int) -> pd.DataFrame | None
 
 def finding(run: Run) -> str:
     summary, rounds = run.summary(), run.rounds()
-    task = quoted(run.config.labels) if run.config.kind == "train" else "a teacher's guesses"
+    task = phrase(run.config.labels) if run.config.kind == "train" else "a teacher's guesses"
     name = f"{run.config.method} on {task}"
     test = summary["test_accuracy"]
     scores = f" The model scores {percent(test)} on the test set." * (test is not None)

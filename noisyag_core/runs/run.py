@@ -14,6 +14,7 @@ import pandas as pd
 
 from noisyag_core.data import store
 from noisyag_core.errors import InputError
+from noisyag_core.labels import names
 from noisyag_core.results import Result
 from noisyag_core.runs import rounds
 from noisyag_core.runs.history import history_of
@@ -71,7 +72,9 @@ class Run(Result):
     @property
     def title(self) -> str:
         config = self.config
-        labels = config.labels if config.kind == "train" else f"{config.labelled or 'all'} labelled"
+        labels = f"{config.labelled or 'all'} labelled"
+        if config.kind == "train":
+            labels = names.title(config.labels)
         settings = [f"{k}={v}" for k, v in changed(config).items() if k != "labelled"]
         return " · ".join([labels, config.model, config.method, *settings])
 

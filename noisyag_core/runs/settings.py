@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from noisyag_core.labels.names import title
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.plan import Plan
 from noisyag_core.training.schedule import schedule_for
@@ -14,6 +15,7 @@ from noisyag_core.training.schedule import schedule_for
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
 
+PLAIN = "wn"
 _NAMED = ("labels", "model", "method")
 _UNSAID = {*_NAMED, "data", "kind", "keep_weights", "options", "label_seed"}
 
@@ -25,6 +27,13 @@ def changed(config: TrainConfig) -> dict[str, Any]:
 
 def assignments(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def described(config: TrainConfig) -> str:
+    """The model, the method and any unusual setting, as a finding names them."""
+    method = "no noise handling" if config.method == PLAIN else f"the method {config.method}"
+    settings = assignments(changed(config))
+    return f"{config.model} with {method}" + f" ({settings})" * bool(settings)
 
 
 def effective(run: Run) -> dict[str, Any]:
@@ -50,7 +59,7 @@ def legend_names(runs: Sequence[Run]) -> list[str]:
     """Each run by what sets it apart from the others, and by its id where nothing does."""
     if len(runs) == 1:
         return [runs[0].title]
-    settings = [effective(run) for run in runs]
+    settings = [effective(run) | {"labels": title(run.config.labels)} for run in runs]
     stated = [*dict.fromkeys(name for run in runs for name in changed(run.config))]
     stated += ["label_seed"] * any(run.config.label_seed is not None for run in runs)
     differing = [n for n in (*_NAMED, *stated) if len({each.get(n) for each in settings}) > 1]

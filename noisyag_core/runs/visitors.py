@@ -1,6 +1,8 @@
-"""The limits on the runs that a classroom's visitors start."""
+"""The runs that a classroom's visitors start: their limits, and whose each is."""
 
 import time
+from collections import defaultdict
+from collections.abc import Callable
 
 from noisyag_core.errors import InputError
 from noisyag_core.runs.run import PREFIX
@@ -16,6 +18,15 @@ SEEDS = range(10)
 """Those on a visitor's slider. They are few, so that they can be prepared and shared."""
 MOST_STEPS, MOST_WAITING, MOST_A_DAY = 20_000, 12, 200
 _FIXED = ("batch_size", "eval_every", "preset", "device")
+
+identify: Callable[[], str] = str
+"""Names the visitor who is asking. The dashboard sets it, and elsewhere there is only one."""
+_started: dict[str, set[str]] = defaultdict(set)
+
+
+def own_runs() -> set[str]:
+    """The ids of the runs that this visitor has started. Equal runs are one run with two owners."""
+    return _started[identify()]
 
 
 def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:

@@ -9,10 +9,11 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.names import phrase
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE, count_pairs
 from noisyag_core.stats.seeds import stream
-from noisyag_core.wording import percent, quoted
+from noisyag_core.wording import percent
 
 TEXTS = 10
 
@@ -23,6 +24,15 @@ class Exercise:
 
     given: LabelSet
     rows: np.ndarray
+    request = "Now choose a class for each text."
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.given.dataset.classes
+
+    @property
+    def hints(self) -> list[str]:
+        return [""] * len(self.rows)
 
     @property
     def texts(self) -> list[str]:
@@ -35,7 +45,7 @@ class Exercise:
     def counts(self, answers: np.ndarray) -> np.ndarray:
         return count_pairs(self.true, answers, len(self.given.dataset.classes))
 
-    def accuracy(self, answers: np.ndarray) -> float:
+    def score(self, answers: np.ndarray) -> float:
         return float((answers == self.true).mean())
 
     def table(self, answers: np.ndarray) -> pd.DataFrame:
@@ -46,10 +56,10 @@ class Exercise:
 
     def finding(self, answers: np.ndarray) -> str:
         truth = "the estimated class" if self.given.estimated else "gold"
-        theirs = self.accuracy(self.given.labels[self.rows])
+        theirs = self.score(self.given.labels[self.rows])
         return (
-            f"You matched {truth} on {percent(self.accuracy(answers), 0)} of the texts. On the "
-            f"same ones, {quoted(self.given.name)} matches it on {percent(theirs, 0)}."
+            f"You matched {truth} on {percent(self.score(answers), 0)} of the texts. On the "
+            f"same ones, {phrase(self.given.name)} matches it on {percent(theirs, 0)}."
         )
 
 

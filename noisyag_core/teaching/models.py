@@ -8,8 +8,9 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs import launch, listing
-from noisyag_core.runs.listing import Known, list_runs
+from noisyag_core.runs.listing import Known, runs_to_draw
 from noisyag_core.runs.run import Run
+from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
@@ -31,6 +32,17 @@ class Models:
     def runs(self) -> list[Run]:
         return [run for run in vars(self).values() if run]
 
+    def over_seeds(self, dataset: Dataset) -> dict[str, Cell]:
+        """Each of the four by its name, pooled over the seeds that all of them have finished."""
+        done = [run for run in runs_to_draw(dataset, "train") if run.status == "done"]
+        found = {
+            name: {r.config.seeds: r for r in [*done, run] if r.record.cell == run.record.cell}
+            for name, run in vars(self).items()
+            if run
+        }
+        seeds = sorted(set.intersection(*map(set, found.values())))
+        return {name: Cell([runs[each] for each in seeds]) for name, runs in found.items()}
+
 
 def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
     """The number of checked labels is stated, so that a review's decisions do not replace them."""
@@ -43,7 +55,7 @@ def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
 
 def models_for(dataset: Dataset, labels: str) -> Models:
     """Those of the strongest model that has them all. Otherwise the quickest's are started."""
-    known, names = Known(), {run.config.model for run in list_runs(dataset, "train")}
+    known, names = Known(), {run.config.model for run in runs_to_draw(dataset, "train")}
     for model in sorted(names, key=lambda name: (-catalog.model_of(name).family.strength, name)):
         with suppress(InputError):  # The last attempt, below, says why.
             found = [

@@ -135,6 +135,5 @@ def prepare(
             continue
         seeds = SEEDS[:1] if catalog.model_of(model).family.fine_tuned else SEEDS
         configs = [c.replace(seed=s) for s in seeds for c in models.configs(dataset, labels, model)]
-        # Backwards, because the pages open on the newest run.
-        work.do(f"Training {model}", partial(work.train, configs[::-1]))
+        work.do(f"Training {model}", partial(work.train, configs))
     return work

@@ -8,10 +8,12 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.labels.names import phrase
 from noisyag_core.runs.run import Run
+from noisyag_core.runs.settings import described
 from noisyag_core.training.plan import Plan
 from noisyag_core.training.sets import Sets
-from noisyag_core.wording import counted, percent, quoted
+from noisyag_core.wording import counted, percent
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import METRICS, REPLAY
 
@@ -71,13 +73,14 @@ class Replay:
         return self.items[moved].drop(columns="group").assign(predicted=is_, before=was)
 
     def finding(self, step: int) -> str:
-        name, moves = quoted(self.run.config.labels), self.moves(step)
+        name, moves = phrase(self.run.config.labels), self.moves(step)
         at = f"At step {self.steps[self.frame_at(step)]:,} on {name}"
+        model = described(self.run.config)
         seen, unseen = (moves[group].sum(0) for group in (WRONG_TRAINING, WRONG_VALIDATION))
         if not seen.any():
             return f"{at}, there is nothing to memorise: no training label is known to be wrong."
         share = percent(seen[LABEL] / seen.sum(), 0)
-        said = f"{at}, the model repeats {share} of the mistakes that it trains on"
+        said = f"{at}, {model} repeats {share} of the mistakes that it trains on"
         if unseen.any():
             said += f", and {percent(unseen[LABEL] / unseen.sum(), 0)} of those that it never sees"
         new = int(seen[LABEL] - moves[WRONG_TRAINING, LABEL, LABEL])

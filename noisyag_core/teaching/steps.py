@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,11 +12,15 @@ from noisyag_core.analysis.dependence import DependenceResult, analyse_dependenc
 from noisyag_core.analysis.noise import NoiseResult, analyse_noise
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.labels.names import phrase
+from noisyag_core.runs.gain import gain_on_test
 from noisyag_core.runs.history import history_of
-from noisyag_core.runs.run import Run
+from noisyag_core.runs.sweeps.compare import Cell
+from noisyag_core.runs.sweeps.verdicts import difference
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.teaching.exercise import Exercise, exercise
 from noisyag_core.teaching.models import Models, models_for
+from noisyag_core.teaching.spot_check import SpotCheck, spot_check
 from noisyag_core.wording import percent, quoted
 
 
@@ -25,6 +30,7 @@ class Material:
 
     dataset: Dataset
     labels: str
+    student_seed: int = 0
 
     @cached_property
     def annotators(self) -> AnnotatorsResult:
@@ -54,14 +60,26 @@ class Material:
     def models(self) -> Models:
         return models_for(self.dataset, self.noise.label_set.name)
 
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        return self.models.over_seeds(self.dataset)
+
+    @cached_property
+    def spot_check(self) -> SpotCheck:
+        return spot_check(self.noise, self.student_seed)
+
+
+Task: TypeAlias = Exercise | SpotCheck
+
 
 @dataclass(frozen=True)
 class Riddle:
-    """An `answer` of `None` depends on the student's own labels."""
+    """With a `task`, the answer and the finding come from the student's own work."""
 
     question: str
-    answer: float | None = None
+    answer: float = np.nan
     finding: str = ""
+    task: Task | None = None
 
 
 @dataclass(frozen=True)
@@ -110,13 +128,23 @@ def _agreement_with_gold(material: Material) -> Riddle:
 
 
 def _own_labels(material: Material) -> Riddle:
-    count = len(material.exercise.rows)
-    return Riddle(f"You are about to label {count} texts. What share will you get right?")
+    task = material.exercise
+    question = f"You are about to label {len(task.rows)} texts. What share will you get right?"
+    return Riddle(question, task=task)
+
+
+def _estimating(material: Material) -> Riddle:
+    task = material.spot_check
+    return Riddle(
+        f"You are about to check {len(task.texts)} labels of {phrase(material.labels)}, drawn at "
+        "random. What share will you find wrong?",
+        task=task,
+    )
 
 
 def _rate(material: Material) -> Riddle:
-    noise, name = material.noise, quoted(material.labels)
-    return Riddle(f"What share of the labels in {name} is wrong?", noise.rate, noise.finding)
+    noise, name = material.noise, phrase(material.labels)
+    return Riddle(f"What share of the labels in {name} is wrong?", noise.rate or 0.0, noise.finding)
 
 
 def _shape(material: Material) -> Riddle:
@@ -151,30 +179,45 @@ def _topics(material: Material) -> Riddle:
     )
 
 
-def _test(run: Run) -> float:
-    if (accuracy := run.result()["test"]) is None:
+def _test(cell: Cell) -> float:
+    if not len(cell.scores):
         raise InputError(
             "This step needs a test file, or 500 items with gold. The data has neither."
         )
-    return accuracy
+    return cell.scores.mean()
 
 
-def _compared(first: float, second: float) -> str:
-    points = round(100 * first, 1) - round(100 * second, 1)
-    side = "above" if points > 0 else "below"
-    return f"{abs(points):.1f} points {side}" if points else "level with"
+def _compared(first: Cell, second: Cell, other: str) -> str:
+    """The gap with its interval: over the seeds, or for one seed over the test items."""
+    gap = difference(first, second)
+    (low, high), over = gap.interval or (0, 0), f"{gap.seeds} seeds"
+    if gap.interval is None:
+        by_item = gain_on_test(second.runs[0], first.runs[0])
+        low, high, over = by_item.low or 0, by_item.high or 0, "the test items of one seed"
+    points = round(100 * _test(first), 1) - round(100 * _test(second), 1)
+    side = f"{abs(points):.1f} points {'above' if points > 0 else 'below'}"
+    meaning = "That is more than luck explains."
+    if low <= 0 <= high:
+        meaning = (
+            "The interval holds zero, so this is within the noise: luck alone could make such a "
+            "gap, and it shows neither model to be better."
+        )
+    return (
+        f"{side if points else 'level with'} {other} (95% interval {100 * low:+.1f} to "
+        f"{100 * high:+.1f}, over {over}). {meaning}"
+    )
 
 
 def _harm(material: Material) -> Riddle:
-    models, name = material.models, quoted(material.labels)
-    given, twin = _test(models.given), _test(models.twin)
-    clean = f" With gold, it scores {percent(_test(models.clean))}." if models.clean else ""
+    cells, name = material.cells, phrase(material.labels)
+    given, twin = cells["given"], cells["twin"]
+    clean = f" With gold, it scores {percent(_test(cells['clean']))}." if "clean" in cells else ""
+    score, gap = _test(given), _compared(given, twin, "the twin's model")
     return Riddle(
-        f"Trained on the synthetic twin, {models.given.config.model} scores {percent(twin)} on "
-        f"clean test texts.{clean} What does it score when trained on {name}?",
-        given,
-        f"Trained on {name}, it scores {percent(given)}, which is {_compared(given, twin)} the "
-        "twin's model. That is one seed: the Compare page has the spread.",
+        f"Trained on the synthetic twin, {given.model} scores {percent(_test(twin))} on clean test "
+        f"texts.{clean} What does it score when trained on {name}?",
+        score,
+        f"Trained on {name}, it scores {percent(score)}, which is {gap}",
     )
 
 
@@ -185,7 +228,7 @@ def _memory(material: Material) -> Riddle:
     return Riddle(
         "Take wrongly labelled texts that the model has never seen. The twin's model gives "
         f"{percent(twin, 0)} of them that same wrong label. What share does the model trained on "
-        f"{quoted(material.labels)} give it?",
+        f"{phrase(material.labels)} give it?",
         given,
         f"It makes {percent(given, 0)} of those mistakes by itself, against the twin's "
         f"{percent(twin, 0)}.",
@@ -193,9 +236,9 @@ def _memory(material: Material) -> Riddle:
 
 
 def _checking(material: Material) -> Riddle:
-    models = material.models
-    given, guided = _test(models.given), _test(models.guided)
-    checked = models.guided.record.gold_used
+    cells = material.cells
+    given, guided = _test(cells["given"]), _test(cells["guided"])
+    checked = cells["guided"].gold_used
     if checked == "none":
         raise InputError("This step needs some items with gold, and the dataset has none.")
     return Riddle(
@@ -203,7 +246,7 @@ def _checking(material: Material) -> Riddle:
         "learns from those where the others go wrong. What does it score?",
         guided,
         f"With {checked} checked, it scores {percent(guided)}, which is "
-        f"{_compared(guided, given)} the plain model.",
+        + _compared(cells["guided"], cells["given"], "the plain model"),
     )
 
 
@@ -226,15 +269,15 @@ STEPS = (
         "rate", "From votes to labels", 4, "noise", _rate,
         "Training takes one label for each text, usually the majority's. A vote cancels the "
         "mistakes that people make separately, but not those that they share.",
-        "Best takes a right label wherever anyone gave one, so no way of choosing among the votes "
-        "can beat it. Med is the majority, and Worst takes any wrong label.",
+        "The best case takes a right label wherever anyone gave one, so no way of choosing among "
+        "the votes can beat it. The worst case takes any wrong label.",
     ),
     Step(
         "shape", "Noise made by a program", 5, "noise", _shape,
         "Most research on noisy labels flips clean ones at random. Does that look like what "
         "people do?",
-        "Move the slider. No rate makes uniform or single-flip noise lopsided. Only ntm copies the "
-        "given matrix, so we call it the synthetic twin.",
+        "Move the slider. No rate makes uniform or single-flip noise lopsided. Only one kind "
+        "copies the given matrix, so we call it the synthetic twin.",
     ),
     Step(
         "topics", "Mistakes have topics", 6, "dependence", _topics,
@@ -255,16 +298,23 @@ STEPS = (
         "memory", "Memorised, or learned?", 7, "replay", _memory,
         "A model can repeat a wrong label because it has memorised that one text, or because it "
         "has learned the rule behind the mistake. Unseen texts tell which.",
-        "Play the run. Set3 can grow by memory alone, but Set6 only by learning. Where Set6 is "
-        "high from the start, stopping early cannot help.",
+        "Play the run. Set3, the mistakes that it has seen, can grow by memory alone. Set6, those "
+        "that it has not, grows only by learning. If that starts high, stopping early cannot help.",
         trains=True,
     ),
     Step(
         "checking", "A few checked labels help", 5, "compare", _checking,
         "From the noisy labels alone, a consistent mistake looks like the truth. It takes "
         "knowledge from outside to tell them apart. How much?",
-        "A mistake that follows a topic is also easy to mend: one checked text speaks for its "
-        "neighbours. Before you buy more labels, check a few.",
+        "Where mistakes follow a topic, one checked text can speak for its neighbours. A small "
+        "gain takes many test items and seeds to show, so read the interval before the bars.",
         trains=True,
+    ),
+    Step(
+        "estimating", "How wrong are your labels?", 7, "review", _estimating,
+        "A project of your own has no gold to count its mistakes against. But you can check a few "
+        "labels, if you draw them at random and not because they look odd.",
+        "Your neighbour drew other texts, so compare your estimates. To halve an interval takes "
+        "four times the checks. A rate without its interval says little.",
     ),
 )  # fmt: skip

@@ -107,7 +107,7 @@ def _split(config: TrainConfig, material: Material, needs: str) -> _Rows:
     count, decided = config.trusted, splits.no_rows()
     if count is None and (as_dev or needs == "rows" or config.select_on == "trusted"):
         decided = np.flatnonzero(usable & ~validation & (review.decided != NONE))
-        count = splits.default_trusted(candidates, usable, len(decided))
+        count = splits.default_trusted(candidates, usable, len(decided), needs != "rows")
     trusted = np.union1d(splits.draw_trusted(candidates, count or 0, config.seed, dataset), decided)
     if not validation.any():
         validation = splits.draw_validation(groups, usable, trusted, config.seed, dataset)

@@ -6,7 +6,7 @@ from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotator
 from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import headline_run, runs_to_draw
 from noisyag_core.wording import figure, percent, spanned
 
 
@@ -38,9 +38,9 @@ class Overview:
 
     @property
     def training_finding(self) -> str:
-        for run in list_runs(self.dataset, "train"):
-            if run.config.labels == self.noise.label_set.name and run.status == "done":
-                return run.finding
+        labels, runs = self.noise.label_set.name, runs_to_draw(self.dataset, "train")
+        if done := [run for run in runs if run.config.labels == labels and run.status == "done"]:
+            return headline_run(done, labels).finding
         return (
             "No model has been trained on these labels yet. See whether one learns the truth or "
             "the mistakes."

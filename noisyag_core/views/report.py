@@ -25,12 +25,12 @@ from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.label_sets import default_label_set
 from noisyag_core.runs import history, listing
 from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.sweeps import compare, tables
-from noisyag_core.views.charts import annotators, dependence, noise, review, training
+from noisyag_core.views.charts import annotators, dependence, noise, review, style, training
 from noisyag_core.views.charts.heatmaps import most_confused
-from noisyag_core.views.charts.style import SAVING
 from noisyag_core.views.overview import Overview, overview
+from noisyag_core.views.subject import Subject
 from noisyag_core.wording import figure
 
 Part: TypeAlias = str | list[str] | pd.DataFrame | go.Figure
@@ -70,18 +70,20 @@ def build_report(
         "Runs": _runs,
         "To repeat this": _provenance,
     }
-    body = []
+    body, subject = [], Subject(dataset.name, found.noise.label_set.name, dataset.simulated)
     for heading, section in sections.items():
         body.append(f"<h2>{heading}</h2>")
         try:
             for part in section(found, features, seed):
+                if isinstance(part, go.Figure):
+                    style.captioned(part, subject.caption, subject.file(heading))
                 body.append(_html(part, len(body)))
         except InputError as error:
             body.append(_html([str(error)], 0))
     title = f"Label noise in {dataset.name}" + " (simulated data)" * dataset.simulated
     page = Template((files(__package__) / "report.html").read_text(encoding="utf-8"))
     return page.substitute(
-        title=html.escape(title), plotly=f"{get_plotlyjs()}\n{SAVING}", body="\n".join(body)
+        title=html.escape(title), plotly=f"{get_plotlyjs()}\n{style.SAVING}", body="\n".join(body)
     )
 
 
@@ -93,7 +95,10 @@ def _html(part: Part, number: int) -> str:
     if isinstance(part, pd.DataFrame):
         lines = [_row(part.columns, "th"), *(_row(r, "td") for r in part.itertuples(index=False))]
         return f'<div class="table"><table>{"".join(lines)}</table></div>'
-    options = {"config": {"displaylogo": False}, "div_id": f"chart-{number}"}
+    options = {
+        "config": {"displaylogo": False, "modeBarButtonsToRemove": ["toImage"]},
+        "div_id": f"chart-{number}",
+    }
     return part.to_html(full_html=False, include_plotlyjs=False, **options)
 
 
@@ -118,7 +123,7 @@ def _review(found: Overview, features: str, seed: int) -> Iterator[Part]:
         if history["low"].notna().any():
             yield review.narrowing(history)
         yield review.errors_found(history)
-    if gain := did_it_help(list_runs(found.dataset, "train"), found.noise.label_set.name):
+    if gain := did_it_help(runs_to_draw(found.dataset, "train"), found.noise.label_set.name):
         yield gain
 
 
@@ -151,13 +156,13 @@ def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
     result = analyse_dependence(
         found.dataset, found.noise.label_set.name, features=features, seed=seed
     )
-    yield result.finding
+    yield from result.findings
     yield list(result.notes)
     if codes := result.strongest(4):
         yield dependence.cluster_vectors(result, codes)
         yield result.against_each_kind
         placed = map_of(result, features)
-        yield dependence.item_map(placed, found.dataset.classes, dependence.COLOURINGS[2], "")
+        yield dependence.item_map(placed, found.dataset.classes, dependence.COLOURINGS[2])
         yield [f"{placed.projection} of {len(placed.points):,} items, by their neighbours' noise."]
 
 
@@ -169,12 +174,13 @@ def _suspects(found: Overview, features: str, seed: int) -> Iterator[Part]:
 
 
 def _runs(found: Overview, features: str, seed: int) -> Iterator[Part]:
-    runs = [run for run in list_runs(found.dataset) if run.status == "done"]
+    runs = [run for run in runs_to_draw(found.dataset) if run.status == "done"]
     if not runs:
         yield ["No run on this dataset has finished."]
         return
     if cells := compare.finished_cells(found.dataset):
-        pair = listing.latest_pair([c.runs[0] for c in cells], found.noise.label_set.name)
+        firsts = [cell.runs[0] for cell in cells]
+        pair = listing.with_twin(listing.headline_run(firsts, found.noise.label_set.name), firsts)
         histories, table = (
             [history.history_of(run) for run in pair],
             tables.table_of(found.dataset, cells),

@@ -14,11 +14,16 @@ from noisyag_core.errors import InputError
 
 VARIABLE = "NOISYAG_CLASSROOM"
 """Holds the served datasets, as `NAME` or `NAME@2`. Only the server has it, and never a worker."""
+_LABELS = "NOISYAG_CLASSROOM_LABELS"
+"""Holds the saved label sets that are served, and whether the review is."""
 _starting_a_job = ContextVar("starting_a_job", default=False)
 
 
-def environment(datasets: Iterable[str]) -> dict[str, str]:
-    return {VARIABLE: json.dumps([*dict.fromkeys(datasets)])}
+def environment(
+    datasets: Iterable[str], saved: Iterable[str] = (), review: bool = False
+) -> dict[str, str]:
+    labels = {"saved": [*saved], "review": review}
+    return {VARIABLE: json.dumps([*dict.fromkeys(datasets)]), _LABELS: json.dumps(labels)}
 
 
 def is_classroom() -> bool:
@@ -32,6 +37,15 @@ def refusal(action: str) -> InputError:
 def readable(datasets: list[str]) -> list[str]:
     """The first door: those of the datasets that may be shown."""
     return [name for name in _served() if name in datasets] if is_classroom() else datasets
+
+
+def serves_saved(name: str) -> bool:
+    """The teacher's own work on a served dataset is served only if it was named."""
+    return not is_classroom() or name in json.loads(os.environ.get(_LABELS, "{}")).get("saved", [])
+
+
+def serves_review() -> bool:
+    return not is_classroom() or json.loads(os.environ.get(_LABELS, "{}")).get("review", False)
 
 
 def served_version(name: str) -> int | None:

@@ -11,7 +11,7 @@ import pandas as pd
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
 from noisyag_core.runs.history import history_of
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.settings import assignments, changed
 from noisyag_core.runs.sweeps.paper import label_order
@@ -133,7 +133,7 @@ def finished_cells(dataset: Dataset) -> list[Cell]:
 
     What a sweep tuned is one cell, so that the test scores of the other candidates stay unseen.
     """
-    runs, sweeps = list_runs(dataset, "train"), started_sweeps()
+    runs, sweeps = runs_to_draw(dataset, "train"), started_sweeps()
     tuned: dict[tuple[str, str], Cell] = {}
     for sweep in sweeps:
         for contest in contests(trial for trial in sweep.trials(runs) if trial.values):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from noisyag_core.labels.label_sets import KINDS, parse
+from noisyag_core.labels.label_sets import parse
 from noisyag_core.runs.settings import assignments
 from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.runs.sweeps.layout import Table
@@ -15,6 +15,7 @@ _MODELS = {"tfidf": "TF-IDF", "mlp": "MLP", "minilm": "MiniLM", "mpnet": "MPNet"
 _MODELS |= {"roberta": "RoBERTa", "deberta": "DeBERTa", "bart": "BART", "xlnet": "XLNet"}
 _LABELS = {"gold": "Clean", "med": "Majority", "best": "Best", "worst": "Worst", "ntm": "NTM"}
 _LABELS |= {"dawid-skene": "Dawid-Skene", "consensus": "Consensus", "reviewed": "Reviewed"}
+_LABELS |= {"synth-idn": "Synth-IDN", "single-flip": "Single-flip", "uniform": "Uniform"}
 
 
 def _model(name: str) -> str:
@@ -34,7 +35,7 @@ def _labels(name: str, names: Mapping[str, str]) -> str:
     spec = parse(name)
     if name in names or not spec.source or spec.deviation != parse("synth-idn:0").deviation:
         return names.get(name) or _LABELS.get(name, name)
-    return f"{_LABELS.get(spec.kind, KINDS[spec.kind].title)} ({_labels(spec.source.name, names)})"
+    return f"{_LABELS[spec.kind]} ({_labels(spec.source.name, names)})"
 
 
 def manuscript_table(cells: list[Cell], names: Mapping[str, str]) -> Table:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from noisyag_core.labels.names import phrase
 from noisyag_core.runs.sweeps.compare import Cell, label_position
-from noisyag_core.wording import counted, listed, percent, quoted
+from noisyag_core.wording import counted, listed, percent
 
 NO_TEST_SET = "Add a test file on Data, or check labels on Review, which sets test items aside."
 _ROUNDING = 1e-12
@@ -81,7 +82,7 @@ def finding(cells: list[Cell], labels: str) -> list[str]:
     """A sentence on the methods without gold, and one on those with it. They are never mixed."""
     if not any(len(cell.scores) for cell in cells):
         return [f"There is no test set, so these runs cannot be ranked. {NO_TEST_SET}"]
-    openings = f"On {quoted(labels)}, without gold,", f"On {quoted(labels)}, with help from gold,"
+    openings = f"On {phrase(labels)}, without gold,", f"On {phrase(labels)}, with help from gold,"
     said = [
         f"{opening} {_verdict(rivals)}."
         for opening, rivals in zip(openings, _ranked(cells, labels), strict=True)
@@ -89,7 +90,7 @@ def finding(cells: list[Cell], labels: str) -> list[str]:
     ]
     others = sorted({cell.labels for cell in cells if len(cell.scores)}, key=label_position)
     return said or [
-        f"No finished run on {quoted(labels)} has a test accuracy. The table has {listed(others)}."
+        f"No finished run on {phrase(labels)} has a test accuracy. The table has {listed(others)}."
     ]
 
 

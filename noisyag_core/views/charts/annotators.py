@@ -35,9 +35,8 @@ def confusion_panel(result: AnnotatorsResult, number: int, shown: list[int]) -> 
 def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> go.Figure:
     panels = [confusion_panel(result, number, shown) for number in chosen]
     names = [result.dataset.classes[code] for code in shown]
-    return heatmaps(
-        panels, names, names, ("Estimated class" if result.estimated else "Gold", "Label")
-    )
+    rows = "Estimated class" if result.estimated else "Gold"
+    return style.about(heatmaps(panels, names, names, (rows, "Label")), result.coverage)
 
 
 def precision_and_recall(
@@ -53,7 +52,7 @@ def precision_and_recall(
         Panel("Recall", "Of the items of a class, how many get it", result.scores.recall[cut]),
     ]
     rows, columns = [dataset.annotators[n] for n in chosen], [dataset.classes[c] for c in shown]
-    return heatmaps(panels, rows, columns, ("", ""), across=2)
+    return style.about(heatmaps(panels, rows, columns, ("", ""), across=2), result.coverage)
 
 
 def _mark(is_model: bool, annotators: int) -> dict[str, object]:

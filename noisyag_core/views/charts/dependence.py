@@ -1,13 +1,17 @@
 """The charts of the Dependence page."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.text_map import Map
+from noisyag_core.labels import names
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, Panel, heatmaps
+from noisyag_core.wording import listed, quoted
 
 COLOURINGS = ("Class", "Cluster", "Neighbourhood noise")
 
@@ -18,21 +22,33 @@ def label_columns(result: DependenceResult, codes: list[int]) -> list[int]:
     return sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
 
 
-def cluster_vectors(result: DependenceResult, codes: list[int], across: int = 4) -> go.Figure:
+def cluster_vectors(result: DependenceResult, codes: list[int]) -> go.Figure:
     """Two panels for each class: the tested labels, then the synthetic ones."""
     classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
     sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
     panels = [
-        Panel(classes[code], name[:30], row_shares(tables[code])[:, shown], tables[code][:, shown])
+        Panel(
+            classes[code],
+            names.title(name)[:40],
+            row_shares(tables[code])[:, shown],
+            tables[code][:, shown],
+            rows=result.cluster_names(code),
+        )
         for code in codes
         for name, tables in sources
     ]
-    rows = [f"Cluster {number + 1}" for number in range(result.tables.shape[1])]
-    return heatmaps(panels, rows, [classes[code] for code in shown], ("", "Label"), across)
+    figure = heatmaps(panels, panels[0].rows, [classes[c] for c in shown], ("", "Label"), across=2)
+    return style.about(figure, f"{listed(classes[code] for code in codes)}. {result.coverage}")
 
 
-def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -> go.Figure:
-    """Clusters are numbered within a class, so only those of the class in `focus` are coloured."""
+def item_map(
+    found: Map,
+    classes: tuple[str, ...],
+    colouring: str,
+    focus: str = "",
+    clusters: Sequence[str] = (),
+) -> go.Figure:
+    """Clusters are found within a class, so only the named `clusters` of `focus` are coloured."""
     points = found.points
     hover = [
         f"<b>{style.text(true)}</b>, labelled {style.text(label)}<br>{style.paragraph(text)}"
@@ -54,7 +70,7 @@ def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -
             "marker": {"size": 5, "opacity": 0.8, **marker},
             "hoverinfo": "text",
         }
-        return {"type": "scatter", "name": style.text(name, 24), **place, **look}
+        return {"type": "scatter", "name": style.text(name, 30), **place, **look}
 
     if colouring == "Class":
         largest = points["class"].value_counts().index[:MOST_CLASSES]
@@ -67,7 +83,7 @@ def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -
     elif colouring == "Cluster":
         rest = (points["class"] != focus) | (points["cluster"] == 0)
         traces = [
-            dots(~rest & (points["cluster"] == n), f"Cluster {n}", color=style.colour(n - 1))
+            dots(~rest & (points["cluster"] == n), clusters[n - 1], color=style.colour(n - 1))
             for n in sorted(points["cluster"][~rest].unique())
         ]
     else:
@@ -85,4 +101,7 @@ def item_map(found: Map, classes: tuple[str, ...], colouring: str, focus: str) -
         "showlegend": colouring != COLOURINGS[2],
         "legend": {**style.LEGEND, "itemsizing": "constant"},
     }
-    return style.figure(traces, 480, xaxis=hidden, yaxis=hidden, **legend)
+    figure = style.figure(traces, 480, xaxis=hidden, yaxis=hidden, **legend)
+    of_class = f" of {quoted(focus)}" * (colouring == "Cluster")
+    about = f"{found.projection} of {len(points):,} items, coloured by {colouring.lower()}"
+    return style.about(figure, about + of_class)

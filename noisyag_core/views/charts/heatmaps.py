@@ -9,19 +9,27 @@ import plotly.graph_objects as go
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import Grid
 from noisyag_core.wording import spanned
 
 MOST_CLASSES = 10
 
 
 class Panel(NamedTuple):
-    """`counts`, if given, are the items behind each of the `shares`, which may have `intervals`."""
+    """`counts`, if given, are the items behind each of the `shares`, which may have `intervals`.
+
+    Attributes:
+        aid: A label set's short string, under its title.
+        rows: The names of its rows, where the panels do not share them.
+    """
 
     title: str
     subtitle: str
     shares: np.ndarray
     counts: np.ndarray | None = None
     intervals: np.ndarray | None = None
+    aid: str = ""
+    rows: Sequence[str] = ()
 
 
 def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
@@ -52,25 +60,32 @@ def heatmaps(
     room = 130 // (len(columns) * across)
     slanted = room < min(13, max(map(len, columns)))
     cell = 40 if len(rows) <= 5 else 28
-    grid = style.Grid(len(panels), across, cell * len(rows), 130 if slanted else 85, 0.025)
-    traces = []
-    for index, panel in enumerate(panels):
-        first, last_row = index % across == 0, index // across == grid.rows - 1
-        x = {**style.named_axis(columns, max(13, room)), "tickangle": -35 if slanted else 0}
-        x |= {"tickfont": {"size": 11}, "title": {"text": axes[1] * last_row, "standoff": 6}}
-        y = {
-            **style.named_axis(rows, 22),
-            "showticklabels": first,
-            "title": {"text": axes[0] * first},
-        }
-        x["range"], y["range"] = [-0.5, len(columns) - 0.5], [len(rows) - 0.5, -0.5]
-        title = f"<b>{style.text(panel.title, 100 // across)}</b><br>{style.text(panel.subtitle)}"
-        traces += _cells(index, panel, rows, columns, grid.panel(index, title, x, y), cell)
-    margin = {"l": 8, "r": 8, "t": 46, "b": 100 if slanted else 60}
-    height = grid.height + margin["t"] + margin["b"]
-    return style.figure(
-        traces, height, **grid.layout, margin=margin, showlegend=False, hoverdistance=30
+    names = [panel.rows or rows for panel in panels]
+    longest = min(28, max(len(name) for each in names for name in each))
+    top = 62 if any(panel.aid for panel in panels) else 46
+    grid = Grid(
+        len(panels),
+        across,
+        cell * len(rows),
+        top + (84 if slanted else 39),
+        0.025,
+        narrowest=max(200, 34 * len(columns)),
+        labels=7 * longest + 30 * bool(axes[0]),
+        x_title=axes[1],
+        y_title=axes[0],
+        shares_y=True,
     )
+    x = style.named_axis(columns, max(13, room)) | {"range": [-0.5, len(columns) - 0.5]}
+    x |= {"tickangle": -35 if slanted else 0, "tickfont": {"size": 11}}
+    traces, framed = [], []
+    for index, (panel, own) in enumerate(zip(panels, names, strict=True)):
+        y = style.named_axis(own, longest) | {"range": [len(rows) - 0.5, -0.5]}
+        aid = f'<span style="font-size:11px">{style.text(panel.aid, 30)}</span><br>'
+        title = f"<b>{style.text(panel.title, 28)}</b><br>{aid * bool(panel.aid)}"
+        framed.append((title + style.text(panel.subtitle), x, y))
+        traces += _cells(index, panel, own, columns, grid.axes(index), cell)
+    margin = {"l": 8, "r": 8, "t": top, "b": 100 if slanted else 60}
+    return grid.figure(traces, framed, margin, showlegend=False, hoverdistance=30)
 
 
 def _within(interval: Interval | None) -> str:
@@ -85,7 +100,7 @@ def _cells(
     axes: dict[str, str],
     size: int,
 ) -> list[dict[str, object]]:
-    """The colours, and over them a mark for each cell: Plotly selects points but not cells."""
+    """The cells, and over each a bare mark: Plotly selects only points, and fades their text."""
     ys, xs = (axis.ravel().tolist() for axis in np.indices(panel.shares.shape))
     values = panel.shares.ravel().tolist()
     printed = ["–" if np.isnan(value) else f"{value:.0%}" for value in values]
@@ -96,10 +111,6 @@ def _cells(
         for y, x, v in zip(ys, xs, values, strict=True)
     ]
     colours = {"colorscale": style.SHARES, "zmin": 0, "zmax": 1, "showscale": False}
-    ink = [
-        "#FFFFFF" if value > 0.55 else style.GREY if np.isnan(value) else "#1A1A1A"
-        for value in values
-    ]
     return [
         {
             "type": "heatmap",
@@ -109,19 +120,19 @@ def _cells(
             "xgap": 2,
             "ygap": 2,
             "hoverinfo": "skip",
+            "text": printed,
+            "texttemplate": "%{text}",
+            "textfont": {"size": 12},
         }
         | colours
         | axes,
         {
             "type": "scatter",
-            "mode": "markers+text",
+            "mode": "markers",
             "x": xs,
             "y": ys,
-            "text": printed,
-            "textfont": {"color": ink, "size": 12},
             "marker": {"symbol": "square", "size": size - 4, "color": "rgba(0,0,0,0)"},
-            "selected": {"marker": {"color": "rgba(230,159,0,0.75)"}},
-            "unselected": {"textfont": {"color": None}},
+            "selected": {"marker": {"color": "rgba(230,159,0,0.45)"}},
             "hovertext": hover,
             "hoverinfo": "text",
             "hoverlabel": {"bgcolor": "#FFFFFF", "font": {"color": "#1A1A1A"}},

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import plotly.graph_objects as go
 
-from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.analysis.noise import NoiseResult, coverage
+from noisyag_core.labels.names import kind_title
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.heatmaps import heatmaps, of_counts
@@ -18,17 +19,15 @@ def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) 
     panels = []
     for result in results:
         labels = result.label_set
-        panel = of_counts(labels.name, _subtitle(result), result.counts, shown)
-        panels.append(panel._replace(intervals=_among(result.cell_intervals, shown)))
+        title = kind_title(labels.name)
+        panel = of_counts(title, _subtitle(result), result.counts, shown)
+        aid = labels.name * (title != labels.name)
+        panels.append(panel._replace(intervals=_among(result.cell_intervals, shown), aid=aid))
     first = results[0].label_set
     names = [first.dataset.classes[code] for code in shown]
-    return heatmaps(
-        panels,
-        names,
-        names,
-        ("Estimated class" if results[0].estimated else "Gold", "Label"),
-        across,
-    )
+    rows = "Estimated class" if results[0].estimated else "Gold"
+    figure = heatmaps(panels, names, names, (rows, "Label"), across)
+    return style.about(figure, coverage(results))
 
 
 def _subtitle(result: NoiseResult) -> str:
@@ -60,6 +59,7 @@ def class_sizes(result: NoiseResult) -> go.Figure:
         "orientation": "h",
         "customdata": [[code] for code in table.index],
         "hovertemplate": "%{x:,} items<extra></extra>",
+        "unselected": {"marker": {"opacity": 0.6}, "textfont": {"color": style.GREY}},
     }
     colours = [style.colour(code) for code in table.index]
     right = table["items"] - table["wrong"] if scored else table["labels"]

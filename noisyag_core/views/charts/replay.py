@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.teaching.replay import GOLD, GROUPS, SET_OF, STATES, Replay
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import Grid
 
 MOST_DOTS = 150
 _INK = np.array([style.BLUE, style.RED, style.GREY])
@@ -16,21 +17,25 @@ _INK = np.array([style.BLUE, style.RED, style.GREY])
 
 def flow(replays: Sequence[Replay], step: int) -> go.Figure:
     """A panel for each run. A click gives `customdata` of (run, group, state)."""
-    grid, traces, shapes = style.Grid(len(replays), len(replays), 440, 0, 0.11), [], []
+    grid = Grid(len(replays), len(replays), 440, 85, 0.11, 440, x_title="The model predicts")
+    traces, panels, shapes, figures = [], [], [], []
     for index, replay in enumerate(replays):
-        x = style.named_axis(STATES, 30) | {"title": {"text": "The model predicts", "standoff": 4}}
+        x = style.named_axis(STATES, 30)
         x |= {"type": "linear", "range": [-0.5, 2.5], "zeroline": False, "tickangle": 0}
         y = style.named_axis(GROUPS) | {"type": "linear", "range": [3.5, -0.5], "zeroline": False}
         y["ticktext"] = [
             f"{name.replace(', ', ',<br>')}<br><b>{size:,} items</b>"
             for name, size in zip(GROUPS, replay.sizes, strict=True)
         ]
-        axes = grid.panel(index, f"<b>{style.text(replay.run.title, 60)}</b>", x, y)
-        traces += [trace | axes for trace in (*_dots(replay, step), _counts(replay, step, index))]
-        shapes += [box | {"xref": axes["xaxis"], "yref": axes["yaxis"]} for box in _boxes()]
+        panels.append((f"<b>{style.text(replay.run.title, 44)}</b>", x, y))
+        axes, (marks, texts) = grid.axes(index), _counts(replay, step, index)
+        within = {"xref": axes["xaxis"], "yref": axes["yaxis"]}
+        traces += [trace | axes for trace in (*_dots(replay, step), marks)]
+        shapes += [box | within for box in _boxes()]
+        figures += [text | within for text in texts]
     margin = {"l": 95, "r": 8, "t": 28, "b": 55}
-    layout = {"margin": margin, "showlegend": False, "shapes": shapes, "hoverdistance": 70}
-    return style.figure(traces, grid.height + 83, **grid.layout, **layout)
+    layout = {"showlegend": False, "shapes": shapes, "annotations": figures, "hoverdistance": 70}
+    return style.about(grid.figure(traces, panels, margin, **layout), f"step {step:,}")
 
 
 def _cells() -> list[tuple[int, int, float, float]]:
@@ -78,27 +83,26 @@ def _dots(replay: Replay, step: int) -> list[dict[str, Any]]:
     return traces
 
 
-def _counts(replay: Replay, step: int, index: int) -> dict[str, Any]:
+def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """A mark to click in each box, and its figures apart: a click fades the text of marks."""
     moves, cells, texts, hovers = replay.moves(step), _cells(), [], []
-    for group, state, _, _ in cells:
+    for group, state, x, _ in cells:
         came, followed = moves[group, :, state], moves[group].sum()
         name = f"<b>Set{SET_OF[group, state]}</b> " if (group, state) in SET_OF else ""
         news = came.sum() - came[state]
         share = f"{came.sum() / followed:.0%}" if followed else "–"
-        texts.append(
-            f"{name}{share}<br>{came.sum():,} of {followed:,}" + f" (+{news:,})" * bool(news)
-        )
+        text = f"{name}{share}<br>{came.sum():,} of {followed:,}" + f" (+{news:,})" * bool(news)
+        place = {"x": x, "y": group - 0.26, "showarrow": False}
+        texts.append({"text": text, "font": {"size": 11}, **place})
         sources = [
             f"{n:,} just came from {STATES[s]}" for s, n in enumerate(came) if n and s != state
         ]
         hovers.append("<br>".join(sources) or "None has just come")
-    return {
+    marks = {
         "type": "scatter",
-        "mode": "markers+text",
+        "mode": "markers",
         "x": [x for _, _, x, _ in cells],
         "y": [group - 0.26 for group, *_ in cells],
-        "text": texts,
-        "textfont": {"size": 11},
         "marker": {"symbol": "square", "size": 36, "color": "rgba(0,0,0,0)"},
         "selected": {"marker": {"color": style.faint(style.ORANGE)}},
         "hovertext": hovers,
@@ -106,3 +110,4 @@ def _counts(replay: Replay, step: int, index: int) -> dict[str, Any]:
         "hoverlabel": {"bgcolor": "#FFFFFF", "font": {"color": "#1A1A1A"}},
         "customdata": [[index, group, state] for group, state, _, _ in cells],
     }
+    return marks, texts

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.runs.rounds import COLUMNS, Round
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import Grid
 
 _PERCENT = {"tickformat": ".0%", "automargin": True}
 
@@ -33,8 +34,8 @@ def rounds(table: pd.DataFrame) -> go.Figure:
 def distributions(found: Round) -> go.Figure:
     """Each signal's histogram for right and for wrong labels: training above, development below."""
     table, names = found.table, found.signals
-    grid = style.Grid(2 * len(names), len(names), 130, 70, 0.04)
-    traces, listed = [], set()
+    grid = Grid(2 * len(names), len(names), 130, 70, 0.04, narrowest=135, labels=45, shares_y=True)
+    traces, panels, listed = [], [], set()
     for row, title in enumerate(("training", "development")):
         part = table[(table["part"] == "training") == (row == 0)]
         groups = {
@@ -42,16 +43,12 @@ def distributions(found: Round) -> go.Figure:
             "Wrong label": part["right"] == 0,
             "No gold": part["right"].isna(),
         }
-        for column, name in enumerate(names):
+        for name in names:
             top = max(table[name].quantile(0.99), table[name].min() + 0.01)
             edges = np.linspace(table[name].min(), top, 11)
             x = {"range": [edges[0], edges[-1]], "nticks": 4}
-            axes = grid.panel(
-                row * len(names) + column,
-                f"<b>{name}</b>, {title}",
-                x,
-                {**_PERCENT, "range": [0, 1], "showticklabels": column == 0},
-            )
+            axes = grid.axes(len(panels))
+            panels.append((f"<b>{name}</b>, {title}", x, {**_PERCENT, "range": [0, 1]}))
             for (group, rows), colour in zip(
                 groups.items(), (style.BLUE, style.RED, style.GREY), strict=True
             ):
@@ -70,7 +67,7 @@ def distributions(found: Round) -> go.Figure:
                     traces.append(go.Bar(**bars, **look, **axes, hovertemplate="%{y:.1%}"))
                     listed.add(group)
     margin = {"l": 8, "r": 8, "t": 60, "b": 30}
-    return style.figure(traces, grid.height + 90, **grid.layout, margin=margin, bargap=0.1)
+    return grid.figure(traces, panels, margin, bargap=0.1)
 
 
 def precision_against_recall(found: Round, threshold: float) -> go.Figure:

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.speech.run import SpeechRun
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import Grid
 
 _TITLES = {
     "test_cer": "Character error on test",
@@ -16,12 +17,10 @@ _TITLES = {
 
 def error_rates(runs: Sequence[SpeechRun]) -> go.Figure:
     """Every run in each panel. The fit that only transfers the noise is dotted."""
-    grid, traces = style.Grid(len(_TITLES), 3, 230, 0, 0.06), []
+    grid, traces = Grid(len(_TITLES), 3, 230, 75, 0.06, narrowest=290, x_title="Step"), []
     tables = [run.table() for run in runs]
-    for index, (metric, title) in enumerate(_TITLES.items()):
-        x = {"title": {"text": "Step", "standoff": 4}, "rangemode": "tozero"}
-        y = {"tickformat": ".0%", "rangemode": "tozero", "automargin": True}
-        axes = grid.panel(index, title, x, y)
+    for index, metric in enumerate(_TITLES):
+        axes = grid.axes(index)
         traces.append({"type": "scatter", "x": [], "y": [], "showlegend": False, **axes})
         for number, (run, table) in enumerate(zip(runs, tables, strict=True)):
             for fit, points in table.groupby("round"):
@@ -43,5 +42,6 @@ def error_rates(runs: Sequence[SpeechRun]) -> go.Figure:
                 }
                 traces.append(trace | axes)
     margin = {"l": 8, "r": 8, "t": 60 + 20 * ((len(runs) - 1) // 3), "b": 45}
-    height = grid.height + margin["t"] + margin["b"]
-    return style.figure(traces, height, **grid.layout, margin=margin, showlegend=True)
+    y = {"tickformat": ".0%", "rangemode": "tozero", "automargin": True}
+    panels = [(title, {"rangemode": "tozero"}, y) for title in _TITLES.values()]
+    return grid.figure(traces, panels, margin, showlegend=True)

@@ -1,8 +1,8 @@
-"""What all charts share: colours, escaped text and a grid of panels."""
+"""What all charts share: colours, escaped text and a caption."""
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any
@@ -60,26 +60,17 @@ def figure(traces: Sequence[Any], height: float, **layout: Any) -> go.Figure:
     return go.Figure(traces, {**base, "template": "none", **layout})
 
 
-class Grid:
-    """Titled panels, `across` to a row, each with axes of its own. Heights are in pixels."""
+def about(chart: go.Figure, covers: str) -> go.Figure:
+    """Say what the chart covers. A downloaded file carries those words."""
+    return _with_meta(chart, about=covers)
 
-    def __init__(self, count: int, across: int, height: int, gap: int, spacing: float) -> None:
-        self.across, self.spacing = across, spacing
-        self.rows = -(-count // across)
-        self.height = self.rows * (height + gap) - gap
-        self._own, self._pitch = height / self.height, (height + gap) / self.height
-        self.layout: dict[str, Any] = {"annotations": []}
 
-    def panel(self, index: int, title: str, x: dict[str, Any], y: dict[str, Any]) -> dict[str, str]:
-        """Add a panel, and return the axes that its traces name."""
-        row, column = divmod(index, self.across)
-        pitch = (1 + self.spacing) / self.across
-        left, top = column * pitch, 1 - row * self._pitch
-        right, suffix = min(1, left + pitch - self.spacing), index + 1 if index else ""
-        self.layout[f"xaxis{suffix}"] = {**x, "domain": [left, right], "anchor": f"y{suffix}"}
-        bottom = max(0, top - self._own)
-        self.layout[f"yaxis{suffix}"] = {**y, "domain": [bottom, top], "anchor": f"x{suffix}"}
-        place = {"x": (left + right) / 2, "y": top, "xref": "paper", "yref": "paper"}
-        anchors = {"xanchor": "center", "yanchor": "bottom", "yshift": 2, "showarrow": False}
-        self.layout["annotations"].append({"text": title, "font": {"size": 13}, **place, **anchors})
-        return {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
+def captioned(chart: go.Figure, caption: Callable[[str], str], file: str) -> go.Figure:
+    """Give `saving.js` the name of the chart's file, and a caption made from what it is `about`."""
+    covers = (chart.layout.meta or {}).get("about", "")
+    return _with_meta(chart, caption=text(caption(covers), 400), file=file)
+
+
+def _with_meta(chart: go.Figure, **facts: str) -> go.Figure:
+    chart.layout.meta = {**(chart.layout.meta or {}), **facts}
+    return chart

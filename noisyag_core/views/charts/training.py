@@ -6,11 +6,13 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from noisyag_core.labels.label_sets import KINDS
 from noisyag_core.runs.history import History
 from noisyag_core.runs.settings import legend_names
 from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import Grid
 
 SET_TITLES = {name: f"<b>{name.capitalize()}</b><br>{about}" for name, about in SETS.items()}
 OTHER_TITLES = {
@@ -47,14 +49,10 @@ def curves(
     Args:
         now: A step to mark in every panel.
     """
-    grid = style.Grid(len(titles), 3, 150, 75, 0.06)
+    grid = Grid(len(titles), 3, 150, 75, 0.06, narrowest=290, x_title="Step")
     traces, names = [], legend_names([each.run for each in histories])
-    for index, (metric, title) in enumerate(titles.items()):
-        x = {
-            "title": {"text": "Step" * (index >= len(titles) - 3), "standoff": 4},
-            "rangemode": "tozero",
-        }
-        axes = grid.panel(index, title, x, _value_axis(metric))
+    for index, metric in enumerate(titles):
+        axes = grid.axes(index)
         traces.append({"type": "scatter", "x": [], "y": [], "showlegend": False, **axes})
         if now is not None:
             cursor = {"x": [now, now], "y": [0, 1], "mode": "lines", "line": {"color": style.GREY}}
@@ -90,9 +88,9 @@ def curves(
     if any(each.final for each in histories):
         traces.append(_ring(style.GREY) | {"x": [None], "y": [None], "name": "Kept step"})
     margin = {"l": 8, "r": 8, "t": 75 + 20 * (len(histories) // 3), "b": 45}
-    return style.figure(
-        traces, grid.height + margin["t"] + 45, **grid.layout, margin=margin, showlegend=True
-    )
+    panels = [(title, {"rangemode": "tozero"}, _value_axis(name)) for name, title in titles.items()]
+    figure = grid.figure(traces, panels, margin, showlegend=True)
+    return style.about(figure, "; ".join(each.run.title for each in histories))
 
 
 def bands(cells: Sequence[Cell], metric: str) -> go.Figure:
@@ -127,7 +125,7 @@ def against_rate(table: pd.DataFrame) -> go.Figure:
             y=rows["mean"],
             error_y={"array": rows["std"].fillna(0), "width": 3, "thickness": 1},
             mode="markers" if kind == "other" else "lines+markers",
-            name=kind,
+            name=KINDS[kind].title if kind in KINDS else kind.capitalize(),
             marker={"color": style.colour(_KINDS.index(kind)), "size": 8},
             hovertext=[f"{style.text(r.labels)}: {r.mean:.1%}" for r in rows.itertuples()],
             hoverinfo="text",

@@ -154,4 +154,4 @@ def dependence(
             label_seed=label_seed,
         )
     paper = f"The paper's t-test against {result.against}: p = {scientific(result.t_test.p)}"
-    emit(marked(dataset, result.summary()), json, result.finding, frame(result.table()), paper)
+    emit(marked(dataset, result.summary()), json, *result.findings, frame(result.table()), paper)

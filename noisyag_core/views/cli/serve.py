@@ -11,7 +11,6 @@ from typer import Argument, Option
 from noisyag_core.errors import InputError
 from noisyag_core.views.dashboard_files import dashboard_folder
 from noisyag_core.wording import quoted
-from noisyag_core.workspace import access as rules
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -26,6 +25,10 @@ def app(
         list[str] | None,
         Option(metavar="DATA...", help="Serve only these datasets, to a class."),
     ] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option(metavar="SET", help="Also serve this saved label set, or reviewed:SET the review."),
+    ] = None,
     host: Annotated[
         str | None, Option(metavar="ADDRESS", help="Where a classroom listens. Default: 127.0.0.1.")
     ] = None,
@@ -33,18 +36,17 @@ def app(
     """Open the dashboard."""
     if not classroom and host is not None:
         raise InputError("The full app has no login, so --host needs --classroom DATA. Add that.")
+    if not classroom and labels:
+        raise InputError("The full app shows every label set, so --labels needs --classroom DATA.")
     if not classroom and more:
         raise InputError(f"{quoted(more[0])} follows no flag. Put --classroom before it.")
     folder, environment = dashboard_folder(), dict(os.environ)
     config = tomllib.loads((folder / ".streamlit" / "config.toml").read_text())
     config["server"] |= {"headless": not browser, **({"port": port} if port else {})}
     if classroom:
-        from noisyag_core.data.store import load_dataset
+        from noisyag_core.teaching.classroom import served
 
-        served = [*classroom, *(more or ())]
-        for name in served:
-            load_dataset(name)  # A wrong name is refused now, and not in front of the class.
-        environment |= rules.environment(served)
+        environment |= served([*classroom, *(more or ())], labels or ())
         _for_visitors(config, host or "")
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(folder / "app.py")]
     os.execve(sys.executable, [*command, *_flags(config)], environment)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from noisyag_core.analysis.advice import WORDS, Advice
 from noisyag_core.stats.advice import DROP
-from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui import tables
 from noisyag_core.views.ui.text import notes, say
 
 _PERCENTS = ["accuracy", "low", "high", "peers", "guessing"]
@@ -17,7 +17,7 @@ def draw(advice: Advice) -> None:
     if advice.obstacle:
         return
     table = advice.table()
-    widgets.table(table.assign(advice=table["advice"].map(WORDS)), "advice", _PERCENTS)
+    tables.table(table.assign(advice=table["advice"].map(WORDS)), "advice", _PERCENTS)
     if len(dropped := advice.named(DROP)) > 1:
         say(f"The advice is to drop {len(dropped):,} annotators. {advice.dropping(*dropped)}")
 
@@ -26,4 +26,4 @@ def draw(advice: Advice) -> None:
     if mistake := advice.mistake(name):
         say(str(mistake))
         shown = mistake.items if advice.dataset.has_texts else mistake.items[["item"]]
-        widgets.table(shown, "typical-confusion", height=min(250, 38 + 35 * len(shown)))
+        tables.table(shown, f"typical mistakes of {name}")

@@ -7,9 +7,10 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import reviewed_name
+from noisyag_core.labels.names import title
 from noisyag_core.runs import launch
 from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.recipe import best_model
 from noisyag_core.views.ui import launcher, navigation, run_views
 from noisyag_core.views.ui.downloads import download_table
@@ -18,13 +19,13 @@ from noisyag_core.wording import counted
 
 
 def corrections(dataset: Dataset, labels: str) -> None:
-    if gain := did_it_help(list_runs(dataset, "train"), labels):
+    if gain := did_it_help(runs_to_draw(dataset, "train"), labels):
         say(gain, "finding")
     reserved = len(sampling.reserved(read_checks(dataset)))
     held = f" To test a model, {counted(reserved, 'check is', 'checks are')} kept from training."
     say(
         "Every page and command takes them as the label set "
-        f"{reviewed_name(labels)}.{held * bool(reserved)}"
+        f"{title(reviewed_name(labels))}.{held * bool(reserved)}"
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = dataset.has_texts and launcher.model_choice(empty="Chosen for these texts")
@@ -36,7 +37,9 @@ def corrections(dataset: Dataset, labels: str) -> None:
             "TF-IDF, or the encoder that this review uses.",
         )
         download_table(
-            "Download the corrected labels", lambda: corrected_labels(dataset, labels), "corrected"
+            "Download the corrected labels",
+            lambda: corrected_labels(dataset, labels),
+            "corrected labels",
         )
     if retrain:
         with explained():

@@ -9,12 +9,14 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Unrelated
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
+from noisyag_core.labels.label_sets import parts
 from noisyag_core.runs.inventory import Damage, history, inventory
 from noisyag_core.runs.listing import damaged_runs
 from noisyag_core.runs.removal import plan_removal
-from noisyag_core.views.ui import sidebar, upload, widgets
+from noisyag_core.views.ui import sidebar, tables, upload
 from noisyag_core.views.ui.import_words import in_page_words
 from noisyag_core.views.ui.text import explained, notes, say
+from noisyag_core.workspace import access
 
 _LISTED = ("name", "version", "items", "labels", "annotators", "classes", "gold", "dev", "test")
 _WHOLE, _NEW = "The whole dataset", "Only what is new"
@@ -31,8 +33,7 @@ def chosen(dataset: Dataset) -> None:
             _update(dataset)
             _versions(dataset)
         with st.container(horizontal=True):
-            if sets:
-                _remove_label_set(dataset, sets)
+            remove_label_set(dataset)
             if not built_in:
                 if (newest := folders.newest_version(dataset.name)) > 1:
                     _remove(f"Take back version {newest}", f"{dataset.name}@{newest}")
@@ -75,7 +76,7 @@ def _update(dataset: Dataset) -> None:
         if done.is_new:
             notes(map(in_page_words, done.notes))
             with st.expander("The items that changed"):
-                widgets.table(done.table(), "changes")
+                tables.table(done.table(), "changes")
 
 
 def _for_this_form(message: str) -> str:
@@ -88,7 +89,7 @@ def _for_this_form(message: str) -> str:
 def _versions(dataset: Dataset) -> None:
     rows, problems = history(dataset.name)
     if len(rows) > 1:
-        widgets.table(pd.DataFrame(rows[::-1]), "versions")
+        tables.table(pd.DataFrame(rows[::-1]), "versions")
     notes(problems)
 
 
@@ -104,12 +105,16 @@ def _remove(label: str, data: str) -> None:
             st.rerun()
 
 
-def _remove_label_set(dataset: Dataset, names: list[str]) -> None:
+def remove_label_set(dataset: Dataset) -> None:
+    if not (access.may_write() and (names := saved.saved_names(dataset))):
+        return
+        return
     with st.popover("Remove a saved label set", icon=":material/delete:"), explained():
         name = st.selectbox("Saved label set", names, None, key=f"set {names}")
         if st.button("Remove the label set", type="primary", disabled=not name) and name:
             saved.remove_label_set(dataset, name)
-            sidebar.choose(store.shortest_address(dataset))
+            if any(part.name == name for part in parts(st.session_state["shown"]["labels"])):
+                sidebar.choose(store.shortest_address(dataset))
             st.rerun()
 
 
@@ -118,7 +123,7 @@ def in_workspace() -> None:
     datasets, damaged = inventory()
     summaries = pd.DataFrame([dataset.summary() for dataset in datasets])
     summaries["classes"] = summaries["classes"].map(len)
-    widgets.table(summaries[[*_LISTED, "simulated"]], "datasets")
+    tables.table(summaries[[*_LISTED, "simulated"]], "datasets")
     for each in damaged:
         _damaged(each)
     for run in damaged_runs():

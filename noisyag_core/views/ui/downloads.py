@@ -1,4 +1,4 @@
-"""A table's download, in a choice of formats."""
+"""Downloads, each of which says what it holds on its button and in its file's name."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,33 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from noisyag_core.views.subject import Subject
 from noisyag_core.workspace.exports import WRITERS
 
 _FORMATS = {".xlsx": "Excel", ".csv": "CSV", ".jsonl": "JSON Lines"}
 
 
-def download_table(label: str, table: Callable[[], pd.DataFrame], name: str) -> None:
-    """The file's `name` is ours, never a user's."""
+def subject() -> Subject:
+    return st.session_state.get("subject", Subject())
+
+
+def download(label: str, content: Callable[[], bytes | str], name: str, suffix: str) -> None:
+    """The `label` is read as Markdown. The file's name starts with the page's subject."""
+    st.download_button(
+        label,
+        content,
+        subject().file(name) + suffix,
+        key=f"download {name}{suffix}",
+        type="tertiary",
+        icon=":material/download:",
+        on_click="ignore",
+    )
+
+
+def download_table(
+    label: str, table: Callable[[], pd.DataFrame], name: str, key: str | None = None
+) -> None:
+    """The same for a table, in a choice of formats."""
 
     def content(suffix: str) -> bytes:
         return WRITERS[suffix](table())
@@ -20,10 +40,12 @@ def download_table(label: str, table: Callable[[], pd.DataFrame], name: str) -> 
     with st.popover(label, type="tertiary", icon=":material/download:"):
         with st.container(horizontal=True):
             for suffix, title in _FORMATS.items():
-                file = name + suffix
-                key = f"download table {file}"
                 st.download_button(
-                    title, partial(content, suffix), file, key=key, on_click="ignore"
+                    title,
+                    partial(content, suffix),
+                    subject().file(name) + suffix,
+                    key=f"download table {key or name}{suffix}",
+                    on_click="ignore",
                 )
         st.caption(
             "Excel and JSON Lines hold ids and texts exactly. CSV puts an apostrophe before a cell "

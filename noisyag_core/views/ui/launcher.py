@@ -8,6 +8,7 @@ import streamlit as st
 from noisyag_core.runs import visitors
 from noisyag_core.training.methods.registry import METHODS, Entry
 from noisyag_core.training.models.catalog import SUGGESTED
+from noisyag_core.views.ui.widgets import kept
 from noisyag_core.workspace import access
 
 
@@ -21,6 +22,7 @@ def model_choice(key: str = "model", *, empty: str | None = None) -> str:
         index=None if empty else 0,
         placeholder=empty,
         key=key,
+        bind="query-params",
         accept_new_options=True,
         help="`tfidf` takes seconds. `frozen:` trains a head on an encoder. The rest are "
         "fine-tuned. You can also type a Hub id or a folder.",
@@ -30,7 +32,11 @@ def model_choice(key: str = "model", *, empty: str | None = None) -> str:
 
 def method_choice(methods: Mapping[str, Entry] = METHODS) -> str:
     return st.selectbox(
-        "Method", methods, format_func=lambda name: f"{name}: {methods[name].title}"
+        "Method",
+        methods,
+        format_func=lambda name: f"{methods[name].title} ({name})",
+        key="method",
+        bind="query-params",
     )
 
 
@@ -40,14 +46,16 @@ def more_settings(method: str) -> dict[str, Any]:
     left, middle, right = st.columns(3)
     empty: dict[str, Any] = {"value": None, "placeholder": "Default"}
     settings["epochs"] = left.number_input(
-        "Epochs", 1, 1000, help="Turns early stopping off.", **empty
+        "Epochs", 1, 1000, help="Turns early stopping off.", **empty, **kept("epochs")
     )
     settings["lr"] = middle.number_input(
-        "Learning rate", 1e-8, 10.0, step=1e-5, format="%g", **empty
+        "Learning rate", 1e-8, 10.0, step=1e-5, format="%g", **empty, **kept("lr")
     )
-    settings["seed"] = right.number_input("Seed", 0, 10**9)
+    settings["seed"] = right.number_input("Seed", 0, 10**9, **kept("seed"))
     fixed = access.is_classroom()
-    settings["batch_size"] = left.number_input("Batch size", 1, 4096, 32, disabled=fixed)
+    settings["batch_size"] = left.number_input(
+        "Batch size", 1, 4096, 32, disabled=fixed, **kept("batch")
+    )
     settings["max_length"] = middle.number_input(
         "Token limit",
         4,
@@ -55,9 +63,14 @@ def more_settings(method: str) -> dict[str, Any]:
         help="By default it follows the texts, up to the model's own limit.",
         disabled=fixed,
         **empty,
+        **kept("tokens"),
     )
     settings["trusted"] = right.number_input(
-        "Trusted rows", 0, help="The method may read the gold of only this many items.", **empty
+        "Trusted rows",
+        0,
+        help="The method may read the gold of only this many items.",
+        **empty,
+        **kept("trusted"),
     )
     options = {}
     for index, (name, option) in enumerate(METHODS[method].options.items()):
@@ -70,9 +83,9 @@ def more_settings(method: str) -> dict[str, Any]:
             placeholder="From gold" if option.default is None else f"{option.default}",
             format="%g" if kind is float else None,
             help=option.about,
-            key=f"option {method} {name}",
+            **kept(f"{method}-{name}"),
         )
     recipe = "64 tokens, AdamW at 2e-5, at most 20,000 steps, early stopping."
-    if st.toggle("The paper's recipe", help=recipe, disabled=fixed):
+    if st.toggle("The paper's recipe", help=recipe, disabled=fixed, **kept("preset")):
         settings["preset"] = "benchmark"
     return {**settings, "options": {k: v for k, v in options.items() if v is not None}}

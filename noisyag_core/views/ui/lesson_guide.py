@@ -1,31 +1,46 @@
 """Leading a student through the lesson: the steps, a guess, and then the answer."""
 
+import secrets
 from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from noisyag_core.teaching.steps import STEPS, Material, Step, verdict
-from noisyag_core.views.ui import lesson_views, navigation
+from noisyag_core.teaching.steps import STEPS, Material, Step, Task, verdict
+from noisyag_core.views.ui import lesson_views, navigation, visitor
 from noisyag_core.views.ui.text import say
 from noisyag_core.wording import percent
 
 _NUMBERS = range(1, len(STEPS) + 1)
 
 
+def _notebook() -> dict[str, Any]:
+    """The student's answers, and the seed of their own sample."""
+    return visitor.memory().setdefault("lesson", {"seed": secrets.randbits(32)})
+
+
+def student_seed() -> int:
+    return _notebook()["seed"]
+
+
+def _go(number: int) -> None:
+    """A bound widget would replace the browser's history entry. This adds one, for Back."""
+    st.query_params["part"] = str(number)
+
+
 def choose_step() -> Step:
+    number = {str(each): each for each in _NUMBERS}.get(st.query_params.get("part", ""), 1)
+    st.session_state["lesson step"], step = number, STEPS[number - 1]
     with st.container(horizontal=True, vertical_alignment="center"):
-        number = st.segmented_control(
+        st.segmented_control(
             "Step of the lesson",
             _NUMBERS,
-            default=1,
             required=True,
-            key="part",
-            bind="query-params",
+            key="lesson step",
+            on_change=lambda: _go(st.session_state["lesson step"]),
             label_visibility="collapsed",
         )
-        step = STEPS[(number or 1) - 1]
         st.caption(f"Step {number} of {len(STEPS)} · about {step.minutes} minutes")
     return step
 
@@ -35,13 +50,15 @@ def onward(step: Step) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, target in (("Back", number - 1), ("Next step", number + 1)):
             if target in _NUMBERS:
-                st.button(label, on_click=st.session_state.update, kwargs={"part": target})
+                st.button(label, on_click=_go, args=(target,))
         navigation.link(step.page, f"More on the {navigation.PAGES[step.page][0]} page")
+        with st.popover("Start again", type="tertiary"):
+            st.button("Erase my answers in every step", on_click=visitor.memory().clear)
 
 
 def pose(step: Step, material: Material) -> None:
-    key = f"{step.name} {material.dataset.digest} {material.labels}"
-    given = st.session_state.setdefault("lesson", {}).setdefault(key, {})
+    key = f"{step.name} {material.dataset.digest} {material.labels} {student_seed()}"
+    given = _notebook().setdefault(key, {})
     with st.spinner("Working out the answer", show_time=True):
         riddle = step.riddle(material)
     say(riddle.question, "finding")
@@ -52,46 +69,54 @@ def pose(step: Step, material: Material) -> None:
             st.form_submit_button(
                 "Make my guess",
                 type="primary",
-                on_click=lambda: given.update(guess=st.session_state[slider] / 100),
+                on_click=lambda: given.setdefault("guess", st.session_state[slider] / 100),
             )
         return
-    if riddle.answer is not None:
-        answer, finding = riddle.answer, riddle.finding
-        view = partial(lesson_views.VIEWS[step.name], material)
-    elif (labels := given.get("labels")) is not None:
-        answer, finding = material.exercise.accuracy(labels), material.exercise.finding(labels)
-        view = partial(lesson_views.own_labels, material, labels)
-    else:
-        say(f"You guessed {percent(given['guess'], 0)}. Now choose a class for each text.")
-        _ask_for_labels(material, given, key)
-        return
+    answer, finding = riddle.answer, riddle.finding
+    view = partial(lesson_views.VIEWS[step.name], material)
+    if task := riddle.task:
+        if "handed in" not in given:
+            say(f"You guessed {percent(given['guess'], 0)}. {task.request}")
+            _ask(task, given, key)
+            return
+        answers = given["handed in"]
+        answer, finding, view = task.score(answers), task.finding(answers), partial(view, answers)
     say(f"{verdict(given['guess'], answer)} {finding}", "success")
     say(step.moral)
     view()
 
 
-def _ask_for_labels(material: Material, given: dict[str, Any], key: str) -> None:
-    classes, chosen = material.dataset.classes, []
-    with st.form(f"labels {key}"):
-        for number, text in enumerate(material.exercise.texts, 1):
-            left, right = st.columns([4, 1], vertical_alignment="center")
-            with left:
-                say(text[:1500], "passage")
-            chosen.append(
-                right.selectbox(
-                    f"Class of text {number}",
-                    classes,
-                    None,
-                    placeholder="Class",
-                    label_visibility="collapsed",
-                )
+@st.fragment
+def _ask(task: Task, given: dict[str, Any], key: str) -> None:
+    """Each choice is kept as it is made, so leaving the step loses none."""
+    chosen = given.setdefault("chosen", [None] * len(task.texts))
+
+    def keep(number: int) -> None:
+        chosen[number] = st.session_state[f"{key} {number}"]
+
+    for number, (text, hint) in enumerate(zip(task.texts, task.hints, strict=True)):
+        left, right = st.container(border=True).columns([3, 1], vertical_alignment="center")
+        with left:
+            say(text[:1500], "passage")
+        with right:
+            if hint:
+                say(hint, "heading")
+            st.session_state[f"{key} {number}"] = chosen[number]
+            st.selectbox(
+                f"Your answer for text {number + 1}",
+                range(len(task.options)),
+                None,
+                task.options.__getitem__,
+                f"{key} {number}",
+                on_change=keep,
+                args=(number,),
+                placeholder="Choose",
+                label_visibility="collapsed",
             )
-        handed_in = st.form_submit_button("Hand in my labels", type="primary")
-    if handed_in and None in chosen:
-        say(
-            f"Text {chosen.index(None) + 1} has no class yet. Choose one, even if unsure.",
-            "problem",
-        )
-    elif handed_in:
-        given["labels"] = np.array([classes.index(name) for name in chosen])
-        st.rerun()
+    if st.button("Hand in my answers", type="primary"):
+        if None in chosen:
+            missing = chosen.index(None) + 1
+            say(f"Text {missing} has no answer yet. Choose one, even if unsure.", "problem")
+        else:
+            given["handed in"] = np.array(chosen)
+            st.rerun()

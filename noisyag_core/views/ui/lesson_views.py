@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import streamlit as st
 
-from noisyag_core.analysis.noise import given_noise, synthetic_noise
-from noisyag_core.runs.history import history_of
+from noisyag_core.analysis.noise import coverage, given_noise, synthetic_noise
 from noisyag_core.teaching.steps import Material
-from noisyag_core.views.charts import annotators, dependence, lesson, noise, training
+from noisyag_core.views.charts import annotators, dependence, lesson, noise
 from noisyag_core.views.charts.heatmaps import most_confused
-from noisyag_core.views.ui import replay_view, widgets
+from noisyag_core.views.ui import dependence_views, noise_views, replay_view, tables, widgets
 from noisyag_core.views.ui.text import notes
+from noisyag_core.wording import counted
 
 
 def _agreement(material: Material) -> None:
@@ -24,28 +24,27 @@ def _agreement(material: Material) -> None:
     if cell := widgets.clickable(annotators.confusions(result, chosen, shown), "confusion"):
         who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
         heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
-        widgets.texts(heading, result.mistakes(who, true, given), "confused")
+        tables.texts(heading, result.mistakes(who, true, given), "confused")
     notes(["Click a cell to read its texts.", *result.notes])
 
 
-def own_labels(material: Material, answers: np.ndarray) -> None:
+def _own_labels(material: Material, answers: np.ndarray) -> None:
     widgets.chart(lesson.own_confusion(material, answers), "your-confusion")
     table = material.exercise.table(answers)
-    even = {name: st.column_config.TextColumn(width=135) for name in table.columns[1:]}
-    widgets.table(table, "your-labels", row_height=70, height="content", column_config=even)
+    tables.table(table, "table of your labels", height="content")
 
 
 def _rate(material: Material) -> None:
     results, shown = given_noise(material.dataset, material.labels, 0), _shown(material)
     if cell := widgets.clickable(noise.matrices(results, shown), "given"):
-        texts = results[cell[0]].flipped(shown[cell[1]], shown[cell[2]])
-        widgets.texts(f"This cell of {results[cell[0]].label_set.name}", texts, "cell")
-    notes(["Click a cell to read its texts.", *material.noise.notes])
+        noise_views.read(results[cell[0]], "cell", [shown[cell[1]], shown[cell[2]]])
+    notes([coverage(results), "Click a cell to read its texts.", *material.noise.notes])
 
 
 @st.fragment
 def _shape(material: Material) -> None:
-    rate = st.slider("Noise rate", 0.0, 1.0, round(material.noise.rate or 0.0, 2), 0.01)
+    start = round(material.noise.rate or 0.0, 2)
+    rate = st.slider("Noise rate", 0.0, 1.0, start, 0.01, **widgets.kept("rate"))
     twin, *_, flipped, uniform = synthetic_noise(material.dataset, material.labels, rate, 0)
     results = [material.noise, twin, flipped, uniform]
     widgets.chart(noise.matrices(results, _shown(material)), "synthetic")
@@ -59,20 +58,19 @@ def _shown(material: Material) -> list[int]:
 def _topics(material: Material) -> None:
     result = material.dependence
     codes = result.strongest(1)
-    cell = widgets.clickable(dependence.cluster_vectors(result, codes, across=2), "vectors")
-    widgets.table(result.describe(codes[0]), "clusters", ["wrong"])
-    if cell and cell[0] == 0:
-        label = dependence.label_columns(result, codes)[cell[2]]
-        heading = f"Cluster {cell[1] + 1}, labelled {material.dataset.classes[label]}"
-        widgets.texts(heading, result.texts(codes[0], cell[1], label), "cluster")
-    notes(result.notes)
+    if cell := widgets.clickable(dependence.cluster_vectors(result, codes), "clusters"):
+        dependence_views.cell_texts(result, codes, cell)
+    notes([result.coverage, *result.notes])
 
 
 def _harm(material: Material) -> None:
-    models = material.models
-    histories = [history_of(run) for run in (models.given, models.twin, models.clean) if run]
-    titles = {name: training.OTHER_TITLES[name] for name in ("test", "noisy_validation", "loss")}
-    widgets.chart(training.curves(histories, titles), "accuracies")
+    _accuracies(material, "given", "twin", "clean")
+
+
+def _accuracies(material: Material, *names: str) -> None:
+    cells = {name: material.cells[name] for name in names if name in material.cells}
+    widgets.chart(lesson.accuracies(cells), "test accuracy")
+    notes([f"Each bar is the mean of {counted(len(cells['given'].runs), 'seed')}, shown as dots."])
 
 
 def _memory(material: Material) -> None:
@@ -80,16 +78,27 @@ def _memory(material: Material) -> None:
 
 
 def _checking(material: Material) -> None:
-    widgets.chart(lesson.accuracies(material.models), "checked-labels")
-    notes(["The checked labels are gold labels, drawn at random. Each bar is one seed."])
+    _accuracies(material, "given", "guided", "clean")
+    notes(["The checked labels are gold labels, drawn at random."])
 
 
-VIEWS: dict[str, Callable[[Material], None]] = {
+def _estimating(material: Material, answers: np.ndarray) -> None:
+    found, rate = material.spot_check.estimates(answers), material.noise.rate or 0.0
+    widgets.chart(lesson.estimates(found, rate), "estimates of the error rate")
+    notes(
+        ["The dotted line is the measured rate.", "Gold starts with your texts." * (len(found) > 1)]
+    )
+
+
+VIEWS: dict[str, Callable[..., None]] = {
     "agreement": _agreement,
+    "labelling": _own_labels,
     "rate": _rate,
     "shape": _shape,
     "topics": _topics,
     "harm": _harm,
     "memory": _memory,
     "checking": _checking,
+    "estimating": _estimating,
 }
+"""A step with a task also passes the student's answers."""

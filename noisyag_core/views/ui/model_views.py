@@ -11,7 +11,8 @@ from noisyag_core.errors import InputError
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.settings import legend_names
 from noisyag_core.runs.trying import predict_aside
-from noisyag_core.views.ui import upload, widgets
+from noisyag_core.views.ui import tables, upload, widgets
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import percent
 from noisyag_core.workspace import access
@@ -29,13 +30,13 @@ def _use(names: dict[str, str]) -> None:
     chosen = next(iter(names))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if len(names) > 1:
-            chosen = st.selectbox("The model of", names, format_func=names.__getitem__, width=420)
+            chosen = widgets.select("The model of", names, "use", width=420)
         if not (run := Run(chosen)).job.exists:
             st.rerun()
         if not run.config.keep_weights:
             say("This run is from a sweep that kept no weights. Start it here to use its model.")
             return
-        widgets.download("Download the model", run.archive, f"{run.id}.zip", "model")
+        download(f"Download the model of {run.id}", run.archive, f"{run.title} {run.id}", ".zip")
     left, right = st.columns(2, gap="large")
     with left:
         with st.form("try a text", border=False):
@@ -54,7 +55,7 @@ def _use(names: dict[str, str]) -> None:
     if file:
         with explained():
             texts = _texts(upload.on_disk(file), column.strip())
-            widgets.texts(f"Predictions for {file.name}", _predicted(run.id, texts), "predictions")
+            tables.texts(f"Predictions for {file.name}", _predicted(run.id, texts), "predictions")
     st.code(f"noisyag predict {run.id} texts.csv --out labelled.csv", language=None)
 
 

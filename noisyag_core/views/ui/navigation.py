@@ -23,6 +23,12 @@ PAGES = {
     "lesson": ("Lesson", "school"),
     "data": ("Data", "database"),
 }
+GROUPS = {
+    "See the noise": ("overview", "annotators", "judges", "noise", "dependence"),
+    "Improve the labels": ("review", "quality", "data"),
+    "Train and compare": ("train", "replay", "compare", "sent"),
+    "Learn": ("lesson",),
+}
 SERVED = (
     "overview",
     "annotators",
@@ -50,11 +56,28 @@ def page(name: str) -> Any:
         title=title,
         icon=f":material/{icon}:",
         default=name == "overview",
-        visibility="visible" if is_open(name) else "hidden",
     )
 
 
+def land(name: str) -> None:
+    """A student who opens the bare address starts at the lesson: Overview gives answers away."""
+    is_new = "shown" not in st.session_state and "labels" not in st.query_params
+    if access.is_classroom() and name == "overview" and is_new:
+        st.switch_page(page("lesson"), query_params=st.query_params.to_dict())
+
+
+def menu() -> None:
+    groups = [*GROUPS.items()]
+    for group, names in groups[-1:] + groups[:-1] if access.is_classroom() else groups:
+        if offered := [*filter(is_open, names)]:
+            st.caption(group)
+            for name in offered:
+                st.page_link(page(name), query_params=st.session_state["shown"])
+
+
 def link(name: str, label: str, **choices: str) -> None:
-    """`choices` go into the URL, as in `data="demo"`."""
-    if is_open(name) and ("data" not in choices or name_of(choices["data"]) in list_datasets()):
+    """`choices` go into the URL, as in `data="demo"`. Without `data`, so do the sidebar's."""
+    if "data" not in choices:
+        choices = st.session_state["shown"] | choices
+    if is_open(name) and name_of(choices["data"]) in list_datasets():
         st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=choices)

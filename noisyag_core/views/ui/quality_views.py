@@ -8,7 +8,8 @@ from noisyag_core.analysis.relabel import pick_for_relabelling
 from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.views.charts import quality as charts
-from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui import navigation, tables, widgets
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.text import notes, say
 
 _FITTING = "to suit the span"
@@ -35,7 +36,7 @@ def alerts(result: QualityResult) -> None:
             measure=result.alerts["measure"].map(MEASURES),
         )
         p = st.column_config.NumberColumn("corrected p", format="%.2g")
-        widgets.table(shown, "alerts", ["value", "baseline"], column_config={"p": p})
+        tables.table(shown, "alerts", ["value", "baseline"], column_config={"p": p})
 
 
 def team(result: QualityResult) -> None:
@@ -56,17 +57,15 @@ def team(result: QualityResult) -> None:
     for place, (title, chart, name) in zip(st.columns(len(panels) or 1), panels, strict=False):
         with place:
             st.subheader(title, anchor=False)
-            clicks.append(
-                widgets.clickable(chart(result), f"{name} {hash(result.drift.slices.names)}")
-            )
+            clicks.append(widgets.clickable(chart(result), name, shared="slice"))
     if clicked := next(filter(None, clicks), None):
         period = names[clicked[0]]
-        widgets.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
+        tables.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
     elif panels:
         st.caption("Red marks an alert on the team. Click a mark to read its texts.")
     rate = "error rate" if result.errors.is_measured else "suggested error rate"
     shown = table.dropna(axis=1, how="all").rename(columns={"error_rate": rate})
-    widgets.table(
+    tables.table(
         shown, "slices", [name for name in ("agreement", rate, "low", "high") if name in shown]
     )
 
@@ -89,15 +88,15 @@ def annotators(result: QualityResult) -> None:
         "Measure", [*measures], format_func=MEASURES.__getitem__, key="measure", bind="query-params"
     )
     figure = charts.annotators(result, chosen, measure)
-    if mark := widgets.clickable(figure, f"annotators {hash((*chosen, slices.names))}"):
+    if mark := widgets.clickable(figure, "annotators"):
         name, period = chosen[mark[0]], slices.names[mark[1]]
-        widgets.texts(
+        tables.texts(
             f"By {name} in {slices.title(period)}", result.labels_of(name, period), "labels"
         )
     else:
         st.caption("A red ring is an alert. Click a mark to read its labels.")
     with st.expander("Every annotator in every slice, as a table"):
-        widgets.table(result.by_annotator(), "annotators-by-slice", [*measures])
+        tables.table(result.by_annotator(), "annotators by slice", [*measures])
 
 
 def relabel(dataset: Dataset) -> None:
@@ -112,11 +111,11 @@ def relabel(dataset: Dataset) -> None:
         picks = pick_for_relabelling(dataset, count)
     say(picks.finding)
     notes(picks.notes)
-    name = f"relabel{tasks.TOOLS[format].suffix if format in tasks.TOOLS else '.csv'}"
-    widgets.download(
-        "Download the file for the annotators", lambda: picks.content(format), name, "tasks"
+    suffix = tasks.TOOLS[format].suffix if format in tasks.TOOLS else ".csv"
+    download(
+        "Download the file for the annotators", lambda: picks.content(format), "relabel", suffix
     )
-    widgets.table(picks.table(), "picks")
+    tables.table(picks.table(), "ranking of these items")
     if format == tasks.LABEL_STUDIO:
         with st.expander("The labeling interface, for a new Label Studio project"):
             st.code(tasks.labelling_interface(dataset), language="xml")

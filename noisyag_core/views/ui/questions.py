@@ -4,7 +4,7 @@ import streamlit as st
 
 from noisyag_core.analysis.questions import compare_questions
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui import tables
 from noisyag_core.views.ui.text import explained, say
 
 
@@ -22,6 +22,6 @@ def comparison(dataset: Dataset) -> None:
         shares = [
             name for name in ("agreement", "wrong labels", "at least", "at most") if name in rows
         ]
-        widgets.table(
+        tables.table(
             rows.astype(dict.fromkeys(shares, float)), "questions", shares, column_config=columns
         )

@@ -7,13 +7,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.names import phrase
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.run import Run
 from noisyag_core.teaching import replay
 from noisyag_core.teaching.replay import GROUPS, LABEL, STATES, WRONG_TRAINING, Replay
 from noisyag_core.views.charts import replay as charts
 from noisyag_core.views.charts import training
-from noisyag_core.views.ui import widgets
+from noisyag_core.views.ui import tables, widgets
 from noisyag_core.views.ui.text import notes, say
 
 _PACE = 1.0
@@ -52,7 +53,7 @@ def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
         _figure(replays, step)
         widgets.chart(training.curves([*map(history_of, runs)], _CURVES, step), "replay-curves")
         with st.expander("Every move, as a table"):
-            widgets.table(replay.moves_table(replays, step), "moves")
+            tables.table(replay.moves_table(replays, step), "moves")
 
     frame()
 
@@ -72,6 +73,8 @@ def _figure(replays: list[Replay], step: int) -> None:
     if (group, state) == (WRONG_TRAINING, LABEL):
         heading = "Just memorised"
     chosen = replays[index]
-    widgets.texts(
-        f"{heading}, in {chosen.run.config.labels}", chosen.arrivals(step, group, state), "moved"
+    tables.texts(
+        f"{heading}, in {phrase(chosen.run.config.labels)} at step {step:,}",
+        chosen.arrivals(step, group, state),
+        "moved",
     )

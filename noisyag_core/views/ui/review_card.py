@@ -58,7 +58,7 @@ def draw(dataset: Dataset, card: Card) -> None:
         st.button(title, f"{key} {turn}", **answer, **look)  # type: ignore[arg-type]
 
     chance = "" if card.chance is None else f" {percent(card.chance, 0)} likely to be wrong."
-    with st.container(border=True):
+    with st.container(border=True, key="card"):
         say(f"Item {card.request.item}. {_WHY[card.request.how]}{chance}", "note")
         say(card.text or "This item has no text.", "passage")
         left, right = st.columns(2)

@@ -19,8 +19,9 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
-from noisyag_core.views.ui import navigation, review_card, widgets
+from noisyag_core.views.ui import navigation, review_card, tables, widgets
 from noisyag_core.views.ui.background import Latest, latest
+from noisyag_core.views.ui.dependence_views import Chosen
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, notes, say
 from noisyag_core.wording import counted
@@ -68,7 +69,13 @@ def goal_choice() -> Goal:
 
 
 def queue(
-    top: DeltaGenerator, dataset: Dataset, labels: str, goal: Goal, features: str, skipped: bool
+    top: DeltaGenerator,
+    dataset: Dataset,
+    labels: str,
+    goal: Goal,
+    features: str,
+    skipped: bool,
+    topic: Chosen | None,
 ) -> Learned | None:
     """Draw the card here and the finding in `top`, and return what has been learned so far.
 
@@ -85,10 +92,17 @@ def queue(
         with explained():
             ranking = learning.result.ranking if learning.result else None
             given = ranking.label_set if ranking else label_set(dataset, labels)
-            if found := review.next_card(given, ranking, goal, skipped):
+            if topic:
+                seen = int(read_checks(dataset).seen[topic.rows].sum())
+                say(
+                    f"{topic.title}: {seen:,} of {counted(len(topic.rows), 'item')} seen.",
+                    "heading",
+                )
+            among = topic.rows if topic else None
+            if found := review.next_card(given, ranking, goal, skipped, among):
                 review_card.draw(dataset, found)
             else:
-                say("Every label has been seen.", "success")
+                say(f"Every label{' of this topic' * bool(topic)} has been seen.", "success")
                 review_card.undo_button(dataset)
             st.session_state["card drawn"] = time.monotonic()
 
@@ -128,7 +142,7 @@ def suspects(learned: Learned) -> None:
     ranking = learned.ranking
     say(ranking.finding)
     if ranking.ranked.score_is != "none":
-        widgets.table(ranking.unchecked(), "suspects", most=50, row_height=70)
+        tables.table(ranking.unchecked(), "suspects", most=50)
     notes(ranking.ranked.notes(ranking.label_set.dataset.classes))
 
 
@@ -141,7 +155,7 @@ def spreadsheet(dataset: Dataset, labels: str, goal: Goal, features: str) -> Non
         download_table(
             "Download items to check",
             lambda: next_checks(dataset, labels, count, goal=goal, features=features),
-            "to-check",
+            "items to check",
         )
         st.caption(
             "Write each item's true class under **checked**, from the top. Leave the rest as it is."

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from noisyag_core.runs.listing import HEADLINE_RULE
 from noisyag_core.runs.run import Run
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.text import explained, say
@@ -21,8 +22,13 @@ def show_runs(runs: Sequence[Run]) -> None:
     st.session_state["runs"] = [run.id for run in runs]
 
 
-def pick_runs(runs: Sequence[Run], suggested: Sequence[Run], single: bool = False) -> list[Run]:
-    """The choice lives in the URL as the runs' ids."""
+def pick_runs(
+    runs: Sequence[Run],
+    suggested: Sequence[Run],
+    single: bool = False,
+    rule: str | None = HEADLINE_RULE,
+) -> list[Run]:
+    """The URL holds a choice as the runs' ids. Until there is one, `rule` says what is shown."""
     known, state = {run.id: run for run in runs}, st.session_state
     wanted = [key for key in state.pop("runs", st.query_params.get_all("runs")) if key in known]
     chosen = wanted[: 1 if single else MOST_SHOWN] or [run.id for run in suggested]
@@ -35,11 +41,14 @@ def pick_runs(runs: Sequence[Run], suggested: Sequence[Run], single: bool = Fals
         return f"{known[key].title} · {key}"
 
     shared: dict[str, Any] = {"key": "picked", "format_func": title, "on_change": changed}
+    shared["help"] = rule
     if single:
         st.selectbox("Run", known, **shared)
     else:
         st.multiselect("Runs", known, max_selections=MOST_SHOWN, **shared)
-    if chosen != st.query_params.get_all("runs"):
+    if not wanted:
+        st.query_params.pop("runs", None)
+    elif chosen != st.query_params.get_all("runs"):
         st.query_params["runs"] = chosen
     return [known[key] for key in chosen]
 

@@ -14,7 +14,8 @@ from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
 from noisyag_core.training.sent.signals import SIGNALS
 from noisyag_core.views.charts import sent as charts
-from noisyag_core.views.ui import launcher, run_views, sweep_form, widgets
+from noisyag_core.views.ui import launcher, run_views, sweep_form, tables, widgets
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import percent
 from noisyag_core.workspace.exports import to_csv
@@ -31,7 +32,10 @@ def start(dataset: Dataset, labels: str) -> None:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             self_training = (
-                st.selectbox("Task", ["Noisy labels", "Self-training"]) == "Self-training"
+                st.selectbox(
+                    "Task", ["Noisy labels", "Self-training"], key="task", bind="query-params"
+                )
+                == "Self-training"
             )
             methods = SELF_TRAINING if self_training else METHODS
             offered = {
@@ -46,12 +50,21 @@ def start(dataset: Dataset, labels: str) -> None:
             if self_training:
                 settings |= {"kind": "self-train", "labels": launch.known_labels(dataset)}
                 settings["labelled"] = st.number_input(
-                    "Labelled rows", 2, value=10 * len(dataset.classes)
+                    "Labelled rows",
+                    2,
+                    value=10 * len(dataset.classes),
+                    key="labelled",
+                    bind="query-params",
                 )
             else:
                 empty = "The dev file" if len(dataset.dev) else "250 or fewer"
                 settings["trusted"] = st.number_input(
-                    "Trusted rows", 0, value=None, placeholder=empty
+                    "Trusted rows",
+                    0,
+                    value=None,
+                    placeholder=empty,
+                    key="trusted",
+                    bind="query-params",
                 )
             pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
         if pressed:
@@ -106,8 +119,8 @@ def _sides(kept: pd.DataFrame, dropped: pd.DataFrame) -> None:
             key="texts",
             bind="query-params",
         )
-        widgets.download("Download the kept set", lambda: to_csv(kept), "kept.csv", "kept")
-    widgets.texts(f"{side}", kept if side == "Kept" else dropped, "selection")
+        download("Download the kept texts as CSV", lambda: to_csv(kept), "kept texts", ".csv")
+    tables.texts(f"{side}", kept if side == "Kept" else dropped, "selection")
 
 
 def signals(found: Round) -> None:
@@ -121,7 +134,13 @@ def study(dataset: Dataset, run: Run) -> None:
     st.subheader("The paper's studies", anchor=False)
     sweep_form.progress(dataset)
     title = st.segmented_control(
-        "Study", _STUDIES, default=next(iter(_STUDIES)), required=True, label_visibility="collapsed"
+        "Study",
+        _STUDIES,
+        default=next(iter(_STUDIES)),
+        required=True,
+        label_visibility="collapsed",
+        key="study",
+        bind="query-params",
     )
     with explained(), st.spinner("Looking for finished runs"):
         found = studies.study(_STUDIES[title], dataset, run.config)
@@ -133,4 +152,4 @@ def study(dataset: Dataset, run: Run) -> None:
                 say(found.sweep.description, "note")
         if len(results := found.results()) > 1:
             widgets.chart(charts.study(results, studies.TITLES[found.name]), "study")
-            widgets.table(results, f"study-{found.name}", ["mean", "std"])
+            tables.table(results, f"study of {title.lower()}", ["mean", "std"])

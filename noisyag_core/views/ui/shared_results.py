@@ -55,4 +55,6 @@ def _map_chart(
     by_cluster: tuple[str, str],
 ) -> tuple[Map, go.Figure]:
     found = map_of(_result, features)
-    return found, item_map(found, _result.label_set.dataset.classes, colouring, by_cluster[0])
+    classes, focus = _result.label_set.dataset.classes, by_cluster[0]
+    clusters = _result.cluster_names(classes.index(focus)) if focus else []
+    return found, item_map(found, classes, colouring, focus, clusters)

@@ -8,6 +8,8 @@ import streamlit as st
 from noisyag_core.data import folders, store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.labels import names
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import (
     default_label_set,
     label_set,
@@ -16,7 +18,9 @@ from noisyag_core.labels.label_sets import (
     synthetic_kinds,
     unreviewed_name,
 )
-from noisyag_core.views.ui import navigation
+from noisyag_core.labels.saved import saved_names
+from noisyag_core.views.subject import Subject
+from noisyag_core.views.ui import navigation, widgets
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
@@ -26,15 +30,18 @@ _PER_VIEW = (
     "x",
     "who",
     "step",
-    "class",
     "classes",
     "judge",
     "against",
     "failing",
     "by",
     "advised",
+    "on",
+    "sets",
 )
 """The pages' choices that mean nothing for another dataset or label set."""
+_ONLY_IN_URL = ("matrix", "topic", "runs", "class", "cluster", "round")
+"""More of them, which no widget is bound to."""
 
 
 class View(NamedTuple):
@@ -66,12 +73,23 @@ def draw() -> None:
         labels = label_set(dataset, wanted.get("labels") or labels).name
     now = {"data": address, "labels": labels}
     if shown and (now != shown or before != dataset.version_id):
-        _forget_choices()
+        _forget_choices(in_url=not edited)
     state.update(shown=now, chosen_data=dataset.name, chosen_labels=labels)
     if now != in_url:
         st.query_params.update(now)
 
-    st.sidebar.selectbox(
+    with st.sidebar:
+        st.html('<p class="product">NoisyAG</p>')
+        _pickers(dataset, labels)
+        with st.container(key="menu", gap=None):
+            navigation.menu()
+        if access.is_classroom():
+            st.caption("Classroom: your sliders, answers and runs are your own.")
+
+
+def _pickers(dataset: Dataset, labels: str) -> None:
+    state, address = st.session_state, store.shortest_address(dataset)
+    st.selectbox(
         "Dataset",
         store.list_datasets(),
         key="chosen_data",
@@ -80,23 +98,23 @@ def draw() -> None:
     )
     if (newest := folders.newest_version(dataset.name)) > 1 and not access.is_classroom():
         state["chosen_version"] = dataset.version
-        st.sidebar.selectbox(
+        st.selectbox(
             "Version",
             range(newest, 0, -1),
             key="chosen_version",
             format_func=lambda number: f"{number} (newest)" if number == newest else str(number),
             on_change=lambda: choose(f"{dataset.name}@{state['chosen_version']}", labels),
         )
-    st.sidebar.selectbox(
+    st.selectbox(
         "Label set",
         offered_labels(dataset, labels),
         key="chosen_labels",
+        format_func=names.title,
         accept_new_options=True,
         on_change=lambda: choose(address, state["chosen_labels"]),
-        help="Pick one, or type synthetic noise such as `uniform:0.3` or `ntm:worst`.",
+        help="A label set gives each item one label. Pick one, or type a short string: "
+        "`uniform:0.3` flips 30% of the labels, and `ntm:worst` is the twin of `worst`.",
     )
-    if access.is_classroom():
-        st.sidebar.caption("Classroom: your sliders are your own, and small runs are shared.")
 
 
 def _first_that_opens(addresses: list[str | None]) -> Dataset:
@@ -129,9 +147,13 @@ def _start_afresh(dataset: Dataset, before: tuple[str, str, str]) -> NoReturn:
     st.rerun()
 
 
-def _forget_choices() -> None:
+def _forget_choices(in_url: bool = True) -> None:
+    """Those in a link that was just followed are meant for the new view, and stay."""
     for name in _PER_VIEW:
         st.session_state.pop(name, None)
+    for name in st.query_params.to_dict() if in_url else ():
+        if name in _ONLY_IN_URL or name.startswith(widgets.CLICKED):
+            del st.query_params[name]
 
 
 def title_of(name: str) -> str:
@@ -144,18 +166,24 @@ def title_of(name: str) -> str:
 
 
 def offered_labels(dataset: Dataset, chosen: str) -> list[str]:
-    names, first = label_set_names(dataset), default_label_set(dataset)
-    synthetic = [f"{kind}:{first}" for kind in synthetic_kinds(dataset) if first in names]
-    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] * store.review_log(
-        dataset
-    ).exists()
-    return list(dict.fromkeys([first, *names[:8], *corrected, *synthetic, chosen, *names]))
+    every, first = label_set_names(dataset), default_label_set(dataset)
+    synthetic = [f"{kind}:{first}" for kind in synthetic_kinds(dataset) if first in every]
+    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] * bool(read_checks(dataset).log)
+    leading = [first, *every[:8], *saved_names(dataset), *corrected, *synthetic, chosen]
+    return list(dict.fromkeys([*leading, *every]))
 
 
-def begin(title: str, shows_data: bool = True) -> View:
-    """Draw a page's title, and return what the sidebar has chosen."""
+def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> View:
+    """Draw a page's title, and return what the sidebar has chosen.
+
+    Args:
+        shows_data, shows_labels: Whether the page is about that choice. Its downloads then name it.
+    """
     address, *_ = st.session_state["version"]
     view = View(store.load_dataset(address), st.session_state["shown"]["labels"])
+    data, labels = st.session_state["shown"]["data"], view.labels * shows_labels
+    subject = Subject(data, labels, view.dataset.simulated)
+    st.session_state["subject"] = subject if shows_data else Subject()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if view.dataset.simulated and shows_data:

@@ -9,7 +9,7 @@ from noisyag_core.speech import launch
 from noisyag_core.speech.config import LEVELS, METHODS, MODELS, SIGNALS, SpeechConfig, need_extra
 from noisyag_core.speech.run import SpeechRun
 from noisyag_core.views.charts import speech as charts
-from noisyag_core.views.ui import launcher, run_views, widgets
+from noisyag_core.views.ui import launcher, run_views, tables, widgets
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say, say_marked
 from noisyag_core.workspace import access
 
@@ -22,7 +22,9 @@ def draw() -> None:
     headline = st.empty()
     _start(cast(list[SpeechRun], list_runs(kind="speech")))
     if every := cast(list[SpeechRun], list_runs(kind="speech")):
-        runs = cast(list[SpeechRun], run_views.pick_runs(every, launch.latest_pair(every)))
+        runs = cast(
+            list[SpeechRun], run_views.pick_runs(every, launch.latest_pair(every), rule=None)
+        )
 
         def curves() -> None:
             run_views.overview(headline, [run.finding for run in runs], runs)
@@ -95,9 +97,9 @@ def _listen(run: SpeechRun) -> None:
     groups = transcripts.groups(run)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        name = st.selectbox("Clips", groups, format_func=lambda n: f"{n} ({len(groups[n]):,})")
+        name = widgets.select("Clips", {n: f"{n} ({len(groups[n]):,})" for n in groups}, "clips")
         table = groups[name]
-        clip = st.selectbox("Clip", table.index[:_MOST_LISTED], format_func=table["audio"].get)
+        clip = widgets.select("Clip", table["audio"].head(_MOST_LISTED).to_dict(), "clip")
         with explained():
             samples, rate = transcripts.sound(run, clip)
             st.audio(samples, sample_rate=rate)
@@ -108,4 +110,4 @@ def _listen(run: SpeechRun) -> None:
             "Marks show where a transcript departs from the true one, or else the noisy one.",
             "note",
         )
-    widgets.table(table, "transcripts")
+    tables.table(table, "transcripts")

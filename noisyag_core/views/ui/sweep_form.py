@@ -5,8 +5,9 @@ from typing import Any
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import names
 from noisyag_core.labels.label_sets import twin_name
-from noisyag_core.runs.listing import has_twin, list_runs
+from noisyag_core.runs.listing import has_twin, runs_to_draw
 from noisyag_core.runs.sweeps.started import Started, started_sweeps
 from noisyag_core.runs.sweeps.sweep import prepare
 from noisyag_core.training.methods.registry import METHODS
@@ -15,6 +16,7 @@ from noisyag_core.training.schedule import rates_to_try
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained, say
+from noisyag_core.views.ui.widgets import kept
 from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job
@@ -28,15 +30,20 @@ def form(dataset: Dataset, labels: str) -> None:
     columns = st.columns([3, 3, 4, 2])
     grid: dict[str, Any] = {
         "data": dataset.address,
-        "model": columns[0].multiselect("Models", SUGGESTED, "tfidf", accept_new_options=True),
-        "method": columns[1].multiselect("Methods", METHODS, ["wn", "btls"]),
-        "labels": columns[2].multiselect("Label sets", offered, suggested, accept_new_options=True),
-        "seed": range(columns[3].number_input("Seeds", 1, 20, 3)),
-        "keep_weights": st.checkbox("Keep each run's weights"),
+        "model": columns[0].multiselect(
+            "Models", SUGGESTED, "tfidf", accept_new_options=True, **kept("models")
+        ),
+        "method": columns[1].multiselect("Methods", METHODS, ["wn", "btls"], **kept("methods")),
+        "labels": columns[2].multiselect(
+            "Label sets", offered, suggested, names.title, accept_new_options=True, **kept("sets")
+        ),
+        "seed": range(columns[3].number_input("Seeds", 1, 20, 3, **kept("seeds"))),
+        "keep_weights": st.checkbox("Keep each run's weights", **kept("weights")),
     }
     tune = st.checkbox(
         "Tune the learning rate on validation",
         help="Each cell, the baseline included, tries the model's default, a third and a tenth.",
+        **kept("tune"),
     )
     with explained(), st.spinner("Checking the runs"):
         if tune:
@@ -52,7 +59,7 @@ def form(dataset: Dataset, labels: str) -> None:
 
 def progress(dataset: Dataset) -> None:
     """Each sweep that has a run to do on this data, and the latest failure."""
-    runs = list_runs(dataset)
+    runs = runs_to_draw(dataset)
     going = {run.id for run in runs if run.status in ACTIVE}
     known, ended = ({r.id for r in runs}, {r.id for r in runs if r.status in ("done", "failed")})
     for sweep in started_sweeps() if access.may_write() else ():

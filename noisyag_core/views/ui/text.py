@@ -1,6 +1,7 @@
 """Showing text. Whatever may hold a user's words goes through `say`, which never reads markup."""
 
 import html
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -9,12 +10,18 @@ import streamlit as st
 
 from noisyag_core.errors import InputError, JobError
 
-Tone = Literal["plain", "finding", "note", "problem", "success", "passage"]
+Tone = Literal["plain", "finding", "heading", "note", "problem", "success", "passage"]
+_MARKUP = re.compile(r"[^\w ,'()-]|_|--")
 
 
 def say(text: str, tone: Tone = "plain") -> None:
     role = ' role="alert"' if tone == "problem" else ""
     st.html(f'<p class="said {tone}"{role}>{html.escape(text)}</p>')
+
+
+def literal(text: str) -> str:
+    """A user's words for a button's label, which Streamlit reads as Markdown."""
+    return f"`{' '.join(text.replace('`', '’').split())}`" if _MARKUP.search(text) else text
 
 
 def say_marked(title: str, stretches: Iterable[tuple[str, bool]]) -> None:

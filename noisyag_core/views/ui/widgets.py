@@ -1,84 +1,124 @@
-"""Charts, tables and progress, as every page shows them."""
+"""Charts, figures and progress, as every page shows them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs import visitors
+from noisyag_core.views.charts import style
+from noisyag_core.views.charts.grid import wrapped
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, most_confused
-from noisyag_core.views.ui.downloads import download_table
+from noisyag_core.views.ui import downloads, screen
 from noisyag_core.views.ui.text import say
-from noisyag_core.wording import counted, duration
+from noisyag_core.wording import duration
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job, State
 
-_CONFIG = {
-    "displaylogo": False,
-    "modeBarButtonsToRemove": ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"],
-}
+_REMOVED = ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]
+_CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": _REMOVED}
+_T = TypeVar("_T")
+CLICKED = "at-"
+"""Starts the name under which the URL holds the mark that was clicked in a chart."""
 
 
-def chart(figure: go.Figure, key: str, **options: Any) -> Any:
-    """The first word of the key names the chart's file, so it is never a user's."""
-    config = {**_CONFIG, "toImageButtonOptions": {"filename": key.split()[0], "scale": 3}}
-    return st.plotly_chart(figure, key=key, config=config, **options)
+def chart(figure: go.Figure, name: str, **options: Any) -> None:
+    """The `name` says what it shows, and is the chart's alone on its page."""
+    subject = downloads.subject()
+    fitted = style.captioned(wrapped(figure, screen.width()), subject.caption, subject.file(name))
+    st.plotly_chart(fitted, key=f"chart {name}", config=_CONFIG, **options)
 
 
-def clickable(figure: go.Figure, key: str) -> list[Any] | None:
-    """Draw a chart, and return the `customdata` of the mark that is selected in it."""
-    points = chart(figure, key, on_select="rerun", selection_mode="points")["selection"]["points"]
-    return list(points[0]["customdata"]) if points and "customdata" in points[0] else None
+def clickable(
+    figure: go.Figure, name: str, then: Callable[[list[Any]], object] = list, shared: str = ""
+) -> list[Any] | None:
+    """Draw a chart, and return the `customdata` of the mark that was clicked in it.
+
+    The URL holds the click, so it outlives a redrawn chart and a reload.
+
+    Args:
+        then: Takes a new click, before the page is drawn again.
+        shared: A name for the click, where several charts have the same marks.
+    """
+    parameter, found = _click_parameter(shared or name), None
+
+    def keep() -> None:
+        points = st.session_state[f"chart {name}"]["selection"]["points"]
+        if points and "customdata" in points[0]:
+            then(mark := list(points[0]["customdata"]))
+            st.query_params[parameter] = _spelled(mark)
+        else:
+            forget(parameter)
+
+    if wanted := st.query_params.get(parameter):
+        for trace in figure.data:
+            marks = [] if trace.customdata is None else [*map(_spelled, trace.customdata)]
+            if wanted in marks:
+                trace.selectedpoints = [marks.index(wanted)]
+                found = list(trace.customdata[marks.index(wanted)])
+    chart(figure, name, on_select=keep, selection_mode="points")
+    return found
 
 
-def download(label: str, content: Callable[[], bytes | str], name: str, key: str) -> None:
-    """The file's `name` is ours, never a user's."""
-    look: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:", "on_click": "ignore"}
-    st.download_button(label, content, name, key=f"download {key} {name}", **look)
+def _click_parameter(chart: str) -> str:
+    return CLICKED + chart.replace(" ", "-")
 
 
-def table(
-    frame: pd.DataFrame, name: str, percents: Sequence[str] = (), most: int = 1000, **options: Any
-) -> None:
-    """Show the first rows of a table, and offer all of it as CSV."""
-    columns: dict[str, Any] = {"text": st.column_config.TextColumn(width=520)}
-    columns["item"] = st.column_config.TextColumn(width=60)
-    columns |= {column: st.column_config.NumberColumn(format="%.1f%%") for column in percents}
-    columns |= options.pop("column_config", {})
-    shown = frame.head(most).round(4)
-    shown = shown.assign(**{column: 100 * shown[column] for column in percents})
-    options.setdefault("height", "auto" if len(frame) <= 10 else 388)
-    st.dataframe(shown, hide_index=True, column_config=columns, placeholder="–", **options)
-    label = f"Download all {len(frame):,} rows" if len(frame) > most else "Download"
-    download_table(label, lambda: frame, name)
+def _spelled(mark: Sequence[float]) -> str:
+    return "_".join(f"{number:g}" for number in mark)
 
 
-def texts(heading: str, frame: pd.DataFrame, name: str) -> None:
-    say(f"{heading}: {counted(len(frame), 'item')}.")
-    if len(frame):
-        table(
-            frame if (frame["text"] != "").any() else frame.drop(columns="text"),
-            name,
-            row_height=70,
-        )
+def kept(name: str) -> dict[str, Any]:
+    """The arguments that make the URL hold a widget's value under this name."""
+    return {"key": name, "bind": "query-params"}
+
+
+def forget(name: str) -> None:
+    """Take a choice out of the URL."""
+    st.query_params.pop(name, None)
+
+
+def select(
+    label: str,
+    titles: Mapping[_T, str],
+    name: str,
+    default: _T | None = None,
+    clears: str = "",
+    **look: Any,
+) -> _T:
+    """A list whose choice the URL holds. Unlike a bound one, its titles and default may change.
+
+    Args:
+        clears: A chart whose click a new choice drops.
+    """
+    key, by_text = f"select {name}", {str(value): value for value in titles}
+    start = next(iter(titles)) if default is None else default
+    st.session_state[key] = by_text.get(st.query_params.get(name, ""), start)
+
+    def keep() -> None:
+        forget(_click_parameter(clears))
+        st.query_params[name] = str(st.session_state[key])
+
+    return st.selectbox(
+        label, [*titles], format_func=titles.__getitem__, key=key, on_change=keep, **look
+    )
 
 
 def metrics(values: Mapping[str, str], captions: Mapping[str, str] | None = None) -> None:
-    for column, (label, value) in zip(st.columns(len(values)), values.items(), strict=True):
-        caption = (captions or {}).get(label)
-        column.metric(
-            label,
-            value,
-            caption,
-            delta_color="off",
-            delta_arrow="off",
-            border=True,
-            height="stretch",
-        )
+    with st.container(horizontal=True):
+        for label, value in values.items():
+            st.metric(
+                label,
+                value,
+                (captions or {}).get(label),
+                delta_color="off",
+                delta_arrow="off",
+                border=True,
+                height="stretch",
+            )
 
 
 def classes_to_draw(dataset: Dataset, counts: np.ndarray) -> list[int]:

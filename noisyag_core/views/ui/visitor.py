@@ -1,0 +1,46 @@
+"""Telling browsers apart without an account: a random cookie that ends when the browser closes."""
+
+import secrets
+from typing import Any
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+COOKIE = "noisyag-visitor"
+
+
+def with_cookie(app: ASGIApp) -> ASGIApp:
+    async def greeting(scope: Scope, receive: Receive, send: Send) -> None:
+        async def marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                cookie = f"{COOKIE}={secrets.token_hex(16)}; Path=/; HttpOnly; SameSite=Lax"
+                MutableHeaders(scope=message).append("set-cookie", cookie)
+            await send(message)
+
+        asked = HTTPConnection(scope) if scope["type"] == "http" else None
+        is_new = asked and COOKIE not in asked.cookies and "html" in asked.headers.get("accept", "")
+        await app(scope, receive, marked if is_new else send)
+
+    return greeting
+
+
+def identify() -> str:
+    """A browser that refuses cookies is known until it reloads. A download has no visitor."""
+    if get_script_run_ctx(suppress_warning=True) is None:
+        return ""
+    return st.context.cookies.get(COOKIE) or st.session_state.setdefault(
+        "visitor", secrets.token_hex(16)
+    )
+
+
+def memory() -> dict[str, Any]:
+    """This visitor's own, which outlives a reload but not the server."""
+    return _memory(identify())
+
+
+@st.cache_resource(max_entries=5_000, show_spinner=False)
+def _memory(visitor: str) -> dict[str, Any]:
+    return {}
