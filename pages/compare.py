@@ -3,9 +3,10 @@ from typing import Literal
 import numpy as np
 import streamlit as st
 
+from noisyag_core.labels import names
 from noisyag_core.runs.sweeps import compare, tables, verdicts
 from noisyag_core.views.charts import training as charts
-from noisyag_core.views.ui import sweep_form, widgets
+from noisyag_core.views.ui import screen, sweep_form, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.tables import table as show_table
@@ -44,13 +45,12 @@ with st.container(horizontal=True, vertical_alignment="center"):
         st.toggle("Show the paper's figures", key="paper", bind="query-params") if cells else True
     )
 table = tables.table_of(dataset, cells, gap, with_paper, score if cells else "test")
-pinned = {
-    name: st.column_config.TextColumn(width=width, pinned=True)
-    for name, width in (("Model", 140), ("Method", 190))
-}
+pinned = screen.width() > 600
+headings = {name: st.column_config.TextColumn(pinned=pinned) for name in ("Model", "Method")}
+headings |= {name: st.column_config.TextColumn(names.title(name)) for name in table.header}
 height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
 styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
-st.dataframe(styled, hide_index=True, height=height, column_config=pinned)
+st.dataframe(styled, hide_index=True, height=height, column_config=headings)
 say(table.caption_with_bold, "note")
 with st.container(horizontal=True):
     name = f"comparison of {tables.METRICS[score] if cells else 'accuracy'}{' gap' * gap}".lower()

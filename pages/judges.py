@@ -9,7 +9,7 @@ from noisyag_core.data.store import shortest_address
 from noisyag_core.labels.label_sets import own_name
 from noisyag_core.views.charts import judges as charts
 from noisyag_core.views.ui import marking, navigation, tables, widgets
-from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.sidebar import begin, name_downloads
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
 chosen, _ = begin("Judges")
@@ -20,6 +20,7 @@ if not dataset.models:
     navigation.link("judges", "See this page on simulated models", data=JUDGES_DEMO)
     st.stop()
 if dataset is not chosen:
+    name_downloads(dataset)
     say(f"demo has no models, so this page shows {dataset.name}. {dataset.notes[0]}", "note")
 
 st.subheader("Can a model replace one of your annotators?", anchor=False)

@@ -48,7 +48,6 @@ with st.spinner("Preparing the texts' features", show_time=True):
 cell = noise_views.synthetic(synthetic, shown)
 notes(
     [
-        "These labels are simulated.",
         *synthetic[0].label_set.notes,
         "The first copies the chosen label set's matrix, so only the seed moves it."
         * bool(own.counts.any()),

@@ -37,11 +37,15 @@ def of_agreement(agreement: Agreement, within: Mapping[str, Agreement]) -> Itera
         yield f"α is {' and '.join(apart)}."
 
 
-def of_accuracy(accuracy: pd.Series, is_model: np.ndarray, known: Knowledge) -> Iterator[str]:
+def of_accuracy(
+    accuracy: pd.Series, is_model: np.ndarray, known: Knowledge, who: str
+) -> Iterator[str]:
     accuracy, sample = accuracy.dropna(), known.sample
     if not (len(accuracy) and sample):
         return
-    kinds = np.where(is_model, " for the models", " for the people" * bool(is_model.any()))
+    kinds = np.where(
+        is_model, " for the models", " for the people" if is_model.any() else f" for {who}"
+    )
     spans = [
         " to ".join(dict.fromkeys(percent(end, 0) for end in each.agg(["min", "max"]))) + kind
         for kind, each in accuracy.groupby(kinds[accuracy.index])

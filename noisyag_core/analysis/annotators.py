@@ -174,7 +174,9 @@ class AnnotatorsResult(Result):
             return "This dataset holds no labels of single annotators."
         said = [
             *findings.of_agreement(self.agreement, self.within),
-            *findings.of_accuracy(self.scores.table["accuracy"], self.is_model, self.knowledge),
+            *findings.of_accuracy(
+                self.scores.table["accuracy"], self.is_model, self.knowledge, self.who
+            ),
             *findings.of_leans(self.steps),
         ]
         if flagged := int((self.named["flag"] != "").sum()):

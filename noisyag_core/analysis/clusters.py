@@ -19,8 +19,8 @@ from noisyag_core.workspace import storage
 
 _HALF_ENTITY = re.compile(r"(?:(?<![&\w])| (?=#))((?:#\d+|quot|amp|lt|gt|nbsp);)")
 _MARKUP = re.compile(r"</?[a-zA-Z!][^<>]*(?:>|$)|\b(?:https?://|www\.)\S+|\\")
-_ENDINGS = {"ll", "ve", "don", "didn", "doesn", "isn", "wasn"}
-"""What is left of "we'll" or "don't" when a text is split into words."""
+_ENDINGS = {"ll", "ve", "don", "didn", "doesn", "isn", "wasn", "com"}
+"""What is left of "we'll", "don't" or "Forbes.com" when a text is split into words."""
 
 
 def cluster(dataset: Dataset, true: np.ndarray, name: str, count: int, seed: int) -> np.ndarray:

@@ -124,9 +124,8 @@ class DependenceResult(Result):
         """The topic's wrongly labelled texts that hold most of its words."""
         texts = map(without_markup, self.texts(topic.code, topic.number, topic.label)["text"][:200])
         words = topic.words.split(", ")
-        found = sorted(
-            dict.fromkeys(texts), key=lambda t: -sum(w in t[:170].casefold() for w in words)
-        )
+        different = {text[:20].casefold(): text for text in texts}.values()
+        found = sorted(different, key=lambda t: -sum(w in t[:170].casefold() for w in words))
         return [*filter(None, found)][:count]
 
     @cached_property
@@ -296,8 +295,8 @@ def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
     if known.basis == "disagreement":
         if labels.pooled != "no":
             notes.append(
-                f"{labels.name} is itself a consensus. In its place, one label of each item is "
-                "tested against the consensus of the others."
+                f"As {phrase(labels.name)} is itself a consensus, one label of each item is "
+                "tested in its place, against the consensus of the others."
             )
             labels = label_set(dataset, "random", seed)
         others = np.append(voting.others_consensus(dataset), NONE)

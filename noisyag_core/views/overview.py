@@ -34,7 +34,9 @@ class Overview:
         rate = self.estimate.noise_rate
         if not (rate and self.estimate.is_measured):
             return {"Error rate": "not measured"}
-        return {"Error rate": spanned(rate, 0) if rate.half_width else "exact"}
+        return {
+            "Error rate": spanned(rate, int(rate.half_width < 0.01)) if rate.half_width else "exact"
+        }
 
     @property
     def training_finding(self) -> str:

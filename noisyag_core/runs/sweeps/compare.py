@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from noisyag_core.data.dataset import READY_MADE, Dataset
+from noisyag_core.labels import names
 from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.listing import runs_to_draw
@@ -69,7 +70,7 @@ class Cell:
 
     @property
     def title(self) -> str:
-        return f"{self.labels} · {self.model} · {self.variant}{'' if self.is_fair else ' †'}"
+        return f"{names.title(self.labels)} · {self.model} · {self.variant}{'' if self.is_fair else ' †'}"
 
     @property
     def is_fair(self) -> bool:

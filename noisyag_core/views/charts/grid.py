@@ -7,6 +7,8 @@ import plotly.graph_objects as go
 
 from noisyag_core.views.charts import style
 
+_LEGEND_LINE = 26
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -74,7 +76,7 @@ class Grid:
             y["showticklabels"] = column == 0 or not self.shares_y
             layout["annotations"][index] |= {"x": (left + right) / 2, "y": top}
         height = total + layout["margin"]["t"] + layout["margin"]["b"]
-        return layout | {"height": height, "meta": {"grid": asdict(self)}}
+        return layout | {"height": height, "meta": layout.get("meta", {}) | {"grid": asdict(self)}}
 
 
 def _key(axis: str) -> str:
@@ -91,4 +93,13 @@ def wrapped(figure: go.Figure, width: int) -> go.Figure:
     rows = -(-grid.count // fit)
     across = -(-grid.count // rows)
     grid = replace(grid, across=across, spacing=grid.spacing * grid.across / across)
-    return go.Figure(figure.data, grid._placed(figure.layout.to_plotly_json()))
+    layout = figure.layout.to_plotly_json()
+    layout["margin"]["t"] += _LEGEND_LINE * (_legend_lines(figure, width) - 1)
+    return go.Figure(figure.data, grid._placed(layout))
+
+
+def _legend_lines(figure: go.Figure, width: int) -> int:
+    """Plotly wraps a legend into columns of one width, and makes no room above a panel's title."""
+    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
+    in_a_line = max(1, width // (50 + 6 * max(map(len, names), default=0)))
+    return max(1, -(-len(names) // in_a_line))

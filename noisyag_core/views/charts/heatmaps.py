@@ -13,6 +13,8 @@ from noisyag_core.views.charts.grid import Grid
 from noisyag_core.wording import spanned
 
 MOST_CLASSES = 10
+_LINE = 17
+"""The letters in each of the two lines of a row's name."""
 
 
 class Panel(NamedTuple):
@@ -61,7 +63,7 @@ def heatmaps(
     slanted = room < min(13, max(map(len, columns)))
     cell = 40 if len(rows) <= 5 else 28
     names = [panel.rows or rows for panel in panels]
-    longest = min(28, max(len(name) for each in names for name in each))
+    longest = min(_LINE, max(len(name) for each in names for name in each))
     top = 62 if any(panel.aid for panel in panels) else 46
     grid = Grid(
         len(panels),
@@ -79,7 +81,8 @@ def heatmaps(
     x |= {"tickangle": -35 if slanted else 0, "tickfont": {"size": 11}}
     traces, framed = [], []
     for index, (panel, own) in enumerate(zip(panels, names, strict=True)):
-        y = style.named_axis(own, longest) | {"range": [len(rows) - 0.5, -0.5]}
+        y = style.named_axis(own) | {"range": [len(rows) - 0.5, -0.5]}
+        y["ticktext"] = [style.paragraph(name, _LINE, 2) for name in own]
         aid = f'<span style="font-size:11px">{style.text(panel.aid, 30)}</span><br>'
         title = f"<b>{style.text(panel.title, 28)}</b><br>{aid * bool(panel.aid)}"
         framed.append((title + style.text(panel.subtitle), x, y))

@@ -14,8 +14,10 @@ PALETTE = (
     *("#7B68C8", "#999933", "#AA4499", "#44AA99"),
 )
 BLUE, ORANGE, RED, GREY = PALETTE[0], PALETTE[1], PALETTE[5], "#8C8C8C"
-SHARES = [[0, "#F5F9FC"], [0.05, "#DCEBF6"], [0.25, "#9CC6E4"], [1, "#005A8F"]]
-"""Steep near zero, so that a small share off the diagonal can be seen."""
+SHARES = [[0, "#F5F9FC"], [0.05, "#DCEBF6"], [0.25, "#ADD0EA"], [0.5, "#8DBDE0"]]
+SHARES += [[0.56, "#3379AB"], [1, "#004A78"]]
+"""Steep near zero, so that a small share off the diagonal can be seen. It is steep again where
+neither dark nor white figures could be read."""
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container", "x": 0}
 SAVING = (files("noisyag_core.views.charts") / "saving.js").read_text(encoding="utf-8")
 """The script that lets each chart of a page be downloaded."""
@@ -38,8 +40,9 @@ def text(value: object, longest: int = 200) -> str:
 
 
 @lru_cache(maxsize=8192)
-def paragraph(value: str) -> str:
-    return "<br>".join(map(text, textwrap.wrap(value[:400], 60, max_lines=5, placeholder="…")))
+def paragraph(value: str, width: int = 60, lines: int = 5) -> str:
+    found = textwrap.wrap(value[:400], width)
+    return "<br>".join(map(text, found[:lines])) + "…" * (len(found) > lines)
 
 
 def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:

@@ -66,10 +66,9 @@ def overview(headline: DeltaGenerator, findings: Sequence[str], runs: Sequence[R
 def status(run: Run) -> None:
     """One line: the run, its progress and what can be done with it."""
     state = run.job.state()
-    name, progress, actions = st.columns([3, 5, 2], vertical_alignment="center")
-    with name:
+    line = st.container(horizontal=True, vertical_alignment="center")
+    with line.container(gap=None):
         say(run.title)
-    with progress:
         if state.status == "done":
             used = f"gold used: {run.record.gold_used}"
             took = f"{state.step:,} steps in {duration(state.seconds)} on {state.device}"
@@ -83,7 +82,7 @@ def status(run: Run) -> None:
     buttons: dict[str, Callable[[], object]] = {"Cancel": run.cancel}
     if state.status not in ACTIVE:
         buttons = {"Resume": run.resume} if state.status != "done" else {}
-    with actions.container(horizontal=True, horizontal_alignment="right"):
+    with line.container(horizontal=True, width="content"):
         pressed = [
             act for label, act in buttons.items() if st.button(label, key=f"{label} {run.id}")
         ]

@@ -120,14 +120,14 @@ def _sides(kept: pd.DataFrame, dropped: pd.DataFrame) -> None:
             bind="query-params",
         )
         download("Download the kept texts as CSV", lambda: to_csv(kept), "kept texts", ".csv")
-    tables.texts(f"{side}", kept if side == "Kept" else dropped, "selection")
+    tables.texts(f"{side} texts", kept if side == "Kept" else dropped, "selection")
 
 
 def signals(found: Round) -> None:
     st.subheader("The signals", anchor=False)
     widgets.chart(charts.distributions(found), "signals")
     legend = ". ".join(f"{name}: {SIGNALS[name].lower()}" for name in found.signals)
-    st.caption(f"{legend}. Noise transfer has worked if the two rows of charts look alike.")
+    st.caption(f"{legend}. Noise transfer has worked if training and development look alike.")
 
 
 def study(dataset: Dataset, run: Run) -> None:

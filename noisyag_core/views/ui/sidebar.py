@@ -181,9 +181,9 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
     """
     address, *_ = st.session_state["version"]
     view = View(store.load_dataset(address), st.session_state["shown"]["labels"])
-    data, labels = st.session_state["shown"]["data"], view.labels * shows_labels
-    subject = Subject(data, labels, view.dataset.simulated)
-    st.session_state["subject"] = subject if shows_data else Subject()
+    st.session_state["subject"] = Subject()
+    if shows_data:
+        name_downloads(view.dataset, view.labels * shows_labels)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if view.dataset.simulated and shows_data:
@@ -191,6 +191,11 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
         if not store.is_default(address) and shows_data:
             st.badge(f"Earlier version: {view.dataset.version}", icon=":material/history:")
     return view
+
+
+def name_downloads(dataset: Dataset, labels: str = "") -> None:
+    address = store.shortest_address(dataset)
+    st.session_state["subject"] = Subject(address, labels, dataset.simulated)
 
 
 def unsupported(page: str, reason: str) -> NoReturn:

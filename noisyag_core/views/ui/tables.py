@@ -12,7 +12,7 @@ from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import literal, say
 from noisyag_core.wording import counted
 
-_LONG, _LETTER, _PADDING, _NARROWEST = 40, 7, 22, 220
+_LONG, _LETTER, _PADDING, _NARROWEST = 40, 7, 22, 260
 """A cell of more letters than `_LONG` wraps. The rest are in pixels."""
 _LISTED = 100
 

@@ -11,7 +11,7 @@ import streamlit as st
 from noisyag_core.errors import InputError, JobError
 
 Tone = Literal["plain", "finding", "heading", "note", "problem", "success", "passage"]
-_MARKUP = re.compile(r"[^\w ,'()-]|_|--")
+_MARKUP = re.compile(r"[^\w ,'()/:·.-]|_|--|:.*:|//|\.[^\d ]")
 
 
 def say(text: str, tone: Tone = "plain") -> None:
