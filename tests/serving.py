@@ -111,3 +111,11 @@ def click_a_mark(mark, answer):
 def settle(page):
     page.locator('[data-test-script-state="notRunning"]').wait_for()
     assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def choose(page, label, option):
+    settle(page)
+    page.get_by_role("combobox", name=label, exact=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    expect(page.get_by_role("combobox", name=label, exact=True)).to_have_value(option)
+    settle(page)

@@ -66,13 +66,8 @@ def troubled(tables: np.ndarray, words: Callable[[int], list[str]], most: int) -
     is_real = stats.hypergeom.sf(hits - 1, total, in_class, items) * len(hits) < LEVEL
     usual = in_class / total
     order = [n for n in np.argsort(items * usual - hits, kind="stable") if is_real[n]]
+    cells = np.column_stack([code, number, label, items, hits]).astype(int)[order[:most]].tolist()
     return [
-        Topic(
-            *(int(each[n]) for each in (code, number, label)),
-            words(int(code[n]))[number[n]],
-            int(items[n]),
-            int(hits[n]),
-            float(usual[n]),
-        )
-        for n in order[:most]
+        Topic(c, n, given, words(c)[n], size, mistakes, float(usual[place]))
+        for place, (c, n, given, size, mistakes) in zip(order, cells, strict=False)
     ]

@@ -259,28 +259,28 @@ STEPS = (
         "evenly, or do they gather in a few cells?",
     ),
     Step(
-        "labelling", "Your turn", 9, "annotators", _own_labels,
+        "labelling", "Your turn", 7, "annotators", _own_labels,
         "Is that carelessness, or is the task harder than it looks? Work alone and quickly, as a "
         "paid annotator would.",
         "Find a neighbour who missed the same text as you. Did you choose the same wrong class? "
         "Would you defend it?",
     ),
     Step(
-        "rate", "From votes to labels", 4, "noise", _rate,
+        "rate", "From votes to labels", 3, "noise", _rate,
         "Training takes one label for each text, usually the majority's. A vote cancels the "
         "mistakes that people make separately, but not those that they share.",
         "The best case takes a right label wherever anyone gave one, so no way of choosing among "
         "the votes can beat it. The worst case takes any wrong label.",
     ),
     Step(
-        "shape", "Noise made by a program", 5, "noise", _shape,
+        "shape", "Noise made by a program", 4, "noise", _shape,
         "Most research on noisy labels flips clean ones at random. Does that look like what "
         "people do?",
         "Move the slider. No rate makes uniform or single-flip noise lopsided. Only one kind "
         "copies the given matrix, so we call it the synthetic twin.",
     ),
     Step(
-        "topics", "Mistakes have topics", 6, "dependence", _topics,
+        "topics", "Mistakes have topics", 5, "dependence", _topics,
         "The twin has as many mistakes of each kind as the given labels, but on texts picked at "
         "random. Could you tell the two apart?",
         "Click a cell and read its texts. If mistakes ignored the text, the rows of a panel would "
@@ -295,7 +295,7 @@ STEPS = (
         trains=True,
     ),
     Step(
-        "memory", "Memorised, or learned?", 7, "replay", _memory,
+        "memory", "Memorised, or learned?", 6, "replay", _memory,
         "A model can repeat a wrong label because it has memorised that one text, or because it "
         "has learned the rule behind the mistake. Unseen texts tell which.",
         "Play the run. Set3, the mistakes that it has seen, can grow by memory alone. Set6, those "
@@ -311,7 +311,7 @@ STEPS = (
         trains=True,
     ),
     Step(
-        "estimating", "How wrong are your labels?", 7, "review", _estimating,
+        "estimating", "How wrong are your labels?", 6, "review", _estimating,
         "A project of your own has no gold to count its mistakes against. But you can check a few "
         "labels, if you draw them at random and not because they look odd.",
         "Your neighbour drew other texts, so compare your estimates. To halve an interval takes "

@@ -18,7 +18,8 @@ from helpers import (
     work_on,
 )
 from playwright.sync_api import expect
-from serving import Server, browser_page, click_a_mark, open_page, settle
+from scipy import stats
+from serving import Server, browser_page, choose, click_a_mark, open_page, settle
 from visiting import said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset
@@ -91,7 +92,7 @@ def test_a_stopped_twin_does_not_hold_up_a_replay():
     run = run_here(steps=7)
     run_here(labels="ntm:label", steps=7, stop_at=2)
     app = visit("replay", data=small(), runs=run.id)
-    assert "the model repeats" in said(app, "finding")
+    assert "tfidf with no noise handling (steps=7) repeats" in said(app, "finding")
     assert app.button[-1].label == "Train its synthetic twin"
 
 
@@ -101,12 +102,44 @@ def test_the_lesson_s_checked_labels_are_not_a_review_s():
     assert draft(configs(dataset, "label", "tfidf")[2]).plan.gold_used == "250 rows"
 
 
+@pytest.mark.slow
+def test_the_lesson_pools_the_prepared_seeds_and_explains_a_gap_within_the_noise():
+    frame = demo_frame(300)
+    dataset = add(frame[:200], test=frame[200:][["text", "gold"]])
+    scores = {"harm": [], "twin": []}
+    for seed in (0, 1):
+        runs = [
+            work_on(draft(c.replace(seed=seed)).create())
+            for c in configs(dataset, "label", "tfidf")
+        ]
+        for name, run in zip(scores, runs, strict=False):
+            scores[name].append(run.result()["test"])
+    riddle = STEPS[5].riddle(Material(dataset, "label"))
+    low, high = stats.ttest_rel(*scores.values()).confidence_interval()
+    assert riddle.answer == pytest.approx(np.mean(scores["harm"]))
+    assert f"{100 * low:+.1f} to {100 * high:+.1f}, over 2 seeds" in riddle.finding
+    assert ("within the noise" in riddle.finding) == (low <= 0 <= high)
+
+
+def test_each_student_checks_another_sample():
+    dataset = load_dataset(small())
+    first, second = (Material(dataset, "label", seed).spot_check for seed in (1, 2))
+    assert first.texts != second.texts
+    own = next(iter(first.estimates(np.repeat([1, 0], [3, 12])).values()))
+    assert (own.low, own.high) == pytest.approx(
+        stats.binomtest(3, 15).proportion_ci(method="wilson")
+    )
+    assert "lies outside it" in first.finding(np.ones(15, int))
+
+
 def test_the_lesson_s_answers_come_from_the_data():
     frame = demo_frame(8).drop(columns="label").assign(gold=[*"aaaabbbb"])
     dataset = add(frame.assign(first=[*"abbbbbba"], second=[*"aaaabbbb"]))
     material = Material(dataset, "first")
-    answers = {step.name: step.riddle(material).answer for step in STEPS[:4]}
-    assert answers == {"agreement": 4 / 8, "labelling": None, "rate": 4 / 8, "shape": 3 / 4}
+    answers = {
+        step.name: step.riddle(material).answer for step in STEPS[:4] if step.name != "labelling"
+    }
+    assert answers == {"agreement": 4 / 8, "rate": 4 / 8, "shape": 3 / 4}
     assert material.exercise.counts(np.zeros(8, int)).tolist() == [[4, 0], [4, 0]]
     assert verdict(0.3, 0.5) == "Your guess of 30% was 20 points too low."
     assert sum(step.minutes for step in STEPS) == 45
@@ -135,7 +168,7 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
                 work_on(run)
         if not said(app.run(), "problem"):
             app.button[0].click().run()
-            if number == 2:
+            if app.main.selectbox and not said(app, "success"):
                 for box in app.main.selectbox:
                     box.select_index(0)
                 app.button[0].click().run()
@@ -183,7 +216,7 @@ def server(workspace):
 def test_a_student_walks_the_lesson_on_the_demo(server):
     exercise, classes = Material(load_dataset("demo"), "med").exercise, load_dataset("demo").classes
     with browser_page() as page:
-        page.set_viewport_size({"width": 1280, "height": 2000})  # Scrolling closes an open list.
+        page.set_viewport_size({"width": 1280, "height": 3000})  # Scrolling closes an open list.
         open_page(page, f"{server.url}/lesson")
         for number, step in enumerate(STEPS, 1):
             expect(page.locator("h3")).to_have_text(step.title)
@@ -193,29 +226,37 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
             page.get_by_role("button", name="Make my guess").click()
             if step.name == "labelling":
                 for place, true in enumerate(exercise.true, 1):
-                    page.get_by_role("combobox", name=f"Class of text {place}", exact=True).click()
-                    page.get_by_role("option", name=classes[true - (place > 7)]).click()
-                page.get_by_role("button", name="Hand in my labels").click()
+                    choose(page, f"Your answer for text {place}", classes[true - (place > 7)])
+                page.get_by_role("button", name="Hand in my answers").click()
                 expect(page.get_by_text("70.0% of 10 labels match")).to_be_visible()
                 expect(page.get_by_text("group_3")).to_be_visible()
+            if step.name == "estimating":
+                for place in range(1, 16):
+                    verdict = "The label is wrong" if place <= 3 else "The label is right"
+                    choose(page, f"Your answer for text {place}", verdict)
+                page.get_by_role("button", name="Hand in my answers").click()
             expect(page.locator(".said.success")).to_contain_text("Your guess of 51%")
             expect(page.locator(".js-plotly-plot .cartesianlayer").first).to_be_attached()
             settle(page)
             if number < len(STEPS):
                 page.get_by_role("button", name="Next step").click()
-        expect(page.locator(".said.success")).to_contain_text("above the plain model")
+        expect(page.locator(".said.success")).to_contain_text(
+            "20%, with a 95% interval of 7% to 45%"
+        )
 
         open_page(page, f"{server.url}/replay?step=0")
-        expect(page.get_by_text("ntm:med · tfidf · wn").first).to_be_visible()
+        expect(page.get_by_text("Synthetic twin (ntm:med) · tfidf · wn").first).to_be_visible()
         page.get_by_role("button", name="Play", exact=False).first.click()
         expect(page.locator(".said.finding")).to_contain_text(re.compile(r"At step \d{3}"))
         page.get_by_role("button", name="Pause").click()
         expect(page.get_by_role("button", name="Play")).to_be_visible()
-        expect(page.get_by_text(re.compile(r"Just memorised, in med: \d+ items"))).to_be_visible()
+        expect(
+            page.get_by_text(re.compile(r"^Just memorised, in the maj.*\d+ items"))
+        ).to_be_visible()
         settle(page)
         click_a_mark(
-            page.locator(".js-plotly-plot .trace:has(.textpoint) .point").nth(2),
-            page.get_by_text("wrong label, and has just come to predict gold"),
+            page.locator(".subplot.xy .scatterlayer .trace:last-child .point").nth(2),
+            page.get_by_text("wrong label, and has just come to predict gold").first,
         )
 
 

@@ -43,7 +43,9 @@ def test_a_cold_deep_link(server, page, name):
     open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
     expect(page.locator("h1")).to_have_text(PAGES[name][0])
     expect(finding(page)).not_to_be_empty()
-    expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value("uniform:0.3")
+    expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value(
+        "Uniform noise (uniform:0.3)"
+    )
     page.close()
     cancel_every_job()  # The map's job would take a core from the tests that follow.
 
@@ -51,16 +53,18 @@ def test_a_cold_deep_link(server, page, name):
 def test_a_slider_a_click_and_a_link(server, page):
     open_page(page, f"{server.url}/noise?labels=worst&rate=0.3")
     page.get_by_role("slider", name="Noise rate").press("ArrowRight")
-    expect(page.get_by_text("uniform:0.31")).to_be_visible()
+    expect(page.get_by_text("uniform:0.31", exact=True)).to_be_visible()
     page.reload()
-    expect(page.get_by_text("uniform:0.31")).to_be_visible()
+    expect(page.get_by_text("uniform:0.31", exact=True)).to_be_visible()
     settle(page)
     click_a_mark(
         page.locator(".js-plotly-plot .point").nth(2),
-        page.get_by_text(re.compile(r"World, labelled Business in best: \d+ items")),
+        page.get_by_text(
+            re.compile(r"^World, labelled Business in the best-case vote \(best\): \d+ items")
+        ),
     )
-    page.get_by_role("link", name="Overview").click()
-    expect(finding(page)).to_contain_text("labels in 'worst' are wrong")
+    page.get_by_role("link", name="Overview").first.click()
+    expect(finding(page)).to_contain_text("labels in the worst-case vote (worst) are wrong")
 
 
 def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):

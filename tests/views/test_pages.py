@@ -68,14 +68,15 @@ def test_a_hand_edited_url_falls_back_with_a_message():
     app = visit("overview", data="../../etc", labels="![x](y)")
     assert "no dataset named '../../etc'" in said(app, "problem")
     assert "no label set '![x](y)'" in said(app, "problem")
-    assert "'med'" in said(app, "finding")
+    assert "the majority vote (med)" in said(app, "finding")
 
 
 def test_a_saved_label_set_is_offered_for_training():
     app = visit("noise", data=small())
     app.text_input[0].set_value("kept noise")
     next(button for button in app.button if button.label.startswith("Save")).click().run()
-    assert "Saved kept noise" in said(app, "success")
+    assert "Saved 'label' as kept noise" in said(app, "success")
+    assert "kept noise" in app.sidebar.selectbox[1].options
     assert "kept noise" in visit("train", data=small()).main.selectbox[0].options
 
 

@@ -15,6 +15,7 @@ import noisyag_core as noisyag
 from noisyag_core import InputError
 from noisyag_core.labels import checks
 from noisyag_core.runs import launch, listing, visitors
+from noisyag_core.teaching.classroom import served
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.ui.navigation import PAGES, SERVED
 from noisyag_core.workspace import access, storage
@@ -126,9 +127,49 @@ def test_equal_runs_are_shared_and_the_rest_are_capped(visitor, monkeypatch):
     assert sum(run.status == "queued" for run in noisyag.list_runs()) == len(runs)
 
 
+def test_a_visitor_s_run_is_theirs_alone(visitor, monkeypatch):
+    monkeypatch.setattr(visitors, "identify", lambda: "first")
+    run = start(lr=1e-8)
+    assert run in listing.runs_to_draw(visitor.data)
+    monkeypatch.setattr(visitors, "identify", lambda: "second")
+    assert run not in noisyag.list_runs()
+    with pytest.raises(InputError, match="no run"):
+        noisyag.load_run(run.id)
+    with pytest.MonkeyPatch.context() as teacher:
+        teacher.delenv(access.VARIABLE)
+        assert run in noisyag.list_runs()
+        assert run not in listing.runs_to_draw(visitor.data)
+        assert launch.draft(run.config).done_before(listing.Known()) is None
+    assert start(lr=1e-8) == run
+    assert run in noisyag.list_runs()
+
+
+@pytest.mark.slow
+def test_the_teacher_s_label_sets_and_review_are_served_only_by_name(monkeypatch):
+    dataset = add(demo_frame(90))
+    noisyag.save_label_set(dataset, "uniform:0.3", "Exam")
+    answer(dataset, 0, 1)
+    own = ("exam", "ntm:exam", "reviewed:label")
+    runs = {run_here(data=dataset.name, labels=labels, steps=2) for labels in own}
+    with pytest.raises(InputError, match="no label set 'quiz'"):
+        served([dataset.name], ["quiz"])
+    closed, named = served([dataset.name], []), served([dataset.name], ["exam", own[2]])
+    for name, value in closed.items():
+        monkeypatch.setenv(name, value)
+    assert (noisyag.list_runs(), checks.read_checks(dataset).log) == ([], ())
+    for labels in own:
+        with pytest.raises(InputError, match="no label set|cannot open the review") as refusal:
+            noisyag.analyse_noise(dataset, labels)
+        assert "Exam" not in str(refusal.value)
+    for name, value in named.items():
+        monkeypatch.setenv(name, value)
+    assert {*noisyag.list_runs()} == runs
+    assert [noisyag.analyse_noise(dataset, labels).rate > 0 for labels in own] == [True] * 3
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_no_page_offers_what_is_forbidden(visitor, page):
-    app = visit(page, data="small")
+    app = visit(page, data="small", labels="label")
     assert ("classroom" in said(app, "problem")) == (page not in SERVED)
     assert not app.exception
     offered = " ".join(button.label for button in app.button)
@@ -180,13 +221,21 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
         connection.request("PUT", "/_stcore/upload_file/session/file", b"text")
         assert connection.getresponse().read() == b"In the classroom, visitors cannot upload."
 
+        open_page(page, server.url)
+        expect(page.locator("h1")).to_have_text("Lesson")
+
         other, before = page.context.new_page(), len(noisyag.list_runs())
         for tab in (page, other):
             open_page(tab, f"{server.url}/train")
             tab.get_by_role("button", name="Start").click()
-            expect(tab.get_by_text("Trained on 'ntm:label'")).to_be_visible()
+            expect(tab.get_by_text("Trained on the synthetic twin of 'label'")).to_be_visible()
         assert page.url == other.url
         assert [run.wait().status for run in noisyag.list_runs()[:-before]] == ["done"] * 2
+
+        theirs = page.url
+        page.context.clear_cookies()
+        open_page(page, theirs)
+        expect(page.get_by_text("Trained on the synthetic twin")).to_have_count(0)
 
         for tab in (page, other):
             open_page(tab, f"{server.url}/noise?rate=0.3")

@@ -70,7 +70,8 @@ class Cell:
 
     @property
     def title(self) -> str:
-        return f"{names.title(self.labels)} · {self.model} · {self.variant}{'' if self.is_fair else ' †'}"
+        parts = names.title(self.labels), self.model, self.variant
+        return " · ".join(parts) + " †" * (not self.is_fair)
 
     @property
     def is_fair(self) -> bool:

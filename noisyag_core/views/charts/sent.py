@@ -1,5 +1,7 @@
 """The charts of the SENT page."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -35,7 +37,8 @@ def distributions(found: Round) -> go.Figure:
     """Each signal's histogram for right and for wrong labels: training above, development below."""
     table, names = found.table, found.signals
     grid = Grid(2 * len(names), len(names), 130, 70, 0.04, narrowest=135, labels=45, shares_y=True)
-    traces, panels, listed = [], [], set()
+    traces, listed = [], set()
+    panels: list[tuple[str, dict[str, Any], dict[str, Any]]] = []
     for row, title in enumerate(("training", "development")):
         part = table[(table["part"] == "training") == (row == 0)]
         groups = {

@@ -1,0 +1,171 @@
+"""What a user chose stays chosen, in a browser: through a slider, a link, a reload and Back."""
+
+import re
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from helpers import add, demo_frame
+from playwright.sync_api import expect
+from serving import Server, browser, choose, click_a_mark, new_page, open_page, settle
+
+from noisyag_core import analyse_dependence, analyse_noise
+from noisyag_core.labels.checks import read_checks
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def server(workspace):
+    with Server(workspace) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def context():
+    with browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(context):
+    with new_page(context) as opened:
+        opened.set_viewport_size({"width": 1280, "height": 2400})  # Scrolling closes an open list.
+        yield opened
+
+
+def marks(page, chart):
+    return page.locator(f".st-key-chart-{chart} .scatterlayer .point")
+
+
+def test_noise_saves_and_downloads_what_was_clicked(server, page):
+    open_page(page, f"{server.url}/noise?rate=0.44")
+    cell = page.get_by_text(re.compile(r"^World, labelled Sports in simulated uniform noise"))
+    click_a_mark(marks(page, "synthetic-noise").nth(3 * 16 + 1), cell)
+    page.get_by_role("slider", name="Noise rate").press("ArrowRight")
+    expect(cell).to_contain_text("uniform:0.45")
+    faded = "all => all.filter(t => +getComputedStyle(t).fillOpacity < 1).length"
+    figures = page.locator(".st-key-chart-synthetic-noise .heatmap-label text")
+    assert (figures.count(), figures.evaluate_all(faded)) == (64, 0)
+
+    page.get_by_role("textbox", name="Name").fill("2024")
+    page.get_by_role("button", name="Save Uniform noise (uniform:0.45)").dblclick()
+    expect(page.locator(".said.success")).to_contain_text("(uniform:0.45) as 2024")
+    settle(page)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    assert (
+        analyse_noise("demo", "2024").table().equals(analyse_noise("demo", "uniform:0.45").table())
+    )
+
+    page.get_by_role("button", name="Download Uniform noise (uniform:0.45)").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    page.keyboard.press("Escape")
+    assert download.value.suggested_filename == "demo-simulated-uniform-0.45-seed-0.csv"
+    table = pd.read_csv(download.value.path())
+    assert (table["gold"] != table["label"]).mean() == pytest.approx(0.45, abs=0.02)
+
+    choose(page, "Label set", "2024")
+    expect(page.locator(".said.finding").first).to_contain_text("labels in '2024'")
+    page.get_by_role("button", name="Remove a saved label set").click()
+    choose(page, "Saved label set", "2024")
+    page.get_by_role("button", name="Remove the label set").click()
+    expect(page.locator(".said.finding").first).to_contain_text("the majority vote")
+
+
+def test_an_edited_matrix_outlives_a_slider_and_a_link(server, page):
+    open_page(page, f"{server.url}/noise?kind=edited")
+    editor, first = page.locator(".stDataFrame").first, "table [data-testid=glide-cell-1-0]"
+    expect(editor.locator(first)).to_be_attached()
+    before = editor.locator(first).text_content()
+    editor.dblclick(position={"x": 170, "y": 52})
+    page.locator("#portal input").fill("7")
+    page.keyboard.press("Enter")
+    page.wait_for_url(re.compile("matrix=0_0_7"))
+    page.get_by_role("slider", name="Seed").press("ArrowRight")
+    page.wait_for_url(re.compile("seed=1"))
+    settle(page)
+    open_page(page, page.url)
+    expect(editor.locator(first)).to_have_text("7")
+    page.get_by_role("button", name="Undo my edits").click()
+    expect(editor.locator(first)).to_have_text(re.compile(f"^{before[0]}"))
+    assert "matrix" not in page.url
+
+
+def test_a_twin_s_cell_a_chart_s_file_and_a_topic_s_review(server, page):
+    frame = demo_frame(900)
+    dataset = add(frame)
+    result = analyse_dependence(dataset, "label")
+    open_page(page, f"{server.url}/dependence?data={dataset.name}")
+    listed = page.get_by_text(
+        re.compile(r"labelled .* in the synthetic twin of 'label'.*items?\.$")
+    )
+    click_a_mark(marks(page, "clusters").nth(20 + 4), listed)
+    open_page(page, page.url)
+    expect(listed).to_contain_text(f": {result.twin_tables[0, 1, 0]:.0f} item")
+
+    with page.expect_download() as download:
+        page.locator(".st-key-chart-clusters").get_by_role("button", name="SVG").click()
+    assert download.value.suggested_filename == f"{dataset.name}-label-clusters.svg"
+    words = " ".join(ElementTree.parse(download.value.path()).getroot().itertext())
+    assert all(part in words for part in (dataset.name, "'Sports'", "Simulated", "ntm:label"))
+
+    topic = result.topics[0]
+    rows = result.rows(topic.code, topic.number, topic.label)
+    page.get_by_role("link", name=f"Review these {len(rows)} items").first.click()
+    card = page.locator(".said.passage")
+    expect(card).to_have_text(frame["text"][rows[0]])
+    page.get_by_role("combobox", name="Dataset").click()
+    page.get_by_role("option", name=dataset.name, exact=True).click()
+    expect(page.get_by_role("combobox", name="Dataset")).not_to_be_focused()
+    page.keyboard.press("k")
+    expect(card).to_have_text(frame["text"][rows[1]])
+    assert [check.how for check in read_checks(dataset).log] == ["targeted"]
+
+
+def test_a_student_s_answers_outlive_a_reload_and_are_their_own(server, page):
+    open_page(page, f"{server.url}/lesson")
+    page.get_by_role("button", name="Make my guess").click()
+    page.get_by_role("button", name="Next step").click()
+    expect(page.locator("h3")).to_have_text("Your turn")
+    settle(page)
+    page.get_by_role("button", name="Make my guess").click()
+    choose(page, "Your answer for text 2", "Sports")
+    page.get_by_role("button", name="Next step").click()
+    expect(page.locator("h3")).to_have_text("From votes to labels")
+    page.go_back()
+    expect(page.locator("h3")).to_have_text("Your turn")
+    page.reload()
+    expect(page.get_by_role("combobox", name="Your answer for text 2")).to_have_value("Sports")
+    page.go_back()
+    expect(page.locator(".said.success")).to_contain_text("Your guess of 50%")
+
+    page.context.clear_cookies()
+    page.reload()
+    expect(page.get_by_role("button", name="Make my guess")).to_be_visible()
+
+
+OVERLAPS = """() => [...document.querySelectorAll('.js-plotly-plot')].flatMap(chart => {
+    const boxes = [...chart.querySelectorAll('.annotation-text, .legendtext, .heatmap-label text')]
+        .map(text => [text.textContent, text.getBoundingClientRect()]);
+    return boxes.flatMap(([a, p], n) => boxes.slice(n + 1).filter(([, q]) =>
+        p.left < q.right && q.left < p.right && p.top < q.bottom && q.top < p.bottom
+    ).map(([b]) => `${a} | ${b}`));
+})"""
+
+
+@pytest.mark.parametrize(("width", "across"), [(390, 1), (960, 2)])
+def test_panels_wrap_and_nothing_overprints(server, page, width, across):
+    page.set_viewport_size({"width": width, "height": 900})
+    for name in ("noise", "annotators", "train"):
+        open_page(page, f"{server.url}/{name}")
+        page.wait_for_function(
+            "n => document.querySelector('.js-plotly-plot')?.layout?.meta.grid.across === n",
+            arg=across,
+        )
+        settle(page)
+        assert page.evaluate(OVERLAPS) == []
+        assert page.get_by_test_id("stMain").evaluate("m => m.scrollWidth - m.clientWidth") == 0
+    if width < 500:
+        open_page(page, f"{server.url}/noise")
+        expect(page.locator("ul.texts li").first).to_contain_text(re.compile("gold .* label "))
