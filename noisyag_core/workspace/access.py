@@ -23,7 +23,7 @@ def environment(
     datasets: Iterable[str], saved: Iterable[str] = (), review: bool = False
 ) -> dict[str, str]:
     labels = {"saved": [*saved], "review": review}
-    return {VARIABLE: json.dumps([*dict.fromkeys(datasets)]), _LABELS: json.dumps(labels)}
+    return {_LABELS: json.dumps(labels), VARIABLE: json.dumps([*dict.fromkeys(datasets)])}
 
 
 def is_classroom() -> bool:

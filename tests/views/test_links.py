@@ -1,16 +1,25 @@
 """The URL holds every choice: change each control of a page, open the URL afresh, and compare."""
 
 import pytest
-from helpers import add, answer, demo_frame, run_here
-from visiting import visit
+from helpers import add, cancel_every_job, demo_frame, run_here
+from playwright.sync_api import expect
+from serving import Server, browser_page, open_page, settle
 
-from noisyag_core.analysis import text_map
+from noisyag_core.labels import checks
 from noisyag_core.views.ui.navigation import PAGES
 
-KINDS = ("selectbox", "multiselect", "slider", "select_slider", "toggle", "checkbox", "radio")
-KINDS += ("button_group", "number_input")
-NO_CHOICE_OF_VIEW = {"Features", "View", "Your guess", "Or another class"}
-"""Features would load an encoder, and View leaves the page. The others are answers."""
+pytestmark = pytest.mark.browser
+
+KINDS = ("Selectbox", "MultiSelect", "Slider", "Checkbox", "Radio", "ButtonGroup", "NumberInput")
+CONTROLS = f".stMain :is({', '.join(f'.st{kind}' for kind in KINDS)}):visible"
+READ = """all => all.map(control => [
+    control.querySelector('[data-testid=stWidgetLabel]').textContent,
+    [...control.querySelectorAll('input, button, [data-tag]')].map(
+        part => [part.value, part.checked, part.ariaChecked, part.ariaPressed, part.ariaLabel].join()
+    ),
+])"""
+LEFT_ALONE = {"Features", "View", "Your guess"}
+"""The first would load an encoder, the second leaves the page, and the third is an answer."""
 
 
 @pytest.fixture(scope="module")
@@ -22,47 +31,68 @@ def data():
     table = frame.drop(columns="label").assign(**votes, batch=frame.index // 300)
     models = ["person 3", "person 4"]
     dataset = add(table[:800], test=frame[800:][["text", "gold"]], labels=[*votes], models=models)
-    answer(dataset, 0, None)
+    checks.record(dataset, checks.targeted(dataset, 0).answered(None))
     for settings in ({}, {"labels": "ntm:med"}, {"method": "btls"}):
         run_here(**{"data": dataset.name, "labels": "med", "steps": 12} | settings)
     run_here(data=dataset.name, labels="med", steps=12, method="sent", options={"rounds": 2})
     return dataset.name
 
 
-def controls(app):
-    found = [(kind, each) for kind in KINDS for each in getattr(app.main, kind, app.main.get(kind))]
-    return {(kind, c.label): c for kind, c in found if c.label not in NO_CHOICE_OF_VIEW}
+@pytest.fixture(scope="module")
+def page(workspace, data):
+    with Server(workspace) as server, browser_page() as opened:
+        opened.set_viewport_size({"width": 1280, "height": 4000})  # Scrolling closes an open list.
+        yield opened, server.url
 
 
-def change(kind, control):
-    if kind in ("toggle", "checkbox"):
-        return control.set_value(not control.value)
-    if kind in ("slider", "number_input"):
-        return control.set_value((control.value or control.min) + control.step)
-    if kind == "multiselect":
-        return control.set_value(control.value[1:] or control.value)
-    if kind == "selectbox":
-        return control.select_index(((control.index or 0) + 1) % len(control.options))
-    spelled = str(control.format_func(control.value))
-    other = control.options[(control.options.index(spelled) + 1) % len(control.options)]
-    return control.set_value(type(control.value)(other))
+def change(page, control):
+    kind = next(kind for kind in KINDS if f"st{kind}" in control.get_attribute("class").split())
+    field = control.locator("input").first
+    if kind == "Selectbox":
+        field.click()
+        options = page.get_by_role("option")
+        expect(options.first).to_be_visible()
+        options.nth(
+            min(options.count(), 1 + (options.first.inner_text() == field.input_value())) - 1
+        ).click()
+    elif kind == "MultiSelect":
+        control.get_by_role("button", name="Remove").last.click()
+    elif kind == "Slider":
+        control.get_by_role("slider").press("ArrowRight")
+    elif kind == "NumberInput":
+        field.fill("2" if field.input_value() else field.get_attribute("min"))
+        field.press("Enter")
+    else:
+        control.locator("label, button:not([aria-label^=Help])").last.click()
 
 
-def shown(app):
-    said = [each.proto.body for each in app.main.get("html")]
-    return {name: each.value for name, each in controls(app).items()}, said
+def unfold(page):
+    for summary in page.locator("summary", has_text="sweep").all():
+        summary.click()
+    for summary in page.locator("summary", has_text="spreadsheet").all():
+        summary.click()
+    page.wait_for_timeout(300)
+    settle(page)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", [name for name in PAGES if name not in ("data", "overview")])
-def test_a_link_reopens_every_control(data, page, monkeypatch):
-    monkeypatch.setattr(text_map, "start_umap", lambda *_, **__: None)
-    app, changed = visit(page, data=data), set()
-    before = shown(app)
-    while left := [name for name in controls(app) if name not in changed]:
-        changed.add(left[0])
-        change(left[0][0], controls(app)[left[0]]).run()
-        assert not app.exception, app.exception[0].stack_trace
-    again = shown(visit(page, **app.query_params))
-    assert again[0] == shown(app)[0] != before[0]
-    assert page == "review" or again[1] == shown(app)[1]  # Review learns in the background.
+def read(page):
+    return page.locator(CONTROLS).evaluate_all(READ)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name not in ("data", "overview")])
+def test_a_link_reopens_every_control(page, data, name):
+    page, url = page
+    open_page(page, f"{url}/{name}?data={data}")
+    unfold(page)
+    before, done = read(page), set(LEFT_ALONE)
+    while left := [(n, label) for n, (label, _) in enumerate(read(page)) if label not in done]:
+        done.add(left[0][1])
+        change(page, page.locator(CONTROLS).nth(left[0][0]))
+        page.wait_for_timeout(400)  # A slider waits for more moves before it reports.
+        settle(page)
+    chosen, said = read(page), page.locator(".said").all_inner_texts()
+    open_page(page, page.url)
+    unfold(page)
+    assert read(page) == chosen != before
+    assert name == "review" or page.locator(".said").all_inner_texts() == said  # Review learns.
+    cancel_every_job()

@@ -158,7 +158,7 @@ def test_the_teacher_s_label_sets_and_review_are_served_only_by_name(monkeypatch
         monkeypatch.setenv(name, value)
     assert (noisyag.list_runs(), checks.read_checks(dataset).log) == ([], ())
     for labels in own:
-        with pytest.raises(InputError, match="no label set|cannot open the review") as refusal:
+        with pytest.raises(InputError, match=r"no label set|cannot open the review") as refusal:
             noisyag.analyse_noise(dataset, labels)
         assert "Exam" not in str(refusal.value)
     for name, value in named.items():

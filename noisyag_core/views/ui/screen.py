@@ -12,10 +12,9 @@ WIDTHS = (320, 460, 620, 780, 940)
 
 def watch() -> None:
     script = Path(__file__).with_name("screen.js").read_text(encoding="utf-8")
-    measure = st.components.v2.component("screen", js=script)
+    measure = st.components.v2.component("screen", js=SAVING + script)
     known = {"widths": WIDTHS, "width": width()}
     with st.container(key="scripts"):
-        st.html(f"<script>{SAVING}</script>", unsafe_allow_javascript=True)
         measure(key="screen", data=known, on_width_change=lambda: None)
 
 
