@@ -13,7 +13,7 @@ import pandas as pd
 from common import data_file, ensure, ensure_10k, scratch_workspace, show
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import RepeatedKFold, cross_val_predict
 
 import noisyag_core as noisyag
 from noisyag_core.analysis.suspects import Suspects
@@ -85,18 +85,23 @@ def reviewed(encoder: str, seed: int) -> noisyag.Dataset:
 
 def frontier(encoder: str) -> None:
     dataset, rows = noisyag.load_dataset(ensure_10k()), []
+    models = [f"frozen:{encoder}", f"frozen-mlp:{encoder}"]
     for seed in SEEDS:
         picked = reviewed(encoder, seed)
         for data, trusted in ((dataset, 0), (dataset, CHECKS), (picked, None)):
             settings = {"trusted": trusted, "seed": seed}
-            run = noisyag.train(data, "med", model=f"frozen:{encoder}", method="guided", **settings)
+            runs = [
+                noisyag.train(data, "med", model=m, method="guided", **settings) for m in models
+            ]
             found = noisyag.find_suspects(data, "med", features=encoder, **settings)
             checks = f"{CHECKS} to train" if trusted is None else f"{trusted} at random"
             precision = scored(dataset, found, found.scores)[1]
-            rows.append([checks, run.summary()["test_accuracy"], precision])
+            rows.append([checks, *(run.summary()["test_accuracy"] for run in runs), precision])
             print(seed, *rows[-1], flush=True)
-    table = pd.DataFrame(rows, columns=["checks", "test accuracy", "AP"]).groupby("checks")
-    show(f"guided on frozen:{encoder}", table.agg(["mean", "std"]).reset_index(), 4)
+    table = pd.DataFrame(rows, columns=["checks", *models, "AP"]).groupby("checks")
+    show(
+        "guided: test accuracy, and average precision", table.agg(["mean", "std"]).reset_index(), 4
+    )
 
 
 def guard(encoder: str) -> None:
@@ -105,10 +110,11 @@ def guard(encoder: str) -> None:
     for dataset, name in map(case, [*CASES][2:]):
         points, labels, gold = features(dataset), label_set(dataset, name).labels, dataset.gold
         classes, right = len(dataset.classes), {}
-        for train, held in KFold(5, shuffle=True, random_state=0).split(points):
+        folds = RepeatedKFold(n_splits=5, n_repeats=10 if len(points) < 500 else 2, random_state=0)
+        for fold, (train, held) in enumerate(folds.split(points)):
             seen, given, held = points[train], labels[train], held[gold[held] >= 0]
             evidence = weigh(given, classes, from_texts(seen, given, classes), seen)
-            drawn = np.random.default_rng(0).permutation(np.flatnonzero(gold[train] >= 0))
+            drawn = np.random.default_rng(fold).permutation(np.flatnonzero(gold[train] >= 0))
             targets = {"plain": np.eye(classes)[given]}
             for count in (0, 100):
                 known = np.where(np.isin(np.arange(len(train)), drawn[:count]), gold[train], -1)
@@ -119,7 +125,7 @@ def guard(encoder: str) -> None:
                 right.setdefault(method, []).extend(head.predict(points[held]) == gold[held])
         means = {method: np.mean(each) for method, each in right.items()}
         rows.append({"data": dataset.name, "model": best_model(dataset, name), **means})
-    show("Accuracy against gold, on TF-IDF in five folds", rows)
+    show("Accuracy against gold, on TF-IDF in repeated folds", rows)
 
 
 def rivals(encoder: str) -> None:

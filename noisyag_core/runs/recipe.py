@@ -13,17 +13,20 @@ _ENGLISH = 0.15
 
 
 def best_model(dataset: Dataset, labels: str) -> str:
-    """A head on the review's encoder, or on ours for English topics. Otherwise TF-IDF.
+    """A hidden layer on an encoder for English topics, or else a head on the review's features.
 
     An encoder costs a download and minutes, so it is taken only where it was measured to pay.
     """
     features = review_features(dataset)
-    if features != vectors.TFIDF and not vectors.is_own(features):
-        return f"frozen:{features}"
-    if len(dataset) not in _SIZES or dataset.simulated or not _is_english(dataset):
-        return vectors.TFIDF
-    topical = evidence_of(dataset, label_set(dataset, labels).labels, features).topicality
-    return f"frozen:{ENCODER}" if topical else vectors.TFIDF
+    has_encoder = features != vectors.TFIDF and not vectors.is_own(features)
+    if (
+        len(dataset) in _SIZES
+        and not dataset.simulated
+        and _is_english(dataset)
+        and evidence_of(dataset, label_set(dataset, labels).labels, features).topicality
+    ):
+        return f"frozen-mlp:{features if has_encoder else ENCODER}"
+    return f"frozen:{features}" if has_encoder else vectors.TFIDF
 
 
 def _is_english(dataset: Dataset) -> bool:

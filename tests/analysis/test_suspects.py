@@ -129,7 +129,7 @@ def test_words_carry_a_check_to_texts_that_the_features_keep_apart():
 @pytest.mark.slow
 def test_retraining_takes_an_encoder_only_for_english_topics(data_folder):
     news = pd.read_csv(data_folder / "noisyag/pilot.csv")[["text", "group_1"]][:2000]
-    assert best_model(add(news), "group_1") == "frozen:intfloat/e5-small-v2"
+    assert best_model(add(news), "group_1") == "frozen-mlp:intfloat/e5-small-v2"
     backwards = news.assign(text=news["text"].str[::-1])
     assert best_model(add(backwards), "group_1") == "tfidf"
     questions = pd.read_csv(data_folder / "sent/trec_train.csv")[:1000]

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import torch
 from helpers import add, demo_frame, run_here, work_on
+from safetensors.numpy import load_file
 from scipy.optimize import brentq
 from torch import nn
 from torch.nn import functional as F
 
 from noisyag_core import InputError, predict
+from noisyag_core.data.vectors import features
 from noisyag_core.text.cache import Embedded
 from noisyag_core.training.execute import built_in
 from noisyag_core.training.methods.base import Batch, Setting
@@ -119,6 +121,25 @@ def test_a_test_row_s_label_changes_no_weight(kind, name, relabelled, tmp_path):
     ]
     assert weights[0] and weights[0] == weights[1]
     assert one.result()["recall"] != other.result()["recall"]
+
+
+@pytest.mark.slow
+def test_a_hidden_layer_is_centred_without_the_test_rows_and_predicts_as_trained(small_bert):
+    frame = demo_frame(600)
+    dataset = add(frame)
+    settings = {"data": dataset.name, "model": f"frozen-mlp:{small_bert}", "method": "guided"}
+    run, stopped = run_here(**settings, steps=30), run_here(**settings, steps=30, stop_at=20)
+    rows = run.predictions()
+    assert work_on(stopped).predictions().equals(rows)
+    tested = rows[rows["split"] == "test"]
+    is_seen = ~frame["item"].isin(tested["item"]).to_numpy()
+    vectors = features(dataset, str(small_bert))
+    (file,) = run.model_folder().glob("*.safetensors")
+    centre = load_file(file)["0.mean"]
+    assert centre == pytest.approx(vectors[is_seen].mean(0), abs=1e-5)
+    assert centre != pytest.approx(vectors.mean(0), abs=1e-5)
+    found = predict(run, frame.set_index("item")["text"][tested["item"]])
+    assert found["confidence"].to_numpy() == pytest.approx(tested["confidence"], abs=0.02)
 
 
 @pytest.mark.slow

@@ -19,9 +19,11 @@ _LABELS |= {"synth-idn": "Synth-IDN", "single-flip": "Single-flip", "uniform": "
 
 
 def _model(name: str) -> str:
-    encoder = name.removeprefix("frozen:")
+    encoder = name.removeprefix("frozen:").removeprefix("frozen-mlp:")
     shown = _MODELS.get(encoder, encoder if encoder in ALIASES else encoder.rpartition("/")[2])
-    return shown if encoder == name else f"Frozen {shown}"
+    return (
+        shown if encoder == name else f"Frozen {shown}" + " + MLP" * name.startswith("frozen-mlp")
+    )
 
 
 def _method(cell: Cell) -> str:

@@ -13,7 +13,7 @@ class Family:
     Attributes:
         module: The file in this package that has its `for_training` and `for_prediction`.
         strength: Its rank among the families, by the accuracy that it usually reaches.
-        hidden: The width of a hidden layer over TF-IDF.
+        hidden: The width of a hidden layer, where it has one.
     """
 
     module: str
@@ -38,11 +38,12 @@ FAMILIES = {
     "tfidf": Family("sparse", 1, 0.03, 8, 200, 500_000),
     "mlp": Family("sparse", 0, 0.003, 6, 200, 1_400_000, hidden=64),
     "frozen:": Family("frozen", 2, 0.03, 10, 300, 5_000),
-    "": Family("transformer", 3, 2e-5, 2, 100, 0, fine_tuned=True),
+    "frozen-mlp:": Family("frozen", 3, 0.001, 8, 300, 400_000, hidden=512),
+    "": Family("transformer", 4, 2e-5, 2, 100, 0, fine_tuned=True),
 }
 """By a model's whole name, or by the prefix that comes before an encoder's."""
 _FROZEN = [f"frozen:{alias}" for alias, model in encoders.ALIASES.items() if model.title]
-SUGGESTED = ("tfidf", "mlp", *_FROZEN, *encoders.ALIASES)
+SUGGESTED = ("tfidf", "mlp", *_FROZEN, "frozen-mlp:minilm", *encoders.ALIASES)
 
 
 def _split(name: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""`frozen:NAME`: a linear head on an encoder's embeddings."""
+"""`frozen:NAME` and `frozen-mlp:NAME`: a linear head, or a hidden layer, on embeddings."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -20,19 +20,49 @@ from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.running import RunningJob
 
 _RECIPE = "recipe.json"
+_DROPOUT = 0.2
+
+
+class Centred(nn.Module):
+    """An encoder's vectors share one large direction, which would hide the rest from a layer."""
+
+    def __init__(self, mean: Tensor) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(mean.clone())
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return nn.functional.normalize(vectors - self.mean) * len(self.mean) ** 0.5
 
 
 class FrozenBackbone(Backbone):
+    """A hidden layer reads the vectors centred on the mean of the `seen` rows."""
+
     def __init__(
-        self, classes: tuple[str, ...], device: torch.device, embedded: Embedded, recipe: Recipe
+        self,
+        classes: tuple[str, ...],
+        device: torch.device,
+        embedded: Embedded,
+        recipe: Recipe,
+        hidden: int | None = None,
+        seen: np.ndarray | slice = slice(None),
     ) -> None:
         super().__init__(classes, device)
         self.vectors = torch.from_numpy(embedded.vectors).to(device)
         self.truncated, self.recipe = embedded.truncated, recipe
+        self.hidden, self.seen = hidden, seen
 
     def network(self) -> nn.Module:
-        head = nn.Linear(self.vectors.shape[1], len(self.classes))
-        return nn.Sequential(nn.Dropout(0.0), head).to(self.device)
+        width, classes = self.vectors.shape[1], len(self.classes)
+        if self.hidden is None:
+            return nn.Sequential(nn.Dropout(0.0), nn.Linear(width, classes)).to(self.device)
+        return nn.Sequential(
+            Centred(self.vectors[self.seen].mean(0)),
+            nn.Dropout(_DROPOUT),
+            nn.Linear(width, self.hidden),
+            nn.ReLU(),
+            nn.Dropout(_DROPOUT),
+            nn.Linear(self.hidden, classes),
+        ).to(self.device)
 
     def inputs(self, rows: Tensor) -> Tensor:
         return self.vectors[rows]
@@ -55,7 +85,8 @@ def for_training(
 ) -> Backbone:
     cache, device = cache_of(config), torch.device(running.device)
     embedded = embeddings(cache, dataset, PARTS, running)
-    return FrozenBackbone(dataset.classes, device, embedded, cache.recipe)
+    hidden, seen = model_of(config.model).family.hidden, np.setdiff1d(range(len(dataset)), test)
+    return FrozenBackbone(dataset.classes, device, embedded, cache.recipe, hidden, seen)
 
 
 def for_prediction(
@@ -71,5 +102,6 @@ def for_prediction(
     recipe = Recipe(max_length=config.max_length)
     if (folder / _RECIPE).exists():
         recipe = parse_recipe(storage.read_json(folder / _RECIPE))
-    embedded = embed(model_of(config.model).encoder, recipe, texts, device)
-    return FrozenBackbone(classes, device, embedded, recipe)
+    model = model_of(config.model)
+    embedded = embed(model.encoder, recipe, texts, device)
+    return FrozenBackbone(classes, device, embedded, recipe, model.family.hidden)

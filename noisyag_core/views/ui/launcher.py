@@ -24,8 +24,8 @@ def model_choice(key: str = "model", *, empty: str | None = None) -> str:
         key=key,
         bind="query-params",
         accept_new_options=True,
-        help="`tfidf` takes seconds. `frozen:` trains a head on an encoder. The rest are "
-        "fine-tuned. You can also type a Hub id or a folder.",
+        help="`tfidf` takes seconds. `frozen:` trains a linear head on an encoder, and "
+        "`frozen-mlp:` a hidden layer. The rest are fine-tuned. Or type a Hub id or a folder.",
     )
     return chosen or ""
 
