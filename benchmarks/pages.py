@@ -83,7 +83,7 @@ def tour(page: Page) -> dict[str, float]:
     """The time from a click on each page's link until its charts are drawn."""
 
     def visit(name: str) -> None:
-        link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=name or "overview")
+        link = page.get_by_test_id("stSidebar").get_by_role("link", name=name or "overview")
         link.dispatch_event("click")
         drawn(page, name)
 
@@ -91,8 +91,9 @@ def tour(page: Page) -> dict[str, float]:
 
 
 def browse(data: str, port: int, server: psutil.Process) -> None:
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         context = browser.new_context(viewport={"width": 1280, "height": 800})
 
         def tab(name: str) -> Page:

@@ -92,7 +92,7 @@ def browser_page():
 
 def open_page(page, url):
     page.goto(url)
-    page.locator(".said").first.wait_for()
+    page.locator(".said, .stException").first.wait_for()
     settle(page)
 
 

@@ -3,12 +3,16 @@
 import html
 from unittest.mock import patch
 
+import streamlit as st
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from noisyag_core.views.dashboard_files import dashboard_folder
 from noisyag_core.views.ui import SHELL
 from noisyag_core.views.ui.navigation import PAGES
+
+# AppTest would invent a new cookie at each run, and so a new visitor.
+patch.object(type(st.context), "cookies", {}).start()
 
 
 def visit(page, **query):
@@ -26,3 +30,7 @@ def visit(page, **query):
 def said(app, tone):
     bodies = [element.proto.body for element in app.get("html")]
     return " ".join(html.unescape(body) for body in bodies if f"said {tone}" in body)
+
+
+def press(app, label):
+    return next(button for button in app.button if button.label == label).click().run()

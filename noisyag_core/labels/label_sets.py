@@ -106,18 +106,10 @@ def unreviewed_name(name: str) -> str:
     return spec.source.name if spec.source and spec.kind == REVIEWED else name
 
 
-def parts(name: str) -> list[Spec]:
-    """The label set, and each one that it is made from."""
-    found = [parse(name)]
-    while source := found[-1].source:
-        found.append(source)
-    return found
-
-
 def is_served(dataset: str, name: str) -> bool:
     """Whether a classroom's visitors may see it: it draws on no saved set that was withheld."""
     withheld = {*map(key, saved.withheld(dataset))}
-    return not any(key(part.name) in withheld for part in parts(name))
+    return not any(key(part.name) in withheld for part in parse(name).parts)
 
 
 def label_set_names(dataset: Dataset) -> list[str]:

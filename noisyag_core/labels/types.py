@@ -28,8 +28,13 @@ class Spec:
     rate: str | None = None
     deviation: float = 0.02
 
+    @property
+    def parts(self) -> list["Spec"]:
+        """This label set, and each one that it is made from."""
+        return [self, *(self.source.parts if self.source else ())]
+
     def contains(self, kind: str) -> bool:
-        return self.kind == kind or bool(self.source and self.source.contains(kind))
+        return any(part.kind == kind for part in self.parts)
 
 
 class Draw(NamedTuple):

@@ -2,11 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import add, crowd, demo_frame, work_off_the_queue
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from sklearn.manifold import trustworthiness
 
 from noisyag_core import analyse_dependence, load_dataset
+from noisyag_core.analysis.clusters import without_markup
 from noisyag_core.analysis.text_map import map_of, start_umap
+from noisyag_core.analysis.topics import troubled
 from noisyag_core.data.vectors import features
 from noisyag_core.stats import significance
 from noisyag_core.text.tfidf import Tfidf, terms, words
@@ -14,6 +18,45 @@ from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import list_jobs
 
 RNG = np.random.default_rng(0)
+
+
+def topics_of(first, second):
+    """Class 0 has two clusters with these counts of each label. Class 1 has no mistakes."""
+    tables = np.array([[first, second], [[0, 50], [0, 50]]])
+    return troubled(tables, lambda code: ["prices", "space"], most=5)
+
+
+@given(st.integers(0, 40), st.integers(0, 40))
+def test_a_topic_is_named_where_fisher_s_test_sets_it_apart(first, second):
+    counts = [[60 - first, first], [90 - second, second]]
+    sides = {"prices": "less", "space": "greater"}
+    expected = [w for w, side in sides.items() if stats.fisher_exact(counts, side)[1] < 0.05 / 2]
+    assert [topic.words for topic in topics_of(*counts)] == expected
+
+
+def test_a_topic_has_wilson_s_interval_and_its_class_s_rate():
+    (topic,) = topics_of([62, 38], [281, 19])
+    wilson = stats.binomtest(38, 100).proportion_ci(method="wilson")
+    assert (topic.share.value, topic.share.low, topic.share.high) == pytest.approx((0.38, *wilson))
+    assert topic.usual == 57 / 400
+    assert "'prices' are often labelled 'Business': 38 of 100" in topic.finding(["Sci", "Business"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '&lt;FONT face="verdana" size="-2"&gt;&lt;B&gt;Oil&lt;/B&gt;&lt;/FONT&gt; prices',
+        "&amp;lt;b&amp;gt;Oil&amp;lt;/b&amp;gt; prices",
+        "quot;Oil quot; prices #39;",
+        '<a href="http://example.com/quote.aspx?ticker=X">Oil</a> prices http://example.com/a',
+    ],
+)
+def test_markup_gives_no_top_words(text):
+    assert words(without_markup(text)) == ["oil", "prices"]
+
+
+def test_a_comparison_is_not_taken_for_a_tag():
+    assert "and costs" in without_markup("sales < 3 and costs > 4")
 
 
 @pytest.mark.slow

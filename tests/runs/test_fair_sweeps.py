@@ -95,13 +95,13 @@ def test_a_winner_needs_an_interval_above_zero():
         btls.title,
         cm.title,
     ]
-    clean = run_here(data=name, labels="gold", steps=1)
+    run_here(data=name, labels="gold", steps=1)
     page.selectbox(key="first").set_value(wn.title).run()
     next(box for box in page.sidebar.selectbox if box.label == "Label set").set_value("gold").run()
-    assert page.selectbox(key="first").value.startswith(clean.config.labels)
-    assert ("On 'gold'" in said(page, "finding"), len(page.warning)) == (True, 0)
+    assert page.selectbox(key="first").value.startswith("Gold")
+    assert ("On gold" in said(page, "finding"), len(page.warning)) == (True, 0)
     assert "the best is cm" in verdicts.finding([wn, cm, cmgt], "label")[0]
-    assert "No finished run on 'gold'" in verdicts.finding(cells, "gold")[0]
+    assert "No finished run on gold" in verdicts.finding(cells, "gold")[0]
     entries = tables.table_of(load_dataset(name), cells).entries
     assert [each.best for each in entries] == [False, False, True, True]
     assert [each.differs for each in entries] == [False, True, False, False]

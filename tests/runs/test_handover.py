@@ -83,7 +83,7 @@ def test_a_method_without_a_selector_shows_what_it_kept():
     texts, (figures,) = rounds.chosen_texts(run, load_dataset(name), 1), run.rounds()
     kept = texts[texts["kept"]]
     assert (kept["label"] == kept["gold"]).mean() == pytest.approx(figures["selection_precision"])
-    assert f"Kept: {figures['selected']} items" in said(visit("sent", data=name), "plain")
+    assert f"Kept texts: {figures['selected']} items" in said(visit("sent", data=name), "plain")
 
 
 def test_a_note_names_its_rounds():

@@ -20,7 +20,7 @@ from helpers import (
 from playwright.sync_api import expect
 from scipy import stats
 from serving import Server, browser_page, choose, click_a_mark, open_page, settle
-from visiting import said, visit
+from visiting import press, said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.runs.launch import draft
@@ -167,11 +167,11 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
                 run.cancel()
                 work_on(run)
         if not said(app.run(), "problem"):
-            app.button[0].click().run()
+            press(app, "Make my guess")
             if app.main.selectbox and not said(app, "success"):
                 for box in app.main.selectbox:
                     box.select_index(0)
-                app.button[0].click().run()
+                press(app, "Hand in my answers")
             assert not app.exception, app.exception[0].stack_trace
             assert "Your guess of 50%" in said(app, "success")
             answered += 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import add, demo_frame, run_here, small, work_on
+from helpers import add, answer, demo_frame, run_here, small, work_on
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import fbeta_score, roc_auc_score
@@ -20,6 +20,15 @@ from noisyag_core.training.sent.signals import signals
 from noisyag_core.training.sent.threshold import best_threshold
 
 SELF = {"kind": "self-train", "labels": "gold", "labelled": 12}
+
+
+@pytest.mark.slow
+def test_three_checks_do_not_stop_sent_where_there_is_gold():
+    dataset = add(demo_frame(800))
+    for row in range(3):
+        answer(dataset, row, dataset.gold[row])
+    run = run_here(data=dataset.name, method="sent", steps=20, options={"rounds": 1})
+    assert 240 < int(run.summary()["gold_used"].split()[0]) <= 250
 
 
 def test_each_signal_by_hand():

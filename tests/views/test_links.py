@@ -15,7 +15,7 @@ CONTROLS = f".stMain :is({', '.join(f'.st{kind}' for kind in KINDS)}):visible"
 READ = """all => all.map(control => [
     control.querySelector('[data-testid=stWidgetLabel]').textContent,
     [...control.querySelectorAll('input, button, [data-tag]')].map(
-        part => [part.value, part.checked, part.ariaChecked, part.ariaPressed, part.ariaLabel].join()
+        p => [p.value, p.checked, p.ariaChecked, p.ariaPressed, p.ariaLabel].join()
     ),
 ])"""
 LEFT_ALONE = {"Features", "View", "Your guess"}

@@ -9,7 +9,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Unrelated
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
-from noisyag_core.labels.label_sets import parts
+from noisyag_core.labels.label_sets import parse
 from noisyag_core.runs.inventory import Damage, history, inventory
 from noisyag_core.runs.listing import damaged_runs
 from noisyag_core.runs.removal import plan_removal
@@ -113,7 +113,7 @@ def remove_label_set(dataset: Dataset) -> None:
         name = st.selectbox("Saved label set", names, None, key=f"set {names}")
         if st.button("Remove the label set", type="primary", disabled=not name) and name:
             saved.remove_label_set(dataset, name)
-            if any(part.name == name for part in parts(st.session_state["shown"]["labels"])):
+            if any(part.name == name for part in parse(st.session_state["shown"]["labels"]).parts):
                 sidebar.choose(store.shortest_address(dataset))
             st.rerun()
 
