@@ -5,6 +5,10 @@ from itertools import islice
 from typing import Any
 
 
+def shortened(text: str, longest: int = 60) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def quoted(value: object, longest: int = 60) -> str:
     text = " ".join(str(value).split())
     return f"'{text}'" if len(text) <= longest else f"'{text[:longest]}…'"

@@ -86,7 +86,13 @@ if cells:
     with left:
         st.subheader("Curves, with bands over seeds", anchor=False)
         drawn = st.multiselect(
-            "Cells", by_title, suggested, max_selections=6, key="cells", bind="query-params"
+            "Cells",
+            by_title,
+            suggested,
+            max_selections=6,
+            wrap=True,
+            key="cells",
+            bind="query-params",
         )
         metric = st.selectbox(
             "Curve",

@@ -14,7 +14,7 @@ dataset, labels = begin("Dependence", shows_labels=True)
 if not (dataset.has_texts or dataset.vectors):
     unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
 top = st.container()
-left, middle, right = st.columns([3, 2, 2], gap="large")
+left, middle, right = st.columns([3, 2, 2])
 with left:
     features = features_choice(dataset, note=False)
 clusters = middle.slider(

@@ -90,7 +90,8 @@ def test_a_winner_needs_an_interval_above_zero():
     )
     wn, cm, cmgt, btls = cells
     page = visit("compare", data=name, labels="label")
-    assert "btls (steps=1) on tfidf (86.3%) cannot be told from cm" in said(page, "finding")
+    level = "bi-tempered loss (btls, steps=1) on tfidf at 86.3% cannot be told from learned noise"
+    assert level in said(page, "finding")
     assert [box.value for box in page.selectbox if box.label in ("First", "Second")] == [
         btls.title,
         cm.title,
@@ -100,7 +101,7 @@ def test_a_winner_needs_an_interval_above_zero():
     next(box for box in page.sidebar.selectbox if box.label == "Label set").set_value("gold").run()
     assert page.selectbox(key="first").value.startswith("Gold")
     assert ("On gold" in said(page, "finding"), len(page.warning)) == (True, 0)
-    assert "the best is cm" in verdicts.finding([wn, cm, cmgt], "label")[0]
+    assert "the best is learned noise matrix (cm" in verdicts.finding([wn, cm, cmgt], "label")[0]
     assert "No finished run on gold" in verdicts.finding(cells, "gold")[0]
     entries = tables.table_of(load_dataset(name), cells).entries
     assert [each.best for each in entries] == [False, False, True, True]

@@ -127,7 +127,8 @@ def test_compare_pools_seeds_and_marks_gold():
     assert "beyond the seeds' spread" in found.finding
     assert "no equal contest" in verdicts.difference(oracle, noisy).finding
     without, helped = verdicts.finding(cells, "a_b|c")
-    assert ("without gold, only wn" in without, "gold, only cmgt" in helped) == (True, True)
+    assert "without gold, the only result is no noise handling (wn" in without
+    assert "from gold, the only result is true noise matrix (cmgt" in helped
 
     table = tables.table_of(load_dataset(name), cells, gap=True, with_paper=True)
     assert table.frame["a_b|c"][0].startswith(f"{found.mean * 100:.1f} ± ")

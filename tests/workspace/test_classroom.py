@@ -229,7 +229,8 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
             open_page(tab, f"{server.url}/train")
             tab.get_by_role("button", name="Start").click()
             expect(tab.get_by_text("Trained on the synthetic twin of 'label'")).to_be_visible()
-        assert page.url == other.url
+        expect(page).to_have_url(re.compile("runs="))
+        expect(other).to_have_url(page.url)
         assert [run.wait().status for run in noisyag.list_runs()[:-before]] == ["done"] * 2
 
         theirs = page.url

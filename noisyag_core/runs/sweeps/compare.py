@@ -18,7 +18,7 @@ from noisyag_core.runs.settings import assignments, changed
 from noisyag_core.runs.sweeps.paper import label_order
 from noisyag_core.runs.sweeps.started import started_sweeps
 from noisyag_core.runs.sweeps.tuning import Contest, contests
-from noisyag_core.training.methods.registry import METHODS
+from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
 from noisyag_core.training.plan import Plan
 from noisyag_core.workspace import storage
 
@@ -50,11 +50,23 @@ class Cell:
         return stated | ({"version": run.record.version[:4]} if self.by_version else {})
 
     @cached_property
+    def _settings_said(self) -> list[str]:
+        said = [assignments(self.settings), *(f"{name} tuned" for name in self.tuned)]
+        return list(filter(None, said))
+
+    @cached_property
     def variant(self) -> str:
         """The method and its settings."""
-        said = [assignments(self.settings), *(f"{name} tuned" for name in self.tuned)]
-        settings, method = ", ".join(filter(None, said)), self.runs[0].config.method
+        settings, method = ", ".join(self._settings_said), self.runs[0].config.method
         return f"{method} ({settings})" if settings else method
+
+    @property
+    def phrase(self) -> str:
+        """The variant within a sentence, led by the method's name in words."""
+        config = self.runs[0].config
+        entry = (METHODS if config.kind == "train" else SELF_TRAINING).get(config.method)
+        said = ", ".join([config.method, *self._settings_said])
+        return f"{entry.title.lower()} ({said})" if entry else self.variant
 
     @property
     def model(self) -> str:

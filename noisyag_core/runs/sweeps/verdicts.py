@@ -99,10 +99,10 @@ def _verdict(ranked: list[Cell]) -> str:
     best, *rivals = ranked
 
     def named(cell: Cell) -> str:
-        return f"{cell.variant} on {cell.model} ({percent(cell.scores.mean())})"
+        return f"{cell.phrase} on {cell.model} at {percent(cell.scores.mean())}"
 
     if not rivals:
-        return f"only {named(best)} has run, with {counted(len(best.scores), 'seed')}"
+        return f"the only result is {named(best)}, from {counted(len(best.scores), 'seed')}"
     gaps = [difference(best, rival) for rival in rivals]
     if level := [gap for gap in gaps if not (gap.excludes_zero and (gap.mean or 0) > 0)]:
         return f"{named(best)} cannot be told from {named(level[0].second)}: {level[0].evidence}"

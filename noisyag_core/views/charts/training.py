@@ -25,6 +25,7 @@ METRICS = {
     **OTHER_TITLES,
     **{name: f"{name.capitalize()}: {about}" for name, about in SETS.items()},
 }
+_OTHER_KINDS = {"human": "Annotators", "other": "Other"}
 _KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other")
 
 
@@ -125,7 +126,7 @@ def against_rate(table: pd.DataFrame) -> go.Figure:
             y=rows["mean"],
             error_y={"array": rows["std"].fillna(0), "width": 3, "thickness": 1},
             mode="markers" if kind == "other" else "lines+markers",
-            name=KINDS[kind].title if kind in KINDS else kind.capitalize(),
+            name=KINDS[kind].title if kind in KINDS else _OTHER_KINDS[kind],
             marker={"color": style.colour(_KINDS.index(kind)), "size": 8},
             hovertext=[f"{style.text(r.labels)}: {r.mean:.1%}" for r in rows.itertuples()],
             hoverinfo="text",

@@ -11,7 +11,8 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.views.cli import options, versions
 from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
-from noisyag_core.views.cli.output import emit, facts, frame, progress_bar, shortened, table
+from noisyag_core.views.cli.output import emit, facts, frame, progress_bar, table
+from noisyag_core.wording import shortened
 
 app = Typer(help="Add, download, update, list and remove datasets.", no_args_is_help=True)
 _COUNTS = ("name", "items", "labels", "annotators", "gold")

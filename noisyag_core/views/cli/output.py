@@ -13,20 +13,16 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from noisyag_core.results import plain
-from noisyag_core.wording import figure
+from noisyag_core.wording import figure, shortened
 from noisyag_core.workspace.jobs.job import State
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_LONGEST_NAME, _LONGEST_CELL, _LONGEST_LIST = 60, 400, 20
+_LONGEST_CELL, _LONGEST_LIST = 400, 20
 
 
 def printable(text: str) -> str:
     """The text without what a terminal would obey, such as escapes and changes of direction."""
     return _CONTROL.sub(" ", text)
-
-
-def shortened(text: str, longest: int = _LONGEST_NAME) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def cell(value: object) -> str:

@@ -61,7 +61,9 @@ def linked_topic(dataset: Dataset, labels: str) -> Chosen | None:
     with suppress(ValueError, IndexError, InputError):
         code, number, label, clusters, seed = map(int, numbers)
         result = shared_results.dependence(dataset, labels, features, clusters, seed)
-        return Chosen(result.cluster_title(code, number, label), result.rows(code, number, label))
+        by_whom = " by one annotator" * (result.label_set.name != labels)
+        title = result.cluster_title(code, number, label) + by_whom
+        return Chosen(title, result.rows(code, number, label))
     say("The link names a topic that this data does not have. The usual queue follows.", "problem")
     return None
 

@@ -70,7 +70,8 @@ def _harm(material: Material) -> None:
 def _accuracies(material: Material, *names: str) -> None:
     cells = {name: material.cells[name] for name in names if name in material.cells}
     widgets.chart(lesson.accuracies(cells), "test accuracy")
-    notes([f"Each bar is the mean of {counted(len(cells['given'].runs), 'seed')}, shown as dots."])
+    seeds = counted(len(cells["given"].runs), "seed")
+    notes([f"A dot is one run, and a bar is the mean of its dots. This shows {seeds}."])
 
 
 def _memory(material: Material) -> None:

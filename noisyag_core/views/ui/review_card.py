@@ -9,8 +9,8 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import checks
 from noisyag_core.labels.checks import Check
-from noisyag_core.views.ui.text import say
-from noisyag_core.wording import percent
+from noisyag_core.views.ui.text import literal, say
+from noisyag_core.wording import percent, shortened
 
 _WHY = {
     "measure": (
@@ -69,11 +69,9 @@ def draw(dataset: Dataset, card: Card) -> None:
             with right:
                 say(f"Suggested: {classes[card.suggested]}", "finding")
                 say(card.reason, "note")
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True):
         for number, code in enumerate(card.choices, 1):
-            with st.container(horizontal=True, vertical_alignment="center", width="content"):
-                button("Set", classes[code], str(number))
-                say(classes[code])
+            button(literal(shortened(classes[code])), classes[code], str(number))
     if len(card.choices) < len(classes):
         key = f"other {turn}"
         st.selectbox(

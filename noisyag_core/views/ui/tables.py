@@ -4,17 +4,18 @@ import html
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from noisyag_core.views.ui import screen
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import literal, say
-from noisyag_core.wording import counted
+from noisyag_core.wording import counted, shortened
 
 _LONG, _LETTER, _PADDING, _NARROWEST = 40, 7, 22, 260
 """A cell of more letters than `_LONG` wraps. The rest are in pixels."""
-_LISTED = 100
+_LINE, _LISTED = 19, 100
 
 
 def table(
@@ -35,7 +36,7 @@ def texts(heading: str, frame: pd.DataFrame, key: str) -> None:
     if len(frame):
         frame = frame if (frame["text"] != "").any() else frame.drop(columns="text")
         _show(frame.head(1000), (), {})
-        label = f"Download {counted(len(frame), 'item')}: {literal(heading[:60])}"
+        label = f"Download {counted(len(frame), 'item')}: {literal(shortened(heading, 90))}"
         download_table(label, lambda: frame, heading, key)
 
 
@@ -51,7 +52,7 @@ def _show(frame: pd.DataFrame, percents: Sequence[str], options: dict[str, Any])
     columns |= options.pop("column_config", {})
     usual: dict[str, Any] = {
         "height": "auto" if len(frame) <= 10 else 388,
-        "row_height": 70 if widths else None,
+        "row_height": _row_height(frame["text"], widths["text"]) if widths else None,
     }
     st.dataframe(shown, hide_index=True, column_config=columns, placeholder="–", **usual | options)
 
@@ -62,6 +63,12 @@ def _widths(frame: pd.DataFrame) -> dict[str, int] | None:
     short = {c: _PADDING + _LETTER * n for c, n in letters.items() if n <= _LONG and c != "text"}
     each = (screen.width() - _PADDING - sum(short.values())) // (len(letters) - len(short))
     return {c: short.get(c, each) for c in frame} if each >= _NARROWEST else None
+
+
+def _row_height(texts: pd.Series, width: int) -> int:
+    """Room for nine texts in ten, up to five lines. A double click shows any text whole."""
+    letters = np.quantile([0, *map(len, texts)], 0.9)
+    return 16 + _LINE * int(np.clip(np.ceil(letters * _LETTER / width), 1, 5))
 
 
 def _list(frame: pd.DataFrame, percents: Sequence[str]) -> None:
