@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STUDIO ?= $(HOME)/.cache/noisyag/label-studio
 
-.PHONY: install run test check lint test-label-studio
+.PHONY: install run test test-long check lint test-label-studio
 
 install: .venv/.installed
 
@@ -15,10 +15,13 @@ run: install
 	$(BIN)/noisyag app
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/integration
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/integration -m "not long"
+
+test-long: install
+	$(BIN)/pytest -n 2 --dist loadfile -m long
 
 check: lint
-	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/integration -m "not slow and not browser"
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/integration -m "not (slow or browser or long)"
 
 test-label-studio: install
 	test -x $(STUDIO)/bin/label-studio || ($(PYTHON) -m venv $(STUDIO) && $(STUDIO)/bin/pip install label-studio)

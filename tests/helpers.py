@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from noisyag_core import add_checks, add_dataset, list_datasets, load_dataset, next_checks
 from noisyag_core.data.demo import demo_dataset
@@ -19,6 +20,11 @@ from noisyag_core.workspace.jobs.worker import attempt
 
 INPUTS = Path(__file__).parent / "inputs"
 ROOT = Path(__file__).parents[1]
+
+
+def long_except(cases, *short):
+    """Parameters of which `make test` runs only the `short` ones."""
+    return [pytest.param(case, marks=[pytest.mark.long] * (case not in short)) for case in cases]
 
 
 def add(source, **options):

@@ -103,6 +103,7 @@ def click_a_mark(mark, answer):
         mark.click(force=True)
         with suppress(BrowserTimeout):
             answer.wait_for(timeout=15_000)
+        settle(mark.page)  # A second click would undo a first that is still being answered.
         return answer.is_visible()
 
     until(answered)

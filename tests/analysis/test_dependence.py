@@ -159,7 +159,7 @@ def test_wrong_labels_have_noisy_neighbours():
     assert noise[True] > 2 * noise[False]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes a minute on a new install.
     dataset = add(demo_frame(50))

@@ -173,7 +173,7 @@ def cluster(tmp_path):
         process.wait()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_cluster_survives_the_loss_of_a_worker(cluster, tmp_path):
     address, processes = cluster
     frame = demo_frame(500)

@@ -56,7 +56,7 @@ def trained():
     return run_here("demo", method="sent", corrupt="medium", steps=220)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_sent_learns_and_its_rates_are_jiwer_s(trained):
     found, clips = trained.summary(), trained.predictions()
     train, test = (clips[clips["split"] == split] for split in ("train", "test"))
@@ -67,7 +67,7 @@ def test_sent_learns_and_its_rates_are_jiwer_s(trained):
     assert max(point["dropped"] for point in trained.curves()) > 0
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_each_level_is_reached_and_made_only_once(trained, monkeypatch):
     monkeypatch.setattr(corruption, "_corrupt", None)
     for level, rate in LEVELS.items():
@@ -99,7 +99,7 @@ def test_test_transcripts_reach_nothing_and_a_dropped_signal_matters(manifest):
     assert losses(other) == losses(manifest) != losses(manifest, drop="il, emal")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_smallest_corpus_trains_and_says_what_is_missing(manifest):
     few = variant(manifest, lambda table: table.query("split != 'test'").groupby("split").head(2))
     found = run_here(few, method="sent", corrupt="easy").summary()
@@ -143,6 +143,7 @@ def test_the_command_and_the_run_commands(cli, manifest, tmp_path):
     assert "'easy'" in cli("speech", "demo", "--method", "wn", "--corrupt", "awful", exits=2)
 
 
+@pytest.mark.long
 def test_new_clips_are_transcribed_at_any_rate(cli, trained, tmp_path):
     test = trained.predictions().query("split == 'test'")[:20]
     for clip in test.index:
@@ -215,6 +216,7 @@ def test_an_aishell_folder_becomes_a_manifest(cli, manifest, tmp_path):
     assert set(open_corpus(str(out), Reading()).clips["text"]) == {"而对楼市"}
 
 
+@pytest.mark.long
 def test_the_speech_view_plays_a_clip_with_its_differences(trained):
     app = visit("sent", view="Speech", runs=trained.id)
     assert f"{trained.summary()['test_cer']:.1%} of the test characters" in said(app, "finding")
@@ -225,6 +227,7 @@ def test_the_speech_view_plays_a_clip_with_its_differences(trained):
 
 
 @pytest.mark.browser
+@pytest.mark.long
 def test_the_page_starts_a_run_and_streams_its_error_rate(workspace):
     with Server(workspace) as server, browser_page() as page:
         page.set_viewport_size({"width": 1280, "height": 1600})

@@ -178,7 +178,7 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
     assert min(answered, 3) == answerable
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(workspace / "no models"))
@@ -213,6 +213,7 @@ def server(workspace):
 
 
 @pytest.mark.browser
+@pytest.mark.long
 def test_a_student_walks_the_lesson_on_the_demo(server):
     exercise, classes = Material(load_dataset("demo"), "med").exercise, load_dataset("demo").classes
     with browser_page() as page:
@@ -261,6 +262,7 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
 
 
 @pytest.mark.browser
+@pytest.mark.long
 def test_every_chart_downloads_as_svg_and_png(server, tmp_path):
     (tmp_path / "report.html").write_text(build_report(load_dataset(small())))
     with browser_page() as page:

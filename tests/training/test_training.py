@@ -26,7 +26,7 @@ def test_the_demo_tells_the_paper_s_story():
     assert twin.memorises_from > twin.run.result()["kept_step"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_human_noise_costs_more_than_its_twin(real):
     name = real("noisyag/med_10k.csv", test="noisyag/test.csv").name
     human, twin = (run_here(data=name, labels=s).summary() for s in ("med", "ntm:med"))

@@ -2,7 +2,7 @@ import re
 
 import pandas as pd
 import pytest
-from helpers import INPUTS, add, cancel_every_job, demo_frame, until
+from helpers import INPUTS, add, cancel_every_job, demo_frame, long_except, until
 from playwright.sync_api import expect
 from serving import Server, browser, click_a_mark, new_page, open_page, settle
 
@@ -37,7 +37,7 @@ def finding(page):
     return page.locator(".said.finding").first
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", long_except(PAGES, "review"))
 def test_a_cold_deep_link(server, page, name):
     server.restart()
     open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
@@ -67,6 +67,7 @@ def test_a_slider_a_click_and_a_link(server, page):
     expect(finding(page)).to_contain_text("labels in the worst-case vote (worst) are wrong")
 
 
+@pytest.mark.long
 def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):
     open_page(page, f"{server.url}/train")
     page.get_by_role("button", name="Settings").click()
@@ -128,6 +129,7 @@ def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
         expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
 
 
+@pytest.mark.long
 def test_review_reload_and_retrain(server, page):
     frame = demo_frame(500)
     dataset = add(frame[:400], test=frame[400:][["text", "gold"]])

@@ -1,7 +1,7 @@
 """The URL holds every choice: change each control of a page, open the URL afresh, and compare."""
 
 import pytest
-from helpers import add, cancel_every_job, demo_frame, run_here
+from helpers import add, cancel_every_job, demo_frame, long_except, run_here, until
 from playwright.sync_api import expect
 from serving import Server, browser_page, open_page, settle
 
@@ -10,6 +10,7 @@ from noisyag_core.views.ui.navigation import PAGES
 
 pytestmark = pytest.mark.browser
 
+WITH_CONTROLS = [name for name in PAGES if name not in ("data", "overview")]
 KINDS = ("Selectbox", "MultiSelect", "Slider", "Checkbox", "Radio", "ButtonGroup", "NumberInput")
 CONTROLS = f".stMain :is({', '.join(f'.st{kind}' for kind in KINDS)}):visible"
 READ = """all => all.map(control => [
@@ -73,13 +74,14 @@ def unfold(page):
         summary.click()
     page.wait_for_timeout(300)
     settle(page)
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)  # A widget's code loads late.
 
 
 def read(page):
     return page.locator(CONTROLS).evaluate_all(READ)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if name not in ("data", "overview")])
+@pytest.mark.parametrize("name", long_except(WITH_CONTROLS, "noise", "dependence"))
 def test_a_link_reopens_every_control(page, data, name):
     page, url = page
     open_page(page, f"{url}/{name}?data={data}")
@@ -93,6 +95,7 @@ def test_a_link_reopens_every_control(page, data, name):
     chosen, said = read(page), page.locator(".said").all_inner_texts()
     open_page(page, page.url)
     unfold(page)
-    assert read(page) == chosen != before
+    assert chosen != before
+    until(lambda: read(page) == chosen, 60)
     assert name == "review" or page.locator(".said").all_inner_texts() == said  # Review learns.
     cancel_every_job()

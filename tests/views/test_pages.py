@@ -34,7 +34,10 @@ def test_awkward_files_get_a_finding_or_a_reason(file):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["one label, no gold", "200 classes", "weather, no gold"])
+@pytest.mark.parametrize(
+    "kind",
+    ["one label, no gold", "weather, no gold", pytest.param("200 classes", marks=pytest.mark.long)],
+)
 def test_incomplete_data_answers_on_every_page(kind, request):
     if kind == "weather, no gold":
         frame = pd.read_csv(request.getfixturevalue("data_folder") / "crowd/weather.csv")

@@ -193,6 +193,7 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
 
 
 @pytest.mark.browser
+@pytest.mark.long
 def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
     flags = ("--classroom", "small", "--host", "127.0.0.1")
     with Server(workspace, flags=flags) as server, browser_page() as page:

@@ -43,7 +43,7 @@ def test_train_predict_export_and_remove(cli, tmp_path):
     assert (out["label"] == frame["gold"].to_numpy()).mean() > 0.9
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
     settings = ["train", small(), "--labels", "label", "--steps", "3000", "--detach", "--json"]
     printed = subprocess.check_output([sys.executable, "-m", "noisyag_core.views.cli", *settings])
