@@ -25,8 +25,11 @@ for finding in more:
     say(finding)
 sweep_form.progress(dataset)
 if access.may_write():
-    with st.expander("Start a sweep", expanded=not cells, icon=":material/grid_view:"):
-        sweep_form.form(dataset, labels)
+    panel = st.expander(
+        "Start a sweep", not cells, icon=":material/grid_view:", key="sweep form", on_change="rerun"
+    )
+    with panel:
+        sweep_form.form(dataset, labels, bool(panel.open))
 
 with st.container(horizontal=True, vertical_alignment="center"):
     score = st.segmented_control(

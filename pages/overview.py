@@ -1,10 +1,9 @@
 import streamlit as st
 
-from noisyag_core.analysis.dependence import analyse_dependence
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report
-from noisyag_core.views.ui import navigation, review_views, tables, widgets
+from noisyag_core.views.ui import navigation, review_views, shared_results, tables, widgets
 from noisyag_core.views.ui import questions as compared
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.import_words import in_page_words
@@ -67,4 +66,4 @@ your answers on the Review page. Without them, a figure here is only what the la
 """)
 
 with answers["dependence"], explained(), st.spinner("Clustering the texts", show_time=True):
-    say(" ".join(analyse_dependence(dataset, labels).findings[:2]))
+    say(" ".join(shared_results.dependence(dataset, labels).findings[:2]))

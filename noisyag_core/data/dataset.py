@@ -193,10 +193,12 @@ class Dataset:
         if over == "votes":
             votes, annotators = self.votes(), seeds.keys_of(self.annotators)
             return seeds.mixed(self._item_keys[votes.rows]) ^ annotators[votes.annotators]
-        if over == "texts":
-            lowest = pd.Series(self._item_keys).groupby(self.text_groups).min()
-            return lowest.drop(NONE, errors="ignore").to_numpy()
-        return self._item_keys
+        return self._text_keys if over == "texts" else self._item_keys
+
+    @cached_property
+    def _text_keys(self) -> np.ndarray:
+        lowest = pd.Series(self._item_keys).groupby(self.text_groups).min()
+        return lowest.drop(NONE, errors="ignore").to_numpy()
 
     @cached_property
     def _item_keys(self) -> np.ndarray:

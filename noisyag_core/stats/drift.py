@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.stats import pearson3
+import scipy  # Its `stats` loads on first use. That takes a second, and advice needs none of it.
 
 from noisyag_core.stats.counts import NONE, share
 from noisyag_core.stats.votes import Votes
@@ -117,7 +117,7 @@ def lower_tail(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     skew = (cube - 3 * mean * square + 2 * mean**3) / variance**1.5
     skew *= (total - 2 * drawn) / (total - 2) / spread
     z = (part[..., 1] + 0.5 - drawn * mean) / (spread * np.sqrt(variance))  # Half a score's step.
-    return np.where(varies, pearson3.cdf(z, skew), 1.0)
+    return np.where(varies, scipy.stats.pearson3.cdf(z, skew), 1.0)
 
 
 def _elsewhere_in_slice(scores: pd.DataFrame, mutual: bool) -> pd.Series:

@@ -5,7 +5,7 @@ checks can fit them however many classes there are. With none, the weights are `
 """
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # Its `optimize` loads on first use, which full gold never comes to.
 from scipy.special import log_softmax, softmax
 
 from noisyag_core.stats.counts import NONE, row_shares
@@ -147,7 +147,7 @@ def _fit(
         slope = np.einsum("rc,rcw->w", np.exp(logs), table) - table[chosen].sum(0)
         return pull @ moved**2 / 2 - logs[chosen].sum(), slope + pull * moved
 
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B").x
+    weights = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x
     # One Newton step takes each row out of the fit.
     chances = softmax(table @ weights, axis=1)
     spread = table - np.einsum("rc,rcw->rw", chances, table)[:, None]

@@ -54,9 +54,10 @@ class KeyedStream(np.random.Generator):
     ) -> None:
         super().__init__(stream(seed, *purpose).bit_generator)
         self._keys, self._salts = keys, stream(seed, "salts", *purpose)
-        earlier = keys[:0] if earlier is None else earlier
-        self._earlier = len(earlier)
-        _, self._now, self._then = np.intersect1d(keys, earlier, return_indices=True)
+        self._earlier, self._now, self._then = 0, np.arange(0), np.arange(0)
+        if earlier is not None:
+            self._earlier = len(earlier)
+            _, self._now, self._then = np.intersect1d(keys, earlier, return_indices=True)
 
     def random(self, size: Any) -> np.ndarray:  # type: ignore[override]
         *layers, _ = np.atleast_1d(size)

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import INPUTS, add, crowd, demo_frame, run_here, small
-from visiting import said, visit
+from visiting import press, said, visit
 
-from noisyag_core import load_dataset
+from noisyag_core import list_runs, load_dataset
 from noisyag_core.analysis import text_map as maps
 from noisyag_core.views.ui.navigation import PAGES
+from noisyag_core.workspace.jobs import queue
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +97,28 @@ def test_finished_runs_fill_compare_and_sent():
     kept = int(sent.metric[0].value)
     assert f"kept {kept} of" in said(sent, "finding")
     assert int(sent.slider[0].set_value(3.0).run().metric[0].value) > kept
+
+
+@pytest.mark.slow
+def test_a_sweep_is_checked_only_once_its_form_is_open(monkeypatch):
+    monkeypatch.setattr(queue, "wake", lambda: None)
+    name = add(demo_frame(200)).name
+    run_here(data=name, steps=2)
+    app = visit("compare", data=name, labels="label", seeds="1")
+    assert "Start the sweep" not in [button.label for button in app.button]
+    app.session_state["sweep form"] = True
+    assert "6 runs: 0 finished already" in said(app.run(), "")
+    app.session_state["sweep form"] = True
+    press(app, "Start the sweep")
+    assert [run.status for run in list_runs(name)].count("queued") == 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_gold", [True, False])
+def test_a_topic_s_review_says_whose_label_it_is_about(has_gold):
+    frame = demo_frame(300)
+    votes = frame.assign(ana=frame["gold"], ben=frame["label"].shift(1))
+    dataset = add(votes if has_gold else votes.drop(columns="gold"), labels=["label", "ana", "ben"])
+    app = visit("review", data=dataset.name, labels="med", topic="0_0_1_2_0_tfidf")
+    assert ("by one annotator" in said(app, "")) != has_gold
+    assert "items seen" in said(app, "") or "item seen" in said(app, "")

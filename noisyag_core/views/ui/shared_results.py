@@ -9,6 +9,7 @@ import streamlit as st
 from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
 from noisyag_core.analysis.text_map import Map, map_of, umap_path
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.views.charts.dependence import item_map
@@ -21,7 +22,7 @@ def _key(labels: LabelSet) -> str:
 
 
 def dependence(
-    dataset: Dataset, labels: str, features: str, clusters: int, seed: int
+    dataset: Dataset, labels: str, features: str = TFIDF, clusters: int = 5, seed: int = 0
 ) -> DependenceResult:
     given = label_set(dataset, labels, seed)
     return _dependence(given, _key(given), features, clusters, seed)

@@ -23,7 +23,8 @@ from noisyag_core.workspace.jobs.job import ACTIVE, Job
 
 
 @st.fragment
-def form(dataset: Dataset, labels: str) -> None:
+def form(dataset: Dataset, labels: str, is_open: bool) -> None:
+    """Checking the runs is slow, so it waits until the form is open."""
     twin = [twin_name(labels)] * has_twin(labels)
     offered = list(dict.fromkeys([*offered_labels(dataset, labels), *twin]))
     suggested = [name for name in dict.fromkeys(["gold", labels, *twin]) if name in offered]
@@ -45,6 +46,8 @@ def form(dataset: Dataset, labels: str) -> None:
         help="Each cell, the baseline included, tries the model's default, a third and a tenth.",
         **kept("tune"),
     )
+    if not is_open:
+        return
     with explained(), st.spinner("Checking the runs"):
         if tune:
             grid["tune"] = {"lr": rates_to_try(grid["model"])}
