@@ -27,7 +27,7 @@ class Result(ABC):
     def figure(self) -> Any:
         """The result's main chart, as a Plotly figure."""
         # The charts lie above every result, and load only when one is drawn.
-        return resolve_name("noisyag_core.views.charts.figures:figure_of")(self)
+        return resolve_name("noisyag_core.views.charts.figures:figure_of")(self).figure()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.finding}>"

@@ -1,9 +1,12 @@
 """Opening a page without a browser."""
 
 import html
+import json
 from unittest.mock import patch
 
+import plotly.graph_objects as go
 import streamlit as st
+from plotly.io.json import to_json_plotly
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
@@ -24,7 +27,18 @@ def visit(page, **query):
         app.run()
     assert not app.exception, app.exception[0].stack_trace
     assert app.title[0].value == PAGES[page][0]
+    for chart in app.get("plotly_chart"):
+        assert_plotly_agrees(json.loads(chart.proto.spec))
     return app
+
+
+def assert_plotly_agrees(chart):
+    """Pages skip Plotly's check. It must find no unknown property, and no shorthand to expand."""
+    checked = go.Figure(chart)
+    for part, sent in zip(
+        [checked.layout, *checked.data], [chart["layout"], *chart["data"]], strict=True
+    ):
+        assert json.loads(to_json_plotly(part.to_plotly_json())) == sent
 
 
 def said(app, tone):

@@ -120,13 +120,17 @@ class DependenceResult(Result):
     def _labels(self, of_twin: bool) -> np.ndarray:
         return self.twin_labels if of_twin else self.label_set.labels
 
-    def examples(self, topic: Topic, count: int) -> list[str]:
-        """The topic's wrongly labelled texts that hold most of its words."""
-        texts = map(without_markup, self.texts(topic.code, topic.number, topic.label)["text"][:200])
+    @cached_property
+    def examples(self) -> list[list[str]]:
+        """For each topic, its two wrongly labelled texts that hold most of its words."""
+        return [self._examples(topic)[:2] for topic in self.topics]
+
+    def _examples(self, topic: Topic) -> list[str]:
+        texts = self.texts(topic.code, topic.number, topic.label)["text"][:200].tolist()
         words = topic.words.split(", ")
-        different = {text[:20].casefold(): text for text in texts}.values()
+        different = {text[:20].casefold(): text for text in map(without_markup, texts)}.values()
         found = sorted(different, key=lambda t: -sum(w in t[:170].casefold() for w in words))
-        return [*filter(None, found)][:count]
+        return [*filter(None, found)]
 
     @cached_property
     def _words(self) -> Callable[[int], list[list[str]]]:

@@ -9,7 +9,6 @@ from string import Template
 from typing import TypeAlias
 
 import pandas as pd
-import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from noisyag_core.analysis.dependence import analyse_dependence
@@ -28,12 +27,13 @@ from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.sweeps import compare, tables
 from noisyag_core.views.charts import annotators, dependence, noise, review, style, training
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import most_confused
 from noisyag_core.views.overview import Overview, overview
 from noisyag_core.views.subject import Subject
 from noisyag_core.wording import figure
 
-Part: TypeAlias = str | list[str] | pd.DataFrame | go.Figure
+Part: TypeAlias = str | list[str] | pd.DataFrame | Chart
 """A finding, some notes, a table or a chart."""
 TOP_SUSPECTS = 25
 _LIBRARIES = ("noisyag", "numpy", "scipy", "scikit-learn", "pandas", "torch", "transformers")
@@ -75,8 +75,8 @@ def build_report(
         body.append(f"<h2>{heading}</h2>")
         try:
             for part in section(found, features, seed):
-                if isinstance(part, go.Figure):
-                    style.captioned(part, subject.caption, subject.file(heading))
+                if isinstance(part, Chart):
+                    part = style.captioned(part, subject.caption, subject.file(heading))
                 body.append(_html(part, len(body)))
         except InputError as error:
             body.append(_html([str(error)], 0))
@@ -99,7 +99,7 @@ def _html(part: Part, number: int) -> str:
         "config": {"displaylogo": False, "modeBarButtonsToRemove": ["toImage"]},
         "div_id": f"chart-{number}",
     }
-    return part.to_html(full_html=False, include_plotlyjs=False, **options)
+    return part.figure().to_html(full_html=False, include_plotlyjs=False, **options)
 
 
 def _row(cells: tuple[object, ...], tag: str) -> str:

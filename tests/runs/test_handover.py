@@ -45,7 +45,9 @@ def test_the_kept_step_is_named_and_marked():
     step, last = history.run.result()["kept_step"], history.run.summary()["step"]
     assert step < last
     assert f"from step {step} of {last}" in history.finding
-    rings = [trace.x for trace in curves([history], SET_TITLES).data if trace.mode == "markers"]
+    rings = [
+        trace.x for trace in curves([history], SET_TITLES).figure().data if trace.mode == "markers"
+    ]
     assert rings[:6] == [(step,)] * 6
 
 

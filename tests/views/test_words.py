@@ -65,7 +65,7 @@ def test_wrapped_panels_are_wide_enough_and_do_not_overlap(count, width):
     grid = Grid(count, across=count, height=200, gap=60, spacing=0.04)
     traces = [go.Scatter(**grid.axes(n)) for n in range(count)]
     whole = grid.figure(traces, [("title", {}, {})] * count, {"t": 30, "b": 30})
-    figure = wrapped(whole, width)
+    figure = wrapped(whole, width).figure()
     axes = zip(figure.select_xaxes(), figure.select_yaxes(), strict=True)
     boxes = [(x.domain, y.domain) for x, y in axes]
     assert len(boxes) == count

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import INPUTS, add, answer, demo_frame, run_here, small
 from playwright.sync_api import expect
-from serving import Server, browser_page, open_page, settle
+from serving import Server, browser_page, click_a_mark, open_page, settle
 from visiting import said, visit
 
 import noisyag_core as noisyag
@@ -246,3 +246,13 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
         other.get_by_role("slider", name="Noise rate").press("ArrowLeft")
         expect(other.get_by_text("uniform:0.29")).to_be_visible()
         settle(page)
+
+        open_page(page, f"{server.url}/dependence")
+        page.get_by_role("slider", name="Clusters a class").press("ArrowLeft")
+        expect(page).to_have_url(re.compile("clusters=4"))
+        marks = page.locator(".st-key-chart-clusters .scatterlayer .point")
+        expect(marks).to_have_count(4 * 2 * 4 * 4)
+        listed = page.get_by_text(re.compile(r"labelled .* in the synthetic twin.*items?\.$"))
+        click_a_mark(marks.nth(16 + 4), listed)
+        open_page(page, page.url)
+        expect(listed).to_be_visible()

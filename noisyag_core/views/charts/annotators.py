@@ -6,6 +6,7 @@ from plotly.colors import sample_colorscale
 
 from noisyag_core.analysis.annotators import AnnotatorsResult
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import Panel, heatmaps, of_counts
 from noisyag_core.wording import counted, percent
 
@@ -32,16 +33,14 @@ def confusion_panel(result: AnnotatorsResult, number: int, shown: list[int]) -> 
     return of_counts(row["annotator"], subtitle, result.scores.confusion(number), shown)
 
 
-def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> go.Figure:
+def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> Chart:
     panels = [confusion_panel(result, number, shown) for number in chosen]
     names = [result.dataset.classes[code] for code in shown]
     rows = "Estimated class" if result.estimated else "Gold"
     return style.about(heatmaps(panels, names, names, (rows, "Label")), result.coverage)
 
 
-def precision_and_recall(
-    result: AnnotatorsResult, chosen: list[int], shown: list[int]
-) -> go.Figure:
+def precision_and_recall(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> Chart:
     cut, dataset = np.ix_(chosen, shown), result.dataset
     panels = [
         Panel(
@@ -62,7 +61,7 @@ def _mark(is_model: bool, annotators: int) -> dict[str, object]:
     }
 
 
-def leans(result: AnnotatorsResult) -> go.Figure:
+def leans(result: AnnotatorsResult) -> Chart:
     """Each annotator's mean error above their lean. Only those who stand out most are named."""
     table = result.table().assign(model=result.is_model).dropna(subset="lean")
     lean, error = table["lean"].astype(float), table["mean_error"].astype(float)
@@ -90,7 +89,7 @@ def leans(result: AnnotatorsResult) -> go.Figure:
     return style.figure(traces, 300, xaxis=x | {"automargin": True}, yaxis=y, showlegend=legend)
 
 
-def accuracies(result: AnnotatorsResult) -> go.Figure:
+def accuracies(result: AnnotatorsResult) -> Chart:
     table = result.named.assign(model=result.is_model).dropna(subset="accuracy")
     table = table.sort_values(["model", "accuracy"], ascending=[True, False], ignore_index=True)
     traces = []
@@ -126,7 +125,7 @@ def accuracies(result: AnnotatorsResult) -> go.Figure:
     return style.figure(traces, 280, xaxis=x, yaxis=y)
 
 
-def pairwise_kappa(result: AnnotatorsResult) -> go.Figure:
+def pairwise_kappa(result: AnnotatorsResult) -> Chart:
     """Of the annotators with the most labels, where there are too many to draw."""
     names = result.named.nlargest(MOST_PAIRED, "labels").sort_index()["annotator"].tolist()
     place = {name: index for index, name in enumerate(names)}
@@ -162,7 +161,7 @@ def pairwise_kappa(result: AnnotatorsResult) -> go.Figure:
     )
 
 
-def consistency(result: AnnotatorsResult) -> go.Figure:
+def consistency(result: AnnotatorsResult) -> Chart:
     """A click gives `customdata` of (class, score). Of many classes, the largest are drawn."""
     table = result.consistency_by_class()
     sizes = table.groupby("class", sort=False)["items"].sum()

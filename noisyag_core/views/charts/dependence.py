@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.text_map import Map
 from noisyag_core.labels import names
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, Panel, heatmaps
 from noisyag_core.wording import listed, quoted
 
@@ -22,7 +22,7 @@ def label_columns(result: DependenceResult, codes: list[int]) -> list[int]:
     return sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
 
 
-def cluster_vectors(result: DependenceResult, codes: list[int]) -> go.Figure:
+def cluster_vectors(result: DependenceResult, codes: list[int]) -> Chart:
     """Two panels for each class: the tested labels, then the synthetic ones."""
     classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
     sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
@@ -47,11 +47,12 @@ def item_map(
     colouring: str,
     focus: str = "",
     clusters: Sequence[str] = (),
-) -> go.Figure:
+) -> Chart:
     """Clusters are found within a class, so only the named `clusters` of `focus` are coloured."""
     points = found.points
     hover = [
-        f"<b>{style.text(true)}</b>, labelled {style.text(label)}<br>{style.paragraph(text)}"
+        f"<b>{style.text(true)}</b>, labelled {style.text(label)}<br>"
+        + style.paragraph(text, 70, 2)
         for true, label, text in zip(
             points["class"], points["label"].fillna("nothing"), points["text"], strict=True
         )

@@ -17,6 +17,7 @@ from noisyag_core.runs.run import Run
 from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.views.charts import annotators, dependence, noise, review, sent, style, training
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import (
     MOST_CLASSES,
     Panel,
@@ -27,7 +28,7 @@ from noisyag_core.views.charts.heatmaps import (
 
 
 @singledispatch
-def figure_of(result: Result) -> go.Figure:
+def figure_of(result: Result) -> Chart:
     """A result with no chart of its own is drawn as the first rows of its table."""
     table = result.table().head(20).round(3)
     cells = [[*map(style.text, table[name])] for name in table]
@@ -36,21 +37,22 @@ def figure_of(result: Result) -> go.Figure:
 
 
 @figure_of.register
-def _(result: Estimate | outcomes.Estimate) -> go.Figure:
+def _(result: Estimate | outcomes.Estimate) -> Chart:
     return review.intervals(result.table())
 
 
 @figure_of.register
-def _(result: outcomes.Agreement) -> go.Figure:
+def _(result: outcomes.Agreement) -> Chart:
     table = (
         result.table().set_axis(["figure", "value", "low", "high"], axis=1).dropna(subset="value")
     )
     drawn = review.intervals(table.assign(of=""))
-    return drawn.update_xaxes(tickformat=".1f", range=[min([0, *table["low"].dropna()]), 1])
+    lowest = min([0, *table["low"].dropna()])
+    return drawn.with_layout(xaxis={"tickformat": ".1f", "range": [lowest, 1]})
 
 
 @figure_of.register
-def _(result: AnnotatorsResult) -> go.Figure:
+def _(result: AnnotatorsResult) -> Chart:
     return (
         annotators.accuracies(result)
         if result.table()["accuracy"].notna().any()
@@ -59,12 +61,12 @@ def _(result: AnnotatorsResult) -> go.Figure:
 
 
 @figure_of.register
-def _(result: NoiseResult) -> go.Figure:
+def _(result: NoiseResult) -> Chart:
     return noise.matrices([result], most_confused(result.counts), across=1)
 
 
 @figure_of.register
-def _(result: outcomes.Consensus) -> go.Figure:
+def _(result: outcomes.Consensus) -> Chart:
     table, names = result.table().dropna(), pd.Index(result.classes)
     counts = (
         pd.crosstab(table["label"], table["given"])
@@ -79,7 +81,7 @@ def _(result: outcomes.Consensus) -> go.Figure:
 
 
 @figure_of.register
-def _(result: Suspects | outcomes.Suspects) -> go.Figure:
+def _(result: Suspects | outcomes.Suspects) -> Chart:
     """How the unchecked labels' scores are spread, apart by whether another class is suggested."""
     ranked, edges = result.ranked, np.linspace(0, 1, 21)
     changed, unchecked = ranked.suggested != ranked.labels, ranked.known == NONE
@@ -103,7 +105,7 @@ def _(result: Suspects | outcomes.Suspects) -> go.Figure:
 
 
 @figure_of.register
-def _(result: DependenceResult) -> go.Figure:
+def _(result: DependenceResult) -> Chart:
     codes = result.strongest(4)
     return (
         dependence.cluster_vectors(result, codes) if codes else figure_of.dispatch(Result)(result)
@@ -111,7 +113,7 @@ def _(result: DependenceResult) -> go.Figure:
 
 
 @figure_of.register
-def _(result: outcomes.Dependence) -> go.Figure:
+def _(result: outcomes.Dependence) -> Chart:
     strongest = np.sort(np.argsort(-result.table()["effect"].fillna(-1).to_numpy())[:4])
     shown = np.sort(np.argsort(-result.tables[strongest].sum(axis=(0, 1)))[:MOST_CLASSES])
     panels = [
@@ -128,7 +130,7 @@ def _(result: outcomes.Dependence) -> go.Figure:
 
 
 @figure_of.register
-def _(result: Run) -> go.Figure:
+def _(result: Run) -> Chart:
     if type(result) is not Run:
         return figure_of.dispatch(Result)(result)
     if result.has_rounds:

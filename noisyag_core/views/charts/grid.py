@@ -1,11 +1,11 @@
 """Panels in rows, which wrap where the screen is narrow."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import plotly.graph_objects as go
-
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 
 _LEGEND_LINE = 26
 
@@ -46,7 +46,7 @@ class Grid:
         panels: list[tuple[str, dict[str, Any], dict[str, Any]]],
         margin: dict[str, int],
         **layout: Any,
-    ) -> go.Figure:
+    ) -> Chart:
         """Each of the `panels` is a title, an x axis and a y axis."""
         look = {"xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
         titles = [
@@ -83,9 +83,9 @@ def _key(axis: str) -> str:
     return f"{axis[0]}axis{axis[1:]}"
 
 
-def wrapped(figure: go.Figure, width: int) -> go.Figure:
+def wrapped(figure: Chart, width: int) -> Chart:
     """The figure with as many panels to a row as fit, and its rows as even as they can be."""
-    if not (meta := figure.layout.meta) or "grid" not in meta:
+    if "grid" not in (meta := figure.layout.get("meta", {})):
         return figure
     grid = Grid(**meta["grid"])
     if (fit := max(1, (width - grid.labels) // grid.narrowest)) >= grid.across:
@@ -93,13 +93,13 @@ def wrapped(figure: go.Figure, width: int) -> go.Figure:
     rows = -(-grid.count // fit)
     across = -(-grid.count // rows)
     grid = replace(grid, across=across, spacing=grid.spacing * grid.across / across)
-    layout = figure.layout.to_plotly_json()
+    layout = deepcopy(figure.layout)
     layout["margin"]["t"] += _LEGEND_LINE * (_legend_lines(figure, width) - 1)
-    return go.Figure(figure.data, grid._placed(layout))
+    return Chart(figure.data, grid._placed(layout))
 
 
-def _legend_lines(figure: go.Figure, width: int) -> int:
+def _legend_lines(figure: Chart, width: int) -> int:
     """Plotly wraps a legend into columns of one width, and makes no room above a panel's title."""
-    names = [trace.name for trace in figure.data if trace.name and trace.showlegend is not False]
+    names = [t["name"] for t in figure.data if t.get("name") and t.get("showlegend", True)]
     in_a_line = max(1, width // (50 + 6 * max(map(len, names), default=0)))
     return max(1, -(-len(names) // in_a_line))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 from noisyag_core.wording import spanned
 
@@ -56,7 +56,7 @@ def heatmaps(
     columns: Sequence[str],
     axes: tuple[str, str],
     across: int = 4,
-) -> go.Figure:
+) -> Chart:
     """A click gives `customdata` of (panel, row, column). `axes` names the rows and the columns."""
     across = across if len(columns) <= 6 else min(across, 2)
     room = 130 // (len(columns) * across)

@@ -9,11 +9,12 @@ from noisyag_core.analysis.judges.ranking import Ranking
 from noisyag_core.analysis.judges.replacement import Replacement
 from noisyag_core.analysis.judges.shared_errors import SharedErrors
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 
 MOST_CLASSES = 10
 
 
-def _rows(traces: list, names: list[str], title: str, **axis: object) -> go.Figure:
+def _rows(traces: list, names: list[str], title: str, **axis: object) -> Chart:
     """A chart with a row for each name, and a share along it."""
     x = {"title": {"text": title}, "tickformat": ".0%", "automargin": True, "fixedrange": True}
     y = style.named_axis(names, 24) | {"range": [len(names) - 0.5, -0.5]}
@@ -25,7 +26,7 @@ def _spread(table: pd.DataFrame, value: str, colour: str) -> dict[str, object]:
     return {**reach, "width": 0, "thickness": 2, "color": colour}
 
 
-def winning_rates(result: Replacement) -> go.Figure:
+def winning_rates(result: Replacement) -> Chart:
     table = result.table()[: len(result.tested)]
     traces = [
         go.Bar(
@@ -46,11 +47,11 @@ def winning_rates(result: Replacement) -> go.Figure:
     ]
     title = "People it can replace. Half is a pass"
     ticks = {"range": [0, 1.2], "tickvals": [0, 0.25, 0.5, 0.75, 1]}
-    figure = _rows(traces, result.tested, title, **ticks).update_layout(barmode="overlay")
-    return figure.add_vline(0.5, line={"color": style.GREY, "dash": "dot"}, layer="below")
+    figure = _rows(traces, result.tested, title, **ticks).with_layout(barmode="overlay")
+    return figure.with_line("x", 0.5, line={"color": style.GREY, "dash": "dot"}, layer="below")
 
 
-def accuracies(result: Ranking) -> go.Figure:
+def accuracies(result: Ranking) -> Chart:
     table = result.table()
     traces = []
     for behind, rows in table.groupby(table["model"].map(result.is_behind)):
@@ -69,7 +70,7 @@ def accuracies(result: Ranking) -> go.Figure:
     return _rows(traces, table["model"].tolist(), title)
 
 
-def class_shares(result: ClassShares) -> go.Figure:
+def class_shares(result: ClassShares) -> Chart:
     """The corrected shares above each model's. Of many classes, the largest are drawn."""
     table = result.side_by_side()
     names, shares = table.iloc[:, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
@@ -90,11 +91,11 @@ def class_shares(result: ClassShares) -> go.Figure:
     ]
     figure = _rows(traces, names, "Share of the items in each class", range=[0, 1])
     if len(names) > len(result.given):
-        figure.add_hline(0.5, line={"color": style.GREY, "width": 1})
-    return figure.update_layout(barmode="stack", legend={"traceorder": "normal"})
+        figure = figure.with_line("y", 0.5, line={"color": style.GREY, "width": 1})
+    return figure.with_layout(barmode="stack", legend={"traceorder": "normal"})
 
 
-def shared_errors(result: SharedErrors) -> go.Figure:
+def shared_errors(result: SharedErrors) -> Chart:
     table = result.table()
     bars = {"y": table.index.tolist(), "orientation": "h", "hovertemplate": "%{x:.1%}"}
     traces = [
@@ -109,4 +110,4 @@ def shared_errors(result: SharedErrors) -> go.Figure:
     ]
     names = [f"Two {group}" for group in table["among"]]
     figure = _rows(traces, names, "Items on which both are wrong", tickformat=".1~%")
-    return figure.update_layout(height=110 + 60 * len(names))
+    return figure.with_layout(height=110 + 60 * len(names))

@@ -14,11 +14,12 @@ from noisyag_core.stats.inference import Interval
 from noisyag_core.teaching.steps import Material
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.annotators import confusion_panel, telling_annotators
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import heatmaps, most_confused, of_counts
 from noisyag_core.wording import percent, spanned
 
 
-def own_confusion(material: Material, answers: np.ndarray) -> go.Figure:
+def own_confusion(material: Material, answers: np.ndarray) -> Chart:
     """The student's matrix, beside three groups' or annotators', or else the label set's."""
     dataset, result, counts = (
         material.dataset,
@@ -43,7 +44,7 @@ def own_confusion(material: Material, answers: np.ndarray) -> go.Figure:
     )
 
 
-def accuracies(cells: Mapping[str, Cell]) -> go.Figure:
+def accuracies(cells: Mapping[str, Cell]) -> Chart:
     """Each model's mean over its seeds, with a dot for each seed."""
     titles = {
         "given": "The labels as they are",
@@ -72,7 +73,7 @@ def accuracies(cells: Mapping[str, Cell]) -> go.Figure:
     return _by_row([bars, seeds], [titles[name] for name in cells], "Test accuracy")
 
 
-def estimates(found: Mapping[str, Interval], rate: float) -> go.Figure:
+def estimates(found: Mapping[str, Interval], rate: float) -> Chart:
     """Each sample's estimate and interval, across a line at the measured rate."""
     value, low, high = np.array([astuple(each) for each in found.values()]).T
     dots = go.Scatter(
@@ -85,10 +86,10 @@ def estimates(found: Mapping[str, Interval], rate: float) -> go.Figure:
         hoverinfo="text",
     )
     figure = _by_row([dots], [*found], "Error rate, with its 95% interval")
-    return figure.add_vline(rate, line={"color": style.GREY, "dash": "dot"})
+    return figure.with_line("x", rate, line={"color": style.GREY, "dash": "dot"})
 
 
-def _by_row(traces: list[Any], rows: list[str], title: str) -> go.Figure:
+def _by_row(traces: list[Any], rows: list[str], title: str) -> Chart:
     x = {"title": {"text": title}, "tickformat": ".0%", "range": [0, 1], "automargin": True}
     y = style.named_axis(rows, 40) | {"autorange": "reversed"}
     layout = {"xaxis": x, "yaxis": y, "margin": {"l": 8, "r": 16, "t": 8, "b": 8}}

@@ -9,13 +9,14 @@ from noisyag_core.analysis.noise import NoiseResult, coverage
 from noisyag_core.labels.names import kind_title
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import heatmaps, of_counts
 from noisyag_core.wording import percent, spanned
 
 MOST_BARS = 15
 
 
-def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) -> go.Figure:
+def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) -> Chart:
     panels = []
     for result in results:
         labels = result.label_set
@@ -49,7 +50,7 @@ def _among(cells: list[list[Interval | None]] | None, shown: list[int]) -> np.nd
     return None if cells is None else np.array(cells, object)[np.ix_(shown, shown)]
 
 
-def class_sizes(result: NoiseResult) -> go.Figure:
+def class_sizes(result: NoiseResult) -> Chart:
     """The largest classes, each with its wrong labels. A click gives `customdata` of (class,)."""
     table = result.by_class()
     scored = table["items"].any()

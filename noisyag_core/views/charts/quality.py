@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.analysis.quality import QualityResult
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.wording import counted, percent
 
 MOST_ANNOTATORS = 8
@@ -36,13 +37,13 @@ def _share_axis(**more: object) -> dict[str, object]:
     }
 
 
-def _small(result: QualityResult, trace: object, y: dict[str, object]) -> go.Figure:
+def _small(result: QualityResult, trace: object, y: dict[str, object]) -> Chart:
     """The margin leaves room for slanted names, above the links that save the chart."""
     x = {**_axis(result), "tickangle": -35}
     return style.figure([trace], 280, xaxis=x, yaxis=y, margin={"l": 8, "r": 8, "t": 20, "b": 85})
 
 
-def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: object) -> go.Figure:
+def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: object) -> Chart:
     table = result.table()
     hover = [
         f"{style.text(name)}: {percent(value)}"
@@ -66,20 +67,20 @@ def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: obje
     return _small(result, trace, _share_axis())
 
 
-def agreement(result: QualityResult) -> go.Figure:
+def agreement(result: QualityResult) -> Chart:
     """A click on this chart or the next two gives `customdata` of the slice's position."""
     team = result.alerts["period"][result.alerts["annotator"].isna()]
-    return _shares(result, "agreement", team).update_yaxes(range=[0, 1])
+    return _shares(result, "agreement", team).with_layout(yaxis={"range": [0, 1]})
 
 
-def error_rate(result: QualityResult) -> go.Figure:
+def error_rate(result: QualityResult) -> Chart:
     table = result.table()
     above, below = table["high"] - table["error_rate"], table["error_rate"] - table["low"]
     bars = {"array": above, "arrayminus": below, "color": style.GREY, "thickness": 1.5}
     return _shares(result, "error_rate", pd.Series([]), error_y=bars)
 
 
-def volume(result: QualityResult) -> go.Figure:
+def volume(result: QualityResult) -> Chart:
     table = result.table()
     trace = go.Bar(
         x=table.index.tolist(),
@@ -104,7 +105,7 @@ def telling_annotators(result: QualityResult) -> list[str]:
     ]
 
 
-def annotators(result: QualityResult, chosen: list[str], measure: str) -> go.Figure:
+def annotators(result: QualityResult, chosen: list[str], measure: str) -> Chart:
     """A line for each, with alerts ringed. A click gives their place in `chosen`, and the slice."""
     table, slices = result.by_annotator(), result.drift.slices
     table = table[table["labels"] >= _FEW].dropna(subset=measure)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.teaching.replay import GOLD, GROUPS, SET_OF, STATES, Replay
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 
 MOST_DOTS = 150
 _INK = np.array([style.BLUE, style.RED, style.GREY])
 
 
-def flow(replays: Sequence[Replay], step: int) -> go.Figure:
+def flow(replays: Sequence[Replay], step: int) -> Chart:
     """A panel for each run. A click gives `customdata` of (run, group, state)."""
     grid = Grid(len(replays), len(replays), 440, 85, 0.11, 440, x_title="The model predicts")
     traces, panels, shapes, figures = [], [], [], []

@@ -4,9 +4,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 
 
-def narrowing(history: pd.DataFrame) -> go.Figure:
+def narrowing(history: pd.DataFrame) -> Chart:
     """The error rate in its interval, after each number of checks."""
     rows = history.dropna(subset="low")
     band = go.Scatter(
@@ -31,7 +32,7 @@ def narrowing(history: pd.DataFrame) -> go.Figure:
     return _by_checks([band, line], "Error rate, 95% interval", tickformat=".0%", range=[0, top])
 
 
-def errors_found(history: pd.DataFrame) -> go.Figure:
+def errors_found(history: pd.DataFrame) -> Chart:
     line = go.Scatter(
         x=[0, *history["checks"]],
         y=[0, *history["errors"]],
@@ -42,7 +43,7 @@ def errors_found(history: pd.DataFrame) -> go.Figure:
     return _by_checks([line], "Errors found", range=[0, max(5, 1.1 * history["errors"].max())])
 
 
-def _by_checks(traces: list[go.Scatter], title: str, **y: object) -> go.Figure:
+def _by_checks(traces: list[go.Scatter], title: str, **y: object) -> Chart:
     return style.figure(
         traces,
         240,
@@ -53,7 +54,7 @@ def _by_checks(traces: list[go.Scatter], title: str, **y: object) -> go.Figure:
     )
 
 
-def intervals(table: pd.DataFrame, most: int = 25) -> go.Figure:
+def intervals(table: pd.DataFrame, most: int = 25) -> Chart:
     """The first rows of an estimate's table, each as a dot with its interval."""
     table = table.head(most)
     spread = {"array": table["high"] - table["value"], "arrayminus": table["value"] - table["low"]}

@@ -8,12 +8,13 @@ import plotly.graph_objects as go
 
 from noisyag_core.runs.rounds import COLUMNS, Round
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 
 _PERCENT = {"tickformat": ".0%", "automargin": True}
 
 
-def rounds(table: pd.DataFrame) -> go.Figure:
+def rounds(table: pd.DataFrame) -> Chart:
     traces = [
         go.Scatter(
             x=table["round"],
@@ -33,7 +34,7 @@ def rounds(table: pd.DataFrame) -> go.Figure:
     return style.figure(traces, 320, xaxis=x, yaxis=_PERCENT, showlegend=True)
 
 
-def distributions(found: Round) -> go.Figure:
+def distributions(found: Round) -> Chart:
     """Each signal's histogram for right and for wrong labels: training above, development below."""
     table, names = found.table, found.signals
     grid = Grid(2 * len(names), len(names), 130, 70, 0.04, narrowest=135, labels=45, shares_y=True)
@@ -73,7 +74,7 @@ def distributions(found: Round) -> go.Figure:
     return grid.figure(traces, panels, margin, bargap=0.1)
 
 
-def precision_against_recall(found: Round, threshold: float) -> go.Figure:
+def precision_against_recall(found: Round, threshold: float) -> Chart:
     traces = []
     for number, (name, curve) in enumerate(found.curves.items()):
         colour, at = style.colour(number), found.at(threshold, name)
@@ -98,7 +99,7 @@ def precision_against_recall(found: Round, threshold: float) -> go.Figure:
     )
 
 
-def study(table: pd.DataFrame, title: str) -> go.Figure:
+def study(table: pd.DataFrame, title: str) -> Chart:
     traces = [
         go.Scatter(
             x=rows["value"],

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from noisyag_core.speech.run import SpeechRun
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 
 _TITLES = {
@@ -15,7 +14,7 @@ _TITLES = {
 }
 
 
-def error_rates(runs: Sequence[SpeechRun]) -> go.Figure:
+def error_rates(runs: Sequence[SpeechRun]) -> Chart:
     """Every run in each panel. The fit that only transfers the noise is dotted."""
     grid, traces = Grid(len(_TITLES), 3, 230, 75, 0.06, narrowest=290, x_title="Step"), []
     tables = [run.table() for run in runs]

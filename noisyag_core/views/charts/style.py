@@ -7,7 +7,9 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
-import plotly.graph_objects as go
+from plotly.io import templates
+
+from noisyag_core.views.charts.chart import Chart
 
 PALETTE = (
     *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"),  # Okabe and Ito
@@ -19,6 +21,7 @@ SHARES += [[0.56, "#3379AB"], [1, "#004A78"]]
 """Steep near zero, so that a small share off the diagonal can be seen. It is steep again where
 neither dark nor white figures could be read."""
 LEGEND = {"orientation": "h", "y": 1, "yanchor": "top", "yref": "container", "x": 0}
+_NO_TEMPLATE = templates["none"].to_plotly_json()
 SAVING = (files("noisyag_core.views.charts") / "saving.js").read_text(encoding="utf-8")
 """The script that lets each chart of a page be downloaded."""
 
@@ -58,22 +61,19 @@ def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:
     }
 
 
-def figure(traces: Sequence[Any], height: float, **layout: Any) -> go.Figure:
+def figure(traces: Sequence[Any], height: float, **layout: Any) -> Chart:
+    """Each trace is one of Plotly's, or a dictionary."""
+    data = [trace if isinstance(trace, dict) else trace.to_plotly_json() for trace in traces]
     base = {"height": height, "margin": {"l": 8, "r": 8, "t": 36, "b": 8}, "legend": LEGEND}
-    return go.Figure(traces, {**base, "template": "none", **layout})
+    return Chart(data, {**base, "template": _NO_TEMPLATE, **layout})
 
 
-def about(chart: go.Figure, covers: str) -> go.Figure:
+def about(chart: Chart, covers: str) -> Chart:
     """Say what the chart covers. A downloaded file carries those words."""
-    return _with_meta(chart, about=covers)
+    return chart.with_layout(meta={"about": covers})
 
 
-def captioned(chart: go.Figure, caption: Callable[[str], str], file: str) -> go.Figure:
+def captioned(chart: Chart, caption: Callable[[str], str], file: str) -> Chart:
     """Give `saving.js` the name of the chart's file, and a caption made from what it is `about`."""
-    covers = (chart.layout.meta or {}).get("about", "")
-    return _with_meta(chart, caption=text(caption(covers), 400), file=file)
-
-
-def _with_meta(chart: go.Figure, **facts: str) -> go.Figure:
-    chart.layout.meta = {**(chart.layout.meta or {}), **facts}
-    return chart
+    covers = chart.layout.get("meta", {}).get("about", "")
+    return chart.with_layout(meta={"caption": text(caption(covers), 400), "file": file})

@@ -12,6 +12,7 @@ from noisyag_core.runs.settings import legend_names
 from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 
 SET_TITLES = {name: f"<b>{name.capitalize()}</b><br>{about}" for name, about in SETS.items()}
@@ -42,7 +43,7 @@ def _ring(colour: str) -> dict[str, Any]:
 
 def curves(
     histories: Sequence[History], titles: Mapping[str, str], now: int | None = None
-) -> go.Figure:
+) -> Chart:
     """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
 
     A ring on each curve marks the kept step.
@@ -94,7 +95,7 @@ def curves(
     return style.about(figure, "; ".join(each.run.title for each in histories))
 
 
-def bands(cells: Sequence[Cell], metric: str) -> go.Figure:
+def bands(cells: Sequence[Cell], metric: str) -> Chart:
     """Each cell's mean over its seeds, in a band from the lowest seed to the highest."""
     traces = []
     for number, cell in enumerate(cells):
@@ -119,7 +120,7 @@ def bands(cells: Sequence[Cell], metric: str) -> go.Figure:
     return style.figure(traces, 400, xaxis=x, yaxis=y, margin=margin, showlegend=True)
 
 
-def against_rate(table: pd.DataFrame) -> go.Figure:
+def against_rate(table: pd.DataFrame) -> Chart:
     traces = [
         go.Scatter(
             x=rows["rate"],

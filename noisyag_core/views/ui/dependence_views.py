@@ -16,7 +16,7 @@ from noisyag_core.views.ui import navigation, shared_results, tables, widgets
 from noisyag_core.views.ui.text import notes, say
 from noisyag_core.wording import counted, quoted
 
-_CHART, _EXAMPLES = "clusters", 2
+_CHART = "clusters"
 
 
 class Chosen(NamedTuple):
@@ -29,9 +29,10 @@ def topics(result: DependenceResult, features: str, seed: int) -> None:
     if not result.topics:
         return
     st.subheader("What to cover in your guidelines", anchor=False)
-    for column, topic in zip(st.columns(len(result.topics)), result.topics, strict=True):
+    columns = st.columns(len(result.topics))
+    for column, topic, examples in zip(columns, result.topics, result.examples, strict=True):
         with column.container(border=True, height="stretch"):
-            _topic(result, topic)
+            _topic(result, topic, examples)
             cell = topic.code, topic.number, topic.label, result.tables.shape[1], seed, features
             label = f"Review these {counted(topic.mistakes, 'item')}"
             navigation.link("review", label, topic="_".join(map(str, cell)))
@@ -44,12 +45,12 @@ def topics(result: DependenceResult, features: str, seed: int) -> None:
     )
 
 
-def _topic(result: DependenceResult, topic: Topic) -> None:
+def _topic(result: DependenceResult, topic: Topic, examples: list[str]) -> None:
     classes = result.label_set.dataset.classes
     say(f"{classes[topic.code]} → {classes[topic.label]}: {topic.words}", "heading")
     say(topic.figures)
     with st.container(height="stretch"):
-        for text in result.examples(topic, _EXAMPLES):
+        for text in examples:
             say(quoted(text, 170), "note")
 
 

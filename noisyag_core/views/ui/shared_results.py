@@ -3,7 +3,6 @@
 An argument whose name starts with `_` is no part of a key.
 """
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
@@ -12,6 +11,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.types import LabelSet
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.dependence import item_map
 from noisyag_core.workspace import storage
 
@@ -39,7 +39,7 @@ def _dependence(
 
 def map_chart(
     result: DependenceResult, features: str, colouring: str, focus: str
-) -> tuple[Map, go.Figure]:
+) -> tuple[Map, Chart]:
     by_cluster = (
         (focus, storage.fingerprint(result.clusters)) if colouring == "Cluster" else ("", "")
     )
@@ -54,7 +54,7 @@ def _map_chart(
     features: str,
     colouring: str,
     by_cluster: tuple[str, str],
-) -> tuple[Map, go.Figure]:
+) -> tuple[Map, Chart]:
     found = map_of(_result, features)
     classes, focus = _result.label_set.dataset.classes, by_cluster[0]
     clusters = _result.cluster_names(classes.index(focus)) if focus else []

@@ -59,15 +59,16 @@ def _show(frame: pd.DataFrame, percents: Sequence[str], options: dict[str, Any])
 
 def _widths(frame: pd.DataFrame) -> dict[str, int] | None:
     """Short columns get what they need, and long ones share the rest. None if too little."""
-    letters = {c: max([len(c), *map(len, map(str, frame[c]))]) for c in frame}
-    short = {c: _PADDING + _LETTER * n for c, n in letters.items() if n <= _LONG and c != "text"}
-    each = (screen.width() - _PADDING - sum(short.values())) // (len(letters) - len(short))
+    others = {c: set(frame[c].tolist()) for c in frame if c != "text"}
+    letters = {c: max(len(str(each)) for each in (c, *values)) for c, values in others.items()}
+    short = {c: _PADDING + _LETTER * n for c, n in letters.items() if n <= _LONG}
+    each = (screen.width() - _PADDING - sum(short.values())) // (frame.shape[1] - len(short))
     return {c: short.get(c, each) for c in frame} if each >= _NARROWEST else None
 
 
 def _row_height(texts: pd.Series, width: int) -> int:
     """Room for nine texts in ten, up to five lines. A double click shows any text whole."""
-    letters = np.quantile([0, *map(len, texts)], 0.9)
+    letters = np.quantile(np.append(texts.str.len(), 0), 0.9)
     return 16 + _LINE * int(np.clip(np.ceil(letters * _LETTER / width), 1, 5))
 
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-import plotly.graph_objects as go
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs import visitors
 from noisyag_core.views.charts import style
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import wrapped
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, most_confused
 from noisyag_core.views.ui import downloads, screen
-from noisyag_core.views.ui.text import say
+from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import duration
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job, State
@@ -25,15 +25,15 @@ CLICKED = "at-"
 """Starts the name under which the URL holds the mark that was clicked in a chart."""
 
 
-def chart(figure: go.Figure, name: str, **options: Any) -> None:
+def chart(figure: Chart, name: str, **options: Any) -> None:
     """The `name` says what it shows, and is the chart's alone on its page."""
     subject = downloads.subject()
     fitted = style.captioned(wrapped(figure, screen.width()), subject.caption, subject.file(name))
-    st.plotly_chart(fitted, key=f"chart {name}", config=_CONFIG, **options)
+    st.plotly_chart(fitted.unchecked(), key=f"chart {name}", config=_CONFIG, **options)
 
 
 def clickable(
-    figure: go.Figure, name: str, then: Callable[[list[Any]], object] = list, shared: str = ""
+    figure: Chart, name: str, then: Callable[[list[Any]], object] = list, shared: str = ""
 ) -> list[Any] | None:
     """Draw a chart, and return the `customdata` of the mark that was clicked in it.
 
@@ -54,13 +54,20 @@ def clickable(
             forget(parameter)
 
     if wanted := st.query_params.get(parameter):
-        for trace in figure.data:
-            marks = [] if trace.customdata is None else [*map(_spelled, trace.customdata)]
-            if wanted in marks:
-                trace.selectedpoints = [marks.index(wanted)]
-                found = list(trace.customdata[marks.index(wanted)])
+        for number, trace in enumerate(figure.data):
+            if wanted in (marks := [*map(_spelled, trace.get("customdata", ()))]):
+                figure = figure.with_selected(number, marks.index(wanted))
+                found = list(trace["customdata"][marks.index(wanted)])
     chart(figure, name, on_select=keep, selection_mode="points")
     return found
+
+
+def run_page(draw: Callable[[], None]) -> None:
+    """In a classroom no control of the page can change the sidebar, so it is not redrawn."""
+    if access.is_classroom():
+        st.fragment(explained()(draw))()
+    else:
+        draw()
 
 
 def _click_parameter(chart: str) -> str:
