@@ -16,6 +16,8 @@ from noisyag_core.wording import counted, shortened
 _LONG, _LETTER, _PADDING, _NARROWEST = 40, 7, 22, 260
 """A cell of more letters than `_LONG` wraps. The rest are in pixels."""
 _LINE, _LISTED = 19, 100
+_WRAPS = 65
+"""Streamlit wraps a cell only in a row that is over 4 rem high."""
 
 
 def table(
@@ -69,7 +71,8 @@ def _widths(frame: pd.DataFrame) -> dict[str, int] | None:
 def _row_height(texts: pd.Series, width: int) -> int:
     """Room for nine texts in ten, up to five lines. A double click shows any text whole."""
     letters = np.quantile(np.append(texts.str.len(), 0), 0.9)
-    return 16 + _LINE * int(np.clip(np.ceil(letters * _LETTER / width), 1, 5))
+    lines = int(np.clip(np.ceil(letters * _LETTER / width), 1, 5))
+    return max(16 + _LINE * lines, _WRAPS * (lines > 1))
 
 
 def _list(frame: pd.DataFrame, percents: Sequence[str]) -> None:

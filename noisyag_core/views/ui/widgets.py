@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 import streamlit as st
@@ -101,13 +102,21 @@ def select(
     Args:
         clears: A chart whose click a new choice drops.
     """
-    key, by_text = f"select {name}", {str(value): value for value in titles}
+    by_text = {str(value): value for value in titles}
     start = next(iter(titles)) if default is None else default
-    st.session_state[key] = by_text.get(st.query_params.get(name, ""), start)
+    chosen = by_text.get(st.query_params.get(name, ""), start)
+    state, current = st.session_state, f"select {name}"
+    # A choice that the page changed gets a new widget. The browser may still send the old one's
+    # value, as when a progress bar ticks, and that must not count as the user's choice.
+    if current not in state or state.get(state[current]) != chosen:
+        state[current] = f"{current} {uuid4().hex}"
+    key = state[current]
+    state[key] = chosen
 
     def keep() -> None:
-        forget(_click_parameter(clears))
-        st.query_params[name] = str(st.session_state[key])
+        if key == state[current] and state[key] in titles:
+            forget(_click_parameter(clears))
+            st.query_params[name] = str(state[key])
 
     return st.selectbox(
         label, [*titles], format_func=titles.__getitem__, key=key, on_change=keep, **look
