@@ -3,6 +3,6 @@
 import streamlit as st
 
 from noisyag_core.views.ui import SHELL
-from noisyag_core.views.ui.guard import announce, middleware
+from noisyag_core.views.ui.visitor import announce, middleware
 
 app = st.App(SHELL, middleware=middleware(), lifespan=announce)

@@ -117,7 +117,7 @@ def main() -> None:
     from common import data_file, hardware, show
 
     from noisyag_core.text.encoders import pretrained
-    from noisyag_core.text.precision import has_bfloat16
+    from noisyag_core.text.hardware import has_bfloat16
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="minilm")

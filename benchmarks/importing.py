@@ -16,8 +16,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from noisyag_core.data.importing import assemble
 from noisyag_core.errors import InputError
+from noisyag_core.importing.add import assemble
 
 MEMORY = 8_000_000_000
 

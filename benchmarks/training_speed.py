@@ -23,8 +23,8 @@ import transformers
 from common import data_file, hardware, show
 
 from noisyag_core.data.demo import demo_dataset
+from noisyag_core.text.hardware import has_bfloat16
 from noisyag_core.text.loading import load_classifier, load_tokenizer
-from noisyag_core.text.precision import has_bfloat16
 from noisyag_core.training.methods.base import Setting
 from noisyag_core.training.methods.cross_entropy import CrossEntropy
 from noisyag_core.training.models.transformer import TransformerBackbone

@@ -4,7 +4,7 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import shortest_address
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.ui import advice_view, marking, navigation, review_views, tables, widgets
+from noisyag_core.views.ui import marking, navigation, quality, review, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
@@ -35,7 +35,7 @@ with top:
         "bootstrap intervals."
     )
     if result.knowledge.basis != "gold":
-        review_views.invitation(estimate(dataset, labels))
+        review.invitation(estimate(dataset, labels))
     notes([basis * bool(agreed.items), *result.notes])
     marking.offer_order(dataset)
     if dataset.models:
@@ -43,7 +43,7 @@ with top:
         navigation.link("judges", label, data=shortest_address(dataset))
 
 if result.scores.table["scored"].any():
-    advice_view.draw(result.advice)
+    quality.draw(result.advice)
     st.subheader(
         f"Confusion against {'the ' * bool(result.estimated)}{result.scores.basis}",
         anchor=False,

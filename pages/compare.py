@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 import streamlit as st
 
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.runs.sweeps import compare, tables, verdicts
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import screen, sweep_form, widgets
@@ -50,7 +50,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 table = tables.table_of(dataset, cells, gap, with_paper, score if cells else "test")
 pinned = screen.width() > 600
 headings = {name: st.column_config.TextColumn(pinned=pinned) for name in ("Model", "Method")}
-headings |= {name: st.column_config.TextColumn(names.title(name)) for name in table.header}
+headings |= {name: st.column_config.TextColumn(label_sets.title(name)) for name in table.header}
 height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
 styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
 st.dataframe(styled, hide_index=True, height=height, column_config=headings)

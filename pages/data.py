@@ -2,7 +2,7 @@ import streamlit as st
 
 from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
 from noisyag_core.data.store import list_datasets
-from noisyag_core.views.ui import datasets, marking, navigation, sidebar, upload
+from noisyag_core.views.ui import marking, navigation, sidebar, stored_datasets, upload
 from noisyag_core.views.ui.text import explained, how_to_read, say
 from noisyag_core.wording import counted, file_size
 
@@ -35,9 +35,9 @@ st.subheader("Your own labels", anchor=False)
 with explained():
     upload.form()
 
-datasets.chosen(dataset)
+stored_datasets.chosen(dataset)
 marking.form(dataset)
-datasets.in_workspace()
+stored_datasets.in_workspace()
 
 how_to_read("""
 A **wide** file has a row for each item and a column for each annotator. A **long** file has a row

@@ -4,7 +4,7 @@ import streamlit as st
 
 from noisyag_core.analysis.judges.analyse import JUDGES_DEMO, NO_KEY, analyse_judges, with_models
 from noisyag_core.analysis.judges.replacement import EPSILON, EPSILONS
-from noisyag_core.data.scale import scale_notes
+from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import shortest_address
 from noisyag_core.labels.label_sets import own_name
 from noisyag_core.views.charts import judges as charts

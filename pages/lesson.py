@@ -1,18 +1,18 @@
 import streamlit as st
 
 from noisyag_core.teaching.steps import STEPS, Material
-from noisyag_core.views.ui import lesson_guide, run_views
+from noisyag_core.views.ui import lesson, run_views
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, say
 
-material = Material(*begin("Lesson", shows_labels=True), lesson_guide.student_seed())
-step = lesson_guide.choose_step()
+material = Material(*begin("Lesson", shows_labels=True), lesson.student_seed())
+step = lesson.choose_step()
 st.subheader(step.title, anchor=False)
 say(step.opening)
 with explained():
     if not step.trains or run_views.finished(material.models.runs):
-        lesson_guide.pose(step, material)
-lesson_guide.onward(step)
+        lesson.pose(step, material)
+lesson.onward(step)
 
 how_to_read(f"""
 The lesson has {len(STEPS)} steps, and takes about {sum(each.minutes for each in STEPS)} minutes

@@ -3,7 +3,7 @@ import streamlit as st
 from noisyag_core.analysis import noise
 from noisyag_core.labels import label_sets
 from noisyag_core.views.charts import noise as charts
-from noisyag_core.views.ui import navigation, noise_views, review_views, widgets
+from noisyag_core.views.ui import navigation, noise_views, review, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
@@ -23,7 +23,7 @@ def draw() -> None:
             unsupported("noise", "Noise needs two classes or more.")
         say(own.finding, "finding")
         if own.estimate:
-            review_views.invitation(own.estimate)
+            review.invitation(own.estimate)
         notes(own.notes)
         shown = widgets.classes_to_draw(dataset, own.counts)
         given = [each for each in noise.given_noise(dataset, labels, seed) if each.counts.any()]

@@ -3,10 +3,9 @@ import streamlit as st
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report
-from noisyag_core.views.ui import navigation, review_views, shared_results, tables, widgets
+from noisyag_core.views.ui import navigation, review, shared_results, tables, widgets
 from noisyag_core.views.ui import questions as compared
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.import_words import in_page_words
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
@@ -14,9 +13,9 @@ dataset, labels = begin("Overview", shows_labels=True)
 with st.spinner("Measuring the noise", show_time=True):
     result = overview(dataset, labels)
     say(result.noise.finding, "finding")
-review_views.invitation(result.estimate)
+review.invitation(result.estimate)
 widgets.metrics(result.figures, result.captions)
-notes([*map(in_page_words, dataset.notes), *result.noise.notes, dataset.credit])
+notes([*dataset.notes, *result.noise.notes, dataset.credit])
 compared.comparison(dataset)
 if dataset.simulated:
     navigation.link("data", "Get the real NoisyAG-News labels, or bring your own")

@@ -3,7 +3,7 @@ import streamlit as st
 from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.quality import analyse_quality
 from noisyag_core.data.slices import LENGTH, slice_columns
-from noisyag_core.views.ui import advice_view, quality_views
+from noisyag_core.views.ui import quality
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
@@ -16,22 +16,22 @@ hint = (
 if columns:
     top = st.container()
     with explained():
-        by, every = quality_views.choose_slices(dataset)
+        by, every = quality.choose_slices(dataset)
         with st.spinner("Comparing the slices", show_time=True):
             result = analyse_quality(dataset, labels, by=by, every=every)
             with top:
                 say(result.finding, "finding")
                 notes([*result.notes, hint * (columns == [LENGTH])])
-        quality_views.alerts(result)
-        quality_views.team(result)
-        quality_views.annotators(result)
+        quality.alerts(result)
+        quality.team(result)
+        quality.annotators(result)
 else:
     say(f"This dataset has nothing to slice by. {hint}", "finding")
 
 if dataset.annotators:
-    advice_view.draw(analyse_annotators(dataset).advice)
+    quality.draw(analyse_annotators(dataset).advice)
     with explained():
-        quality_views.relabel(dataset)
+        quality.relabel(dataset)
 
 how_to_read("""
 An **alert** says that a slice's labels are worse than those of the other slices, or of the earlier

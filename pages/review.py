@@ -3,7 +3,7 @@ import streamlit as st
 from noisyag_core.labels.chances import review_features
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import unreviewed_name
-from noisyag_core.views.ui import review_views, widgets
+from noisyag_core.views.ui import review, widgets
 from noisyag_core.views.ui.corrections import corrections
 from noisyag_core.views.ui.dependence_views import linked_topic
 from noisyag_core.views.ui.features import features_choice
@@ -16,28 +16,28 @@ top, topic, place = st.container(), linked_topic(dataset, labels), st.container(
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     if topic:
         st.button("Back to the whole queue", on_click=widgets.forget, args=("topic",))
-    goal = review_views.goal_choice()
+    goal = review.goal_choice()
     features = features_choice(dataset, review_features(dataset))
     skipped = len(checks.skipped) > 0 and st.toggle(
         f"Go back to the {len(checks.skipped):,} skipped", key="skipped", bind="query-params"
     )
 
 with place:
-    learned = review_views.queue(top, dataset, labels, goal, features, skipped, topic)
+    learned = review.queue(top, dataset, labels, goal, features, skipped, topic)
 if learned:
-    review_views.progress(learned)
+    review.progress(learned)
 
 if checks.log:
     st.subheader("Use the corrections", anchor=False)
     corrections(dataset, labels)
 with st.expander("Work in a spreadsheet", icon=":material/table:"):
-    review_views.spreadsheet(dataset, labels, goal, features)
+    review.spreadsheet(dataset, labels, goal, features)
 ranked = st.expander(
     "The most suspect unchecked labels", icon=":material/sort:", key="ranked", on_change="rerun"
 )
 if ranked.open and learned:
     with ranked:
-        review_views.suspects(learned)
+        review.suspects(learned)
 
 how_to_read(r"""
 Labels that were picked for being suspect say little about the rest. So the **error rate** comes

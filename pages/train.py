@@ -1,7 +1,7 @@
 import streamlit as st
 
 from noisyag_core.analysis.noise import analyse_noise
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.runs import history, launch, listing
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import runs_to_draw
@@ -25,7 +25,7 @@ with st.container(border=True):
             "Labels",
             offered,
             offered.index(labels),
-            names.title,
+            label_sets.title,
             "on",
             accept_new_options=True,
             bind="query-params",

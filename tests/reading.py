@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.importing import assemble
+from noisyag_core.importing.add import assemble
 
 CLASSES = np.array(["billing", "login", "shipping"])
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from noisyag_core.stats.accuracy import StepsOff
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.knowledge import Knowledge
-from noisyag_core.stats.lean import StepsOff
 from noisyag_core.stats.reliability import Agreement
 from noisyag_core.wording import counted, figure, percent
 

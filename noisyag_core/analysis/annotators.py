@@ -12,19 +12,17 @@ from noisyag_core.analysis import annotator_findings as findings
 from noisyag_core.analysis.advice import Advice
 from noisyag_core.analysis.estimate import accuracies
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.scale import scale_notes
+from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import truth
 from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus
 from noisyag_core.results import Result, plain
-from noisyag_core.stats.accuracy import Scores
+from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
-from noisyag_core.stats.generalising import KnownItems
-from noisyag_core.stats.inference import assign
+from noisyag_core.stats.inference import KnownItems, assign
 from noisyag_core.stats.knowledge import CAVEATS, Knowledge
-from noisyag_core.stats.lean import StepsOff, steps_off
 from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
 from noisyag_core.wording import counted, listed, quoted
 

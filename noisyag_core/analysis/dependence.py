@@ -8,24 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.clusters import cluster, top_words, without_markup
-from noisyag_core.analysis.topics import Topic, troubled
+from noisyag_core.analysis.topics import Topic, cluster, top_words, troubled, without_markup
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import TFIDF, Features, features_note, named, need_features
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, truth, voting
-from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, twin_name
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, phrase, twin_name
 from noisyag_core.labels.splits import no_rows
 from noisyag_core.labels.truth import Truth
 from noisyag_core.labels.types import Draw, LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
-from noisyag_core.stats.clusters import PER_CLUSTER, label_tables
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares, share, wilson
 from noisyag_core.stats.seeds import stream
-from noisyag_core.stats.significance import Permutation, TTest
+from noisyag_core.stats.significance import PER_CLUSTER, Permutation, TTest, label_tables
 from noisyag_core.wording import figure, listed, quoted, scientific
 
 MOST_CLUSTERS = 50

@@ -1,6 +1,6 @@
 """`estimate`: the error rate, the class shares and the accuracies, with what they rest on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.gold import gold_warning
+from noisyag_core.data.hints import gold_warning
 from noisyag_core.data.slices import Slices, slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features, named
 from noisyag_core.labels import sampling, truth
 from noisyag_core.labels.beside_people import about
 from noisyag_core.labels.checks import Checks, read_checks
-from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.truth import knowledge
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.results import Result, plain
@@ -71,6 +70,13 @@ class Estimate(Result):
         blind = None if given.blind is None else given.blind[rows]
         right = sample.agreement(rows, given.labels[rows], blind) if sample and len(rows) else None
         return right.complement() if right else None
+
+    def rate_before(self, turns: int) -> Interval | None:
+        """The error rate as it stood some checks ago, under today's model."""
+        earlier = self.knowledge.sample and self.knowledge.sample.without_last(turns)
+        return (
+            earlier and replace(self, knowledge=replace(self.knowledge, sample=earlier)).noise_rate
+        )
 
     def share_of(self, right: np.ndarray, among: np.ndarray) -> Interval | None:
         """The mean over the marked items of `right[item, its true class]`."""

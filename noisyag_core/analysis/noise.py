@@ -14,10 +14,10 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.labels.label_sets import (
     label_set,
     label_set_names,
+    phrase,
     synthetic_kinds,
     twin_name,
 )
-from noisyag_core.labels.names import phrase
 from noisyag_core.labels.synthetic import from_matrix
 from noisyag_core.labels.truth import Truth
 from noisyag_core.labels.types import LabelSet, truth_by

@@ -12,8 +12,7 @@ from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
-from noisyag_core.labels.label_sets import default_label_set
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import default_label_set, phrase
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.drift import FEWEST

@@ -18,7 +18,7 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.voting import main_labels, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.next_label import worth
+from noisyag_core.stats.selection import worth
 from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace.exports import write_table
 from noisyag_core.workspace.storage import staged

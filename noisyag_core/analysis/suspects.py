@@ -12,8 +12,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import chances, sampling
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.splits import draw_trusted, missing_classes, only
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import voters
@@ -55,6 +54,33 @@ class Suspects(Result):
     @property
     def scores(self) -> np.ndarray:
         return self.ranked.scores
+
+    @property
+    def score_is(self) -> str:
+        return self.ranked.score_is
+
+    @property
+    def calibrated(self) -> bool:
+        return self.ranked.calibrated
+
+    @property
+    def suggested(self) -> np.ndarray:
+        return self.ranked.suggested
+
+    @property
+    def pred_probs(self) -> np.ndarray:
+        """Each of `rows` by classes. A checked item's row is certain."""
+        return self.ranked.chances
+
+    @property
+    def sampling_probs(self) -> np.ndarray:
+        """The out-of-sample probabilities that the estimate uses, by which checks are drawn."""
+        blind = self.ranked.blind
+        return blind if (self.known != NONE).any() else blind**0.45 / (blind**0.45).sum(1)[:, None]
+
+    @property
+    def model_notes(self) -> list[str]:
+        return self.ranked.notes(self.label_set.dataset.classes)
 
     def table(self) -> pd.DataFrame:
         """`item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect first."""

@@ -7,14 +7,12 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from noisyag_core.data import description
-from noisyag_core.data.changes import Changes
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.options import Choices
-from noisyag_core.data.readers.columns import Columns
-from noisyag_core.data.readers.sources import Source
-from noisyag_core.data.updating import read_update
-from noisyag_core.data.versions import add_versions
+from noisyag_core.data.versions import Changes, add_versions
+from noisyag_core.importing import description
+from noisyag_core.importing.sources import Source
+from noisyag_core.importing.spec import Choices, Columns
+from noisyag_core.importing.updating import read_update
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE

@@ -14,6 +14,7 @@ import pyarrow as pa
 from noisyag_core.stats import seeds
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
+from noisyag_core.text import FIELD_BREAK
 
 READY_MADE = ("best", "med", "worst")
 Part = Literal["items", "dev", "test"]
@@ -39,7 +40,10 @@ class Dataset:
         dev, test: Further items with gold, which no label set covers.
         groups: The group of each annotator, or nothing.
         validation: The rows of `items` that the data's authors hold out, or nothing.
+        text_names: Where an item has several texts, their names. `FIELD_BREAK` joins them.
+        held_out_is_gold: Whether the user says that the dev and test labels are right.
         ordered: Whether the classes are a scale.
+        class_shares: The true shares of the classes by name, or `equal`, if the user knows them.
         models: The annotators that are models, not people.
         gold_is: How the items with gold were chosen.
         slices: The file's other columns that are constant within an item, a row for each item.
@@ -73,7 +77,10 @@ class Dataset:
     notes: tuple[str, ...] = ()
     credit: str = ""
     simulated: bool = False
+    text_names: tuple[str, ...] = ()
+    held_out_is_gold: bool = True
     ordered: bool = False
+    class_shares: Literal["equal"] | Mapping[str, float] | None = None
     models: tuple[str, ...] = ()
     gold_is: Literal["random", "targeted"] = "random"
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -112,7 +119,7 @@ class Dataset:
 
     @property
     def _identity(self) -> tuple[object, ...]:
-        roles = self.ordered, self.models, self.gold_is, self.anonymous
+        roles = self.ordered, self.models, self.gold_is, self.anonymous, str(self.class_shares)
         return self.version_id, self.stored, roles
 
     @property
@@ -154,6 +161,14 @@ class Dataset:
 
     def part(self, part: Part) -> pd.DataFrame:
         return getattr(self, part)
+
+    def shown(self, rows: np.ndarray | slice = slice(None), part: Part = "items") -> pd.DataFrame:
+        """Some items for a reader: `item`, and `text` or else each text under its own name."""
+        table = self.part(part).iloc[rows][["item", "text"]]
+        if not self.text_names:
+            return table
+        fields = table["text"].str.split(FIELD_BREAK, regex=False)
+        return table[["item"]].assign(**{n: fields.str[i] for i, n in enumerate(self.text_names)})
 
     def all_texts(self) -> list[str]:
         """Those of the items, then of the dev rows, then of the test rows."""

@@ -1,22 +1,192 @@
 """Datasets in the workspace. Each is a line of versions, and a version's content never changes."""
 
+import re
+import shutil
 import time
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import BaseModel
 
-from noisyag_core.data import folders
+from noisyag_core.data import tables
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
+from noisyag_core.notes import StoredNote
+from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
+
+WHOLE_EVERY = 10
+"""Versions 1, 11, 21 and so on are stored whole, which bounds the patches that a load applies."""
+_HEADER = "dataset.json"
+
+
+class Header(BaseModel):
+    """A version's `dataset.json`: the fields of a Dataset that are no tables, and its digest."""
+
+    classes: tuple[str, ...]
+    annotators: tuple[str, ...]
+    groups: tuple[str, ...]
+    validation: tuple[int, ...]
+    notes: tuple[StoredNote, ...]
+    credit: str
+    simulated: bool
+    digest: str
+    text_names: tuple[str, ...] = ()
+    held_out_is_gold: bool = True
+    ordered: bool = False
+    class_shares: Literal["equal"] | dict[str, float] | None = None
+    models: tuple[str, ...] = ()
+    gold_is: Literal["random", "targeted"] = "random"
+    columns: dict[str, str] = {}
+    import_options: dict[str, Any] = {}
+    has_ids: bool = True
+    anonymous: bool = False
+    parent: str = ""
+    stored: float = 0.0
+    counts: dict[str, int] = {}
+    lineage: str = ""
+
+
+def dataset_folder(name: str) -> Path:
+    return storage.workspace() / "datasets" / storage.check_name(name)
+
+
+def version_folder(name: str, version: int) -> Path:
+    return dataset_folder(name) / "versions" / str(version) if version > 1 else dataset_folder(name)
+
+
+def split_address(address: str) -> tuple[str, int | None]:
+    """`NAME@2` as its name and version. A plain name has no version."""
+    found = re.fullmatch(r"(.+)@([0-9]{1,9})", address)
+    return (found[1], int(found[2])) if found else (address, None)
+
+
+def address_of(name: str, file: Path) -> str:
+    """`NAME@3` for a file of version 3, and `NAME` for one of the first."""
+    is_later = file.parent.parent == dataset_folder(name) / "versions"
+    return f"{name}@{file.parent.name}" if is_later else name
+
+
+def stored_names() -> list[str]:
+    """The folders under `datasets/`, whether or not they can be opened."""
+    _settle()
+    folders = storage.children(storage.workspace() / "datasets")
+    return [each.name for each in folders if each.is_dir() and storage.is_safe_name(each.name)]
+
+
+def strays() -> list[Path]:
+    """Whatever else lies under `datasets/`."""
+    names = stored_names()
+    return [each for each in storage.children(_incoming().parent) if each.name not in names]
+
+
+def newest_version(name: str) -> int:
+    later = storage.children(dataset_folder(name) / "versions")
+    return max((int(each.name) for each in later if _is_version(each)), default=1)
+
+
+def _is_version(path: Path) -> bool:
+    return path.name.isdecimal() and path.is_dir()
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder for one import. It goes afterwards, as does any left by a killed import."""
+    root = storage.workspace() / "scratch"
+    with storage.lock(storage.workspace() / "locks" / "scratch"):
+        storage.discard(root)
+        root.mkdir()
+        try:
+            yield root
+        finally:
+            shutil.rmtree(root, ignore_errors=True)
+
+
+def _incoming() -> Path:
+    return storage.workspace() / "datasets" / ".incoming"
+
+
+def commit(scratch: Path) -> None:
+    """Store the scratch folder's `NAME@VERSION`s. The caller holds the workspace lock."""
+    with storage.staged(_incoming()) as temporary:
+        scratch.rename(temporary)
+    _settle()
+
+
+def _settle() -> None:
+    """Move committed versions to their places. If that was cut short, the next reader does it."""
+    if _incoming().is_dir():
+        with storage.workspace_lock():
+            for folder in storage.children(_incoming()):
+                name, version = split_address(folder.name)
+                target = version_folder(name, version or 1)
+                target.parent.mkdir(exist_ok=True)
+                folder.rename(target)
+            shutil.rmtree(_incoming(), ignore_errors=True)
+
+
+def write_version(dataset: Dataset, folder: Path, before: Dataset | None = None) -> None:
+    """Fill a folder with a version: whole, or as its differences from the one before."""
+    if before and dataset.version % WHOLE_EVERY != 1:
+        stored = tables.read_tables(
+            _folders_behind(before.name, before.version), not before.lineage
+        )
+        tables.write_patches(dataset, before, stored, folder)
+    else:
+        tables.write_whole(dataset, folder)
+    write_header(dataset, folder)
+
+
+def write_header(dataset: Dataset, folder: Path) -> None:
+    header = Header.model_validate(dataset, from_attributes=True)
+    storage.write_json(folder / _HEADER, header.model_dump(mode="json"))
+
+
+def read_header(name: str, version: int) -> Header:
+    with storage.reading(path := version_folder(name, version) / _HEADER):
+        return Header(**storage.read_json(path))
+
+
+def read_version(name: str, version: int) -> Dataset:
+    folders = _folders_behind(name, version)
+    return _read(name, version, folders, _stamps(folders))
+
+
+def _folders_behind(name: str, version: int) -> tuple[Path, ...]:
+    whole = version - (version - 1) % WHOLE_EVERY
+    return tuple(version_folder(name, each) for each in range(whole, version + 1))
+
+
+def _stamps(folders: Sequence[Path]) -> tuple[object, ...]:
+    """What changes when a file is written, so that the cache of loaded versions notices."""
+    with storage.reading(folders[-1]):
+        files = [path.stat() for folder in folders for path in folder.glob("[!.]*.*")]
+    return tuple((file.st_ino, file.st_mtime_ns, file.st_size) for file in files)
+
+
+@lru_cache(maxsize=4)
+def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) -> Dataset:
+    header = read_header(name, version)
+    dataset = Dataset(
+        name=name,
+        version=version,
+        first=read_version(name, 1) if version > 1 and not header.lineage else None,
+        **{name: value for name, value in header if name != "digest"},
+        **tables.fields_of(tables.read_tables(folders, not header.lineage)),
+    )
+    vars(dataset)["digest"] = header.digest  # Hashing every text again would slow each command.
+    return dataset
+
 
 DEMO = "demo"
 BUILT_IN = {
@@ -40,7 +210,7 @@ def review_log(dataset: Dataset | str) -> Path:
 
 
 def name_of(dataset: Dataset | str) -> str:
-    return dataset.name if isinstance(dataset, Dataset) else folders.split_address(dataset)[0]
+    return dataset.name if isinstance(dataset, Dataset) else split_address(dataset)[0]
 
 
 def list_datasets() -> list[str]:
@@ -50,41 +220,41 @@ def list_datasets() -> list[str]:
         >>> noisyag.list_datasets()[0]
         'demo'
     """
-    return access.readable([*dict.fromkeys([*BUILT_IN, *folders.stored_names()])])
+    return access.readable([*dict.fromkeys([*BUILT_IN, *stored_names()])])
 
 
 def is_built_in(name: str) -> bool:
     """A dataset that was stored before a built-in one took its name keeps the name."""
-    return name == DEMO or (name in BUILT_IN and not folders.dataset_folder(name).is_dir())
+    return name == DEMO or (name in BUILT_IN and not dataset_folder(name).is_dir())
 
 
 def questions_of(parent: str) -> list[str]:
     """The datasets that one file was split into. A damaged one is known by its name."""
     found = []
-    for name in access.readable(folders.stored_names()):
+    for name in access.readable(stored_names()):
         try:
-            found += [name] * (folders.read_header(name, 1).parent == parent != "")
+            found += [name] * (read_header(name, 1).parent == parent != "")
         except DamagedError:
             found += [name] * (name.startswith(f"{parent}.") and parent not in list_datasets())
     return found
 
 
 def check_free(name: str) -> None:
-    storage.check_writable(folders.dataset_folder(name))
+    storage.check_writable(dataset_folder(name))
     if name.casefold() in map(str.casefold, list_datasets()) or questions_of(name):
         raise InputError(
             f"A dataset named {quoted(name)} exists already, and nothing was replaced. "
             "Choose another name, or update that dataset to add a version to it."
         )
-    if folders.dataset_folder(name).exists():
-        raise DamagedError(folders.dataset_folder(name), "Remove it, or choose another name.")
+    if dataset_folder(name).exists():
+        raise DamagedError(dataset_folder(name), "Remove it, or choose another name.")
 
 
 def check_stored(name: str) -> None:
     """Refuse to change a dataset that is built in, or that a visitor may only read."""
     if is_built_in(name):
         raise InputError(f"{quoted(name)} is built in, and cannot be changed or removed.")
-    storage.check_writable(folders.dataset_folder(name))
+    storage.check_writable(dataset_folder(name))
 
 
 def check_current(dataset: Dataset) -> None:
@@ -101,11 +271,11 @@ def check_current(dataset: Dataset) -> None:
 
 def is_stored(address: str, lineage: str, digest: str) -> bool:
     """Whether the version at this address is still the one with this lineage and digest."""
-    name, version = folders.split_address(address)
+    name, version = split_address(address)
     if name not in list_datasets():
         return False
     with suppress(InputError):
-        found = load_dataset(name) if is_built_in(name) else folders.read_header(name, version or 1)
+        found = load_dataset(name) if is_built_in(name) else read_header(name, version or 1)
         return (found.lineage, found.digest) == (lineage, digest)
     return False
 
@@ -133,14 +303,14 @@ def first_version(dataset: Dataset) -> Dataset:
 def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> None:
     """Store each version after the one that it follows. A single rename commits them all."""
     storage.check_writable(storage.workspace() / "datasets")
-    with folders.scratch_folder() as scratch:
+    with scratch_folder() as scratch:
         for dataset, before in versions:
             (folder := scratch / f"{storage.check_name(dataset.name)}@{dataset.version}").mkdir()
-            folders.write_version(dataset, folder, before)
+            write_version(dataset, folder, before)
         with storage.workspace_lock():
             for dataset, before in versions:
                 _make_way(dataset, before)
-            folders.commit(scratch)
+            commit(scratch)
 
 
 def _make_way(dataset: Dataset, before: Dataset | None) -> None:
@@ -150,15 +320,17 @@ def _make_way(dataset: Dataset, before: Dataset | None) -> None:
         storage.discard(review_log(dataset).parent)
         return
     check_current(before)
-    if folders.newest_version(before.name) != before.version:
+    if newest_version(before.name) != before.version:
         raise InputError(f"{quoted(before.name)} was updated meanwhile. Try this update again.")
-    storage.discard(
-        folders.version_folder(dataset.name, dataset.version)
-    )  # It can only be a stray file.
+    storage.discard(version_folder(dataset.name, dataset.version))  # It can only be a stray file.
 
 
 def set_roles(
-    dataset: Dataset | str, *, models: Sequence[str] | None = None, ordered: bool | None = None
+    dataset: Dataset | str,
+    *,
+    models: Sequence[str] | None = None,
+    ordered: bool | None = None,
+    class_shares: str | Mapping[str, float] | None = None,
 ) -> Dataset:
     """Say which annotators are models, or whether the classes are a scale. Updates keep both.
 
@@ -166,6 +338,7 @@ def set_roles(
         dataset: A stored dataset, or its name.
         models: The annotators that are models. All others are then people.
         ordered: Whether the classes are a scale. An argument left out changes nothing.
+        class_shares: The true shares of the classes: `equal`, a mapping, or `none` to forget them.
 
     Returns:
         The dataset as it now is.
@@ -190,7 +363,9 @@ def set_roles(
         models = tuple(dict.fromkeys(spelled[key(name)] for name in named))
         ordered = dataset.ordered if ordered is None else ordered
         changed = replace(dataset, models=models, ordered=ordered)
-        folders.write_header(changed, folders.version_folder(dataset.name, dataset.version))
+        if class_shares is not None:
+            changed = replace(changed, class_shares=stated_shares(class_shares, dataset.classes))
+        write_header(changed, version_folder(dataset.name, dataset.version))
     return changed
 
 
@@ -206,7 +381,7 @@ def load_dataset(name: str | Dataset) -> Dataset:
     """
     if isinstance(name, Dataset):
         return name
-    name, version = folders.split_address(name)
+    name, version = split_address(name)
     if name not in (names := list_datasets()):
         if questions := questions_of(name):
             raise InputError(
@@ -217,25 +392,23 @@ def load_dataset(name: str | Dataset) -> Dataset:
             f"There is no dataset named {quoted(name)}. "
             f"Use one of {listed(names)}{'' if access.is_classroom() else adding}."
         )
-    newest = folders.newest_version(name)
+    newest = newest_version(name)
     version = (access.served_version(name) or newest) if version is None else version
     if not 1 <= version <= newest:
         raise InputError(f"{quoted(name)} has no version {version}. Its newest is {newest}.")
     if is_built_in(name):
         return resolve_name(BUILT_IN[name])()
     try:
-        return folders.read_version(name, version)
+        return read_version(name, version)
     except DamagedError as error:
-        remedy = (
-            f"Restore it from a backup, or remove {quoted(folders.address_of(name, error.path))}."
-        )
+        remedy = f"Restore it from a backup, or remove {quoted(address_of(name, error.path))}."
         raise DamagedError(error.path, remedy) from error
 
 
 def is_default(address: str) -> bool:
     """Whether the plain name opens this version: the newest, or the one that a classroom serves."""
-    name, version = folders.split_address(address)
-    return version in (None, access.served_version(name) or folders.newest_version(name))
+    name, version = split_address(address)
+    return version in (None, access.served_version(name) or newest_version(name))
 
 
 def shortest_address(dataset: Dataset) -> str:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import main_labels
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import worth_of
+from noisyag_core.stats.inference import draw_weight
 from noisyag_core.stats.seeds import stream
 
 FRAME = "format 1:"
@@ -62,7 +62,7 @@ def migrate(dataset: Dataset, decisions: list[Decision]) -> Iterator[tuple[int, 
         }
         fields["label"] = None if each.label == NONE else dataset.classes[each.label]
         if each.source == "random" and left[each.row]:
-            worth = float(worth_of(left.sum(), frame.sum()))
+            worth = float(draw_weight(left.sum(), frame.sum()))
             draw = {"chance": 1 / left.sum(), "worth": worth, "frame": f"{FRAME}{number}"}
             fields |= {"how": "measure", **draw}
         left[each.row] = False

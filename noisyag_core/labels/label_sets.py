@@ -20,6 +20,7 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.synthetic import clean_labels, flipped
 from noisyag_core.labels.truth import GOLD
 from noisyag_core.labels.types import Draw, LabelSet, Spec
+from noisyag_core.notes import Note
 from noisyag_core.stats import synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
 from noisyag_core.stats.knowledge import Pooling
@@ -212,7 +213,7 @@ def _voters(dataset: Dataset, spec: Spec) -> Votes:
 def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = _voters(dataset, spec)
     notes = {
-        f"Broke {counted(votes.ties, 'tie')} at random.": votes.ties and not dataset.ordered,
+        Note("labels.ties", count=votes.ties): votes.ties and not dataset.ordered,
         "The classes are a scale, so the majority is the median.": dataset.ordered,
         "Models do not vote on an item that a person labelled.": len(votes.rows)
         < len(dataset.annotations),
@@ -336,3 +337,35 @@ KINDS = {
     "uniform": _simulated("Uniform noise"),
 }
 SYNTHETIC = tuple(name for name, kind in KINDS.items() if kind.simulated)
+
+
+def kind_title(name: str) -> str:
+    """As in "Majority vote". A name that may be a user's own stands for itself."""
+    kind = KINDS[parse(name).kind]
+    return name if kind.yields else kind.title
+
+
+def title(name: str) -> str:
+    """For a list or a legend, as in "Synthetic twin (ntm:med)"."""
+    words = kind_title(name)
+    return words if words.casefold() == name.casefold() else f"{words} ({name})"
+
+
+def phrase(name: str) -> str:
+    """For a sentence, as in "the synthetic twin of the majority vote (ntm:med)"."""
+    spec = parse(name)
+    is_plain = KINDS[spec.kind].yields or spec.kind == GOLD
+    return _phrase(spec) if is_plain else f"{_phrase(spec)} ({spec.name})"
+
+
+def _phrase(spec: Spec) -> str:
+    kind = KINDS[spec.kind]
+    if kind.yields:
+        return quoted(spec.name)
+    if spec.source is None:
+        return GOLD if spec.kind == GOLD else f"the {kind.title.lower()}"
+    if spec.kind == REVIEWED:
+        return f"{_phrase(spec.source)} after review"
+    if spec.kind == TWIN:
+        return f"the synthetic twin of {_phrase(spec.source)}"
+    return f"simulated {kind.title.lower()}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.runs.settings import described, legend_names
 from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
 from noisyag_core.training.sets import ACCURACIES, SETS

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from noisyag_core.data import folders, store
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import saved
 from noisyag_core.labels.checks import read_checks
@@ -33,16 +33,16 @@ class Damage(NamedTuple):
 
 def inventory() -> tuple[list[Dataset], list[Damage]]:
     """The datasets whose newest version opens, and what does not."""
-    datasets, damaged = [], [Damage("stray file", path.name, path) for path in folders.strays()]
+    datasets, damaged = [], [Damage("stray file", path.name, path) for path in store.strays()]
     for name in store.list_datasets():
         try:
             datasets.append(store.load_dataset(name))
             for version in range(1, datasets[-1].version):
-                folders.read_header(name, version)
+                store.read_header(name, version)
             if read_checks(datasets[-1]).bad_lines:
                 damaged.append(Damage("checks", name, store.review_log(name), name))
         except DamagedError as error:
-            damaged.append(Damage("dataset", folders.address_of(name, error.path), error.path))
+            damaged.append(Damage("dataset", store.address_of(name, error.path), error.path))
         damaged += [Damage("label set", *each, name) for each in saved.damaged_sets(name).items()]
     return datasets, damaged
 
@@ -53,7 +53,7 @@ def history(data: str) -> tuple[list[dict[str, Any]], list[str]]:
     if name not in store.list_datasets():
         store.load_dataset(name)  # This says which datasets there are.
     rows, notes = [], []
-    for version in range(1, folders.newest_version(name) + 1):
+    for version in range(1, store.newest_version(name) + 1):
         row: dict[str, Any] = dict.fromkeys(("version", "items", "labels", *_CHANGES, "stored"))
         try:
             row |= _about(name, version)
@@ -69,7 +69,7 @@ def _about(name: str, version: int) -> dict[str, Any]:
         sizes = {"items": len(first), "labels": len(first.annotations)}
         counts, stored = sizes | {"added": len(first), "removed": 0, "changed": 0}, first.stored
     else:
-        header = folders.read_header(name, version)
+        header = store.read_header(name, version)
         counts, stored = header.counts, header.stored
     when = datetime.fromtimestamp(stored).isoformat(" ", "minutes")
     return {key: counts[key] for key in ("items", "labels", *_CHANGES)} | {

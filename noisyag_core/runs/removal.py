@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from noisyag_core.data import folders, store
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import forget_unused_texts
 from noisyag_core.errors import InputError
@@ -28,9 +28,7 @@ class Removal:
 
     @property
     def versions(self) -> list[tuple[str, int]]:
-        return [
-            (n, v) for n in self.names for v in range(self.since, folders.newest_version(n) + 1)
-        ]
+        return [(n, v) for n in self.names for v in range(self.since, store.newest_version(n) + 1)]
 
     @property
     def label_sets(self) -> list[tuple[str, str]]:
@@ -83,7 +81,7 @@ class Removal:
             digests, sets = _digests(), self.label_sets
             for name, version in self.versions[::-1]:
                 if version == 1 or self.since > 1:
-                    storage.discard(folders.version_folder(name, version))
+                    storage.discard(store.version_folder(name, version))
             for name, label_set in sets:
                 storage.discard(store.saved_labels_folder(name) / label_set)
             for name in self.names * (self.since == 1):
@@ -94,7 +92,7 @@ class Removal:
         forget_unused_texts()
 
     def _needs_it(self, job: Job) -> bool:
-        name, version = folders.split_address(job.record.data)
+        name, version = store.split_address(job.record.data)
         return (
             name in self.names and getattr(job.record, "data_version", version or 1) >= self.since
         )
@@ -102,10 +100,10 @@ class Removal:
 
 def _digests() -> set[str]:
     found = set()
-    for name in folders.stored_names():
-        for version in range(1, folders.newest_version(name) + 1):
+    for name in store.stored_names():
+        for version in range(1, store.newest_version(name) + 1):
             with suppress(DamagedError):
-                found.add(folders.read_header(name, version).digest)
+                found.add(store.read_header(name, version).digest)
     return found
 
 
@@ -114,9 +112,9 @@ def plan_removal(data: Dataset | str) -> Removal:
         store.check_current(data)
         data = data.name
     storage.check_writable(storage.workspace() / "datasets")
-    if stray := next((path for path in folders.strays() if path.name == data), None):
+    if stray := next((path for path in store.strays() if path.name == data), None):
         return Removal((), stray=stray)
-    name, version = folders.split_address(data)
+    name, version = store.split_address(data)
     names = [name] if name in store.list_datasets() else store.questions_of(name)
     if not names:
         store.load_dataset(name)  # This says which datasets there are.
@@ -129,7 +127,7 @@ def plan_removal(data: Dataset | str) -> Removal:
 
 def _check_latest(name: str, version: int) -> None:
     """A version is stored against the one before it, so a sound one may not go from the middle."""
-    newest = folders.newest_version(name)
+    newest = store.newest_version(name)
     try:
         store.load_dataset(f"{name}@{version}")
     except DamagedError:

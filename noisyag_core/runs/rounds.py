@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.plan import KEPT, all_gold
 from noisyag_core.training.sent.signals import SIGNALS

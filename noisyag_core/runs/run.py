@@ -14,7 +14,7 @@ import pandas as pd
 
 from noisyag_core.data import store
 from noisyag_core.errors import InputError
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.results import Result
 from noisyag_core.runs import rounds
 from noisyag_core.runs.history import history_of
@@ -74,7 +74,7 @@ class Run(Result):
         config = self.config
         labels = f"{config.labelled or 'all'} labelled"
         if config.kind == "train":
-            labels = names.title(config.labels)
+            labels = label_sets.title(config.labels)
         settings = [f"{k}={v}" for k, v in changed(config).items() if k != "labelled"]
         return " · ".join([labels, config.model, config.method, *settings])
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from noisyag_core.labels.names import title
+from noisyag_core.labels.label_sets import title
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.plan import Plan
 from noisyag_core.training.schedule import schedule_for

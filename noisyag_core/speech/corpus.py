@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.readers.sources import Reading
 from noisyag_core.errors import InputError, JobError
+from noisyag_core.importing.sources import Reading
 from noisyag_core.speech import demo, manifest
 from noisyag_core.speech.audio import filter_banks, read_clip
 from noisyag_core.speech.config import corpus_folder

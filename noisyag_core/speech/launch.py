@@ -6,8 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from noisyag_core.data.readers.sources import Reading
 from noisyag_core.errors import InputError
+from noisyag_core.importing.sources import Reading
 from noisyag_core.runs.launch import check_device
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, SpeechConfig, need_extra

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noisyag_core.data.readers.sources import Reading, read_source
-from noisyag_core.data.readers.table import header_key
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
+from noisyag_core.importing.sources import Reading, read_source
+from noisyag_core.importing.table import header_key
 from noisyag_core.speech.audio import read_clip
 from noisyag_core.wording import counted, listed, quoted
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from noisyag_core.data.readers.sources import SUFFIXES as TABLES
-from noisyag_core.data.readers.sources import Reading
 from noisyag_core.errors import InputError
+from noisyag_core.importing.sources import SUFFIXES as TABLES
+from noisyag_core.importing.sources import Reading
 from noisyag_core.runs.listing import load_run
 from noisyag_core.runs.run import Run
 from noisyag_core.speech import audio, manifest, recogniser

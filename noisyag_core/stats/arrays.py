@@ -14,7 +14,6 @@ import numpy as np
 
 from noisyag_core.errors import InputError
 from noisyag_core.stats import dawid_skene, inputs, outcomes, posterior
-from noisyag_core.stats.clusters import label_tables, within_classes
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.evidence import Evidence, from_texts, weigh
 from noisyag_core.stats.inference import Design, Sample
@@ -24,7 +23,7 @@ from noisyag_core.stats.ordinal import median_merit
 from noisyag_core.stats.ranking import Ranking
 from noisyag_core.stats.reliability import measure_agreement
 from noisyag_core.stats.seeds import stream
-from noisyag_core.stats.significance import permutation_test
+from noisyag_core.stats.significance import label_tables, permutation_test, within_classes
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ import numpy as np
 from noisyag_core.stats.counts import NONE, Z, one_hot, wilson
 
 _LUCK = 1.25
-_BY_TURN = ("rows", "chance", "worth", "frame")
+_BY_TURN = ("rows", "selection_prob", "weight", "frame")
 
 
 @dataclass(frozen=True)
@@ -44,15 +44,15 @@ class Design:
 
     Attributes:
         rows: The item, or -1 if it has since left the data.
-        chance: The chance with which the turn drew it, or NaN if it was picked for a reason.
-        worth: A draw's weight in the mean of the terms, which is fixed before the draw.
+        selection_prob: That with which the turn drew it, or NaN if it was picked for a reason.
+        weight: A draw's weight in the mean of the terms, which is fixed before the draw.
         frame: Which of the `frames` it was drawn from.
         frames: Masks of the items that a draw could have reached.
     """
 
     rows: np.ndarray
-    chance: np.ndarray
-    worth: np.ndarray
+    selection_prob: np.ndarray
+    weight: np.ndarray
     frame: np.ndarray
     frames: np.ndarray
 
@@ -60,22 +60,22 @@ class Design:
     def uniform(cls, rows: np.ndarray, frame: np.ndarray) -> "Design":
         """A simple random sample of the items that `frame` marks."""
         left = frame.sum() - np.arange(len(rows))
-        return cls(rows, 1 / left, worth_of(left, frame.sum()), np.zeros_like(rows), frame[None])
+        return cls(rows, 1 / left, draw_weight(left, frame.sum()), np.zeros_like(rows), frame[None])
 
     def then(self, later: "Design") -> "Design":
         parts = (
             later.rows,
-            later.chance,
-            later.worth,
+            later.selection_prob,
+            later.weight,
             later.frame + len(self.frames),
             later.frames,
         )
-        own = (self.rows, self.chance, self.worth, self.frame, self.frames)
+        own = (self.rows, self.selection_prob, self.weight, self.frame, self.frames)
         return Design(*map(np.concatenate, zip(own, parts, strict=True)))
 
     @cached_property
     def drawn(self) -> np.ndarray:
-        return np.isfinite(self.chance)
+        return np.isfinite(self.selection_prob)
 
     @cached_property
     def density(self) -> np.ndarray:
@@ -92,7 +92,7 @@ class Design:
         return strata
 
 
-def worth_of(left: np.ndarray, size: np.ndarray | int) -> np.ndarray:
+def draw_weight(left: np.ndarray, size: np.ndarray | int) -> np.ndarray:
     """The weight of a draw from `left` of a frame's `size` items (Farquhar et al., 2021).
 
     It makes uniform draws without replacement count equally.
@@ -213,9 +213,9 @@ class Sample:
             members = design.strata == design.strata[member]
             reaching = design.drawn & design.frames[design.frame, member]
             if reaching.any() and (self.known[members] == NONE).any():
-                share = np.where(reaching, design.worth, 0) / design.worth[reaching].sum()
+                share = np.where(reaching, design.weight, 0) / design.weight[reaching].sum()
                 # A term takes the model's word for each item that was checked at or after its turn.
-                weights = np.where(reaching, share / design.chance, 0) - share.cumsum()
+                weights = np.where(reaching, share / design.selection_prob, 0) - share.cumsum()
                 inside = (design.rows != NONE) & members[design.rows]
                 found.append(_Stratum(members, np.where(inside, design.rows, NONE), share, weights))
         return found
@@ -344,3 +344,35 @@ def paired_gain(
     return Interval(
         float(won - lost), *np.clip([up - down - margin, up - down + margin], -1, 1).tolist()
     )
+
+
+@dataclass(frozen=True, eq=False)
+class KnownItems:
+    """Takes the items with a `known` class as a random sample of endlessly many like them.
+
+    It answers as a `Sample` does. That describes one dataset, so its intervals close once every
+    item is known, and it cannot then say whether a gap would hold on other items.
+    """
+
+    known: np.ndarray
+
+    def agreement(self, rows: np.ndarray, labels: np.ndarray) -> Interval | None:
+        """The share of these labels, one for each of the rows, that are their item's true class."""
+        hits = (self.known[rows] == labels)[self.known[rows] != NONE]
+        if not len(hits):
+            return None
+        return Interval(float(hits.mean()), *map(float, wilson(hits.sum(), np.array(len(hits)))))
+
+    def mean(self, rows: np.ndarray, scores: np.ndarray) -> Interval | None:
+        """The mean score of the rows, where `scores[i, k]` is row i's score if its class is k.
+
+        As Agresti and Caffo do for a difference of shares, it adds imagined items at both
+        extremes, so that a few items with equal scores give no interval of zero width.
+        """
+        if not len(kept := np.flatnonzero(self.known[rows] != NONE)):
+            return None
+        observed, extremes = scores[kept, self.known[rows[kept]]], (scores.min(), scores.max())
+        padded = np.r_[observed, extremes].astype(float)
+        margin = Z * padded.std() / np.sqrt(len(observed))
+        value = float(observed.mean())
+        return Interval(value, *np.clip([value - margin, value + margin], *extremes).tolist())

@@ -8,8 +8,7 @@ import pandas as pd
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE, count_pairs
 from noisyag_core.stats.seeds import stream

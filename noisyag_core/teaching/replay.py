@@ -8,7 +8,7 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.settings import described
 from noisyag_core.training.plan import Plan

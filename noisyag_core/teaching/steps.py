@@ -12,7 +12,7 @@ from noisyag_core.analysis.dependence import DependenceResult, analyse_dependenc
 from noisyag_core.analysis.noise import NoiseResult, analyse_noise
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.runs.gain import gain_on_test
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.sweeps.compare import Cell

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from noisyag_core.text import int8, precision
+from noisyag_core.text import hardware, int8
 from noisyag_core.text.cache import Embedded, chunks_of
 from noisyag_core.text.encoders import Recipe
 from noisyag_core.text.hardware import threads
@@ -38,7 +38,7 @@ class Embedder:
         self.mixed_precision = False
         if recipe.int8 and int8.is_supported(device):
             int8.quantise(self.model, self.tokenizer)
-        elif precision.has_bfloat16(device) and precision.takes_bfloat16(self.model):
+        elif hardware.has_bfloat16(device) and hardware.takes_bfloat16(self.model):
             self.mixed_precision = True
             for layer in self.model.modules():  # Cast once, and not for each batch.
                 if isinstance(layer, nn.Linear):
@@ -89,7 +89,7 @@ class Embedder:
     @torch.inference_mode()
     def _embed(self, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
         batch = tokens.take(torch.from_numpy(rows).to(self.device), tokens.lengths[rows].max())
-        with precision.autocast(self.device, self.mixed_precision):
+        with hardware.autocast(self.device, self.mixed_precision):
             states = self.model(**batch).last_hidden_state
         return self.pool(states.float(), batch["attention_mask"]).cpu().numpy()
 

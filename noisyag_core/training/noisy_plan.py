@@ -6,8 +6,8 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels import splits, truth
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels import splits
+from noisyag_core.labels.types import LabelSet, Truth
 from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry
@@ -138,7 +138,7 @@ def _allowed(config: TrainConfig, dataset: Dataset, rows: _Rows, needs: str, own
     )
 
 
-def _scoring_notes(given: LabelSet, estimated: truth.Truth | None) -> list[str]:
+def _scoring_notes(given: LabelSet, estimated: Truth | None) -> list[str]:
     notes = []
     if not given.measured.counts.any():
         notes.append("Without gold, Set1 to Set6 cannot be measured.")

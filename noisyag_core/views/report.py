@@ -13,7 +13,7 @@ from plotly.offline import get_plotlyjs
 
 from noisyag_core.analysis.dependence import analyse_dependence
 from noisyag_core.analysis.noise import given_noise, synthetic_noise
-from noisyag_core.analysis.review import progress_of
+from noisyag_core.analysis.review.cards import progress_of
 from noisyag_core.analysis.suspects import find_suspects
 from noisyag_core.analysis.text_map import map_of
 from noisyag_core.data.dataset import Dataset

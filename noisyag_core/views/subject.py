@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import SYNTHETIC, parse
 
 
@@ -17,7 +17,7 @@ class Subject(NamedTuple):
     def caption(self, about: str) -> str:
         data = self.data + " (simulated data)" * self.simulated
         is_flipped = any(map(parse(self.labels).contains, SYNTHETIC))
-        labels = self.labels and names.title(self.labels) + ", simulated" * is_flipped
+        labels = self.labels and label_sets.title(self.labels) + ", simulated" * is_flipped
         return " · ".join(filter(None, [data, labels, about]))
 
     def file(self, name: str) -> str:

@@ -17,6 +17,7 @@ import safetensors.numpy
 from filelock import BaseFileLock, FileLock
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Voice, said
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
@@ -32,8 +33,8 @@ class DamagedError(InputError):
         super().__init__(path, remedy)
         self.path, self.remedy = path, remedy
 
-    def __str__(self) -> str:
-        return f"{self.path} is damaged or missing. {self.remedy}"
+    def said(self, voice: Voice) -> str:
+        return f"{self.path} is damaged or missing. {said(self.remedy, voice)}"
 
 
 @contextmanager

@@ -8,9 +8,8 @@ from scipy import stats
 from sklearn.manifold import trustworthiness
 
 from noisyag_core import analyse_dependence, load_dataset
-from noisyag_core.analysis.clusters import without_markup
 from noisyag_core.analysis.text_map import map_of, start_umap
-from noisyag_core.analysis.topics import troubled
+from noisyag_core.analysis.topics import troubled, without_markup
 from noisyag_core.data.vectors import features
 from noisyag_core.stats import significance
 from noisyag_core.text.tfidf import Tfidf, terms, words

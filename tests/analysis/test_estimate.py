@@ -10,7 +10,7 @@ from helpers import add, answer, crowd, demo_frame, review, without_gold
 from visiting import said, visit
 
 import noisyag_core as noisyag
-from noisyag_core.data.gold import gold_warning
+from noisyag_core.data.hints import gold_warning
 from noisyag_core.labels.label_sets import label_set
 
 AWKWARD = Path(__file__).with_name("statistics")

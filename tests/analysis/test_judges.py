@@ -9,10 +9,9 @@ from visiting import said, visit
 
 from noisyag_core import load_dataset
 from noisyag_core.analysis.judges.analyse import analyse_judges
-from noisyag_core.data.gold import gold_warning
-from noisyag_core.data.scale import scale_hint
+from noisyag_core.data.hints import gold_warning, scale_hint
 from noisyag_core.data.store import set_roles
-from noisyag_core.stats.generalising import KnownItems
+from noisyag_core.stats.inference import KnownItems
 
 MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]
 

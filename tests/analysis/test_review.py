@@ -10,7 +10,7 @@ from helpers import add, answer, demo_frame, review, run_here, without_gold
 from visiting import said, visit
 
 import noisyag_core as noisyag
-from noisyag_core.analysis.review import next_card
+from noisyag_core.analysis.review.cards import next_card
 from noisyag_core.data.store import review_log
 from noisyag_core.labels import checks, sampling
 from noisyag_core.labels.checks import read_checks

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from noisyag_core import InputError, analyse_noise, get_dataset, list_datasets
-from noisyag_core.data import upstream
+from noisyag_core.data import catalog
 from noisyag_core.data.catalog import CATALOG
 
 
@@ -21,7 +21,7 @@ def test_10k(cli, mirror):
 def test_the_pilot_is_joined_on_its_sample_index(mirror, data_folder, monkeypatch):
     first = pd.read_csv(data_folder / "upstream/ag_news_train_first_2000.csv", header=None)[0] - 1
     gold = np.pad(first, (0, 118_000), constant_values=-1)
-    monkeypatch.setattr(upstream, "ag_news_gold", lambda: gold)
+    monkeypatch.setattr(catalog, "ag_news_gold", lambda: gold)
     shares = []
     pilot = get_dataset("noisyag-pilot", mirror=mirror[0], progress=shares.append)
     assert shares == sorted(shares)
@@ -39,7 +39,7 @@ def test_the_pilot_without_the_hub_has_no_gold_and_says_so(mirror, monkeypatch):
     def unreachable():
         raise ConnectionError
 
-    monkeypatch.setattr(upstream, "ag_news_gold", unreachable)
+    monkeypatch.setattr(catalog, "ag_news_gold", unreachable)
     summary = get_dataset("noisyag-pilot", mirror=mirror[0]).summary()
     assert (summary["labels"], summary["gold"]) == (12_000, 0)
     assert "no gold" in summary["notes"][0]
@@ -71,6 +71,6 @@ def test_a_bad_download_leaves_nothing(cli, mirror, tmp_path, damage, said):
 
 
 def test_a_pickle_can_load_no_class():
-    assert upstream.read_integers(pickle.dumps([1, 2])).tolist() == [1, 2]
+    assert catalog.read_integers(pickle.dumps([1, 2])).tolist() == [1, 2]
     with pytest.raises(InputError, match="integers only"):
-        upstream.read_integers(pickle.dumps(pd.Series([1])))
+        catalog.read_integers(pickle.dumps(pd.Series([1])))

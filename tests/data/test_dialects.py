@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import read, saved
 
-from noisyag_core.data.importing import read_table
-from noisyag_core.data.options import Doubt
+from noisyag_core.importing.add import read_table
+from noisyag_core.importing.spec import Doubt
 
 PIECES = [*",;|\t\n\"'\\ ", ", ", "\n\n", "word", "text", "é", "東", "1", "a;b;c", '","']
 CELLS = (

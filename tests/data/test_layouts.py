@@ -9,8 +9,8 @@ from helpers import add, content
 from reading import CLASSES, long, notes, read, read_all, saved, tickets
 
 from noisyag_core import InputError, add_dataset, load_dataset
-from noisyag_core.data.importing import assemble
-from noisyag_core.data.options import Doubt
+from noisyag_core.importing.add import assemble
+from noisyag_core.importing.spec import Doubt
 
 WIDE, TRUTH = tickets()
 LONG, PEOPLE = long(WIDE), ["ana", "ben", "cy"]

@@ -7,8 +7,8 @@ from helpers import content
 from reading import CLASSES, long, notes, read, read_all, saved, tickets
 
 from noisyag_core import InputError
-from noisyag_core.data.options import Doubt
-from noisyag_core.stats.lookalikes import against_majority
+from noisyag_core.importing.lookalikes import against_majority
+from noisyag_core.importing.spec import Doubt
 from noisyag_core.stats.votes import Votes
 
 WIDE, TRUTH = tickets()

@@ -21,7 +21,7 @@ from noisyag_core import (
     save_label_set,
     update_dataset,
 )
-from noisyag_core.data import folders, store, versions
+from noisyag_core.data import store, versions
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.saved import remove_label_set
@@ -266,7 +266,7 @@ def test_only_the_newest_version_can_be_taken_back(cli):
 @pytest.mark.slow
 def test_versions_share_their_texts_and_every_tenth_stands_alone():
     def size():
-        return sum(f.stat().st_size for f in folders.dataset_folder(name).rglob("*") if f.is_file())
+        return sum(f.stat().st_size for f in store.dataset_folder(name).rglob("*") if f.is_file())
 
     frame = demo_frame(6000)
     name, one = add(frame[:4000]).name, None
@@ -274,7 +274,7 @@ def test_versions_share_their_texts_and_every_tenth_stands_alone():
         one = one or size()
         made = update_dataset(name, frame[: 4000 + 150 * week].sample(frac=1, random_state=week))
         assert week != 9 or size() < 3 * one
-    (folders.version_folder(name, 10) / "order.parquet").unlink()
+    (store.version_folder(name, 10) / "order.parquet").unlink()
     assert content(load_dataset(name)) == content(made.dataset)
 
 

@@ -15,7 +15,7 @@ from serving import Server, browser_page, open_page
 from visiting import said, visit
 
 from noisyag_core import InputError, list_runs, transcribe
-from noisyag_core.data.readers.sources import Reading
+from noisyag_core.importing.sources import Reading
 from noisyag_core.speech import corruption, demo
 from noisyag_core.speech.config import LEVELS, METHODS, SpeechConfig
 from noisyag_core.speech.corpus import open_corpus

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from noisyag_core.stats.next_label import majority_gain, worth
+from noisyag_core.stats.selection import majority_gain, worth
 
 
 @given(st.lists(st.integers(0, 3), min_size=2, max_size=5), st.integers(0, 100))

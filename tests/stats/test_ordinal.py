@@ -10,9 +10,9 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.judges import hold_contests
 from noisyag_core.stats.ordinal import median_merit, on_neighbours
 from noisyag_core.stats.reliability import krippendorff_alpha, measure_agreement
-from noisyag_core.stats.replacement import hold_contests
 from noisyag_core.stats.votes import Votes
 
 

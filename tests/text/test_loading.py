@@ -17,7 +17,7 @@ from safetensors.torch import load_file, save_file
 from small_models import make_model
 
 from noisyag_core.errors import JobError
-from noisyag_core.text import precision
+from noisyag_core.text import hardware
 from noisyag_core.text.embed import embed
 from noisyag_core.text.encoders import Recipe
 from noisyag_core.text.loading import load_classifier, load_encoder, load_tokenizer
@@ -112,7 +112,7 @@ def test_no_limit_passes_the_model_s_positions(kind, limit, wanted, tmp_path):
 def test_hardware_with_bfloat16_gives_nearly_the_same_vectors(kind, tmp_path, monkeypatch):
     folder, found = make_model(kind, tmp_path, decoder_start_token_id=1, eos_token_id=2), []
     for has_units in (False, True):
-        monkeypatch.setattr(precision, "has_bfloat16", lambda device, has=has_units: has)
+        monkeypatch.setattr(hardware, "has_bfloat16", lambda device, has=has_units: has)
         found.append(embed(folder, Recipe(), TEXTS, CPU).vectors)
     assert (found[0] * found[1]).sum(1).min() > 0.999
     assert np.array_equal(*found) == (kind == "deberta")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from small_models import make_model
 
 from noisyag_core.errors import JobError
-from noisyag_core.text import encoders, int8, precision, published
+from noisyag_core.text import encoders, hardware, int8, published
 from noisyag_core.text.embed import embed
 from noisyag_core.text.pooling import POOLINGS
 from noisyag_core.text.published import recipe_of
@@ -32,7 +32,7 @@ def peer():
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
-    monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
 
 
 def ours(name, texts=TEXTS, **changes):

@@ -10,7 +10,7 @@ from helpers import add, demo_frame, run_here, work_on
 from small_models import make_model
 
 from noisyag_core import predict
-from noisyag_core.text import fast, precision
+from noisyag_core.text import fast, hardware
 from noisyag_core.text.embed import embed
 from noisyag_core.text.encoders import Recipe
 from noisyag_core.training.methods.registry import METHODS
@@ -25,13 +25,13 @@ DEVICES = ["cpu", CUDA]
 
 @pytest.fixture
 def float32(monkeypatch):
-    monkeypatch.setattr(precision, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
 
 
 @pytest.fixture
 def bfloat16(monkeypatch):
     """Hardware without the units computes it too, only slowly."""
-    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: True)
 
 
 def logits_and_gradients(folder, device, use_fast, training=False):

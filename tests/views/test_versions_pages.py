@@ -6,7 +6,7 @@ from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import update_dataset
-from noisyag_core.data import folders
+from noisyag_core.data import store
 from noisyag_core.workspace import access
 
 pytestmark = pytest.mark.slow
@@ -60,7 +60,7 @@ def test_a_click_in_an_open_tab_does_not_reach_a_namesake(page, label):
 
 def test_a_damaged_dataset_is_named_and_removed_on_the_data_page():
     name = add(demo_frame(50)).name
-    (path := folders.dataset_folder(name) / "dataset.json").write_text("")
+    (path := store.dataset_folder(name) / "dataset.json").write_text("")
     app = visit("data", data=name)
     assert str(path) in said(app, "problem")
     button(app, "Remove it").click().run()

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from visiting import said, visit
 
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.views.charts.grid import Grid, wrapped
 from noisyag_core.views.subject import Subject
 from noisyag_core.wording import percent
@@ -30,7 +30,7 @@ from noisyag_core.wording import percent
     ],
 )
 def test_a_label_set_is_named_in_words(name, title, phrase):
-    assert (names.title(name), names.phrase(name)) == (title, phrase)
+    assert (label_sets.title(name), label_sets.phrase(name)) == (title, phrase)
 
 
 def test_a_download_says_what_it_holds():

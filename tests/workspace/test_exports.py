@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from noisyag_core import InputError
-from noisyag_core.data.ids import find_ids
-from noisyag_core.data.importing import read_table
+from noisyag_core.data.identity import find_ids
+from noisyag_core.importing.add import read_table
 from noisyag_core.workspace.exports import write_table
 
 TABLE = pd.DataFrame(

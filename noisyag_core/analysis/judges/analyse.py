@@ -14,14 +14,14 @@ from noisyag_core.analysis.judges.ranking import Ranking
 from noisyag_core.analysis.judges.replacement import EPSILON, Replacement
 from noisyag_core.analysis.judges.shared_errors import SharedErrors
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.scale import scale_notes
+from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import DEMO, is_built_in, list_datasets, load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.judges import Contests, hold_contests
 from noisyag_core.stats.reliability import krippendorff_alpha
-from noisyag_core.stats.replacement import Contests, hold_contests
 from noisyag_core.wording import quoted
 
 JUDGES_DEMO = "demo-judges"

@@ -6,11 +6,10 @@ from typing import Literal
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.gold import gold_warning
+from noisyag_core.data.hints import gold_warning
 from noisyag_core.labels import truth, voting
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.generalising import KnownItems
-from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.stats.inference import Interval, KnownItems, Sample
 from noisyag_core.stats.knowledge import CAVEATS
 from noisyag_core.wording import counted
 

@@ -11,9 +11,9 @@ import pandas as pd
 from noisyag_core.analysis.judges.answer_key import AnswerKey
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.results import Result
+from noisyag_core.stats.accuracy import StepsOff, steps_off
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval
-from noisyag_core.stats.lean import StepsOff, steps_off
 from noisyag_core.wording import listed, percent, quoted, spanned
 
 

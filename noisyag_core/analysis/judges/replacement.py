@@ -9,7 +9,7 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.results import Result
-from noisyag_core.stats.replacement import FEWEST_ITEMS, Contests
+from noisyag_core.stats.judges import FEWEST_ITEMS, Contests
 from noisyag_core.wording import counted, figure, listed, percent, quoted
 
 EPSILON = 0.1

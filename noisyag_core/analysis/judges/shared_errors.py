@@ -12,10 +12,9 @@ from noisyag_core.analysis.judges.ranking import ends
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result
-from noisyag_core.stats import overlap
+from noisyag_core.stats import judges
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.generalising import KnownItems
-from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.stats.inference import Interval, KnownItems, Sample
 from noisyag_core.stats.ordinal import median_merit
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import percent
@@ -51,16 +50,16 @@ def measure_overlap(votes: Votes, sample: Sample | KnownItems) -> Overlap | None
     votes = votes.subset(votes.per_item[votes.rows] > 1)
     rows = np.unique(votes.rows)
     items = int((sample.known[rows] != NONE).sum())
-    if items < FEWEST or not (both := sample.mean(rows, overlap.both_wrong(votes)[rows])):
+    if items < FEWEST or not (both := sample.mean(rows, judges.both_wrong(votes)[rows])):
         return None
-    rates = np.full(votes.n_annotators, ends(sample.mean(rows, overlap.wrong(votes)[rows]))[0])
+    rates = np.full(votes.n_annotators, ends(sample.mean(rows, judges.wrong(votes)[rows]))[0])
     if len(members := np.unique(votes.annotators)) <= MOST_PAIRED:
         for member in members:
             own = votes.annotators == member
             if right := sample.agreement(votes.rows[own], votes.labels[own]):
                 rates[member] = 1 - right.value
-    independent = float(overlap.if_independent(votes, rates)[rows].mean())
-    alike = ends(sample.mean(rows, overlap.wrong_alike(votes)[rows]))[0]
+    independent = float(judges.if_independent(votes, rates)[rows].mean())
+    alike = ends(sample.mean(rows, judges.wrong_alike(votes)[rows]))[0]
     ratio = both.value / independent if independent > 0 else np.nan
     return Overlap(
         items, both, independent, ratio, min(1, alike / both.value) if both.value else np.nan

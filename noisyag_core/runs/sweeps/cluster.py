@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from noisyag_core.data import folders, store
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.runs.run import Run
@@ -69,7 +69,7 @@ def do_run(run_id: str, files: Files, data: Files | None) -> tuple[State, Files]
                 if data:
                     record.update(data=record["digest"] + record.get("lineage", ""), data_version=1)
                 storage.write_json(folder / "job.json", record)
-        if data and not (target := folders.dataset_folder(job.record.data)).exists():
+        if data and not (target := store.dataset_folder(job.record.data)).exists():
             with storage.staged(target) as folder:
                 _unpack(data, folder)
         queue.enqueue(job, urgent=False)
@@ -85,7 +85,7 @@ def _receive(job: Job, outcome: tuple[State, Files]) -> None:
 def _pack_version(dataset: Dataset) -> Files:
     """One version, as the only one of a dataset."""
     with tempfile.TemporaryDirectory() as folder:
-        folders.write_version(dataset, Path(folder))
+        store.write_version(dataset, Path(folder))
         return _pack(Path(folder))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from noisyag_core.data.dataset import READY_MADE, Dataset
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.listing import runs_to_draw
@@ -82,7 +82,7 @@ class Cell:
 
     @property
     def title(self) -> str:
-        parts = names.title(self.labels), self.model, self.variant
+        parts = label_sets.title(self.labels), self.model, self.variant
         return " · ".join(parts) + " †" * (not self.is_fair)
 
     @property

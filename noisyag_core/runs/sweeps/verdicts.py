@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.runs.sweeps.compare import Cell, label_position
 from noisyag_core.wording import counted, listed, percent
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.text import fast, precision
+from noisyag_core.text import fast, hardware
 from noisyag_core.text.loading import load_classifier, load_tokenizer, token_limit
 from noisyag_core.text.published import recipe_of
 from noisyag_core.text.tokens import Tokens, fitting_limit
@@ -24,11 +24,11 @@ class Classifier(nn.Module):
 
     def __init__(self, model: Any, use_fast: bool) -> None:
         super().__init__()
-        self.model, self.mixed_precision = model, use_fast and precision.takes_bfloat16(model)
+        self.model, self.mixed_precision = model, use_fast and hardware.takes_bfloat16(model)
         self.fast = use_fast and fast.is_supported(model)
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
-        with precision.autocast(tokens["input_ids"].device, self.mixed_precision):
+        with hardware.autocast(tokens["input_ids"].device, self.mixed_precision):
             if self.fast:
                 logits = fast.classify(self.model, tokens["input_ids"], tokens["attention_mask"])
             else:
@@ -79,7 +79,7 @@ class TransformerBackbone(Backbone):
     @torch.no_grad()
     def similarity(self, network: Any, rows: np.ndarray) -> np.ndarray:
         order, found = self.order(rows), []
-        with super().exact(network), precision.autocast(self.device, network.mixed_precision):
+        with super().exact(network), hardware.autocast(self.device, network.mixed_precision):
             for part in torch.tensor(rows[order], device=self.device).split(self.rows_at_once):
                 tokens = self.inputs(part)
                 output = network.model(**tokens, output_hidden_states=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.text_map import Map
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
@@ -29,7 +29,7 @@ def cluster_vectors(result: DependenceResult, codes: list[int]) -> Chart:
     panels = [
         Panel(
             classes[code],
-            names.title(name)[:40],
+            label_sets.title(name)[:40],
             row_shares(tables[code])[:, shown],
             tables[code][:, shown],
             rows=result.cluster_names(code),

@@ -8,7 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import analyse_noise
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.stats.inference import Interval
 from noisyag_core.teaching.steps import Material
@@ -34,7 +34,10 @@ def own_confusion(material: Material, answers: np.ndarray) -> Chart:
         given = analyse_noise(dataset, material.labels)
         panels = [
             of_counts(
-                names.title(material.labels), f"{percent(given.rate)} wrong", given.counts, shown
+                label_sets.title(material.labels),
+                f"{percent(given.rate)} wrong",
+                given.counts,
+                shown,
             )
         ]
     classes = [dataset.classes[code] for code in shown]

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import NoiseResult, coverage
-from noisyag_core.labels.names import kind_title
+from noisyag_core.labels.label_sets import kind_title
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart

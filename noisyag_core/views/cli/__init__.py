@@ -61,7 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="noisyag")
     except (InputError, JobError) as error:
-        print(printable(f"Error: {error}"), file=sys.stderr)
+        print(printable(f"Error: {error.said('terminal')}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except OSError as error:
         print(

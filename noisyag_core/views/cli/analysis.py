@@ -8,7 +8,7 @@ from rich.table import Table
 from typer import Option
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.scale import scale_hint
+from noisyag_core.data.hints import scale_hint
 from noisyag_core.data.store import load_dataset
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table

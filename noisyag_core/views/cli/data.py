@@ -20,14 +20,14 @@ _MOST_ROWS = 20
 
 
 def _show(datasets: Sequence[Dataset], as_json: bool, whole: bool = True) -> None:
-    from noisyag_core.data.description import summary
+    from noisyag_core.importing.description import summary
 
     content = summary(datasets, whole)
     emit(content, as_json, *([] if as_json else _understood(datasets, content)))
 
 
 def _understood(datasets: Sequence[Dataset], content: dict[str, Any]) -> Iterator[str | Table]:
-    from noisyag_core.data import description
+    from noisyag_core.importing import description
 
     optional = ("annotator_names", "models", "ordered", "dev", "test", "ready_made", "credit")
     yield facts(content, *_COUNTS, *(key for key in optional if content[key]))
@@ -58,7 +58,7 @@ def add(
     given: dict[str, Any],
 ) -> None:
     """Import your own labels."""
-    from noisyag_core.data.importing import add_datasets, assemble
+    from noisyag_core.importing.add import add_datasets, assemble
 
     with progress_bar("Reading"):
         datasets = (assemble if dry_run else add_datasets)(files, name, given, dev=dev, test=test)

@@ -20,8 +20,8 @@ def predict(
     json: options.Json = False,
 ) -> None:
     """Label new texts with a trained model."""
-    from noisyag_core.data.importing import read_texts
-    from noisyag_core.data.readers.sources import Reading
+    from noisyag_core.importing.add import read_texts
+    from noisyag_core.importing.sources import Reading
 
     check_destination(out)
     with progress_bar("Predicting"):

@@ -101,7 +101,7 @@ def gate(
     json: options.Json = False,
 ) -> None:
     """Exit 3 unless every condition is measured and holds."""
-    from noisyag_core.analysis.gate import gate
+    from noisyag_core.analysis.review.gate import gate
 
     dataset = load_dataset(data)
     with progress_bar("Measuring"):

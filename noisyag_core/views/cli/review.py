@@ -33,7 +33,7 @@ def next_(
     json: options.Json = False,
 ) -> None:
     """Write unchecked items to a table. Fill in its checked column, from the top."""
-    from noisyag_core.analysis.handouts import next_checks
+    from noisyag_core.analysis.review.handouts import next_checks
 
     check_destination(out)
     dataset = ready(data, labels, features)
@@ -65,8 +65,8 @@ def import_(
     json: options.Json = False,
 ) -> None:
     """Store the answers in a table's checked column."""
-    from noisyag_core.analysis.answers import add_checks
-    from noisyag_core.data.importing import read_table
+    from noisyag_core.analysis.review.answers import add_checks
+    from noisyag_core.importing.add import read_table
 
     content = add_checks(data, read_table(file, encoding=encoding, sheet=sheet))
     said = (
@@ -81,7 +81,7 @@ def export(
     data: options.Data, labels: options.Labels, out: options.Out, json: options.Json = False
 ) -> None:
     """Write a label set with the review's corrections."""
-    from noisyag_core.analysis.review import corrected_labels
+    from noisyag_core.analysis.review.cards import corrected_labels
 
     check_destination(out)
     table = corrected_labels(data, labels)

@@ -42,7 +42,7 @@ def speech(
     """Train a speech recogniser on noisy transcripts."""
     own = ("manifest", "option", "encoding", "sheet", "detach", "json")
     settings = {k: v for k, v in locals().items() if k not in (*own, "own") and v is not None}
-    from noisyag_core.data.readers.sources import Reading
+    from noisyag_core.importing.sources import Reading
     from noisyag_core.speech.config import SpeechConfig
     from noisyag_core.speech.launch import create
 

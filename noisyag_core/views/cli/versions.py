@@ -60,11 +60,11 @@ def update(
 @app.command()
 def history(data: options.Data, json: options.Json = False) -> None:
     """List a dataset's versions. NAME@2 stands for one of them in any command."""
-    from noisyag_core.data import folders, store
+    from noisyag_core.data import store
     from noisyag_core.runs import inventory
 
     questions = [] if data in store.list_datasets() else store.questions_of(data)
-    name = max(questions, key=folders.newest_version, default=data)
+    name = max(questions, key=store.newest_version, default=data)
     rows, notes = inventory.history(name)
     notes += [f"These are the versions of the question {name}."] * bool(questions)
     shown = table([*rows[0]], [row.values() for row in rows])

@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from noisyag_core.analysis.review import corrected_labels
+from noisyag_core.analysis.review.cards import corrected_labels
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import reviewed_name
-from noisyag_core.labels.names import title
+from noisyag_core.labels.label_sets import reviewed_name, title
 from noisyag_core.runs import launch
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import runs_to_draw

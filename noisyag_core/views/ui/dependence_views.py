@@ -10,7 +10,7 @@ from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.topics import Topic
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.views.charts import dependence as charts
 from noisyag_core.views.ui import navigation, shared_results, tables, widgets
 from noisyag_core.views.ui.text import notes, say
@@ -111,5 +111,5 @@ def _texts(
     of_twin: bool = False,
 ) -> None:
     heading = result.cluster_title(code, number, label)
-    heading += f" in {names.phrase(result.against)}" * of_twin
+    heading += f" in {label_sets.phrase(result.against)}" * of_twin
     tables.texts(heading, result.texts(code, number, label, of_twin=of_twin), "cluster")

@@ -7,8 +7,8 @@ from typing import Any
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.readers.columns import Roles
-from noisyag_core.data.readers.delimited import SEPARATORS
+from noisyag_core.importing.formats.delimited import SEPARATORS
+from noisyag_core.importing.infer import Roles
 from noisyag_core.views.ui.import_words import CONTROLS, LAYOUTS, NONE
 from noisyag_core.views.ui.text import say
 from noisyag_core.wording import quoted

@@ -4,7 +4,7 @@ import streamlit as st
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.scale import scale_hint
+from noisyag_core.data.hints import scale_hint
 from noisyag_core.views.ui import navigation
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import listed

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from noisyag_core.data.importing import read_texts
-from noisyag_core.data.readers.sources import SUFFIXES, Reading
 from noisyag_core.errors import InputError
+from noisyag_core.importing.add import read_texts
+from noisyag_core.importing.sources import SUFFIXES, Reading
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.settings import legend_names
 from noisyag_core.runs.trying import predict_aside

@@ -9,10 +9,10 @@ from noisyag_core.analysis import noise
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.data.store import shortest_address
 from noisyag_core.errors import InputError
-from noisyag_core.labels import label_sets, names
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.views.charts import noise as charts
-from noisyag_core.views.ui import datasets, navigation, tables, widgets
+from noisyag_core.views.ui import navigation, stored_datasets, tables, widgets
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import literal, say
 from noisyag_core.workspace import access
@@ -37,7 +37,7 @@ def _kind(result: NoiseResult) -> str:
 
 def pick(own: NoiseResult, made: Sequence[NoiseResult], shown: list[int], seed: int) -> NoiseResult:
     results = {_CHOSEN: own} | {_kind(result): result for result in made}
-    titles = {kind: names.title(result.label_set.name) for kind, result in results.items()}
+    titles = {kind: label_sets.title(result.label_set.name) for kind, result in results.items()}
     titles |= {_CHOSEN: f"The sidebar's: {titles[_CHOSEN]}", _EDITED: "My own matrix"}
     kind = widgets.select("Labels to read and keep", titles, "kind", clears=_CHART, width=420)
     return _edited(own, shown, seed) if kind == _EDITED else results[kind]
@@ -78,7 +78,7 @@ def _edited(own: NoiseResult, shown: list[int], seed: int) -> NoiseResult:
 
 def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
     """The texts of one cell, or else all whose label is wrong."""
-    classes, name = result.label_set.dataset.classes, names.phrase(result.label_set.name)
+    classes, name = result.label_set.dataset.classes, label_sets.phrase(result.label_set.name)
     heading = f"{classes[cell[0]]}, labelled {classes[cell[1]]}" if cell else "Wrong"
     likeliest = "Likeliest to be " * bool(result.estimated)
     tables.texts(f"{likeliest}{heading} in {name}", result.flipped(*cell), key)
@@ -86,13 +86,13 @@ def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
 
 def keep(result: NoiseResult, seed: int) -> None:
     labels = result.label_set
-    title = literal(names.title(labels.name))
+    title = literal(label_sets.title(labels.name))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if access.may_write():
             st.text_input("Name", placeholder="my-noise", width=220, key="new name")
             st.button(f"Save {title}", type="primary", on_click=_save, args=(labels, seed))
         download_table(f"Download {title}", result.table, f"{labels.name} seed {seed}", "labels")
-        datasets.remove_label_set(labels.dataset)
+        stored_datasets.remove_label_set(labels.dataset)
     if refusal := st.session_state.pop("not saved", None):
         say(refusal, "problem")
     elif saved := st.session_state.pop("saved", None):
@@ -107,6 +107,6 @@ def _save(labels: LabelSet, seed: int) -> None:
     try:
         if not label_sets.is_saved_as(labels, name):
             label_sets.save(labels, name, seed)
-        st.session_state["saved"] = name, names.phrase(labels.name)
+        st.session_state["saved"] = name, label_sets.phrase(labels.name)
     except InputError as error:
         st.session_state["not saved"] = str(error)

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.names import phrase
+from noisyag_core.labels.label_sets import phrase
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.run import Run
 from noisyag_core.teaching import replay

@@ -5,10 +5,10 @@ from typing import NamedTuple, NoReturn
 
 import streamlit as st
 
-from noisyag_core.data import folders, store
+from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import (
     default_label_set,
@@ -96,7 +96,7 @@ def _pickers(dataset: Dataset, labels: str) -> None:
         format_func=title_of,
         on_change=lambda: choose(state["chosen_data"]),
     )
-    if (newest := folders.newest_version(dataset.name)) > 1 and not access.is_classroom():
+    if (newest := store.newest_version(dataset.name)) > 1 and not access.is_classroom():
         state["chosen_version"] = dataset.version
         st.selectbox(
             "Version",
@@ -109,7 +109,7 @@ def _pickers(dataset: Dataset, labels: str) -> None:
         "Label set",
         offered_labels(dataset, labels),
         key="chosen_labels",
-        format_func=names.title,
+        format_func=label_sets.title,
         accept_new_options=True,
         on_change=lambda: choose(address, state["chosen_labels"]),
         help="A label set gives each item one label. Pick one, or type a short string: "
@@ -160,7 +160,7 @@ def title_of(name: str) -> str:
     if store.is_built_in(name):
         return f"{name} (simulated)"
     with suppress(InputError):
-        parent = folders.read_header(name, folders.newest_version(name)).parent
+        parent = store.read_header(name, store.newest_version(name)).parent
         return f"{parent} › {name.removeprefix(f'{parent}.')}" if parent else name
     return f"{name} (damaged)"
 

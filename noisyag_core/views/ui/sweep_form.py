@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels import names
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import twin_name
 from noisyag_core.runs.listing import has_twin, runs_to_draw
 from noisyag_core.runs.sweeps.started import Started, started_sweeps
@@ -36,7 +36,12 @@ def form(dataset: Dataset, labels: str, is_open: bool) -> None:
         ),
         "method": columns[1].multiselect("Methods", METHODS, ["wn", "btls"], **kept("methods")),
         "labels": columns[2].multiselect(
-            "Label sets", offered, suggested, names.title, accept_new_options=True, **kept("sets")
+            "Label sets",
+            offered,
+            suggested,
+            label_sets.title,
+            accept_new_options=True,
+            **kept("sets"),
         ),
         "seed": range(columns[3].number_input("Seeds", 1, 20, 3, **kept("seeds"))),
         "keep_weights": st.checkbox("Keep each run's weights", **kept("weights")),

@@ -9,6 +9,7 @@ from typing import Literal
 import streamlit as st
 
 from noisyag_core.errors import InputError, JobError
+from noisyag_core.notes import said
 
 Tone = Literal["plain", "finding", "heading", "note", "problem", "success", "passage"]
 _MARKUP = re.compile(r"[^\w ,'()/:·.-]|_|--|:.*:|//|\.[^\d ]")
@@ -16,7 +17,7 @@ _MARKUP = re.compile(r"[^\w ,'()/:·.-]|_|--|:.*:|//|\.[^\d ]")
 
 def say(text: str, tone: Tone = "plain") -> None:
     role = ' role="alert"' if tone == "problem" else ""
-    st.html(f'<p class="said {tone}"{role}>{html.escape(text)}</p>')
+    st.html(f'<p class="said {tone}"{role}>{html.escape(said(text, "page"))}</p>')
 
 
 def literal(text: str) -> str:
@@ -34,8 +35,8 @@ def say_marked(title: str, stretches: Iterable[tuple[str, bool]]) -> None:
 
 
 def notes(lines: Iterable[str]) -> None:
-    if said := " ".join(dict.fromkeys(lines)):
-        say(said, "note")
+    if text := " ".join(dict.fromkeys(said(line, "page") for line in lines)):
+        say(text, "note")
 
 
 @contextmanager
@@ -44,7 +45,7 @@ def explained() -> Iterator[None]:
     try:
         yield
     except (InputError, JobError) as error:
-        say(str(error), "problem")
+        say(error.said("page"), "problem")
 
 
 def how_to_read(markdown: str) -> None:

@@ -8,13 +8,13 @@ from typing import Any
 
 import streamlit as st
 
-from noisyag_core.data import description, importing
-from noisyag_core.data.assembly import datasets_from
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.options import Doubt, checked
-from noisyag_core.data.readers.sources import EXCEL, SUFFIXES, Files, sheets_of
-from noisyag_core.data.signs import own_id_column
 from noisyag_core.errors import InputError
+from noisyag_core.importing import add, description
+from noisyag_core.importing.assembly import datasets_from
+from noisyag_core.importing.signs import own_id_column
+from noisyag_core.importing.sources import EXCEL, SUFFIXES, Files, sheets_of
+from noisyag_core.importing.spec import Doubt, checked
 from noisyag_core.views.ui import import_controls, navigation, sidebar
 from noisyag_core.views.ui.import_controls import Form
 from noisyag_core.views.ui.import_words import in_page_words
@@ -61,7 +61,7 @@ def _review(said: Form, sources: tuple[str, ...], suggested: str) -> None:
     if sheets:
         import_controls.reading(said, sheets, False)
     table = files.tables[0][1]
-    found, in_doubt = importing.roles_so_far(files, said.given)
+    found, in_doubt = add.roles_so_far(files, said.given)
     outcome, controls = st.container(), st.container()
     datasets: list[Dataset] = []
     with outcome:
@@ -70,7 +70,7 @@ def _review(said: Form, sources: tuple[str, ...], suggested: str) -> None:
             if (own := own_id_column(datasets[0])) and "item" not in said.given:
                 said.set({"item": own})
                 st.rerun()
-            _understood(datasets, any(map(importing.is_large_text, sources)))
+            _understood(datasets, any(map(add.is_large_text, sources)))
         except InputError as error:
             _problem(said, error)
     with controls:
@@ -99,7 +99,7 @@ def _understood(datasets: Sequence[Dataset], is_part: bool) -> None:
     split = f", on {counted(len(datasets), 'question')}" * bool(first.parent)
     who = "unnamed people" if first.anonymous else counted(content["annotators"], "annotator")
     say(
-        f"{f'The first {importing.FIRST_LOOK:,} rows give' if is_part else 'Found'} "
+        f"{f'The first {add.FIRST_LOOK:,} rows give' if is_part else 'Found'} "
         f"{counted(content['items'], 'item')}, with {counted(content['labels'], 'label')} by {who} "
         f"and {counted(content['gold'], 'gold label')}{split}.",
         "finding",
@@ -142,7 +142,7 @@ def _add(said: Form, sources: Sequence[str], suggested: str, is_ready: bool) -> 
     if pressed:
         held_out: dict[str, Any] = {part: on_disk(file) for part, file in parts.items() if file}
         with st.spinner("Importing", show_time=True):
-            datasets = importing.add_datasets(sources, name.strip(), said.given, **held_out)
+            datasets = add.add_datasets(sources, name.strip(), said.given, **held_out)
         sidebar.choose(datasets[0].name)
         st.switch_page(navigation.page("overview"))
 
@@ -171,8 +171,8 @@ def _sheets(path: Path) -> list[str]:
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner=False)
 def _read(sources: tuple[str, ...], reading: str) -> Files:
-    rows = importing.FIRST_LOOK if any(map(importing.is_large_text, sources)) else None
-    return importing.read_files(sources, json.loads(reading), rows)
+    rows = add.FIRST_LOOK if any(map(add.is_large_text, sources)) else None
+    return add.read_files(sources, json.loads(reading), rows)
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading")

@@ -1,13 +1,19 @@
 """Telling browsers apart without an account: a random cookie that ends when the browser closes."""
 
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
+from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from noisyag_core.workspace import access
 
 COOKIE = "noisyag-visitor"
 
@@ -44,3 +50,27 @@ def memory() -> dict[str, Any]:
 @st.cache_resource(max_entries=5_000, show_spinner=False)
 def _memory(visitor: str) -> dict[str, Any]:
     return {}
+
+
+@asynccontextmanager
+async def announce(app: object) -> AsyncIterator[None]:
+    """Print the address. The setting that hides Streamlit's pop-up hides its own line too."""
+    host, port = st.get_option("server.address") or "localhost", st.get_option("server.port")
+    host = st.get_option("browser.serverAddress") if host in ("0.0.0.0", "::") else host
+    print(f"NoisyAG is at http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
+    yield
+
+
+def middleware() -> list[Middleware]:
+    return [Middleware(with_cookie), *[Middleware(_reading_only)] * access.is_classroom()]
+
+
+def _reading_only(app: ASGIApp) -> ASGIApp:
+    """Streamlit takes an upload from any session, even where no page offers one."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        writes = scope["type"] == "http" and scope["method"] not in ("GET", "HEAD")
+        refusal = PlainTextResponse("In the classroom, visitors cannot upload.", 403)
+        await (refusal if writes else app)(scope, receive, send)
+
+    return guarded

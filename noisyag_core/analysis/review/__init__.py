@@ -1,0 +1,1 @@
+"""Checking labels: hand-outs, cards, answers, and verdicts that rest on them."""

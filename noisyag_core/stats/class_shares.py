@@ -1,0 +1,63 @@
+"""The true shares of the classes, where a user knows them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from noisyag_core.errors import InputError
+from noisyag_core.wording import listed, quoted
+
+Stated = Literal["equal"] | Mapping[Any, float] | None
+
+
+def stated_shares(given: str | Mapping[Any, Any], classes: Sequence[Any]) -> Stated:
+    """`equal`, `none`, a mapping or `A=0.7,B=30%`, checked and under the classes' own names."""
+    if isinstance(given, str):
+        if (word := given.strip().casefold()) in ("equal", "none"):
+            return "equal" if word == "equal" else None
+        given = _parsed(given)
+    spelled = {str(name).strip().casefold(): name for name in classes}
+    named = {
+        name if name in classes else spelled.get(str(name).strip().casefold(), name): share
+        for name, share in given.items()
+    }
+    if unknown := [name for name in named if name not in classes]:
+        raise InputError(f"There is no class {listed(unknown)}. Use {listed(classes)}.")
+    if missing := [name for name in classes if name not in named]:
+        raise InputError(f"The class shares leave out {listed(missing)}. Give each class one.")
+    shares = {name: _fraction(named[name]) for name in classes}
+    if abs((total := sum(shares.values())) - 1) > 0.02:
+        raise InputError(f"The class shares sum to {total:g}. Give shares that sum to 1.")
+    return {name: share / total for name, share in shares.items()}
+
+
+def _parsed(text: str) -> dict[str, str]:
+    """A class's name may hold a comma, and a share cannot."""
+    name, *rest = text.split("=")
+    shares = {}
+    for part in rest:
+        shares[name], _, name = part.partition(",")
+    if not shares or name.strip():
+        raise InputError(f"{quoted(text)} gives no class shares. Write equal, or A=0.7,B=0.3.")
+    return shares
+
+
+def _fraction(given: Any) -> float:
+    text = str(given).strip()
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = np.nan
+    if not 0 <= share <= 1:
+        raise InputError(f"The class share {quoted(text)} is not from 0 to 1. Write 70% as 0.7.")
+    return share
+
+
+def as_array(stated: Stated, classes: Sequence[Any]) -> np.ndarray | None:
+    """A share for each class. Shares that were stated for other classes no longer hold."""
+    if isinstance(stated, str):
+        return np.full(len(classes), 1 / len(classes))
+    if stated is None or set(stated) != set(classes):
+        return None
+    return np.array([stated[name] for name in classes])

@@ -1,0 +1,150 @@
+"""The stored datasets on the Data page: their list, an update, the versions and removal."""
+
+import pandas as pd
+import streamlit as st
+
+from noisyag_core.analysis.update import Update, update
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.versions import Unrelated
+from noisyag_core.errors import InputError
+from noisyag_core.labels import saved
+from noisyag_core.labels.label_sets import parse
+from noisyag_core.runs.inventory import Damage, history, inventory
+from noisyag_core.runs.listing import damaged_runs
+from noisyag_core.runs.removal import plan_removal
+from noisyag_core.views.ui import sidebar, tables, upload
+from noisyag_core.views.ui.import_words import in_page_words
+from noisyag_core.views.ui.text import explained, notes, say
+from noisyag_core.workspace import access
+
+_LISTED = ("name", "version", "items", "labels", "annotators", "classes", "gold", "dev", "test")
+_WHOLE, _NEW = "The whole dataset", "Only what is new"
+
+
+def chosen(dataset: Dataset) -> None:
+    """What can be done with the sidebar's dataset. A built-in one offers only its label sets."""
+    built_in, sets = store.is_built_in(dataset.name), saved.saved_names(dataset)
+    if built_in and not sets:
+        return
+    st.subheader("The chosen dataset", anchor=False)
+    with st.container(border=True):
+        if not built_in:
+            _update(dataset)
+            _versions(dataset)
+        with st.container(horizontal=True):
+            remove_label_set(dataset)
+            if not built_in:
+                if (newest := store.newest_version(dataset.name)) > 1:
+                    _remove(f"Take back version {newest}", f"{dataset.name}@{newest}")
+                _remove("Remove the chosen dataset", dataset.name)
+            if dataset.parent:
+                _remove("Remove all its questions", dataset.parent)
+
+
+def _update(dataset: Dataset) -> None:
+    state = st.session_state
+    done: Update | None = state.get("updated")
+    if done and dataset not in done.datasets:
+        done = None
+    key = f"update {dataset.version_id} {state.get('updates', 0)}"  # A new key empties the form.
+    say(f"{sidebar.title_of(dataset.name)}: add its next export as a new version.")
+    left, right = st.columns([3, 2])
+    files = left.file_uploader("The next export", upload.UPLOADS, True, key=key)
+    append = right.radio("The file holds", [_WHOLE, _NEW], key="holds") == _NEW
+    every = bool(dataset.parent) and right.checkbox("Update all its questions", True)
+    asked = (key, append, every, [file.file_id for file in files])
+    pressed = right.button("Update", type="primary", disabled=not files, icon=":material/upload:")
+    force = False
+    if not pressed and state.get("doubt", [None])[0] == asked:
+        say(f"{state['doubt'][1]} Nothing was changed.", "problem")
+        force = st.button("Update all the same")
+    if pressed or force:
+        with explained(), st.spinner("Updating", show_time=True):
+            target, sources = dataset.parent if every else dataset, [*map(upload.on_disk, files)]
+            try:
+                state["updated"] = update(target, sources, {}, append=append, force=force)
+                state["updates"] = state.get("updates", 0) + 1
+                sidebar.choose(dataset.name)
+            except Unrelated as error:
+                state["doubt"] = asked, error.doubt
+            except InputError as error:
+                raise InputError(f"Nothing was changed. {_for_this_form(str(error))}") from error
+            st.rerun()
+    if done and not files:
+        say(done.finding, "success")
+        if done.is_new:
+            notes(map(in_page_words, done.notes))
+            with st.expander("The items that changed"):
+                tables.table(done.table(), "changes")
+
+
+def _for_this_form(message: str) -> str:
+    """This form reads a file as the first import did, and has no controls to read it otherwise."""
+    reworded = in_page_words(message)
+    remedy = " An update has no such control, so make the file like the first one."
+    return reworded + remedy * (reworded != message)
+
+
+def _versions(dataset: Dataset) -> None:
+    rows, problems = history(dataset.name)
+    if len(rows) > 1:
+        tables.table(pd.DataFrame(rows[::-1]), "versions")
+    notes(problems)
+
+
+def _remove(label: str, data: str) -> None:
+    with st.popover(label, icon=":material/delete:"), explained():
+        removal = plan_removal(data)
+        for line in removal.describe(done=False):
+            say(line)
+        if st.button("Remove it", type="primary", key=f"{label} {data}"):
+            removal.carry_out()
+            shown = store.name_of(st.session_state["shown"]["data"])
+            sidebar.choose(shown if shown in store.list_datasets() else store.DEMO)
+            st.rerun()
+
+
+def remove_label_set(dataset: Dataset) -> None:
+    if not (access.may_write() and (names := saved.saved_names(dataset))):
+        return
+        return
+    with st.popover("Remove a saved label set", icon=":material/delete:"), explained():
+        name = st.selectbox("Saved label set", names, None, key=f"set {names}")
+        if st.button("Remove the label set", type="primary", disabled=not name) and name:
+            saved.remove_label_set(dataset, name)
+            if any(part.name == name for part in parse(st.session_state["shown"]["labels"]).parts):
+                sidebar.choose(store.shortest_address(dataset))
+            st.rerun()
+
+
+def in_workspace() -> None:
+    st.subheader("In the workspace", anchor=False)
+    datasets, damaged = inventory()
+    summaries = pd.DataFrame([dataset.summary() for dataset in datasets])
+    summaries["classes"] = summaries["classes"].map(len)
+    tables.table(summaries[[*_LISTED, "simulated"]], "datasets")
+    for each in damaged:
+        _damaged(each)
+    for run in damaged_runs():
+        text, button = st.columns([5, 1], vertical_alignment="center")
+        with text:
+            say(run.finding, "problem")
+        if button.button("Remove", key=f"remove {run.id}", icon=":material/delete:"):
+            with explained():
+                run.remove()
+                st.rerun()
+
+
+def _damaged(damage: Damage) -> None:
+    text, button = st.columns([5, 1], vertical_alignment="center")
+    with text:
+        say(str(damage), "problem")
+    with button, explained():
+        if not damage.data:
+            _remove("Remove", damage.name)
+        elif damage.kind == "label set" and st.button(
+            "Remove", key=f"remove {damage.path}", icon=":material/delete:"
+        ):
+            saved.remove_label_set(damage.data, damage.name)
+            st.rerun()
