@@ -10,6 +10,7 @@ import torch
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.errors import JobError
 from noisyag_core.labels.splits import only
+from noisyag_core.stats import class_shares
 from noisyag_core.text.hardware import threads, use_device
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.loop import Loop
@@ -17,6 +18,7 @@ from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.models import building
 from noisyag_core.training.plan import PROBABILITIES, Plan
+from noisyag_core.training.planner import training_votes
 from noisyag_core.training.record import RunRecord
 from noisyag_core.training.schedule import is_fine_tuned
 from noisyag_core.training.sets import Scorer, scores_on_test
@@ -45,6 +47,8 @@ def execute(running: RunningJob) -> None:
         dev_eval=plan.dev_eval,
         matrix=plan.matrix,
         features=lambda: building.features_of(config, dataset, running),
+        votes=training_votes(config, dataset, plan.train),
+        class_shares=class_shares.as_array(dataset.class_shares, dataset.classes),
     )
     gold, rows = plan.scoring_gold(dataset), np.concatenate(list(plan.parts.values()))
     with _method_class(job, record.target) as kind:

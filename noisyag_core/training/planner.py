@@ -8,9 +8,11 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.labels import sampling, splits
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.label_sets import CONSENSUS, REVIEWED, label_set, parse
+from noisyag_core.labels.label_sets import CONSENSUS, REVIEWED, label_set, parse, unreviewed_name
 from noisyag_core.labels.types import Draw
+from noisyag_core.labels.voting import voters
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.votes import Votes
 from noisyag_core.training import noisy_plan, self_plan
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import Entry
@@ -50,6 +52,20 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
         plan = replace(plan, review=storage.fingerprint(review.decided))
     notes = [*given.notes, *_data_notes(dataset, plan.test, len(reserved)), *plan.notes]
     return replace(plan, notes=notes)
+
+
+def training_votes(config: TrainConfig, dataset: Dataset, train: np.ndarray) -> Votes | None:
+    """The votes on the training rows, for a label set that pools the votes.
+
+    Any other would leak through them: synthetic labels would get people's, and one annotator's
+    would get their colleagues'.
+    """
+    spec = parse(unreviewed_name(config.labels))
+    pools = spec.kind in ("med", "majority", "dawid-skene", CONSENSUS)
+    if config.kind != "train" or not pools or not dataset.annotators:
+        return None
+    votes = voters(dataset)
+    return votes.subset(np.isin(votes.rows, train))
 
 
 def _data_notes(dataset: Dataset, test: np.ndarray, reserved: int) -> list[str]:

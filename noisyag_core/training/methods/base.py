@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from noisyag_core.labels.splits import no_rows
+from noisyag_core.stats.votes import Votes
 from noisyag_core.training.models.backbone import Backbone
 
 
@@ -42,6 +43,8 @@ class Setting:
         pool: The unlabelled rows of self-training.
         dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.
         features: Gives a vector for each item, from the model's own encoder or from TF-IDF.
+        votes: The votes on the training rows, where the labels are the annotators' own.
+        class_shares: The true share of each class, where the user has stated them.
     """
 
     backbone: Backbone
@@ -53,6 +56,8 @@ class Setting:
     dev_eval: np.ndarray = field(default_factory=no_rows)
     matrix: np.ndarray | None = None
     features: Callable[[], np.ndarray] = no_rows
+    votes: Votes | None = None
+    class_shares: np.ndarray | None = None
 
 
 class Method(nn.Module):
