@@ -119,7 +119,7 @@ def _incoming() -> Path:
 def commit(scratch: Path) -> None:
     """Store the scratch folder's `NAME@VERSION`s. The caller holds the workspace lock."""
     with storage.staged(_incoming()) as temporary:
-        scratch.rename(temporary)
+        storage.move(scratch, temporary)
     _settle()
 
 
@@ -131,7 +131,7 @@ def _settle() -> None:
                 name, version = split_address(folder.name)
                 target = version_folder(name, version or 1)
                 target.parent.mkdir(exist_ok=True)
-                folder.rename(target)
+                storage.move(folder, target)
             shutil.rmtree(_incoming(), ignore_errors=True)
 
 
@@ -240,7 +240,7 @@ def questions_of(parent: str) -> list[str]:
 
 
 def check_free(name: str) -> None:
-    storage.check_writable(dataset_folder(name))
+    storage.check_writable(dataset_folder(storage.check_new_name(name)))
     if name.casefold() in map(str.casefold, list_datasets()) or questions_of(name):
         raise InputError(
             f"A dataset named {quoted(name)} exists already, and nothing was replaced. "

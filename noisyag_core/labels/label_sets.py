@@ -72,7 +72,7 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
     """Make a label set. A number as the `draw` is its seed."""
     spec = parse(name) if isinstance(name, str) else name
     if found := saved.find(dataset, spec.name):
-        return _saved(dataset, found)
+        return LabelSet(dataset, found.name, found.labels, found.notes, found.blind, found.pooled)
     if spec.kind in dataset.ready_made:
         pooled: Pooling = "votes" if spec.kind == "med" else "no"
         return LabelSet(dataset, spec.kind, dataset.ready_made[spec.kind], pooled=pooled)
@@ -80,18 +80,6 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
     if kind.yields and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
         kind = KINDS[NAMED]
     return kind.build(dataset, spec, draw if isinstance(draw, Draw) else Draw(int(draw)))
-
-
-def _saved(dataset: Dataset, found: saved.Saved) -> LabelSet:
-    """Format 1 kept neither `blind` nor `pooled`, but its note names the set that was saved."""
-    origin = re.match(r"Saved from '(.*?)' with seed", found.notes[0])
-    spec, blind = parse(origin[1] if origin else ""), found.blind
-    if blind is None and spec.kind == REVIEWED:
-        blind = voting.main_labels(dataset)
-    kind = parse(unreviewed_name(spec.name)).kind
-    pooled: Pooling = "votes" if found.pooled or kind in ("med", "dawid-skene") else "no"
-    pooled = "everything" if found.pooled and kind == CONSENSUS else pooled
-    return LabelSet(dataset, found.name, found.labels, found.notes, blind, pooled)
 
 
 def twin_name(name: str) -> str:
@@ -139,10 +127,22 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
             raise InputError(f"{quoted(name)} would be read as a noise rate. Add a letter to it.")
         if (spec.kind != NAMED and not KINDS[spec.kind].yields) or key(name) in map(key, others):
             raise InputError(f"{quoted(name)} is taken. Nothing was replaced: use another name.")
-        origin = " ".join([f"Saved from {quoted(labels.name)} with seed {seed}.", *labels.notes])
         saved.write(
-            labels.dataset, name, labels.labels, origin, labels.blind, labels.pooled != "no"
+            labels.dataset,
+            name,
+            labels.labels,
+            origin=labels.name,
+            seed=seed,
+            notes=labels.notes,
+            blind=labels.blind,
+            pooled=labels.pooled,
+            simulated=_is_simulated(labels),
         )
+
+
+def _is_simulated(labels: LabelSet) -> bool:
+    drawn_on = (saved.find(labels.dataset, part.name) for part in parse(labels.name).parts)
+    return labels.source is not None or any(each and each.simulated for each in drawn_on)
 
 
 def is_saved_as(labels: LabelSet, name: str) -> bool:

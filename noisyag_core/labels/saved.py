@@ -1,29 +1,58 @@
 """Label sets that a user has saved. They follow item ids and class names into every version."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import key
 from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note, StoredNote
+from noisyag_core.results import plain
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
 
+Pooled = Literal["no", "votes", "everything"]
+
 
 class Saved(NamedTuple):
-    """`blind` and `pooled` are kept for the estimate, which gives them their meaning."""
+    """A saved label set, as labels of one version's items.
+
+    Attributes:
+        origin, seed: The label set that was drawn, and the seed of the draw.
+        notes: Where it is from, the notes that it had then, and what this version lacks of it.
+        blind: Where checks shaped the labels, each as it would be without its own item's check.
+        pooled: The evidence that the labels were made from, which therefore cannot grade them.
+        simulated: Whether the labels were flipped at random.
+    """
 
     name: str
     labels: np.ndarray
+    origin: str
+    seed: int
     notes: tuple[str, ...]
     blind: np.ndarray | None
-    pooled: bool
+    pooled: Pooled
+    simulated: bool
+
+
+class Header(BaseModel):
+    """A set's `labels.json`: its provenance, and the version whose rows and classes it counts."""
+
+    version: int
+    digest: str
+    origin: str
+    seed: int
+    notes: tuple[StoredNote, ...]
+    pooled: Pooled
+    simulated: bool
 
 
 def _folders(dataset: Dataset | str) -> list[Path]:
@@ -37,12 +66,13 @@ def withheld(dataset: str) -> list[str]:
     return [each.name for each in found if not access.serves_saved(each.name)]
 
 
-def _check(folder: Path) -> None:
-    header = storage.read_json(folder / "labels.json")
-    if not {"digest", "origin"} <= header.keys():
-        raise DamagedError(folder / "labels.json")
+def _header(folder: Path) -> Header:
+    """Raises `DamagedError` if either file of the set cannot be read."""
+    with storage.reading(folder / "labels.json"):
+        header = Header(**storage.read_json(folder / "labels.json"))
     if not storage.is_whole(folder / "labels.safetensors"):
         raise DamagedError(folder / "labels.safetensors")
+    return header
 
 
 def damaged_sets(dataset: Dataset | str) -> dict[str, Path]:
@@ -50,7 +80,7 @@ def damaged_sets(dataset: Dataset | str) -> dict[str, Path]:
     found = {}
     for folder in _folders(dataset):
         try:
-            _check(folder)
+            _header(folder)
         except DamagedError as error:
             found[folder.name] = error.path
     return found
@@ -70,20 +100,32 @@ def write(
     dataset: Dataset,
     name: str,
     labels: np.ndarray,
+    *,
     origin: str,
-    blind: np.ndarray | None = None,
-    pooled: bool = False,
+    seed: int,
+    notes: Sequence[str],
+    blind: np.ndarray | None,
+    pooled: Pooled,
+    simulated: bool,
 ) -> None:
     """The labels are kept by position, with the number of the version that they are for."""
-    target = store.saved_labels_folder(dataset) / storage.check_name(name)
-    header = {"digest": dataset.digest, "version": dataset.version, "origin": origin}
+    target = store.saved_labels_folder(dataset) / storage.check_new_name(name)
+    header = Header(
+        version=dataset.version,
+        digest=dataset.digest,
+        origin=origin,
+        seed=seed,
+        notes=tuple(notes),
+        pooled=pooled,
+        simulated=simulated,
+    )
     arrays = {"labels": labels} | ({} if blind is None else {"blind": blind})
     with storage.workspace_lock():
         store.check_current(dataset)
         if _folder(dataset, name) or target.exists():
             raise InputError(f"{quoted(name)} is taken. Nothing was replaced: use another name.")
         with storage.staged(target) as folder:
-            storage.write_json(folder / "labels.json", header | {"pooled": pooled})
+            storage.write_json(folder / "labels.json", plain(header.model_dump()))
             storage.write_arrays(folder / "labels.safetensors", arrays)
 
 
@@ -92,20 +134,28 @@ def find(dataset: Dataset, name: str) -> Saved | None:
     if (folder := _folder(dataset, name)) is None:
         return None
     try:
-        _check(folder)
+        header = _header(folder)
     except DamagedError as error:
         raise DamagedError(error.path, f"Remove the label set {quoted(name)}.") from error
-    header = storage.read_json(folder / "labels.json")
-    arrays, notes = storage.read_arrays(folder / "labels.safetensors"), [header["origin"]]
-    if header["digest"] != dataset.digest:
+    arrays = storage.read_arrays(folder / "labels.safetensors")
+    notes = [Note("storage.saved_from", origin=header.origin, seed=header.seed), *header.notes]
+    if header.digest != dataset.digest:
         store.check_current(dataset)
-        then = store.load_dataset(f"{dataset.name}@{header.get('version', 1)}")
-        if header["digest"] != then.digest:
+        then = store.load_dataset(f"{dataset.name}@{header.version}")
+        if header.digest != then.digest:
             raise InputError(f"The label set {quoted(name)} is for other data. Remove it.")
         arrays, more = _followed(arrays, then, dataset)
         notes += more
-    pooled = header.get("pooled", False)
-    return Saved(folder.name, arrays["labels"], tuple(notes), arrays.get("blind"), pooled)
+    return Saved(
+        name=folder.name,
+        labels=arrays["labels"],
+        origin=header.origin,
+        seed=header.seed,
+        notes=tuple(notes),
+        blind=arrays.get("blind"),
+        pooled=header.pooled,
+        simulated=header.simulated,
+    )
 
 
 def _followed(
@@ -115,20 +165,18 @@ def _followed(
     rows = positions(now.items["item"], then.items["item"])
     classes = np.append(positions(then.classes, now.classes), NONE)
     given = {name: np.append(labels, NONE)[rows] for name, labels in arrays.items()}
-    notes = []
+    notes: list[str] = []
     if new := int((rows == NONE).sum()):
-        notes.append(f"It is from version {then.version}, and lacks {counted(new, 'item')}.")
+        notes.append(Note("storage.saved_lacks_items", version=then.version, items=new))
     if lost := int(((given["labels"] != NONE) & (classes[given["labels"]] == NONE)).sum()):
-        notes.append(f"Left out {counted(lost, 'label')} of a class that this version lacks.")
+        notes.append(Note("storage.saved_lacks_class", labels=lost))
     return {name: classes[labels] for name, labels in given.items()}, notes
 
 
 def saved_since(name: str, version: int) -> list[str]:
     """The sets that were saved for this version or a later one, and cannot outlive it."""
-    headers = {n: store.saved_labels_folder(name) / n / "labels.json" for n in saved_names(name)}
-    return [
-        n for n, path in headers.items() if storage.read_json(path).get("version", 1) >= version
-    ]
+    folder = store.saved_labels_folder(name)
+    return [each for each in saved_names(name) if _header(folder / each).version >= version]
 
 
 def remove_label_set(dataset: Dataset | str, name: str) -> None:

@@ -7,24 +7,41 @@ from pathlib import Path
 import pandas as pd
 
 from noisyag_core.errors import InputError
-from noisyag_core.wording import counted
+from noisyag_core.notes import Note
 from noisyag_core.workspace.storage import staged
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_NUMBER = re.compile(r"-\d+(\.\d+)?")
+_FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?\Z)([\t\r]|\s*[=+\-@])")
+"""What a spreadsheet would run. A plain number with a sign is no formula."""
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
-def _as_text(cell: object) -> object:
-    runs = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+def _guarded(cell: object) -> object:
+    """A cell that looks guarded already gets one more apostrophe, so that undoing is exact."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell.lstrip("'")) else cell
+
+
+def unguarded(cells: pd.Series) -> pd.Series:
+    """A CSV's column of texts without the apostrophes that `to_csv` put there.
+
+    A column that holds a bare formula was not written by `to_csv`, and stays as it is.
+
+    Example:
+        >>> unguarded(pd.Series(["'@ana hi", "'tis", "+1"])).tolist()
+        ['@ana hi', "'tis", '+1']
+    """
+    if not cells.str.startswith("'").any() or any(map(_FORMULA.match, cells)):
+        return cells
+    return cells.mask([_guarded(cell) != cell for cell in cells], cells.str[1:])
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """The table as CSV, with `'` before any text that a spreadsheet would run as a formula."""
-    safe = table.astype(object).map(_as_text).rename(columns=_as_text)
-    return safe.to_csv(index=False, lineterminator="\r\n").encode()
+    """The table as CSV, with `'` before any text that a spreadsheet would run as a formula.
+
+    It starts with a byte-order mark, without which Excel does not read it as UTF-8.
+    """
+    safe = table.astype(object).map(_guarded).rename(columns=_guarded)
+    return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 
 def to_excel(table: pd.DataFrame) -> bytes:
@@ -76,15 +93,11 @@ def check_destination(path: Path) -> None:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> list[str]:
-    """Write the table in the format of the path's ending. Returns a note if any id was changed."""
+    """Write the table in the format of the path's ending. Returns a note on any guarded cells."""
     check_destination(path)
     content = WRITERS[path.suffix.lower()](table)
     with staged(path) as temporary:
         temporary.write_bytes(content)
-    ids = table["item"] if "item" in table and path.suffix.lower() == ".csv" else ()
-    if guarded := sum(_as_text(item) != item for item in ids):
-        return [
-            f"The CSV has an apostrophe before {counted(guarded, 'id')} that a spreadsheet would "
-            "run as a formula. A file ending in .xlsx, .jsonl or .parquet holds every id exactly."
-        ]
-    return []
+    cells = table.to_numpy(object).flat if path.suffix.lower() == ".csv" else ()
+    guarded = sum(_guarded(cell) is not cell for cell in cells)
+    return [Note("storage.guarded", cells=guarded)] if guarded else []

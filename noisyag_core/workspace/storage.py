@@ -4,11 +4,14 @@ import hashlib
 import json
 import os
 import shutil
+import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, TypeVar
 
 import numpy as np
 import platformdirs
@@ -21,9 +24,14 @@ from noisyag_core.notes import Voice, said
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-FORMAT = 2
+T = TypeVar("T")
+FORMAT = 3
 _NAME = regex.compile(r"\w[\w .+-]*(?<![ .])")
 _LONGEST_NAME = 60
+_WINDOWS_DEVICE = regex.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\..*)?", regex.IGNORECASE)
+_RETRY_SECONDS = 2.0
+_opened: set[Path] = set()
+_opening = threading.RLock()
 
 
 class DamagedError(InputError):
@@ -49,9 +57,21 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def workspace() -> Path:
-    """The folder that holds all state: `NOISYAG_HOME`, or else the user's data folder."""
-    home = os.environ.get("NOISYAG_HOME") or platformdirs.user_data_dir("noisyag")
-    return Path(home).expanduser().absolute()
+    """The folder that holds all state: `NOISYAG_HOME`, or else the user's data folder.
+
+    The first call in a process migrates whatever an earlier release stored there.
+    """
+    named = os.environ.get("NOISYAG_HOME") or platformdirs.user_data_dir("noisyag")
+    home = Path(named).expanduser().absolute()
+    with _opening:
+        if home not in _opened:
+            _opened.add(home)  # The migration itself asks for the workspace.
+            try:
+                resolve_name("noisyag_core.migration:migrate")(home)
+            except BaseException:
+                _opened.remove(home)
+                raise
+    return home
 
 
 def is_safe_name(name: str) -> bool:
@@ -70,6 +90,13 @@ def check_name(name: str) -> str:
             f"{quoted(name)} cannot be a name. Use up to {_LONGEST_NAME} letters, digits, spaces, "
             "dots, hyphens or underscores, and start with a letter or a digit."
         )
+    return name
+
+
+def check_new_name(name: str) -> str:
+    """Also refuse what Windows cannot store, so that a workspace can move there."""
+    if _WINDOWS_DEVICE.fullmatch(check_name(name)):
+        raise InputError(f"{quoted(name)} is the name of a device on Windows. Choose another.")
     return name
 
 
@@ -100,16 +127,31 @@ def staged(target: Path) -> Iterator[Path]:
     try:
         yield temporary
         for path in filter(Path.is_file, [*temporary.rglob("*"), temporary]):
-            _sync(path)
-        temporary.replace(target)
+            _sync(path, os.O_RDWR)  # Windows syncs only what is open for writing.
+        move(temporary, target)
         with suppress(OSError):  # Not every file system can sync a folder.
-            _sync(target.parent)
+            _sync(target.parent, os.O_RDONLY)
     finally:
         _delete(temporary)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def move(source: Path, target: Path) -> Path:
+    """Rename a file or a folder in one step, over any file at the target."""
+    return _retried(lambda: source.replace(target))
+
+
+def _retried(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is being read, and to read one being replaced."""
+    deadline = time.monotonic() + _RETRY_SECONDS
+    while os.name == "nt" and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.005)
+    return action()
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
     try:
         os.fsync(descriptor)
     finally:
@@ -117,8 +159,10 @@ def _sync(path: Path) -> None:
 
 
 def _delete(path: Path) -> None:
+    """Remove a temporary. One that Windows holds open stays, under its hidden name."""
     shutil.rmtree(path, ignore_errors=True)
-    path.unlink(missing_ok=True)
+    with suppress(OSError):
+        path.unlink()
 
 
 def clear_temporaries(folder: Path) -> None:
@@ -131,7 +175,7 @@ def discard(folder: Path) -> None:
     """Remove a folder or a file so that it is never seen half gone."""
     check_writable(folder)
     if folder.exists():
-        _delete(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.tmp")))
+        _delete(move(folder, folder.with_name(f".{uuid.uuid4().hex}.tmp")))
 
 
 def children(folder: Path) -> list[Path]:
@@ -147,7 +191,7 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     with reading(path):
-        content = json.loads(path.read_bytes())
+        content = json.loads(_retried(path.read_bytes))
         check_format(content.pop("format"), path)
     return content
 

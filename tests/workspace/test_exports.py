@@ -1,11 +1,16 @@
+import csv
+import io
+
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from noisyag_core import InputError
 from noisyag_core.data.identity import find_ids
 from noisyag_core.importing.add import read_table
-from noisyag_core.workspace.exports import write_table
+from noisyag_core.workspace.exports import to_csv, unguarded, write_table
 
 TABLE = pd.DataFrame(
     {
@@ -30,7 +35,31 @@ def test_a_workbook_has_no_formula(tmp_path):
 
 
 def test_a_csv_says_what_it_changed_and_its_ids_are_found_again(tmp_path):
-    assert "apostrophe before 3 ids" in write_table(TABLE, tmp_path / "a.csv")[0]
+    (note,) = write_table(TABLE, tmp_path / "a.csv")
+    assert (note.code, note.fields) == ("storage.guarded", {"cells": 3})
     assert find_ids(read_table(tmp_path / "a.csv")["item"], TABLE["item"]).tolist() == [*range(5)]
     assert find_ids(pd.Series(["3", "7", "8"]), TABLE["item"]).tolist() == [2, 3, -1]
     assert find_ids(pd.Series(["3"]), pd.Series(["3.0", "03"])).tolist() == [-1]
+
+
+def cells_of(content):
+    return [row[0] for row in csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))][1:]
+
+
+def test_a_csv_is_marked_as_utf_8_and_leaves_plain_numbers_alone():
+    numbers = ["+1", "-1", "-0.5", "+2,5", "-1e-3"]
+    content = to_csv(pd.DataFrame({"label": [*numbers, "+1+1", "-1\n=A1"]}))
+    assert content.startswith(b"\xef\xbb\xbf")
+    assert cells_of(content) == [*numbers, "'+1+1", "'-1\n=A1"]
+
+
+@given(st.lists(st.text("'=+-@ 1a\t", min_size=1, max_size=4), min_size=1))
+@example(["'=A1", "=A1", "'+1", "''@"])
+def test_the_guard_is_undone_exactly(texts):
+    written = cells_of(to_csv(pd.DataFrame({"text": texts})))
+    assert not any(cell.lstrip().startswith(("=", "@")) for cell in written)
+    assert unguarded(pd.Series(written)).tolist() == texts
+
+
+def test_another_program_s_apostrophes_stay():
+    assert unguarded(pd.Series(["'@ana', he said", "@bo"])).tolist() == ["'@ana', he said", "@bo"]
