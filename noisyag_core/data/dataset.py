@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -26,6 +26,27 @@ def no_items() -> pd.DataFrame:
     return pd.DataFrame(columns=["item", "text", "gold"]).astype(
         {"item": "str", "text": "str", "gold": "int64"}
     )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stamp:
+    """Which version of a stored dataset some content is.
+
+    Attributes:
+        lineage: What the versions of one dataset share, and a later dataset of its name does not.
+        version: Counts from 1. `stored` is when it was added, in seconds since 1970.
+        added_in: For each item, the version that added it or last changed its text.
+        counts: For a later version, its `items` and `labels`, and how many items were `added`,
+            `removed` and `changed`.
+        renamed: The new name of each class of the version before that was renamed.
+    """
+
+    lineage: str
+    version: int
+    stored: float
+    added_in: np.ndarray
+    counts: Mapping[str, int] = field(default_factory=dict)
+    renamed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,13 +76,8 @@ class Dataset:
         has_ids: Whether the ids are the file's own, and not numbers that the import gave.
         anonymous: Whether the annotators stand for counted votes, and not for persons.
         parent: `NAME`, for the dataset `NAME.QUESTION`.
-        version: Counts from 1. `stored` is when it was added, in seconds since 1970.
-        counts: For a later version, its `items` and `labels`, and how many items were `added`,
-            `removed` and `changed`.
-        added_in: For each item, the version that added it or last changed its text.
-        lineage: What the versions of one dataset share, and a later dataset of its name does not.
-            It is empty for a dataset that is built in, not stored, or first stored in format 1.
-        first: Version 1, for a later version that has no lineage. Its items keep their draws.
+        stamp: Its place in the workspace, or `None` if it is built in or not stored yet.
+        known_digest: Spares the hashing of every text. A changed copy does not inherit it.
     """
 
     name: str
@@ -91,19 +107,15 @@ class Dataset:
     has_ids: bool = True
     anonymous: bool = False
     parent: str = ""
-    version: int = 1
-    stored: float = 0.0
-    counts: Mapping[str, int] = field(default_factory=dict)
-    added_in: np.ndarray = field(default_factory=lambda: np.ones(0, np.int64))
-    lineage: str = ""
-    first: "Dataset | None" = None
+    stamp: Stamp | None = None
+    known_digest: InitVar[str] = ""
+    _digest: str = field(init=False)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, known_digest: str) -> None:
+        object.__setattr__(self, "_digest", known_digest)
         for name, rows in {"slices": self.items, "annotation_slices": self.annotations}.items():
             if getattr(self, name).columns.empty:
-                vars(self)[name] = pd.DataFrame(index=rows.index)
-        if len(self.added_in) != len(self):
-            vars(self)["added_in"] = np.ones(len(self), np.int64)
+                object.__setattr__(self, name, pd.DataFrame(index=rows.index))
 
     def __len__(self) -> int:
         return len(self.items)
@@ -123,6 +135,22 @@ class Dataset:
         return self.version_id, self.stored, roles
 
     @property
+    def version(self) -> int:
+        return self.stamp.version if self.stamp else 1
+
+    @property
+    def lineage(self) -> str:
+        return self.stamp.lineage if self.stamp else ""
+
+    @property
+    def stored(self) -> float:
+        return self.stamp.stored if self.stamp else 0.0
+
+    @property
+    def added_in(self) -> np.ndarray:
+        return self.stamp.added_in if self.stamp else np.ones(len(self), np.int64)
+
+    @property
     def version_id(self) -> tuple[str, str, str]:
         """What tells this version from every other, even of a removed dataset of the same name."""
         return self.address, self.lineage, self.digest
@@ -135,6 +163,9 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of the texts, labels and vectors, without the name, notes, roles and slices."""
+        return self._digest or self._hashed()
+
+    def _hashed(self) -> str:
         header = [self.classes, self.annotators, self.groups, self.validation, [*self.ready_made]]
         digest = hashlib.sha256(json.dumps(header).encode())
         columns = [*self.ready_made.values(), self.annotations.to_numpy()]
@@ -191,16 +222,15 @@ class Dataset:
     def stream(self, seed: int, *purpose: object, over: Drawn = "items") -> np.random.Generator:
         """The generator for one purpose, whose `random` and `permutation` follow ids, not rows.
 
-        A dataset without a lineage draws by row, as format 1 did.
+        A built-in dataset never changes, so it draws by row.
 
         Args:
             over: What each draw is for: an item, a vote, one of `text_groups`, or each of some
                 rows, which count through the items and then the dev file.
         """
-        if not (self.lineage or self.first):
+        if self.stamp is None:
             return seeds.stream(seed, *purpose)
-        earlier = self.first._keys(over) if self.first and isinstance(over, str) else None
-        return seeds.KeyedStream(seed, purpose, self._keys(over), earlier)
+        return seeds.KeyedStream(seed, purpose, self._keys(over))
 
     def _keys(self, over: Drawn) -> np.ndarray:
         if isinstance(over, np.ndarray):

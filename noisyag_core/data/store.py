@@ -6,20 +6,21 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from noisyag_core.data import tables
-from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.dataset import Dataset, Stamp
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
-from noisyag_core.notes import StoredNote
+from noisyag_core.notes import Note, StoredNote
+from noisyag_core.results import plain
 from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
@@ -27,11 +28,12 @@ from noisyag_core.workspace.storage import DamagedError
 
 WHOLE_EVERY = 10
 """Versions 1, 11, 21 and so on are stored whole, which bounds the patches that a load applies."""
-_HEADER = "dataset.json"
+HEADER = "dataset.json"
+_STAMPED = [each.name for each in fields(Stamp)]
 
 
 class Header(BaseModel):
-    """A version's `dataset.json`: the fields of a Dataset that are no tables, and its digest."""
+    """A version's `dataset.json`: what a Dataset and its Stamp hold besides tables."""
 
     classes: tuple[str, ...]
     annotators: tuple[str, ...]
@@ -40,7 +42,6 @@ class Header(BaseModel):
     notes: tuple[StoredNote, ...]
     credit: str
     simulated: bool
-    digest: str
     text_names: tuple[str, ...] = ()
     held_out_is_gold: bool = True
     ordered: bool = False
@@ -52,9 +53,11 @@ class Header(BaseModel):
     has_ids: bool = True
     anonymous: bool = False
     parent: str = ""
+    digest: str = Field(pattern="^[0-9a-f]+$")
+    lineage: str = Field(min_length=1)
     stored: float = 0.0
     counts: dict[str, int] = {}
-    lineage: str = ""
+    renamed: dict[str, str] = {}
 
 
 def dataset_folder(name: str) -> Path:
@@ -62,7 +65,11 @@ def dataset_folder(name: str) -> Path:
 
 
 def version_folder(name: str, version: int) -> Path:
-    return dataset_folder(name) / "versions" / str(version) if version > 1 else dataset_folder(name)
+    return _within(dataset_folder(name), version)
+
+
+def _within(folder: Path, version: int) -> Path:
+    return folder / "versions" / str(version) if version > 1 else folder
 
 
 def split_address(address: str) -> tuple[str, int | None]:
@@ -91,7 +98,11 @@ def strays() -> list[Path]:
 
 
 def newest_version(name: str) -> int:
-    later = storage.children(dataset_folder(name) / "versions")
+    return newest_in(dataset_folder(name))
+
+
+def newest_in(folder: Path) -> int:
+    later = storage.children(folder / "versions")
     return max((int(each.name) for each in later if _is_version(each)), default=1)
 
 
@@ -138,9 +149,7 @@ def _settle() -> None:
 def write_version(dataset: Dataset, folder: Path, before: Dataset | None = None) -> None:
     """Fill a folder with a version: whole, or as its differences from the one before."""
     if before and dataset.version % WHOLE_EVERY != 1:
-        stored = tables.read_tables(
-            _folders_behind(before.name, before.version), not before.lineage
-        )
+        stored = tables.read_tables(_folders_behind(dataset_folder(before.name), before.version))
         tables.write_patches(dataset, before, stored, folder)
     else:
         tables.write_whole(dataset, folder)
@@ -148,26 +157,33 @@ def write_version(dataset: Dataset, folder: Path, before: Dataset | None = None)
 
 
 def write_header(dataset: Dataset, folder: Path) -> None:
-    header = Header.model_validate(dataset, from_attributes=True)
-    storage.write_json(folder / _HEADER, header.model_dump(mode="json"))
+    content = {
+        n: getattr(dataset.stamp if n in _STAMPED else dataset, n) for n in Header.model_fields
+    }
+    storage.write_json(folder / HEADER, plain(Header(**content).model_dump()))
 
 
 def read_header(name: str, version: int) -> Header:
-    with storage.reading(path := version_folder(name, version) / _HEADER):
-        return Header(**storage.read_json(path))
+    return _header_in(version_folder(name, version))
 
 
-def read_version(name: str, version: int) -> Dataset:
-    folders = _folders_behind(name, version)
-    return _read(name, version, folders, _stamps(folders))
+def _header_in(folder: Path) -> Header:
+    with storage.reading(folder / HEADER):
+        return Header(**storage.read_json(folder / HEADER))
 
 
-def _folders_behind(name: str, version: int) -> tuple[Path, ...]:
+def read_version(folder: Path, version: int) -> Dataset:
+    """One version from a dataset's folder, whose name is the dataset's."""
+    folders = _folders_behind(folder, version)
+    return _read(folder.name, version, folders, _last_written(folders))
+
+
+def _folders_behind(folder: Path, version: int) -> tuple[Path, ...]:
     whole = version - (version - 1) % WHOLE_EVERY
-    return tuple(version_folder(name, each) for each in range(whole, version + 1))
+    return tuple(_within(folder, each) for each in range(whole, version + 1))
 
 
-def _stamps(folders: Sequence[Path]) -> tuple[object, ...]:
+def _last_written(folders: Sequence[Path]) -> tuple[object, ...]:
     """What changes when a file is written, so that the cache of loaded versions notices."""
     with storage.reading(folders[-1]):
         files = [path.stat() for folder in folders for path in folder.glob("[!.]*.*")]
@@ -176,16 +192,26 @@ def _stamps(folders: Sequence[Path]) -> tuple[object, ...]:
 
 @lru_cache(maxsize=4)
 def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) -> Dataset:
-    header = read_header(name, version)
-    dataset = Dataset(
-        name=name,
-        version=version,
-        first=read_version(name, 1) if version > 1 and not header.lineage else None,
-        **{name: value for name, value in header if name != "digest"},
-        **tables.fields_of(tables.read_tables(folders, not header.lineage)),
-    )
-    vars(dataset)["digest"] = header.digest  # Hashing every text again would slow each command.
-    return dataset
+    content = {"version": version, **dict(_header_in(folders[-1]))}
+    with storage.reading(folders[-1]):
+        content |= tables.fields_of(tables.read_tables(folders))
+    stamp = Stamp(**{each: content.pop(each) for each in _STAMPED})
+    digest = content.pop("digest")
+    return Dataset(name=name, stamp=stamp, known_digest=digest, **content)
+
+
+def renamed_since(dataset: Dataset, version: int) -> dict[str, str]:
+    """For each class of an earlier version that was renamed since, its name in this dataset."""
+    steps: list[Mapping[str, str]] = []
+    for between in range(version + 1, dataset.version):
+        with suppress(DamagedError):
+            steps.append(read_header(dataset.name, between).renamed)
+    if dataset.stamp and version < dataset.version:
+        steps.append(dataset.stamp.renamed)
+    names: dict[str, str] = {}
+    for step in steps:
+        names = {**step, **{then: step.get(now, now) for then, now in names.items()}}
+    return names
 
 
 DEMO = "demo"
@@ -233,9 +259,11 @@ def questions_of(parent: str) -> list[str]:
     found = []
     for name in access.readable(stored_names()):
         try:
-            found += [name] * (read_header(name, 1).parent == parent != "")
+            if parent and read_header(name, 1).parent == parent:
+                found.append(name)
         except DamagedError:
-            found += [name] * (name.startswith(f"{parent}.") and parent not in list_datasets())
+            if name.startswith(f"{parent}.") and parent not in list_datasets():
+                found.append(name)
     return found
 
 
@@ -288,16 +316,9 @@ def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
 
 
 def first_version(dataset: Dataset) -> Dataset:
-    lineage, ones = uuid.uuid4().hex[:16], np.ones_like(dataset.added_in)
-    return replace(
-        dataset,
-        version=1,
-        stored=time.time(),
-        counts={},
-        added_in=ones,
-        lineage=lineage,
-        first=None,
-    )
+    ones = np.ones(len(dataset), np.int64)
+    stamp = Stamp(lineage=uuid.uuid4().hex[:16], version=1, stored=time.time(), added_in=ones)
+    return replace(dataset, stamp=stamp)
 
 
 def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> None:
@@ -387,11 +408,8 @@ def load_dataset(name: str | Dataset) -> Dataset:
             raise InputError(
                 f"{quoted(name)} is split into questions. Use one of {listed(questions)}."
             )
-        adding = ", or add it with `noisyag data add` or `noisyag data get`"
-        raise InputError(
-            f"There is no dataset named {quoted(name)}. "
-            f"Use one of {listed(names)}{'' if access.is_classroom() else adding}."
-        )
+        may_add = not access.is_classroom()
+        raise InputError(Note("storage.no_dataset", name=name, names=names, may_add=may_add))
     newest = newest_version(name)
     version = (access.served_version(name) or newest) if version is None else version
     if not 1 <= version <= newest:
@@ -399,10 +417,18 @@ def load_dataset(name: str | Dataset) -> Dataset:
     if is_built_in(name):
         return resolve_name(BUILT_IN[name])()
     try:
-        return read_version(name, version)
+        return read_version(dataset_folder(name), version)
     except DamagedError as error:
         remedy = f"Restore it from a backup, or remove {quoted(address_of(name, error.path))}."
         raise DamagedError(error.path, remedy) from error
+
+
+def newest_readable(name: str) -> Dataset | None:
+    """The latest version that is not damaged."""
+    for version in range(newest_version(name), 0, -1):
+        with suppress(DamagedError):
+            return load_dataset(f"{name}@{version}")
+    return None
 
 
 def is_default(address: str) -> bool:

@@ -78,7 +78,6 @@ Tables = dict[str, pa.Table]
 _BY_ITEM = ("items", "ready_made", "slices", "vectors", "added_in")
 _BY_VOTE = ("annotations", "annotation_slices")
 _NAMES = (*_BY_ITEM, *_BY_VOTE, "dev", "test")
-_SINCE_FORMAT_2 = ("slices", "annotation_slices", "vectors", "added_in")
 _ORDER = "order.parquet"
 
 
@@ -132,13 +131,9 @@ def _rises(column: pa.Field) -> bool:
     return column.name in (SOURCE, "row") and pa.types.is_integer(column.type)
 
 
-def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> Tables:
+def read_tables(folders: Sequence[Path]) -> Tables:
     """A version's tables, from the folder of a whole version and those of the patches after it."""
-    tables: Tables = {}
-    for name in _NAMES:
-        path = folders[0] / f"{name}.parquet"
-        absent = began_in_format_1 and name in _SINCE_FORMAT_2 and not path.exists()
-        tables[name] = pa.table({}) if absent else _read(path)
+    tables = {name: _read(folders[0] / f"{name}.parquet") for name in _NAMES}
     for folder in folders[1:]:
         with storage.reading(folder / _ORDER):
             order = _read(folder / _ORDER)
@@ -151,15 +146,15 @@ def read_tables(folders: Sequence[Path], began_in_format_1: bool) -> Tables:
 
 
 def fields_of(tables: Tables) -> dict[str, Any]:
-    """The tables as a Dataset holds them."""
+    """The tables as a Dataset and its Stamp hold them."""
     tables = dict(tables)
-    stored, added_in = tables.pop("vectors"), tables.pop("added_in")
-    vectors = {name: _from_bytes(stored[name]) for name in stored.column_names}
+    vectors = tables.pop("vectors")
     frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}
-    ready_made = {name: codes.to_numpy() for name, codes in frames["ready_made"].items()}
-    if added_in.num_columns:
-        frames["added_in"] = added_in["version"].to_numpy()
-    return frames | {"ready_made": ready_made, "vectors": vectors}
+    return frames | {
+        "ready_made": {name: codes.to_numpy() for name, codes in frames["ready_made"].items()},
+        "vectors": {name: _from_bytes(vectors[name]) for name in vectors.column_names},
+        "added_in": frames["added_in"]["version"].to_numpy(),
+    }
 
 
 def _read(path: Path) -> pa.Table:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data import store
-from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data.dataset import PARTS, Dataset, Stamp
 from noisyag_core.data.identity import label_marks, recognise
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import in_order
@@ -327,16 +327,14 @@ def next_version(old: Dataset, new: Dataset, append: bool, force: bool) -> Datas
     if old.lineage and old.has_ids != new.has_ids and new.has_texts and not append:
         notes += ("Only one of the file and the dataset has ids, so texts were matched.",)
     is_new = changes.added | changes.parts["text"]
-    return replace(
-        merged,
+    stamp = Stamp(
+        lineage=old.lineage,
         version=old.version + 1,
         stored=time.time(),
         counts={"items": len(merged), "labels": len(merged.annotations), **changes.counts()},
         added_in=np.where(is_new, old.version + 1, old.added_in[changes.rows]),
-        lineage=old.lineage,
-        first=None if old.lineage else old.first or old,
-        notes=notes,
     )
+    return replace(merged, stamp=stamp, notes=notes)
 
 
 def _before(dataset: Dataset) -> Iterator[Dataset]:

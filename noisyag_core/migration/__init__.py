@@ -19,6 +19,9 @@ COPIES = "before-format-3"
 """The folder of the workspace that keeps each rewritten file, under its own path."""
 
 STEPS = {
+    "datasets/*/versions/*/dataset.json": "datasets:migrate_later_version",
+    "datasets/*/dataset.json": "datasets:migrate_first_version",
+    "jobs/*/job.json": "runs:migrate_job",
     "labels/*/*/labels.json": "label_sets:migrate",
 }
 """The files of each kind, and the function that migrates one, in the order in which they run."""

@@ -42,37 +42,19 @@ class KeyedStream(np.random.Generator):
 
     Args:
         keys: One for each position along the last axis of a draw.
-        earlier: Keys that were once drawn for by position, in that order. They keep those draws.
     """
 
-    def __init__(
-        self,
-        seed: int,
-        purpose: tuple[object, ...],
-        keys: np.ndarray,
-        earlier: np.ndarray | None = None,
-    ) -> None:
+    def __init__(self, seed: int, purpose: tuple[object, ...], keys: np.ndarray) -> None:
         super().__init__(stream(seed, *purpose).bit_generator)
         self._keys, self._salts = keys, stream(seed, "salts", *purpose)
-        self._earlier, self._now, self._then = 0, np.arange(0), np.arange(0)
-        if earlier is not None:
-            self._earlier = len(earlier)
-            _, self._now, self._then = np.intersect1d(keys, earlier, return_indices=True)
 
     def random(self, size: Any) -> np.ndarray:  # type: ignore[override]
         *layers, _ = np.atleast_1d(size)
-        draws = self._by_key(*layers).reshape(size)
-        draws[..., self._now] = super().random((*layers, self._earlier))[..., self._then]
-        return draws
+        salts = self._salts.integers(2**64, size=(*layers, 1), dtype=np.uint64)
+        return ((mixed(self._keys ^ salts) >> 11) * 2.0**-53).reshape(size)
 
     def permutation(self, count: int) -> np.ndarray:  # type: ignore[override]
-        draws, places = self._by_key().reshape(count), super().permutation(self._earlier).argsort()
-        draws[self._now] = (places[self._then] + 0.5) / self._earlier
-        return draws.argsort()
-
-    def _by_key(self, *layers: int) -> np.ndarray:
-        salts = self._salts.integers(2**64, size=(*layers, 1), dtype=np.uint64)
-        return (mixed(self._keys ^ salts) >> 11) * 2.0**-53
+        return self.random(count).argsort()
 
 
 def sample(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,14 +1,10 @@
 """Tie-breaks, flips and splits follow ids."""
 
-import shutil
-
 import numpy as np
-import pandas as pd
 import pytest
-from helpers import ROOT, add, crowd, demo_frame
+from helpers import add, crowd, demo_frame
 from scipy import stats
 
-from noisyag_core import load_dataset, update_dataset
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.launch import draft
 from noisyag_core.stats.seeds import KeyedStream, keys_of, mixed
@@ -65,22 +61,3 @@ def test_sorting_a_file_moves_no_item_between_splits(settings):
 
     frame = demo_frame(700)
     assert splits(frame) == splits(frame.sample(frac=1, random_state=0))
-
-
-def test_the_items_of_format_1_keep_their_draws_through_an_update(tmp_path, monkeypatch):
-    shutil.unpack_archive(ROOT / "tests/release/format-1.zip", tmp_path)
-    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path))
-    first = load_dataset("stories")
-    rows, annotators, labels = first.votes()
-    frame = first.items.assign(gold=first.class_names(first.gold)).iloc[rows]
-    frame = frame.assign(
-        annotator=np.array(first.annotators)[annotators], label=first.class_names(labels)
-    )
-    more = frame[:9].assign(item="new " + frame["item"][:9], text=frame["text"][:9] + "!")
-    update_dataset(first, pd.concat([more, frame[::-1]]))
-    second = load_dataset("stories")
-    assert np.bincount(second.added_in)[1] == len(first)
-    for name in ("med", "random", "uniform:0.4"):
-        assert labels_by("item", first, name).items() < labels_by("item", second, name).items()
-    orders = [d.items["item"][d.stream(0, "a").permutation(len(d))] for d in (first, second)]
-    assert orders[0].tolist() == [item for item in orders[1] if not item.startswith("new")]

@@ -1,14 +1,11 @@
 """A dataset that grows."""
 
-import shutil
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, add, answer, content, demo_frame
+from helpers import add, answer, content, demo_frame
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -276,47 +273,3 @@ def test_versions_share_their_texts_and_every_tenth_stands_alone():
         assert week != 9 or size() < 3 * one
     (store.version_folder(name, 10) / "order.parquet").unlink()
     assert content(load_dataset(name)) == content(made.dataset)
-
-
-KILLED = """
-import os, sys, pandas as pd
-from pathlib import Path
-from noisyag_core.analysis.update import update_dataset
-from noisyag_core.data import folders, store
-
-def dying(act):
-    def counted(*arguments):
-        global left
-        if (left := left - 1) < 0:
-            os._exit(9)
-        return act(*arguments)
-    return counted
-
-for step, home in enumerate(sys.argv[1:]):
-    os.environ["NOISYAG_HOME"], left = home, step
-    if os.fork() == 0:
-        Path.rename, Path.replace = dying(Path.rename), dying(Path.replace)
-        store.set_roles("stories", ordered=True)
-        update_dataset("stories", pd.DataFrame({"text": ["News"], "label": ["World"]}), append=True)
-        os._exit(0)
-    print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-
-
-@pytest.mark.slow
-def test_a_kill_at_any_rename_leaves_format_1_whole(tmp_path, monkeypatch):
-    """Setting a role rewrites the header in format 2, and an update adds a version beside it."""
-    homes = [tmp_path / str(step) for step in range(6)]
-    for home in homes:
-        shutil.unpack_archive(ROOT / "tests/release/format-1.zip", home)
-    codes = subprocess.check_output([sys.executable, "-c", KILLED, *homes], text=True).split()
-    assert codes == ["9"] * 5 + ["0"]
-    found = []
-    for home in homes:
-        monkeypatch.setenv("NOISYAG_HOME", str(home))
-        dataset, first = load_dataset("stories"), load_dataset("stories@1")
-        found.append((dataset.version, len(dataset)))
-        assert replace(first).digest == first.digest
-        late = pd.DataFrame({"text": ["Later"], "label": ["World"]})
-        assert len(update_dataset(dataset, late, append=True).dataset) == len(dataset) + 1
-    assert found == [(1, 160)] * 4 + [(2, 161)] * 2

@@ -13,6 +13,7 @@ import pytest
 from helpers import work_on
 
 import noisyag_core as noisyag
+from noisyag_core.labels import saved
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.sampling import reserved
 
@@ -31,10 +32,12 @@ def test_the_dataset():
     assert dataset.summary().items() >= READ["dataset"].items()
 
 
-@pytest.mark.parametrize("name", READ["labels"])
-def test_a_label_set_keeps_its_draws(name):
-    table = noisyag.analyse_noise("stories", name).table()
-    assert dict(zip(table["item"], table["label"], strict=True)) == READ["labels"][name]
+def test_the_saved_label_set():
+    dataset = noisyag.load_dataset("stories")
+    found = saved.find(dataset, "flipped")
+    labels = zip(dataset.items["item"], dataset.class_names(found.labels), strict=True)
+    assert dict(labels) == READ["labels"]["flipped"]
+    assert (found.origin, found.seed, found.simulated) == ("uniform:0.3", 4, True)
 
 
 def test_the_review():
