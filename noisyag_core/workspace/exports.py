@@ -16,7 +16,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
-def _guarded(cell: object) -> object:
+def guarded(cell: object) -> object:
     """A cell that looks guarded already gets one more apostrophe, so that undoing is exact."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell.lstrip("'")) else cell
 
@@ -32,7 +32,7 @@ def unguarded(cells: pd.Series) -> pd.Series:
     """
     if not cells.str.startswith("'").any() or any(map(_FORMULA.match, cells)):
         return cells
-    return cells.mask([_guarded(cell) != cell for cell in cells], cells.str[1:])
+    return cells.mask([guarded(cell) != cell for cell in cells], cells.str[1:])
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -40,7 +40,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 
     It starts with a byte-order mark, without which Excel does not read it as UTF-8.
     """
-    safe = table.astype(object).map(_guarded).rename(columns=_guarded)
+    safe = table.astype(object).map(guarded).rename(columns=guarded)
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 
@@ -99,5 +99,5 @@ def write_table(table: pd.DataFrame, path: Path) -> list[str]:
     with staged(path) as temporary:
         temporary.write_bytes(content)
     cells = table.to_numpy(object).flat if path.suffix.lower() == ".csv" else ()
-    guarded = sum(_guarded(cell) is not cell for cell in cells)
-    return [Note("storage.guarded", cells=guarded)] if guarded else []
+    count = sum(guarded(cell) is not cell for cell in cells)
+    return [Note("storage.guarded", cells=count)] if count else []
