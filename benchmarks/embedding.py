@@ -32,7 +32,7 @@ def ours(model: str, folder: Path, int8: bool) -> Encode:
 
     from noisyag_core.text.cache import Cache, hashes_of
     from noisyag_core.text.embed import Embedder
-    from noisyag_core.text.published import recipe_of
+    from noisyag_core.text.encoders import recipe_of
 
     os.nice(5)
     recipe = recipe_of(model, download=True)
@@ -81,14 +81,14 @@ def serve(name: str, model: str, path: str) -> None:
 
 @contextmanager
 def contender(python: str, name: str, model: str, folder: str) -> Iterator[Callable[[], float]]:
-    from noisyag_core.workspace.jobs.queue import KEEP_MEMORY
+    from noisyag_core.workspace.jobs.queue import WORKER_ENVIRONMENT
 
     with subprocess.Popen(
         [python, __file__, "serve", name, model, folder],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env={**os.environ, **(KEEP_MEMORY if name.startswith("ours") else {})},
+        env={**os.environ, **(WORKER_ENVIRONMENT if name.startswith("ours") else {})},
     ) as process:
 
         def timed() -> float:
@@ -117,7 +117,7 @@ def main() -> None:
     from common import data_file, hardware, show
 
     from noisyag_core.text.encoders import pretrained
-    from noisyag_core.text.hardware import has_bfloat16
+    from noisyag_core.text.hardware import half_precision
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="minilm")
@@ -156,7 +156,7 @@ def main() -> None:
         }
         for name in names
     ]
-    units = f"bfloat16: {has_bfloat16(torch.device('cpu'))}; torch {torch.__version__}"
+    units = f"16 bits: {half_precision(torch.device('cpu'))}; torch {torch.__version__}"
     show(f"{model}, {len(texts):,} texts; {hardware()}; {units}", rows, 4)
 
 

@@ -23,13 +23,13 @@ import transformers
 from common import data_file, hardware, show
 
 from noisyag_core.data.demo import demo_dataset
-from noisyag_core.text.hardware import has_bfloat16
+from noisyag_core.text.hardware import half_precision
 from noisyag_core.text.loading import load_classifier, load_tokenizer
 from noisyag_core.training.methods.base import Setting
 from noisyag_core.training.methods.cross_entropy import CrossEntropy
 from noisyag_core.training.models.transformer import TransformerBackbone
 from noisyag_core.training.stepper import Stepper
-from noisyag_core.workspace.jobs.queue import KEEP_MEMORY
+from noisyag_core.workspace.jobs.queue import WORKER_ENVIRONMENT
 
 BATCH, LENGTH, LR = 32, 64, 2e-5
 WARM_UP = 10 if torch.cuda.is_available() else 2
@@ -112,7 +112,8 @@ def trainer(task: Task) -> float:
             per_device_train_batch_size=BATCH,
             learning_rate=LR,
             max_steps=task.steps,
-            bf16=has_bfloat16(task.device),
+            bf16=half_precision(task.device) == torch.bfloat16,
+            fp16=half_precision(task.device) == torch.float16,
             use_cpu=task.device.type == "cpu",
             optim="adamw_torch_fused",
             save_strategy="no",
@@ -147,7 +148,7 @@ def demo_rows() -> pd.DataFrame:
 def in_own_process(contender: Callable[[Task], float], task: Task) -> float:
     """Ours gets the environment that its worker has. No contender inherits another's memory."""
     with (
-        patch.dict(os.environ, KEEP_MEMORY if contender is ours else {}),
+        patch.dict(os.environ, WORKER_ENVIRONMENT if contender is ours else {}),
         ProcessPoolExecutor(1, get_context("spawn")) as process,
     ):
         return process.submit(contender, task).result()
@@ -182,7 +183,7 @@ def main() -> None:
             | {"45,000 rows, s": 45_000 / rate[ours]}
         )
     machine = torch.cuda.get_device_name() if device.type == "cuda" else hardware()
-    show(f"{machine}; bfloat16: {has_bfloat16(device)}; torch {torch.__version__}", results, 2)
+    show(f"{machine}; 16 bits: {half_precision(device)}; torch {torch.__version__}", results, 2)
 
 
 if __name__ == "__main__":

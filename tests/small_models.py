@@ -30,6 +30,14 @@ CONFIGS = {
     },
     "xlnet": {"d_model": 32, "n_layer": 2, "n_head": 2, "d_inner": 48},
 }
+PAIRS = {
+    "bert": "<s> $A </s> $B:1 </s>:1",
+    "bart": "<s> $A </s> </s> $B </s>",
+    "roberta": "<s> $A </s> </s> $B </s>",
+    "xlnet": "$A </s> $B:1 </s>:1 <s>:2",
+}
+"""How the real tokenizers mark a pair. The others here mark none."""
+TYPED = {"bert": ["token_type_ids"], "xlnet": ["token_type_ids"]}
 
 
 def make_model(kind, folder, head="AutoModel", **settings):
@@ -45,6 +53,7 @@ def make_model(kind, folder, head="AutoModel", **settings):
     core.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     core.post_processor = tokenizers.processors.TemplateProcessing(
         single="$A </s> <s>" if kind == "xlnet" else "<s> $A </s>",
+        pair=PAIRS.get(kind),
         special_tokens=[("<s>", 0), ("</s>", 2)],
     )
     transformers.PreTrainedTokenizerFast(
@@ -52,6 +61,7 @@ def make_model(kind, folder, head="AutoModel", **settings):
         pad_token="<pad>",
         eos_token="</s>",
         unk_token="<unk>",
+        model_input_names=["input_ids", "attention_mask", *TYPED.get(kind, ())],
         padding_side="left" if kind == "xlnet" else "right",
     ).save_pretrained(folder)
     config = transformers.AutoConfig.for_model(

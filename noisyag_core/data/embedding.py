@@ -7,9 +7,9 @@ from functools import partial
 from noisyag_core.data.dataset import Dataset, Part
 from noisyag_core.data.store import load_dataset
 from noisyag_core.text.cache import Cache, Embedded, hashes_of
+from noisyag_core.text.encoders import recipe_of
 from noisyag_core.text.hardware import use_device
-from noisyag_core.text.published import recipe_of
-from noisyag_core.workspace.jobs.running import RunningJob
+from noisyag_core.workspace.jobs.job import RunningJob
 
 
 def embeddings(

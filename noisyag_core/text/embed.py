@@ -1,21 +1,25 @@
 """Sentence embeddings, made as a model's recipe says."""
 
+import json
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional as F
 
+from noisyag_core.errors import JobError
 from noisyag_core.text import hardware, int8
 from noisyag_core.text.cache import Embedded, chunks_of
-from noisyag_core.text.encoders import Recipe
-from noisyag_core.text.hardware import threads
+from noisyag_core.text.encoders import Recipe, model_file
 from noisyag_core.text.loading import load_encoder, load_tokenizer, token_limit
-from noisyag_core.text.pooling import Pooler
 from noisyag_core.text.tokens import Tokens
+from noisyag_core.wording import quoted
 
 _CPU_TOKENS, _GPU_TOKENS = 512, 32_768
 """The tokens of a batch. A CPU's batch is small enough to stay in one core's cache."""
@@ -35,14 +39,15 @@ class Embedder:
             self.model = load_encoder(name).to(device).eval()
             self.limit = token_limit(name, self.tokenizer, recipe.max_length)
             self.pool = Pooler(name, recipe, self._prompt_tokens(), device)
-        self.mixed_precision = False
+        self.batch_tokens = hardware.BatchLimit(_GPU_TOKENS)
+        self.half = None
         if recipe.int8 and int8.is_supported(device):
             int8.quantise(self.model, self.tokenizer)
-        elif hardware.has_bfloat16(device) and hardware.takes_bfloat16(self.model):
-            self.mixed_precision = True
+        elif half := hardware.mixed_precision(self.model, device):
+            self.half = half
             for layer in self.model.modules():  # Cast once, and not for each batch.
                 if isinstance(layer, nn.Linear):
-                    layer.bfloat16()
+                    layer.to(half)
 
     def _prompt_tokens(self) -> int:
         if self.recipe.pools_prompt or not self.recipe.prompt:
@@ -57,31 +62,25 @@ class Embedder:
         prompted = [self.recipe.prompt + text for text in texts]
         prompted = [text.lower() for text in prompted] if self.recipe.lower_case else prompted
         tokens = Tokens(self.tokenizer, prompted, self.limit, self.device)
-        batches, found, done = self._batches(tokens.lengths), [], 0
-        with closing(self._each(partial(self._embed, tokens), batches)) as results:
-            for vectors in results:
+        order, found, done = np.argsort(-tokens.lengths, kind="stable"), [], 0
+        with closing(self._batches(tokens, order)) as batches:
+            for vectors in batches:
                 found.append(vectors)
                 progress(done := done + len(vectors))
-        order = np.argsort(np.concatenate(batches))
-        return Embedded(np.concatenate(found)[order], tokens.truncated)
+        return Embedded(np.concatenate(found)[np.argsort(order)], tokens.truncated)
 
-    def _batches(self, lengths: np.ndarray) -> list[np.ndarray]:
-        order, on_cpu = np.argsort(-lengths, kind="stable"), self.device.type == "cpu"
-        groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if on_cpu else [order]
-        batches = []
-        for rows in groups:
-            size = max(1, (_CPU_TOKENS if on_cpu else _GPU_TOKENS) // max(1, lengths[rows[0]]))
-            batches += np.array_split(rows, -(-len(rows) // size))
-        return batches
-
-    def _each(
-        self, work: Callable[[np.ndarray], np.ndarray], batches: list[np.ndarray]
-    ) -> Generator[np.ndarray, None, None]:
+    def _batches(self, tokens: Tokens, order: np.ndarray) -> Generator[np.ndarray, None, None]:
+        """The vectors of the rows in `order`, which starts with the longest, batch by batch."""
+        work, lengths = partial(self._embed, tokens), tokens.lengths.clip(min=1)
         if self.device.type != "cpu":
-            yield from map(work, batches)
+            yield from self.batch_tokens.map(work, order, width=lengths[order[0]])
             return
+        batches = []
+        for rows in np.split(order, np.flatnonzero(np.diff(tokens.lengths[order])) + 1):
+            size = max(1, _CPU_TOKENS // lengths[rows[0]])
+            batches += np.array_split(rows, -(-len(rows) // size))
         with (
-            threads(shared=False) as count,
+            hardware.threads(shared=False) as count,
             ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,)) as pool,
         ):
             yield from pool.map(work, batches)
@@ -89,7 +88,7 @@ class Embedder:
     @torch.inference_mode()
     def _embed(self, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
         batch = tokens.take(torch.from_numpy(rows).to(self.device), tokens.lengths[rows].max())
-        with hardware.autocast(self.device, self.mixed_precision):
+        with hardware.autocast(self.device, self.half):
             states = self.model(**batch).last_hidden_state
         return self.pool(states.float(), batch["attention_mask"]).cpu().numpy()
 
@@ -100,3 +99,65 @@ def embed(name: str, recipe: Recipe, texts: Sequence[str], device: torch.device)
     parts = [embedder([texts[row] for row in rows]) for rows in chunks]
     order = np.argsort(np.concatenate(chunks))
     return Embedded(*(np.concatenate(column)[order] for column in zip(*parts, strict=True)))
+
+
+def _weighted(states: Tensor, weights: Tensor, power: float = 1.0) -> Tensor:
+    return (states * weights[..., None]).sum(1) / weights.sum(1, True).clamp(min=1) ** power
+
+
+def _at(states: Tensor, places: Tensor) -> Tensor:
+    return states.take_along_dim(places[:, None, None], 1)[:, 0]
+
+
+POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "mean": lambda states, places: _weighted(states, places > 0),
+    "mean_sqrt_len_tokens": lambda states, places: _weighted(states, places > 0, 0.5),
+    "weightedmean": _weighted,
+    "max": lambda states, places: states.masked_fill(places[..., None] == 0, -1e9).amax(1),
+    "cls": lambda states, places: _at(states, (places > 0).long().argmax(1)),
+    "lasttoken": lambda states, places: _at(states, places.argmax(1)),
+}
+"""Each takes the states, and each token's place in its text: from 1, or 0 if it is left out."""
+
+
+class Pooler:
+    """Gives vectors of unit length. `skipped` leading tokens, those of a prompt, are left out."""
+
+    def __init__(self, name: str, recipe: Recipe, skipped: int, device: torch.device) -> None:
+        if unknown := [mode for mode in recipe.pooling if mode not in POOLINGS]:
+            raise _unusable(name, f"the pooling {quoted(unknown[0])}")
+        self.recipe, self.skipped = recipe, skipped
+        self.layers = [
+            _dense(name, folder).to(device) if kind == "Dense" else F.normalize
+            for kind, folder in recipe.layers
+        ]
+
+    def __call__(self, states: Tensor, mask: Tensor) -> Tensor:
+        places = mask.cumsum(1) * mask
+        places = places * (places > self.skipped)
+        vectors = torch.cat([POOLINGS[mode](states, places) for mode in self.recipe.pooling], 1)
+        for layer in self.layers:
+            vectors = layer(vectors)
+        return F.normalize(vectors[:, : self.recipe.dimensions])
+
+
+def _dense(name: str, folder: str) -> nn.Module:
+    def need(file: str) -> Path:
+        if path := model_file(name, f"{folder}/{file}", download=True):
+            return path
+        raise _unusable(name, f"a layer without {quoted(f'{folder}/{file}')}")
+
+    config, weights = json.loads(need("config.json").read_bytes()), need("model.safetensors")
+    kind = config.get("activation_function", "Tanh").rpartition(".")[2]
+    if config.get("use_residual") or kind not in ("Identity", *nn.modules.activation.__all__):
+        raise _unusable(name, f"the layer {quoted(folder)}")
+    linear = nn.Linear(config["in_features"], config["out_features"], config.get("bias", True))
+    linear.load_state_dict({k.removeprefix("linear."): v for k, v in load_file(weights).items()})
+    return nn.Sequential(linear, getattr(nn, kind)())
+
+
+def _unusable(name: str, part: str) -> JobError:
+    return JobError(
+        f"The model {quoted(name, 200)} has {part}, which cannot be used here. "
+        "Give its vectors as a .npy file."
+    )

@@ -43,9 +43,9 @@ def is_supported(model: Any) -> bool:
     return known and absolute and not getattr(config, "is_decoder", False)
 
 
-def classify(model: Any, ids: Tensor, mask: Tensor) -> Tensor:
+def classify(model: Any, tokens: dict[str, Tensor]) -> Tensor:
     """The logits of a `...ForSequenceClassification` model."""
-    first = _first_state(model.base_model, ids, mask)
+    first = _first_state(model.base_model, tokens)
     if model.config.model_type == "distilbert":
         return model.classifier(model.dropout(model.pre_classifier(first[:, 0]).relu()))
     if model.config.model_type == "bert":
@@ -129,11 +129,11 @@ def _linear_maps(block: Block, groups: list[int], dtype: torch.dtype) -> list[Li
     ]
 
 
-def _first_state(encoder: Any, ids: Tensor, mask: Tensor) -> Tensor:
-    layout = _Layout(mask)
+def _first_state(encoder: Any, tokens: dict[str, Tensor]) -> Tensor:
+    layout = _Layout(tokens["attention_mask"])
     heads = encoder.config.num_attention_heads
     blocks = _blocks(encoder)
-    hidden = _embed(encoder, ids, layout)
+    hidden = _embed(encoder, tokens, layout)
     for block in blocks[:-1]:
         project, *rest = _linear_maps(block, [3, 1, 1, 1], layout.dtype)
         query, key, value = layout.padded(project(hidden)).unflatten(-1, (3, heads, -1)).unbind(2)
@@ -147,15 +147,16 @@ def _first_state(encoder: Any, ids: Tensor, mask: Tensor) -> Tensor:
     return _finish(block, rest, first, _attend(query, key, value, layout, block.attention_dropout))
 
 
-def _embed(encoder: Any, ids: Tensor, layout: _Layout) -> Tensor:
-    table = encoder.embeddings
+def _embed(encoder: Any, tokens: dict[str, Tensor], layout: _Layout) -> Tensor:
+    table, ids = encoder.embeddings, tokens["input_ids"]
     positions = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
     if "roberta" in encoder.config.model_type:
         positions = positions + table.padding_idx + 1
     hidden = table.word_embeddings(layout.flat(ids))
     hidden = hidden + table.position_embeddings(layout.flat(positions))
     if hasattr(table, "token_type_embeddings"):
-        hidden = hidden + table.token_type_embeddings.weight[0]
+        types, segments = tokens.get("token_type_ids"), table.token_type_embeddings
+        hidden = hidden + (segments.weight[0] if types is None else segments(layout.flat(types)))
     return _dropout(table.LayerNorm(hidden), _rate(table.dropout))
 
 

@@ -1,5 +1,6 @@
 """Loading a Hugging Face model. No code that comes with a model is run."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from noisyag_core.errors import JobError
-from noisyag_core.text.encoders import ALIASES, pretrained
-from noisyag_core.text.published import hub_answers, model_file
+from noisyag_core.text.encoders import ALIASES, hub_answers, model_file, pretrained
 from noisyag_core.wording import counted, listed, quoted
 
 _FAILURES = (OSError, ValueError, TypeError, KeyError, ImportError, SafetensorError)
@@ -21,6 +21,8 @@ _UNSTATED_LIMIT = 512
 
 def _load(name: str, load: Callable[..., Any]) -> Any:
     """Load from this machine's files. The Hub is asked only if they do not suffice."""
+    # Or a model without safetensors has the Hub's bot open a pull request on its repository.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     source = pretrained(name).hub_id

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from noisyag_core.errors import InputError
+from noisyag_core.text import FIELD_BREAK
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|\p{{So}}")
@@ -23,9 +24,13 @@ def words(text: str) -> list[str]:
 
 
 def terms(text: str) -> list[str]:
-    """Words, and pairs of neighbouring words."""
-    found = words(text)
-    return [*found, *map(" ".join, pairwise(found))]
+    """Words, and pairs of neighbouring words. Those of an item's second text start with `2:`."""
+    found = []
+    for number, field in enumerate(text.split(FIELD_BREAK), 1):
+        single = words(field)
+        own = [*single, *map(" ".join, pairwise(single))]
+        found += own if number == 1 else [f"{number}:{term}" for term in own]
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,24 @@
 """Texts, tokenised once and kept on the device."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from noisyag_core.errors import JobError
+from noisyag_core.notes import Note
+from noisyag_core.text import FIELD_BREAK
+
 _CHUNK = 1024
 _SAMPLE = 5_000
+_LONGEST_TOKEN = 100
+"""Characters. A text is cut to what its token limit could hold before it is tokenised."""
+
+Encoded = dict[str, list[list[int]]]
 
 
 def fitting_limit(tokenizer: Any, texts: Sequence[str], most: int) -> int:
@@ -23,7 +32,7 @@ def fitting_limit(tokenizer: Any, texts: Sequence[str], most: int) -> int:
 
 
 class Tokens:
-    """The padded tokens of every text.
+    """The padded tokens of every text. An item's several texts make one sequence.
 
     Attributes:
         lengths: The tokens in each text, after the cut.
@@ -68,17 +77,89 @@ class Tokens:
         return {name: c[:, -width:] if self._left else c[:, :width] for name, c in batch.items()}
 
 
-def _encode(tokenizer: Any, texts: Sequence[str], limit: int) -> tuple[dict[str, Any], list[bool]]:
+def _encode(tokenizer: Any, texts: Sequence[str], limit: int) -> tuple[Encoded, list[bool]]:
     """Unpadded tokens, and whether each text was cut. Only some tokenizers say so themselves."""
 
-    def encode(some: list[str], most: int) -> dict[str, Any]:
+    def encode(some: list[str], most: int) -> Encoded:
         return dict(tokenizer(some, truncation=True, max_length=most, return_attention_mask=False))
 
-    starts = [text[: 100 * limit] for text in texts]  # No token holds more than 100 characters.
+    starts = ["" if FIELD_BREAK in text else text[: _LONGEST_TOKEN * limit] for text in texts]
     encoded = encode(starts, limit + 1)
     cut = [len(ids) > limit for ids in encoded["input_ids"]]
     if long := np.flatnonzero(cut).tolist():
         for name, rows in encode([starts[row] for row in long], limit).items():
             for row, tokens in zip(long, rows, strict=True):
                 encoded[name][row] = tokens
-    return encoded, [was or len(text) > 100 * limit for was, text in zip(cut, texts, strict=True)]
+    cut = [
+        was or len(text) > len(start) for was, text, start in zip(cut, texts, starts, strict=True)
+    ]
+    if several := [row for row, text in enumerate(texts) if FIELD_BREAK in text]:
+        joined = _encode_fields(tokenizer, [texts[row] for row in several], limit)
+        for row, (ids, types, was_cut) in zip(several, joined, strict=True):
+            encoded["input_ids"][row], cut[row] = ids, was_cut
+            if "token_type_ids" in encoded:
+                encoded["token_type_ids"][row] = types
+    return encoded, cut
+
+
+class _Template(NamedTuple):
+    """What a tokenizer puts around a pair, as (id, token type), and the types of the two texts."""
+
+    before: list[tuple[int, int]]
+    between: list[tuple[int, int]]
+    after: list[tuple[int, int]]
+    first: int
+    second: int
+
+
+def _template(tokenizer: Any) -> _Template:
+    """Read off a sample pair. A tokenizer that marks no pair gets a blank line between texts."""
+
+    def runs(*texts: str) -> list[list[tuple[int, int]]]:
+        """The special tokens and the texts' tokens in turn, starting and ending with the former."""
+        found = tokenizer(*texts, return_special_tokens_mask=True, return_token_type_ids=True)
+        tokens = zip(found["input_ids"], found["token_type_ids"], strict=True)
+        mask = found["special_tokens_mask"]
+        parts = [[*islice(tokens, len([*same]))] for _, same in groupby(mask)]
+        return [*([] if mask[0] else [[]]), *parts, *([] if mask[-1] else [[]])]
+
+    if len(pair := runs("a", "b")) == 5:
+        before, first, between, second, after = pair
+        return _Template(before, between, after, first[0][1], second[0][1])
+    before, ((_, kind), *_), after = runs("a")
+    blank_line = tokenizer("\n\n", add_special_tokens=False)["input_ids"]
+    return _Template(before, [(token, kind) for token in blank_line], after, kind, kind)
+
+
+def _encode_fields(
+    tokenizer: Any, texts: Sequence[str], limit: int
+) -> Iterator[tuple[list[int], list[int], bool]]:
+    """For each item: its tokens, their types, and whether the limit cut any of its texts.
+
+    Two texts are the tokenizer's own pair. Each further one follows as the second does.
+    """
+    template = _template(tokenizer)
+    items = [text.split(FIELD_BREAK) for text in texts]
+    starts = [field[: _LONGEST_TOKEN * limit] for fields in items for field in fields]
+    encoded = tokenizer(starts, add_special_tokens=False, truncation=True, max_length=limit + 1)
+    remaining = iter(encoded["input_ids"])
+    for fields in items:
+        whole = [*islice(remaining, len(fields))]
+        marks = len(template.before + template.between * (len(fields) - 1) + template.after)
+        if limit < marks + len(fields):
+            raise JobError(Note("machine.limit_too_low", limit=limit, least=marks + len(fields)))
+        kept = _fair_shares([*map(len, whole)], limit - marks)
+        tokens = template.before + [(token, template.first) for token in whole[0][: kept[0]]]
+        for ids, count in zip(whole[1:], kept[1:], strict=True):
+            tokens += template.between + [(token, template.second) for token in ids[:count]]
+        tokens += template.after
+        was_cut = sum(kept) < sum(map(len, whole)) or max(map(len, fields)) > _LONGEST_TOKEN * limit
+        yield [token for token, _ in tokens], [kind for _, kind in tokens], was_cut
+
+
+def _fair_shares(lengths: list[int], room: int) -> list[int]:
+    """The tokens that each text keeps. The longest are cut first, so that every text is read."""
+    kept = [0] * len(lengths)
+    for served, field in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        kept[field] = min(lengths[field], (room - sum(kept)) // (len(lengths) - served))
+    return kept

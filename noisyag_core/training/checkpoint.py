@@ -23,7 +23,8 @@ def tensors_of(module: nn.Module) -> Tensors:
 
 
 def copy_of(module: nn.Module) -> Tensors:
-    return {name: tensor.clone() for name, tensor in tensors_of(module).items()}
+    """A copy in the CPU's memory, which leaves a GPU's to the training."""
+    return {name: tensor.to("cpu", copy=True) for name, tensor in tensors_of(module).items()}
 
 
 @torch.no_grad()

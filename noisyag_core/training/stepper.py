@@ -1,15 +1,22 @@
 """One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from noisyag_core.training.methods.base import Batch, Method
 
 _WARM_UP = 3
+_SCALER = -1
+"""The loss scale's index in the optimiser's state, beside those of the parameters."""
 
 
 class Stepper:
     """Nothing here waits for the device. On CUDA, a step that allows it is replayed as a graph.
+
+    In float16 the loss is scaled up, so that small gradients do not round to zero. A step whose
+    gradients overflow is skipped, and halves the scale.
 
     Attributes:
         total: The sum of the losses since it was last zeroed.
@@ -37,6 +44,10 @@ class Stepper:
             fused=True,
             capturable=self.graphed,
         )
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.backbone.half == torch.float16)
+        if self.scaler.is_enabled():
+            self.optimizer.register_state_dict_post_hook(self._save_scale)
+            self.optimizer.register_load_state_dict_pre_hook(self._restore_scale)
         self._graph: torch.cuda.CUDAGraph | None = None
         self._warm_ups = 0
 
@@ -57,13 +68,23 @@ class Stepper:
         loss = method.loss(
             Batch(rows, self.backbone.inputs(rows), method.labels[rows], self.progress)
         )
-        loss.backward()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
         for group in self.optimizer.param_groups:
             torch.nn.utils.clip_grad_norm_(group["params"], 1.0)
-        self.optimizer.step()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
         self.optimizer.zero_grad()
         method.after_step()
         self.total += loss.detach()
+
+    def _save_scale(self, _: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
+        scaler = self.scaler.state_dict()
+        saved["state"][_SCALER] = {k: torch.tensor(scaler[k]) for k in ("scale", "_growth_tracker")}
+
+    def _restore_scale(self, _: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
+        scale = {name: value.item() for name, value in saved["state"].pop(_SCALER, {}).items()}
+        self.scaler.load_state_dict(self.scaler.state_dict() | scale)
 
     def _replay(self, rows: Tensor) -> None:
         if self._warm_ups < _WARM_UP:  # Capture needs earlier steps on a stream of their own.

@@ -1,9 +1,5 @@
-"""Where `app.py`, `pages/` and `.streamlit/` are."""
+"""Moved to `ui`."""
 
-from pathlib import Path
+from noisyag_core.views.ui import dashboard_folder
 
-
-def dashboard_folder() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    return package / "dashboard" if (package / "dashboard").exists() else package.parent
+__all__ = ["dashboard_folder"]

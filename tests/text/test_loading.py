@@ -1,8 +1,11 @@
 """A model is loaded as it is, or refused by cause."""
 
+import hashlib
 import shutil
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import huggingface_hub
@@ -15,13 +18,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 from small_models import make_model
+from transformers import modeling_utils
 
 from noisyag_core.errors import JobError
 from noisyag_core.text import hardware
 from noisyag_core.text.embed import embed
-from noisyag_core.text.encoders import Recipe
+from noisyag_core.text.encoders import Recipe, recipe_of
 from noisyag_core.text.loading import load_classifier, load_encoder, load_tokenizer
-from noisyag_core.text.published import recipe_of
 from noisyag_core.text.tokens import Tokens
 from noisyag_core.training.models.transformer import TransformerBackbone
 
@@ -111,8 +114,8 @@ def test_no_limit_passes_the_model_s_positions(kind, limit, wanted, tmp_path):
 @pytest.mark.parametrize("kind", ["deberta", "deberta-v2", "mpnet", "t5", "xlnet"])
 def test_hardware_with_bfloat16_gives_nearly_the_same_vectors(kind, tmp_path, monkeypatch):
     folder, found = make_model(kind, tmp_path, decoder_start_token_id=1, eos_token_id=2), []
-    for has_units in (False, True):
-        monkeypatch.setattr(hardware, "has_bfloat16", lambda device, has=has_units: has)
+    for half in (None, torch.bfloat16):
+        monkeypatch.setattr(hardware, "half_precision", lambda device, half=half: half)
         found.append(embed(folder, Recipe(), TEXTS, CPU).vectors)
     assert (found[0] * found[1]).sum(1).min() > 0.999
     assert np.array_equal(*found) == (kind == "deberta")
@@ -148,6 +151,57 @@ def test_offline_what_is_not_cached_is_asked_for_once(requests):
     with pytest.raises(JobError, match="Check the connection"):
         load_encoder("other/model")
     assert len(requests) == 2
+
+
+@pytest.fixture
+def hub(small_bert, tmp_path, monkeypatch):
+    """A Hub on this machine, with a gated model and one that has no safetensors."""
+    folder = shutil.copytree(small_bert, tmp_path / "files")
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            file = folder / self.path.rpartition("/")[2]
+            status, code = (200, "") if file.is_file() else (404, "EntryNotFound")
+            status, code = (401, "GatedRepo") if "/gated/" in self.path else (status, code)
+            self.content = file.read_bytes() if status == 200 else b""
+            self.send_response(status)
+            tag = hashlib.sha256(self.content).hexdigest()
+            headers = {"X-Error-Code": code, "X-Repo-Commit": "0" * 40, "ETag": tag}
+            for header in (headers | {"Content-Length": len(self.content)}).items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(self.content)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        files = url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", url)
+        monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        yield
+        server.shutdown()
+
+
+@pytest.mark.parametrize("load", [load_tokenizer, lambda name: recipe_of(name, download=True)])
+def test_a_gated_model_says_to_log_in(hub, load):
+    with pytest.raises(JobError) as caught:
+        load("gated/model")
+    assert caught.value.args[0].code == "machine.gated_model"
+
+
+def test_the_hub_is_never_asked_to_convert_a_model(hub, monkeypatch):
+    asked = []
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr(modeling_utils, "auto_conversion", lambda *model, **_: asked.append(model))
+    assert load_encoder("old/model").config.model_type == "bert"
+    assert asked == []
 
 
 @pytest.mark.slow

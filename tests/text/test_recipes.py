@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from small_models import make_model
 
 from noisyag_core.errors import JobError
-from noisyag_core.text import encoders, hardware, int8, published
-from noisyag_core.text.embed import embed
-from noisyag_core.text.pooling import POOLINGS
-from noisyag_core.text.published import recipe_of
+from noisyag_core.text import encoders, hardware, int8
+from noisyag_core.text.embed import POOLINGS, embed
+from noisyag_core.text.encoders import recipe_of
 
 CPU = torch.device("cpu")
 STORIES = demo_frame(12)["text"].tolist()
@@ -32,7 +31,7 @@ def peer():
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "half_precision", lambda device: None)
 
 
 def ours(name, texts=TEXTS, **changes):
@@ -102,7 +101,7 @@ def test_minilm_keeps_its_cosine_in_eight_bits(peer):
 @pytest.mark.parametrize("alias", ["minilm", "mpnet", "multilingual"])
 def test_the_registry_says_what_the_authors_publish(alias, monkeypatch):
     entry = encoders.ALIASES[alias]
-    monkeypatch.setattr(published, "pretrained", lambda name: replace(entry, recipe=None))
+    monkeypatch.setattr(encoders, "pretrained", lambda name: replace(entry, recipe=None))
     found = recipe_of(entry.hub_id, download=True)
     assert {kind for kind, _ in found.layers} <= {"Normalize"}
     assert replace(found, layers=(), int8=entry.recipe.int8) == entry.recipe

@@ -1,7 +1,9 @@
 """The fast path against the plain one, and every architecture through a run."""
 
 import pickle
+from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -10,13 +12,18 @@ from helpers import add, demo_frame, run_here, work_on
 from small_models import make_model
 
 from noisyag_core import predict
-from noisyag_core.text import fast, hardware
-from noisyag_core.text.embed import embed
+from noisyag_core.text import FIELD_BREAK, fast, hardware
+from noisyag_core.text.embed import Embedder, embed
 from noisyag_core.text.encoders import Recipe
+from noisyag_core.text.tokens import Tokens
+from noisyag_core.training import checkpoint
+from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.methods.registry import METHODS
 from noisyag_core.training.models.transformer import TransformerBackbone
+from noisyag_core.training.stepper import Stepper
 
 TEXTS = [*demo_frame(9)["text"], "short", "", "ends </s> early <pad> twice </s>"]
+PAIRS = [*map(FIELD_BREAK.join, pairwise(TEXTS)), ""]
 CUDA = pytest.param(
     "cuda:0", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 )
@@ -25,24 +32,23 @@ DEVICES = ["cpu", CUDA]
 
 @pytest.fixture
 def float32(monkeypatch):
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "half_precision", lambda device: None)
 
 
-@pytest.fixture
-def bfloat16(monkeypatch):
+def compute_in(half, monkeypatch):
     """Hardware without the units computes it too, only slowly."""
-    monkeypatch.setattr(hardware, "has_bfloat16", lambda device: True)
+    monkeypatch.setattr(hardware, "half_precision", lambda device: half)
 
 
-def logits_and_gradients(folder, device, use_fast, training=False):
-    backbone = TransformerBackbone(tuple("abc"), torch.device(device), folder, TEXTS, 20, use_fast)
+def logits_and_gradients(folder, device, use_fast, training=False, texts=TEXTS):
+    backbone = TransformerBackbone(tuple("abc"), torch.device(device), folder, texts, 20, use_fast)
     torch.manual_seed(0)
     network = backbone.network().train(training)
     for layer in network.modules():
         if isinstance(layer, torch.nn.Dropout):
             layer.p = 1e-12  # Takes the dropout's code path, and drops nothing.
     assert network.fast == use_fast
-    logits = network(backbone.inputs(torch.arange(len(TEXTS), device=device)))
+    logits = network(backbone.inputs(torch.arange(len(texts), device=device)))
     logits.logsumexp(1).sum().backward()
     return logits, {name: parameter.grad for name, parameter in network.named_parameters()}
 
@@ -58,13 +64,120 @@ def test_the_fast_path_gives_equal_logits_and_gradients(kind, training, device, 
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_mixed_precision_stays_close(small_bert, device, bfloat16):
+def test_the_fast_path_reads_pairs_as_the_plain_one_does(small_bert, device, float32):
+    quick, plain = (logits_and_gradients(small_bert, device, f, texts=PAIRS) for f in (True, False))
+    torch.testing.assert_close(quick, plain, atol=2e-5, rtol=1e-3)
+    assert quick[1]["model.bert.embeddings.token_type_embeddings.weight"][1].any()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("half", [torch.bfloat16, torch.float16])
+def test_mixed_precision_stays_close(small_bert, device, half, monkeypatch):
+    if device != "cpu" and hardware.half_precision(torch.device(device)) not in (
+        half,
+        torch.bfloat16,
+    ):
+        pytest.skip(f"this GPU has no {half}")
+    compute_in(half, monkeypatch)
     quick, plain = (logits_and_gradients(small_bert, device, f) for f in (True, False))
-    assert quick[0].equal(quick[0].bfloat16().float())
-    assert not plain[0].equal(plain[0].bfloat16().float())
+    assert quick[0].equal(quick[0].to(half).float())
+    assert not plain[0].equal(plain[0].to(half).float())
     torch.testing.assert_close(quick[0], plain[0], atol=0.03, rtol=0)
     one, other = (torch.cat([g.flatten() for g in each[1].values()]) for each in (quick, plain))
     assert torch.cosine_similarity(one, other, dim=0) > 0.999
+
+
+def stepper_in_float16(folder, device, monkeypatch, factor):
+    """Its loss is `factor` times the cross-entropy."""
+
+    class Scaled(Method):
+        def criterion(self, logits, labels):
+            return factor * super().criterion(logits, labels)
+
+    compute_in(torch.float16, monkeypatch)
+    backbone = TransformerBackbone(tuple("abc"), torch.device(device), folder, TEXTS, 20, True)
+    rows = np.arange(len(TEXTS))
+    return Stepper(
+        Scaled(Setting(backbone=backbone, labels=rows % 3, train=rows, gold=rows), {}), 1e-3, True
+    )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("scaled", [True, False])
+def test_loss_scaling_saves_gradients_that_float16_loses(small_bert, device, scaled, monkeypatch):
+    stepper = stepper_in_float16(small_bert, device, monkeypatch, factor=1e-7)
+    if not scaled:
+        stepper.scaler = torch.amp.GradScaler(enabled=False)
+    stepper(stepper.method.rows, 0.0)
+    first_block = stepper.method.network.model.bert.encoder.layer[0]
+    moment = stepper.optimizer.state[first_block.output.dense.weight]["exp_avg"]
+    assert bool(moment.any()) == scaled
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_an_overflow_skips_its_step_and_the_scale_is_resumed(small_bert, device, monkeypatch):
+    stepper = stepper_in_float16(small_bert, device, monkeypatch, factor=1e6)
+    before = checkpoint.copy_of(stepper.method)
+    stepper(stepper.method.rows, 0.0)
+    torch.testing.assert_close(checkpoint.copy_of(stepper.method), before, atol=0, rtol=0)
+    assert {tensor.device.type for tensor in before.values()} == {"cpu"}
+    resumed = stepper_in_float16(small_bert, device, monkeypatch, factor=1e6)
+    assert resumed.scaler.get_scale() == 2 * stepper.scaler.get_scale()
+    checkpoint.restore_optimizer(resumed.optimizer, checkpoint.optimizer_tensors(stepper.optimizer))
+    assert resumed.scaler.get_scale() == stepper.scaler.get_scale()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_run_in_float16_follows_float32_and_resumes(small_bert, device, monkeypatch):
+    settings = {"model": small_bert, "steps": 6, "lr": 0.003, "batch_size": 4, "device": device}
+    settings |= {"data": add(demo_frame(40)).name, "max_length": 12}
+    compute_in(None, monkeypatch)
+    exact = run_here(**settings)
+    compute_in(torch.float16, monkeypatch)
+    whole, resumed = run_here(**settings), work_on(run_here(**settings, stop_at=3), device)
+    exact, whole, resumed = ([p["loss"] for p in r.curves()[1:]] for r in (exact, whole, resumed))
+    assert exact != whole
+    assert len(resumed) == len(whole)
+    if device == "cpu":  # A GPU's dropout differs with the precision.
+        assert resumed == whole == pytest.approx(exact, abs=0.03)
+
+
+def test_evaluation_halves_its_batch_until_it_fits(small_bert):
+    backbone = TransformerBackbone(tuple("abc"), torch.device("cpu"), small_bert, TEXTS, 20, False)
+    network, rows, sizes = backbone.network(), np.arange(len(TEXTS)), []
+    expected = backbone.probabilities(network, rows)
+
+    def run_out(_, arguments):
+        sizes.append(len(arguments[0]["input_ids"]))
+        if sizes[-1] > room:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20.00 MiB")
+
+    room = 4
+    network.register_forward_pre_hook(run_out)
+    for _ in range(2):
+        torch.testing.assert_close(backbone.probabilities(network, rows), expected)
+    assert sizes == [12, 6] + [3] * 8
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        backbone.probabilities(network, rows)
+
+
+def test_embedding_on_a_gpu_halves_its_batch_until_it_fits(small_bert, float32, monkeypatch):
+    embedder = Embedder(small_bert, Recipe(max_length=20), torch.device("cpu"))
+    tokens, order = Tokens(embedder.tokenizer, TEXTS, 20, embedder.device), np.arange(len(TEXTS))
+    expected = embedder._embed(tokens, order)
+
+    def run_out(tokens, rows):
+        if len(rows) > 5:
+            raise RuntimeError("MPS backend out of memory (MPS allocated: 8 GB)")
+        return expected[rows]
+
+    monkeypatch.setattr(embedder, "_embed", run_out)
+    monkeypatch.setattr(embedder, "device", torch.device("mps"))
+    batches = [*embedder._batches(tokens, order)]
+    assert [*map(len, batches)] == [3] * 4
+    assert np.array_equal(np.concatenate(batches), expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

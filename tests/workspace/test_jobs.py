@@ -2,20 +2,22 @@
 
 import errno
 import json
-import os
-import signal
 import subprocess
 import sys
 
 import pandas as pd
+import psutil
 import pytest
 import torch
 from helpers import add, demo_frame, run_here, small, until
+from safetensors import SafetensorError
 
 from noisyag_core import InputError, load_run, remove_dataset, train
 from noisyag_core.runs.sweeps.sweep import prepare
 from noisyag_core.training import checkpoint
+from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.devices import queues_of
+from noisyag_core.workspace.jobs.job import DISK_FULL
 from noisyag_core.workspace.jobs.worker import explain
 
 ENDLESS = {"steps": 10**7, "wait": False}
@@ -49,7 +51,7 @@ def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
     printed = subprocess.check_output([sys.executable, "-m", "noisyag_core.views.cli", *settings])
     run = load_run(json.loads(printed)["run"])
     until((run.job.folder / "checkpoint.safetensors").exists)
-    os.kill(cli("runs", "show", run.id)["pid"], signal.SIGKILL)
+    psutil.Process(cli("runs", "show", run.id)["pid"]).kill()
     until(lambda: run.status == "interrupted")
     assert cli("runs", "resume", run.id)["status"] == "done"
     assert run.curves() == run_here(steps=3000).curves()
@@ -74,7 +76,10 @@ def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
     until(by_hand.curves)
     assert (failing.status, swept.status) == ("failed", "queued")
     assert "could not be loaded" in cli("runs", "show", failing.id)["error"]
-    os.kill(by_hand.job.state().pid, signal.SIGKILL)
+    worker = psutil.Process(by_hand.job.state().pid)
+    assert worker.environ()["OMP_WAIT_POLICY"] == "PASSIVE"
+    assert worker.nice() != psutil.Process().nice()
+    worker.kill()
     assert swept.wait().status == "done"
     remove_dataset(name)
     assert cli("runs", "show", swept.id)["status"] == "done"
@@ -89,6 +94,28 @@ def test_a_run_that_hangs_is_still_cancelled(tmp_path):
     assert run.status == "cancelled"
 
 
+SLOW = """
+import time
+from noisyag_core import Method
+
+class Slow(Method):
+    def loss(self, batch):
+        time.sleep(1)
+        return super().loss(batch)
+"""
+
+
+@pytest.mark.slow
+def test_a_cancel_waits_for_a_slow_step_and_its_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(queue, "_PATIENCE", 0)
+    (tmp_path / "slow.py").write_text(SLOW)
+    run = train(small(), "label", method=f"{tmp_path}/slow.py:Slow", **ENDLESS)
+    until(lambda: run.job.state().step)
+    run.cancel()
+    assert run.status == "cancelled"
+    assert (run.job.folder / "checkpoint.safetensors").exists()
+
+
 @pytest.mark.slow
 def test_a_failed_run_exits_one(cli, tmp_path):
     assert (
@@ -100,13 +127,16 @@ def test_a_failed_run_exits_one(cli, tmp_path):
 
 def test_a_full_disk_and_a_full_memory_are_named(monkeypatch):
     def full(*_):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        raise OSError(errno.ENOSPC, "Auf dem Gerät ist kein Speicherplatz mehr verfügbar")
 
     monkeypatch.setattr(checkpoint, "save_file", full)
-    assert "disk is full" in run_here(stop_at=5, expect="failed").job.state().error
+    assert run_here(stop_at=5, expect="failed").job.state().error.code == "machine.disk_full"
+    code = 112 if sys.platform == "win32" else errno.ENOSPC
+    assert explain(SafetensorError(f"I/O error: Kein Platz (os error {code})")) == DISK_FULL
+    assert explain(SafetensorError("I/O error: Kein Zugriff (os error 13)")) != DISK_FULL
     with pytest.raises(RuntimeError) as caught:
         torch.empty(2**60, dtype=torch.uint8)
-    assert "out of memory" in explain(caught.value)
+    assert explain(caught.value).code == "machine.out_of_memory"
 
 
 def test_a_torn_last_line_is_ignored():

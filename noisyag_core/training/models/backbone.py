@@ -1,7 +1,7 @@
 """What the loop needs from a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
+from noisyag_core.text.hardware import BatchLimit
 from noisyag_core.workspace import storage
 
 _WEIGHTS = "weights.safetensors"
@@ -23,15 +24,19 @@ class Backbone(ABC):
         max_length: The token limit, where the backbone has settled one for itself.
         truncated: Whether the token limit cut each row's text, where there is a limit.
         static: Whether batches of one size have one shape and need no wait for the device.
+        half: The 16-bit type that its networks compute in, if any.
+        text_names: Where an item has several texts, their names.
     """
 
     max_length: int | None = None
     truncated: np.ndarray | None = None
     static = True
-    rows_at_once = 4096
+    half: torch.dtype | None = None
+    text_names: tuple[str, ...] = ()
 
     def __init__(self, classes: tuple[str, ...], device: torch.device) -> None:
         self.classes, self.device = classes, device
+        self.batch_rows = BatchLimit(4096)
 
     @abstractmethod
     def network(self) -> nn.Module:
@@ -67,15 +72,19 @@ class Backbone(ABC):
             load_model(network, folder / _WEIGHTS)
         return network
 
-    @torch.no_grad()
     def probabilities(self, network: nn.Module, rows: np.ndarray) -> Tensor:
-        training = network.training
+        if not len(rows):
+            return torch.empty(0, len(self.classes), device=self.device)
+        return self.evaluate(network, rows, lambda inputs: network(inputs).softmax(1))
+
+    @torch.no_grad()
+    def evaluate(
+        self, network: nn.Module, rows: np.ndarray, measure: Callable[[Any], Tensor]
+    ) -> Tensor:
+        """A measure of each row's inputs, without dropout, in batches that fit the memory."""
+        order, training = self.order(rows), network.training
+        ordered = torch.tensor(rows[order], device=self.device)
         network.eval()
-        order = torch.from_numpy(self.order(rows)).to(self.device)
-        ordered = torch.tensor(rows, device=self.device)[order]
-        result = torch.empty(len(rows), len(self.classes), device=self.device)
-        for start in range(0, len(rows), self.rows_at_once):
-            part = slice(start, start + self.rows_at_once)
-            result[order[part]] = network(self.inputs(ordered[part])).softmax(1)
+        found = [*self.batch_rows.map(lambda batch: measure(self.inputs(batch)), ordered)]
         network.train(training)
-        return result
+        return torch.cat(found)[torch.from_numpy(np.argsort(order))]

@@ -5,25 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.embedding import embeddings
 from noisyag_core.data.vectors import features
+from noisyag_core.text.hardware import use_device
 from noisyag_core.training.config import TrainConfig
-from noisyag_core.training.models import frozen
 from noisyag_core.training.models.backbone import Backbone
-from noisyag_core.training.models.catalog import model_of
+from noisyag_core.training.models.catalog import CARD, Card, model_of
+from noisyag_core.training.models.heads import cache_of
 from noisyag_core.workspace import storage
-from noisyag_core.workspace.jobs.kinds import load
-from noisyag_core.workspace.jobs.running import RunningJob
-
-CARD = "noisyag.json"
+from noisyag_core.workspace.jobs.devices import devices
+from noisyag_core.workspace.jobs.job import RunningJob, load
 
 
-def _module(model: str) -> Any:
-    return load(f"training.models.{model_of(model).family.module}")
+def _backbone_class(model: str) -> Any:
+    """Loaded on use, so that a run on TF-IDF does not wait for `transformers`."""
+    return load(f"training.models.{model_of(model).family.backbone}")
 
 
 def for_training(
@@ -31,29 +30,34 @@ def for_training(
 ) -> Backbone:
     """A backbone over the items, the dev rows and the test rows, in that order."""
     running.report("Preparing the texts")
-    return _module(config.model).for_training(config, dataset, test, running)
+    backbone = _backbone_class(config.model).for_training(config, dataset, test, running)
+    backbone.text_names = dataset.text_names
+    return backbone
 
 
 def features_of(config: TrainConfig, dataset: Dataset, running: RunningJob) -> np.ndarray:
     if not model_of(config.model).encoder:
         return features(dataset)
-    return embeddings(frozen.cache_of(config), dataset, ["items"], running).vectors
+    return embeddings(cache_of(config), dataset, ["items"], running).vectors
 
 
 def save(config: TrainConfig, backbone: Backbone, network: nn.Module, target: Path) -> None:
+    card = Card(
+        model=config.model,
+        max_length=backbone.max_length or config.max_length,
+        fast=config.fast,
+        classes=backbone.classes,
+        text_names=backbone.text_names,
+    )
     storage.discard(target)
     with storage.staged(target) as folder:
-        limit = backbone.max_length or config.max_length
-        card = {"model": config.model, "max_length": limit, "fast": config.fast}
-        storage.write_json(folder / CARD, {**card, "classes": backbone.classes})
+        storage.write_json(folder / CARD, card.model_dump())
         backbone.save(network, folder)
 
 
-def for_prediction(folder: Path, texts: Sequence[str], device: torch.device) -> Backbone:
-    card = storage.read_json(folder / CARD)
-    config = TrainConfig(
-        data="", labels="", **{k: card[k] for k in ("model", "max_length", "fast")}
-    )
-    return _module(config.model).for_prediction(
-        config, tuple(card["classes"]), folder, texts, device
-    )
+def predict_proba(folder: Path, texts: Sequence[str]) -> np.ndarray:
+    """The class probabilities that the model in a folder gives, shaped (texts, classes)."""
+    card = Card.of(folder)
+    device = use_device(devices()[0] if model_of(card.model).encoder else "cpu")
+    backbone = _backbone_class(card.model).for_prediction(card, folder, texts, device)
+    return backbone.probabilities(backbone.trained(folder), np.arange(len(texts))).cpu().numpy()

@@ -3,36 +3,34 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.text import fast, hardware
+from noisyag_core.text import FIELD_BREAK, fast, hardware
+from noisyag_core.text.encoders import recipe_of
 from noisyag_core.text.loading import load_classifier, load_tokenizer, token_limit
-from noisyag_core.text.published import recipe_of
 from noisyag_core.text.tokens import Tokens, fitting_limit
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.backbone import Backbone
-from noisyag_core.workspace.jobs.running import RunningJob
+from noisyag_core.training.models.catalog import Card
+from noisyag_core.workspace.jobs.job import RunningJob
 
 
 class Classifier(nn.Module):
     """Without `fast`, this is transformers' own forward pass in float32."""
 
-    def __init__(self, model: Any, use_fast: bool) -> None:
+    def __init__(self, model: Any, use_fast: bool, half: torch.dtype | None) -> None:
         super().__init__()
-        self.model, self.mixed_precision = model, use_fast and hardware.takes_bfloat16(model)
+        self.model, self.half_type = model, half
         self.fast = use_fast and fast.is_supported(model)
 
     def forward(self, tokens: dict[str, Tensor]) -> Tensor:
-        with hardware.autocast(tokens["input_ids"].device, self.mixed_precision):
-            if self.fast:
-                logits = fast.classify(self.model, tokens["input_ids"], tokens["attention_mask"])
-            else:
-                logits = self.model(**tokens).logits
+        with hardware.autocast(tokens["input_ids"].device, self.half_type):
+            logits = fast.classify(self.model, tokens) if self.fast else self.model(**tokens).logits
         return logits.float()
 
 
@@ -49,17 +47,21 @@ class TransformerBackbone(Backbone):
         super().__init__(classes, device)
         self.name, self.use_fast = name, use_fast
         self.tokenizer = load_tokenizer(name)
+        # BART needs as many separators in every row, even in that of an item without texts.
+        breaks = max(text.count(FIELD_BREAK) for text in texts)
+        texts = [text or FIELD_BREAK * breaks for text in texts]
         wanted = max_length or recipe_of(name, download=True).max_length
         most = token_limit(name, self.tokenizer, wanted)
         limit = most if max_length else fitting_limit(self.tokenizer, texts, most)
         self.max_length = self.tokenizer.model_max_length = limit
         self.tokens = Tokens(self.tokenizer, texts, limit, device)
         self.truncated = self.tokens.truncated
-        self.rows_at_once = max(1, (32_768 if device.type == "cuda" else 2048) // limit)
+        self.batch_rows.most = (32_768 if device.type == "cuda" else 2048) // limit
 
     def network(self) -> nn.Module:
         model = load_classifier(self.name, self.classes, pad_token_id=self.tokenizer.pad_token_id)
-        network = Classifier(model, self.use_fast)
+        self.half = hardware.mixed_precision(model, self.device) if self.use_fast else None
+        network = Classifier(model, self.use_fast, self.half)
         self.static = network.fast
         return network.to(self.device).train()
 
@@ -71,24 +73,20 @@ class TransformerBackbone(Backbone):
 
     @contextmanager
     def exact(self, network: Any) -> Iterator[None]:
-        before, network.mixed_precision = network.mixed_precision, False
+        network.half_type = None
         with super().exact(network):
             yield
-        network.mixed_precision = before
+        network.half_type = self.half
 
-    @torch.no_grad()
     def similarity(self, network: Any, rows: np.ndarray) -> np.ndarray:
-        order, found = self.order(rows), []
-        with super().exact(network), hardware.autocast(self.device, network.mixed_precision):
-            for part in torch.tensor(rows[order], device=self.device).split(self.rows_at_once):
-                tokens = self.inputs(part)
+        def mean_cosine(tokens: dict[str, Tensor]) -> Tensor:
+            with hardware.autocast(self.device, self.half):
                 output = network.model(**tokens, output_hidden_states=True)
-                states = output.get("hidden_states") or output["encoder_hidden_states"]
-                cosines = torch.cosine_similarity(states[1].float(), states[-1].float(), dim=-1)
-                found.append(
-                    (cosines * tokens["attention_mask"]).sum(1) / tokens["attention_mask"].sum(1)
-                )
-        return ((torch.cat(found) + 1) / 2).cpu().numpy()[np.argsort(order)]
+            states = output.get("hidden_states") or output["encoder_hidden_states"]
+            cosines = torch.cosine_similarity(states[1].float(), states[-1].float(), dim=-1)
+            return (cosines * tokens["attention_mask"]).sum(1) / tokens["attention_mask"].sum(1)
+
+        return ((self.evaluate(network, rows, mean_cosine) + 1) / 2).cpu().numpy()
 
     def save(self, network: Any, folder: Path) -> None:
         network.model.save_pretrained(folder)
@@ -97,21 +95,15 @@ class TransformerBackbone(Backbone):
     def trained(self, folder: Path) -> nn.Module:
         return self.network()  # This backbone was made from that folder.
 
+    @classmethod
+    def for_training(
+        cls, config: TrainConfig, dataset: Dataset, test: np.ndarray, running: RunningJob
+    ) -> Self:
+        device, settings = torch.device(running.device), (config.max_length, config.fast)
+        return cls(dataset.classes, device, config.model, dataset.all_texts(), *settings)
 
-def for_training(
-    config: TrainConfig, dataset: Dataset, test: np.ndarray, running: RunningJob
-) -> Backbone:
-    device, settings = torch.device(running.device), (config.max_length, config.fast)
-    return TransformerBackbone(
-        dataset.classes, device, config.model, dataset.all_texts(), *settings
-    )
-
-
-def for_prediction(
-    config: TrainConfig,
-    classes: tuple[str, ...],
-    folder: Path,
-    texts: Sequence[str],
-    device: torch.device,
-) -> Backbone:
-    return TransformerBackbone(classes, device, str(folder), texts, config.max_length, config.fast)
+    @classmethod
+    def for_prediction(
+        cls, card: Card, folder: Path, texts: Sequence[str], device: torch.device
+    ) -> Self:
+        return cls(card.classes, device, str(folder), texts, card.max_length, card.fast)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import sys
 import tomllib
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from noisyag_core.errors import InputError
-from noisyag_core.views.dashboard_files import dashboard_folder
+from noisyag_core.views.ui import dashboard_folder
 from noisyag_core.wording import quoted
 
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -41,7 +42,7 @@ def app(
     if not classroom and more:
         raise InputError(f"{quoted(more[0])} follows no flag. Put --classroom before it.")
     folder, environment = dashboard_folder(), dict(os.environ)
-    config = tomllib.loads((folder / ".streamlit" / "config.toml").read_text())
+    config = tomllib.loads((folder / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     config["server"] |= {"headless": not browser, **({"port": port} if port else {})}
     if classroom:
         from noisyag_core.teaching.classroom import served
@@ -49,7 +50,10 @@ def app(
         environment |= served([*classroom, *(more or ())], labels or ())
         _for_visitors(config, host or "")
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(folder / "app.py")]
-    os.execve(sys.executable, [*command, *_flags(config)], environment)
+    command += _flags(config)
+    if sys.platform == "win32":  # It cannot replace a process, so this one waits.
+        sys.exit(subprocess.run(command, env=environment).returncode)
+    os.execve(sys.executable, command, environment)
 
 
 def _for_visitors(config: dict[str, Any], host: str) -> None:

@@ -2,4 +2,10 @@
 
 from pathlib import Path
 
-SHELL = Path(__file__).with_name("shell.py")
+SHELL = Path(__file__).parent / "shell" / "__main__.py"
+
+
+def dashboard_folder() -> Path:
+    """Where `app.py`, `pages/` and `.streamlit/` are: inside a wheel's package, or beside it."""
+    package = Path(__file__).parents[2]
+    return package / "dashboard" if (package / "dashboard").exists() else package.parent

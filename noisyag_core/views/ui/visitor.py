@@ -62,7 +62,8 @@ async def announce(app: object) -> AsyncIterator[None]:
 
 
 def middleware() -> list[Middleware]:
-    return [Middleware(with_cookie), *[Middleware(_reading_only)] * access.is_classroom()]
+    layers = [with_cookie, _reading_only] if access.is_classroom() else [with_cookie]
+    return [*map(Middleware, layers)]
 
 
 def _reading_only(app: ASGIApp) -> ASGIApp:

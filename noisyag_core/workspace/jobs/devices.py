@@ -1,12 +1,17 @@
-"""The devices of this machine, found without loading torch into the caller."""
+"""What this machine can train on, found without loading torch into the caller."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import NamedTuple
+
+from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 
 _PROBE = """
 import json, warnings, torch
@@ -29,35 +34,62 @@ _PATIENCE = 120
 
 
 class Probe(NamedTuple):
-    """The GPUs that work, and for each of the others a sentence on why it is not used."""
+    """The GPUs that work, and for each of the others a note on why it is not used."""
 
     working: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+def has_torch() -> bool:
+    return find_spec("torch") is not None
+
+
+def check_torch() -> None:
+    if not has_torch():
+        raise InputError(Note("machine.no_torch"))
 
 
 @cache
 def probe() -> Probe:
-    if version("torch").endswith("+cpu"):
+    if not has_torch():
         return Probe()
-    command = [sys.executable, "-P", "-c", _PROBE]
+    causes = {} if version("torch").endswith("+cpu") else _try_gpus()
+    notes = [
+        Note("machine.gpu_failed", device=device, cause=cause.strip().partition("\n")[0][:200])
+        for device, cause in causes.items()
+        if cause
+    ]
+    if not causes and (card := _nvidia_card()):
+        notes.append(Note("machine.gpu_unseen", card=card, torch=version("torch")))
+    return Probe(tuple(device for device, cause in causes.items() if not cause), tuple(notes))
+
+
+def _try_gpus() -> dict[str, str | None]:
+    """Each GPU that torch lists, and why it fails, if it does."""
     try:
-        ended = subprocess.run(
-            command, capture_output=True, text=True, check=True, timeout=_PATIENCE
-        )
-        found = json.loads(ended.stdout.splitlines()[-1])
+        return json.loads(_output(sys.executable, "-P", "-c", _PROBE)[-1])
     except subprocess.CalledProcessError as error:
         last = error.stderr.strip().rpartition("\n")[2]
-        found = {"cuda": last or f"its test ended with the code {error.returncode}"}
+        return {"cuda": last or f"its test ended with the code {error.returncode}"}
     except subprocess.TimeoutExpired:
-        found = {"cuda": f"it gave no answer in {_PATIENCE} s"}
-    notes = [_explain(device, cause) for device, cause in found.items() if cause]
-    return Probe(tuple(device for device, cause in found.items() if not cause), tuple(notes))
+        return {"cuda": f"it gave no answer in {_PATIENCE} s"}
 
 
-def _explain(device: str, cause: str) -> str:
-    first = cause.strip().partition("\n")[0][:200].rstrip(". ")
-    remedy = " Install a build of torch that supports this GPU." * ("no kernel image" in cause)
-    return f"The GPU ({device}) is not used: {first}.{remedy}"
+def _nvidia_card() -> str | None:
+    """The name of a card that NVIDIA's driver sees, unless the user has hidden it."""
+    if not (program := shutil.which("nvidia-smi")) or "CUDA_VISIBLE_DEVICES" in os.environ:
+        return None
+    try:
+        return next(iter(_output(program, "--query-gpu=name", "--format=csv,noheader")), None)
+    except (OSError, subprocess.SubprocessError):
+        return None
+
+
+def _output(*command: str) -> list[str]:
+    ended = subprocess.run(
+        command, capture_output=True, errors="replace", check=True, timeout=_PATIENCE
+    )
+    return ended.stdout.splitlines()
 
 
 def devices() -> tuple[str, ...]:
@@ -68,7 +100,27 @@ def devices() -> tuple[str, ...]:
 def queues_of(device: str, present: tuple[str, ...]) -> list[str]:
     """The values of `--device` that a device serves. `auto` means any device of the best kind."""
     kind = device.partition(":")[0]
-    return list(dict.fromkeys([device, kind, *(["auto"] * present[0].startswith(kind))]))
+    names = list(dict.fromkeys([device, kind]))
+    return [*names, "auto"] if present[0].startswith(kind) else names
+
+
+def no_such_device(device: str) -> Note:
+    return Note("machine.no_device", device=device, present=devices(), causes=probe().notes)
+
+
+def check_device(device: str) -> None:
+    """Refuse work that this machine has no torch or no such device for."""
+    check_torch()
+    if device in ("auto", "cpu"):  # These need no probe, which takes seconds.
+        return
+    if not any(device in queues_of(present, devices()) for present in devices()):
+        raise InputError(no_such_device(device))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Torch has a class for this only on CUDA, and otherwise words of its own."""
+    words = ("out of memory", "DefaultCPUAllocator")
+    return isinstance(error, MemoryError) or any(each in str(error) for each in words)
 
 
 def drop_dask_settings() -> None:

@@ -6,9 +6,10 @@ from subprocess import Popen
 
 from filelock import Timeout
 
+from noisyag_core.notes import Note
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.devices import devices, probe, queues_of
+from noisyag_core.workspace.jobs.devices import devices, no_such_device, queues_of
 from noisyag_core.workspace.jobs.worker import explain
 
 _WORKER = "noisyag_core.workspace.jobs.worker"
@@ -30,10 +31,7 @@ def main() -> None:
     while storage.workspace().exists():
         with storage.workspace_lock():
             for marker in set(queue.waiting()) - set(queue.waiting(served)):
-                device = marker.parent.name.replace("-", ":")
-                queue.fail(
-                    marker, " ".join([f"This machine has no device {device}.", *probe().notes])
-                )
+                queue.fail(marker, no_such_device(marker.parent.name.replace("-", ":")))
             if not queue.waiting():
                 lock.release()  # Under the workspace lock, so that the next job starts a new one.
                 return
@@ -53,7 +51,7 @@ def _has_ended(worker: Popen[bytes], marker: Path) -> bool:
     """If it crashed before it took the job that it was started for, that job fails."""
     if worker.poll() and marker.exists():
         log = storage.workspace() / "workers.log"
-        queue.fail(marker, f"Its worker could not start. See {log}, and resume.")
+        queue.fail(marker, Note("machine.no_worker", log=str(log)))
     return worker.returncode is not None
 
 

@@ -1,4 +1,4 @@
-"""A job's folder: what was asked, how far it is, and what it has measured."""
+"""A job: its kinds, its folder, and how the code that does it reports its progress."""
 
 import json
 import time
@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from pkgutil import resolve_name
+from typing import Any, Literal, NamedTuple
 
 from filelock import BaseFileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
+from noisyag_core.notes import Note, restored, stored
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.storage import DamagedError
 
@@ -19,8 +21,33 @@ ACTIVE = ("queued", "running")
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.jsonl"
 REPLAY = "replay.safetensors"
-DISK_FULL = "The disk is full. Free some space, for example by removing runs, and resume."
+DISK_FULL = Note("machine.disk_full")
+STOPPING = "Stopping"
+"""The stage of a cancelled job, which may be saving its checkpoint."""
 _STATE, _LAST_STATE = "state.json", "state-before-full-disk.json"
+
+
+class Kind(NamedTuple):
+    """`execute` does the job in a worker. A kind of run also names its subclass of `Run`."""
+
+    execute: str
+    run: str = ""
+    needs_torch: bool = True
+
+
+KINDS = {
+    "train": Kind("training.execute:execute", "runs.run:Run"),
+    "self-train": Kind("training.execute:execute", "runs.run:Run"),
+    "speech": Kind("speech.execute:execute", "speech.run:SpeechRun"),
+    "embed": Kind("data.embedding:execute"),
+    "map": Kind("analysis.text_map:execute", needs_torch=False),
+}
+"""A kind's code is named here and loaded on use, so the queue imports none of it."""
+
+
+def load(name: str) -> Any:
+    """The object at `module:name` within this package."""
+    return resolve_name(f"noisyag_core.{name}")
 
 
 class JobRecord(BaseModel):
@@ -45,7 +72,12 @@ class JobRecord(BaseModel):
 
 @dataclass(frozen=True)
 class State:
-    """`seconds` is the time worked so far. `stage`, `step` and `steps` describe the progress."""
+    """How far a job is.
+
+    Attributes:
+        seconds: The time worked so far.
+        longest_step: The most seconds that have passed between two reports of one stage.
+    """
 
     status: Status
     stage: str = ""
@@ -56,6 +88,7 @@ class State:
     device: str | None = None
     pid: int | None = None
     error: str | None = None
+    longest_step: float = 0.0
 
     @property
     def share(self) -> float:
@@ -114,14 +147,14 @@ class Job:
         is_full = not path.exists() and last.exists()
         with storage.reading(path):
             state = State(**storage.read_json(last if is_full else path))
-        return (
-            replace(state, status="failed", stage="", pid=None, error=DISK_FULL)
-            if is_full
-            else state
-        )
+            if is_full:
+                return replace(state, status="failed", stage="", pid=None, error=DISK_FULL)
+            return replace(state, error=state.error and restored(state.error))
 
     def set_state(self, state: State) -> None:
-        storage.write_json(self.folder / _STATE, vars(state))
+        storage.write_json(
+            self.folder / _STATE, {**vars(state), "error": state.error and stored(state.error)}
+        )
         (self.folder / _LAST_STATE).unlink(missing_ok=True)
 
     def end(self, state: State) -> None:
@@ -130,7 +163,7 @@ class Job:
             self.set_state(state)
         except OSError:
             if (self.folder / _STATE).exists():
-                (self.folder / _STATE).replace(self.folder / _LAST_STATE)
+                storage.move(self.folder / _STATE, self.folder / _LAST_STATE)
 
     def fail(self, error: str) -> None:
         self.end(replace(self.state(), status="failed", error=error))
@@ -144,13 +177,59 @@ class Job:
         return [point for point in points if isinstance(point, dict) and "step" in point]
 
     def append_metric(self, point: dict[str, Any]) -> None:
-        with (self.folder / METRICS).open("a") as file:
+        with (self.folder / METRICS).open("a", encoding="utf-8") as file:
             file.write(json.dumps(point, allow_nan=False) + "\n")
 
     def keep_metrics(self, count: int) -> None:
         """Forget the points that were measured after a checkpoint."""
+        lines = "".join(json.dumps(point) + "\n" for point in self.metrics()[:count])
         with storage.staged(self.folder / METRICS) as temporary:
-            temporary.write_text("".join(json.dumps(p) + "\n" for p in self.metrics()[:count]))
+            temporary.write_text(lines, encoding="utf-8")
+
+
+class Cancelled(Exception):
+    """Raised inside a job that the user has cancelled."""
+
+
+class RunningJob:
+    """Publishes a running job's progress, and tells it when to stop."""
+
+    def __init__(self, job: Job, state: State) -> None:
+        self.job, self.state = job, state
+        self.device = state.device or "cpu"
+        self._reported = time.monotonic()
+        self._started = self._reported - state.seconds
+        self._published = 0.0
+        self._stages: dict[str, tuple[float, int]] = {}
+
+    def report(self, stage: str, step: int | None = None, steps: int | None = None) -> None:
+        """Note the progress. Raises `Cancelled` if the job should stop."""
+        now = time.monotonic()
+        is_new = stage != self.state.stage
+        pause, self._reported = 0.0 if is_new else now - self._reported, now
+        left = None
+        if step is not None and steps is not None:
+            since, first = self._stages.setdefault(stage, (now, step))
+            if step > first:
+                left = (now - since) / (step - first) * (steps - step)
+            self.state = replace(self.state, step=step, steps=steps)
+        if is_new or now - self._published > 0.25:
+            self._published = now
+            is_cancelled = self.job.cancel_flag.exists()
+            self.state = replace(
+                self.state,
+                stage=STOPPING if is_cancelled else stage,
+                seconds=self.seconds,
+                seconds_left=left,
+                longest_step=max(pause, self.state.longest_step),
+            )
+            self.job.set_state(self.state)
+            if is_cancelled:
+                raise Cancelled
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
 
 
 def jobs_folder() -> Path:
@@ -158,7 +237,7 @@ def jobs_folder() -> Path:
 
 
 def every_job(prefix: str = "") -> list[Job]:
-    """Damaged or not."""
+    """All jobs, including those whose records cannot be read."""
     jobs = [Job(each.name) for each in storage.children(jobs_folder())]
     return [job for job in jobs if job.id.startswith(prefix) and job.exists]
 
@@ -168,5 +247,6 @@ def list_jobs(prefix: str = "") -> list[Job]:
     jobs = []
     for job in every_job(prefix):
         with suppress(DamagedError):
-            jobs += [job] if job.record else []
+            if job.record:
+                jobs.append(job)
     return jobs

@@ -5,7 +5,6 @@ A queue is a folder of empty files, named so that they sort into the order of se
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import threading
@@ -16,25 +15,48 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import psutil
 from filelock import BaseFileLock, Timeout
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.workspace import access, storage
-from noisyag_core.workspace.jobs.job import ACTIVE, Job, JobRecord, State, list_jobs
+from noisyag_core.workspace.jobs.devices import check_torch
+from noisyag_core.workspace.jobs.job import (
+    ACTIVE,
+    KINDS,
+    STOPPING,
+    Job,
+    JobRecord,
+    State,
+    list_jobs,
+)
 
 BACKGROUND = "background"
 """The queue of embeddings and maps, which never wait behind a training run."""
 
-KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
-"""Has glibc reuse freed memory. Otherwise each step faults its large tensors in page by page."""
+WORKER_ENVIRONMENT = {
+    # A thread that waits for another sleeps. If it spins, it holds the core that the other needs
+    # whenever a second program is busy, and each operation then lasts a whole time slice.
+    "OMP_WAIT_POLICY": "PASSIVE",
+    # glibc reuses freed memory. Otherwise each step faults its large tensors in page by page.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+    "PYTHONUTF8": "1",
+}
+"""A worker's defaults, which the user's own variables override."""
 
 _MARKER = re.compile(r"[01]_\d+_\w[\w-]{0,59}")
 _PATIENCE = 3.0
-"""Seconds that a cancelled job gets to save a checkpoint before its process is ended."""
+"""Seconds that a cancelled job gets to notice, beyond twice its longest step."""
+_SAVING = 60.0
+"""Seconds that it then gets to save a checkpoint, before its process is ended."""
 
 
 def create(job: Job, record: JobRecord, fill: Callable[[Path], None] | None = None) -> None:
     """Make a job's folder. `fill` adds the files that its kind needs."""
+    if KINDS[record.kind].needs_torch:
+        check_torch()
     with access.starting_a_job(record.visitor), storage.staged(job.folder) as folder:
         storage.write_json(folder / "job.json", record.model_dump(mode="json"))
         storage.write_json(folder / "state.json", vars(State("interrupted")))
@@ -96,7 +118,11 @@ def is_held(lock: BaseFileLock) -> bool:
 
 
 def spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
-    """Start one of our modules in a session of its own, so that it outlives this process."""
+    """Start one of our modules so that it outlives this process and its terminal."""
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    else:
+        flags = 0
     home = storage.workspace()
     inherited = {name: value for name, value in os.environ.items() if name != access.VARIABLE}
     with (home / "workers.log").open("ab") as log:
@@ -105,8 +131,9 @@ def spawn(module: str, *arguments: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env={**KEEP_MEMORY, **inherited, "NOISYAG_HOME": str(home)},
-            start_new_session=True,
+            env={**WORKER_ENVIRONMENT, **inherited, "NOISYAG_HOME": str(home)},
+            start_new_session=sys.platform != "win32",
+            creationflags=flags,
         )
     threading.Thread(target=process.wait, daemon=True).start()
     return process
@@ -136,11 +163,12 @@ def cancel(job: Job) -> None:
         if state.status != "running":
             return
         job.cancel_flag.touch()
-    deadline = time.monotonic() + _PATIENCE
+    asked = time.monotonic()
     while (state := job.state()).status == "running":
-        if time.monotonic() > deadline and state.pid:
-            with suppress(ProcessLookupError):
-                os.kill(state.pid, signal.SIGKILL)
+        patience = _PATIENCE + 2 * state.longest_step + (_SAVING if state.stage == STOPPING else 0)
+        if time.monotonic() - asked > patience and state.pid:
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(state.pid).kill()
         time.sleep(0.05)
     with storage.workspace_lock():
         if (state := job.state()).status == "interrupted":
@@ -164,7 +192,7 @@ def _check_queued(job: Job) -> None:
     if not _markers_of(job):
         with storage.workspace_lock():
             if job.state().status == "queued" and not _markers_of(job):
-                job.fail("It lost its place in the queue. Resume it.")
+                job.fail(Note("machine.lost_marker"))
 
 
 def remove(job: Job) -> None:

@@ -2,28 +2,48 @@
 
 import errno
 import os
+import re
 import sys
 import traceback
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
 
-from noisyag_core.errors import InputError, JobError
+import psutil
+
+from noisyag_core.errors import InputError, UserError
+from noisyag_core.notes import Note
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import CHECKPOINT, DISK_FULL, Status
-from noisyag_core.workspace.jobs.kinds import KINDS, load
-from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
+from noisyag_core.workspace.jobs.devices import is_out_of_memory
+from noisyag_core.workspace.jobs.job import (
+    CHECKPOINT,
+    DISK_FULL,
+    KINDS,
+    Cancelled,
+    RunningJob,
+    Status,
+    load,
+)
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(lane: str, device: str, *queues: str) -> None:
     """Stop at the first job that does not finish, so that the next one gets a fresh process."""
-    os.nice(5)  # Pages come first.
     with queue.process_lock(lane):
         while True:
             with ExitStack() as held:
                 running = _claim(queues, device, held)
                 if running is None or attempt(running) != "done":
                     return
+
+
+def yield_to_pages() -> None:
+    """Lower this process's priority, unless it is lower already."""
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        psutil.Process().nice(max(5, psutil.Process().nice()))
 
 
 def _claim(queues: tuple[str, ...], device: str, held: ExitStack) -> RunningJob | None:
@@ -52,14 +72,14 @@ def attempt(running: RunningJob) -> Status:
         storage.clear_temporaries(folder)
         if not storage.is_whole(folder / CHECKPOINT):  # The run then starts from the beginning.
             (folder / CHECKPOINT).unlink(missing_ok=True)
-        log = (folder / "log.txt").open("a", buffering=1)
+        log = (folder / "log.txt").open("a", buffering=1, encoding="utf-8")
         with log, redirect_stdout(log), redirect_stderr(log):
             load(KINDS[running.job.record.kind].execute)(running)
     except Cancelled:
         status = "cancelled"
     except (Exception, SystemExit) as error:
         status, cause = "failed", explain(error)
-        with suppress(OSError), (folder / "log.txt").open("a") as log:
+        with suppress(OSError), (folder / "log.txt").open("a", encoding="utf-8") as log:
             traceback.print_exc(file=log)
     ended = replace(running.state, stage="", seconds=running.seconds, seconds_left=None, pid=None)
     running.job.end(replace(ended, status=status, error=cause))
@@ -69,14 +89,24 @@ def attempt(running: RunningJob) -> Status:
 def explain(error: BaseException) -> str:
     """A failure's cause, with the remedy where one is known."""
     text = " ".join(str(error).split())
-    if isinstance(error, InputError | JobError):
-        return text
-    if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+    if isinstance(error, UserError):
+        return error.args[0] if isinstance(error.args[0], Note) else text
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return Note("machine.no_torch")
+    if _errno(error) in _NO_ROOM:
         return DISK_FULL
-    if isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text:
-        return "The device ran out of memory. Lower the batch size or the token limit."
+    if is_out_of_memory(error):
+        return Note("machine.out_of_memory")
     return f"{type(error).__name__}: {text[:500]}"
 
 
+def _errno(error: BaseException) -> int | None:
+    """Libraries in Rust, such as safetensors, give the system's code only in their message."""
+    if found := re.search(r"\(os error (\d+)\)", str(error)):
+        return OSError(int(found[1]), "", None, int(found[1])).errno  # Windows translates its own.
+    return getattr(error, "errno", None)
+
+
 if __name__ == "__main__":
+    yield_to_pages()
     main(*sys.argv[1:])

@@ -4,14 +4,18 @@ from pathlib import Path
 
 import streamlit as st
 
+from noisyag_core.notes import Note
 from noisyag_core.runs import visitors
 from noisyag_core.views.ui import navigation, screen, sidebar, visitor
-from noisyag_core.views.ui.text import explained
+from noisyag_core.views.ui.text import explained, say
 from noisyag_core.workspace import access
+from noisyag_core.workspace.jobs.devices import has_torch
+
+_TRAINING_PAGES = ("train", "replay", "compare", "sent", "lesson")
 
 visitors.identify = visitor.identify
 st.set_page_config(page_icon="🏷️", layout="wide", initial_sidebar_state=260)
-st.html(Path(__file__).with_name("style.css"))
+st.html(Path(__file__).parents[1] / "style.css")
 page = st.navigation([navigation.page(name) for name in navigation.PAGES], position="hidden")
 name = page.url_path or "overview"
 navigation.land(name)
@@ -22,4 +26,6 @@ with explained():
     if not navigation.is_open(name):
         st.title(page.title, anchor=False)
         raise access.refusal("open this page")
+    if name in _TRAINING_PAGES and not has_torch():
+        say(Note("machine.no_torch"), "problem")
     page.run()

@@ -1,0 +1,103 @@
+"""Of this machine: its devices, its jobs and the models that it loads."""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+
+from noisyag_core.notes import Remedied
+from noisyag_core.wording import counted, listed, quoted
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Words as they are typed into this system's shell. Windows knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    return " ".join(
+        word if re.fullmatch(r"[\w+=:./\\-]+", word) else '"' + word.replace('"', '""') + '"'
+        for word in words
+    )
+
+
+def no_torch() -> str:
+    return (
+        "Training and encoders need PyTorch, which is not installed: it has no build for some "
+        "machines, such as Intel Macs. Everything else works, with TF-IDF or your own vectors."
+    )
+
+
+def gpu_failed(device: str, cause: str) -> str:
+    said = f"The GPU ({device}) is not used: {cause.rstrip('. ')}."
+    if "no kernel image" in cause:
+        return f"{said} Install a build of torch that supports this GPU."
+    return said
+
+
+def gpu_unseen(card: str, torch: str) -> str:
+    return (
+        f"This machine has a GPU ({card}) that its build of torch, {torch}, cannot use. "
+        "Install a CUDA build for its driver, as pytorch.org describes."
+    )
+
+
+def no_device(device: str, present: Sequence[str], causes: Sequence[str]) -> str:
+    remedy = f"Use auto, or {listed(present)}."
+    return " ".join([f"This machine has no device {device}.", *causes, remedy])
+
+
+def out_of_memory() -> Remedied:
+    return Remedied(
+        "The device ran out of memory.",
+        terminal="Lower --batch-size or --max-length.",
+        page="Lower the batch size or the token limit.",
+        python="Lower batch_size or max_length.",
+    )
+
+
+def disk_full() -> str:
+    return "The disk is full. Free some space, for example by removing runs, and resume."
+
+
+def no_worker(log: str) -> str:
+    return f"Its worker could not start. See {log}, and resume."
+
+
+def lost_marker() -> str:
+    return "It lost its place in the queue. Resume it."
+
+
+def gated_model(name: str) -> str:
+    return (
+        f"The model {quoted(name, 200)} is gated. Accept its terms on its Hugging Face page, "
+        "and log in with `hf auth login` in a terminal."
+    )
+
+
+def limit_too_low(limit: int, least: int) -> Remedied:
+    return Remedied(
+        f"A limit of {limit} tokens has no room for each of an item's texts.",
+        terminal=f"Raise --max-length to {least} or more.",
+        page=f"Raise the token limit to {least} or more.",
+        python=f"Raise max_length to {least} or more.",
+    )
+
+
+def not_a_text_model() -> Remedied:
+    return Remedied(
+        "That run does not label texts.",
+        terminal="If it hears clips, use `noisyag transcribe`.",
+        python="If it hears clips, use `noisyag.transcribe`.",
+    )
+
+
+def other_texts(names: Sequence[str], found: int) -> Remedied:
+    """A model was given more or fewer texts for an item than it was trained on."""
+    if not names:
+        return Remedied(f"This model reads one text for each item, and was given {found}.")
+    return Remedied(
+        f"This model reads {counted(len(names), 'text')} for each item, {listed(names)}, "
+        f"and was given {found}.",
+        terminal="Name their columns in that order, as in --text A,B.",
+        page="Give each of them.",
+        python="Give a DataFrame with those columns, or a tuple for each item.",
+    )

@@ -1,0 +1,1 @@
+"""Streamlit puts its script's folder first on `sys.path`, so no other module may lie here."""
