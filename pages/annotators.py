@@ -4,6 +4,7 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import shortest_address
 from noisyag_core.views.charts import annotators as charts
+from noisyag_core.views.sentences.annotators import REFERENCES
 from noisyag_core.views.ui import marking, navigation, quality, review, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
@@ -34,7 +35,7 @@ with top:
         f"Among {result.who}, on the {agreed.items:,} items with two or more labels, with 95% "
         "bootstrap intervals."
     )
-    if result.knowledge.basis != "gold":
+    if result.basis != "gold":
         review.invitation(estimate(dataset, labels))
     notes([basis * bool(agreed.items), *result.notes])
     marking.offer_order(dataset)
@@ -45,7 +46,7 @@ with top:
 if result.scores.table["scored"].any():
     quality.draw(result.advice)
     st.subheader(
-        f"Confusion against {'the ' * bool(result.estimated)}{result.scores.basis}",
+        f"Confusion against {REFERENCES[result.scores.basis]}",
         anchor=False,
     )
     suggested = charts.telling_annotators(result)
@@ -67,16 +68,16 @@ if result.scores.table["scored"].any():
         notes([result.coverage, "Click a cell to read its texts."])
     widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision and recall")
 
-    st.subheader("Accuracy, with 95% intervals", anchor=False)
+    st.subheader(f"{charts.SCORE_TITLES[result.scores.basis]}, with 95% intervals", anchor=False)
     widgets.chart(charts.accuracies(result), "accuracies")
     if dataset.ordered:
         st.subheader("Mean error and lean, in steps of the scale", anchor=False)
         widgets.chart(charts.leans(result), "leans")
-    scores = result.table().sort_values("flag", ascending=False, kind="stable")
+    scores = result.table().dropna(axis=1, how="all")
+    scores = scores.sort_values("flag", ascending=False, kind="stable")
+    shares = [name for name in ("accuracy", "low", "high", "matched") if name in scores]
     steps = dict.fromkeys(["mean_error", "lean"], st.column_config.NumberColumn(format="%.2f"))
-    tables.table(
-        scores, "accuracy of each annotator", ["accuracy", "low", "high"], column_config=steps
-    )
+    tables.table(scores, "accuracy of each annotator", shares, column_config=steps)
 
 if agreed.items:
     left, right = st.columns(2)
@@ -110,7 +111,7 @@ A **confusion matrix** has a row for each true class, and shows where its labels
 An item's **consistency** is (its largest agreeing group − 1) / (its labels − 1). Where items have
 many labels, the chart rounds it to quarters.
 
-With a few checks, accuracy and confusion are estimates, and a cell lists its likeliest texts. With
-none, accuracy is only what the disagreement suggests, and the confusion is with the consensus of
-the *other* annotators.
+With enough checks, accuracy and confusion are estimates, and a cell lists its likeliest texts.
+Until then accuracy is unknown, and each label is set against the consensus of the *other*
+annotators. **Matched** is the share that agree with it.
 """)

@@ -32,7 +32,7 @@ def draw() -> None:
         if cell:
             noise_views.read(given[cell[0]], "cell", [shown[cell[1]], shown[cell[2]]])
         elif not given:
-            st.caption("The transition matrix appears here once some labels are checked.")
+            st.caption("The transition matrix appears here once enough labels are checked.")
         elif "best" not in label_sets.label_set_names(dataset):
             st.caption(
                 "Click a cell to read its texts. The best and worst cases need gold and several "
@@ -43,7 +43,7 @@ def draw() -> None:
             st.caption("Click a cell to read its texts.")
 
     rate = rate_place.slider(
-        "Noise rate", 0.0, 1.0, round(own.rate or 0.0, 2), 0.01, key="rate", bind="query-params"
+        "Noise rate", 0.0, 1.0, own.rate_to_start_from, 0.01, key="rate", bind="query-params"
     )
     with st.spinner("Preparing the texts' features", show_time=True):
         synthetic = noise.synthetic_noise(dataset, labels, rate, seed)

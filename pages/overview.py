@@ -39,7 +39,9 @@ with answers["train"]:
 st.subheader("Classes", anchor=False)
 if len(dataset.classes) > charts.MOST_BARS:
     st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
-if clicked := widgets.clickable(charts.class_sizes(result.noise), "classes"):
+if not result.noise.counts.any():
+    widgets.chart(charts.class_sizes(result.noise), "classes")
+elif clicked := widgets.clickable(charts.class_sizes(result.noise), "classes"):
     wrongly = "Likeliest to be wrongly" if result.noise.estimated else "Wrongly"
     heading = f"{wrongly} labelled in {dataset.classes[clicked[0]]}"
     tables.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
@@ -51,8 +53,9 @@ navigation.link("review", "Check labels: measure the error rate, and fix the mos
 download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
 with st.expander("The classes as a table"):
     tables.table(result.noise.by_class(), "classes")
-with st.expander("Every estimate, with its interval"):
-    tables.table(result.estimate.table(), "estimates", ["value", "low", "high"])
+if result.estimate.is_measured:
+    with st.expander("Every estimate, with its interval"):
+        tables.table(result.estimate.table(), "estimates", ["value", "low", "high"])
 
 how_to_read(r"""
 A **label set** gives each item one label. Pick one in the sidebar: the majority vote, or one
@@ -61,7 +64,7 @@ is wrong wherever any was.
 
 Its **error rate**, or noise rate, is the share of labels $\tilde y$ that differ from the true class
 $y$: $\frac1n \sum_i [\tilde y_i \ne y_i]$. Only **checks** can measure it: gold in your file, or
-your answers on the Review page. Without them, a figure here is only what the labels suggest.
+your answers on the Review page.
 """)
 
 with answers["dependence"], explained(), st.spinner("Clustering the texts", show_time=True):

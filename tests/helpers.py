@@ -14,8 +14,7 @@ from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import State, list_jobs
-from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
+from noisyag_core.workspace.jobs.job import Cancelled, RunningJob, State, list_jobs
 from noisyag_core.workspace.jobs.worker import attempt
 
 INPUTS = Path(__file__).parent / "inputs"

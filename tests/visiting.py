@@ -10,8 +10,7 @@ from plotly.io.json import to_json_plotly
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-from noisyag_core.views.dashboard_files import dashboard_folder
-from noisyag_core.views.ui import SHELL
+from noisyag_core.views.ui import SHELL, dashboard_folder
 from noisyag_core.views.ui.navigation import PAGES
 
 # AppTest would invent a new cookie at each run, and so a new visitor.

@@ -9,29 +9,19 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people, with_a_vote
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import advice
 from noisyag_core.stats.accuracy import Scores
 from noisyag_core.stats.advice import ADVICE, DROP, RETRAIN, UNKNOWN
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.knowledge import Basis
-from noisyag_core.stats.ordinal import median_merit
+from noisyag_core.stats.inference import PRECISE
 from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
-from noisyag_core.wording import counted, figure, listed, percent, quoted
 
-WORDS = {**{name: name for name in ADVICE}, UNKNOWN: "too few labels scored"}
 _DETAILED = 20
 """A summary has the details of at most this many annotators, the worst."""
 _EXAMPLES = 3
-_UNMEASURED = "and is not measured: a mistake that annotators share counts as right."
-_RESTS_ON = {
-    "gold": "The advice rests on accuracy against gold.",
-    "checks": "The advice rests on the checks. More of them settle more annotators.",
-    "disagreement": f"The advice rests on agreement with the other annotators, {_UNMEASURED}",
-    "model": f"The advice rests on agreement with a model of the texts, {_UNMEASURED}",
-    "none": "Advice needs gold, checks, or items with several labels.",
-}
 
 
 @dataclass(frozen=True)
@@ -43,12 +33,6 @@ class Mistake:
     count: int
     out_of: int
     items: pd.DataFrame
-
-    def __str__(self) -> str:
-        return (
-            f"Most often labels {quoted(self.true)} as {quoted(self.given)}: "
-            f"{self.count:,} of {counted(self.out_of, 'such item')}."
-        )
 
 
 @dataclass(frozen=True)
@@ -67,64 +51,74 @@ class Dropping:
     alpha: tuple[float | None, float | None]
     error: tuple[float, float] | None
 
-    def __str__(self) -> str:
-        said = (
-            f"Without these {counted(self.labels, 'label')}, the majority changes on "
-            f"{counted(self.changed, 'item')}."
-        )
-        if self.unlabelled:
-            said += f" {counted(self.unlabelled, 'item')} would have no label left."
-        if None not in self.alpha:
-            said += f" α goes from {figure(self.alpha[0])} to {figure(self.alpha[1])}."
-        if self.error:
-            said += " The majority's error against gold goes from {} to {}.".format(
-                *map(percent, self.error)
-            )
-        return said
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice(Result):
-    """Keep, retrain or drop, for each annotator. It reads the intervals of their `scores`."""
+    """Keep, retrain or drop, for each annotator.
+
+    Attributes:
+        evidence: The best scores first. An annotator is judged by the first whose interval settles
+            the matter, so a few checks never take away what the others' labels showed.
+    """
 
     dataset: Dataset
-    scores: Scores
-    basis: Basis
+    evidence: tuple[Scores, ...]
 
     @property
     def caveat(self) -> str:
         """What the advice rests on."""
-        return _RESTS_ON[self.basis]
+        used = self._table.loc[self._table["advice"] != UNKNOWN, "basis"].tolist()
+        bases = [each.basis for each in self.evidence]
+        return Note(
+            "annotators.advice_rests_on", bases=[b for b in bases if b in used] or bases[:1]
+        )
 
     @cached_property
     def obstacle(self) -> str:
         """Why nobody can be judged, if that is so."""
         if self.dataset.anonymous:
-            return "These votes name no annotators, so there is no advice for any."
-        if self.basis == "disagreement" and len(self.dataset.annotators) < 3:
-            return (
-                "With fewer than three annotators, disagreement cannot show who is wrong. "
-                "Check some labels in Review to get advice."
-            )
+            return Note("annotators.anonymous")
+        if not self.evidence and self.dataset.votes().overlap and len(self.dataset.annotators) < 3:
+            return Note("annotators.only_two")
         return ""
 
     def table(self) -> pd.DataFrame:
-        """A row for each annotator, the worst first. `peers` is the accuracy that is expected."""
+        """A row for each annotator, the worst first.
+
+        `score` is their accuracy or their agreement, as `basis` says, and `peers` the expected one.
+        """
         return self._table
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        votes, scores = self.dataset.votes(), self.scores.table
-        judged = (scores["scored"] >= advice.FEWEST) & (not self.obstacle)
-        accuracy, low, high = scores[["accuracy", "low", "high"]].where(judged).to_numpy(float).T
-        guess = advice.guessing(votes, self.scores.true)
-        peers = advice.typical(accuracy) - advice.handicap(votes, self.dataset.gold)
-        table = pd.DataFrame({"annotator": self.dataset.annotators})
-        table["advice"] = advice.advise(low, high, guess, peers)
-        table = table.join(scores[["labels", "accuracy", "low", "high"]])
-        table = table.assign(peers=peers, guessing=guess)
+        unscored = Scores(self.dataset.votes(), "", np.full(len(self.dataset.annotations), NONE))
+        table, *rest = map(self._judged, self.evidence or [unscored])
+        for other in rest:
+            says_more = (other["advice"] != UNKNOWN) | table["score"].isna()
+            table = table.mask((table["advice"] == UNKNOWN) & says_more, other, axis=0)
         order = np.lexsort((table["high"], [ADVICE.index(each) for each in table["advice"]]))
         return table.iloc[order].reset_index(drop=True)
+
+    def _judged(self, scores: Scores) -> pd.DataFrame:
+        votes, table = self.dataset.votes(), scores.table
+        judged = (table["scored"] >= advice.FEWEST) & (not self.dataset.anonymous)
+        share, low, high = table[["share", "low", "high"]].where(judged).to_numpy(float).T
+        guess = advice.guessing(votes, scores.true)
+        peers = advice.typical(share) - advice.handicap(votes, self.dataset.gold)
+        columns = {
+            "annotator": self.dataset.annotators,
+            "advice": advice.advise(low, high, guess, peers),
+            "basis": scores.basis,
+            "labels": table["labels"],
+            "score": table["share"].where(table["high"] - table["low"] <= 2 * PRECISE),
+        }
+        return (
+            pd.DataFrame(columns).join(table[["low", "high"]]).assign(peers=peers, guessing=guess)
+        )
+
+    def _scores_of(self, annotator: str) -> Scores | None:
+        basis = self._table.set_index("annotator").loc[annotator, "basis"]
+        return next((each for each in self.evidence if each.basis == basis), None)
 
     def named(self, *kinds: str) -> list[str]:
         """The annotators who get any of these kinds of advice, the worst first."""
@@ -133,32 +127,32 @@ class Advice(Result):
     @property
     def flags(self) -> np.ndarray:
         """For each annotator in the dataset's order, why they need a closer look, or nothing."""
-        own = self.scores.table["flag"]
+        own = np.full(len(self.dataset.annotators), "", object)
+        for scores in reversed(self.evidence):
+            if scores.basis != "checks":  # Its classes are estimates, which flatter the labels.
+                own = np.where(scores.table["scored"] >= advice.FEWEST, scores.table["flag"], own)
         behind = [np.isin(self.dataset.annotators, self.named(kind)) for kind in (DROP, RETRAIN)]
         return np.select([own != "", *behind], [own, "far behind peers", "behind peers"], "")
 
     def reason(self, annotator: str) -> str:
         """The advice for one annotator, with the figures behind it."""
         row = self._table.set_index("annotator").loc[annotator]
-        if self.obstacle or pd.isna(row["peers"] + row["low"]):
-            return self.obstacle or "Too few labels can be scored."
-        return (
-            f"{WORDS[row['advice']].capitalize()}: accuracy is {percent(row['accuracy'], 0)} "
-            f"({percent(row['low'], 0)} to {percent(row['high'], 0)}), where "
-            f"peers score {percent(row['peers'], 0)} and guessing {percent(row['guessing'], 0)}."
-        )
+        is_scored = pd.notna(row["peers"] + row["low"])
+        return self.obstacle or Note("annotators.reason", row=row if is_scored else None)
 
     def mistake(self, annotator: str) -> Mistake | None:
         """Their commonest confusion, with its texts."""
         number, classes = self.dataset.annotators.index(annotator), self.dataset.classes
-        counts = self.scores.confusion(number)
+        if (scores := self._scores_of(annotator)) is None:
+            return None
+        counts = scores.confusion(number)
         wrong = counts - np.diag(counts.diagonal())
         if not wrong.any():
             return None
         true, given = np.unravel_index(wrong.argmax(), wrong.shape)
         rows, annotators, labels = self.dataset.votes()
-        rows = rows[(annotators == number) & (self.scores.true == true) & (labels == given)]
-        items = self.dataset.items.iloc[rows][["item", "text"]]
+        rows = rows[(annotators == number) & (scores.true == true) & (labels == given)]
+        items = self.dataset.shown(rows)
         return Mistake(classes[true], classes[given], len(rows), int(counts[true].sum()), items)
 
     def dropping(self, *annotators: str) -> Dropping:
@@ -192,32 +186,7 @@ class Advice(Result):
     @property
     def finding(self) -> str:
         groups = {kind: self.named(kind) for kind in ADVICE}
-        said = [
-            f"{kind.capitalize()} {listed(groups[kind], 3)}"
-            + f" ({len(groups[kind]):,} in all)" * (len(groups[kind]) > 3)
-            + "."
-            for kind in (DROP, RETRAIN)
-            if groups[kind]
-        ]
-        unknown = counted(len(groups[UNKNOWN]), "annotator has", "annotators have")
-        if len(groups[UNKNOWN]) == len(self._table):
-            return self.obstacle or "No annotator has enough scored labels for advice."
-        said = said or ["No annotator is clearly behind the others."]
-        return " ".join(
-            said + [f"{unknown} too few labels scored to tell."] * bool(groups[UNKNOWN])
-        )
-
-    def sentences(self, most: int = 5) -> list[str]:
-        """The finding, and a paragraph on each of the worst."""
-        said = [f"{self.finding} {self.caveat}"] * bool(self.dataset.annotators)
-        for name in self.named(DROP, RETRAIN)[:most]:
-            parts = [f"{quoted(name)}.", self.reason(name)]
-            if mistake := self.mistake(name):
-                parts.append(str(mistake))
-                if self.dataset.has_texts:
-                    parts.append(f"For example: {listed(mistake.items['text'].head(2))}.")
-            said.append(" ".join([*parts, str(self.dropping(name))]))
-        return said
+        return self.obstacle or Note("annotators.advice", groups=groups)
 
     def summary(self) -> dict[str, Any]:
         """`advice` for everyone and `advice_details` for the worst, both with the worst first."""
@@ -236,7 +205,7 @@ class Advice(Result):
 def _leaders(votes: Votes, people: np.ndarray, ordered: bool) -> np.ndarray:
     """Each item's leading classes, as cells of the table of items by classes."""
     votes = votes.subset(with_a_vote(votes, people))
-    merit, best = median_merit(votes) if ordered else votes.support, np.zeros(votes.n_items, int)
-    np.maximum.at(best, votes.rows, merit)
-    leading = merit == best[votes.rows]
+    score, best = votes.majority_score(ordered), np.zeros(votes.n_items, int)
+    np.maximum.at(best, votes.rows, score)
+    leading = score == best[votes.rows]
     return np.unique((votes.rows * votes.n_classes + votes.labels)[leading])

@@ -1,30 +1,28 @@
 """`analyse_annotators`, and its result."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
-from functools import cached_property, lru_cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis import annotator_findings as findings
 from noisyag_core.analysis.advice import Advice
-from noisyag_core.analysis.estimate import accuracies
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import load_dataset
-from noisyag_core.labels import truth
-from noisyag_core.labels.beside_people import about
-from noisyag_core.labels.truth import knowledge
+from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
-from noisyag_core.stats.inference import KnownItems, assign
-from noisyag_core.stats.knowledge import CAVEATS, Knowledge
+from noisyag_core.stats.estimator import accuracies
+from noisyag_core.stats.inference import PRECISE, Superpopulation, assign, ends
 from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.wording import counted
 
 _ABSENT: dict[str, Any] = dict.fromkeys(FIGURES | ORDINAL_FIGURES)
 
@@ -35,39 +33,77 @@ class AnnotatorsResult(Result):
 
     Attributes:
         within: Where there are both, the agreement among the `people` and among the `models`.
+        dataset: The context's, or the same with each group as one annotator.
     """
 
+    context: Context
     dataset: Dataset
     agreement: Agreement
     within: Mapping[str, Agreement]
-    knowledge: Knowledge
-    measured: Scores
-    estimated: Scores | None
-    notes: tuple[str, ...]
-    by_group: bool = False
 
     @property
+    def basis(self) -> str:
+        return self.context.basis
+
+    @property
+    def checks(self) -> int:
+        return int((self.context.checks.known != NONE).sum())
+
+    @cached_property
+    def measured(self) -> Scores:
+        votes = self.dataset.votes()
+        return Scores(votes, "gold", self.dataset.gold[votes.rows])
+
+    @cached_property
+    def estimated(self) -> Scores | None:
+        """The one estimate's accuracies, where they rest on checks."""
+        votes = self.dataset.votes()
+        if not (self.basis == "checks" and len(votes.rows) and (sample := self.context.sample())):
+            return None
+        accuracy = np.array([*map(ends, accuracies(votes, "checks", sample))]).T
+        cells = votes.annotators * votes.n_classes + votes.labels
+        return Scores(votes, "checks", assign(sample, votes.rows, votes.labels, cells), accuracy)
+
+    @cached_property
+    def matched(self) -> Scores:
+        """Each label beside the consensus of its item's other labels. No truth is involved."""
+        votes = self.dataset.votes()
+        others = others_consensus(self.dataset) if votes.overlap else np.full(len(votes.rows), NONE)
+        return Scores(votes, "others", others)
+
+    @cached_property
     def scores(self) -> Scores:
-        """The scores to show: against gold where there is enough, or else the estimate."""
-        return self.estimated or self.measured
+        """Those to show: by gold, by the checks once they are enough, or else by the others."""
+        if self.estimated:
+            widths = self.estimated.table["high"] - self.estimated.table["low"]
+            if widths.median() <= 2 * PRECISE:
+                return self.estimated
+        return self.matched if self.basis != "gold" and self.agreement.items else self.measured
 
     @property
     def coverage(self) -> str:
         """Who is scored, and on which items."""
-        rows, items = self.dataset.votes().rows[self.scores.true != NONE], len(self.dataset)
-        scored, who = len(np.unique(rows)), self.who
-        on = f"all {items:,}" if scored == items else f"{scored:,} of the {items:,}"
-        against = f"an estimate ({self.scores.basis})" if self.estimated else "gold"
-        return f"{who.capitalize()}, scored against {against} on {on} items."
+        scored = len(np.unique(self.dataset.votes().rows[self.scores.true != NONE]))
+        basis, items = self.scores.basis, len(self.dataset)
+        return Note("annotators.coverage", who=self.who, basis=basis, scored=scored, items=items)
 
     @property
     def who(self) -> str:
-        return counted(len(self.dataset.annotators), "group" if self.by_group else "annotator")
+        by_group = self.dataset.annotators != self.context.dataset.annotators
+        return counted(len(self.dataset.annotators), "group" if by_group else "annotator")
 
     @cached_property
     def advice(self) -> Advice:
         """Keep, retrain or drop, for each annotator."""
-        return Advice(self.dataset, self.scores, self.knowledge.basis)
+        votes, evidence = self.dataset.votes(), [self.estimated] if self.estimated else []
+        if self.basis == "gold" or (not evidence and (self.measured.true != NONE).any()):
+            evidence.append(self.measured)
+        if votes.enough_overlap and votes.n_annotators > 2:
+            evidence.append(self.matched)
+        elif not (votes.enough_overlap or self.basis == "gold") and votes.n_annotators > 1:
+            predicted = self.context.predicted_by_text()
+            evidence.append(Scores(votes, "model", predicted[votes.rows]))
+        return Advice(self.dataset, tuple(each for each in evidence if (each.true != NONE).any()))
 
     @cached_property
     def consistency(self) -> np.ndarray:
@@ -78,7 +114,7 @@ class AnnotatorsResult(Result):
     @cached_property
     def item_classes(self) -> np.ndarray:
         """The class under which each item's consistency is drawn."""
-        return self.dataset.gold if self.knowledge.basis == "gold" else main_labels(self.dataset)
+        return self.dataset.gold if self.basis == "gold" else main_labels(self.dataset)
 
     def consistency_by_class(self) -> pd.DataFrame:
         """`class`, `score` and `items`. Many distinct scores are rounded to quarters."""
@@ -101,20 +137,27 @@ class AnnotatorsResult(Result):
         counts["labels"] = self.dataset.class_names(counts["label"].to_numpy())
         counts["labels"] = counts["labels"].astype(str) + " ×" + counts["votes"].astype(str)
         labels = counts.groupby("row")["labels"].agg(", ".join).to_numpy()
-        return self.dataset.items.iloc[rows][["item", "text"]].assign(labels=labels)
+        return self.dataset.shown(rows).assign(labels=labels)
 
     def mistakes(self, annotator: int, true: int, given: int) -> pd.DataFrame:
         """The items behind one cell of an annotator's confusion matrix."""
         rows, annotators, labels = self.dataset.votes()
         cell = (annotators == annotator) & (self.scores.true == true) & (labels == given)
-        return self.dataset.items.iloc[rows[cell]][["item", "text"]]
+        return self.dataset.shown(rows[cell])
 
     def table(self) -> pd.DataFrame:
-        """A row for each annotator: the labels scored, the accuracy, its interval and any flag.
+        """A row for each annotator: the accuracy with its interval, `matched` and any flag.
 
+        `matched` is the share of their labels that match the others' consensus. An estimated
+        accuracy has no value until its interval is narrow.
         Where models are marked it has their `kind`, and on a scale the mean error and the lean.
         """
-        table = self.named.drop(columns=["labels", "matched"] if self.estimated else "matched")
+        table = (self.estimated or self.measured).table.rename(columns={"share": "accuracy"})
+        if self.estimated:
+            table["accuracy"] = table["accuracy"].where(table["high"] - table["low"] <= 2 * PRECISE)
+        table.insert(0, "annotator", self.dataset.annotators)
+        table.insert(6, "matched", self.matched.table["share"])
+        table = table.assign(scored=self.scores.table["scored"], flag=self.advice.flags)
         if self.dataset.models:
             table.insert(1, "kind", np.where(self.is_model, "model", "person"))
         return table.join(pd.DataFrame(self.steps)) if self.dataset.ordered else table
@@ -128,25 +171,26 @@ class AnnotatorsResult(Result):
         """How far each annotator is off on a scale, on the same basis as their accuracy."""
         votes = self.dataset.votes()
         found = [StepsOff()] * votes.n_annotators
-        if self.dataset.ordered:
-            for number, own in pd.Series(votes.rows).groupby(votes.annotators).indices.items():
-                found[number] = self._steps_of(self.dataset.annotators[number], own)
+        sample = self.context.sample() if self.scores is self.estimated else None
+        for number, own in votes.of_each().items() if self.dataset.ordered else ():
+            key, rows = (
+                (sample, votes.rows[own]) if sample else (Superpopulation(self.scores.true), own)
+            )
+            found[number] = steps_off(key, rows, votes.labels[own], votes.n_classes)
         return found
 
-    def _steps_of(self, name: str, own: np.ndarray) -> StepsOff:
-        votes, sample = self.dataset.votes(), about(name, self.dataset, self.knowledge).sample
-        compared = steps_off(KnownItems(self.scores.true), own, votes.labels[own], votes.n_classes)
-        if not (sample and self.estimated):
-            return compared
-        estimated = steps_off(sample, votes.rows[own], votes.labels[own], votes.n_classes)
-        if sample.design:
-            return estimated
-        # The errors of what a label is compared with cancel in a lean, but add to a mean error.
-        error = max(estimated.mean_error or 0, abs(compared.lean or 0))
-        return compared if compared.lean is None else replace(compared, mean_error=error)
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The lowest and the highest of the shown scores: of all, or of people and models apart."""
+        groups = {self.who: ~self.is_model}
+        if self.is_model.any():
+            groups = {"the people": ~self.is_model, "the models": self.is_model}
+        shares = {who: self.scores.table["share"][own].dropna() for who, own in groups.items()}
+        return {who: (each.min(), each.max()) for who, each in shares.items() if len(each)}
 
     @cached_property
     def named(self) -> pd.DataFrame:
+        """The shown scores, by name."""
         table = self.scores.table.assign(flag=self.advice.flags)
         return table.set_axis(pd.Index(self.dataset.annotators, name="annotator")).reset_index()
 
@@ -168,18 +212,29 @@ class AnnotatorsResult(Result):
 
     @property
     def finding(self) -> str:
+        return Note("annotators.finding", result=self)
+
+    @property
+    def notes(self) -> list[str]:
+        notes, scored = (
+            [*scale_notes(self.dataset), *self.agreement.notes],
+            self.measured.table["scored"],
+        )
         if not self.dataset.annotators:
-            return "This dataset holds no labels of single annotators."
-        said = [
-            *findings.of_agreement(self.agreement, self.within),
-            *findings.of_accuracy(
-                self.scores.table["accuracy"], self.is_model, self.knowledge, self.who
-            ),
-            *findings.of_leans(self.steps),
-        ]
-        if flagged := int((self.named["flag"] != "").sum()):
-            said.append(f"{counted(flagged, 'annotator needs', 'annotators need')} a closer look.")
-        return " ".join(said) or f"Accuracy is not known. {self.knowledge.reason}"
+            return [*notes, Note("annotators.no_annotators", name=self.dataset.name)]
+        if self.basis != "gold":
+            notes.append(
+                Note("estimate.by_checks") if self.estimated else Note("annotators.unmeasured")
+            )
+        elif unscored := np.array(self.dataset.annotators)[scored == 0].tolist():
+            notes.append(Note("annotators.without_gold", names=unscored))
+        if self.scores is self.matched:
+            notes.append(Note("annotators.matched"))
+            if self.within:
+                notes.append(Note("annotators.models_beside_people"))
+        if scored.all() and np.isnan([self.measured.precision, self.measured.recall]).any():
+            notes.append(Note("annotators.undefined_by_class"))
+        return notes
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag annotators --json` prints them."""
@@ -193,7 +248,8 @@ class AnnotatorsResult(Result):
             "within": {kind: _ABSENT | each.figures for kind, each in self.within.items()} or None,
             "consistency": pd.DataFrame({"score": scores, "items": items})[::-1],
             "classes": self.dataset.classes,
-            "basis": self.knowledge.basis,
+            "basis": self.basis,
+            "matched": dict(zip(self.dataset.annotators, self.matched.table["share"], strict=True)),
             **self._summary(self.measured),
             "estimated": self.estimated
             and {"reference": self.estimated.basis, **self._summary(self.estimated)},
@@ -210,9 +266,8 @@ class AnnotatorsResult(Result):
     def _summary(self, scores: Scores) -> dict[str, Any]:
         table = scores.table
         columns = {
-            "accuracy": table["accuracy"],
+            "accuracy": table["share"],
             "accuracy_interval": table[["low", "high"]].to_numpy(),
-            "matched": table["matched"],
             "scored": table["scored"],
             "precision": scores.precision,
             "recall": scores.recall,
@@ -238,66 +293,18 @@ def analyse_annotators(
         >>> noisyag.analyse_annotators("demo", groups=True).table()["annotator"].tolist()
         ['group_1', 'group_2', 'group_3']
     """
-    dataset = load_dataset(dataset)
-    known = knowledge(dataset)
-    if groups and dataset.groups:
-        return _analyse(dataset.by_group, known, seed, by_group=True)
-    return _analyse(dataset, known, seed)
+    return _analyse(context_of(load_dataset(dataset)), groups, seed)
 
 
-@lru_cache(maxsize=8)
+@per_context
+def _analyse(context: Context, groups: bool, seed: int) -> AnnotatorsResult:
+    dataset = context.dataset.by_group if groups else context.dataset
+    return AnnotatorsResult(context, dataset, *_agreement(dataset, seed))
+
+
+@per_version
 def _agreement(dataset: Dataset, seed: int) -> tuple[Agreement, dict[str, Agreement]]:
     votes, people = dataset.votes(), by_people(dataset)
     kinds = {"people": people, "models": ~people} if people.any() and not people.all() else {}
     measure = partial(measure_agreement, seed=seed, ordered=dataset.ordered)
     return measure(votes), {kind: measure(votes.subset(kept)) for kind, kept in kinds.items()}
-
-
-@lru_cache(maxsize=8)
-def _analyse(
-    dataset: Dataset, known: Knowledge, seed: int, by_group: bool = False
-) -> AnnotatorsResult:
-    agreed, within = _agreement(dataset, seed)
-    measured = Scores(dataset.votes(), truth.GOLD, dataset.gold[dataset.votes().rows])
-    estimated = _estimated(dataset, known) if dataset.annotators else None
-    notes, scored = [*scale_notes(dataset), *agreed.notes], measured.table["scored"]
-    if not dataset.annotators:
-        notes.append(
-            f"{quoted(dataset.name)} has no annotators: it holds only gold or ready-made labels."
-        )
-    elif known.basis != "gold":
-        notes.append(CAVEATS.get(known.basis) or f"Accuracy is not known. {known.reason}")
-        if known.basis in ("disagreement", "model"):
-            notes.append("Each accuracy's interval allows only for the number of labels.")
-        if within and known.basis == "disagreement":
-            notes.append(
-                "Each model is scored beside the people alone, so models cannot outvote them."
-            )
-    elif unscored := np.array(dataset.annotators)[scored == 0].tolist():
-        notes.append(f"Accuracy is undefined for {listed(unscored)}: none of their items has gold.")
-    if scored.all() and np.isnan([measured.precision, measured.recall]).any():
-        notes.append(
-            "Precision is undefined for a class that an annotator never chose, "
-            "and recall for one that none of their items has."
-        )
-    scores = measured, estimated
-    return AnnotatorsResult(dataset, agreed, within, known, *scores, tuple(notes), by_group)
-
-
-def _estimated(dataset: Dataset, known: Knowledge) -> Scores | None:
-    """The one estimate's accuracies. No label is set against a consensus that it is part of."""
-    votes, sample = dataset.votes(), known.sample
-    if sample is None or known.basis == "gold":
-        return None
-    found = [astuple(each) if each else (None,) * 3 for each in accuracies(dataset, known).values()]
-    accuracy = np.array(found, float).T
-    if known.basis == "disagreement":
-        name, true = truth.OTHERS, others_consensus(dataset)
-        if (people := by_people(dataset)).any():  # Models would otherwise score each other.
-            true = np.where(np.isin(votes.rows, votes.rows[people]), true, NONE)
-    else:
-        groups = votes.annotators * votes.n_classes + votes.labels
-        name, true = truth.NAMES[known.basis], assign(sample, votes.rows, votes.labels, groups)
-    if not sample.design:
-        accuracy[1:] = Scores(votes, name, true).interval_around(accuracy[0])
-    return Scores(votes, name, true, accuracy)

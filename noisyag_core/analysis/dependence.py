@@ -13,17 +13,17 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import TFIDF, Features, features_note, named, need_features
 from noisyag_core.errors import InputError
-from noisyag_core.labels import sampling, truth, voting
+from noisyag_core.labels import sampling, voting
 from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, phrase, twin_name
 from noisyag_core.labels.splits import no_rows
-from noisyag_core.labels.truth import Truth
-from noisyag_core.labels.types import Draw, LabelSet
+from noisyag_core.labels.types import GOLD, Draw, LabelSet, Truth
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares, share, wilson
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import PER_CLUSTER, Permutation, TTest, label_tables
-from noisyag_core.wording import figure, listed, quoted, scientific
+from noisyag_core.wording import figure, quoted, scientific
 
 MOST_CLUSTERS = 50
 ON_SLIDER = range(2, 13)
@@ -57,7 +57,7 @@ class DependenceResult(Result):
 
     @property
     def finding(self) -> str:
-        return self.permutation.finding(phrase(self.label_set.name), self.truth.name == truth.GOLD)
+        return self.permutation.finding(phrase(self.label_set.name), self.truth.name == GOLD)
 
     @cached_property
     def twin_finding(self) -> str:
@@ -68,23 +68,25 @@ class DependenceResult(Result):
     @cached_property
     def topics(self) -> list[Topic]:
         """Where the mistakes gather. None, unless the permutation test finds dependence."""
-        if self.permutation.p is None or self.permutation.p >= significance.LEVEL:
+        if not self.permutation.rejects:
             return []
         return troubled(self.tables, lambda code: [", ".join(w[:4]) for w in self._words(code)], 3)
 
     @property
     def findings(self) -> list[str]:
         """The worst topic, the verdict, and the twin's."""
-        classes, by_gold = self.label_set.dataset.classes, self.truth.name == truth.GOLD
-        lead = [topic.finding(classes, by_gold) for topic in self.topics[:1]]
+        classes, by_gold = self.label_set.dataset.classes, self.truth.name == GOLD
+        lead = [
+            Note("dependence.topic", found=topic, classes=classes, by_gold=by_gold)
+            for topic in self.topics[:1]
+        ]
         return [*filter(None, [*lead, self.finding, self.twin_finding])]
 
     @property
     def coverage(self) -> str:
-        by = "gold" if self.truth.name == truth.GOLD else f"estimated class ({self.truth.name})"
-        return (
-            f"{self.tables.sum():,.0f} of {len(self.clusters):,} items, grouped by {by}. "
-            f"Simulated labels: {self.against}."
+        counts = {"tested": int(self.tables.sum()), "items": len(self.clusters)}
+        return Note(
+            "dependence.coverage", **counts, reference=self.truth.name, against=self.against
         )
 
     def table(self) -> pd.DataFrame:
@@ -112,7 +114,7 @@ class DependenceResult(Result):
     ) -> pd.DataFrame:
         dataset, rows = self.label_set.dataset, self.rows(code, number, label, of_twin)
         labels = dataset.class_names(self._labels(of_twin)[rows])
-        return dataset.items.iloc[rows][["item", "text"]].assign(label=labels)
+        return dataset.shown(rows).assign(label=labels)
 
     def _labels(self, of_twin: bool) -> np.ndarray:
         return self.twin_labels if of_twin else self.label_set.labels
@@ -123,7 +125,8 @@ class DependenceResult(Result):
         return [self._examples(topic)[:2] for topic in self.topics]
 
     def _examples(self, topic: Topic) -> list[str]:
-        texts = self.texts(topic.code, topic.number, topic.label)["text"][:200].tolist()
+        rows = self.rows(topic.code, topic.number, topic.label)[:200]
+        texts = self.label_set.dataset.items["text"].iloc[rows].tolist()
         words = topic.words.split(", ")
         different = {text[:20].casefold(): text for text in map(without_markup, texts)}.values()
         found = sorted(different, key=lambda t: -sum(w in t[:170].casefold() for w in words))
@@ -254,17 +257,13 @@ def analyse_dependence(
     enough = np.bincount(true[found != NONE], minlength=classes) >= PER_CLUSTER * clusters
     found[~enough[true]] = NONE
     if not enough.all():
-        notes.append(
-            f"Left out {listed(dataset.class_names(np.flatnonzero(~enough)))}: a class needs "
-            f"{PER_CLUSTER * clusters} different labelled texts to make {clusters} clusters."
-        )
+        names, fewest = dataset.class_names(np.flatnonzero(~enough)), PER_CLUSTER * clusters
+        notes.append(Note("dependence.left_out", classes=names, fewest=fewest, clusters=clusters))
     tables = label_tables(true, found, tested.labels, (classes, clusters, classes))
     against = against or twin_name(tested.name)
     t_test, twin = _t_test(tested, true, against, label_seed, found, tables)
     if t_test.p is None and enough.any():
-        notes.append(
-            f"The t-test is undefined, because every draw of {quoted(against)} is the same."
-        )
+        notes.append(Note("dependence.t_test_undefined", against=against))
     permutation = significance.permutation_test(tables, stream(seed, "permutation"))
     twin_tables = label_tables(true, found, twin, tables.shape)
     tests = t_test, permutation, tuple(notes)
@@ -276,38 +275,27 @@ def analyse_dependence(
 def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
     """The labels to test, and their true classes.
 
-    Those are never a consensus that the labels are part of. Nor do they come from the checks'
-    model, whose guesses follow the text by construction.
+    Those are never a consensus that the labels are part of. Nor do they come from a model, whose
+    guesses follow the text by construction.
     """
     dataset = labels.dataset
-    if sampling.gold_suffices(dataset) or labels.source or labels.name == truth.GOLD:
-        return labels, labels.truth if labels.source else labels.measured, list(labels.notes)
-    known, classes = truth.unchecked(dataset, TFIDF, "no"), len(dataset.classes)
-    found = truth.truth_of(known, labels.labels, None, classes)
-    if found is None:
-        raise InputError(
-            f"The test groups texts by their true class, which most items lack. {known.reason}"
-        )
-    notes = [
-        f"Without enough gold, the true classes are estimates ({found.name}). Their own errors "
-        "also "
-        "count as dependence, so read the effect as an upper bound."
-    ]
-    if known.basis == "disagreement":
-        if labels.pooled != "no":
-            notes.append(
-                f"As {phrase(labels.name)} is itself a consensus, one label of each item is "
-                "tested in its place, against the consensus of the others."
-            )
-            labels = label_set(dataset, "random", seed)
-        others = np.append(voting.others_consensus(dataset), NONE)
-        true = (
-            voting.dawid_skene_of(dataset).labels()
-            if labels.votes is None
-            else others[labels.votes]
-        )
-        found = Truth.of(found.name, true, labels.labels, classes)
-    return labels, found, notes
+    if labels.source:
+        return labels, labels.truth, list(labels.notes)
+    has_overlap = voting.voters(dataset).enough_overlap
+    is_sample = dataset.gold_is == "random" and (dataset.gold != NONE).any() and not has_overlap
+    if sampling.gold_suffices(dataset) or is_sample or labels.name == GOLD:
+        return labels, labels.measured, list(labels.notes)
+    if not has_overlap:
+        raise InputError(Note("dependence.needs_truth"))
+    notes: list[str] = [Note("dependence.by_others")]
+    if labels.pooled != "no":
+        notes.append(Note("dependence.one_vote", name=phrase(labels.name)))
+        labels = label_set(dataset, "random", seed)
+    true = voting.dawid_skene_of(dataset).labels()
+    if labels.votes is not None:
+        true = np.append(voting.others_consensus(dataset), NONE)[labels.votes]
+    reference = Truth.of("the others' consensus", true, labels.labels, len(dataset.classes))
+    return labels, reference, notes
 
 
 def _t_test(

@@ -9,21 +9,13 @@ import pandas as pd
 from noisyag_core.data import slices as slicing
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import Slices
-from noisyag_core.data.vectors import TFIDF
 from noisyag_core.errors import InputError
-from noisyag_core.labels.chances import evidence_of
-from noisyag_core.labels.voting import main_labels
+from noisyag_core.labels.context import context_of
+from noisyag_core.notes import Note
 from noisyag_core.stats import drift
-from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.drift import TEAM, Marks
-from noisyag_core.wording import counted, listed, percent, quoted
 
 GOLD, OTHERS, MODEL = "gold", "agreement", "model"
-MEASURES = {
-    GOLD: "accuracy against gold",
-    OTHERS: "agreement between annotators",
-    MODEL: "agreement with a model of the texts",
-}
 _SIZEABLE = 50
 """A slice with this many labels must be compared, or be named as one that was not."""
 
@@ -48,8 +40,8 @@ class Drift:
             scored |= np.isfinite(marks[GOLD].own)
         sizes, covered = self._sizes, np.bincount(self.slices.of_labels, scored, len(self._sizes))
         gaps = (sizes >= _SIZEABLE) & (covered < 2 * drift.FEWEST)
-        if gaps.any() and (predicted := _predicted(self.dataset)) is not None:
-            marks[MODEL] = Marks(votes, predicted)
+        if gaps.any():
+            marks[MODEL] = Marks(votes, context_of(self.dataset).predicted_by_text())
         return {name: each for name, each in marks.items() if np.isfinite(each.own).any()}
 
     @cached_property
@@ -100,43 +92,37 @@ class Drift:
         """Why no comparison could be made, if that is so."""
         if len(self.comparisons):
             return ""
-        if not self.dataset.annotators:
-            return "Drift is not measured: the dataset holds no labels of single annotators."
-        if np.count_nonzero(self._sizes) < 2:
-            return f"Drift is not measured: all labels have the same {quoted(self.slices.column)}."
-        return (
-            f"Drift is not measured: it takes two slices with {drift.FEWEST} items that have gold "
-            "or a second label, or texts from which a model can learn the labels."
+        cause = "slices" if np.count_nonzero(self._sizes) < 2 else "scores"
+        return Note(
+            "annotators.drift_unmeasured",
+            cause=cause if self.dataset.annotators else "annotators",
+            column=self.slices.column,
+            fewest=drift.FEWEST,
         )
 
     def describe(self, place: int) -> str:
-        """The alert at this place in `alerts`, as a sentence."""
+        """The alert at this place in `alerts`."""
         alert = self.alerts.iloc[place]
-        who = "the team" if alert["annotator"] is None else quoted(alert["annotator"])
-        return (
-            f"In {self.slices.title(alert['period'])}, {MEASURES[alert['measure']]} is "
-            f"{percent(alert['value'], 0)} for {who}, against {percent(alert['baseline'], 0)} "
-            f"{'before' if alert['against'] == 'earlier' else 'elsewhere'}."
-        )
+        return Note("annotators.alert", where=self.slices.title(alert["period"]), found=alert)
 
     @property
     def finding(self) -> str:
-        comparisons = counted(len(self.comparisons), "comparison")
-        if self.alerts.empty:
-            return self.obstacle or f"No alert by {quoted(self.slices.column)}, in {comparisons}."
-        return f"{counted(len(self.alerts), 'alert')} in {comparisons}. {self.describe(0)}"
+        return self.obstacle or Note(
+            "annotators.drift",
+            column=self.slices.column,
+            comparisons=len(self.comparisons),
+            alerts=len(self.alerts),
+            first=self.describe(0) if len(self.alerts) else "",
+        )
 
     @property
     def notes(self) -> list[str]:
         if self.obstacle:
             return [self.obstacle]
-        used = [name for name in MEASURES if (self.comparisons["measure"] == name).any()]
-        notes = [f"Alerts rest on {' and '.join(MEASURES[name] for name in used)}."]
-        if GOLD not in used:
-            notes.append("Without gold, a mistake that all annotators come to share raises none.")
-        if self.untested:
-            notes.append(f"Too few labels can be scored to compare {listed(self.untested)}.")
-        return notes
+        used = Note("annotators.alerts_rest_on", measures=self.comparisons["measure"].unique())
+        return (
+            [used, Note("annotators.untested", slices=self.untested)] if self.untested else [used]
+        )
 
 
 def timeline(dataset: Dataset) -> str:
@@ -144,21 +130,4 @@ def timeline(dataset: Dataset) -> str:
     columns = slicing.slice_columns(dataset)
     if columns and columns[0] in (slicing.TIME, slicing.VERSION):
         return columns[0]
-    other = f", or name one of {listed(columns)} with --by" if columns else ""
-    raise InputError(
-        f"{quoted(dataset.name)} has no time column and only one version. "
-        f"Add the data again with --time{other}."
-    )
-
-
-def _predicted(dataset: Dataset) -> np.ndarray | None:
-    """Each item's class by a model that never saw its labels, if that is well above chance."""
-    if not (dataset.has_texts and dataset.annotators) or len(dataset.classes) < 2:
-        return None
-    labels = main_labels(dataset)
-    evidence = evidence_of(dataset, labels, TFIDF)
-    if evidence.skill is None or evidence.near_chance:
-        return None
-    predicted = np.full(len(dataset), NONE)
-    predicted[labels != NONE] = evidence.sources["model"].argmax(1)
-    return predicted
+    raise InputError(Note("annotators.no_timeline", name=dataset.name, columns=columns))

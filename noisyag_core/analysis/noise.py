@@ -1,7 +1,7 @@
 """`analyse_noise`, and its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,12 +19,11 @@ from noisyag_core.labels.label_sets import (
     twin_name,
 )
 from noisyag_core.labels.synthetic import from_matrix
-from noisyag_core.labels.truth import Truth
-from noisyag_core.labels.types import LabelSet, truth_by
+from noisyag_core.labels.types import GOLD, LabelSet, Truth
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, complete_matrix, noise_rate, row_shares
 from noisyag_core.stats.inference import Interval
-from noisyag_core.wording import listed, percent, quoted
 
 MOST_WITH_INTERVALS = 12
 
@@ -40,15 +39,14 @@ class NoiseResult(Result):
     label_set: LabelSet
     estimate: Estimate | None
 
-    @cached_property
-    def estimated(self) -> Truth | None:
-        if self.estimate is None:
-            return self.label_set.estimated
-        return truth_by(self.estimate.knowledge, self.label_set)
-
     @property
+    def estimated(self) -> Truth | None:
+        return None if self.truth.name == GOLD else self.truth
+
+    @cached_property
     def truth(self) -> Truth:
-        return self.estimated or self.label_set.measured
+        given = self.label_set
+        return replace(given, source=None).truth if self.estimate and given.source else given.truth
 
     @property
     def counts(self) -> np.ndarray:
@@ -56,15 +54,23 @@ class NoiseResult(Result):
 
     @property
     def rate(self) -> float | None:
-        if self.estimate is None or self.estimate.basis == "gold":
+        if self.estimate is None:
             return noise_rate(self.counts)
         return self.estimate.noise_rate.value if self.estimate.noise_rate else None
+
+    @property
+    def rate_to_start_from(self) -> float:
+        """Where a slider of synthetic noise starts: at the measured rate, or else at a fifth."""
+        return round(self.rate or 0.0, 2) if self.counts.any() else 0.2
 
     @cached_property
     def cell_intervals(self) -> list[list[Interval | None]] | None:
         """Those of the matrix, where it rests on checks and has few enough classes."""
-        sample, given = self.estimate and self.estimate.knowledge.sample, self.label_set
-        if not (sample and sample.design) or len(self.counts) > MOST_WITH_INTERVALS:
+        sample, given = self.estimate and self.estimate.sample, self.label_set
+        if (
+            not (sample and sample.design and self.estimated)
+            or len(self.counts) > MOST_WITH_INTERVALS
+        ):
             return None
         rows = np.flatnonzero(given.labels != NONE)
         labels = (given.labels if given.blind is None else given.blind)[rows]
@@ -92,7 +98,7 @@ class NoiseResult(Result):
         """`item`, `text`, `gold` and `label`, for each item that the set labels."""
         dataset, labels = self.label_set.dataset, self.label_set.labels
         names = {"gold": dataset.class_names(dataset.gold), "label": dataset.class_names(labels)}
-        return dataset.items.assign(**names)[labels != NONE]
+        return dataset.shown().assign(**names)[labels != NONE]
 
     def by_class(self) -> pd.DataFrame:
         """Each class's `items` by the truth, how many are `wrong`, and its `labels`."""
@@ -117,47 +123,43 @@ class NoiseResult(Result):
             heading: dataset.class_names(true[rows]),
             "label": dataset.class_names(labels[rows]),
         }
-        return dataset.items.iloc[rows][["item", "text"]].assign(**names)
+        return dataset.shown(rows).assign(**names)
 
     @property
     def finding(self) -> str:
         if self.estimate is None:
-            return (
-                f"{percent(self.rate)} of the labels in {phrase(self.label_set.name)} were flipped."
-            )
+            return Note("estimate.flipped", name=phrase(self.label_set.name), rate=self.rate)
         classes, rate = self.label_set.dataset.classes, self.estimate.noise_rate
-        wrong = self.counts * (1 - np.eye(len(classes)))
-        if not (wrong.any() and rate and rate.half_width is not None and rate.half_width < 0.15):
+        wrong = self.counts - np.diag(self.counts.diagonal())
+        if not (wrong.any() and rate and rate.is_precise):
             return self.estimate.finding
-        true, given = np.unravel_index(wrong.argmax(), wrong.shape)
-        verb, about = ("appears to be", "about ") if self.estimated else ("is", "")
-        return (
-            f"{self.estimate.finding} The commonest mistake {verb} {quoted(classes[true])} "
-            "labelled "
-            f"as {quoted(classes[given])}: {about}{wrong.max():,.0f} of {wrong.sum():,.0f}."
-        )
+        true, given = (classes[code] for code in np.unravel_index(wrong.argmax(), wrong.shape))
+        counts = {"count": int(wrong.max()), "of": int(wrong.sum())}
+        return Note("estimate.commonest_mistake", result=self, true=true, given=given, **counts)
 
     @property
     def notes(self) -> tuple[str, ...]:
         labels = self.label_set
         notes, totals = [*(self.estimate or labels).notes], self.counts.sum(1)
         if totals.any() and not totals.all():
-            empty = listed(labels.dataset.class_names(np.flatnonzero(totals == 0)))
-            notes.append(f"No labelled item has the true class {empty}, so its row is undefined.")
+            empty = labels.dataset.class_names(np.flatnonzero(totals == 0))
+            notes.append(Note("estimate.empty_rows", classes=empty))
         return tuple(notes)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag noise --json` prints them."""
         labels, found, estimated = self.label_set, self.estimate, None
-        if self.estimated and found:
+        if found and found.basis == "checks":
             estimated = {
-                "reference": self.estimated.name,
-                **_figures(self.counts),
+                "reference": "checks",
+                **_figures(self.estimated.counts if self.estimated else 0 * self.counts),
                 "noise_rate": self.rate,
                 "interval": found.noise_rate,
                 "matrix_intervals": self.cell_intervals,
             }
-        no_gold = "No labelled item has gold, so `noise_rate` and `matrix` are undefined."
+        notes = (
+            self.notes if labels.measured.counts.any() else (*self.notes, Note("estimate.no_gold"))
+        )
         content = {
             "labels": labels.name,
             "classes": labels.dataset.classes,
@@ -166,24 +168,22 @@ class NoiseResult(Result):
             **_figures(labels.measured.counts),
             "basis": found and found.basis,
             "checks": found and found.checks,
+            "disagreement": labels.dataset.votes().disagreement,
             "estimated": estimated,
-            "notes": [*self.notes, *[no_gold] * (not labels.measured.counts.any())],
+            "notes": notes,
         }
         return plain(content)
 
 
 def coverage(results: Sequence[NoiseResult]) -> str:
     """The items behind the first one's matrix, and which of the label sets are simulated."""
-    first = results[0]
-    scored, items = round(first.counts.sum()), len(first.label_set.dataset)
-    said = f"All {items:,} items, against gold."
-    if first.estimated:
-        said = f"{scored:,} items, against an estimate of their class ({first.estimated.name})."
-    elif scored < items:
-        said = f"The {scored:,} of {items:,} items that have gold and a label."
-    if flipped := [each.label_set.name for each in results if each.label_set.source]:
-        said += f" Simulated labels: {', '.join(flipped)}."
-    return said
+    return Note(
+        "estimate.coverage",
+        scored=int(results[0].counts.sum()),
+        items=len(results[0].label_set.dataset),
+        reference=results[0].truth.name,
+        simulated=[each.label_set.name for each in results if each.label_set.simulated],
+    )
 
 
 def _figures(counts: np.ndarray) -> dict[str, Any]:
@@ -223,7 +223,7 @@ def given_noise(dataset: Dataset, chosen: str, seed: int) -> list[NoiseResult]:
 
 def synthetic_noise(dataset: Dataset, chosen: str, rate: float, seed: int) -> list[NoiseResult]:
     """The chosen label set's twin, and each other kind of synthetic noise at one rate."""
-    twin = [twin_name(chosen)] * bool(label_set(dataset, chosen, seed).truth.counts.any())
+    twin = [twin_name(chosen)] if label_set(dataset, chosen, seed).truth.counts.any() else []
     names = [*twin, *(f"{kind}:{rate:.2f}" for kind in synthetic_kinds(dataset)[1:])]
     return [NoiseResult(label_set(dataset, name, seed), None) for name in names]
 

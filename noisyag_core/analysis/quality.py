@@ -1,7 +1,7 @@
 """`analyse_quality`, and its result."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,15 @@ import pandas as pd
 from noisyag_core.analysis.drift import OTHERS, Drift, timeline
 from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
-from noisyag_core.labels.label_sets import default_label_set, phrase
+from noisyag_core.labels.label_sets import default_label_set
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.drift import FEWEST
+from noisyag_core.stats.inference import ends
 from noisyag_core.stats.reliability import krippendorff_alpha
 
 
@@ -41,7 +44,10 @@ class QualityResult(Result):
         return self.drift.finding
 
     def table(self) -> pd.DataFrame:
-        """A row for each slice. `error_rate` runs from `low` to `high`. `seconds` is a median."""
+        """A row for each slice. `seconds` is a median.
+
+        The error rate lies from `low` to `high`. `error_rate` is given once that is narrow.
+        """
         return self._table
 
     @cached_property
@@ -50,9 +56,9 @@ class QualityResult(Result):
         rates = [
             self.errors.rate_among(slices.of_items == code) for code in range(len(slices.names))
         ]
-        ends = [(rate.value, rate.low, rate.high) if rate else (None,) * 3 for rate in rates]
-        errors = pd.DataFrame(ends, columns=["error_rate", "low", "high"], dtype=float)
-        table = _volume_and_agreement(self.drift).join(errors)
+        cells = [ends(rate, vague=False) for rate in rates]
+        errors = pd.DataFrame(cells, columns=["error_rate", "low", "high"], dtype=float)
+        table = _volume_and_agreement(dataset, self.drift).join(errors)
         if "seconds" in dataset.annotation_slices:
             table["seconds"] = (
                 dataset.annotation_slices["seconds"].groupby(slices.of_labels).median()
@@ -77,9 +83,7 @@ class QualityResult(Result):
     def items(self, period: str) -> pd.DataFrame:
         """The items that a slice's row counts."""
         slices = self.drift.slices
-        return self.drift.dataset.items[["item", "text"]][
-            slices.of_items == slices.names.index(period)
-        ]
+        return self.drift.dataset.shown()[slices.of_items == slices.names.index(period)]
 
     def labels_of(self, annotator: str, period: str) -> pd.DataFrame:
         """An annotator's labels in one slice, with the score of each. The lowest come first."""
@@ -87,7 +91,7 @@ class QualityResult(Result):
         rows, annotators, labels = dataset.votes()
         own = annotators == dataset.annotators.index(annotator)
         own &= slices.of_labels == slices.names.index(period)
-        table = dataset.items.iloc[rows[own]][["item", "text"]]
+        table = dataset.shown(rows[own])
         table = table.assign(label=dataset.class_names(labels[own]))
         if (dataset.gold != NONE).any():
             table["gold"] = dataset.class_names(dataset.gold[rows[own]])
@@ -99,17 +103,14 @@ class QualityResult(Result):
     @property
     def notes(self) -> list[str]:
         slices, rows = self.drift.slices, self.drift.dataset.votes().rows
-        basis = f"The error rate is that of {phrase(self.labels)}, from {self.errors.resting_on}."
-        notes = [*self.drift.notes, *self.errors.label_set.notes]
-        notes += [basis if self.errors.noise_rate else "", *self.errors.notes]
+        notes, errors = self.drift.notes, self.errors
+        if errors.is_measured:
+            notes.append(Note("annotators.rate_of", name=errors.name, resting_on=errors.resting_on))
         if (slices.of_items[rows] != slices.of_labels).any():
-            notes.append(
-                "Some items have labels in several slices. Each counts towards the items and the "
-                "error rate of the slice that holds its first label."
-            )
+            notes.append(Note("annotators.items_across_slices"))
         if self._table[["agreement", "alpha"]].isna().any(axis=None):
-            notes.append(f"A slice's agreement takes {FEWEST} items with two or more labels.")
-        return [note for note in dict.fromkeys(notes) if note]
+            notes.append(Note("annotators.slice_too_small", fewest=FEWEST))
+        return [*notes, *errors.notes]
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag drift --json` prints them."""
@@ -157,14 +158,14 @@ def analyse_quality(
     return QualityResult(found, labels, estimate(dataset, labels))
 
 
-@lru_cache(maxsize=4)
+@per_version
 def _drift(dataset: Dataset, by: str, every: str | None) -> Drift:
     return Drift(dataset, slice_by(dataset, by, every))
 
 
-@lru_cache(maxsize=4)
-def _volume_and_agreement(drift: Drift) -> pd.DataFrame:
-    dataset, slices = drift.dataset, drift.slices
+@per_version
+def _volume_and_agreement(dataset: Dataset, drift: Drift) -> pd.DataFrame:
+    slices = drift.slices
     votes, rows = dataset.votes(), []
     scores = drift.marks[OTHERS].own if OTHERS in drift.marks else np.full(len(votes.rows), np.nan)
     for code, name in enumerate(slices.names):

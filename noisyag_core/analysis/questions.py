@@ -9,12 +9,14 @@ from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import default_label_set
+from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.inference import ends
 from noisyag_core.stats.reliability import measure_agreement
-from noisyag_core.wording import counted, figure, quoted
+from noisyag_core.wording import quoted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,15 +30,13 @@ class QuestionsResult(Result):
 
     @property
     def finding(self) -> str:
-        count, measured = counted(len(self.rows), "question"), self.rows.dropna(subset="alpha")
-        if len(measured) < 2:
-            return f"The file has {count}. Comparing them needs items with two labels."
-        low, high = measured.iloc[0], measured.iloc[-1]
-        unsure = "" if low["to"] < high["95% from"] else " Their intervals overlap."
-        return (
-            f"Of {count}, the annotators agree least on {quoted(low['question'])} "
-            f"(α {figure(low['alpha'], 2)}) and most on {quoted(high['question'])} "
-            f"(α {figure(high['alpha'], 2)}).{unsure}"
+        measured = self.rows.dropna(subset="alpha")
+        pair = measured.iloc[[0, -1] if len(measured) > 1 else []]
+        return Note(
+            "estimate.questions",
+            count=len(self.rows),
+            extremes=pair[["question", "alpha"]].to_numpy().tolist(),
+            overlap=not pair["to"].min() < pair["95% from"].max(),
         )
 
 
@@ -66,16 +66,13 @@ def compare_questions(dataset: Dataset | str) -> QuestionsResult:
 
 def _error(dataset: Dataset) -> dict[str, object]:
     """The share of wrong labels, where gold or checks measure it."""
-    has_truth = (dataset.gold != NONE).any() or read_checks(dataset).log
-    if not (has_truth and dataset.annotators):
+    if not dataset.annotators or context_of(dataset).basis == "none":
         return {}
-    found = estimate(dataset, default_label_set(dataset))
-    if not (found.is_measured and (rate := found.noise_rate)):
-        return {}
-    return {"wrong labels": rate.value, "at least": rate.low, "at most": rate.high}
+    rate = estimate(dataset, default_label_set(dataset)).noise_rate
+    return dict(zip(("wrong labels", "at least", "at most"), ends(rate, vague=False), strict=True))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=64)  # A file may have more questions than there are versions in memory.
 def _row(dataset: Dataset) -> dict[str, object]:
     agreement = measure_agreement(dataset.votes(), 0, dataset.ordered)
     alpha = "ordinal_alpha" if dataset.ordered else "krippendorff_alpha"

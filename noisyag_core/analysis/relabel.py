@@ -13,13 +13,14 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling
-from noisyag_core.labels.chances import class_chances
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.context import context_of
 from noisyag_core.labels.voting import main_labels, voters
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.selection import worth
-from noisyag_core.wording import counted, quoted
+from noisyag_core.wording import quoted
 from noisyag_core.workspace.exports import write_table
 from noisyag_core.workspace.storage import staged
 
@@ -47,7 +48,7 @@ class RelabelResult(Result):
         said: dict[int, list[str]] = {row: [] for row in self.rows}
         for (row, label), count in counts.items():
             said[row].append(f"{self.dataset.classes[label]} ×{count}")
-        items = self.dataset.items.iloc[self.rows][["item", "text"]].reset_index(drop=True)
+        items = self.dataset.shown(self.rows).reset_index(drop=True)
         return items.assign(votes=[", ".join(each) for each in said.values()])
 
     def content(self, format: str = tasks.CSV) -> bytes:
@@ -57,7 +58,7 @@ class RelabelResult(Result):
     def write(self, path: Path | str, format: str = tasks.CSV) -> None:
         """Write that file. In the format `csv`, the name may also end in `.jsonl` or `.parquet`."""
         if format == tasks.CSV:
-            write_table(self.table()[["item", "text"]], Path(path))
+            write_table(self.dataset.shown(self.rows), Path(path))
             return
         with staged(Path(path)) as temporary:
             temporary.write_bytes(self.content(format))
@@ -67,14 +68,13 @@ class RelabelResult(Result):
         votes = self.dataset.votes()
         given, largest = votes.per_item[self.rows], votes.largest_group[self.rows]
         kinds = {
-            "no annotator's label": given == 0,
-            "votes that disagree": largest < given,
-            "a single label": given == 1,
-            "votes that agree": (largest == given) & (given > 1),
+            "none": given == 0,
+            "split": largest < given,
+            "single": given == 1,
+            "unanimous": (largest == given) & (given > 1),
         }
-        parts = [f"{own.sum():,} with {kind}" for kind, own in kinds.items() if own.any()]
-        return (
-            f"One more label helps most on {counted(len(self.rows), 'item')}: {', '.join(parts)}."
+        return Note(
+            "annotators.relabel", counts={kind: int(own.sum()) for kind, own in kinds.items()}
         )
 
     def summary(self) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def pick_for_relabelling(
     if not len(ranked):
         raise InputError(f"Every item of {quoted(dataset.name)} is checked. None needs a label.")
     if len(ranked) < count:
-        notes = (*notes, f"Only {counted(len(ranked), 'item is', 'items are')} left to pick.")
+        notes = (*notes, Note("annotators.few_left", count=len(ranked)))
     return RelabelResult(dataset, ranked[:count], notes)
 
 
@@ -120,20 +120,19 @@ def _worth(dataset: Dataset, features: Features | None) -> tuple[np.ndarray, tup
     labels, votes, checks = main_labels(dataset), voters(dataset), read_checks(dataset)
     if not (dataset.annotators or dataset.ready_made):
         raise InputError(f"{quoted(dataset.name)} has no annotators' labels to add one more to.")
-    chances = class_chances(dataset, features)
-    counts = np.zeros(chances.shape, np.int32)
+    pred_probs = context_of(dataset).model(features).consensus_probs
+    counts = np.zeros(pred_probs.shape, np.int32)
     np.add.at(counts, (votes.rows, votes.labels), 1)
     ready_made = np.flatnonzero((votes.per_item == 0) & (labels != NONE))
     counts[ready_made, labels[ready_made]] = 1
-    scores = np.where(labels == NONE, _UNLABELLED, worth(counts, chances))
+    scores = np.where(labels == NONE, _UNLABELLED, worth(counts, pred_probs))
 
     settled = (sampling.trusted(checks) != NONE) | (checks.decided != NONE)
     blank = (dataset.items["text"] == "").to_numpy() & dataset.has_texts
-    notes = ["Where annotators share a mistake, one more label will not show it. A check does."]
-    if settled.any():
-        notes.append(f"Left out {counted(settled.sum(), 'item')} whose class is known.")
-    if blank.any():
-        notes.append(f"Left out {counted(blank.sum(), 'item')} with no text to read.")
-    if (~settled & (dataset.gold != NONE)).any():
-        notes.append("Most items have gold, so it only scores, and the picks ignore it.")
-    return np.where(settled | blank, -np.inf, scores), tuple(notes)
+    note = Note(
+        "annotators.relabel_limits",
+        known=int(settled.sum()),
+        blank=int(blank.sum()),
+        gold_only_scores=bool((~settled & (dataset.gold != NONE)).any()),
+    )
+    return np.where(settled | blank, -np.inf, scores), (note,)

@@ -14,8 +14,7 @@ from noisyag_core.stats.counts import NONE, share
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import Job
-from noisyag_core.workspace.jobs.running import RunningJob
+from noisyag_core.workspace.jobs.job import Job, RunningJob
 
 POINTS = 3_000
 NEIGHBOURS = 15

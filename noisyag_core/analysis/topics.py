@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -15,11 +15,10 @@ from scipy import stats
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
 from noisyag_core.data.vectors import covered, feature_key, features
-from noisyag_core.stats.counts import NONE, wilson
+from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.significance import LEVEL, within_classes
-from noisyag_core.wording import percent, quoted, spanned
 from noisyag_core.workspace import storage
 
 _HALF_ENTITY = re.compile(r"(?:(?<![&\w])| (?=#))((?:#\d+|quot|amp|lt|gt|nbsp);)")
@@ -85,23 +84,7 @@ class Topic:
 
     @property
     def share(self) -> Interval:
-        low, high = wilson(np.array(self.mistakes), np.array(self.items))
-        return Interval(self.mistakes / self.items, float(low), float(high))
-
-    @property
-    def figures(self) -> str:
-        return (
-            f"{self.mistakes:,} of {self.items:,} texts, or {percent(self.share.value, 0)} (95% "
-            f"interval {spanned(self.share, 0)}), against {percent(self.usual, 0)} for the class."
-        )
-
-    def finding(self, classes: Sequence[str], by_gold: bool = True) -> str:
-        true = quoted(classes[self.code])
-        texts = f"{true} texts" if by_gold else f"Texts that appear to be {true} and are"
-        return (
-            f"{texts} about {quoted(self.words)} are often labelled "
-            f"{quoted(classes[self.label])}: {self.figures}"
-        )
+        return Interval.wilson(self.mistakes, self.items)
 
 
 def troubled(tables: np.ndarray, words: Callable[[int], list[str]], most: int) -> list[Topic]:

@@ -11,15 +11,17 @@ from numpy.typing import ArrayLike
 
 from noisyag_core.data import own_vectors
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.store import cache_folder, list_datasets, load_dataset
 from noisyag_core.errors import InputError, JobError
+from noisyag_core.notes import Note
 from noisyag_core.stats.inputs import reduced
 from noisyag_core.text.cache import Cache, hashes_of, keep_only
-from noisyag_core.text.encoders import ALIASES, alias_of, canonical
-from noisyag_core.text.published import recipe_of
-from noisyag_core.wording import percent, quoted
+from noisyag_core.text.encoders import ALIASES, alias_of, canonical, recipe_of
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.devices import has_torch
 from noisyag_core.workspace.jobs.job import Job, State
 
 Features = str | PathLike[str] | ArrayLike
@@ -93,11 +95,12 @@ def is_ready(dataset: Dataset, name: Features) -> bool:
 
 
 def offered(dataset: Dataset) -> list[str]:
-    """The features that a page offers. A classroom has only those that were prepared."""
+    """The features that a page offers. A classroom, or a machine without torch, embeds none."""
     own = own_vectors.names(dataset)
     if not dataset.has_texts:
         return own or [TFIDF]
-    return [*(name for name in OFFERED if access.may_write() or is_ready(dataset, name)), *own]
+    can_embed = access.may_write() and has_torch()
+    return [*(name for name in OFFERED if can_embed or is_ready(dataset, name)), *own]
 
 
 def start_embedding(dataset: Dataset, name: Features, *, again: bool = False) -> Job | None:
@@ -128,9 +131,7 @@ def features_note(dataset: Dataset, name: Features) -> list[str]:
     cache = _cache(name := named(dataset, name))
     if not (cache and (share := _share_cut(dataset, cache, cache.stamp()))):
         return []
-    limit = f" of {cache.recipe.max_length} tokens" if cache.recipe.max_length else ""
-    cut = percent(share) if share >= 0.001 else "under 0.1%"
-    return [f"The limit{limit} of {quoted(name)} cut {cut} of the texts. TF-IDF reads them whole."]
+    return [Note("labels.texts_cut", features=name, limit=cache.recipe.max_length, share=share)]
 
 
 def forget_unused_texts() -> None:
@@ -139,12 +140,12 @@ def forget_unused_texts() -> None:
         keep_only(text for name in list_datasets() for text in load_dataset(name).all_texts())
 
 
-@lru_cache(maxsize=4)
+@per_version
 def _hashes(dataset: Dataset) -> np.ndarray:
     return hashes_of(dataset.items["text"].tolist())
 
 
-@lru_cache(maxsize=16)
+@per_version
 def _share_cut(dataset: Dataset, cache: Cache, stamp: tuple[object, ...]) -> float | None:
     """Or `None`, unless every item is embedded."""
     if not (stamp and cache.has(_hashes(dataset)).all()):

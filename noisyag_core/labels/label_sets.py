@@ -6,26 +6,26 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.spelling import key
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import features, need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels import chances, sampling, saved, voting
+from noisyag_core.labels import sampling, saved, voting
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.context import context_of
 from noisyag_core.labels.synthetic import clean_labels, flipped
-from noisyag_core.labels.truth import GOLD
-from noisyag_core.labels.types import Draw, LabelSet, Spec
+from noisyag_core.labels.types import GOLD, Draw, LabelSet, Pooling, Spec
 from noisyag_core.notes import Note
 from noisyag_core.stats import synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
-from noisyag_core.stats.knowledge import Pooling
 from noisyag_core.stats.votes import Votes
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
@@ -40,7 +40,7 @@ class Kind:
         build: Takes the dataset, the spec and the draw.
         offered: Whether the sidebar lists it for a dataset.
         has_source: Whether it is written as `KIND:SET`.
-        yields: Whether an annotator or a saved set may have its name, and then keeps it.
+        can_be_shadowed: Whether an annotator or a saved set may have its name, and then keeps it.
     """
 
     title: str
@@ -48,7 +48,7 @@ class Kind:
     offered: Callable[[Dataset], bool] = lambda dataset: False
     has_source: bool = False
     simulated: bool = False
-    yields: bool = False
+    can_be_shadowed: bool = False
 
 
 def parse(name: str) -> Spec:
@@ -72,12 +72,20 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
     """Make a label set. A number as the `draw` is its seed."""
     spec = parse(name) if isinstance(name, str) else name
     if found := saved.find(dataset, spec.name):
-        return LabelSet(dataset, found.name, found.labels, found.notes, found.blind, found.pooled)
+        return LabelSet(
+            dataset,
+            found.name,
+            found.labels,
+            found.notes,
+            found.blind,
+            found.pooled,
+            simulated=found.simulated,
+        )
     if spec.kind in dataset.ready_made:
         pooled: Pooling = "votes" if spec.kind == "med" else "no"
         return LabelSet(dataset, spec.kind, dataset.ready_made[spec.kind], pooled=pooled)
     kind = KINDS[spec.kind]
-    if kind.yields and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
+    if kind.can_be_shadowed and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
         kind = KINDS[NAMED]
     return kind.build(dataset, spec, draw if isinstance(draw, Draw) else Draw(int(draw)))
 
@@ -106,7 +114,8 @@ def label_set_names(dataset: Dataset) -> list[str]:
     names = [name for name in KINDS if name in dataset.ready_made]
     names += [name for name, kind in KINDS.items() if kind.offered(dataset)]
     names += [*dataset.groups, *saved.saved_names(dataset), *map(own_name, dataset.annotators)]
-    names += [CONSENSUS] * bool(names and dataset.has_texts and len(dataset.classes) > 1)
+    if names and dataset.has_texts and len(dataset.classes) > 1:
+        names.append(CONSENSUS)
     return list(dict.fromkeys([*names, *([GOLD] if (dataset.gold != NONE).any() else [])]))
 
 
@@ -125,7 +134,9 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
         spec, others = parse(name), [*labels.dataset.annotators, *labels.dataset.groups]
         if spec.rate and _is_fraction(spec.rate):
             raise InputError(f"{quoted(name)} would be read as a noise rate. Add a letter to it.")
-        if (spec.kind != NAMED and not KINDS[spec.kind].yields) or key(name) in map(key, others):
+        if (spec.kind != NAMED and not KINDS[spec.kind].can_be_shadowed) or key(name) in map(
+            key, others
+        ):
             raise InputError(f"{quoted(name)} is taken. Nothing was replaced: use another name.")
         saved.write(
             labels.dataset,
@@ -136,13 +147,8 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
             notes=labels.notes,
             blind=labels.blind,
             pooled=labels.pooled,
-            simulated=_is_simulated(labels),
+            simulated=labels.simulated,
         )
-
-
-def _is_simulated(labels: LabelSet) -> bool:
-    drawn_on = (saved.find(labels.dataset, part.name) for part in parse(labels.name).parts)
-    return labels.source is not None or any(each and each.simulated for each in drawn_on)
 
 
 def is_saved_as(labels: LabelSet, name: str) -> bool:
@@ -176,21 +182,17 @@ def _unknown(dataset: Dataset, spec: Spec) -> InputError:
 def own_name(annotator: str) -> str:
     """An annotator whose name means another label set is reached as `annotator:NAME`."""
     kind = KINDS.get(key(annotator.partition(":")[0]))
-    taken = kind and not kind.yields and kind.has_source == (":" in annotator)
+    taken = kind and not kind.can_be_shadowed and kind.has_source == (":" in annotator)
     return f"annotator:{annotator}" if taken else annotator
 
 
-def _of_votes(dataset: Dataset, chosen: np.ndarray) -> np.ndarray:
-    return np.append(dataset.votes().labels, NONE)[chosen]
-
-
-@lru_cache(maxsize=8)
+@per_version
 def _named(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = dataset.votes()
     for names in ([*map(own_name, dataset.annotators)], dataset.groups):
         if members := [n for n, other in enumerate(names) if key(other) == key(spec.name)]:
             own = votes.by_item(np.flatnonzero(np.isin(votes.annotators, members)))
-            return LabelSet(dataset, names[members[0]], _of_votes(dataset, own), votes=own)
+            return LabelSet(dataset, names[members[0]], votes.labels_of(own), votes=own)
     raise _unknown(dataset, spec)
 
 
@@ -209,38 +211,37 @@ def _voters(dataset: Dataset, spec: Spec) -> Votes:
     return voting.voters(dataset)
 
 
-@lru_cache(maxsize=8)
+@per_version
 def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = _voters(dataset, spec)
-    notes = {
-        Note("labels.ties", count=votes.ties): votes.ties and not dataset.ordered,
-        "The classes are a scale, so the majority is the median.": dataset.ordered,
-        "Models do not vote on an item that a person labelled.": len(votes.rows)
-        < len(dataset.annotations),
-    }
-    said = tuple(note for note, holds in notes.items() if holds)
-    return LabelSet(dataset, "med", voting.majority(dataset, draw.seed), said, pooled="votes")
+    said = []
+    if dataset.ordered:
+        said.append(Note("labels.median"))
+    elif votes.ties:
+        said.append(Note("labels.ties", count=votes.ties))
+    if len(votes.rows) < len(dataset.annotations):
+        said.append(Note("labels.models_do_not_vote"))
+    return LabelSet(dataset, "med", voting.majority(dataset, draw.seed), (*said,), pooled="votes")
 
 
-@lru_cache(maxsize=8)
-def _by_gold(right: bool, dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+@per_version
+def _by_gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+    right = spec.kind == "best"
     gold, votes = _gold(dataset, spec, draw).labels, _voters(dataset, spec)
-    labels = voting.pick(dataset, (votes.labels == gold[votes.rows]) == right, draw.seed)
+    labels = voting.argmax_label(dataset, (votes.labels == gold[votes.rows]) == right, draw.seed)
     unknown = int(((gold == NONE) & (votes.per_item > 0)).sum())
-    notes = (f"Took a label at random for {counted(unknown, 'item')} without gold.",) * bool(
-        unknown
-    )
-    return LabelSet(dataset, spec.kind, labels, notes, voting.pick(dataset, 0, draw.seed))
+    notes = (Note("labels.taken_at_random", count=unknown),) if unknown else ()
+    return LabelSet(dataset, spec.kind, labels, notes, voting.argmax_label(dataset, 0, draw.seed))
 
 
-@lru_cache(maxsize=8)
+@per_version
 def _random(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     _voters(dataset, spec)
-    chosen = voting.picked_votes(dataset, 0, draw.seed)
-    return LabelSet(dataset, spec.kind, _of_votes(dataset, chosen), votes=chosen)
+    chosen = voting.argmax_vote(dataset, 0, draw.seed)
+    return LabelSet(dataset, spec.kind, dataset.votes().labels_of(chosen), votes=chosen)
 
 
-@lru_cache(maxsize=8)
+@per_version
 def _dawid_skene(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     _voters(dataset, spec)
     return LabelSet(dataset, spec.kind, voting.dawid_skene_of(dataset).labels(), pooled="votes")
@@ -249,13 +250,13 @@ def _dawid_skene(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
 def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if not (dataset.annotators or dataset.ready_made):
         raise _unknown(dataset, spec)
-    known = sampling.trusted(read_checks(dataset)).copy()
-    known[[*draw.hidden]] = NONE
-    likeliest = chances.blind_chances(dataset, known, chances.review_features(dataset)).argmax(1)
-    blind, count = np.where(sampling.labelled(dataset), likeliest, NONE), int((known != NONE).sum())
-    note = (
-        f"The likeliest class of each item, by the votes, the texts and {counted(count, 'check')}."
-    )
+    context = context_of(dataset)
+    model = context.model()
+    if draw.hidden:
+        hidden = np.isin(np.arange(len(dataset)), draw.hidden)
+        model = model.with_checks(np.where(hidden, NONE, model.known))
+    known, blind = model.known, np.where(model.labels != NONE, model.supported.argmax(1), NONE)
+    note = Note("labels.consensus", checks=int((known != NONE).sum()))
     return LabelSet(
         dataset, CONSENSUS, np.where(known == NONE, blind, known), (note,), blind, "everything"
     )
@@ -266,7 +267,7 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         raise access.refusal("open the review")
     original = label_set(dataset, spec.source or "", draw)
     labels = read_checks(dataset).applied_to(original.labels)
-    note = f"A reviewer changed {counted(int((labels != original.labels).sum()), 'label')}."
+    note = Note("labels.reviewed", changed=int((labels != original.labels).sum()))
     blind = original.labels if original.blind is None else original.blind
     name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
     return replace(original, name=name, labels=labels, notes=notes, blind=blind)
@@ -282,10 +283,7 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         matched = label_set(dataset, source, draw._replace(number=0))
         counts = matched.truth.counts
         if not counts.any():
-            raise InputError(
-                f"The noise in {quoted(source.name)} is unknown, so it cannot be copied. Check "
-                "some of its labels first."
-            )
+            raise InputError(Note("labels.noise_unknown", name=source.name))
         rate, true = noise_rate(counts) or 0.0, np.where(matched.labels != NONE, true, NONE)
     rng = dataset.stream(draw.seed, "flips", spec.name.count(":"), draw.number)
     if spec.kind == TWIN:
@@ -320,16 +318,18 @@ def _has_overlap_and_gold(dataset: Dataset) -> bool:
 _simulated = partial(Kind, build=_synthetic, has_source=True, simulated=True)
 KINDS = {
     "med": Kind("Majority vote", _majority, lambda dataset: len(dataset.annotators) > 1),
-    "best": Kind("Best-case vote", partial(_by_gold, True), _has_overlap_and_gold),
-    "worst": Kind("Worst-case vote", partial(_by_gold, False), _has_overlap_and_gold),
+    "best": Kind("Best-case vote", _by_gold, _has_overlap_and_gold),
+    "worst": Kind("Worst-case vote", _by_gold, _has_overlap_and_gold),
     "random": Kind("Random vote", _random, _has_overlap),
     "dawid-skene": Kind("Weighted vote", _dawid_skene, _has_overlap),
     "majority": Kind(
-        "Majority vote", lambda dataset, _, draw: label_set(dataset, "med", draw), yields=True
+        "Majority vote",
+        lambda dataset, _, draw: label_set(dataset, "med", draw),
+        can_be_shadowed=True,
     ),
-    CONSENSUS: Kind("Votes, texts and checks together", _consensus, yields=True),
+    CONSENSUS: Kind("Votes, texts and checks together", _consensus, can_be_shadowed=True),
     GOLD: Kind("Gold", _gold),
-    NAMED: Kind("An annotator or a group", _named, yields=True),
+    NAMED: Kind("An annotator or a group", _named, can_be_shadowed=True),
     REVIEWED: Kind("After review", _reviewed, has_source=True),
     TWIN: _simulated("Synthetic twin"),
     "synth-idn": _simulated("Text-dependent noise"),
@@ -342,7 +342,7 @@ SYNTHETIC = tuple(name for name, kind in KINDS.items() if kind.simulated)
 def kind_title(name: str) -> str:
     """As in "Majority vote". A name that may be a user's own stands for itself."""
     kind = KINDS[parse(name).kind]
-    return name if kind.yields else kind.title
+    return name if kind.can_be_shadowed else kind.title
 
 
 def title(name: str) -> str:
@@ -354,13 +354,13 @@ def title(name: str) -> str:
 def phrase(name: str) -> str:
     """For a sentence, as in "the synthetic twin of the majority vote (ntm:med)"."""
     spec = parse(name)
-    is_plain = KINDS[spec.kind].yields or spec.kind == GOLD
+    is_plain = KINDS[spec.kind].can_be_shadowed or spec.kind == GOLD
     return _phrase(spec) if is_plain else f"{_phrase(spec)} ({spec.name})"
 
 
 def _phrase(spec: Spec) -> str:
     kind = KINDS[spec.kind]
-    if kind.yields:
+    if kind.can_be_shadowed:
         return quoted(spec.name)
     if spec.source is None:
         return GOLD if spec.kind == GOLD else f"the {kind.title.lower()}"

@@ -1,15 +1,19 @@
 """A label set as it is asked for, and as it comes out."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.beside_people import about
-from noisyag_core.labels.truth import GOLD, Truth, knowledge, truth_of
-from noisyag_core.stats.knowledge import Knowledge, Pooling
+from noisyag_core.labels.context import Context, context_of, per_context
+from noisyag_core.stats.counts import NONE, count_pairs
+from noisyag_core.stats.inference import assign
+
+GOLD = "gold"
+Pooling = Literal["no", "votes", "everything"]
+"""What a label set was pooled from."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,24 @@ class Draw(NamedTuple):
     hidden: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Truth:
+    """Gold, or what stands in for it, for one label set.
+
+    Attributes:
+        labels: The class of each item, where it is known or estimated.
+        counts: Those classes by the set's labels.
+    """
+
+    name: str
+    labels: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, name: str, true: np.ndarray, labels: np.ndarray, classes: int) -> "Truth":
+        return cls(name, true, count_pairs(true, labels, classes))
+
+
 @dataclass(frozen=True, eq=False)
 class LabelSet:
     """One class code for each item, with -1 where the set has no label.
@@ -58,6 +80,7 @@ class LabelSet:
         blind: Where checks shaped the labels, each as it would be without its own item's check.
         source: For synthetic labels, what they were flipped from.
         votes: The annotation behind each label, where each is one person's.
+        simulated: Whether a program flipped them, or the labels that they come from.
     """
 
     dataset: Dataset
@@ -69,6 +92,12 @@ class LabelSet:
     requested_rate: float | None = None
     source: Truth | None = None
     votes: np.ndarray | None = None
+    simulated: bool = False
+
+    @property
+    def is_of_votes(self) -> bool:
+        """Whether the votes speak for these labels. They would give away simulated flips."""
+        return not self.simulated and (self.pooled != "no" or self.votes is not None)
 
     @cached_property
     def measured(self) -> Truth:
@@ -76,7 +105,7 @@ class LabelSet:
 
     @property
     def estimated(self) -> Truth | None:
-        """What stands in for gold where there is too little. For synthetic labels, their source."""
+        """The classes by the checks, once they are enough. For synthetic labels, their source."""
         if self.name == GOLD:
             return None
         if self.source:
@@ -84,14 +113,26 @@ class LabelSet:
                 self.source.name, self.source.labels, self.labels, len(self.dataset.classes)
             )
             return None if flips.name == GOLD else flips
-        known = knowledge(self.dataset, None, self.pooled)
-        return truth_by(about(self.name, self.dataset, known), self)
+        return _by_checks(context_of(self.dataset), self)
 
     @property
     def truth(self) -> Truth:
-        return self.estimated or self.measured
+        """Gold that was picked on purpose, or is too scarce to measure by, does not count."""
+        if self.name == GOLD or context_of(self.dataset).basis == "gold":
+            return self.measured
+        unknown = np.full(len(self.labels), NONE)
+        return self.estimated or Truth.of(GOLD, unknown, self.labels, len(self.dataset.classes))
 
 
-@lru_cache(maxsize=8)
-def truth_by(known: Knowledge, given: LabelSet) -> Truth | None:
-    return truth_of(known, given.labels, given.blind, len(given.dataset.classes))
+@per_context
+def _by_checks(context: Context, given: LabelSet) -> Truth | None:
+    """A class for each labelled item, as many of each as the estimate expects."""
+    if context.basis != "checks" or (sample := context.sample()) is None:
+        return None
+    labels, checked = given.labels, sample.known
+    before = labels if given.blind is None else np.where(checked == NONE, labels, given.blind)
+    rows, true = np.flatnonzero(before != NONE), np.where(labels == NONE, NONE, checked)
+    if not ((right := sample.agreement(rows, before[rows])) and right.is_precise):
+        return None
+    true[rows] = assign(sample, rows, before[rows], before[rows])
+    return Truth.of("checks", true, labels, len(given.dataset.classes))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.stats.counts import NONE, count_pairs, share, wilson
-from noisyag_core.stats.inference import KnownItems, Sample
+from noisyag_core.stats.inference import Sample, Superpopulation
 from noisyag_core.stats.votes import Votes
 
 _FEWEST = 20
@@ -18,18 +18,22 @@ _FEWEST_OTHERS = 5
 
 @dataclass(frozen=True)
 class Scores:
-    """Every vote, beside its item's true class by gold or by an estimate of it.
+    """Every vote, beside its item's true class or what stands in for it.
 
     Attributes:
-        basis: Where the true classes come from.
+        basis: Where those classes come from: `gold`, `checks`, the `others` or a `model`.
         true: The true class behind each vote.
-        accuracy: Where `true` is a guess, each annotator's estimated accuracy, low and high end.
+        accuracy: Where `true` is estimated, each annotator's accuracy, low and high end.
     """
 
     votes: Votes
     basis: str
     true: np.ndarray
     accuracy: np.ndarray | None = None
+
+    @property
+    def is_accuracy(self) -> bool:
+        return self.basis in ("gold", "checks")
 
     def _by_class(self, codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
         shape = (self.votes.n_annotators, self.votes.n_classes)
@@ -58,7 +62,7 @@ class Scores:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each annotator. `matched` is the share of `scored` labels that agree."""
+        """A row for each annotator. `share` is that of their `scored` labels which agree."""
         hits, given, _ = self._tallies
         scored = given.sum(1)
         matched = share(hits.sum(1), scored)
@@ -67,24 +71,10 @@ class Scores:
         columns = {
             "labels": np.bincount(self.votes.annotators, minlength=len(scored)),
             "scored": scored,
-            "matched": matched,
-            **dict(zip(("accuracy", "low", "high"), accuracy, strict=True)),
+            **dict(zip(("share", "low", "high"), accuracy, strict=True)),
             "flag": self._flags(matched, low),
         }
         return pd.DataFrame(columns)
-
-    def interval_around(self, accuracy: np.ndarray) -> np.ndarray:
-        """The ends of each estimated accuracy's interval, where `true` is itself often wrong.
-
-        A label then matches less often than it is right, so each match says less.
-        """
-        table, luck = self.table, 1 / self.votes.n_classes
-        weights = table["scored"].to_numpy() * np.isfinite(accuracy)
-        matched, right = (
-            np.nansum(weights * (each - luck)) for each in (table["matched"], accuracy)
-        )
-        margins = table[["low", "high"]].to_numpy().T - table["matched"].to_numpy()
-        return (accuracy + margins * np.clip(right / max(matched, 1e-9), 1, 3)).clip(0, 1)
 
     def _flags(self, matched: np.ndarray, low: np.ndarray) -> np.ndarray:
         _, given, true = self._tallies
@@ -126,13 +116,13 @@ class StepsOff:
 
 
 def steps_off(
-    sample: Sample | KnownItems, rows: np.ndarray, labels: np.ndarray, classes: int
+    sample: Sample | Superpopulation, rows: np.ndarray, labels: np.ndarray, classes: int
 ) -> StepsOff:
     """Of these labels, one for each of the sample's rows."""
     steps = labels[:, None] - np.arange(classes)
     error, lean = sample.mean(rows, np.abs(steps)), sample.mean(rows, steps)
     if not (error and lean):
         return StepsOff()
-    clear = lean.low is not None and lean.high is not None and lean.low * lean.high > 0
-    side = "harsher" if lean.value < 0 else "milder"
-    return StepsOff(error.value, lean.value, side * (clear and abs(lean.value) >= _NOTICEABLE))
+    if lean.low * lean.high <= 0 or abs(lean.value) < _NOTICEABLE:
+        return StepsOff(error.value, lean.value, "")
+    return StepsOff(error.value, lean.value, "harsher" if lean.value < 0 else "milder")

@@ -3,103 +3,93 @@
 `labels` is a vector, or a table of items by annotators, with `None` or NaN for no label. A table's
 label for an item is its majority. `checked` has the true class of some items, missing in the same
 way. `features` has a row for each item, dense or sparse. `pred_probs` has a model's out-of-fold
-probabilities, with a column for each of the sorted classes.
+probabilities, with columns that are named by the classes or follow their sorted order. `classes`
+names all the classes in their order, which unnamed columns then follow.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from noisyag_core.errors import InputError
-from noisyag_core.stats import dawid_skene, inputs, outcomes, posterior
+from noisyag_core.stats import dawid_skene, inputs, outcomes
+from noisyag_core.stats.class_shares import as_array, stated_shares
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.evidence import Evidence, from_texts, weigh
-from noisyag_core.stats.inference import Design, Sample
-from noisyag_core.stats.inputs import Coded, coded
-from noisyag_core.stats.knowledge import Knowledge, for_every_item, suggested
-from noisyag_core.stats.ordinal import median_merit
-from noisyag_core.stats.ranking import Ranking
-from noisyag_core.stats.reliability import measure_agreement
+from noisyag_core.stats.estimator import Basis, Estimate, sample_of
+from noisyag_core.stats.inference import Design
+from noisyag_core.stats.label_model import LabelModel
+from noisyag_core.stats.reliability import Agreement, measure_agreement
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import label_tables, permutation_test, within_classes
+from noisyag_core.stats.text_scores import text_scores
+
+Classes = Sequence[Any] | None
+Shares = str | Mapping[Any, float] | None
+_NAME = "this data"
 
 
-@dataclass(frozen=True, eq=False)
 class Given:
-    """One call's arguments, checked."""
+    """One call's arguments, checked, and the label model that they give."""
 
-    coded: Coded
-    labels: np.ndarray
-    points: np.ndarray | None
-    pred_probs: np.ndarray | None
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         labels: Any,
-        checked: Any,
-        features: Any,
-        pred_probs: Any,
-        seed: int,
+        checked: Any = None,
+        classes: Classes = None,
+        *,
+        features: Any = None,
+        pred_probs: Any = None,
+        class_shares: Shares = None,
         ordered: bool = False,
+        seed: int = 0,
         what: str = "checked",
-    ) -> "Given":
-        found = coded(labels, checked, what)
-        votes, classes = found.votes, len(found.classes)
+    ) -> None:
+        found = inputs.coded(labels, checked, classes, what)
+        columns = inputs.column_classes(inputs.native(pred_probs), found.classes)
+        if classes is None and len(columns) > len(found.classes):
+            found = inputs.coded(labels, checked, columns, what)
+        self.coded, self.classes, votes = found, found.classes.tolist(), found.votes
+        self.labels = votes.majority(ordered, stream(seed, "aggregate").random(len(votes.rows)))
+        self.features = self.pred_probs = self.class_shares = None
+        if features is not None:
+            self.features = inputs.feature_matrix(features, votes.n_items)
+            inputs.check_aligned(labels, features, "features")
+        if pred_probs is not None:
+            order = sorted(self.classes) if classes is None else None
+            self.pred_probs = inputs.probabilities(pred_probs, votes.n_items, self.classes, order)
+            inputs.check_aligned(labels, pred_probs, "pred_probs")
+        if class_shares is not None:
+            self.class_shares = as_array(stated_shares(class_shares, self.classes), self.classes)
+
+    @cached_property
+    def model(self) -> LabelModel:
+        rows, classes, votes = self.labels != NONE, len(self.classes), self.coded.votes
         if classes < 2:
             raise InputError("With only one class, no label can be wrong. Check the labels.")
-        merit = median_merit(votes) if ordered else votes.support
-        chosen = votes.pick(merit, stream(seed, "aggregate").random(len(votes.rows)))
-        return cls(
-            found,
-            np.append(votes.labels, NONE)[chosen],
-            None if features is None else inputs.unit_vectors(features, votes.n_items),
-            None
-            if pred_probs is None
-            else inputs.probabilities(pred_probs, votes.n_items, classes),
-        )
-
-    @cached_property
-    def rows(self) -> np.ndarray:
-        """Marks the labelled items."""
-        return self.labels != NONE
-
-    @cached_property
-    def consensus(self) -> dawid_skene.DawidSkene:
-        return dawid_skene.fit(self.coded.votes)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        labels, classes = self.labels[self.rows], len(self.coded.classes)
-        points = None if self.points is None else self.points[self.rows]
-        sources = {} if points is None else from_texts(points, labels, classes)
-        if self.pred_probs is not None:
-            sources["model"] = self.pred_probs[self.rows]
-        if self.coded.votes.enough_overlap:
-            sources["votes"] = self.consensus.posterior(np.flatnonzero(self.rows))
-        return weigh(labels, classes, sources, points, own_model=self.pred_probs is not None)
-
-    @cached_property
-    def left_out(self) -> np.ndarray:
-        return posterior.left_out(self.evidence, self.coded.known[self.rows])
-
-    @cached_property
-    def chances(self) -> np.ndarray:
-        """Every item's class chances, each without its own check."""
-        found = posterior.as_probabilities(
-            self.left_out, self.evidence, self.coded.known[self.rows]
-        )
-        return for_every_item(self.rows, found)
+        scores = None
+        if self.features is not None:
+            scores = text_scores(self.features[rows], self.labels[rows], classes)
+        return LabelModel.fit(
+            self.labels,
+            classes,
+            votes=dawid_skene.fit(votes) if votes.enough_overlap else None,
+            features=self.features,
+            scores=scores,
+            pred_probs=self.pred_probs,
+            class_shares=self.class_shares,
+        ).with_checks(self.coded.known)
 
 
-def agreement(labels: Any, *, ordered: bool = False, seed: int = 0) -> outcomes.Agreement:
+def agreement(
+    labels: Any, *, ordered: bool = False, classes: Classes = None, seed: int = 0
+) -> Agreement:
     """Measure how far annotators agree, on the items with two or more labels.
 
     Args:
         labels: A table of items by annotators.
-        ordered: Whether the sorted classes are a scale.
+        ordered: Whether the classes are a scale.
         seed: Draws the bootstrap.
 
     Returns:
@@ -110,12 +100,18 @@ def agreement(labels: Any, *, ordered: bool = False, seed: int = 0) -> outcomes.
         >>> stats.agreement([["a", "a"], ["b", "b"], ["a", "b"], ["b", None]]).observed_agreement
         0.666...
     """
-    found = measure_agreement(coded(labels).votes, seed, ordered)
-    return outcomes.Agreement(found, **found.figures)
+    return measure_agreement(inputs.coded(labels, None, classes).votes, seed, ordered)
 
 
 def consensus(
-    labels: Any, *, features: Any = None, pred_probs: Any = None, checked: Any = None, seed: int = 0
+    labels: Any,
+    *,
+    features: Any = None,
+    pred_probs: Any = None,
+    checked: Any = None,
+    classes: Classes = None,
+    class_shares: Shares = None,
+    seed: int = 0,
 ) -> outcomes.Consensus:
     """Give each item its likeliest class, from the votes, the features and the checks.
 
@@ -123,6 +119,7 @@ def consensus(
         labels: A vector, or a table of items by annotators.
         features, pred_probs: What a model may learn from, or what yours predicts.
         checked: The true class of some items.
+        class_shares: The true shares of the classes, where you know them: `equal`, or a mapping.
         seed: Breaks ties.
 
     Returns:
@@ -133,10 +130,9 @@ def consensus(
         >>> stats.consensus(votes, checked=[None, None, 2]).labels.tolist()
         [1, 2, 2]
     """
-    given = Given.of(labels, checked, features, pred_probs, seed)
-    return outcomes.Consensus(
-        given.coded, given.labels, posterior.with_known(given.chances, given.coded.known)
-    )
+    evidence = {"features": features, "pred_probs": pred_probs, "class_shares": class_shares}
+    given = Given(labels, checked, classes, **evidence, seed=seed)
+    return outcomes.Consensus(given.coded.classes, given.coded.index, given.model)
 
 
 def suspects(
@@ -146,6 +142,8 @@ def suspects(
     pred_probs: Any = None,
     checked: Any = None,
     ordered: bool = False,
+    classes: Classes = None,
+    class_shares: Shares = None,
     seed: int = 0,
 ) -> outcomes.Suspects:
     """Score how suspect each label is.
@@ -156,7 +154,8 @@ def suspects(
             labels needs one of them.
         checked: The true class of a random sample of the items. With 20 or more, a score is the
             chance that the label is wrong. Otherwise it is a rank from 0 to 1.
-        ordered: Whether the sorted classes are a scale, so that a far miss is more suspect.
+        ordered: Whether the classes are a scale, so that a far miss is more suspect.
+        class_shares: The true shares of the classes, where you know them: `equal`, or a mapping.
         seed: Breaks ties.
 
     Returns:
@@ -168,29 +167,35 @@ def suspects(
         >>> int(stats.suspects(labels, pred_probs=0.1 + 0.8 * np.eye(2)[true]).scores.argmax())
         0
     """
-    given = Given.of(labels, checked, features, pred_probs, seed, ordered)
+    evidence = {"features": features, "pred_probs": pred_probs, "class_shares": class_shares}
+    given = Given(labels, checked, classes, **evidence, ordered=ordered, seed=seed)
     if features is None and pred_probs is None and not given.coded.votes.overlap:
         raise InputError("With one label an item, finding suspects needs features or pred_probs.")
-    known = given.coded.known[given.rows]
-    ranked = Ranking(
-        given.evidence,
-        given.evidence.labels,
-        known,
-        given.left_out,
-        int((known != NONE).sum()),
-        ordered,
+    return outcomes.Suspects(
+        name=_NAME,
+        classes=given.coded.classes,
+        index=given.coded.index,
+        labels=given.labels,
+        model=given.model,
+        draws=int(((given.coded.known != NONE) & (given.labels != NONE)).sum()),
+        ordered=ordered,
     )
-    return outcomes.Suspects(given.coded, given.rows, ranked)
 
 
 def estimate(
-    labels: Any, checked: Any = None, *, features: Any = None, pred_probs: Any = None, seed: int = 0
-) -> outcomes.Estimate:
+    labels: Any,
+    checked: Any = None,
+    *,
+    features: Any = None,
+    pred_probs: Any = None,
+    classes: Classes = None,
+    seed: int = 0,
+) -> Estimate:
     """Estimate the error rate, the true class shares and each annotator's accuracy.
 
     Args:
         labels: A vector, or a table of items by annotators.
-        checked: The true class of a *random* sample of the items. Without it there is no interval.
+        checked: The true class of a *random* sample of the items. Without it nothing is measured.
         features, pred_probs: These narrow the intervals. A poor model cannot bias them.
         seed: Breaks ties.
 
@@ -204,25 +209,34 @@ def estimate(
         >>> rate.low < 0.25 < rate.high
         True
     """
-    given = Given.of(labels, checked, features, pred_probs, seed)
-    known, votes, rows = given.coded.known, given.coded.votes, given.rows
-    drawn = np.flatnonzero(rows & (known != NONE))
-    if 2 * len(drawn) >= rows.sum():
-        of_labels = of_votes = Knowledge("gold", Sample(known))
-    elif len(drawn):
-        of_labels = of_votes = Knowledge(
-            "checks", Sample(known, given.chances, Design.uniform(drawn, rows))
-        )
-    else:
-        of_labels, of_votes = (
-            suggested(votes, rows, pooled, lambda: given.consensus, lambda: given.evidence)
-            for pooled in ("votes", "no")
-        )
-    return outcomes.Estimate(given.coded, given.labels, of_labels, of_votes)
+    given = Given(labels, checked, classes, features=features, pred_probs=pred_probs, seed=seed)
+    known, labelled = given.coded.known, given.labels != NONE
+    drawn = np.flatnonzero(labelled & (known != NONE))
+    basis: Basis = (
+        "gold" if 2 * len(drawn) >= labelled.sum() else "checks" if len(drawn) else "none"
+    )
+    predict = (lambda: given.model.out_of_sample) if len(given.classes) > 1 else None
+    return Estimate(
+        name=_NAME,
+        classes=given.classes,
+        annotators=given.coded.annotators,
+        votes=given.coded.votes,
+        labels=given.labels,
+        labelled=labelled,
+        known=known,
+        sample=sample_of(basis, known, labelled, lambda: Design.uniform(drawn, labelled), predict),
+        sample_basis=basis,
+    )
 
 
 def dependence(
-    labels: Any, gold: Any, *, features: Any, clusters: int = 5, seed: int = 0
+    labels: Any,
+    gold: Any,
+    *,
+    features: Any,
+    clusters: int = 5,
+    classes: Classes = None,
+    seed: int = 0,
 ) -> outcomes.Dependence:
     """Test whether the mistakes depend on the features, by the permutation test.
 
@@ -242,12 +256,12 @@ def dependence(
         >>> stats.dependence(labels, gold, features=features).p < 0.01
         True
     """
-    given = Given.of(labels, gold, features, None, seed, what="gold")
-    if given.points is None or clusters < 2:
+    given = Given(labels, gold, classes, features=features, seed=seed, what="gold")
+    if given.features is None or clusters < 2:
         raise InputError("The test needs features, and two or more clusters in each class.")
-    true, classes = np.where(given.rows, given.coded.known, NONE), len(given.coded.classes)
-    found = within_classes(given.points, true, clusters, seed)
-    tables = label_tables(true, found, given.labels, (classes, clusters, classes))
+    true, count = np.where(given.labels != NONE, given.coded.known, NONE), len(given.classes)
+    found = within_classes(inputs.at_unit_length(given.features), true, clusters, seed)
+    tables = label_tables(true, found, given.labels, (count, clusters, count))
     return outcomes.Dependence(
         given.coded.classes, tables, permutation_test(tables, stream(seed, "permutation"))
     )

@@ -4,11 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import scipy
+from scipy.special import logsumexp, softmax
 
 from noisyag_core.errors import InputError
 from noisyag_core.wording import listed, quoted
 
 Stated = Literal["equal"] | Mapping[Any, float] | None
+_MOST_CELLS = 500_000
 
 
 def stated_shares(given: str | Mapping[Any, Any], classes: Sequence[Any]) -> Stated:
@@ -61,3 +64,24 @@ def as_array(stated: Stated, classes: Sequence[Any]) -> np.ndarray | None:
     if stated is None or set(stated) != set(classes):
         return None
     return np.array([stated[name] for name in classes])
+
+
+def shifted_towards(shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """The bias for each class's logit under which the mean probabilities are the stated shares.
+
+    A sample's own shares differ from the true ones by chance. So the gap is shrunk by the part
+    that chance explains, as James and Stein's estimator does.
+    """
+    items, logits = len(logits), logits[:: -(-logits.size // _MOST_CELLS)]
+    now = softmax(logits, axis=1).mean(0)
+    chi_square = items * ((now - shares) ** 2 / shares.clip(1 / items)).sum()
+    if chi_square <= scipy.special.chdtri(len(shares) - 1, 0.05):
+        return np.zeros(len(shares))
+    wanted = shares + (now - shares) * (len(shares) - 1) / chi_square
+
+    def dual(bias: np.ndarray) -> tuple[float, np.ndarray]:
+        totals = logsumexp(logits + bias, axis=1, keepdims=True)
+        return totals.mean() - wanted @ bias, np.exp(logits + bias - totals).mean(0) - wanted
+
+    bounds = [(-20, 20)] * len(shares)
+    return scipy.optimize.minimize(dual, np.zeros(len(shares)), jac=True, bounds=bounds).x

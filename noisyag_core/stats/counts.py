@@ -46,3 +46,10 @@ def complete_matrix(counts: np.ndarray) -> np.ndarray:
 
 def noise_rate(counts: np.ndarray) -> float | None:
     return float(1 - counts.trace() / counts.sum()) if counts.sum() > 0 else None
+
+
+def named(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The classes behind codes, with `None` for a missing one."""
+    if (codes != NONE).all():
+        return classes[codes]
+    return np.array([*classes.astype(object), None], object)[codes]

@@ -28,19 +28,22 @@ class DawidSkene:
     Attributes:
         votes: For each item, a one at each (annotator, label) pair that it got.
         log_likelihood: For each such pair and each true class, the log chance of that label.
+        silence: For each true class, the log probability that no labelling rule fires.
         pair: The pair of each annotation.
     """
 
     votes: sparse.csr_array
     log_likelihood: np.ndarray
     log_prior: np.ndarray
+    silence: np.ndarray
     pair: np.ndarray
 
     def _scores(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
         size = _CELLS // len(self.log_prior)
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
-            yield part, self.votes[rows[part]] @ self.log_likelihood + self.log_prior
+            votes = self.votes[rows[part]]
+            yield part, votes @ self.log_likelihood + self.log_prior + self.silence
 
     def labels(self) -> np.ndarray:
         """Each labelled item's likeliest class."""
@@ -48,8 +51,10 @@ class DawidSkene:
         best = [scores.argmax(1) for _, scores in self._scores(np.arange(len(labelled)))]
         return np.where(labelled, np.concatenate(best), NONE)
 
-    def posterior(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([softmax(scores, 1) for _, scores in self._scores(rows)])
+    def likelihood(self, rows: np.ndarray) -> np.ndarray:
+        """P(votes | class), scaled to sum to one over the classes."""
+        parts = [softmax(scores - self.log_prior, 1) for _, scores in self._scores(rows)]
+        return np.concatenate(parts, dtype=np.float32)
 
     def without_own(self) -> np.ndarray:
         """For each annotation, the consensus of the item's other labels, or -1."""
@@ -98,7 +103,7 @@ def fit(given: Votes) -> DawidSkene:
         last, posterior = posterior, softmax(fitted @ log_likelihood + log_prior + silence, 1)
         if np.abs(posterior - last).sum(1).mean() < 1e-4:
             break
-    return DawidSkene(votes, log_likelihood, log_prior + silence, pair)
+    return DawidSkene(votes, log_likelihood, log_prior, silence, pair)
 
 
 def _rules(owner: np.ndarray, uses: np.ndarray) -> np.ndarray:

@@ -1,11 +1,25 @@
-"""Estimates with intervals, from a few checked items and a model's guesses for the rest.
+"""Estimates with intervals, from a few checked items and a model's predictions for the rest.
 
-This is active prediction-powered inference (Angelopoulos et al., 2023; Zrnic and Candès, 2024). For
-any total over the items, each random draw gives one unbiased term:
+The target is a total over the dataset, θ = Σ y_i, where y_i depends on item i's true class. Draw t
+picks item I_t with probability q_t among those not yet checked. With f_i the model's prediction of
+y_i, and y_i itself once it is known, each draw gives an unbiased term
 
-    the model's total, exact on the items known so far + the drawn item's residual / its chance
+    (1)  θ_t = Σ f_i + (y_I - f_I) / q_t        active inference: Zrnic and Candès, 2024
+    (2)  θ^  = Σ c_t θ_t / Σ c_t                with c_t from Farquhar, Gal and Rainforth, 2021
 
-The model only lowers the variance. It cannot bias the mean of the terms, however wrong it is.
+Collecting (2) by item gives θ^ = Σ f_i + Σ (1 + w_i) r_i over the checked items, where r = y - f is
+a residual, and w_i the number of unchecked items that it stands for. Under uniform draws this is
+the difference estimator, or prediction-powered inference (Angelopoulos et al., 2023). The variance
+is Horvitz and Thompson's, with Hájek's centring:
+
+    (3)  V = n / (n - 1) · Σ w_i / (1 + w_i) · ((1 + w_i) r_i - c_i Σ_j (1 + w_j) r_j / Σ c)²
+
+As Wilson's does, the interval uses the variance that would hold at its end. Its margin m solves
+
+    (4)  m = z · ((V ± m · M₃ / V)² + (m · u)²)^¼
+
+where M₃ is the terms' third moment, and u the size of one term of a kind that no draw has met. That
+last step is ours, and simulation tests its coverage. The model only lowers the variance.
 """
 
 from dataclasses import astuple, dataclass, field, replace
@@ -15,27 +29,42 @@ import numpy as np
 
 from noisyag_core.stats.counts import NONE, Z, one_hot, wilson
 
-_LUCK = 1.25
+PRECISE = 0.15
+"""A single figure is given only where its interval reaches no further than this to each side."""
+_MOST_INFLATION = 1.25
 _BY_TURN = ("rows", "selection_prob", "weight", "frame")
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A value with its 95% interval. Both ends are `None` where its basis gives no interval."""
+    """A value with its 95% interval."""
 
     value: float
-    low: float | None = None
-    high: float | None = None
+    low: float
+    high: float
+
+    @classmethod
+    def wilson(cls, hits: float, trials: float) -> "Interval":
+        return cls(float(hits / trials), *map(float, wilson(np.array(hits), np.array(trials))))
 
     @property
-    def half_width(self) -> float | None:
-        return None if self.low is None or self.high is None else (self.high - self.low) / 2
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
+
+    @property
+    def is_precise(self) -> bool:
+        return self.half_width <= PRECISE
 
     def complement(self) -> "Interval":
         """The share that this one leaves."""
-        if self.low is None or self.high is None:
-            return Interval(1 - self.value)
         return Interval(1 - self.value, 1 - self.high, 1 - self.low)
+
+
+def ends(interval: Interval | None, *, vague: bool = True) -> tuple[float, float, float]:
+    """Its value, low and high, as cells of a table. Unless `vague`, a wide one has no value."""
+    if interval is None:
+        return np.nan, np.nan, np.nan
+    return interval.value if vague or interval.is_precise else np.nan, interval.low, interval.high
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +92,9 @@ class Design:
         return cls(rows, 1 / left, draw_weight(left, frame.sum()), np.zeros_like(rows), frame[None])
 
     def then(self, later: "Design") -> "Design":
-        parts = (
-            later.rows,
-            later.selection_prob,
-            later.weight,
-            later.frame + len(self.frames),
-            later.frames,
-        )
-        own = (self.rows, self.selection_prob, self.weight, self.frame, self.frames)
-        return Design(*map(np.concatenate, zip(own, parts, strict=True)))
+        later = replace(later, frame=later.frame + len(self.frames))
+        names = (*_BY_TURN, "frames")
+        return Design(*(np.concatenate([getattr(self, n), getattr(later, n)]) for n in names))
 
     @cached_property
     def drawn(self) -> np.ndarray:
@@ -79,7 +102,7 @@ class Design:
 
     @cached_property
     def density(self) -> np.ndarray:
-        """For each item, how many draws it would get if each spread evenly over its frame."""
+        """For each item, how many draws it would get if each empirical evenly over its frame."""
         draws = np.bincount(self.frame[self.drawn], minlength=len(self.frames))
         return (draws / self.frames.sum(1).clip(1)) @ self.frames
 
@@ -93,7 +116,7 @@ class Design:
 
 
 def draw_weight(left: np.ndarray, size: np.ndarray | int) -> np.ndarray:
-    """The weight of a draw from `left` of a frame's `size` items (Farquhar et al., 2021).
+    """The weight c_t of a draw from `left` of a frame's `size` items (Farquhar et al., 2021).
 
     It makes uniform draws without replacement count equally.
     """
@@ -119,14 +142,13 @@ class Sample:
 
     Attributes:
         known: Each checked item's class, and -1 for every other.
-        chances: Each item's class chances, by a model that did not see that item's own check.
-            Without them, the checked items are taken to be a simple random sample.
-        design: How the checks were chosen. Without it, the chances are taken at their word, and
-            there is no interval.
+        pred_probs: Each item's class probabilities, by a model that did not see that item's own
+            check. Without them, the checked items are taken to be a simple random sample.
+        design: How the checks were chosen.
     """
 
     known: np.ndarray
-    chances: np.ndarray | None = field(default=None, repr=False)
+    pred_probs: np.ndarray | None = field(default=None, repr=False)
     design: Design | None = None
 
     def agreement(
@@ -138,39 +160,39 @@ class Sample:
             blind: Where labels were shaped by the checks, each as it would be without its own.
         """
         known = self.known[rows]
-        if self.chances is None:
+        if self.pred_probs is None:
             return _proportion((known == labels)[known != NONE], len(rows))
         if blind is None:
-            return self._mean(rows, self.chances[rows, labels], known == labels, 0, 1)
+            return self._mean(rows, self.pred_probs[rows, labels], known == labels, 0, 1)
         blind = np.where(known == NONE, labels, blind)
         gain, kept = (known == labels).sum() - (known == blind).sum(), blind != NONE
         before = self.agreement(rows[kept], blind[kept]) or Interval(0, 0, 0)
-        after = (
-            None if e is None else float(e * kept.sum() + gain) / len(rows) for e in astuple(before)
-        )
-        return Interval(*after)  # type: ignore[arg-type]
+        return Interval(*(float(end * kept.sum() + gain) / len(rows) for end in astuple(before)))
 
     def transition(
         self, rows: np.ndarray, labels: np.ndarray, true: int, given: int, share: float
     ) -> Interval | None:
         """The interval around the `share` of one true class's items that have one label."""
-        assert self.chances is not None
+        assert self.pred_probs is not None
         size = self.expected[rows, true].sum()
-        if not self.design or size < 1:
-            return Interval(share)
+        if size < 1:
+            return None
         scores = (labels == given) - share
-        predicted, observed = self.chances[rows, true] * scores, (self.known[rows] == true) * scores
+        predicted, observed = (
+            self.pred_probs[rows, true] * scores,
+            (self.known[rows] == true) * scores,
+        )
         found = self._mean(rows, predicted, observed, scores.clip(max=0), scores.clip(min=0))
-        assert found and found.low is not None and found.high is not None
-        ends = share + (np.array([found.low, found.high]) - found.value) * len(rows) / size
-        return Interval(share, *ends.clip(0, 1).tolist())
+        assert found
+        limits = share + (np.array([found.low, found.high]) - found.value) * len(rows) / size
+        return Interval(share, *limits.clip(0, 1).tolist())
 
     def mean(self, rows: np.ndarray, scores: np.ndarray) -> Interval | None:
         """The mean score of the rows, where `scores[i, k]` is row i's score if its class is k."""
         scores, known = scores.astype(float), self.known[rows]
         observed = scores[np.arange(len(rows)), known]
-        if self.chances is not None:
-            predicted = (self.chances[rows] * scores).sum(1)
+        if self.pred_probs is not None:
+            predicted = (self.pred_probs[rows] * scores).sum(1)
             return self._mean(rows, predicted, observed, scores.min(1), scores.max(1))
         if not (checked := known != NONE).any():
             return None
@@ -180,21 +202,21 @@ class Sample:
         return plain._mean(rows, predicted, observed, scores.min(1), scores.max(1))
 
     def without_last(self, turns: int) -> "Sample | None":
-        """The sample as it stood some turns ago, under today's chances, if it had any draw."""
+        """The sample as it stood some turns ago, under today's model, if it had any draw."""
         if not (design := self.design):
             return None
         end, known = len(design.rows) - turns, self.known.copy()
         known[design.rows[end:][design.rows[end:] != NONE]] = NONE
         earlier = replace(design, **{name: getattr(design, name)[:end] for name in _BY_TURN})
-        return Sample(known, self.chances, earlier) if earlier.drawn.any() else None
+        return Sample(known, self.pred_probs, earlier) if earlier.drawn.any() else None
 
     @cached_property
     def expected(self) -> np.ndarray:
         """Items by classes. Its sum over any items estimates their number in each true class."""
-        assert self.chances is not None
+        assert self.pred_probs is not None
         rows = np.flatnonzero(self.known != NONE)
-        truth = np.eye(self.chances.shape[1])[self.known[rows]]
-        expected = self.chances.astype(float)
+        truth = np.eye(self.pred_probs.shape[1])[self.known[rows]]
+        expected = self.pred_probs.astype(float)
         expected[rows] = truth + self.weights[rows, None] * (truth - expected[rows])
         return expected
 
@@ -236,58 +258,57 @@ class Sample:
         least: np.ndarray | int,
         most: np.ndarray | int,
     ) -> Interval | None:
+        """Equation (2), for each row's `predicted` f, its `observed` y, and the range of that y."""
         if not len(rows):
             return None
         checked, weights = self.known[rows] != NONE, self.weights[rows]
         residuals = np.where(checked, observed - predicted, 0)
-        guess = (predicted + residuals).sum()
+        known_part = (predicted + residuals).sum()
         room = np.where(checked, 0, [predicted - least, most - predicted])
-        lowest, highest = guess - room[0].sum(), guess + room[1].sum()
-        total = float(np.clip(guess + weights @ residuals, lowest, highest))
-        if not self.design:
-            return Interval(total / len(rows))
+        lowest, highest = known_part - room[0].sum(), known_part + room[1].sum()
+        total = float(np.clip(known_part + weights @ residuals, lowest, highest))
         # An item that was skipped, or out of every draw's reach, is counted both ways.
         unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + (weights != 0))
         down, up = (
             self._margins(rows, residuals, (predicted - least) * (most - predicted), room) + unknown
         )
-        ends = np.clip([total - down, total + up], lowest, highest) / len(rows)
-        return Interval(total / len(rows), *ends.tolist())
+        limits = np.clip([total - down, total + up], lowest, highest) / len(rows)
+        return Interval(total / len(rows), *limits.tolist())
 
     def _margins(
-        self, rows: np.ndarray, residuals: np.ndarray, doubt: np.ndarray, room: np.ndarray
+        self, rows: np.ndarray, residuals: np.ndarray, variances: np.ndarray, room: np.ndarray
     ) -> np.ndarray:
-        """How far the total may lie below and above its estimate, by a score interval.
+        """Equations (3) and (4): how far the total may lie below and above its estimate.
 
-        A normal interval is too short where large residuals are rare. As in Wilson's, the variance
-        here is that which would hold at the interval's end: it grows with the skew, and allows for
-        residuals that no draw has met.
+        Args:
+            variances: Each row's variance, by the model.
+            room: How far each unchecked row's y could lie below its f, and above it.
         """
         by_item = np.zeros((2, len(self.known) + 1))
-        by_item[:, rows] = residuals, doubt
-        variance, skew, surprise = 0.0, 0.0, np.zeros(2)
+        by_item[:, rows] = residuals, variances
+        variance, third_moment, unseen = 0.0, 0.0, np.zeros(2)
         for stratum in self._strata:
             drawn = stratum.share > 0
             weights, share = stratum.weights[drawn].clip(0), stratum.share[drawn]
-            seen, foreseen = by_item[:, stratum.rows[drawn]]
-            terms = (weights + 1) * seen
+            observed, modelled = by_item[:, stratum.rows[drawn]]
+            terms = (weights + 1) * observed
             terms = (terms - share * terms.sum()) * np.sqrt(weights / (weights + 1))
-            spread = (terms**2).sum() * len(terms) / max(1, len(terms) - 1)
-            # Draws that were calmer than the model foresaw may just have been lucky.
+            empirical = (terms**2).sum() * len(terms) / max(1, len(terms) - 1)
+            # A small sample understates the variance, so lean towards the model's own.
             variance += np.clip(
-                (spread + weights * (weights + 1) @ foreseen) / 2, spread, _LUCK * spread
+                (empirical + weights * (weights + 1) @ modelled) / 2,
+                empirical,
+                _MOST_INFLATION * empirical,
             )
-            skew += (terms**3).sum()
+            third_moment += (terms**3).sum()
             own, met = room[:, stratum.members[rows]], weights[stratum.rows[drawn] != NONE]
             unchecked = (stratum.members & (self.known == NONE)).sum()
             typical = max((met**2).sum() / max(met.sum(), 1e-9), unchecked / len(terms))
-            surprise = np.maximum(surprise, typical * (own**2).sum(1) / own.sum(1).clip(1e-9))
-        slope, margins = (
-            np.array([-1, 1]) * skew / max(variance, 1e-12),
-            Z * variance**0.5 + surprise,
-        )
+            unseen = np.maximum(unseen, typical * (own**2).sum(1) / own.sum(1).clip(1e-9))
+        slope = np.array([-1, 1]) * third_moment / max(variance, 1e-12)
+        margins = Z * variance**0.5 + unseen
         for _ in range(20):
-            margins = Z * np.hypot((variance + slope * margins).clip(0), surprise * margins) ** 0.5
+            margins = Z * np.hypot((variance + slope * margins).clip(0), unseen * margins) ** 0.5
         return margins
 
 
@@ -298,8 +319,8 @@ def _proportion(hits: np.ndarray, population: int) -> Interval | None:
     share = float(hits.mean())
     if len(hits) == population:
         return Interval(share, share, share)
-    size = np.array(len(hits) * (population - 1) / (population - len(hits)))
-    return Interval(share, *map(float, wilson(share * size, size)))
+    size = len(hits) * (population - 1) / (population - len(hits))
+    return replace(Interval.wilson(share * size, size), value=share)
 
 
 def checks_needed(rate: float, items: int, margin: float = 0.05) -> int:
@@ -313,10 +334,10 @@ def assign(sample: Sample, rows: np.ndarray, labels: np.ndarray, groups: np.ndar
 
     The likeliest items take each class. So a count in a table and the list behind it agree.
     """
-    assert sample.chances is not None
+    assert sample.pred_probs is not None
     known, groups = sample.known[rows], np.unique(groups, return_inverse=True)[1]
     codes, members = (
-        np.arange(sample.chances.shape[1]),
+        np.arange(sample.pred_probs.shape[1]),
         one_hot(groups, groups.max(initial=0) + 1).T,
     )
     wrong = sample.expected[rows] - (known[:, None] == codes)
@@ -326,7 +347,7 @@ def assign(sample: Sample, rows: np.ndarray, labels: np.ndarray, groups: np.ndar
     true = np.where(known == NONE, labels, known)
     for code in codes[quotas.any(0)]:
         free = np.flatnonzero((known == NONE) & (true == labels) & (quotas[groups, code] > 0))
-        free = free[np.lexsort((-sample.chances[rows[free], code], groups[free]))]
+        free = free[np.lexsort((-sample.pred_probs[rows[free], code], groups[free]))]
         place = np.arange(len(free)) - np.searchsorted(groups[free], groups[free])
         true[free[place < quotas[groups[free], code]]] = code
     return true
@@ -347,7 +368,7 @@ def paired_gain(
 
 
 @dataclass(frozen=True, eq=False)
-class KnownItems:
+class Superpopulation:
     """Takes the items with a `known` class as a random sample of endlessly many like them.
 
     It answers as a `Sample` does. That describes one dataset, so its intervals close once every
@@ -359,9 +380,7 @@ class KnownItems:
     def agreement(self, rows: np.ndarray, labels: np.ndarray) -> Interval | None:
         """The share of these labels, one for each of the rows, that are their item's true class."""
         hits = (self.known[rows] == labels)[self.known[rows] != NONE]
-        if not len(hits):
-            return None
-        return Interval(float(hits.mean()), *map(float, wilson(hits.sum(), np.array(len(hits)))))
+        return Interval.wilson(hits.sum(), len(hits)) if len(hits) else None
 
     def mean(self, rows: np.ndarray, scores: np.ndarray) -> Interval | None:
         """The mean score of the rows, where `scores[i, k]` is row i's score if its class is k.
@@ -376,3 +395,14 @@ class KnownItems:
         margin = Z * padded.std() / np.sqrt(len(observed))
         value = float(observed.mean())
         return Interval(value, *np.clip([value - margin, value + margin], *extremes).tolist())
+
+
+def in_general(share: Interval, items: int) -> Interval:
+    """Widen the share on some items, so that it holds for others like them.
+
+    The two errors are independent, and are added as in Newcombe's (1998) method for a difference.
+    """
+    other = Interval.wilson(share.value * items, items)
+    below = np.hypot(share.value - share.low, share.value - other.low)
+    above = np.hypot(share.high - share.value, other.high - share.value)
+    return Interval(share.value, max(0.0, share.value - below), min(1.0, share.value + above))

@@ -1,4 +1,4 @@
-"""Classes that are steps on a scale: the median vote, and whether the labels suggest a scale."""
+"""Whether the labels suggest that the classes are steps on a scale."""
 
 from dataclasses import dataclass
 
@@ -15,19 +15,6 @@ _FEWEST = 3
 """Fewer disagreements than this say nothing about a pair of classes."""
 
 
-def median_merit(votes: Votes) -> np.ndarray:
-    """The merit under which `Votes.pick` gives each item's median vote.
-
-    Of two middle votes, the one with more support wins, and then luck.
-    """
-    cells = votes.rows * votes.n_classes + votes.labels
-    ranked = np.sort(cells)
-    below = np.searchsorted(ranked, cells) - np.searchsorted(ranked, cells - votes.labels)
-    size = votes.per_item[votes.rows]
-    above = size - below - votes.support
-    return votes.support * (2 * np.maximum(below, above) <= size)
-
-
 @dataclass(frozen=True)
 class Neighbours:
     """Disagreements that fall on neighbouring classes, as they do on a scale.
@@ -39,12 +26,6 @@ class Neighbours:
 
     share: float
     chance: float
-
-    def __str__(self) -> str:
-        return (
-            f"{self.share:.0%} of the disagreements are between neighbouring classes, where "
-            f"chance would give {self.chance:.0%}, so the classes may be a scale."
-        )
 
 
 def on_neighbours(votes: Votes) -> Neighbours | None:

@@ -1,4 +1,4 @@
-"""What the public functions on arrays return. Classes come back in the labels' own type."""
+"""Results that the arrays and the workspace share. Classes keep the labels' own type."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,178 +7,159 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core.notes import Note
 from noisyag_core.results import Result
-from noisyag_core.stats import reliability
-from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval
-from noisyag_core.stats.inputs import Coded
-from noisyag_core.stats.knowledge import CAVEATS, Basis, Knowledge, figures_table
-from noisyag_core.stats.ranking import Ranking
+from noisyag_core.stats.counts import NONE, named
+from noisyag_core.stats.label_model import LabelModel
 from noisyag_core.stats.significance import Permutation
-from noisyag_core.wording import counted, figure, percent
 
-_NAME = "this data"
-
-
-@dataclass(frozen=True, repr=False)
-class Agreement(Result):
-    """A figure is `None` where it is undefined."""
-
-    _found: reliability.Agreement
-    observed_agreement: float | None
-    cohen_kappa: float | None
-    fleiss_kappa: float | None
-    gwet_ac1: float | None
-    krippendorff_alpha: float | None
-    ordinal_alpha: float | None = None
-    weighted_kappa: float | None = None
-
-    @property
-    def finding(self) -> str:
-        if not self._found.items:
-            return self._found.notes[0]
-        name, title = next(iter(self._found.titles.items()))
-        return (
-            f"Two labels for the same item agree {percent(self.observed_agreement, 0)} of the time "
-            f"({title} {figure(getattr(self, name), 2)}, on {counted(self._found.items, 'item')})."
-        )
-
-    def table(self) -> pd.DataFrame:
-        return self._found.table()
+FEWEST_TO_CALIBRATE = 20
+"""With fewer checks that were drawn at random, a score is only a rank."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Consensus(Result):
-    _coded: Coded
-    _majority: np.ndarray
-    probabilities: np.ndarray
+    classes: np.ndarray
+    index: pd.Index
+    model: LabelModel
 
     @property
-    def classes(self) -> np.ndarray:
-        return self._coded.classes
+    def probabilities(self) -> np.ndarray:
+        return self.model.consensus_probs
 
     @cached_property
     def _codes(self) -> np.ndarray:
-        nothing = (self._majority == NONE) & (self._coded.known == NONE)
+        nothing = (self.model.labels == NONE) & (self.model.known == NONE)
         return np.where(nothing, NONE, self.probabilities.argmax(1))
 
     @cached_property
     def labels(self) -> np.ndarray:
         """`None` for an item with no label and no check."""
-        return self._coded.named(self._codes)
+        return named(self.classes, self._codes)
 
     @property
     def finding(self) -> str:
-        changed, checks = (
-            int((self._codes != self._majority).sum()),
-            int((self._coded.known != NONE).sum()),
-        )
-        return (
-            f"With {counted(checks, 'check')}, the consensus changes {changed:,} of "
-            f"{counted(int((self._codes != NONE).sum()), 'label')}."
+        return Note(
+            "estimate.consensus",
+            checks=int((self.model.known != NONE).sum()),
+            changed=int((self._codes != self.model.labels).sum()),
+            labels=int((self._codes != NONE).sum()),
         )
 
     def table(self) -> pd.DataFrame:
         """Each item's `given` label, its consensus `label` and the `probability` of that."""
-        columns = {"given": self._coded.named(self._majority), "label": self.labels}
-        return pd.DataFrame(
-            {**columns, "probability": self.probabilities.max(1)}, self._coded.index
-        )
+        columns = {"given": named(self.classes, self.model.labels), "label": self.labels}
+        return pd.DataFrame({**columns, "probability": self.probabilities.max(1)}, self.index)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Suspects(Result):
-    _coded: Coded
-    _rows: np.ndarray
-    ranked: Ranking
+    """How suspect each label is. Arrays are in the items' order.
 
-    def _spread(self, values: np.ndarray, missing: float) -> np.ndarray:
-        whole = np.full(len(self._rows), missing)
-        whole[self._rows] = values
-        return whole
+    Attributes:
+        name: What a sentence calls the labels.
+        labels: Each item's label as a position in `classes`, or -1.
+        draws: How many of the model's checks were drawn at random.
+    """
+
+    name: str
+    classes: np.ndarray
+    index: pd.Index
+    labels: np.ndarray
+    model: LabelModel
+    draws: int
+    ordered: bool
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.model.known
+
+    @property
+    def pred_probs(self) -> np.ndarray:
+        return self.model.pred_probs
 
     @cached_property
-    def scores(self) -> np.ndarray:
-        """From 0 to 1, and NaN for an item with no label. `score_is` says what they mean."""
-        return self._spread(self.ranked.scores, np.nan)
+    def is_unchecked(self) -> np.ndarray:
+        return (self.known == NONE) & (self.labels != NONE)
+
+    @property
+    def calibrated(self) -> bool:
+        return self.draws >= FEWEST_TO_CALIBRATE
 
     @property
     def score_is(self) -> str:
-        return self.ranked.score_is
+        """`chance`, `distance` on a scale, `rank`, or `none` where nothing tells labels apart."""
+        if self.calibrated:
+            return "distance" if self.ordered else "chance"
+        return "rank" if self.model.is_informed else "none"
 
     @cached_property
+    def scores(self) -> np.ndarray:
+        """From 0 to 1, and NaN for an item with no label.
+
+        A chance is that of being wrong, a distance the share of the scale that a label is off by,
+        and a rank the share of the unchecked labels that are less suspect.
+        """
+        steps = np.arange(len(self.classes))
+        off = abs(steps - self.labels[:, None])
+        scores = (self.pred_probs * (off / steps[-1] if self.ordered else off > 0)).sum(1)
+        if not self.calibrated:
+            own = scores[self.is_unchecked] * self.model.is_informed
+            scores[self.is_unchecked] = np.sort(own).searchsorted(own) / len(own)
+        return np.where(self.labels == NONE, np.nan, scores)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The labelled items, the most suspect first."""
+        return np.argsort(-self.scores, kind="stable")[: (self.labels != NONE).sum()]
+
+    @cached_property
+    def suggested_codes(self) -> np.ndarray:
+        silent = (self.labels == NONE) | (self.is_unchecked & (self.score_is == "none"))
+        return np.where(silent, self.labels, self.pred_probs.argmax(1))
+
+    @property
     def suggested(self) -> np.ndarray:
-        return self._coded.named(self._spread(self.ranked.suggested, NONE))
+        return named(self.classes, self.suggested_codes)
 
     @property
     def finding(self) -> str:
-        return " ".join([self.ranked.finding(_NAME), *self.ranked.notes([*self._coded.classes])])
-
-    def table(self) -> pd.DataFrame:
-        """`label`, `suggested` and `score`, the most suspect first, under the items' own index."""
-        ranked, named = self.ranked, self._coded.named
-        columns = {
-            "label": named(ranked.labels),
-            "suggested": named(ranked.suggested),
-            "score": ranked.scores,
-        }
-        return pd.DataFrame(columns, self._coded.index[self._rows]).iloc[ranked.order]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Estimate(Result):
-    _coded: Coded
-    _labels: np.ndarray
-    _of_labels: Knowledge
-    _of_votes: Knowledge
-
-    @property
-    def basis(self) -> Basis:
-        return self._of_labels.basis
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        return np.flatnonzero(self._labels != NONE)
-
-    @property
-    def checks(self) -> int:
-        return int((self._coded.known[self._rows] != NONE).sum())
-
-    @cached_property
-    def noise_rate(self) -> Interval | None:
-        sample = self._of_labels.sample
-        right = sample.agreement(self._rows, self._labels[self._rows]) if sample else None
-        return right.complement() if right else None
-
-    @cached_property
-    def class_shares(self) -> dict[Any, Interval | None]:
-        classes = self._coded.classes.tolist()
-        return dict(
-            zip(classes, self._of_votes.class_shares(self._rows, len(classes)), strict=True)
+        if self.score_is == "none":
+            return Note("estimate.no_suspects", name=self.name, near_chance=self.model.near_chance)
+        if self.score_is == "rank":
+            return Note("estimate.ranked", name=self.name, fewest=FEWEST_TO_CALIBRATE)
+        rows = np.flatnonzero(self.is_unchecked)
+        return Note(
+            "estimate.likely_wrong",
+            name=self.name,
+            likely=int((self.pred_probs[rows, self.labels[rows]] < 0.5).sum()),
+            unchecked=len(rows),
+            checks=int((self.known != NONE).sum()),
         )
 
-    @cached_property
-    def accuracy(self) -> dict[Any, Interval | None]:
-        sample, (rows, annotators, labels) = self._of_votes.sample, self._coded.votes
-        return {
-            name: sample.agreement(rows[annotators == n], labels[annotators == n])
-            if sample
-            else None
-            for n, name in enumerate(self._coded.annotators)
-        }
+    @property
+    def model_notes(self) -> list[str]:
+        notes: list[str] = []
+        if self.model.near_chance and self.score_is != "none":
+            notes.append(Note("estimate.near_chance"))
+        if len(self.model.rare) and self.model.text_probs is not None:
+            notes.append(Note("estimate.rare_classes", classes=self.classes[self.model.rare]))
+        return notes
 
     @property
     def notes(self) -> list[str]:
-        return [note for note in (CAVEATS.get(self.basis), self._of_labels.reason) if note]
+        return self.model_notes
 
-    @property
-    def finding(self) -> str:
-        wanted = self._of_labels.checks_wanted(self.noise_rate, len(self._rows), self.checks)
-        return self._of_labels.finding(_NAME, self.noise_rate, self.checks, wanted)
+    def columns_at(self, rows: np.ndarray) -> dict[str, Any]:
+        return {
+            "label": named(self.classes, self.labels[rows]),
+            "suggested": named(self.classes, self.suggested_codes[rows]),
+            "score": self.scores[rows],
+        }
 
     def table(self) -> pd.DataFrame:
-        several = self.accuracy if len(self._coded.annotators) > 1 else {}
-        return figures_table({"labels": self.noise_rate}, self.class_shares, several)
+        """`label`, `suggested` and `score`, the most suspect first, under the items' own index."""
+        return pd.DataFrame(self.columns_at(self.order), self.index[self.order])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,7 +180,7 @@ class Dependence(Result):
 
     @property
     def finding(self) -> str:
-        return self._test.finding(_NAME)
+        return self._test.finding("this data")
 
     def table(self) -> pd.DataFrame:
         """Each class's tested `items`, and its `effect`."""

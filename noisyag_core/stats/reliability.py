@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from noisyag_core.notes import Note
+from noisyag_core.results import Result
 from noisyag_core.stats.counts import one_hot
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.votes import Votes
-from noisyag_core.wording import counted
 
 FIGURES = {
     "observed_agreement": "Observed agreement",
@@ -30,9 +31,9 @@ _MOST_PAIRS = 10_000_000
 _CELLS = 2_000_000
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """How far the annotators agree.
+@dataclass(frozen=True, repr=False)
+class Agreement(Result):
+    """How far the annotators agree. Each of the `figures` is also an attribute.
 
     Attributes:
         figures: Each figure's value, or `None` where it is undefined.
@@ -46,6 +47,15 @@ class Agreement:
     intervals: dict[str, tuple[float, float] | None]
     pairs: pd.DataFrame
     notes: tuple[str, ...]
+
+    def __getattr__(self, name: str) -> float | None:
+        if name not in FIGURES | ORDINAL_FIGURES:
+            raise AttributeError(name)
+        return self.figures.get(name)
+
+    @property
+    def finding(self) -> str:
+        return Note("annotators.agreement", agreed=self) if self.items else self.notes[0]
 
     @property
     def titles(self) -> dict[str, str]:
@@ -88,7 +98,7 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
     shared = votes.per_item[rows] > 1
     if not shared.any():
         nobody = pd.DataFrame(columns=["first", "second", "items", "kappa"], dtype=int)
-        note = "No item has two labels, so agreement is undefined."
+        note = Note("annotators.no_overlap")
         return Agreement(0, dict.fromkeys(names), dict.fromkeys(names), nobody, (note,))
     items = np.unique(rows[shared], return_inverse=True)[1]
     pooled = _Pooled(items, labels[shared], votes.n_classes)
@@ -116,18 +126,11 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
         pairs["weighted_kappa"] = paired.weighted_kappas(ones)[:, 0]
     notes = []
     if np.isnan(values).any():
-        notes.append(
-            "A figure that corrects for chance is undefined where the labels compared are all "
-            "of one class."
-        )
+        notes.append(Note("annotators.one_class"))
     if len(pairs) > 1 and (usual := int(pairs["items"].median())) < _FEWEST_SHARED:
-        notes.append(
-            f"Cohen's κ averages {len(pairs):,} pairs of annotators, and half of them share at "
-            f"most {counted(usual, 'item')}, so it says little here. Read Krippendorff's α, "
-            "which suits sparse data."
-        )
+        notes.append(Note("annotators.sparse_pairs", pairs=len(pairs), usual=usual))
     if paired.stride > 1:
-        notes.append(f"Cohen's κ is measured on one item in {paired.stride}, to bound the memory.")
+        notes.append(Note("annotators.kappa_sampled", stride=paired.stride))
     return Agreement(
         items=count,
         figures={k: None if np.isnan(v) else float(v) for k, v in zip(names, values, strict=True)},

@@ -1,13 +1,13 @@
-"""The two tests. Both take tables shaped (classes, clusters, labels)."""
+"""Whether mistakes depend on the text. Both tests take tables of classes by clusters by labels."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.seeds import sample, stream
-from noisyag_core.wording import figure
 
 PER_CLUSTER = 4
 """A class needs this many items for each cluster."""
@@ -62,17 +62,12 @@ class Permutation:
     effect_by_class: np.ndarray
     shuffles: int
 
+    @property
+    def rejects(self) -> bool:
+        return self.p is not None and self.p < LEVEL
+
     def finding(self, name: str, by_gold: bool = True) -> str:
-        if self.p is None:
-            return f"No class of {name} has enough labelled texts to be tested."
-        bound = "≤" if self.p <= 1 / (1 + self.shuffles) else "="
-        figures = f"p {bound} {self.p:.2g}, Cramér's V {figure(self.effect, 2)}"
-        if self.p >= LEVEL:
-            return f"There is no sign that the mistakes in {name} depend on the text ({figures})."
-        return (
-            f"The mistakes in {name} {'depend' if by_gold else 'appear to depend'} on the text: "
-            f"within a class, some topics are labelled differently from others ({figures})."
-        )
+        return Note("dependence.verdict", name=name, test=self, by_gold=by_gold)
 
 
 def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:

@@ -44,6 +44,19 @@ class Votes:
         rows, annotators, labels = (each[kept] for each in self)
         return replace(self, rows=rows, annotators=annotators, labels=labels)
 
+    def of_each(self) -> dict[int, np.ndarray]:
+        """The positions of each annotator's votes."""
+        order = np.argsort(self.annotators, kind="stable")
+        who, starts = np.unique(self.annotators[order], return_index=True)
+        return dict(zip(who.tolist(), np.split(order, starts[1:]), strict=False))
+
+    @cached_property
+    def disagreement(self) -> float | None:
+        """The share of an item's pairs of votes that differ, averaged over the items."""
+        size = self.per_item[self.rows]
+        agreeing = ((self.support - 1) / (size * (size - 1)).clip(1)).sum()
+        return float(1 - agreeing / (self.per_item > 1).sum()) if self.overlap else None
+
     @cached_property
     def support(self) -> np.ndarray:
         """For each vote, how many of its item's votes are for the same class."""
@@ -64,9 +77,29 @@ class Votes:
         leading = self.rows[self.support == self.largest_group[self.rows]]
         return int((np.bincount(leading, minlength=self.n_items) > self.largest_group).sum())
 
-    def pick(self, merit: np.ndarray | int, luck: np.ndarray) -> np.ndarray:
-        """Each item's vote of the highest whole-number merit. `luck`, below 1, breaks ties."""
-        score, highest = merit + luck, np.full(self.n_items, -1.0)
+    def majority_score(self, ordered: bool) -> np.ndarray:
+        """Highest for the votes of each item's majority, or on a scale of its median.
+
+        Of two middle votes, the one with more support scores higher.
+        """
+        if not ordered:
+            return self.support
+        cells = self.rows * self.n_classes + self.labels
+        ranked, size = np.sort(cells), self.per_item[self.rows]
+        below = np.searchsorted(ranked, cells) - np.searchsorted(ranked, cells - self.labels)
+        above = size - below - self.support
+        return self.support * (2 * np.maximum(below, above) <= size)
+
+    def majority(self, ordered: bool, tie_break: np.ndarray) -> np.ndarray:
+        return self.labels_of(self.argmax_vote(self.majority_score(ordered), tie_break))
+
+    def labels_of(self, chosen: np.ndarray) -> np.ndarray:
+        """The labels of the votes at these positions, with -1 for -1."""
+        return np.append(self.labels, NONE)[chosen]
+
+    def argmax_vote(self, score: np.ndarray | int, tie_break: np.ndarray) -> np.ndarray:
+        """Each item's vote of the highest whole-number score. A `tie_break` is below 1."""
+        score, highest = score + tie_break, np.full(self.n_items, -1.0)
         np.maximum.at(highest, self.rows, score)
         return self.by_item(np.flatnonzero(score == highest[self.rows]))
 

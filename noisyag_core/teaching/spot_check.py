@@ -7,7 +7,7 @@ import numpy as np
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.labels.sampling import gold_suffices
-from noisyag_core.stats.counts import NONE, wilson
+from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, checks_needed
 from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import percent, spanned
@@ -48,7 +48,7 @@ class SpotCheck:
 
     def finding(self, answers: np.ndarray) -> str:
         own, rate = _share(answers), self.noise.rate or 0.0
-        holds = (own.low or 0) <= rate <= (own.high or 1)
+        holds = own.low <= rate <= own.high
         cause = " Your sample was unlucky, or you judge some texts differently." * (not holds)
         return (
             f"You found {answers.sum()} of {len(answers)} wrong, so you estimate "
@@ -59,8 +59,7 @@ class SpotCheck:
 
 
 def _share(hits: np.ndarray) -> Interval:
-    low, high = wilson(hits.sum(), np.array(len(hits)))
-    return Interval(float(hits.mean()), float(low), float(high))
+    return Interval.wilson(hits.sum(), len(hits))
 
 
 def spot_check(noise: NoiseResult, seed: int) -> SpotCheck:

@@ -43,7 +43,7 @@ class Material:
     @cached_property
     def noise(self) -> NoiseResult:
         result = analyse_noise(self.dataset, self.labels)
-        if result.estimate and not result.estimate.is_measured:
+        if not result.counts.any():
             raise InputError(
                 "This step needs a measured error rate to hold your guess against. Add gold, or "
                 "check some labels in Review."

@@ -20,19 +20,19 @@ class Overview:
     @property
     def figures(self) -> dict[str, str]:
         dataset, (_, alpha) = self.dataset, self.annotators.agreement.headline
+        rate = self.estimate.noise_rate
         return {
             "Items": f"{len(dataset):,}",
             "Classes": f"{len(dataset.classes):,}",
             "Annotators": f"{len(dataset.annotators):,}",
             "Checked": f"{self.estimate.checks:,}",
-            "Error rate": percent(self.noise.rate) if self.estimate.is_measured else "–",
+            "Error rate": percent(rate.value) if rate and rate.is_precise else "–",
             "Ordinal α" if dataset.ordered else "Agreement (α)": figure(alpha, 2),
         }
 
     @property
     def captions(self) -> dict[str, str]:
-        rate = self.estimate.noise_rate
-        if not (rate and self.estimate.is_measured):
+        if not (rate := self.estimate.noise_rate):
             return {"Error rate": "not measured"}
         return {
             "Error rate": spanned(rate, int(rate.half_width < 0.01)) if rate.half_width else "exact"

@@ -20,7 +20,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
-from noisyag_core.labels.chances import review_features
+from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import default_label_set
 from noisyag_core.runs import history, listing
 from noisyag_core.runs.gain import did_it_help
@@ -110,8 +110,8 @@ def _row(cells: tuple[object, ...], tag: str) -> str:
 def _overview(found: Overview, features: str, seed: int) -> Iterator[Part]:
     yield found.noise.finding
     yield pd.DataFrame([found.figures])
-    if found.estimate.basis == "checks":
-        yield review.intervals(found.estimate.table())
+    if found.estimate.basis == "checks" and found.estimate.table()["value"].notna().any():
+        yield review.intervals(found.estimate.table().dropna())
     yield [*found.dataset.notes, *found.noise.notes, found.dataset.credit]
     yield noise.class_sizes(found.noise)
 
@@ -132,7 +132,7 @@ def _annotators(found: Overview, features: str, seed: int) -> Iterator[Part]:
     yield result.finding
     yield list(result.notes)
     if len(flagged := result.table().query("flag != ''")):
-        yield flagged
+        yield flagged.dropna(axis=1, how="all")
     if result.scores.table["scored"].any():
         chosen = [result.dataset.annotators.index(n) for n in annotators.telling_annotators(result)]
         yield annotators.confusions(result, chosen, most_confused(result.pooled_confusion()))
@@ -145,7 +145,7 @@ def _annotators(found: Overview, features: str, seed: int) -> Iterator[Part]:
 
 def _noise(found: Overview, features: str, seed: int) -> Iterator[Part]:
     own, labels = found.noise, found.noise.label_set.name
-    synthetic = synthetic_noise(found.dataset, labels, own.rate or 0.0, seed)
+    synthetic = synthetic_noise(found.dataset, labels, own.rate_to_start_from, seed)
     if given := [each for each in given_noise(found.dataset, labels, seed) if each.counts.any()]:
         yield noise.matrices(given, most_confused(own.counts))
     yield noise.matrices(synthetic, most_confused(own.counts))

@@ -15,7 +15,7 @@ class Subject(NamedTuple):
     simulated: bool = False
 
     def caption(self, about: str) -> str:
-        data = self.data + " (simulated data)" * self.simulated
+        data = f"{self.data} (simulated data)" if self.simulated else self.data
         is_flipped = any(map(parse(self.labels).contains, SYNTHETIC))
         labels = self.labels and label_sets.title(self.labels) + ", simulated" * is_flipped
         return " · ".join(filter(None, [data, labels, about]))

@@ -1,7 +1,6 @@
 """`analyse_judges`, and its result."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, get_args
 
 import numpy as np
@@ -14,6 +13,7 @@ from noisyag_core.analysis.judges.ranking import Ranking
 from noisyag_core.analysis.judges.replacement import EPSILON, Replacement
 from noisyag_core.analysis.judges.shared_errors import SharedErrors
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import DEMO, is_built_in, list_datasets, load_dataset
 from noisyag_core.errors import InputError
@@ -147,13 +147,13 @@ def analyse_judges(
     )
 
 
-@lru_cache(maxsize=4)
+@per_version
 def _contested(dataset: Dataset) -> tuple[dict[str, np.ndarray], dict[str, Contests], float | None]:
     """Each model's labels and contests, and the people's α. No ε or check changes them."""
     votes, labels = dataset.votes(), {}
     for name in dataset.models:
         own = np.flatnonzero(votes.annotators == dataset.annotators.index(name))
-        labels[name] = np.append(votes.labels, NONE)[votes.by_item(own)]
+        labels[name] = votes.labels_of(votes.by_item(own))
     people = votes.subset(by_people(dataset))
     jury = people.subset(np.full(len(people.rows), not dataset.anonymous))
     contests = {name: hold_contests(jury, each, dataset.ordered) for name, each in labels.items()}

@@ -7,10 +7,11 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning
-from noisyag_core.labels import truth, voting
+from noisyag_core.labels import voting
+from noisyag_core.labels.context import context_of
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval, KnownItems, Sample
-from noisyag_core.stats.knowledge import CAVEATS
+from noisyag_core.stats.inference import Interval, Sample, Superpopulation
 from noisyag_core.wording import counted
 
 Against = Literal["checks", "people"]
@@ -27,7 +28,7 @@ class AnswerKey:
 
     basis: Against
     title: str
-    sample: Sample | KnownItems
+    sample: Sample | Superpopulation
     notes: tuple[str, ...] = ()
 
     @property
@@ -41,15 +42,16 @@ class AnswerKey:
 
 def from_checks(dataset: Dataset) -> AnswerKey | None:
     """The sample behind the one estimate, where that rests on gold or on random checks."""
-    known = truth.knowledge(dataset)
-    if known.sample is None or known.basis not in ("gold", "checks"):
+    context = context_of(dataset)
+    if (sample := context.sample()) is None:
         return None
-    count = int((known.sample.known != NONE).sum())
-    notes = tuple(filter(None, [CAVEATS.get(known.basis), *gold_warning(dataset)]))
-    if known.basis == "gold":
+    count, notes = int((sample.known != NONE).sum()), gold_warning(dataset)
+    if context.basis == "gold":
         title = f"gold on {counted(count, 'item')}"
-        return AnswerKey("checks", title, KnownItems(dataset.gold), notes)
-    return AnswerKey("checks", counted(count, "check"), known.sample, notes)
+        return AnswerKey("checks", title, Superpopulation(dataset.gold), notes)
+    return AnswerKey(
+        "checks", counted(count, "check"), sample, (Note("estimate.by_checks"), *notes)
+    )
 
 
 def from_people(dataset: Dataset, seed: int) -> AnswerKey | None:
@@ -65,4 +67,4 @@ def from_people(dataset: Dataset, seed: int) -> AnswerKey | None:
     if np.count_nonzero(dataset.votes().per_item) > count:
         notes.append("The items that people labelled are taken to be a random sample.")
     title = f"the people's {kind} on {counted(count, 'item')}"
-    return AnswerKey("people", title, KnownItems(known), tuple(notes))
+    return AnswerKey("people", title, Superpopulation(known), tuple(notes))

@@ -13,14 +13,8 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.results import Result
 from noisyag_core.stats.accuracy import StepsOff, steps_off
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval
+from noisyag_core.stats.inference import Interval, ends
 from noisyag_core.wording import listed, percent, quoted, spanned
-
-
-def ends(interval: Interval | None) -> tuple[float, ...]:
-    """Its value, low and high, as cells of a table."""
-    parts = (interval.value, interval.low, interval.high) if interval else (None,) * 3
-    return tuple(np.nan if part is None else part for part in parts)
 
 
 def spoken(interval: Interval) -> str:

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.analysis.judges.answer_key import AnswerKey
-from noisyag_core.analysis.judges.ranking import ends
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result
 from noisyag_core.stats import judges
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval, KnownItems, Sample
-from noisyag_core.stats.ordinal import median_merit
+from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import percent
 
@@ -46,7 +44,7 @@ class Overlap:
         return ends(self.both_wrong)[1] > self.independent
 
 
-def measure_overlap(votes: Votes, sample: Sample | KnownItems) -> Overlap | None:
+def measure_overlap(votes: Votes, sample: Sample | Superpopulation) -> Overlap | None:
     votes = votes.subset(votes.per_item[votes.rows] > 1)
     rows = np.unique(votes.rows)
     items = int((sample.known[rows] != NONE).sum())
@@ -94,14 +92,11 @@ class SharedErrors(Result):
         return turn <= (votes.subset(human).per_item // 2).clip(1)[votes.rows]
 
     @cached_property
-    def _sample(self) -> Sample | KnownItems:
+    def _sample(self) -> Sample | Superpopulation:
         if self.key.basis == "checks":
             return self.key.sample
         panel = self.dataset.votes().subset(self._referees)
-        merit = median_merit(panel) if self.dataset.ordered else panel.support
-        return KnownItems(
-            np.append(panel.labels, NONE)[panel.pick(merit, self._luck[self._referees])]
-        )
+        return Superpopulation(panel.majority(self.dataset.ordered, self._luck[self._referees]))
 
     def _among(self, kept: np.ndarray) -> Overlap | None:
         return measure_overlap(self.dataset.votes().subset(kept & ~self._referees), self._sample)

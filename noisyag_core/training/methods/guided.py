@@ -1,26 +1,35 @@
-"""`guided`: our own method, which trains on the classes that a few trusted rows make likely."""
+"""`guided`: our own method, which trains on each row's class probabilities."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.ranking import training_targets
+from noisyag_core.stats import dawid_skene
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.label_model import LabelModel
+from noisyag_core.stats.text_scores import text_scores
 from noisyag_core.training.methods.base import Batch, Method
 
 
 class Guided(Method):
-    """The targets are the suspect ranking's class chances, and gold on the trusted rows."""
+    """The targets are the label model's, and gold on the trusted rows."""
 
     capturable = True
 
     def setup(self) -> None:
-        setting, rows = self.setting, self.setting.train
-        points, labels = setting.features()[rows], setting.labels[rows]
-        evidence = weigh(labels, self.classes, from_texts(points, labels, self.classes), points)
-        chances = training_targets(evidence, setting.gold[rows])
-        self.targets = nn.Buffer(torch.zeros(len(setting.labels), self.classes))
-        self.targets[rows] = torch.tensor(chances).float()
+        setting, features, votes = self.setting, self.setting.features(), self.setting.votes
+        labels = setting.labels[: len(features)]
+        rows = labels != NONE
+        model = LabelModel.fit(
+            labels,
+            self.classes,
+            votes=dawid_skene.fit(votes) if votes and votes.enough_overlap else None,
+            features=features,
+            scores=text_scores(features[rows], labels[rows], self.classes),
+            class_shares=setting.class_shares,
+        )
+        targets = model.with_checks(setting.gold[: len(features)]).training_targets
+        self.targets = nn.Buffer(torch.tensor(targets).float())
 
     def loss(self, batch: Batch) -> Tensor:
         return F.cross_entropy(self.network(batch.inputs), self.targets[batch.rows])

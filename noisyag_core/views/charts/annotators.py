@@ -12,6 +12,11 @@ from noisyag_core.wording import counted, percent
 
 MOST_PAIRED = 25
 MOST_BARS = 15
+SCORE_TITLES = {
+    "gold": "Accuracy",
+    "checks": "Estimated accuracy",
+    "others": "Match with the others",
+}
 
 
 def telling_annotators(result: AnnotatorsResult) -> list[str]:
@@ -19,24 +24,23 @@ def telling_annotators(result: AnnotatorsResult) -> list[str]:
     table = result.named
     if len(table) <= 4:
         return table["annotator"].tolist()
-    busy = table.nlargest(max(4, len(table) // 2), "scored").sort_values(
-        "accuracy", ascending=False
-    )
+    busy = table.nlargest(max(4, len(table) // 2), "scored").sort_values("share", ascending=False)
     return busy["annotator"].iloc[[0, 1, -2, -1]].tolist()
 
 
 def confusion_panel(result: AnnotatorsResult, number: int, shown: list[int]) -> Panel:
     row = result.named.iloc[number]
-    verb = "right" if result.knowledge.basis == "checks" else "match"
-    share = row["accuracy" if verb == "right" else "matched"]
-    subtitle = f"{percent(share)} of {counted(row['scored'], 'label')} {verb}"
+    verb = "right" if result.scores.is_accuracy else "match"
+    subtitle = f"{percent(row['share'])} of {counted(row['scored'], 'label')} {verb}"
     return of_counts(row["annotator"], subtitle, result.scores.confusion(number), shown)
 
 
 def confusions(result: AnnotatorsResult, chosen: list[int], shown: list[int]) -> Chart:
     panels = [confusion_panel(result, number, shown) for number in chosen]
     names = [result.dataset.classes[code] for code in shown]
-    rows = "Estimated class" if result.estimated else "Gold"
+    rows = {"gold": "Gold", "checks": "Estimated class", "others": "The others' label"}[
+        result.scores.basis
+    ]
     return style.about(heatmaps(panels, names, names, (rows, "Label")), result.coverage)
 
 
@@ -90,23 +94,23 @@ def leans(result: AnnotatorsResult) -> Chart:
 
 
 def accuracies(result: AnnotatorsResult) -> Chart:
-    table = result.named.assign(model=result.is_model).dropna(subset="accuracy")
-    table = table.sort_values(["model", "accuracy"], ascending=[True, False], ignore_index=True)
+    table = result.named.assign(model=result.is_model).dropna(subset="share")
+    table = table.sort_values(["model", "share"], ascending=[True, False], ignore_index=True)
     traces = []
     for (model, flag), rows in table.groupby(["model", "flag"]):
-        kind = ("Model" if model else "Person") * bool(result.dataset.models)
+        kind = ("Model" if model else "Person") if result.dataset.models else ""
         colour = style.BLUE if not flag else style.RED if "chance" in flag else style.ORANGE
         hover = [
-            f"{style.text(row.annotator)}: {percent(row.accuracy)} of {row.scored:,} labels"
+            f"{style.text(row.annotator)}: {percent(row.share)} of {row.scored:,} labels"
             for row in rows.itertuples()
         ]
         spread = {
-            "array": rows["high"] - rows["accuracy"],
-            "arrayminus": rows["accuracy"] - rows["low"],
+            "array": rows["high"] - rows["share"],
+            "arrayminus": rows["share"] - rows["low"],
         }
         trace = go.Scatter(
             x=rows.index.tolist(),
-            y=rows["accuracy"],
+            y=rows["share"],
             error_y={**spread, "width": 0, "thickness": 1, "color": colour},
             mode="markers",
             marker={"color": colour, **_mark(model, len(table))},
@@ -119,9 +123,11 @@ def accuracies(result: AnnotatorsResult) -> Chart:
     x = style.named_axis(table["annotator"].tolist()) | {"range": [-0.6, len(table) - 0.4]}
     if len(table) > 20:
         x |= {"showticklabels": False, "title": {"text": f"{len(table):,} annotators, best first"}}
-    titles = {"gold": "Accuracy", "checks": "Estimated accuracy"}
-    title = titles.get(result.knowledge.basis, "Suggested accuracy")
-    y = {"title": {"text": title}, "tickformat": ".0%", "automargin": True}
+    y = {
+        "title": {"text": SCORE_TITLES[result.scores.basis]},
+        "tickformat": ".0%",
+        "automargin": True,
+    }
     return style.figure(traces, 280, xaxis=x, yaxis=y)
 
 

@@ -8,14 +8,14 @@ import plotly.graph_objects as go
 
 from noisyag_core.analysis.annotators import AnnotatorsResult
 from noisyag_core.analysis.dependence import DependenceResult
-from noisyag_core.analysis.estimate import Estimate
 from noisyag_core.analysis.noise import NoiseResult
-from noisyag_core.analysis.suspects import Suspects
 from noisyag_core.results import Result
 from noisyag_core.runs.history import history_of
 from noisyag_core.runs.run import Run
 from noisyag_core.stats import outcomes
-from noisyag_core.stats.counts import NONE, row_shares
+from noisyag_core.stats.counts import row_shares
+from noisyag_core.stats.estimator import Estimate
+from noisyag_core.stats.reliability import Agreement
 from noisyag_core.views.charts import annotators, dependence, noise, review, sent, style, training
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import (
@@ -37,12 +37,12 @@ def figure_of(result: Result) -> Chart:
 
 
 @figure_of.register
-def _(result: Estimate | outcomes.Estimate) -> Chart:
+def _(result: Estimate) -> Chart:
     return review.intervals(result.table())
 
 
 @figure_of.register
-def _(result: outcomes.Agreement) -> Chart:
+def _(result: Agreement) -> Chart:
     table = (
         result.table().set_axis(["figure", "value", "low", "high"], axis=1).dropna(subset="value")
     )
@@ -55,7 +55,7 @@ def _(result: outcomes.Agreement) -> Chart:
 def _(result: AnnotatorsResult) -> Chart:
     return (
         annotators.accuracies(result)
-        if result.table()["accuracy"].notna().any()
+        if result.named["share"].notna().any()
         else figure_of.dispatch(Result)(result)
     )
 
@@ -81,10 +81,9 @@ def _(result: outcomes.Consensus) -> Chart:
 
 
 @figure_of.register
-def _(result: Suspects | outcomes.Suspects) -> Chart:
+def _(result: outcomes.Suspects) -> Chart:
     """How the unchecked labels' scores are spread, apart by whether another class is suggested."""
-    ranked, edges = result.ranked, np.linspace(0, 1, 21)
-    changed, unchecked = ranked.suggested != ranked.labels, ranked.known == NONE
+    changed, edges = result.suggested_codes != result.labels, np.linspace(0, 1, 21)
     groups = {
         "The label is suggested": (~changed, style.BLUE),
         "Another class is": (changed, style.RED),
@@ -92,13 +91,13 @@ def _(result: Suspects | outcomes.Suspects) -> Chart:
     bars = [
         go.Bar(
             x=edges[1:] - 0.025,
-            y=np.histogram(ranked.scores[kept & unchecked], edges)[0],
+            y=np.histogram(result.scores[kept & result.is_unchecked], edges)[0],
             name=name,
             marker={"color": colour},
         )
         for name, (kept, colour) in groups.items()
     ]
-    x = {"title": {"text": f"Score ({ranked.score_is})"}, "automargin": True}
+    x = {"title": {"text": f"Score ({result.score_is})"}, "automargin": True}
     return style.figure(
         bars, 300, barmode="stack", xaxis=x, yaxis={"title": {"text": "Labels"}, "automargin": True}
     )

@@ -22,11 +22,11 @@ def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) 
         labels = result.label_set
         title = kind_title(labels.name)
         panel = of_counts(title, _subtitle(result), result.counts, shown)
-        aid = labels.name * (title != labels.name)
+        aid = labels.name if title != labels.name else ""
         panels.append(panel._replace(intervals=_among(result.cell_intervals, shown), aid=aid))
     first = results[0].label_set
     names = [first.dataset.classes[code] for code in shown]
-    rows = "Estimated class" if results[0].estimated else "Gold"
+    rows = {"gold": "Gold", "checks": "Estimated class"}.get(results[0].truth.name, "Given label")
     figure = heatmaps(panels, names, names, (rows, "Label"), across)
     return style.about(figure, coverage(results))
 
@@ -35,15 +35,11 @@ def _subtitle(result: NoiseResult) -> str:
     found, asked = result.estimate, result.label_set.requested_rate
     if found is None or (found.basis == "gold" and asked is not None):
         return f"{percent(result.rate)} flipped, {percent(asked)} asked"
-    if not found.noise_rate:
-        return "not known"
-    if found.basis == "checks":
-        return f"{percent(result.rate)} wrong ({spanned(found.noise_rate, 0)})"
-    return (
-        f"{percent(result.rate)} wrong"
-        if found.is_measured
-        else f"{percent(result.rate, 0)} suggested, not measured"
-    )
+    if not (rate := found.noise_rate):
+        return "not measured"
+    if not rate.is_precise:
+        return f"{spanned(rate, 0)} wrong"
+    return f"{percent(rate.value)} wrong" + (f" ({spanned(rate, 0)})" if result.estimated else "")
 
 
 def _among(cells: list[list[Interval | None]] | None, shown: list[int]) -> np.ndarray | None:
@@ -71,8 +67,7 @@ def class_sizes(result: NoiseResult) -> Chart:
             "color": [style.faint(c) for c in colours],
             "line": {"color": colours, "width": 1},
         }
-        measured = result.estimate and result.estimate.is_measured
-        word = "suspect" if not measured else "wrong, estimated" if result.estimated else "wrong"
+        word = "wrong, estimated" if result.estimated else "wrong"
         texts = [f"{share:.0%} {word}" for share in shares]
         traces.append(
             go.Bar(x=table["wrong"], marker=marker, text=texts, textposition="outside", **shared)

@@ -43,7 +43,7 @@ def _small(result: QualityResult, trace: object, y: dict[str, object]) -> Chart:
     return style.figure([trace], 280, xaxis=x, yaxis=y, margin={"l": 8, "r": 8, "t": 20, "b": 85})
 
 
-def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: object) -> Chart:
+def _shares(result: QualityResult, column: str, alerted: pd.Series) -> Chart:
     table = result.table()
     hover = [
         f"{style.text(name)}: {percent(value)}"
@@ -62,7 +62,6 @@ def _shares(result: QualityResult, column: str, alerted: pd.Series, **more: obje
         hovertext=hover,
         hoverinfo="text",
         cliponaxis=False,
-        **more,
     )
     return _small(result, trace, _share_axis())
 
@@ -74,10 +73,18 @@ def agreement(result: QualityResult) -> Chart:
 
 
 def error_rate(result: QualityResult) -> Chart:
+    """A slice whose interval is wide has only that interval, and no mark."""
     table = result.table()
-    above, below = table["high"] - table["error_rate"], table["error_rate"] - table["low"]
-    bars = {"array": above, "arrayminus": below, "color": style.GREY, "thickness": 1.5}
-    return _shares(result, "error_rate", pd.Series([]), error_y=bars)
+    middle = (table["low"] + table["high"]) / 2
+    spans = go.Scatter(
+        x=table.index.tolist(),
+        y=middle,
+        error_y={"array": table["high"] - middle, "color": style.GREY, "thickness": 1.5},
+        mode="none",
+        hoverinfo="skip",
+    )
+    marks = _shares(result, "error_rate", pd.Series([]))
+    return Chart([*marks.data, spans.to_plotly_json()], marks.layout).with_layout(showlegend=False)
 
 
 def volume(result: QualityResult) -> Chart:

@@ -8,10 +8,10 @@ from rich.table import Table
 from typer import Option
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.hints import scale_hint
 from noisyag_core.data.store import load_dataset
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
+from noisyag_core.views.sentences.annotators import paragraphs
 from noisyag_core.wording import scientific
 from noisyag_core.workspace.exports import check_destination, write_table
 
@@ -20,14 +20,7 @@ _WIDEST = 12
 
 def marked(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
     """The content, with a note if the data is simulated."""
-    return {**content, "notes": [*dataset.notes * dataset.simulated, *content["notes"]]}
-
-
-def with_order_offered(dataset: Dataset, content: dict[str, Any]) -> dict[str, Any]:
-    """As `marked`, with the command to run where the labels look like ratings."""
-    remedy = f"To mark the classes as a scale, run `noisyag data mark {dataset.name} --ordered`."
-    notes = [*content["notes"], *[remedy] * bool(scale_hint(dataset))]
-    return marked(dataset, {**content, "notes": notes})
+    return {**content, "notes": [*(dataset.notes if dataset.simulated else ()), *content["notes"]]}
 
 
 def with_steps_apart(scores: pd.DataFrame) -> list[Table]:
@@ -63,13 +56,13 @@ def annotators(
     result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
     content = result.summary()
     emit(
-        with_order_offered(result.dataset, content),
+        marked(result.dataset, content),
         json,
         result.finding,
         frame(result.agreement.table()),
-        f"Scored against: {result.scores.basis}",
-        *with_steps_apart(result.table()),
-        *result.advice.sentences(),
+        result.coverage,
+        *with_steps_apart(result.table().dropna(axis=1, how="all")),
+        *paragraphs(result.advice),
     )
 
 
@@ -105,7 +98,7 @@ def noise(
     else:
         rows = [[name, *row] for name, row in zip(dataset.classes, result.shares, strict=True)]
         shown = table([corner, *dataset.classes], rows)
-    emit(marked(dataset, content), json, result.finding, *[shown] * bool(result.counts.any()))
+    emit(marked(dataset, content), json, result.finding, *([shown] if result.counts.any() else []))
 
 
 def estimate(
@@ -126,7 +119,9 @@ def estimate(
     with progress_bar("Estimating"):
         result = estimate(dataset, labels, features=features, by=by, seed=seed)
         content, figures = result.summary(), result.table()
-    emit(marked(dataset, content), json, result.finding, *[frame(figures)] * bool(len(figures)))
+    emit(
+        marked(dataset, content), json, result.finding, *([frame(figures)] if len(figures) else [])
+    )
 
 
 def dependence(

@@ -8,7 +8,7 @@ from typer import Option
 from noisyag_core.data import store
 from noisyag_core.errors import InputError
 from noisyag_core.views.cli import options
-from noisyag_core.views.cli.analysis import with_order_offered, with_steps_apart
+from noisyag_core.views.cli.analysis import marked, with_steps_apart
 from noisyag_core.views.cli.output import emit, facts, frame, progress_bar
 
 
@@ -28,7 +28,7 @@ def judges(
 
     with progress_bar("Testing"):
         result = analyse_judges(data, epsilon=epsilon, against=against, seed=seed)
-        content = with_order_offered(result.dataset, result.summary())
+        content = marked(result.dataset, result.summary())
     if result.dataset.name != store.name_of(data):
         content["notes"].insert(0, f"demo has no models, so this is {result.dataset.name}.")
     test, shares = result.replacement, result.class_shares
@@ -54,11 +54,15 @@ def mark(
     ordered: Annotated[
         bool | None, Option("--ordered/--unordered", help="Whether the classes are a scale.")
     ] = None,
+    class_shares: Annotated[
+        str | None, Option(metavar="equal|A=0.7,B=0.3|none", help="The classes' true shares.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Say which annotators of a stored dataset are models, or that its classes are a scale."""
-    if models is None and ordered is None:
-        raise InputError("Nothing to mark. Give --models A,B, --ordered or --unordered.")
+    """Say which annotators are models, that the classes are a scale, or their true shares."""
+    if models is None and ordered is None and class_shares is None:
+        raise InputError("Nothing to mark. Give --models A,B, --ordered or --class-shares equal.")
     names = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
-    content = store.set_roles(data, models=names, ordered=ordered).summary()
-    emit(content, json, facts(content, "name", "models", "ordered", "classes"))
+    dataset = store.set_roles(data, models=names, ordered=ordered, class_shares=class_shares)
+    content = {**dataset.summary(), "class_shares": dataset.class_shares}
+    emit(content, json, facts(content, "name", "models", "ordered", "classes", "class_shares"))

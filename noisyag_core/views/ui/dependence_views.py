@@ -12,6 +12,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import label_sets
 from noisyag_core.views.charts import dependence as charts
+from noisyag_core.views.sentences.dependence import topic_figures
 from noisyag_core.views.ui import navigation, shared_results, tables, widgets
 from noisyag_core.views.ui.text import notes, say
 from noisyag_core.wording import counted, quoted
@@ -48,7 +49,7 @@ def topics(result: DependenceResult, features: str, seed: int) -> None:
 def _topic(result: DependenceResult, topic: Topic, examples: list[str]) -> None:
     classes = result.label_set.dataset.classes
     say(f"{classes[topic.code]} → {classes[topic.label]}: {topic.words}", "heading")
-    say(topic.figures)
+    say(topic_figures(topic))
     with st.container(height="stretch"):
         for text in examples:
             say(quoted(text, 170), "note")

@@ -47,7 +47,7 @@ def features_choice(dataset: Dataset, default: str | None = None, *, note: bool 
     try:
         name = _usable(dataset, vectors.named(dataset, chosen or vectors.TFIDF))
     except (InputError, JobError) as error:
-        say(f"{error} Using TF-IDF meanwhile.", "problem")
+        say(f"{error.said('page')} Using TF-IDF meanwhile.", "problem")
         return vectors.TFIDF
     notes(vectors.features_note(dataset, name) if note else [])
     return name
@@ -83,7 +83,7 @@ def _upload(dataset: Dataset) -> None:
         try:
             name = own_vectors.keep_file(dataset, io.BytesIO(file.getvalue()), file.name)
         except InputError as error:
-            say(str(error), "problem")
+            say(error.said("page"), "problem")
             return
     st.session_state[_UPLOADS] = st.session_state.get(_UPLOADS, 0) + 1  # Empties the uploader.
     _choose(name)

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from noisyag_core.data.store import list_datasets, name_of
-from noisyag_core.views.dashboard_files import dashboard_folder
+from noisyag_core.views.ui import dashboard_folder
 from noisyag_core.workspace import access
 
 PAGES = {

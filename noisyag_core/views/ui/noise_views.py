@@ -80,7 +80,7 @@ def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
     """The texts of one cell, or else all whose label is wrong."""
     classes, name = result.label_set.dataset.classes, label_sets.phrase(result.label_set.name)
     heading = f"{classes[cell[0]]}, labelled {classes[cell[1]]}" if cell else "Wrong"
-    likeliest = "Likeliest to be " * bool(result.estimated)
+    likeliest = "Likeliest to be " if result.truth.name == "checks" else ""
     tables.texts(f"{likeliest}{heading} in {name}", result.flipped(*cell), key)
 
 
@@ -109,4 +109,4 @@ def _save(labels: LabelSet, seed: int) -> None:
             label_sets.save(labels, name, seed)
         st.session_state["saved"] = name, label_sets.phrase(labels.name)
     except InputError as error:
-        st.session_state["not saved"] = str(error)
+        st.session_state["not saved"] = error.said("page")

@@ -2,19 +2,20 @@
 
 import streamlit as st
 
-from noisyag_core.analysis.advice import WORDS, Advice
-from noisyag_core.analysis.drift import MEASURES
+from noisyag_core.analysis.advice import Advice
 from noisyag_core.analysis.quality import QualityResult
 from noisyag_core.analysis.relabel import pick_for_relabelling
 from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.stats.advice import DROP
 from noisyag_core.views.charts import quality as charts
+from noisyag_core.views.sentences import annotators as words
+from noisyag_core.views.sentences.annotators import MEASURES
 from noisyag_core.views.ui import navigation, tables, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.text import notes, say
 
-_PERCENTS = ["accuracy", "low", "high", "peers", "guessing"]
+_PERCENTS = ["score", "low", "high", "peers", "guessing"]
 
 
 def draw(advice: Advice) -> None:
@@ -24,14 +25,21 @@ def draw(advice: Advice) -> None:
     if advice.obstacle:
         return
     table = advice.table()
-    tables.table(table.assign(advice=table["advice"].map(WORDS)), "advice", _PERCENTS)
+    tables.table(
+        table.assign(
+            advice=table["advice"].map(words.ADVICE), basis=table["basis"].map(words.REFERENCES)
+        ).rename(columns={"basis": "set against"}),
+        "advice",
+        _PERCENTS,
+    )
     if len(dropped := advice.named(DROP)) > 1:
-        say(f"The advice is to drop {len(dropped):,} annotators. {advice.dropping(*dropped)}")
+        change = words.dropping(advice.dropping(*dropped))
+        say(f"The advice is to drop {len(dropped):,} annotators. {change}")
 
     name = st.selectbox("A closer look at", table["annotator"], key="advised", bind="query-params")
-    say(f"{advice.reason(name)} {advice.dropping(name)}")
+    say(f"{advice.reason(name)} {words.dropping(advice.dropping(name))}")
     if mistake := advice.mistake(name):
-        say(str(mistake))
+        say(words.mistake(mistake))
         shown = mistake.items if advice.dataset.has_texts else mistake.items[["item"]]
         tables.table(shown, f"typical mistakes of {name}")
 
@@ -67,11 +75,7 @@ def team(result: QualityResult) -> None:
     table, names = result.table(), result.drift.slices.names
     panels = [
         ("Agreement", charts.agreement, "agreement"),
-        (
-            "Error rate" if result.errors.is_measured else "Suggested error rate",
-            charts.error_rate,
-            "error_rate",
-        ),
+        ("Error rate", charts.error_rate, "high"),
         ("Labels", charts.volume, "labels"),
     ]
     panels = [
@@ -87,7 +91,7 @@ def team(result: QualityResult) -> None:
         tables.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
     elif panels:
         st.caption("Red marks an alert on the team. Click a mark to read its texts.")
-    rate = "error rate" if result.errors.is_measured else "suggested error rate"
+    rate = "error rate"
     shown = table.dropna(axis=1, how="all").rename(columns={"error_rate": rate})
     tables.table(
         shown, "slices", [name for name in ("agreement", rate, "low", "high") if name in shown]

@@ -17,8 +17,8 @@ from noisyag_core.workspace import storage
 
 
 def _key(labels: LabelSet) -> str:
-    """A review changes the labels behind a name."""
-    return storage.fingerprint(labels.dataset.version_id, labels.name, labels.labels)
+    """A review, or marking a model, changes the labels behind a name."""
+    return storage.fingerprint(hash(labels.dataset), labels.name, labels.labels)
 
 
 def dependence(

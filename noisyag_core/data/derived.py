@@ -1,0 +1,45 @@
+"""The one cache of what is computed from a dataset's version."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial, wraps
+from typing import Any, TypeVar, cast
+
+from noisyag_core.data.dataset import Dataset
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_VERSIONS, _RESULTS = 4, 12
+
+
+class Results:
+    """The latest results of each function whose first argument is one `owner`."""
+
+    def __init__(self, owner: object) -> None:
+        self.owner = owner
+        self._cached: dict[object, Callable[..., Any]] = {}
+
+    def of(self, compute: Callable[..., Any]) -> Callable[..., Any]:
+        if compute not in self._cached:
+            self._cached[compute] = lru_cache(_RESULTS)(partial(compute, self.owner))
+        return self._cached[compute]
+
+
+def kept_by(results_of: Callable[[Any], Results]) -> Callable[[_Function], _Function]:
+    """A decorator that keeps a function's results with those of its first argument."""
+
+    def decorate(compute: _Function) -> _Function:
+        @wraps(compute)
+        def kept(owner: object, *arguments: object) -> Any:
+            return results_of(owner).of(compute)(*arguments)
+
+        return cast(_Function, kept)
+
+    return decorate
+
+
+@lru_cache(_VERSIONS)
+def _of_version(dataset: Dataset) -> Results:
+    """Datasets are equal only if their roles are too, so marking a model starts afresh."""
+    return Results(dataset)
+
+
+per_version = kept_by(_of_version)

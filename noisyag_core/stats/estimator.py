@@ -1,0 +1,221 @@
+"""The one estimate of a label set, which the arrays, the commands and the pages all return."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from noisyag_core.notes import Note
+from noisyag_core.results import Result, plain
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.inference import (
+    Design,
+    Interval,
+    Sample,
+    Superpopulation,
+    checks_needed,
+    ends,
+    in_general,
+)
+from noisyag_core.stats.votes import Votes
+
+Basis = Literal["gold", "checks", "none"]
+MARGIN = 0.05
+"""The half-width that a review is planned for."""
+_NEARLY_ALL = 0.95
+"""With gold on this share of the items, a model has too little left to narrow."""
+
+
+def sample_of(
+    basis: Basis,
+    known: np.ndarray,
+    labelled: np.ndarray,
+    design: Callable[[], Design],
+    out_of_sample: Callable[[], np.ndarray] | None,
+) -> Sample | None:
+    """The design and the model's probabilities are computed only if they are needed."""
+    if basis == "none":
+        return None
+    is_plain = basis == "gold" and (known[labelled] != NONE).sum() >= _NEARLY_ALL * labelled.sum()
+    if is_plain or out_of_sample is None:
+        return Sample(known)
+    return Sample(known, out_of_sample(), design())
+
+
+def accuracies(votes: Votes, basis: Basis, sample: Sample | None) -> list[Interval | None]:
+    """Each annotator's. The interval is for their work in general, beyond these items."""
+    found: list[Interval | None] = [None] * votes.n_annotators
+    if sample is None:
+        return found
+    for annotator, own in votes.of_each().items():
+        rows, labels = votes.rows[own], votes.labels[own]
+        if basis == "gold":
+            found[annotator] = Superpopulation(sample.known).agreement(rows, labels)
+        elif on_these := sample.agreement(rows, labels):
+            found[annotator] = in_general(on_these, len(own))
+    return found
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Estimate(Result):
+    """A label set's error rate, the true class shares and each annotator's accuracy.
+
+    Attributes:
+        name: What a sentence calls the labels.
+        labels, known: Each item's label, and its class by gold or a check, or -1.
+        blind: Where checks shaped the labels, each as it would be without its own item's check.
+        labelled: Marks the items that the class shares are of.
+        groups: Masks of items, by name, for which the figures are also given.
+    """
+
+    name: str
+    classes: Sequence[Any]
+    annotators: Sequence[Any]
+    votes: Votes
+    labels: np.ndarray
+    labelled: np.ndarray
+    known: np.ndarray
+    sample: Sample | None
+    sample_basis: Basis
+    blind: np.ndarray | None = None
+    groups: Mapping[Any, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        """What a table calls the labels."""
+        return "labels"
+
+    @property
+    def basis(self) -> Basis:
+        return self.sample_basis if self.noise_rate else "none"
+
+    @property
+    def is_measured(self) -> bool:
+        return self.noise_rate is not None
+
+    @property
+    def checks(self) -> int:
+        """How many of the set's items have gold or a reviewer's answer."""
+        return int(((self.known != NONE) & (self.labels != NONE)).sum())
+
+    @cached_property
+    def noise_rate(self) -> Interval | None:
+        return self.rate_among(self.labels != NONE)
+
+    def rate_among(self, items: np.ndarray) -> Interval | None:
+        """The error rate on the items that a mask marks."""
+        rows = np.flatnonzero(items & (self.labels != NONE))
+        if not (self.sample and len(rows)):
+            return None
+        blind = None if self.blind is None else self.blind[rows]
+        right = self.sample.agreement(rows, self.labels[rows], blind)
+        return right.complement() if right else None
+
+    def rate_before(self, turns: int) -> Interval | None:
+        """The error rate as it stood some checks ago, under today's model."""
+        earlier = self.sample.without_last(turns) if self.sample else None
+        return replace(self, sample=earlier).noise_rate
+
+    @property
+    def disagreement(self) -> float | None:
+        """How often two labels for one item differ. It is counted, and is no error rate."""
+        return self.votes.disagreement
+
+    @cached_property
+    def class_shares(self) -> dict[Any, Interval | None]:
+        return self.shares_among(self.labelled)
+
+    def shares_among(self, items: np.ndarray) -> dict[Any, Interval | None]:
+        if not (sample := self.sample):
+            return dict.fromkeys(self.classes)
+        rows = np.flatnonzero(items & self.labelled)
+        found = [sample.agreement(rows, np.full(len(rows), k)) for k in range(len(self.classes))]
+        total = sum(each.value for each in found if each)  # A share below zero was cut off.
+        return {
+            name: each and replace(each, value=max(each.value / total, each.low))
+            for name, each in zip(self.classes, found, strict=True)
+        }
+
+    @cached_property
+    def accuracy(self) -> dict[Any, Interval | None]:
+        found = accuracies(self.votes, self.sample_basis, self.sample)
+        return dict(zip(self.annotators, found, strict=True))
+
+    @cached_property
+    def slices(self) -> dict[Any, dict[str, Any]] | None:
+        return {
+            name: {
+                "items": int((items & (self.labels != NONE)).sum()),
+                "noise_rate": self.rate_among(items),
+            }
+            for name, items in self.groups.items()
+        } or None
+
+    @property
+    def unsampled(self) -> int:
+        """How many of the set's items no draw could have reached."""
+        if not (self.sample and self.sample.design):
+            return 0
+        return int((self.sample.unsampled & (self.labels != NONE)).sum())
+
+    @property
+    def checks_wanted(self) -> int:
+        """About how many more random checks would measure the rate to within `MARGIN`."""
+        rate, items = self.noise_rate, int((self.labels != NONE).sum())
+        if len(self.classes) < 2 or (rate and rate.half_width <= MARGIN):
+            return 0
+        draws = self.checks if self.basis == "gold" else 0
+        if self.sample and self.sample.design and not self.unsampled:
+            draws = int(self.sample.design.drawn.sum())
+        planned = np.clip(rate.value, 0.2, 0.5) if rate and rate.is_precise else 0.2
+        wanted = checks_needed(float(planned), items, MARGIN) - draws
+        if rate and draws >= 30:
+            wanted = min(wanted, round(draws * ((rate.half_width / MARGIN) ** 2 - 1)))
+        return min(max(10, -(-wanted // 10) * 10), items - self.checks)
+
+    @property
+    def resting_on(self) -> str:
+        return Note("estimate.resting_on", basis=self.basis, checks=self.checks)
+
+    @property
+    def finding(self) -> str:
+        return Note("estimate.finding", found=self)
+
+    @property
+    def notes(self) -> list[str]:
+        notes: list[str] = []
+        if self.basis == "checks":
+            notes.append(Note("estimate.by_checks"))
+        if self.basis == "none":
+            notes.append(Note("estimate.unmeasured", wanted=self.checks_wanted))
+            if self.checks:
+                notes.append(Note("estimate.only_targeted", checks=self.checks))
+        if self.unsampled:
+            notes.append(Note("estimate.unsampled", items=self.unsampled))
+        return notes
+
+    def table(self) -> pd.DataFrame:
+        """Each figure's 95% interval from `low` to `high`, and its `value` once that is narrow."""
+        sliced = {name: each["noise_rate"] for name, each in (self.slices or {}).items()}
+        figures = {
+            "Error rate": [(self.title, self.noise_rate), *sliced.items()],
+            "Class share": self.class_shares.items(),
+            "Accuracy": self.accuracy.items() if len(self.annotators) > 1 else (),
+        }
+        rows = [
+            (title, name, *ends(found, vague=False))
+            for title, named in figures.items()
+            for name, found in named
+            if found
+        ]
+        table = pd.DataFrame(rows, columns=["figure", "of", "value", "low", "high"])
+        return table.astype(dict.fromkeys(table.columns[2:], float))
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `noisyag estimate --json` prints them."""
+        keys = ["basis", "checks", "noise_rate", "disagreement", "class_shares", "accuracy"]
+        keys += ["slices", "unsampled", "checks_wanted", "notes"]
+        return plain({key: getattr(self, key) for key in keys})

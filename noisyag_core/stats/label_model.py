@@ -1,0 +1,332 @@
+"""The label model: each item's class probabilities, from its votes, its features and the checks.
+
+With x an item's features and y its votes,
+
+    P(class k | x, y)  ∝  softmax(w · scores(x))[k]  ·  P(y | class k)
+
+The scores never saw the item's own label. A single label is right with probability 1 - ρ, and
+several votes have Dawid-Skene's likelihood. The weights w and the rate ρ maximise the likelihood of
+the given labels. That is *what the data shows*, and only it may change a label.
+
+Mistakes that follow the text are learned with it, so they give ρ = 0. Against them there is a
+*bet*: that people move a class's border, and not its centre. It orders a review, and it softens
+training targets where the centres do stay put. Checks then refit the weight of every term.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy  # Its `optimize` loads on first use, which full gold never comes to.
+from scipy.special import log_softmax, softmax
+
+from noisyag_core.stats import dawid_skene
+from noisyag_core.stats.class_shares import shifted_towards
+from noisyag_core.stats.counts import NONE, count_pairs, row_shares, wilson
+from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.synthesis import uniform
+from noisyag_core.stats.text_scores import centred
+
+_RATES = (0.001, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
+_PROFILE_DROP = 1.92
+"""Half of χ²(1) at 95%. A rate whose log-likelihood is this near the best is not ruled out."""
+_FITTED_CELLS, _MOST_CHECKS = 200_000, 2_000
+_NEAR_CHANCE = 0.1
+FEWEST_IN_CLASS = 10
+
+_BET_RATE, _BET_TEXT, _BET_VOTES, _BET_CENTRES = 0.2, 0.5, 0.45, 1.3
+"""The bet's rate of wrong labels, and its weights for the text, several votes and the centres."""
+_MOST_SHIFT, _FEWEST_KEPT = 0.1, 0.5
+"""The bet is safe if no centre shifts further, and each class keeps this share of its items."""
+_HALVED_BY = 50
+"""The checks that halve the prior weight of the centres and of stated class shares."""
+_KERNEL_WIDTH, _KERNEL_PENALTY, _KERNEL_WEIGHT = 0.5, 1.5, 2.0
+_PRIOR_STRENGTH = 2.0
+"""How many checks' worth of evidence it takes to move a weight by its own size."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelModel:
+    """A fitted model. Each array has a row for every item, and those of classes a column for each.
+
+    Attributes:
+        labels: The label that it was fitted to, or -1.
+        known: The class by a check, or -1.
+        text_probs: What the features say, or `None` if they say nothing.
+        vote_probs: Dawid-Skene's likelihood, scaled to sum to one, where items have several votes.
+        centres: The class by the nearest centre, where the bet on them is safe.
+        points: Centred features, which carry a check over to similar items.
+        noise_rate: The lowest ρ that the labels allow. Shared mistakes escape it, so it is no
+            estimate of the error rate.
+        near_chance: Whether there were features, and they proved useless.
+        rare: The classes with too few labels to learn.
+    """
+
+    labels: np.ndarray
+    classes: int
+    known: np.ndarray
+    text_probs: np.ndarray | None
+    vote_probs: np.ndarray | None
+    centres: np.ndarray | None
+    points: np.ndarray | None
+    class_shares: np.ndarray | None
+    noise_rate: float
+    near_chance: bool
+    rare: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        labels: np.ndarray,
+        classes: int,
+        *,
+        votes: dawid_skene.DawidSkene | None = None,
+        features: np.ndarray | None = None,
+        scores: Mapping[str, np.ndarray] | None = None,
+        pred_probs: np.ndarray | None = None,
+        class_shares: np.ndarray | None = None,
+    ) -> "LabelModel":
+        """Fit it to the items that have a label.
+
+        Args:
+            scores: The `text_scores` of those items' features.
+            pred_probs: A user's own out-of-sample probabilities, as one more score.
+        """
+        rows, scores = np.flatnonzero(labels != NONE), dict(scores or {})
+        given, rare = labels[rows], _rare(np.bincount(labels[rows], minlength=classes))
+        learnable = ~np.isin(given, rare)
+        by_votes = None if votes is None else votes.likelihood(rows)
+        terms = [scores[name] for name in ("ridge", "neighbours") if name in scores]
+        if pred_probs is not None:
+            terms.append(np.log(pred_probs[rows] + 1e-3))
+
+        by_text, centres, rate = None, None, _RATES[0]
+        if terms and len(np.unique(given[learnable])) > 1:
+            said = np.eye(classes, dtype=np.float32)[given] if by_votes is None else by_votes
+            by_text, rate = _fit_text(terms, said, learnable)
+            if _kappa_bound(by_text[learnable].argmax(1), given[learnable], classes) < _NEAR_CHANCE:
+                by_text, rate = None, _RATES[0]
+        if by_text is not None:
+            typical = np.median(by_text[learnable, given[learnable]])
+            by_text[~learnable] = uniform(classes, 1 - max(typical, 0.5))[given[~learnable]]
+            if pred_probs is None and _centres_hold(scores, given, learnable):
+                centres = np.where(learnable[:, None], scores["centres"], by_text)
+
+        def for_every_item(values: np.ndarray | None) -> np.ndarray | None:
+            if values is None or len(rows) == len(labels):
+                return values
+            whole = np.tile(values.mean(0), (len(labels), 1))
+            whole[rows] = values
+            return whole
+
+        return cls(
+            labels=labels,
+            classes=classes,
+            known=np.full(len(labels), NONE),
+            text_probs=for_every_item(by_text),
+            vote_probs=for_every_item(by_votes),
+            centres=for_every_item(centres),
+            points=None if features is None or by_text is None else centred(features),
+            class_shares=class_shares,
+            noise_rate=rate,
+            near_chance=bool(terms) and by_text is None,
+            rare=rare,
+        )
+
+    def with_checks(self, known: np.ndarray) -> "LabelModel":
+        return replace(self, known=known)
+
+    @property
+    def is_informed(self) -> bool:
+        """Whether anything but checks tells one label from another."""
+        return self.text_probs is not None or self.vote_probs is not None
+
+    @cached_property
+    def out_of_sample(self) -> np.ndarray:
+        """The probabilities under the bet. A checked item has those it would have unchecked."""
+        return self._probs(bet=True)
+
+    @cached_property
+    def pred_probs(self) -> np.ndarray:
+        """The same, with each checked item certain. These order a review."""
+        return self._with_known(self.out_of_sample)
+
+    @cached_property
+    def supported(self) -> np.ndarray:
+        """Out-of-sample probabilities by what the data and the checks show, with no bet."""
+        return self._probs(bet=False)
+
+    @cached_property
+    def consensus_probs(self) -> np.ndarray:
+        return self._with_known(self.supported)
+
+    @property
+    def training_targets(self) -> np.ndarray:
+        return self.consensus_probs if self.centres is None else self.pred_probs
+
+    def _with_known(self, probs: np.ndarray) -> np.ndarray:
+        known = self.known[:, None]
+        return np.where(known == NONE, probs, known == np.arange(self.classes))
+
+    def _probs(self, bet: bool) -> np.ndarray:
+        fading = 0.5 ** (len(self._checked) / _HALVED_BY)
+        terms, prior = self._terms(bet, fading)
+        if len(rows := self._checked):
+            terms |= self._spread_checks
+            prior |= dict.fromkeys(self._spread_checks, _KERNEL_WEIGHT)
+            weights, own = _fit_to_checks(terms, prior, rows, self.known[rows])
+            logits = _weighted_sum(terms, weights)
+            logits[rows] = own
+        else:
+            logits = _weighted_sum(terms, prior)
+        if self.class_shares is not None:
+            logits += fading * shifted_towards(self.class_shares, logits[self.labels != NONE])
+        return softmax(logits, axis=1)
+
+    def _terms(self, bet: bool, fading: float) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+        """Each term's log scores, and its weight before any check."""
+        rate = max(self.noise_rate, _BET_RATE) if bet else self.noise_rate
+        terms = {"label": (self.labels[:, None] == np.arange(self.classes)).astype(np.float32)}
+        prior = {"label": float(np.log((1 - rate) * (self.classes - 1) / rate))}
+        if self.vote_probs is not None:
+            terms["votes"] = np.log(_with_noise(self.vote_probs, self.noise_rate))
+            prior = {"label": 0.0, "votes": _BET_VOTES if bet else 1.0}
+        if self.text_probs is not None:
+            sizes = np.bincount(self.labels[self.labels != NONE], minlength=self.classes)
+            terms["text"] = np.log(self.text_probs + 1e-9)
+            terms["common"] = np.log(sizes + sizes.mean() / 2)
+            prior |= {"text": 1.0, "common": 0.0}
+        if self.centres is not None:
+            terms["centres"] = np.log(self.centres + 0.01)
+            prior["centres"] = fading * _BET_CENTRES if bet else 0.0
+            prior["text"] = _BET_TEXT if bet else 1.0
+        return terms, prior
+
+    @cached_property
+    def _checked(self) -> np.ndarray:
+        rows = np.flatnonzero((self.known != NONE) & (self.labels != NONE))
+        return sample(rows, _MOST_CHECKS, stream(0, "fitted"))
+
+    @cached_property
+    def _spread_checks(self) -> dict[str, np.ndarray]:
+        """Carry what the checks show to similar items, by kernel ridge regression.
+
+        `class` is their class. `mistake` is how the model without checks errs on items with the
+        same label. A checked item gets the value that it would have if it were left out.
+        """
+        checked, labels = self._checked, self.labels
+        points = np.zeros((len(labels), 1), np.float32) if self.points is None else self.points
+
+        def kernels(rows: slice | np.ndarray) -> dict[str, np.ndarray]:
+            alike = np.exp((points[rows] @ points[checked].T - 1) / _KERNEL_WIDTH)
+            same = labels[rows, None] == labels[checked]
+            return {"class": 4 * alike, "mistake": alike + alike * same}
+
+        truth = np.eye(self.classes)[self.known[checked]]
+        before = softmax(_weighted_sum(*self._terms(bet=True, fading=0))[checked], axis=1)
+        targets = {"class": truth - truth.mean(0), "mistake": truth - before}
+        penalty = _KERNEL_PENALTY * np.eye(len(checked))
+        inverses = {name: np.linalg.inv(each + penalty) for name, each in kernels(checked).items()}
+        duals = {name: (inverses[name] @ targets[name]).astype(np.float32) for name in targets}
+        spread = {name: np.empty((len(labels), self.classes), np.float32) for name in targets}
+        for start in range(0, len(labels), 5000):
+            rows = slice(start, start + 5000)
+            for name, kernel in kernels(rows).items():
+                spread[name][rows] = kernel @ duals[name]
+        for name, target in targets.items():
+            spread[name][checked] = target - duals[name] / inverses[name].diagonal()[:, None]
+        return spread
+
+
+def _rare(sizes: np.ndarray) -> np.ndarray:
+    """The classes that are small both in themselves and beside the class of a typical item."""
+    typical = np.median(np.repeat(sizes, sizes))
+    return np.flatnonzero((sizes > 0) & (sizes < np.clip(typical / 3, 3, FEWEST_IN_CLASS)))
+
+
+def _kappa_bound(predicted: np.ndarray, labels: np.ndarray, classes: int) -> float:
+    """The lower 95% bound of Cohen's κ."""
+    counts = count_pairs(predicted, labels, classes)
+    chance = counts.sum(0) @ counts.sum(1) / len(labels) ** 2
+    return float((wilson(counts.trace(), counts.sum())[0] - chance) / (1 - chance))
+
+
+def _with_noise(said: np.ndarray, rate: float) -> np.ndarray:
+    """P(votes | class), where the class that the votes point to is wrong at this rate."""
+    return (1 - rate) * said + rate * (1 - said) / (said.shape[1] - 1)
+
+
+def _fit_text(
+    terms: list[np.ndarray], said: np.ndarray, learnable: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The class probabilities by the features, and the low end of ρ's profile likelihood interval.
+
+    Weak scores explain the labels as well with much noise as with none, and so get none.
+    """
+    classes = said.shape[1]
+    terms = [*terms, np.broadcast_to(np.log(said.mean(0) + 1 / len(said)), said.shape)]
+    rows = sample(np.flatnonzero(learnable), max(2000, _FITTED_CELLS // classes), stream(0, "text"))
+    table = np.stack([term[rows] for term in terms], -1, dtype=float)
+
+    def loss(weights: np.ndarray, likelihood: np.ndarray) -> tuple[float, np.ndarray]:
+        probs = softmax(table @ weights, axis=1)
+        joint = probs * likelihood
+        evidence = joint.sum(1, keepdims=True)
+        slope = (probs - joint / evidence).ravel() @ table.reshape(-1, len(weights))
+        return 1e-3 * weights @ weights - np.log(evidence).sum(), slope + 2e-3 * weights
+
+    # A negative weight could read a row's own label from its absence in a leave-one-out score.
+    bounds = [(0, None)] * (len(terms) - 1) + [(None, None)]
+    profile, weights = {}, np.ones(len(terms))
+    for rate in (each for each in _RATES if each < 1 - 1 / classes):
+        likelihood = _with_noise(said[rows], rate)
+        found = scipy.optimize.minimize(
+            loss, weights, (likelihood,), jac=True, bounds=bounds, tol=1e-6
+        )
+        profile[rate], weights = found, found.x
+        least = min(each.fun for each in profile.values())
+        if found.fun > least + _PROFILE_DROP:
+            break
+    rate = next(rate for rate, each in profile.items() if each.fun <= least + _PROFILE_DROP)
+    logits = _weighted_sum(dict(enumerate(terms)), dict(enumerate(profile[rate].x)))
+    return softmax(logits, axis=1).astype(np.float32), rate
+
+
+def _centres_hold(scores: Mapping[str, np.ndarray], labels: np.ndarray, among: np.ndarray) -> bool:
+    """Whether reassigning the items to the centres leaves every class in its place."""
+    if "centres" not in scores:
+        return False
+    centres, present = scores["centres"], np.unique(labels[among])
+    kept = row_shares(count_pairs(labels, centres.argmax(1), centres.shape[1])).diagonal()
+    shift = scores["centre_shift"]
+    return bool(shift[present].max() <= _MOST_SHIFT and kept[present].min() >= _FEWEST_KEPT)
+
+
+def _weighted_sum(terms: Mapping, weights: Mapping) -> np.ndarray:
+    return np.asarray(sum(float(weights[name]) * terms[name] for name in terms), float)
+
+
+def _fit_to_checks(
+    terms: dict[str, np.ndarray], prior: dict[str, float], rows: np.ndarray, truth: np.ndarray
+) -> tuple[dict[str, float], np.ndarray]:
+    """The weights, and each row's logits under the weights that the other rows would give."""
+    shape = terms["label"].shape
+    table = np.stack([np.broadcast_to(terms[name], shape)[rows] for name in prior], -1, dtype=float)
+    start, chosen = np.array([*prior.values()]), (np.arange(len(rows)), truth)
+    precision = _PRIOR_STRENGTH / np.abs(start).clip(0.5) ** 2
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, moved = log_softmax(table @ weights, axis=1), weights - start
+        slope = np.einsum("rc,rcw->w", np.exp(logs), table) - table[chosen].sum(0)
+        return precision @ moved**2 / 2 - logs[chosen].sum(), slope + precision * moved
+
+    weights = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x
+    # One Newton step takes each row out of the fit.
+    probs = softmax(table @ weights, axis=1)
+    deviations = table - np.einsum("rc,rcw->rw", probs, table)[:, None]
+    hessians = np.einsum("rc,rcv,rcw->rvw", probs, deviations, deviations)
+    others = hessians.sum(0) + np.diag(precision) - hessians
+    without = weights - np.linalg.solve(others, deviations[chosen][..., None])[..., 0]
+    own = np.einsum("rcw,rw->rc", table, without)
+    return dict(zip(prior, weights.tolist(), strict=True)), own

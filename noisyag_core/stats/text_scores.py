@@ -1,0 +1,114 @@
+"""What the features say about each item's class, without a look at its own label."""
+
+import numpy as np
+from scipy.special import softmax
+
+from noisyag_core.stats.seeds import sample, stream
+
+_PENALTIES = np.geomspace(0.03, 300, 9)
+_NEIGHBOURS = 48
+_REACHES = (1, 2, 4, 8, 16, 32)
+"""A neighbour's weight falls by a factor of e with this many places in the order of nearness."""
+_TUNED_ON = 5_000
+_EXACT = 20_000
+"""With more items, each is compared only with those of its region."""
+_REGION = 2_500
+_ROUNDS, _SHARPNESS = 8, 25
+
+
+def centred(points: np.ndarray) -> np.ndarray:
+    """Centre the vectors and scale each to unit length."""
+    points = points - points.mean(0)
+    return points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
+
+
+def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[str, np.ndarray]:
+    """Scores by `ridge`, `neighbours` and `centres`, each shaped (items, classes).
+
+    `centre_shift` has, for each class, one less the cosine of its centre before and after.
+    """
+    points, targets = centred(features), np.eye(classes, dtype=np.float32)[labels]
+    tuning = sample(np.arange(len(labels)), _TUNED_ON, stream(0, "tuning"))
+    return {
+        "ridge": leave_one_out_ridge(points, targets, tuning),
+        "neighbours": _neighbour_shares(nearest(points), labels, targets, tuning),
+        **_nearest_centres(points, targets),
+    }
+
+
+def leave_one_out_ridge(points: np.ndarray, targets: np.ndarray, tuning: np.ndarray) -> np.ndarray:
+    """Ridge regression, at the penalty of least leave-one-out error on the `tuning` rows.
+
+    With leverage h, a row's prediction without that row is (fitted - h * target) / (1 - h).
+    """
+    if points.shape[1] > len(points):
+        points = np.linalg.qr(points.T).R.T
+    points, mean = points - points.mean(0), targets.mean(0)
+    variances, axes = np.linalg.eigh((points.T @ points).astype(float))
+    rotated = points @ axes.astype(np.float32)
+    covariances = rotated.T @ (targets - mean)
+
+    def predict(penalty: float, rows: np.ndarray | slice) -> np.ndarray:
+        shrink, own = (1 / (variances.clip(0) + penalty)).astype(np.float32), rotated[rows]
+        leverage = (own**2 @ shrink + 1 / len(points))[:, None]
+        fitted = own @ (shrink[:, None] * covariances) + mean
+        return (fitted - leverage * targets[rows]) / (1 - leverage).clip(1e-6)
+
+    best = min(_PENALTIES, key=lambda each: ((predict(each, tuning) - targets[tuning]) ** 2).sum())
+    return predict(best, slice(None))
+
+
+def nearest(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:
+    """The other points that are nearest to each by cosine, the nearest first.
+
+    Its time is linear in the points. A row is padded with -1 where its region has too few.
+    """
+    found, regions = np.full((len(points), count), -1, np.int32), _regions(points)
+    for members in (np.flatnonzero(regions == region) for region in np.unique(regions)):
+        among = sample(members, _EXACT, stream(0, "neighbours"))
+        others, size = points[among].T, min(count, len(among) - 1)
+        for rows in np.array_split(members, -(-len(members) // 500)) if size else ():
+            alike = points[rows] @ others
+            own = np.searchsorted(among, rows).clip(max=len(among) - 1)
+            alike[among[own] == rows, own[among[own] == rows]] = -np.inf
+            best = np.argpartition(alike, -size)[:, -size:]
+            order = np.argsort(-np.take_along_axis(alike, best, 1), kind="stable")
+            found[rows, :size] = among[np.take_along_axis(best, order, 1)]
+    return found
+
+
+def _regions(points: np.ndarray) -> np.ndarray:
+    if len(points) <= _EXACT:
+        return np.zeros(len(points), int)
+    from sklearn.cluster import KMeans
+
+    fitted = points[sample(np.arange(len(points)), _EXACT, stream(0, "regions"))]
+    model = KMeans(len(points) // _REGION, init="random", n_init=1, max_iter=8, random_state=0)
+    return model.fit(fitted).predict(points)
+
+
+def _neighbour_shares(
+    neighbours: np.ndarray, labels: np.ndarray, targets: np.ndarray, tuning: np.ndarray
+) -> np.ndarray:
+    """Class shares among the neighbours, at the reach of least error on the `tuning` rows."""
+    classes = targets.shape[1]
+
+    def shares(reach: int, rows: np.ndarray | slice) -> np.ndarray:
+        own = neighbours[rows]
+        weights = np.exp(-np.arange(own.shape[1]) / reach) * (own >= 0)
+        cells = np.arange(len(own))[:, None] * classes + labels[own]
+        totals = np.bincount(cells.ravel(), weights.ravel(), len(own) * classes)
+        return totals.reshape(-1, classes) / weights.sum(1, keepdims=True).clip(1e-9)
+
+    best = min(_REACHES, key=lambda each: ((shares(each, tuning) - targets[tuning]) ** 2).sum())
+    return shares(best, slice(None)).astype(np.float32)
+
+
+def _nearest_centres(points: np.ndarray, shares: np.ndarray) -> dict[str, np.ndarray]:
+    """Soft k-means, started from the labels."""
+    centres = []
+    for _ in range(_ROUNDS):
+        totals = shares.T @ points
+        centres.append(totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9))
+        shares = softmax(_SHARPNESS * points @ centres[-1].T, axis=1)
+    return {"centres": shares, "centre_shift": 1 - (centres[0] * centres[-1]).sum(1)}

@@ -1,0 +1,172 @@
+"""Of the error rate, the transition matrix and the ranking of suspects."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
+
+if TYPE_CHECKING:
+    from noisyag_core.analysis.noise import NoiseResult
+    from noisyag_core.stats.estimator import Estimate
+
+
+def resting_on(basis: str, checks: int) -> str:
+    if basis == "gold":
+        return f"gold on {counted(checks, 'item')}"
+    return counted(checks, "check") if basis == "checks" else "no checks"
+
+
+def finding(found: "Estimate") -> str:
+    rate, name = found.noise_rate, found.name
+    if rate is None:
+        said = [f"The error rate of {name} is not measured."]
+        if found.disagreement is not None:
+            said.append(
+                f"Two labels for one item differ {percent(found.disagreement, 0)} of the time."
+            )
+        if wanted := found.checks_wanted:
+            said.append(f"About {counted(wanted, 'random check')} would measure it to ±5 points.")
+        return " ".join(said)
+    if not rate.is_precise:
+        return (
+            f"By {found.resting_on}, anything from {spanned(rate, 0)} of the labels in {name} may "
+            "be wrong (95% interval)."
+        )
+    about = "About " if found.basis == "checks" and rate.half_width else ""
+    within = f"95% interval {spanned(rate)}, " if rate.half_width else ""
+    return (
+        f"{about}{percent(rate.value)} of the labels in {name} are wrong "
+        f"({within}from {found.resting_on})."
+    )
+
+
+def by_checks() -> str:
+    return (
+        "Estimated from the checks, with a model's help. The model narrows the intervals, and "
+        "cannot bias them. The checks themselves are taken to be right."
+    )
+
+
+def unmeasured(wanted: int) -> str:
+    said = "Only gold or random checks measure an error rate, since annotators can share a mistake."
+    return f"{said} It takes about {wanted:,}." if wanted else said
+
+
+def only_targeted(checks: int) -> str:
+    return (
+        f"{counted(checks, 'item was', 'items were')} checked for a reason, not at random, and so "
+        "cannot measure the rate."
+    )
+
+
+def unsampled(items: int) -> str:
+    return (
+        f"{counted(items, 'item is', 'items are')} not yet sampled: new, or outside the label set "
+        "that was reviewed. The interval allows for any rate among them, and the next checks to "
+        "measure are drawn from them."
+    )
+
+
+def skipped(items: int) -> str:
+    return (
+        f"The interval counts {counted(items, 'skipped item')} both ways, as right and as wrong. "
+        "Answering them narrows it."
+    )
+
+
+def flipped(name: str, rate: float | None) -> str:
+    return f"{percent(rate)} of the labels in {name} were flipped."
+
+
+def commonest_mistake(result: "NoiseResult", true: str, given: str, count: int, of: int) -> str:
+    assert result.estimate
+    verb, about = ("appears to be", "about ") if result.estimated else ("is", "")
+    return (
+        f"{result.estimate.finding} The commonest mistake {verb} {quoted(true)} labelled as "
+        f"{quoted(given)}: {about}{count:,} of {of:,}."
+    )
+
+
+def coverage(scored: int, items: int, reference: str, simulated: Sequence[str]) -> str:
+    said = f"All {items:,} items, against gold."
+    if reference == "checks":
+        said = f"{scored:,} items, against their classes as estimated from the checks."
+    elif reference != "gold":
+        said = f"{scored:,} items, against {reference}."
+    elif scored < items:
+        said = f"The {scored:,} of {items:,} items that have gold and a label."
+    return f"{said} Simulated labels: {', '.join(simulated)}." if simulated else said
+
+
+def empty_rows(classes: Sequence[str]) -> str:
+    return f"No labelled item has the true class {listed(classes)}, so its row is undefined."
+
+
+def no_gold() -> str:
+    return "No labelled item has gold, so `noise_rate` and `matrix` are undefined."
+
+
+def no_suspects(name: str, near_chance: bool) -> str:
+    cause = (
+        "A model of these texts is near chance" if near_chance else "Too few items have two labels"
+    )
+    return f"No label in {name} can be singled out as suspect. {cause}, so only checks can tell."
+
+
+def ranked(name: str, fewest: int) -> str:
+    return (
+        f"The labels in {name} are ranked, the most suspect first. Until {fewest} are checked at "
+        "random, a score is a rank and not a chance."
+    )
+
+
+def likely_wrong(name: str, likely: int, unchecked: int, checks: int) -> str:
+    return (
+        f"Of the {unchecked:,} unchecked labels in {name}, {likely:,} are more likely wrong than "
+        f"right, by chances fitted to {counted(checks, 'check')}."
+    )
+
+
+def near_chance() -> str:
+    return "A model of these texts is near chance, so the ranking does not read them."
+
+
+def rare_classes(classes: Sequence[Any]) -> str:
+    return (
+        "A class with only a few labels is too small to learn, and its labels are not suspect for "
+        f"that alone: {listed(classes, 20)}."
+    )
+
+
+def ranking_unscored() -> str:
+    return "Scoring the ranking needs gold for both right and wrong untrusted labels."
+
+
+def suspect_because(rival: str, shares: dict[str, tuple[float, float]], checks: int) -> str:
+    sources = {
+        "text": "A model that never saw this label gives",
+        "votes": "The votes, weighed by reliability, give",
+    }
+    said = [
+        f"{sources[name]} {percent(other, 0)} to {quoted(rival)} and "
+        f"{percent(own, 0)} to the label."
+        for name, (other, own) in shares.items()
+    ]
+    if checks:
+        said.append(f"The suggestion also draws on {counted(checks, 'check')}.")
+    return " ".join(said)
+
+
+def consensus(checks: int, changed: int, labels: int) -> str:
+    return (
+        f"With {counted(checks, 'check')}, the consensus changes {changed:,} of "
+        f"{counted(labels, 'label')}."
+    )
+
+
+def questions(count: int, extremes: Sequence[tuple[str, float]], overlap: bool) -> str:
+    if not extremes:
+        return f"The file has {count:,} questions. Comparing needs items with two labels."
+    least, most = (f"{quoted(name)} (α {figure(alpha, 2)})" for name, alpha in extremes)
+    said = f"Of {count:,} questions, the annotators agree least on {least} and most on {most}."
+    return f"{said} Their intervals overlap." if overlap else said
