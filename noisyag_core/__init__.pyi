@@ -31,7 +31,7 @@ from .runs.listing import load_run as load_run
 from .runs.predict import predict as predict
 from .runs.removal import remove_dataset as remove_dataset
 from .runs.run import Run as Run
-from .runs.sweeps.sweep import run_sweep as run_sweep
+from .runs.sweep import run_sweep as run_sweep
 from .speech.launch import train_speech as train_speech
 from .speech.transcription import transcribe as transcribe
 from .stats.classifier import NoiseRobustClassifier as NoiseRobustClassifier

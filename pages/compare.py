@@ -1,10 +1,12 @@
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from noisyag_core.labels import label_sets
-from noisyag_core.runs.sweeps import compare, tables, verdicts
+from noisyag_core.runs import compare
+from noisyag_core.views import comparison
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import screen, sweep_form, widgets
 from noisyag_core.views.ui.downloads import download
@@ -15,15 +17,31 @@ from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
 cells = compare.finished_cells(dataset)
-headline, *more = (
-    verdicts.finding(cells, labels)
-    if cells
-    else ["There is no result on this data yet. Train some runs, to set beside the paper's table."]
-)
-say(headline, "finding")
-for finding in more:
-    say(finding)
+headline = st.empty()
 sweep_form.progress(dataset)
+with st.container(horizontal=True, vertical_alignment="center"):
+    score = st.segmented_control(
+        "Score",
+        comparison.METRICS,
+        default="test",
+        format_func=lambda metric: comparison.metric_title(metric, cells),
+        required=True,
+        label_visibility="collapsed",
+        disabled=not cells,
+        **widgets.kept("score"),
+    )
+    gap = st.toggle("Gap to clean labels", **widgets.kept("gap"))
+    with_paper = st.toggle("The paper's figures", **widgets.kept("paper")) if cells else True
+score = score if cells else "test"
+verdict, *more = compare.verdicts(cells, labels, score)
+with headline:
+    say(verdict, "finding")
+table = comparison.table_of(dataset, cells, gap, with_paper, score)
+measure = f"Test {comparison.metric_title(score, cells).lower()}".replace("f1", "F1")
+if len(leading := comparison.leading_entries(table, labels)):
+    widgets.chart(charts.ranking(leading, f"{measure} lost" if gap else measure), "methods")
+for verdict in more:
+    say(verdict)
 if access.may_write():
     panel = st.expander(
         "Start a sweep", not cells, icon=":material/grid_view:", key="sweep form", on_change="rerun"
@@ -31,23 +49,6 @@ if access.may_write():
     with panel:
         sweep_form.form(dataset, labels, bool(panel.open))
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    score = st.segmented_control(
-        "Score",
-        tables.METRICS,
-        default="test",
-        format_func=tables.METRICS.__getitem__,
-        required=True,
-        key="score",
-        bind="query-params",
-        label_visibility="collapsed",
-        disabled=not cells,
-    )
-    gap = st.toggle("Show the gap to clean labels", key="gap", bind="query-params")
-    with_paper = (
-        st.toggle("Show the paper's figures", key="paper", bind="query-params") if cells else True
-    )
-table = tables.table_of(dataset, cells, gap, with_paper, score if cells else "test")
 pinned = screen.width() > 600
 headings = {name: st.column_config.TextColumn(pinned=pinned) for name in ("Model", "Method")}
 headings |= {name: st.column_config.TextColumn(label_sets.title(name)) for name in table.header}
@@ -56,18 +57,18 @@ styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bo
 st.dataframe(styled, hide_index=True, height=height, column_config=headings)
 say(table.caption_with_bold, "note")
 with st.container(horizontal=True):
-    name = f"comparison of {tables.METRICS[score] if cells else 'accuracy'}{' gap' * gap}".lower()
+    name = f"comparison of {measure}{' gap' if gap else ''}".lower()
     download("This table as CSV", table.csv, name, ".csv")
     download("As Markdown", table.markdown, name, ".md")
     download("As LaTeX", table.latex, name, ".tex")
-if len(tuned := compare.tuned_values(cells)):
+if tuned := [{"Cell": cell.title, **cell.tuned} for cell in cells if cell.tuned]:
     with st.expander("The values that validation chose"):
-        show_table(tuned.astype(str), "tuned values")
+        show_table(pd.DataFrame(tuned).astype(str), "tuned values")
 
 if cells:
     by_title = {cell.title: cell for cell in cells}
-    suggested = [cell.title for cell in verdicts.opening_pair(cells, labels)]
-    state, sidebar = st.session_state, (dataset.version_id, labels)
+    suggested = [cell.title for cell in compare.opening_pair(cells, labels, score)]
+    state, sidebar = st.session_state, (dataset.version_id, labels, score)
     if state.get("compared on", sidebar) != sidebar:  # A widget with a key ignores a new default.
         state.update(first=suggested[0], second=suggested[-1], cells=suggested)
     state["compared on"] = sidebar
@@ -83,7 +84,7 @@ if cells:
                 st.columns(2), ("First", "Second"), suggested, strict=True
             )
         )
-        say(verdicts.difference(first, second).finding, "finding")
+        say(compare.difference(first, second, score).finding, "finding")
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -108,21 +109,23 @@ if cells:
             charts.bands([by_title[title] for title in drawn], metric), f"{metric} over seeds"
         )
     with right:
-        st.subheader("Accuracy against noise rate", anchor=False)
-        model = widgets.select("Model", {cell.model: cell.model for cell in cells}, "model")
-        variants = {cell.variant: cell.variant for cell in cells if cell.model == model}
+        st.subheader(f"{measure} against noise rate", anchor=False)
+        noisy = [cell for cell in cells if not cell.is_self_training] or cells
+        model = widgets.select("Model", {cell.model: cell.model for cell in noisy}, "model")
+        variants = {cell.variant: cell.variant for cell in noisy if cell.model == model}
         variant = widgets.select("Method", variants, "method")
-        row = [cell for cell in cells if (cell.model, cell.variant) == (model, variant)]
-        widgets.chart(
-            charts.against_rate(compare.against_noise_rate(row)), f"{model} {variant} by noise rate"
-        )
+        row = [cell for cell in noisy if (cell.model, cell.variant) == (model, variant)]
+        chart = charts.against_rate(compare.against_noise_rate(row, score), measure)
+        widgets.chart(chart, f"{model} {variant} by noise rate")
 
 how_to_read(r"""
 A **cell** pools the runs that differ only in their seed. The seed decides the splits, the order of
 the rows, the first weights and any synthetic labels, so two cells are compared seed by seed. With
 $n$ differences $d$, the interval is $\bar d \pm t_{0.975,\,n-1} \, s_d / \sqrt n$. If it holds
 zero, the seeds alone could explain the gap. It does not cover the luck of the test set. The
-headline names a best method only if its interval against every rival is above zero.
+headline names a best method only if its interval against every rival excludes zero. A cell with
+one seed has no interval, and is not ranked. Self-training is ranked apart, for each number of
+labelled rows.
 
 A **tuned** cell tried several values, and kept the one with the best mean validation score. The
 test scores of the others are not shown.

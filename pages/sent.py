@@ -1,6 +1,6 @@
 import streamlit as st
 
-from noisyag_core.runs import listing, rounds
+from noisyag_core.runs import listing, sent
 from noisyag_core.views.charts import sent as charts
 from noisyag_core.views.ui import model_views, run_views, sent_views, speech_view, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
@@ -30,30 +30,36 @@ headline = st.empty()
 sent_views.start(dataset, labels)
 
 if runs := listing.selecting_runs(dataset):
-    (run,) = run_views.pick_runs(runs, [listing.headline_run(runs, labels, "sent")], single=True)
+    (run,) = run_views.chosen_runs(runs, [listing.headline_run(runs, labels, "sent")], most=1)
 
     def draw() -> None:
         with headline:
-            say(rounds.finding(run), "finding")
+            say(verdict := sent_views.verdict(dataset, run), "finding")
+        table, titles = run.table(), charts.round_titles(run.measure)
+        widgets.chart(charts.rounds(table, run.measure), "rounds")
+        if verdict != run.finding:
+            say(run.finding)
         run_views.status(run)
-        table = rounds.rounds_table(run)
-        widgets.chart(charts.rounds(table), "rounds")
-        notes(["A round's test accuracy is measured on a sample.", *run.summary()["notes"]])
+        notes(["A round's test score is measured on a sample.", *run.summary()["notes"]])
         with st.expander("The rounds as a table"):
-            tables.table(table.rename(columns=rounds.COLUMNS), "rounds", [*rounds.COLUMNS.values()])
+            words = table.rename(columns={"round": "Round", "selected": "Kept", **titles})
+            tables.table(words, "rounds", [*titles.values()])
 
     run_views.live([run], draw)
+    sent_views.plain_training(dataset, run)
+    run_views.last_removal()
+    run_views.pick_one(runs, run)
     if finished := len(run.rounds()):
         kept = run.result().get("kept_round") or finished
         every = {number: str(number) for number in range(1, finished + 1)}
         number = widgets.select("Round to look into", every, "round", kept, width=240)
-        if found := rounds.read_round(run, dataset, number):
+        if found := sent.read_round(run, dataset, number):
             sent_views.signals(found)
             sent_views.selector(found, run.record.options["x"])
             if access.may_write():
                 sent_views.study(dataset, run)
         else:
-            sent_views.chosen(rounds.chosen_texts(run, dataset, number), number)
+            sent_views.chosen(sent.chosen_texts(run, dataset, number), number)
     model_views.use([run])
 else:
     with headline:
@@ -62,6 +68,7 @@ else:
             "with tfidf, it takes less than a minute.",
             "finding",
         )
+    run_views.last_removal()
 
 how_to_read(r"""
 1. **Noise transfer.** A model is fitted to the noisy labels. Its predictions on a few rows with
@@ -73,4 +80,7 @@ how_to_read(r"""
 
 In **self-training**, the noisy labels are a teacher's guesses for unlabelled texts. Hidden gold
 only scores the selection here. The method never sees it.
+
+Start also trains the same model **plainly**, on every label. The headline compares the two item by
+item on the test set, so its interval covers the luck of that set, and not of the seed.
 """)

@@ -1,104 +1,76 @@
 import streamlit as st
 
-from noisyag_core.analysis.noise import analyse_noise
-from noisyag_core.labels import label_sets
-from noisyag_core.runs import history, launch, listing
+from noisyag_core.runs import listing
+from noisyag_core.runs import tables as run_tables
 from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import runs_to_draw
-from noisyag_core.runs.settings import settings_table
-from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.sets import SETS
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import launcher, model_views, navigation, run_views, tables, widgets
-from noisyag_core.views.ui.sidebar import begin, offered_labels, unsupported
-from noisyag_core.views.ui.text import explained, how_to_read, notes, say
+from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.text import how_to_read, notes, say
 
 dataset, labels = begin("Train")
 if not dataset.has_texts:
     unsupported("train", f"Training needs texts, and {dataset.name} has only labels.")
-top = st.container()
+headline = st.empty()
+launcher.training_form(dataset, labels)
 
-with st.container(border=True):
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        offered = offered_labels(dataset, labels)
-        chosen = st.selectbox(
-            "Labels",
-            offered,
-            offered.index(labels),
-            label_sets.title,
-            "on",
-            accept_new_options=True,
-            bind="query-params",
-        )
-        model, method = launcher.model_choice(), launcher.method_choice()
-        with st.popover("Settings", icon=":material/tune:"):
-            settings = launcher.more_settings(method)
-        start = st.button("Start", type="primary", icon=":material/play_arrow:")
-    twin = listing.has_twin(chosen) and st.checkbox(
-        "Also train on the synthetic twin: as many mistakes of each kind, on random items",
-        True,
-        "twin",
-        bind="query-params",
+runs = []
+if every := listing.runs_to_draw(dataset, "train"):
+    runs = run_views.chosen_runs(
+        every, listing.with_twin(listing.headline_run(every, labels), every)
     )
-    if start:
-        with explained(), st.spinner("Checking the run"):
-            config = TrainConfig(
-                data=dataset.address, labels=chosen, model=model, method=method, **settings
-            )
-            configs = listing.and_twin(config) if twin else [config]
-            run_views.show_runs(launch.start(*map(launch.draft, configs)))
-
-if all_runs := runs_to_draw(dataset, "train"):
-    plainest = listing.headline_run(all_runs, labels)
-    runs = run_views.pick_runs(all_runs, listing.with_twin(plainest, all_runs))
-    with top:
-        headline = st.empty()
 
     def draw() -> None:
-        histories = [history.history_of(run) for run in runs]
-        gain = [said] if (said := did_it_help(runs)) else []
-        run_views.overview(headline, gain + [each.finding for each in histories], runs)
-        if any(each.estimated for each in histories):
-            st.caption("Gold is scarce here, so all but the test accuracy uses an estimate of it.")
-        widgets.chart(charts.curves(histories, charts.SET_TITLES), "sets")
-        widgets.chart(charts.curves(histories, charts.OTHER_TITLES), "accuracies")
-        scores = history.scores_table(histories)
-        tables.table(scores, "scores", scores.columns[2:].tolist())
-        notes(
-            [
-                "Curves are measured on fixed samples. A finished run is scored on every row, at "
-                "the kept step, which a ring marks.",
-                *runs[0].summary()["notes"],
-            ]
-        )
+        first, *others = filter(None, [did_it_help(runs), *(run.finding for run in runs)])
+        with headline:
+            say(first, "finding")
+        widgets.chart(charts.curves(runs), "sets")
+        for finding in others:
+            say(finding)
+        for run in runs:
+            run_views.status(run)
 
     run_views.live(runs, draw)
-    if len(recall := history.recall_table(runs)):
-        with st.expander("Recall of each class, on the test rows"):
-            tables.table(recall, "recall of each class", recall.columns[1:].tolist())
-    with st.expander("Each run's settings"):
-        tables.table(settings_table(runs), "settings", height="content")
-    model_views.use(runs)
-    if runs[0].status == "done" and not history.history_of(runs[0]).estimated:
-        navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
-        st.subheader("The texts behind a set", anchor=False)
-        name = widgets.select("Set", {each: charts.METRICS[each] for each in SETS}, "set", "set6")
-        tables.texts(
-            f"{name.capitalize()} of {runs[0].title}",
-            history.texts_behind(runs[0], dataset, name),
-            name,
-        )
 else:
-    with top:
+    with headline:
         say(
-            f"{analyse_noise(dataset, labels).finding} Will a model learn them? "
-            "Press Start: with tfidf, the answer takes seconds.",
+            "Will a model learn the mistakes in these labels, or see through them? Press Start: "
+            "with tfidf, the answer takes seconds.",
             "finding",
         )
     widgets.chart(charts.curves([], charts.SET_TITLES), "sets")
+run_views.last_removal()
+
+if runs:
+    notes(runs[0].summary()["notes"])
+    run_views.pick_several(every, runs)
+    st.subheader("Scores", anchor=False)
+    scores = run_tables.scores_table(runs)
+    tables.table(scores, "scores", scores.columns[2:].tolist())
+    if len(sets := run_tables.sets_table(runs)):
+        with st.expander("Set1 to Set6, with their 95% intervals", not charts.follows_sets(runs)):
+            tables.table(sets, "sets", ["Share", "From", "To"], height="content")
+    if charts.follows_sets(runs):
+        with st.expander("More curves"):
+            widgets.chart(charts.curves(runs, charts.other_titles(runs)), "accuracies")
+    if len(recall := run_tables.recall_table(runs)):
+        with st.expander("Recall of each class, on the test rows"):
+            tables.table(recall, "recall of each class", recall.columns[1:].tolist())
+    with st.expander("Each run's settings"):
+        tables.table(run_tables.settings_table(runs), "settings", height="content")
+    model_views.use(runs)
+    if runs[0].status == "done":
+        navigation.link("replay", "Play this run back, item by item", runs=runs[0].id)
+    if runs[0].sets():
+        st.subheader("The texts behind a set", anchor=False)
+        name = widgets.select("Set", {each: charts.METRICS[each] for each in SETS}, "set", "set6")
+        texts = run_tables.texts_behind(runs[0], dataset, name)
+        tables.texts(f"{name.capitalize()} of {runs[0].title}", texts, name)
 
 how_to_read(r"""
-The training and the validation rows are each split by whether their label is right.
+**Gold** is an item's true class. The training and the validation rows are each split by whether
+their label is right.
 
 | | Right label | Wrong label, model predicts gold | Wrong label, model predicts that label |
 |---|---|---|---|
@@ -106,12 +78,17 @@ The training and the validation rows are each split by whether their label is ri
 | Validation | Set4 | Set5 | Set6 |
 
 The model never trains on validation rows. So a high **Set6** means that it has learned to make the
-annotators' mistakes by itself, and a high **Set5** that it sees through them. **Memorisation** is
-marked from where $\text{Set3} - \text{Set6} \ge 0.1$: the model repeats the mistakes that it has
-seen more than those that it has not.
+annotators' mistakes by itself, and a high **Set5** that it sees through them. The finding names a
+side only if the 95% interval of their difference excludes zero. **Memorisation** is marked from
+where $\text{Set3} - \text{Set6} \ge 0.1$: the model repeats the mistakes that it has seen more than
+those that it has not. The **twin** has as many mistakes of each kind, on random items.
 
-The **kept step** is the checkpoint that scored best on validation. The saved model and the table
-are from there. **Calibration error** is the mean gap between confidence and accuracy, in 15 bins.
+The sets have curves only where most items have gold. Otherwise the curves show agreement with the
+given labels, and random checks on Review give the sets of a finished run.
+
+Curves are measured on fixed samples. The **kept step**, which a ring marks, is the checkpoint that
+scored best on validation. The saved model and the tables are from there, on every row.
+**Calibration error** is the mean gap between confidence and accuracy, in 15 bins.
 
 A run is a process of its own. It goes on if you close this tab or stop the server.
 """)

@@ -4,8 +4,8 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import listed
 
 DEFAULT_TRUSTED = 250
 FEWEST_DEV = 10
@@ -78,10 +78,7 @@ def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def halves(dev: np.ndarray, seed: int, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """`dev_select` and `dev_eval`."""
     if len(dev) < FEWEST_DEV:
-        raise InputError(
-            f"This method needs {FEWEST_DEV} development rows with gold, and has {len(dev)}. Add a "
-            "dev file, check labels on the Review page, or raise --trusted or --dev-size."
-        )
+        raise InputError(Note("runs.few_dev_rows", have=len(dev), needed=FEWEST_DEV))
     rng = dataset.stream(seed, "halves", over=dev)
     first, second = np.array_split(dev[rng.permutation(len(dev))], 2)
     return np.sort(first), np.sort(second)
@@ -90,7 +87,4 @@ def halves(dev: np.ndarray, seed: int, dataset: Dataset) -> tuple[np.ndarray, np
 def missing_classes(dataset: Dataset, given: np.ndarray, checked: np.ndarray) -> list[str]:
     if not len(missing := np.setdiff1d(given, checked)):
         return []
-    return [
-        f"No row with known gold is of the class {listed(dataset.class_names(missing))}, so its "
-        "labels are judged by what was learned from the other classes."
-    ]
+    return [Note("runs.classes_unchecked", classes=dataset.class_names(missing).tolist())]

@@ -26,9 +26,9 @@ def did_it_help(runs: list[Run], labels: str | None = None) -> str:
     same = [run for run in helped if newest and run.record.review == newest.record.review]
     for after in sorted(same, key=lambda run: (run.config.method != "guided", -run.record.created)):
         plain = after.config.replace(labels=unreviewed_name(after.config.labels), method="wn")
-        plan = Plan.load(after.job)
+        plan = after.plan
         for before in done:
-            if before.config == plain and np.array_equal(Plan.load(before.job).test, plan.test):
+            if before.config == plain and np.array_equal(before.plan.test, plan.test):
                 return _sentence(before, after, plan)
     return ""
 
@@ -37,7 +37,7 @@ def gain_on_test(before: Run, after: Run) -> Interval:
     """For two finished runs that have the same test items."""
     tested = (run.predictions().query("split == 'test'") for run in (before, after))
     old, new = ((rows["predicted"] == rows["gold"]).to_numpy() for rows in tested)
-    return paired_gain(old, new, Plan.load(after.job).test_weights)
+    return paired_gain(old, new, after.plan.test_weights)
 
 
 def _sentence(before: Run, after: Run, plan: Plan) -> str:
@@ -47,7 +47,6 @@ def _sentence(before: Run, after: Run, plan: Plan) -> str:
             f"measure becomes one, and {FEWEST_TO_SCORE} are needed."
         )
     gain = gain_on_test(before, after)
-    assert gain.low is not None and gain.high is not None
     verdict = (
         "The review helped"
         if gain.low > 0

@@ -1,6 +1,7 @@
 """From a config to a queued run."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,21 +12,20 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import default_label_set, reviewed_name
 from noisyag_core.runs import visitors
-from noisyag_core.runs.listing import Known
+from noisyag_core.runs.listing import Known, has_twin, twin_of
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.stats.counts import NONE, count_pairs, noise_rate
 from noisyag_core.text.encoders import revision
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry, entry_of
-from noisyag_core.training.models.catalog import model_of
+from noisyag_core.training.models.catalog import model_of, queue_of
 from noisyag_core.training.plan import Plan, all_gold
 from noisyag_core.training.planner import make_plan
 from noisyag_core.training.record import RunRecord, cell_of
-from noisyag_core.wording import listed
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.devices import devices, probe, queues_of
+from noisyag_core.workspace.jobs.devices import check_device, probe
 from noisyag_core.workspace.jobs.job import ACTIVE
 
 
@@ -42,9 +42,17 @@ class Draft:
     @cached_property
     def version(self) -> str:
         """A hash of what no setting names: a method's code, a model's folder or a review."""
+        entry, plan = self.entry, self.plan
         code = self.source.meaning if self.source else ""
-        ramp = [BENCHMARK_RAMP] * self.entry.follows_benchmark
-        parts = code, revision(model_of(self.config.model).encoder), self.plan.review, *ramp
+        parts: list[object] = [code, revision(model_of(self.config.model).encoder), plan.review]
+        if entry.follows_benchmark:
+            parts.append(BENCHMARK_RAMP)
+        if entry.revision or plan.options.get("warm_up"):
+            parts.append(f"revision {entry.revision}")
+        if plan.class_shares is not None:
+            parts.append(plan.class_shares.tolist())
+        if "votes" in entry.reads and self.dataset.models:  # Those do not vote.
+            parts.append(self.dataset.models)
         return storage.fingerprint(*parts) if any(parts) else ""
 
     @cached_property
@@ -56,7 +64,7 @@ class Draft:
     def fingerprint(self) -> str:
         """Equal for two runs only if they would give the same result."""
         plan = self.plan
-        rows = [plan.labels, plan.known, plan.test, *[plan.pool] * bool(len(plan.pool))]
+        rows = [plan.labels, plan.known, plan.test, *([plan.pool] if len(plan.pool) else [])]
         return storage.fingerprint(self.cell, self.config.seeds, *rows)
 
     def done_before(self, known: Known) -> Run | None:
@@ -76,7 +84,7 @@ class Draft:
             data_version=self.dataset.version,
             lineage=self.dataset.lineage,
             config=self.config.recorded(),
-            queue=self.config.device,
+            queue=queue_of(self.config.model, self.config.device),
             target=self.entry.target,
             cell=self.cell,
             fingerprint=self.fingerprint,
@@ -116,14 +124,12 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
     return Draft(config, dataset, entry, make_plan(config, dataset, entry), source)
 
 
-def check_device(device: str) -> None:
-    if device in ("auto", "cpu"):
-        return
-    if not any(device in queues_of(present, devices()) for present in devices()):
-        remedy = f"Use auto, or {listed(devices())}."
-        raise InputError(
-            " ".join([f"This machine has no device {device}.", *probe().notes, remedy])
-        )
+def drafts_with_twin(config: TrainConfig) -> list[Draft]:
+    """The run, and its twin where the noise is measured well enough to be copied."""
+    drafts = [draft(config)]
+    with suppress(InputError):
+        drafts += [draft(twin_of(config))] if has_twin(config.labels) else []
+    return drafts
 
 
 def start(*drafts: Draft) -> list[Run]:

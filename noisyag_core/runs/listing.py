@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
@@ -13,25 +14,26 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import GOLD, TWIN, is_served, parse, twin_name
+from noisyag_core.notes import Note
 from noisyag_core.runs import visitors
-from noisyag_core.runs.run import PREFIX, Run
-from noisyag_core.runs.settings import PLAIN, changed
+from noisyag_core.runs.run import PLAIN, PREFIX, Run, changed, removed_runs
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.catalog import model_of
 from noisyag_core.training.record import cell_of
 from noisyag_core.training.sets import TEST_SCORES
-from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
-from noisyag_core.workspace.jobs import kinds, queue
+from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import (
     ACTIVE,
     CHECKPOINT,
+    KINDS,
     METRICS,
     Job,
     State,
     Status,
     every_job,
     list_jobs,
+    load,
 )
 from noisyag_core.workspace.storage import DamagedError
 
@@ -76,6 +78,7 @@ class DamagedRun(Run):
 
     path: Path
     facts = ()
+    measure = "accuracy"
 
     @property
     def status(self) -> Status:
@@ -109,7 +112,6 @@ class DamagedRun(Run):
         }
 
     def resume(self) -> Run:
-
         if not self._lost_only_its_state:
             raise DamagedError(self.path, f"Remove the run {self.id}, and start a new one.")
         with storage.workspace_lock():
@@ -118,7 +120,8 @@ class DamagedRun(Run):
             self.job.set_state(State("done" if is_done else "interrupted", step=step, steps=step))
         return load_run(self.id) if is_done else load_run(self.id).resume()
 
-    def remove(self) -> None:
+    def remove(self, for_good: bool = False) -> None:
+        """What cannot be read is not kept."""
         with storage.workspace_lock():
             if self.job.state().status == "queued":
                 queue.cancel(self.job)
@@ -128,16 +131,10 @@ class DamagedRun(Run):
         raise DamagedError(self.path, f"The run {self.id} cannot be used.")
 
 
-HEADLINE_RULE = (
-    "A page opens on the plainest run on the sidebar's label set: no noise handling (or SENT, "
-    "on its page), the fewest changed settings, the strongest model and the lowest seed."
-)
-
-
 def _run_of(job: Job) -> Run:
     """Raises `DamagedError` for a run that cannot be summed up."""
     with storage.reading(job.folder / "job.json"):
-        run: Run = kinds.load(kinds.KINDS[job.record.kind].run)(job.id)
+        run: Run = load(KINDS[job.record.kind].run)(job.id)
     vars(run)["job"] = job  # It has read its record already.
     check_records(run)
     return run
@@ -163,6 +160,10 @@ def _is_shown(run: Run) -> bool:
     return not anothers and _is_served(run)
 
 
+def _key(run_id: str) -> str:
+    return PREFIX + run_id.strip().lower().removeprefix(PREFIX)
+
+
 def load_run(run_id: str) -> Run:
     """Open a run of the workspace by its id, with or without its `run-`.
 
@@ -171,7 +172,7 @@ def load_run(run_id: str) -> Run:
         >>> noisyag.load_run(run.id).status
         'done'
     """
-    key = PREFIX + run_id.strip().lower().removeprefix(PREFIX)
+    key = _key(run_id)
     if storage.is_safe_name(key) and Job(key).exists:
         queue.wake()
         try:
@@ -180,7 +181,20 @@ def load_run(run_id: str) -> Run:
         except DamagedError as error:
             if not access.is_classroom():
                 return DamagedRun(key, error.path)
-    raise InputError(f"There is no run {quoted(run_id)}. See `noisyag runs list`.")
+    raise InputError(Note("runs.no_run", run=run_id, is_removed=_is_removed(key)))
+
+
+def _is_removed(key: str) -> bool:
+    return access.may_write() and storage.is_safe_name(key) and (removed_runs() / key).is_dir()
+
+
+def restore_run(run_id: str) -> Run:
+    """Bring back a run that was removed within the last week. Doing so twice does no harm."""
+    key = _key(run_id)
+    with storage.workspace_lock():
+        if _is_removed(key) and not Job(key).exists:
+            (removed_runs() / key).rename(Job(key).folder)
+    return load_run(run_id)
 
 
 def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> list[Run]:
@@ -256,10 +270,6 @@ def twin_of(config: TrainConfig) -> TrainConfig:
     return config.replace(labels=twin_name(config.labels))
 
 
-def and_twin(config: TrainConfig) -> list[TrainConfig]:
-    return [config, twin_of(config)] if has_twin(config.labels) else [config]
-
-
 def with_twin(run: Run, runs: list[Run]) -> list[Run]:
     """The run, and the first of the runs that is its synthetic twin with the same seeds."""
     cell = cell_of(twin_of(run.config), run.record.digest, run.record.version)
@@ -268,7 +278,11 @@ def with_twin(run: Run, runs: list[Run]) -> list[Run]:
 
 
 def headline_run(runs: list[Run], labels: str, method: str = PLAIN) -> Run:
-    """The run that a page opens on, by `HEADLINE_RULE`. No score has a part in the choice."""
+    """The run that a page opens on. No score has a part in the choice.
+
+    It is the plainest on these labels: with this method, the fewest changed settings, the strongest
+    model and the lowest seed.
+    """
 
     def rank(run: Run) -> tuple[object, ...]:
         config, status = run.config, run.status
@@ -294,3 +308,18 @@ def alive(runs: list[Run]) -> list[Run]:
 def selecting_runs(dataset: Dataset) -> list[Run]:
     """The runs that select rows in rounds, the newest first."""
     return [run for run in runs_to_draw(dataset) if run.has_rounds]
+
+
+def plain_run(run: Run, runs: list[Run]) -> Run | None:
+    """The first of the runs that has this one's settings and test rows, and no method."""
+    config = plain_config(run.config)
+    alike = (other for other in alive(runs) if other.config.replace(keep_weights=True) == config)
+    return next((o for o in alike if np.array_equal(o.plan.test, run.plan.test)), None)
+
+
+def plain_config(config: TrainConfig) -> TrainConfig:
+    """The same settings with no noise handling, or in self-training with no student."""
+    method = PLAIN if config.kind == "train" else "supervised"
+    return config.replace(
+        method=method, options={}, trusted=None, select_on=None, keep_weights=True
+    )

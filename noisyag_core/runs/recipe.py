@@ -2,8 +2,7 @@
 
 from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.chances import evidence_of, review_features
-from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.context import context_of, review_features
 
 ENCODER = "intfloat/e5-small-v2"
 _SIZES = range(1_000, 30_001)
@@ -23,7 +22,7 @@ def best_model(dataset: Dataset, labels: str) -> str:
         len(dataset) in _SIZES
         and not dataset.simulated
         and _is_english(dataset)
-        and evidence_of(dataset, label_set(dataset, labels).labels, features).topicality
+        and context_of(dataset).model(features).centres is not None
     ):
         return f"frozen-mlp:{features if has_encoder else ENCODER}"
     return f"frozen:{features}" if has_encoder else vectors.TFIDF

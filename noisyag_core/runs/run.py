@@ -1,35 +1,62 @@
 """The Run type."""
 
 import io
+import json
 import shutil
+import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
+import safetensors
 
 from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import label_sets
+from noisyag_core.labels.sampling import gold_suffices
+from noisyag_core.notes import Note, restored
 from noisyag_core.results import Result
-from noisyag_core.runs import rounds
-from noisyag_core.runs.history import history_of
-from noisyag_core.runs.settings import changed
+from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
-from noisyag_core.training.plan import PROBABILITIES
+from noisyag_core.training.methods.registry import method_title
+from noisyag_core.training.plan import FEWEST_TO_SCORE, PROBABILITIES, Plan
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.sets import ACCURACIES, SETS, TEST_SCORES
-from noisyag_core.wording import percent
+from noisyag_core.training.sets import ACCURACIES, SETS, TEST_SCORES, Known, SetScores, Share
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.job import Job, State, Status
+from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, REPLAY, Job, State, Status
 
 PREFIX = "run-"
 _SELECTION = ("pseudo_accuracy", "selection_precision", "selection_recall", "selected")
+PLAIN = "wn"
+NAMED = ("labels", "model", "method")
+_UNSAID = {*NAMED, "data", "kind", "keep_weights", "options", "label_seed"}
+_MEMORISED = 0.1
+"""Memorisation has begun once Set3 stays this far above Set6."""
+_KEPT_FOR = 7 * 86_400
+"""Seconds for which a removed run can be restored."""
+
+
+def changed(config: TrainConfig) -> dict[str, Any]:
+    """The settings and options that are not at their default."""
+    return {k: v for k, v in config.stated().items() if k not in _UNSAID} | config.options
+
+
+def assignments(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def removed_runs() -> Path:
+    """The folder from which a removed run can be restored."""
+    return storage.workspace() / "removed-runs"
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +64,7 @@ class Run(Result):
     """A handle on one run in the workspace. Each call reads its present state.
 
     This is a run on texts. Another kind of run overrides what it reports, and names its subclass in
-    `workspace.jobs.kinds`.
+    `workspace.jobs.job.KINDS`.
     """
 
     id: str
@@ -66,6 +93,17 @@ class Run(Result):
         return TrainConfig.from_record(self.record.config)
 
     @property
+    def plan(self) -> Plan:
+        return Plan.load(self.job)
+
+    @property
+    def dataset(self) -> Dataset | None:
+        """The version that it was trained on, unless that has gone."""
+        with suppress(InputError):
+            return self.record.dataset()
+        return None
+
+    @property
     def status(self) -> Status:
         return self.job.state().status
 
@@ -83,12 +121,131 @@ class Run(Result):
         return self.record.kind == "self-train" or "rounds" in self.record.options
 
     @property
+    def subject(self) -> dict[str, str]:
+        """What a finding calls its `labels`, `model`, `method` and unusual `settings`."""
+        config = self.config
+        return {
+            "labels": label_sets.phrase(config.labels) if config.kind == "train" else "",
+            "model": config.model,
+            "method": method_title(config.method, config.kind),
+            "settings": assignments(changed(config)),
+        }
+
+    @property
+    def measure(self) -> str:
+        """What its score on the test rows is called."""
+        return "accuracy" if self.record.test_is_gold else "agreement"
+
+    @property
+    def headline_score(self) -> float | None:
+        return self.result().get("test")
+
+    @property
     def finding(self) -> str:
-        return rounds.finding(self) if self.has_rounds else history_of(self).finding
+        if self.has_rounds:
+            return self._finding_of_rounds()
+        points, result = self.curves(), self.result()
+        if len(points) < 2:
+            return Note("runs.no_result", labels=self.subject["labels"])
+        last, tested, sets = result or points[-1], len(self.plan.test), self.sets()
+        return Note(
+            "runs.finding",
+            **self.subject,
+            test=last["test"] if tested >= FEWEST_TO_SCORE else None,
+            tested=tested,
+            test_is_gold=self.record.test_is_gold,
+            validation=last["noisy_validation"],
+            final=bool(result),
+            sides_with=sets.sides_with if sets else None,
+            corrects=sets.shares["set5"] if sets else Share(),
+            repeats=sets.shares["set6"] if sets else Share(),
+        )
+
+    def _finding_of_rounds(self) -> Note:
+        rounds, result = self.rounds(), self.result()
+        return Note(
+            "runs.selection",
+            **self.subject,
+            kept=rounds[(result.get("kept_round") or len(rounds)) - 1] if rounds else None,
+            final=bool(result),
+            test=result.get("test"),
+            test_is_gold=self.record.test_is_gold,
+        )
 
     def table(self) -> pd.DataFrame:
-        """The scores of each round, or else of the six sets."""
-        return rounds.rounds_table(self) if self.has_rounds else history_of(self).table()
+        """The scores of each round, or of the six sets, or else those on the given labels."""
+        if self.has_rounds:
+            return self._table_of_rounds()
+        if sets := self.sets():
+            rows = [(name.capitalize(), SETS[name], *sets.shares[name]) for name in SETS]
+            table = pd.DataFrame(rows, columns=["set", "rows", "accuracy", "low", "high", "items"])
+            return table.astype(dict.fromkeys(["accuracy", "low", "high"], float))
+        scores = self.scores
+        given = [(ACCURACIES[name], scores[name]) for name in ("noisy_train", "noisy_validation")]
+        return pd.DataFrame(given, columns=["rows", "agreement"])
+
+    def _table_of_rounds(self) -> pd.DataFrame:
+        """A row for each fit so far. Round 0 is the first fit, which selects nothing."""
+        rows = {entry["round"]: entry for entry in self.rounds()}
+        for point in self.curves():
+            if point["selection"] is not None:
+                scores = {"round": point["round"], "dev": point["selection"], "test": point["test"]}
+                rows[point["round"]] = rows.get(point["round"], {}) | scores
+        shares = [*_SELECTION[:-1], "dev", "test"]
+        table = pd.DataFrame(
+            [rows[n] for n in sorted(rows)], columns=["round", "selected", *shares]
+        )
+        return table.astype({"selected": "Int64", **dict.fromkeys(shares, float)})
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """`curves()` as a table. Scarce gold gives no curves: its few rows are scored by `sets`."""
+        columns = ["step", "round", "test", "loss", "noisy_train", "noisy_validation"]
+        every = [*dict.fromkeys([*columns, *SETS, *ACCURACIES])]
+        has_gold = (dataset := self.dataset) is not None and gold_suffices(dataset)
+        points = pd.DataFrame(self.curves(), columns=every if has_gold else columns)
+        return points.reindex(columns=every).astype(float)
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """The latest: on every row once it is done, and on samples before."""
+        if not (result := self.result()):
+            last = self.points.iloc[-1:].replace({np.nan: None}).to_dict("records")
+            result = last[0] if last else {}
+        else:
+            sets = self.sets()
+            result |= {name: sets.shares[name].value if sets else None for name in SETS}
+        return {k: result.get(k) for k in ("test", "kept_step", *TEST_SCORES, *SETS, *ACCURACIES)}
+
+    @property
+    def memorises_from(self) -> int | None:
+        """The step from which the model repeats the mistakes it saw more than those it did not."""
+        points, sets = self.points, self.sets()
+        if not sets or (sets.shares["set6"].items < FEWEST_TO_SCORE):
+            return None
+        ahead = (points["set3"] - points["set6"] >= _MEMORISED)[::-1].cummin()[::-1]
+        return int(points["step"][ahead].iloc[0]) if ahead.sum() > 1 else None
+
+    def sets(self) -> SetScores | None:
+        """Set1 to Set6 at the kept step, by gold and by the checks as they stand now.
+
+        Nothing until the run is done, or if none of its rows was checked at random.
+        """
+        if self.status != "done" or (dataset := self.dataset) is None:
+            return None
+        known = Known.of(dataset, plan := self.plan, self.config.labels)
+        if not known.weights.any():
+            return None
+        sets = SetScores(plan, known, self.predicted_classes(dataset))
+        return sets if any(share.low is not None for share in sets.shares.values()) else None
+
+    def predicted_classes(self, dataset: Dataset) -> np.ndarray:
+        """For each row of the plan, or -1."""
+        plan, names = self.plan, self.predictions()["predicted"]
+        rows, predicted = np.concatenate([*plan.parts.values()]), np.full(len(plan.labels), NONE)
+        codes, found = pd.factorize(names)
+        predicted[rows] = pd.Index(dataset.classes).get_indexer(found)[codes]
+        return predicted
 
     def result(self) -> dict[str, Any]:
         """The scores of the kept checkpoint on every row. Empty until the run is done."""
@@ -101,7 +258,8 @@ class Run(Result):
 
     def rounds(self) -> list[dict[str, Any]]:
         """What each round after the first fit selected, scored against gold where there is any."""
-        return [storage.read_json(path) for path in sorted(self.job.folder.glob("rounds/*.json"))]
+        entries = map(storage.read_json, sorted(self.job.folder.glob("rounds/*.json")))
+        return [entry | {"note": restored(entry["note"])} for entry in entries]
 
     def predictions(self) -> pd.DataFrame:
         """`item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
@@ -116,59 +274,92 @@ class Run(Result):
             raise InputError(f"{self.id} stored no probabilities. Train it again.")
         if not len(rows):
             raise InputError(f"{self.id} has no test rows. Add a test file, and train it again.")
-        chances = storage.read_arrays(self.job.folder / PROBABILITIES)["test"]
-        return pd.DataFrame(chances, pd.Index(rows["item"]), list(result["recall"]))
+        pred_probs = storage.read_arrays(self.job.folder / PROBABILITIES)["test"]
+        return pd.DataFrame(pred_probs, pd.Index(rows["item"]), list(result["recall"]))
+
+    def dynamics(self) -> pd.DataFrame:
+        """How the model came to fit each training item that the run followed.
+
+        Over the points of the kept fit, `confidence` is the mean probability of the item's `label`,
+        `variability` its standard deviation, and `margin` its mean logit less the best other's.
+        """
+        rows, path = self.predictions(), self.job.folder / REPLAY
+        stored = storage.read_arrays(path) if path.exists() else {}
+        if "dynamics" not in stored:
+            raise InputError(f"{self.id} recorded no training dynamics. Train it again.")
+        _, own, followed = np.intersect1d(self.plan.train, stored["rows"], return_indices=True)
+        table = rows.iloc[own][["item", "label", "gold"]].reset_index(drop=True)
+        table[["confidence", "variability", "margin"]] = stored["dynamics"][followed]
+        return table
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag train --json` prints them."""
-        record, state = self.record, self.job.state()
+        record, state, sets = self.record, self.job.state(), self.sets()
         result = self.result() if state.status == "done" else {}
-        sets = {name: result.get(name) for name in SETS}
-        estimated, has_gold = result.get("estimated"), record.noise_rate is not None
-        notes = list(record.notes)
-        if is_orphan := not store.is_stored(*record.trained_on):
-            notes.append("The data that this run was trained on was removed, or is damaged.")
-        if not result:
-            notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
-        elif None in sets.values() and has_gold:
-            notes.append("A set with no rows, such as the wrong labels of gold, has no accuracy.")
-        if result and "macro_f1" not in result:
-            notes.append(
-                "This run stored no probabilities. Train it again for its macro-F1, its recall of "
-                "each class and its calibration error."
-            )
-        elif None in (result.get("recall") or {}).values():
-            notes.append("A class with no test rows has no recall.")
-        selections = self.rounds()
-        kept = selections[result["kept_round"] - 1] if result.get("kept_round") else {}
-        notes += rounds.notes(selections)
-        if result and record.kind == "self-train" and None in map(kept.get, _SELECTION):
-            notes.append(
-                "The selection's figures need pseudo-labels, and hidden gold to score them."
-            )
-        if result.get("truncated"):
-            notes.append(f"The token limit cut {percent(result['truncated'])} of the texts.")
+        kept = self.rounds()[result["kept_round"] - 1] if result.get("kept_round") else {}
+        shares = sets.shares if sets else {}
+        if self.dataset is None and result.get("set1") is not None:  # As its gold scored it.
+            shares = {name: Share(result[name]) for name in SETS}
         return {
             "run": self.id,
             "kind": record.kind,
             **self.config.model_dump(include={"data", "labels", "model", "method", "seed"}),
             "version": record.data_version,
-            "data_removed": is_orphan,
+            "data_removed": not store.is_stored(*record.trained_on),
             **vars(state),
             "test_accuracy": result.get("test"),
+            "test_is_gold": record.test_is_gold,
             **{key: result.get(key) for key in TEST_SCORES},
-            "sets": sets if has_gold else None,
+            "sets": {name: share.value for name, share in shares.items()} or None,
+            "set_intervals": {name: share._asdict() for name, share in shares.items()} or None,
+            "sides_with": sets.sides_with if sets else None,
             "accuracies": {name: result.get(name) for name in ACCURACIES},
-            "estimated": estimated
-            and {
-                "reference": record.reference,
-                "sets": {name: estimated[name] for name in SETS},
-            },
+            "estimated": None,
             **{key: result.get(key) for key in ("kept_step", "kept_round", "truncated")},
             **record.model_dump(include={"selected_on", "gold_used", "options", "config"}),
             **{key: kept.get(key) for key in _SELECTION},
-            "notes": notes,
+            "notes": [*record.notes, *self._notes(state, result, shares, kept)],
         }
+
+    def _notes(
+        self, state: State, result: dict[str, Any], shares: dict[str, Share], kept: dict[str, Any]
+    ) -> Iterator[str]:
+        if is_orphan := not store.is_stored(*self.record.trained_on):
+            yield Note("runs.data_removed")
+        rounds = self.rounds()
+        for note in dict.fromkeys(entry["note"] for entry in rounds if entry["note"]):
+            numbers = [entry["round"] for entry in rounds if entry["note"] == note]
+            yield Note("runs.in_rounds", numbers=numbers, note=note)
+        if not result:
+            yield state.error or Note("runs.unfinished", status=state.status)
+            if state.status not in ACTIVE:
+                yield Note("runs.resumes", reached=state.step, kept=self.checkpoint_step)
+            return
+        if result["kept_step"] < state.step:
+            step, rows = result["kept_step"], self.record.selected_on
+            yield Note("runs.kept_step", step=step, last=state.step, selected_on=rows)
+        if self.record.kind == "self-train":
+            if None in map(kept.get, _SELECTION):
+                yield Note("runs.selection_unscored")
+        elif not (shares or is_orphan):
+            yield Note("runs.no_sets")
+        elif any(share.value is None for share in shares.values()):
+            is_vague = any(share.items and share.value is None for share in shares.values())
+            yield Note("runs.few_checks" if is_vague else "runs.empty_set")
+        if "macro_f1" not in result:
+            yield Note("runs.no_probabilities")
+        elif None in (result["recall"] or {}).values():
+            yield Note("runs.no_recall")
+        if result.get("truncated"):
+            yield Note("runs.truncated", share=result["truncated"])
+
+    @property
+    def checkpoint_step(self) -> int:
+        """The step from which a run that has stopped goes on."""
+        if not storage.is_whole(path := self.job.folder / CHECKPOINT):
+            return 0
+        with storage.reading(path), safetensors.safe_open(path, "np") as file:
+            return json.loads(file.metadata()["progress"]).get("step", 0)
 
     def wait(self, progress: Callable[[State], object] | None = None) -> "Run":
         """Block until the run has ended, in any way."""
@@ -187,16 +378,24 @@ class Run(Result):
             queue.enqueue(self.job)
         return self
 
-    def remove(self) -> None:
-        queue.remove(self.job)
+    def remove(self, for_good: bool = False) -> None:
+        """Remove a run that has ended. Unless `for_good`, it can be restored for a week."""
+        with storage.workspace_lock():
+            if for_good or self.status in ACTIVE:  # The queue refuses one that is going.
+                queue.remove(self.job)
+            elif self.job.exists:
+                storage.check_writable(target := removed_runs() / self.id)
+                target.parent.mkdir(exist_ok=True)
+                self.job.folder.rename(target).touch()
+            for folder in storage.children(removed_runs()):
+                if folder.stat().st_mtime < time.time() - _KEPT_FOR:
+                    storage.discard(folder)
 
     def model_folder(self) -> Path:
         access.check_read()
         self._need_done()
         if not (self.job.folder / "model").exists():
-            raise InputError(
-                f"{self.id} kept no weights. Train it by hand, or set keep_weights in its sweep."
-            )
+            raise InputError(Note("runs.no_weights", run=self.id))
         return self.job.folder / "model"
 
     def export(self, folder: str | PathLike[str]) -> None:

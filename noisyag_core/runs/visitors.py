@@ -6,10 +6,9 @@ from collections.abc import Callable
 
 from noisyag_core.errors import InputError
 from noisyag_core.runs.run import PREFIX
-from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.config import TrainConfig, schedule_for
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan
-from noisyag_core.training.schedule import schedule_for
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, list_jobs
 

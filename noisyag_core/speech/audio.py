@@ -1,5 +1,6 @@
 """Reading a clip, and turning it into filter banks."""
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import gcd
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import soundfile
 
 from noisyag_core.errors import InputError
+from noisyag_core.wording import counted
 
 BANDS = 80
 SILENCE = -2.0
@@ -16,6 +18,7 @@ LONGEST = 30
 """Seconds."""
 SUFFIXES = (".wav", ".flac")
 _FFT = 512
+Progress = Callable[[float], object]
 
 
 def read_clip(path: Path) -> tuple[np.ndarray, int]:
@@ -34,6 +37,26 @@ def read_clip(path: Path) -> tuple[np.ndarray, int]:
     if not len(samples) or not np.isfinite(samples).all():
         raise InputError("holds no sound")
     return samples, rate
+
+
+def read_clips(
+    paths: Sequence[tuple[str, Path]], progress: Progress | None = None
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Each clip's samples and rate. At the end, one error names the clips that had a fault."""
+    faults = []
+    for done, (name, path) in enumerate(paths):
+        if progress:
+            progress(done / len(paths))
+        try:
+            yield read_clip(path)
+        except InputError as error:
+            faults.append(f"{name} {error}")
+    if faults:
+        more = f"; and {len(faults) - 10:,} more" if len(faults) > 10 else ""
+        raise InputError(
+            f"{counted(len(faults), 'clip')} cannot be used: {'; '.join(faults[:10])}{more}. "
+            "Mend or remove them. A path in a manifest starts from the manifest's folder."
+        )
 
 
 def filter_banks(samples: np.ndarray, source_rate: int, rate: int) -> np.ndarray:

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from noisyag_core.speech.alignment import slots_of
 from noisyag_core.speech.config import Size
-from noisyag_core.speech.model import STRIDE, Inputs, Recogniser
-from noisyag_core.speech.recogniser import Heard, listen, padded
+from noisyag_core.speech.recogniser import STRIDE, Heard, Inputs, Recogniser, listen, padded
 from noisyag_core.speech.vocabulary import END, NOTHING, Vocabulary
-from noisyag_core.training.methods.base import Setting
+from noisyag_core.training.methods.base import Batch, Setting
+from noisyag_core.training.methods.reweighting import Reweighting
 from noisyag_core.training.models.backbone import Backbone
 
 
@@ -86,3 +86,21 @@ class Clips(Backbone):
         """What the decoder reads now."""
         tokens = self.tokens.tolist()
         return (self.vocabulary.decode(tokens[self.starts[c] : self.starts[c + 1]]) for c in clips)
+
+
+class ClipReweighting(Reweighting):
+    """Each token has a weight of its own, and the trusted batch is whole clips of `dev_select`.
+
+    From random weights it hardly learns, so it starts with a plain warm-up.
+    """
+
+    def weights(self, batch: Batch) -> Tensor:
+        if batch.progress >= self.warm_up:
+            return super().weights(batch)
+        return torch.ones_like(batch.labels) / len(batch.labels)
+
+    def trusted_batch(self, like: Batch) -> tuple[Tensor, Tensor]:
+        clips = cast(Clips, self.setting.backbone)
+        drawn = torch.randperm(len(clips.dev_select))[: len(like.inputs.frames)]
+        rows = clips.rows_of(clips.dev_select[drawn.numpy()])
+        return rows, clips.tokens[rows]

@@ -65,7 +65,7 @@ METHODS = {
     "ct-plus": _like_text(
         "ct-plus", "training.methods.co_teaching_plus:CoTeachingPlus", warm_up=0.6, ramp=1.0
     ),
-    "l2r": Entry("Learning to reweight", "speech.reweighting:ClipReweighting", _L2R, "dev"),
+    "l2r": Entry("Learning to reweight", "speech.backbone:ClipReweighting", _L2R, "dev"),
     "rocl": _like_text("rocl", "training.methods.curriculum:Curriculum", warm_up=0.4),
     "selfie": _like_text("selfie", "training.methods.selfie:Selfie", warm_up=0.5),
     "sent": Entry("Learned correction", "speech.sent:SpeechSent", _SENT, "dev"),

@@ -1,9 +1,9 @@
-"""A checked manifest in the workspace, with the filter banks of its clips."""
+"""A checked manifest in the workspace, or the built-in demo, with its clips' filter banks."""
 
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,38 @@ import pandas as pd
 
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.importing.sources import Reading
-from noisyag_core.speech import demo, manifest
-from noisyag_core.speech.audio import filter_banks, read_clip
+from noisyag_core.speech import manifest
+from noisyag_core.speech.audio import Progress, filter_banks, read_clip, read_clips
 from noisyag_core.speech.config import corpus_folder
 from noisyag_core.stats.seeds import stream
 from noisyag_core.workspace import storage
+
+_RATE = 8000
+_SEMITONES = {"do": 0, "re": 2, "mi": 4, "fa": 5, "so": 7, "la": 9, "ti": 11}
+_SIZES = {"train": 600, "dev": 200, "test": 100}
+
+
+@cache
+def demo_clips() -> pd.DataFrame:
+    """A simulated corpus: tunes of three to six notes, and the names of their notes."""
+    rng, splits = stream(0, "tunes"), np.repeat([*_SIZES], [*_SIZES.values()])
+    texts = [" ".join(rng.choice([*_SEMITONES], rng.integers(3, 7))) for _ in splits]
+    names = [f"tune {number + 1}" for number in range(len(splits))]
+    return pd.DataFrame({"audio": names, "path": "", "text": texts, "split": splits})
+
+
+def demo_sound(clip: int) -> tuple[np.ndarray, int]:
+    """Each tune has its own timbre and hiss, and each note is a little out of tune."""
+    rng, overtones = stream(0, "tune", clip), np.arange(1, 6)
+    timbre, notes = rng.uniform(0.1, 1, 5) / overtones, []
+    for name in demo_clips()["text"].iat[clip].split():
+        time = np.arange(int(rng.uniform(0.18, 0.32) * _RATE)) / _RATE
+        pitch = 262 * 2 ** ((_SEMITONES[name] + rng.normal(0, 0.25)) / 12)
+        tone = timbre @ np.sin(2 * np.pi * pitch * np.outer(overtones, time))
+        notes.append(tone * np.hanning(len(time)))
+    tune = 0.3 * np.concatenate(notes)
+    return (tune + rng.normal(0, rng.uniform(0.002, 0.03), len(tune))).astype(np.float32), _RATE
+
 
 DEMO = "demo"
 Sound = tuple[np.ndarray, int]
@@ -51,14 +78,14 @@ class Corpus:
 
     def sound(self, clip: int) -> Sound:
         if self.facts["simulated"]:
-            return demo.sound(clip)
+            return demo_sound(clip)
         path = self.clips["path"].iat[clip]
         try:
             return read_clip(Path(path))
         except InputError as error:
             raise JobError(f"The clip {path} {error} now. Put it back.") from None
 
-    def features(self, progress: manifest.Progress) -> list[np.ndarray]:
+    def features(self, progress: Progress) -> list[np.ndarray]:
         """Each clip's filter banks. They are computed once."""
 
         def compute() -> dict[str, np.ndarray]:
@@ -87,16 +114,16 @@ class _Digest:
         return storage.fingerprint(self._table, self._sounds.hexdigest())
 
 
-def open_corpus(source: str, reading: Reading, progress: manifest.Progress | None = None) -> Corpus:
+def open_corpus(source: str, reading: Reading, progress: Progress | None = None) -> Corpus:
     """Check a manifest and every clip in it, and record it. `demo` is built in."""
     sounds: Iterable[Sound]
     if source == DEMO:
-        clips = demo.clips()
-        sounds = map(demo.sound, clips.index)
+        clips = demo_clips()
+        sounds = map(demo_sound, clips.index)
     else:
         path = Path(source).expanduser().absolute()
         source, clips = str(path), manifest.read_manifest(path, reading)
-        sounds = manifest.read_clips(manifest.named_paths(clips), progress)
+        sounds = read_clips(manifest.named_paths(clips), progress)
     digest = _Digest(clips)
     lengths, rates = np.transpose([(len(s), rate) for s, rate in map(digest.add, sounds)])
     corpus = Corpus(str(digest))

@@ -18,7 +18,7 @@ from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.stepper import Stepper
 from noisyag_core.workspace import storage
-from noisyag_core.workspace.jobs.running import RunningJob
+from noisyag_core.workspace.jobs.job import RunningJob
 
 _STAGE = "Training the weak model"
 

@@ -8,15 +8,15 @@ from typing import Any
 
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import Reading
-from noisyag_core.runs.launch import check_device
+from noisyag_core.notes import Note
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, SpeechConfig, need_extra
 from noisyag_core.speech.run import SpeechRun
 from noisyag_core.speech.vocabulary import pieces, vocabulary_of
 from noisyag_core.training.record import RunRecord
-from noisyag_core.wording import percent
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.devices import check_device
 
 MOST_CELLS = 1_000_000_000
 
@@ -39,17 +39,14 @@ def create(
         _check_ensemble(corpus.clips["text"].tolist(), config.units)
     dev_select, dev_eval = corpus.dev_halves(config.seed)
     takes_rate = entry.needs == "noise rate" and "noise_rate" not in config.options
-    notes = {
-        "The demo is simulated: tunes, and the names of their notes.": corpus.facts["simulated"],
-        "The noise in the transcripts is a weak model's.": config.corrupt,
-        "The transcripts are taken as they are, so their own error is unknown.": not config.corrupt,
-        "The manifest has no test clips, so the test error is unknown.": not len(
-            corpus.split("test")
-        ),
-        "The method was told the true share of wrong tokens.": takes_rate and config.corrupt,
-        f"The method assumed that {percent(ASSUMED_RATE, 0)} of the tokens are wrong. "
-        "The option noise_rate sets that.": takes_rate and not config.corrupt,
-    }
+    notes = [Note("speech.transcripts", corrupted=bool(config.corrupt))]
+    if corpus.facts["simulated"]:
+        notes.insert(0, Note("speech.simulated"))
+    if not len(corpus.split("test")):
+        notes.append(Note("speech.no_test_clips"))
+    if takes_rate:
+        notes.append(Note("speech.noise_rate", assumed=None if config.corrupt else ASSUMED_RATE))
+    gold_used = len(dev_eval) + (len(dev_select) if entry.needs == "dev" else 0)
     run = SpeechRun(PREFIX + secrets.token_hex(4))
     record = RunRecord(
         kind="speech",
@@ -58,8 +55,8 @@ def create(
         config=config.replace(data=corpus.facts["source"]).stated(),
         queue=config.device,
         selected_on="dev",
-        gold_used=f"{len(dev_eval) + len(dev_select) * (entry.needs == 'dev')} rows",
-        notes=[note for note, holds in notes.items() if holds],
+        gold_used=f"{gold_used} rows",
+        notes=[*notes],
     )
     queue.create(run.job, record)
     return run

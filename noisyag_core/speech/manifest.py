@@ -1,17 +1,16 @@
-"""Reading a manifest: a table of clips, their transcripts and their splits."""
+"""Manifests, which are tables of clips, their transcripts and their splits."""
 
+import os
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import Reading, read_source
 from noisyag_core.importing.table import header_key
-from noisyag_core.speech.audio import read_clip
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, quoted
 
 COLUMNS = {
@@ -25,7 +24,6 @@ _SPLITS = {
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-Progress = Callable[[float], object]
 
 
 def spoken(text: str) -> str:
@@ -76,29 +74,46 @@ def read_manifest(path: Path, reading: Reading) -> pd.DataFrame:
     return clips
 
 
-def read_clips(
-    paths: Sequence[tuple[str, Path]], progress: Progress | None = None
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Each clip's samples and rate. At the end, one error names the clips that had a fault."""
-    faults = []
-    for done, (name, path) in enumerate(paths):
-        if progress:
-            progress(done / len(paths))
-        try:
-            yield read_clip(path)
-        except InputError as error:
-            faults.append(f"{name} {error}")
-    if faults:
-        more = f"; and {len(faults) - 10:,} more" * (len(faults) > 10)
-        raise InputError(
-            f"{counted(len(faults), 'clip')} cannot be used: {'; '.join(faults[:10])}{more}. "
-            "Mend or remove them. A path in a manifest starts from the manifest's folder."
-        )
-
-
 def named_paths(clips: pd.DataFrame) -> list[tuple[str, Path]]:
     """Each clip of a manifest, as a message would name it."""
     return [
         (f"{quoted(name, 200)} in row {row}", Path(path))
         for row, name, path in clips[["audio", "path"]].itertuples()
     ]
+
+
+_TRANSCRIPT = "transcript/aishell_transcript_v0.8.txt"
+
+
+def aishell_manifest(folder: Path, beside: Path) -> tuple[pd.DataFrame, list[str]]:
+    """A manifest for AISHELL-1 (Bu et al., 2017), and notes on what was left out.
+
+    Its paths start from the folder `beside`. The spaces between words go, since the corpus is
+    scored by characters.
+    """
+    root = next((f for f in (folder, folder / "data_aishell") if (f / _TRANSCRIPT).is_file()), None)
+    if root is None:
+        raise InputError(f"{folder} has no {_TRANSCRIPT}. Name the folder data_aishell.")
+    try:
+        lines = (root / _TRANSCRIPT).read_text(encoding="utf-8-sig").splitlines()
+    except UnicodeError as error:
+        raise InputError(f"{_TRANSCRIPT} is not UTF-8 text. Unpack it again.") from error
+    texts = {words[0]: "".join(words[1:]) for words in map(str.split, lines) if words}
+    found = [
+        (os.path.relpath(clip.resolve(), beside.resolve()), texts.get(clip.stem, ""), split)
+        for split in ("train", "dev", "test")
+        for clip in sorted(root.glob(f"wav/{split}/*/[!.]*.wav"))
+    ]
+    rows = [row for row in found if row[1]]
+    if not rows:
+        raise InputError(
+            f"{root / 'wav'} has no transcribed clip under train, dev or test. "
+            "Unpack each speaker's .tar.gz there first."
+        )
+    left_out = {"clip": len(found) - len(rows), "transcript": len(texts) - len(rows)}
+    notes: list[str] = [
+        Note("speech.unmatched", kind=kind, count=count)
+        for kind, count in left_out.items()
+        if count > 0
+    ]
+    return pd.DataFrame(rows, columns=["audio", "text", "split"]), notes

@@ -1,15 +1,18 @@
 """A run on speech. Reading one does not need the extra."""
 
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from noisyag_core.runs.run import PREFIX, Run
+from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
+from noisyag_core.runs.run import PREFIX, Run, removed_runs
 from noisyag_core.speech.config import LEVELS, SpeechConfig, corpus_folder, need_extra
 from noisyag_core.training.record import RunRecord
-from noisyag_core.wording import percent
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import list_jobs
 
@@ -21,6 +24,7 @@ class SpeechRun(Run):
     """Its predictions have `audio`, `split`, `true`, `noisy`, `corrected` and `predicted`."""
 
     facts = ("units", "train_cer", "dev_cer", "test_cer")
+    measure = "character error"
 
     @cached_property
     def config(self) -> SpeechConfig:  # type: ignore[override]
@@ -29,7 +33,7 @@ class SpeechRun(Run):
     @property
     def title(self) -> str:
         config, name = self.config, self.record.data.removeprefix("speech:")
-        dropped = [f"no {', '.join(config.drop)}"] * bool(config.drop)
+        dropped = [f"no {', '.join(config.drop)}"] if config.drop else []
         return " · ".join([name, config.corrupt or "as given", config.method, *dropped])
 
     @property
@@ -44,19 +48,24 @@ class SpeechRun(Run):
 
     @property
     def finding(self) -> str:
-        result, points, noisy = self.result(), self.curves(), self.noise["train_cer"]
+        result, points = self.result(), self.curves()
         if not points:
-            return f"{self.config.method} has no result yet."
-        last, wrong = result or points[-1], "" if noisy is None else f" with {percent(noisy)} error"
+            return Note("speech.no_result", method=self.config.method)
+        last = result or points[-1]
         split = "dev" if last["test_cer"] is None else "test"
-        said = (
-            f"Trained on transcripts{wrong or ' as given'}, {self.config.method} gets "
-            f"{percent(last[f'{split}_cer'])} of the {split} characters wrong"
-            f"{'' if result else ' so far'}."
+        return Note(
+            "speech.finding",
+            method=self.config.method,
+            noisy=self.noise["train_cer"],
+            split=split,
+            error=last[f"{split}_cer"],
+            corrected=last["corrected_cer"] if points[-1]["round"] else None,
+            final=bool(result),
         )
-        if last["corrected_cer"] is not None and points[-1]["round"]:
-            said += f" Its corrected transcripts have {percent(last['corrected_cer'])} error."
-        return said
+
+    @property
+    def headline_score(self) -> float | None:
+        return self.result().get("test_cer")
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag speech --json` prints them."""
@@ -64,10 +73,9 @@ class SpeechRun(Run):
         result = self.result() if state.status == "done" else {}
         notes, reached = list(record.notes), noise["train_cer"]
         if not result:
-            notes.append(state.error or f"The run is {state.status}, so it has no final scores.")
+            notes.append(state.error or Note("runs.unfinished", status=state.status))
         if config.corrupt and reached is not None and abs(reached - LEVELS[config.corrupt]) > 0.02:
-            aim = percent(LEVELS[config.corrupt], 0)
-            notes.append(f"The weak model came no nearer to {aim} error than {percent(reached)}.")
+            notes.append(Note("speech.level_missed", aim=LEVELS[config.corrupt], reached=reached))
         return {
             "run": self.id,
             "kind": "speech",
@@ -81,13 +89,22 @@ class SpeechRun(Run):
             "notes": notes,
         }
 
-    def remove(self) -> None:
-        """The last run on a corpus takes its filter banks and corrupted transcripts with it."""
+    def remove(self, for_good: bool = False) -> None:
+        """A corpus that no run needs any more goes too, with its filter banks.
+
+        Another corpus of today stays, since its first run may be on its way.
+        """
         digest = self.record.digest
         with storage.workspace_lock():
-            super().remove()
-            if all(RunRecord.of(job).digest != digest for job in list_jobs(PREFIX)):
-                storage.discard(corpus_folder(digest))
+            super().remove(for_good)
+            needed = {RunRecord.of(job).digest for job in list_jobs(PREFIX)}
+            for path in removed_runs().glob("*/job.json"):
+                with suppress(InputError):
+                    needed.add(storage.read_json(path).get("digest", ""))
+            for folder in storage.children(corpus_folder(digest).parent):
+                is_stale = folder.stat().st_mtime < time.time() - 86_400
+                if folder.name not in needed and (folder.name == digest or is_stale):
+                    storage.discard(folder)
 
     def _need_data(self) -> None:
         need_extra()

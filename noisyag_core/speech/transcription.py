@@ -9,6 +9,7 @@ import pandas as pd
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import SUFFIXES as TABLES
 from noisyag_core.importing.sources import Reading
+from noisyag_core.notes import Note
 from noisyag_core.runs.listing import load_run
 from noisyag_core.runs.run import Run
 from noisyag_core.speech import audio, manifest, recogniser
@@ -43,7 +44,7 @@ def transcribe(
         run = load_run(str(run))
     folder = run.model_folder() if isinstance(run, Run) else Path(run)
     if not (folder / recogniser.CARD).exists():
-        raise InputError("That run was trained on texts. Use `noisyag predict` with it.")
+        raise InputError(Note("speech.trained_on_texts"))
     network, vocabulary, rate = recogniser.load(folder)
     places = [clips] if isinstance(clips, str | PathLike) else clips
     found = [
@@ -52,10 +53,10 @@ def transcribe(
         for clip in _clips_in(Path(place).expanduser(), Reading(encoding, sheet))
     ]
     paths = [(quoted(name, 200), path) for name, path in found]
-    banks = [audio.filter_banks(*sound, rate) for sound in manifest.read_clips(paths)]
+    banks = [audio.filter_banks(*sound, rate) for sound in audio.read_clips(paths)]
     heard = recogniser.listen(network.to(devices()[0]), banks)
     rows = [
-        (name, vocabulary.decode(each.tokens), float(each.chances[:, 0].prod()))
+        (name, vocabulary.decode(each.tokens), float(each.probs[:, 0].prod()))
         for (name, _), each in zip(found, heard, strict=True)
     ]
     return pd.DataFrame(rows, columns=["audio", "text", "confidence"])

@@ -39,7 +39,7 @@ def compared(run: SpeechRun, clip: pd.Series) -> dict[str, Stretches]:
     """Each transcript in stretches, marked where it departs from the true or else the noisy one."""
     texts, units = clip.reindex([*_TITLES]).dropna(), run.noise["units"]
     reference = pieces(texts.get("true", texts.get("noisy")), units)
-    space = " " * (units == "words")
+    space = " " if units == "words" else ""
     return {
         _TITLES[name]: [
             part

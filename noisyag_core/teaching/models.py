@@ -8,9 +8,9 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs import launch, listing
+from noisyag_core.runs.compare import Cell
 from noisyag_core.runs.listing import Known, runs_to_draw
 from noisyag_core.runs.run import Run
-from noisyag_core.runs.sweeps.compare import Cell
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
@@ -41,7 +41,7 @@ class Models:
             if run
         }
         seeds = sorted(set.intersection(*map(set, found.values())))
-        return {name: Cell([runs[each] for each in seeds]) for name, runs in found.items()}
+        return {name: Cell.of(runs[each] for each in seeds) for name, runs in found.items()}
 
 
 def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:

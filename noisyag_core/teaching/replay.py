@@ -8,12 +8,11 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import phrase
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.notes import Note
 from noisyag_core.runs.run import Run
-from noisyag_core.runs.settings import described
-from noisyag_core.training.plan import Plan
-from noisyag_core.training.sets import Sets
-from noisyag_core.wording import counted, percent
+from noisyag_core.stats.counts import NONE
+from noisyag_core.training.sets import Sets, followed_gold
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import METRICS, REPLAY
 
@@ -36,7 +35,7 @@ class Replay:
 
     Attributes:
         sizes: The items in each of the four groups, of which `items` are followed.
-        items: `item`, `text`, `gold`, `label` and `group`.
+        items: `Dataset.shown`, with `gold`, `label` and `group`.
         predicted, states: A row for each of the `steps`, and a column for each item.
     """
 
@@ -73,37 +72,32 @@ class Replay:
         return self.items[moved].drop(columns="group").assign(predicted=is_, before=was)
 
     def finding(self, step: int) -> str:
-        name, moves = phrase(self.run.config.labels), self.moves(step)
-        at = f"At step {self.steps[self.frame_at(step)]:,} on {name}"
-        model = described(self.run.config)
+        moves = self.moves(step)
         seen, unseen = (moves[group].sum(0) for group in (WRONG_TRAINING, WRONG_VALIDATION))
-        if not seen.any():
-            return f"{at}, there is nothing to memorise: no training label is known to be wrong."
-        share = percent(seen[LABEL] / seen.sum(), 0)
-        said = f"{at}, {model} repeats {share} of the mistakes that it trains on"
-        if unseen.any():
-            said += f", and {percent(unseen[LABEL] / unseen.sum(), 0)} of those that it never sees"
-        new = int(seen[LABEL] - moves[WRONG_TRAINING, LABEL, LABEL])
-        return f"{said}. It has just memorised {counted(new, 'text')}."
+        return Note(
+            "runs.replay",
+            **self.run.subject,
+            step=int(self.steps[self.frame_at(step)]),
+            seen=seen[LABEL] / seen.sum() if seen.any() else None,
+            unseen=unseen[LABEL] / unseen.sum() if unseen.any() else None,
+            memorised=int(seen[LABEL] - moves[WRONG_TRAINING, LABEL, LABEL]),
+        )
 
 
 @lru_cache(maxsize=8)
 def replay_of(run: Run, dataset: Dataset) -> Replay:
-    """Where gold is scarce, the run's estimate stands in for it."""
+    """It follows the items that have gold, and none where gold is scarce."""
     folder = run.job.folder
     if run.status != "done" or not (folder / REPLAY).exists():
         raise InputError(f"{run.id} has no replay. Wait until it is done, or train it again.")
     if run.record.trained_on != dataset.version_id:
         raise InputError(f"{run.id} was trained on other data of this name. Train it again.")
-    plan, stored = Plan.load(run.job), storage.read_arrays(folder / REPLAY)
-    true = plan.estimate if plan.reference else plan.scoring_gold(dataset)
-    sets = Sets(plan, true)
-    if not any(sets.sizes):
-        sets = Sets(plan, true := plan.labels)
+    plan, stored = run.plan, storage.read_arrays(folder / REPLAY)
+    sets = Sets(plan, true := followed_gold(plan, dataset))
     followed = [np.intersect1d(rows, stored["rows"]) for rows in sets.rows]
     rows = np.concatenate(followed)
     predicted = stored["predicted"][:, np.searchsorted(stored["rows"], rows)]
-    items = dataset.items.iloc[rows][["item", "text"]].assign(
+    items = dataset.shown(rows).assign(
         gold=dataset.class_names(true[rows]),
         label=dataset.class_names(plan.labels[rows]),
         group=np.arange(4).repeat([*map(len, followed)]),
@@ -113,6 +107,22 @@ def replay_of(run: Run, dataset: Dataset) -> Replay:
     with storage.reading(folder / METRICS):
         steps = np.array([point["step"] for point in run.curves()])[stored["points"]]
     return Replay(run, dataset, steps, sets.sizes, items, predicted, states)
+
+
+def map_of(run: Run, dataset: Dataset) -> pd.DataFrame:
+    """`Run.dynamics` with the texts, the class by gold or a check, and each label's `kind`."""
+    table = run.dynamics()
+    rows = pd.Index(dataset.items["item"]).get_indexer(table["item"])
+    known = read_checks(dataset).known[rows]
+    table["gold"] = dataset.class_names(known)
+    cases = [known == NONE, (table["gold"] == table["label"]).to_numpy(bool)]
+    table["kind"] = np.select(cases, ["Not checked", "Right label"], "Wrong label")
+    return dataset.shown(rows).reset_index(drop=True).join(table.drop(columns="item"))
+
+
+def map_finding(run: Run, table: pd.DataFrame) -> Note:
+    hard = int((table["confidence"] < 0.5).sum())
+    return Note("runs.dataset_map", labels=run.subject["labels"], followed=len(table), hard=hard)
 
 
 def steps_of(replays: list[Replay]) -> list[int]:

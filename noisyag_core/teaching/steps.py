@@ -13,10 +13,8 @@ from noisyag_core.analysis.noise import NoiseResult, analyse_noise
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import phrase
+from noisyag_core.runs.compare import Cell, difference
 from noisyag_core.runs.gain import gain_on_test
-from noisyag_core.runs.history import history_of
-from noisyag_core.runs.sweeps.compare import Cell
-from noisyag_core.runs.sweeps.verdicts import difference
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.teaching.exercise import Exercise, exercise
 from noisyag_core.teaching.models import Models, models_for
@@ -222,7 +220,7 @@ def _harm(material: Material) -> Riddle:
 
 
 def _memory(material: Material) -> Riddle:
-    given, twin = (history_of(run).scores["set6"] for run in material.models.runs[:2])
+    given, twin = (run.scores["set6"] for run in material.models.runs[:2])
     if given is None or twin is None:
         raise InputError("This step needs validation texts whose labels are known to be wrong.")
     return Riddle(

@@ -1,5 +1,6 @@
-"""The settings of a run."""
+"""The settings of a run, and the schedule of steps that follows from them."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -103,7 +104,7 @@ class TrainConfig(Config):
         if not model.encoder:
             return []
         pooled = not model.family.fine_tuned or self.method == "guided" or ":" in self.method
-        return ["max_length", *["pooling"] * pooled]
+        return ["max_length", "pooling"] if pooled else ["max_length"]
 
     @field_validator("model")
     @classmethod
@@ -127,3 +128,66 @@ def _explain(error: ValidationError, kind: type[Config]) -> str:
     if name == "device":
         rule = "Use auto, cpu, mps, cuda or cuda:N"
     return f"The {name.replace('_', ' ')} cannot be {quoted(first['input'])}. {rule}."
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The steps of one fit.
+
+    Attributes:
+        point_every: Steps between two points of the curves.
+        select_every: Steps between two scores of the rows that choose the checkpoint.
+        patience: The fit stops after this many such scores without a better one.
+    """
+
+    steps: int
+    per_epoch: int
+    batch_size: int
+    lr: float
+    point_every: int
+    select_every: int
+    patience: int | None
+
+
+def is_fine_tuned(config: TrainConfig) -> bool:
+    return catalog.model_of(config.model).family.fine_tuned
+
+
+def rates_to_try(models: list[str]) -> list[float]:
+    """Steps of about threefold around the models' default learning rate, two down and two up."""
+    defaults = {catalog.model_of(model).family.lr for model in models}
+    if len(defaults) > 1:
+        raise InputError("These models need different learning rates. Tune each in its own sweep.")
+    return [float(f"{lr * by:.1g}") for lr in defaults for by in (0.1, 1 / 3, 1, 3, 10)]
+
+
+def schedule_for(config: TrainConfig, rows: int) -> Schedule:
+    defaults = catalog.model_of(config.model).family
+    batch_size = min(config.batch_size, rows)
+    per_epoch = -(-rows // batch_size)
+    lr, patience = defaults.lr, 4 if is_fine_tuned(config) else 15
+    steps = max(defaults.epochs * per_epoch, defaults.fewest_steps)
+    every = config.eval_every
+    if config.preset == "benchmark":
+        steps, every, patience = 20_000, every or 100, 25
+        lr = 2e-5 if is_fine_tuned(config) else lr
+    steps = config.steps or (config.epochs or 0) * per_epoch or steps
+
+    if every:
+        select_every = every
+    elif is_fine_tuned(config):  # Sparse enough that measuring takes under a fifth of the time.
+        every = min(max(50, steps // 40), -(-steps // 4))
+        select_every = every * max(1, min(200, steps // 2) // every)
+    else:
+        every = select_every = min(-(-steps // 40), max(100, per_epoch // 2))
+    stops_early = not (config.steps or config.epochs)
+    return Schedule(
+        steps, per_epoch, batch_size, config.lr or lr, every, select_every,
+        patience if stops_early else None,
+    )  # fmt: skip
+
+
+def whole_fit(schedule: Schedule) -> Schedule:
+    """One round among many: it runs to its end, is judged there, and adds few points."""
+    every = max(schedule.point_every, -(-schedule.steps // 4))
+    return replace(schedule, point_every=every, select_every=schedule.steps, patience=None)

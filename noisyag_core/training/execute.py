@@ -10,9 +10,8 @@ import torch
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.errors import JobError
 from noisyag_core.labels.splits import only
-from noisyag_core.stats import class_shares
 from noisyag_core.text.hardware import threads, use_device
-from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.config import TrainConfig, is_fine_tuned
 from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
@@ -20,12 +19,9 @@ from noisyag_core.training.models import building
 from noisyag_core.training.plan import PROBABILITIES, Plan
 from noisyag_core.training.planner import training_votes
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.schedule import is_fine_tuned
 from noisyag_core.training.sets import Scorer, scores_on_test
 from noisyag_core.workspace import storage
-from noisyag_core.workspace.jobs.job import CHECKPOINT, Job
-from noisyag_core.workspace.jobs.kinds import load
-from noisyag_core.workspace.jobs.running import RunningJob
+from noisyag_core.workspace.jobs.job import CHECKPOINT, Job, RunningJob, load
 
 
 def execute(running: RunningJob) -> None:
@@ -48,20 +44,20 @@ def execute(running: RunningJob) -> None:
         matrix=plan.matrix,
         features=lambda: building.features_of(config, dataset, running),
         votes=training_votes(config, dataset, plan.train),
-        class_shares=class_shares.as_array(dataset.class_shares, dataset.classes),
+        class_shares=plan.class_shares,
     )
     gold, rows = plan.scoring_gold(dataset), np.concatenate(list(plan.parts.values()))
     with _method_class(job, record.target) as kind:
         method = kind(setting, plan.options)
         with threads(shared=is_fine_tuned(config)):
-            at = Loop(config, plan, gold, method, running).run()
+            at = Loop(config, plan, dataset, method, running).run()
         running.report("Scoring every row", at.step, at.step)
-        chances = method.probabilities(rows).cpu().numpy()
+        pred_probs = method.probabilities(rows).cpu().numpy()
 
-    confidence, predicted = chances.max(1), chances.argmax(1)
-    on_test = chances[len(rows) - len(plan.test) :]
+    confidence, predicted = pred_probs.max(1), pred_probs.argmax(1)
+    on_test = pred_probs[len(rows) - len(plan.test) :]
     storage.write_arrays(job.folder / PROBABILITIES, {"test": on_test})
-    scorer = Scorer(plan, gold)
+    scorer = Scorer(plan, dataset)
     by_row = np.zeros(len(gold), np.int64)
     by_row[rows] = predicted
     _write_predictions(job, dataset, plan, rows, predicted, confidence)

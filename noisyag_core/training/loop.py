@@ -7,21 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import JobError
+from noisyag_core.notes import stored
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
-from noisyag_core.training import checkpoint, replay_frames
-from noisyag_core.training.config import TrainConfig
+from noisyag_core.training import checkpoint
+from noisyag_core.training.config import (
+    Schedule,
+    TrainConfig,
+    is_fine_tuned,
+    schedule_for,
+    whole_fit,
+)
 from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
 from noisyag_core.training.plan import KEPT, Plan
-from noisyag_core.training.schedule import Schedule, is_fine_tuned, schedule_for, whole_fit
-from noisyag_core.training.sent.threshold import selection_scores
+from noisyag_core.training.selection import selection_scores
 from noisyag_core.training.sets import Scorer
 from noisyag_core.training.stepper import Stepper
+from noisyag_core.training.trace import Trace
 from noisyag_core.workspace import storage
-from noisyag_core.workspace.jobs.job import CHECKPOINT, REPLAY
-from noisyag_core.workspace.jobs.running import Cancelled, RunningJob
+from noisyag_core.workspace.jobs.job import CHECKPOINT, REPLAY, Cancelled, RunningJob
 
 
 @dataclass
@@ -46,16 +53,15 @@ class Progress:
 
 class Loop:
     def __init__(
-        self, config: TrainConfig, plan: Plan, gold: np.ndarray, method: Method, running: RunningJob
+        self, config: TrainConfig, plan: Plan, dataset: Dataset, method: Method, running: RunningJob
     ) -> None:
         self.config, self.plan, self.method, self.running = config, plan, method, running
-        self.probes = Scorer(plan, gold, 72 if is_fine_tuned(config) else 1000)
+        self.probes = Scorer(plan, dataset, 72 if is_fine_tuned(config) else 1000)
+        self.trace = Trace(self.probes.rows, plan.labels)
         most = 1000 if is_fine_tuned(config) and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
         self.at = Progress()
-        self.saved: dict[str, checkpoint.Tensors] = {
-            n: {} for n in ("best", "kept", "optimizer", "frames")
-        }
+        self.saved: dict[str, checkpoint.Tensors] = {"best": {}, "kept": {}, "optimizer": {}}
         self.clock = time.monotonic()
         self.next_save = self.clock + catalog.model_of(config.model).family.parameters / 5e6
 
@@ -67,15 +73,16 @@ class Loop:
             at, network = self.at, self.method.network
             if self.saved["best"]:
                 checkpoint.restore(network, self.saved["best"])
-            if at.best_score >= at.kept_score or (self.method.chooses_rounds and at.round == 1):
+            # The first of several fits is plain training, so it is never the one that is kept.
+            is_kept = at.best_score >= at.kept_score or at.round == 1
+            self.trace.end_fit(is_kept)
+            if is_kept:
                 at.kept_score, at.kept_step, at.kept_round = at.best_score, at.best_step, at.round
                 self.saved["kept"] = self.saved["best"]
             selection = self.method.next_round(at.round)
             if selection is None:
                 checkpoint.restore(network, self.saved["kept"])
-                replay_frames.write(
-                    self.running.job.folder / REPLAY, self.saved["frames"], self.probes.rows
-                )
+                self.trace.write(self.running.job.folder / REPLAY)
                 return at
             self._record(selection)
             self.at = replace(at, round=at.round + 1, fit_step=0, stale=0, best_score=-1.0)
@@ -109,7 +116,9 @@ class Loop:
             if last or position + 1 == schedule.per_epoch:
                 method.end_epoch(epoch, -(-schedule.steps // schedule.per_epoch))
             if last or at.fit_step % schedule.point_every == 0:
-                self._measure(stepper, select=last or at.fit_step % schedule.select_every == 0)
+                is_on = method.is_on((at.fit_step - 1) / schedule.steps)
+                is_due = is_on and at.fit_step % schedule.select_every == 0
+                self._measure(stepper, select=last or is_due)
                 if not last and time.monotonic() > self.next_save:
                     self._save(stepper)
             try:
@@ -129,7 +138,7 @@ class Loop:
         at, method = self.at, self.method
         loss = float(stepper.total) / at.loss_steps if at.loss_steps else None
         started = time.monotonic()
-        probabilities = method.probabilities(self.probes.rows)
+        probabilities = method.probabilities(self.probes.rows).cpu()
         if not math.isfinite((loss or 0) + float(probabilities.sum())):
             raise JobError(f"The loss is not finite at step {at.step}. Lower the learning rate.")
         score = self._selection_score() if select else None
@@ -138,9 +147,8 @@ class Loop:
             if (score or 0) >= at.best_score:
                 at.best_score, at.best_step = score or 0, at.step
                 self.saved["best"] = checkpoint.copy_of(method.network)
-        predicted = probabilities.argmax(1).cpu()
-        self.saved["frames"] = replay_frames.with_frame(self.saved["frames"], at.points, predicted)
-        scores = self.probes.score(predicted.numpy())
+        self.trace.add(at.points, probabilities)
+        scores = self.probes.score(probabilities.argmax(1).numpy())
         self.running.job.append_metric(
             {"step": at.step, "round": at.round, **scores, "loss": loss, "selection": score}
         )
@@ -170,7 +178,9 @@ class Loop:
             storage.write_arrays(path.with_suffix(KEPT), narrow | {"kept": selection.kept})
         scores = selection_scores(selection.kept[scored], (selection.labels == gold)[scored])
         counts = {"selected": int(selection.kept.sum()), "candidates": len(gold)}
-        storage.write_json(path, {"round": number, **scores, **counts, "note": selection.note})
+        storage.write_json(
+            path, {"round": number, **scores, **counts, "note": stored(selection.note)}
+        )
 
     def _account(self, started: float) -> None:
         """Count the time since `started` as watching, and the time before it as training."""
@@ -185,7 +195,7 @@ class Loop:
             self.running.job.folder / CHECKPOINT,
             stepper.optimizer if stepper else None,
         )
-        checkpoint.save(path, self.method, optimizer, self.saved, vars(self.at))
+        checkpoint.save(path, self.method, optimizer, self.saved | self.trace.parts, vars(self.at))
         self._account(started)
         self.next_save = self.clock + max(1.0, 30 * (self.clock - started))
 
@@ -194,4 +204,5 @@ class Loop:
             parts, progress = checkpoint.load(path, self.method)
             self.at = Progress(**progress)
             self.saved = {name: parts[name] for name in self.saved}
+            self.trace.restore(parts)
         self.running.job.keep_metrics(self.at.points)

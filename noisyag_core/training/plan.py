@@ -5,14 +5,13 @@ Rows count through the items, then the dev file, then the test file.
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.labels import splits
-from noisyag_core.labels.checks import Checks
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.label_sets import CONSENSUS, REVIEWED, parse
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import SelectOn
 from noisyag_core.training.record import RunRecord
@@ -27,15 +26,6 @@ FEWEST_TO_SCORE = 20
 """An accuracy on fewer test items says nothing."""
 
 
-class Material(NamedTuple):
-    """What a kind of run divides. `usable` marks the items with a text that no test row has."""
-
-    dataset: Dataset
-    review: Checks
-    given: LabelSet
-    usable: np.ndarray
-
-
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """All that a run needs besides the texts.
@@ -43,17 +33,16 @@ class Plan:
     Attributes:
         labels: The given label of every row, or -1. A method gets those of `train` alone.
         known: The gold that the method may read, and -1 elsewhere.
-        estimate: What stands in for gold when scoring, and -1 elsewhere.
         selection, answers: The rows that choose the checkpoint, and what counts as right on them.
         test_gold: A reviewer's classes for the test rows, where they come from a review.
         test_weights: How many items each of those stands for.
+        class_shares: Those that the user has stated, for a method that reads them.
         options: The method's options, with every default filled in.
         review: A hash of the reviewer's decisions, if the run depends on them.
     """
 
     labels: np.ndarray
     known: np.ndarray
-    estimate: np.ndarray
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray = field(default_factory=splits.no_rows)
@@ -65,10 +54,11 @@ class Plan:
     test_gold: np.ndarray = field(default_factory=splits.no_rows)
     test_weights: np.ndarray | None = None
     matrix: np.ndarray | None = None
+    class_shares: np.ndarray | None = None
     options: dict[str, Any]
     selected_on: SelectOn
     gold_used: str
-    reference: str | None
+    test_is_gold: bool = True
     review: str = ""
     notes: list[str]
 
@@ -88,11 +78,8 @@ class Plan:
         return gold
 
     def facts(self) -> dict[str, Any]:
-        return {
-            k: v
-            for k, v in vars(self).items()
-            if k not in ("matrix", "test_weights") and not isinstance(v, np.ndarray)
-        }
+        """What the run's record holds of it: all but the arrays."""
+        return {k: v for k, v in vars(self).items() if not isinstance(v, np.ndarray | None)}
 
     def save(self, folder: Path) -> None:
         """Each array takes the narrowest signed type that holds it, since a sweep has thousands."""
@@ -109,8 +96,8 @@ class Plan:
         arrays: dict[str, Any] = {
             k: a if a.dtype.kind == "f" else a.astype(np.int64) for k, a in stored.items()
         }
-        facts = RunRecord.of(job).model_dump(include={each.name for each in fields(cls)})
-        return cls(**facts, **arrays)
+        found = dict(RunRecord.of(job)) | arrays
+        return cls(**{each.name: found[each.name] for each in fields(cls) if each.name in found})
 
 
 def all_gold(dataset: Dataset) -> np.ndarray:
@@ -120,3 +107,8 @@ def all_gold(dataset: Dataset) -> np.ndarray:
 def padded(dataset: Dataset, values: np.ndarray) -> np.ndarray:
     """Values for the items, with -1 for the dev and test rows."""
     return np.pad(values, (0, len(dataset.dev) + len(dataset.test)), constant_values=NONE)
+
+
+def is_corrected(labels: str) -> bool:
+    """Whether a label set takes in a reviewer's checks."""
+    return any(map(parse(labels).contains, (REVIEWED, CONSENSUS)))

@@ -7,6 +7,7 @@ from pydantic import Field
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import is_stored, load_dataset
 from noisyag_core.errors import InputError
+from noisyag_core.notes import StoredNote
 from noisyag_core.training.config import SelectOn, TrainConfig
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
@@ -23,13 +24,13 @@ class RunRecord(JobRecord):
         version: A hash of the user's own inputs: a method's file, a model's folder or a review.
         cell: Equal for runs that differ only in their seeds.
         fingerprint: Equal only for runs that give the same result. Such runs are the same run.
-        reference: The estimate that stands in for gold in the scores, if one does.
+        test_is_gold: Whether the test rows' labels are known to be right.
     """
 
     digest: str
     selected_on: SelectOn
     gold_used: str
-    notes: list[str]
+    notes: list[StoredNote]
     data_version: int = 1
     lineage: str = ""
     target: str = ""
@@ -39,7 +40,7 @@ class RunRecord(JobRecord):
     cell: str = ""
     fingerprint: str = ""
     noise_rate: float | None = None
-    reference: str | None = None
+    test_is_gold: bool = True
 
     @classmethod
     def of(cls, job: Job) -> Self:

@@ -1,11 +1,18 @@
-"""Set1 to Set6, and the four accuracies that are their weighted means."""
+"""A run's scores: Set1 to Set6, the four accuracies, and those on the test rows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from noisyag_core.stats import scores
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import sampling
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import CONSENSUS, parse
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.inference import Interval, Sample, paired_gain
 from noisyag_core.stats.seeds import sample, stream
-from noisyag_core.training.plan import Plan
+from noisyag_core.training.plan import Plan, is_corrected, padded
 
 SETS = {
     "set1": "Training, right label",
@@ -22,6 +29,7 @@ ACCURACIES = {
     "noisy_validation": "Validation, against the labels",
 }
 TEST_SCORES = ("macro_f1", "recall", "calibration_error")
+BINS = 15
 Accuracies = dict[str, float | None]
 
 
@@ -31,19 +39,43 @@ def accuracy(
     return float(np.average(predicted == wanted, weights=weights)) if len(wanted) else None
 
 
+def calibration_error(
+    pred_probs: np.ndarray, gold: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """The expected gap between confidence and accuracy, in `BINS` equal bins of confidence."""
+    confidence = pred_probs.max(1).astype(float)
+    weights = np.ones(len(gold)) if weights is None else weights
+    bins = np.digitize(confidence, np.arange(1, BINS) / BINS, right=True)
+    gaps = np.bincount(bins, weights * (confidence - (pred_probs.argmax(1) == gold)))
+    return float(np.abs(gaps).sum() / weights.sum())
+
+
 def scores_on_test(
-    plan: Plan, chances: np.ndarray, gold: np.ndarray, classes: tuple[str, ...]
+    plan: Plan, pred_probs: np.ndarray, gold: np.ndarray, classes: tuple[str, ...]
 ) -> dict[str, object]:
     """The `TEST_SCORES`, from the probabilities of the test rows."""
+    from sklearn.metrics import f1_score, recall_score
+
     if not len(plan.test):
         return dict.fromkeys(TEST_SCORES)
-    rows = chances, gold[plan.test], plan.test_weights
-    recalls = [None if np.isnan(value) else float(value) for value in scores.recalls(*rows)]
+    true, weights = gold[plan.test], plan.test_weights
+    rows = {"y_true": true, "y_pred": pred_probs.argmax(1), "sample_weight": weights}
+    recalls = recall_score(**rows, labels=range(len(classes)), average=None, zero_division=np.nan)
     return {
-        "macro_f1": scores.macro_f1(*rows),
-        "recall": dict(zip(classes, recalls, strict=True)),
-        "calibration_error": scores.calibration_error(*rows),
+        "macro_f1": float(f1_score(**rows, average="macro", zero_division=0)),
+        "recall": {
+            name: None if np.isnan(recall) else float(recall)
+            for name, recall in zip(classes, recalls, strict=True)
+        },
+        "calibration_error": calibration_error(pred_probs, true, weights),
     }
+
+
+def followed_gold(plan: Plan, dataset: Dataset) -> np.ndarray:
+    """The gold behind a run's curves: none if it is scarce or hand-picked, nor any that it read."""
+    if not sampling.gold_suffices(dataset):
+        return np.full(len(plan.labels), NONE)
+    return np.where(plan.known == NONE, padded(dataset, dataset.gold), NONE)
 
 
 class Sets:
@@ -77,30 +109,133 @@ class Sets:
 
 
 class Scorer:
-    """Scores predictions against gold, against its estimate and on the test rows."""
+    """Scores predictions against gold, against the given labels and on the test rows.
 
-    def __init__(self, plan: Plan, gold: np.ndarray, most: int | None = None) -> None:
-        self.gold = gold
-        self.measured = Sets(plan, gold, most)
-        self.estimated = Sets(plan, plan.estimate, most) if plan.reference else None
-        lacks_gold = plan.reference or not any(self.measured.sizes)
-        self.given = Sets(plan, plan.labels, most) if lacks_gold else None
+    Attributes:
+        rows: Those that it needs predictions for: all, or samples of `most` from each group.
+    """
+
+    def __init__(self, plan: Plan, dataset: Dataset, most: int | None = None) -> None:
+        self.gold = gold = plan.scoring_gold(dataset)
+        self.measured = Sets(plan, followed_gold(plan, dataset), most)
+        lacks_gold = sum(self.measured.sizes) < len(plan.train) + len(plan.validation)
+        self.given = Sets(plan, plan.labels, most) if lacks_gold else self.measured
         self.test = sample(plan.test, most + most // 3 if most else len(gold), stream(0, "probe"))
         weights = plan.test_weights
         self.weights = None if weights is None else weights[np.isin(plan.test, self.test)]
-        views = [view for view in (self.measured, self.estimated, self.given) if view]
-        self.rows = np.unique(np.concatenate([self.test, *(r for v in views for r in v.rows)]))
+        self.rows = np.unique(np.concatenate([self.test, *self.measured.rows, *self.given.rows]))
 
-    def score(self, classes: np.ndarray) -> dict[str, object]:
+    def score(self, classes: np.ndarray) -> Accuracies:
         """Takes the predicted classes of `self.rows`."""
         predicted = np.full(len(self.gold), NONE)
         predicted[self.rows] = classes
-        found = self.measured.score(predicted)
-        if self.given:
-            given = self.given.score(predicted)
-            found |= {name: given[name] for name in ("noisy_train", "noisy_validation")}
+        given = self.given.score(predicted)
         return {
-            **found,
+            **self.measured.score(predicted),
+            **{name: given[name] for name in ("noisy_train", "noisy_validation")},
             "test": accuracy(predicted[self.test], self.gold[self.test], self.weights),
-            "estimated": self.estimated and self.estimated.score(predicted),
         }
+
+
+class Share(NamedTuple):
+    """One set's figure and 95% interval, from this many `items` whose class is known."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    items: int = 0
+
+
+class Known(NamedTuple):
+    """The true classes that may score a finished run, and how their items were chosen.
+
+    Attributes:
+        true: A class for each row, or -1.
+        weights: For a row that was drawn at random, how many items it stands for. Otherwise 0.
+    """
+
+    true: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, dataset: Dataset, plan: Plan, labels: str) -> "Known":
+        """Gold and today's checks, but none that the method read or that shaped its `labels`."""
+        checks = read_checks(dataset)
+        unseen = plan.known[: len(dataset)] == NONE
+        if plan.review and is_corrected(labels):
+            unseen &= checks.decided == NONE
+        if parse(labels).contains(CONSENSUS) and not sampling.gold_suffices(dataset):
+            unseen &= dataset.gold == NONE
+        true = np.where(unseen, checks.known, NONE)
+        if sampling.gold_is_complete(dataset):
+            return cls(true, np.ones(len(dataset)))
+        design, weights = sampling.design_of(checks), np.zeros(len(dataset))
+        drawn = design.rows[design.drawn & (design.rows != NONE)]
+        if len(drawn):
+            weights[drawn] = 1 + Sample(checks.known, None, design).weights[drawn].clip(0)
+        return cls(true, weights)
+
+
+class SetScores:
+    """Set1 to Set6 of a finished run, on the rows whose class is known.
+
+    An item that was picked for a reason stands for itself alone. The random draws share the rest of
+    their split, and only they give an interval, so a set that holds no draw has no figure.
+
+    Attributes:
+        shares: By the set's name.
+        rows: By the set's name, the known rows on which the model predicts what that set counts.
+        sides_with: `gold` or `mistakes`, where the interval of Set5 - Set6 excludes zero.
+    """
+
+    def __init__(self, plan: Plan, known: Known, predicted: np.ndarray) -> None:
+        self.shares: dict[str, Share] = {}
+        self.rows: dict[str, np.ndarray] = {}
+        self._known, self._predicted, self._labels = known, predicted, plan.labels
+        groups = [group for split in (plan.train, plan.validation) for group in self._groups(split)]
+        for name, (rows, wanted, weights, is_sample) in zip(SETS, groups, strict=True):
+            hits = predicted[rows] == wanted[rows]
+            self.rows[name] = rows[hits]
+            self.shares[name] = _share(hits, weights, known.weights[rows], is_sample)
+        wrong, _, weights, _ = groups[-1]
+        self.sides_with = self._side(wrong, weights)
+
+    def _groups(
+        self, split: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
+        """For each of a split's three sets: its rows, what counts as a hit, and their weights."""
+        true, rows = self._known.true, split[self._known.true[split] != NONE]
+        drawn = self._known.weights[rows]
+        rest = len(split) - (drawn == 0).sum()
+        weights = np.where(drawn > 0, drawn * rest / (drawn.sum() or 1), 1)
+        right, is_sample = true[rows] == self._labels[rows], len(rows) < len(split)
+        for kept, wanted in ((right, true), (~right, true), (~right, self._labels)):
+            yield rows[kept], wanted, weights[kept], is_sample
+
+    def _side(self, wrong: np.ndarray, weights: np.ndarray) -> str | None:
+        if not (drawn := self._known.weights[wrong] > 0).any():
+            return None
+        repeats, corrects = (
+            self._predicted[wrong] == key[wrong] for key in (self._labels, self._known.true)
+        )
+        leads = [
+            paired_gain(repeats[rows], corrects[rows], weights[rows])
+            for rows in (drawn, slice(None))
+        ]
+        if all(lead.low > 0 for lead in leads):
+            return "gold"
+        return "mistakes" if all(lead.high < 0 for lead in leads) else None
+
+
+def _share(hits: np.ndarray, weights: np.ndarray, drawn: np.ndarray, is_sample: bool) -> Share:
+    """Wilson's interval, at the effective number of draws (Kish, 1965).
+
+    A sample gives no single figure until that interval is precise.
+    """
+    if not drawn.any():
+        return Share(items=len(hits))
+    value, size = float(np.average(hits, weights=weights)), drawn.sum() ** 2 / (drawn**2).sum()
+    found = Interval.wilson(value * size, size)
+    return Share(
+        value if found.is_precise or not is_sample else None, found.low, found.high, len(hits)
+    )

@@ -1,4 +1,4 @@
-"""A sweep's table and vector figure, written to files for a paper."""
+"""One sweep's table and vector figure, under display names, written to files for a paper."""
 
 import textwrap
 from collections.abc import Mapping
@@ -9,11 +9,13 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from noisyag_core.runs.sweeps.compare import Cell
-from noisyag_core.runs.sweeps.layout import Table
-from noisyag_core.runs.sweeps.manuscript import manuscript_table
-from noisyag_core.runs.sweeps.tuning import Contest
+from noisyag_core.labels.label_sets import parse
+from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.run import assignments
+from noisyag_core.text.encoders import ALIASES
+from noisyag_core.training.methods.registry import method_title
 from noisyag_core.views.charts import style
+from noisyag_core.views.comparison import Table, entries_of, marks, metric_title, protocol
 from noisyag_core.workspace.storage import staged
 
 _STYLE: Any = {
@@ -24,13 +26,71 @@ _STYLE: Any = {
     "axes.spines.right": False,
 }
 _MARKERS = "os^DvP<X>"
+_MODELS = {"tfidf": "TF-IDF", "mlp": "MLP", "minilm": "MiniLM", "mpnet": "MPNet", "bert": "BERT"}
+_MODELS |= {"roberta": "RoBERTa", "deberta": "DeBERTa", "bart": "BART", "xlnet": "XLNet"}
+_LABELS = {"gold": "Clean", "med": "Majority", "best": "Best", "worst": "Worst", "ntm": "NTM"}
+_LABELS |= {"dawid-skene": "Dawid-Skene", "consensus": "Consensus", "reviewed": "Reviewed"}
+_LABELS |= {"synth-idn": "Synth-IDN", "single-flip": "Single-flip", "uniform": "Uniform"}
+
+
+def _model(name: str) -> str:
+    encoder = name.removeprefix("frozen:").removeprefix("frozen-mlp:")
+    shown = _MODELS.get(encoder, encoder if encoder in ALIASES else encoder.rpartition("/")[2])
+    if encoder == name:
+        return shown
+    return f"Frozen {shown} + MLP" if name.startswith("frozen-mlp") else f"Frozen {shown}"
+
+
+def _labels(name: str, names: Mapping[str, str]) -> str:
+    spec = parse(name)
+    if name in names or not spec.source or spec.deviation != parse("synth-idn:0").deviation:
+        return names.get(name) or _LABELS.get(name, name)
+    return f"{_LABELS[spec.kind]} ({_labels(spec.source.name, names)})"
+
+
+def manuscript_table(cells: list[Cell], names: Mapping[str, str]) -> Table:
+    """`names` maps a dataset, model, method or label set to what the paper calls it."""
+    records = [cell.first.record for cell in cells]
+    by_version = len({r.address for r in records}) > len({r.data for r in records})
+    stated = {
+        cell: cell.settings
+        | cell.first.config.model_dump(include={"label_seed"}, exclude_none=True)
+        for cell in cells
+    }
+    shared = {
+        k: v for k, v in stated[cells[0]].items() if all(s.get(k) == v for s in stated.values())
+    }
+
+    def place(cell: Cell) -> tuple[str, str, str, str]:
+        record, method = cell.first.record, cell.first.config.method
+        data = record.address if by_version else record.data
+        apart = assignments({k: v for k, v in stated[cell].items() if k not in shared})
+        title = (names.get(method) or method_title(method, record.kind)) + (
+            f" ({apart})" if apart else ""
+        )
+        model = names.get(cell.model) or _model(cell.model)
+        return names.get(data, data), _labels(cell.task, names), model, title
+
+    places = {cell: place(cell) for cell in cells}
+    if len(set(places.values())) < len(cells):  # Two display names are equal.
+        places = {c: (place(c)[0], c.task, c.model, c.variant) for c in cells}
+    settings = ", and ".join(filter(None, ["NoisyAG's defaults", assignments(shared)]))
+    measure = metric_title("test", cells).lower()
+    caption = [f"Test {measure} in %: mean ± standard deviation (seeds).", protocol(cells)]
+    if simulated := {r.data for r in records if r.dataset().simulated}:
+        caption.append(f"Simulated data: {', '.join(names.get(n, n) for n in sorted(simulated))}.")
+    caption += [f"Settings are {settings}.", *marks(cells)]
+    columns = [*dict.fromkeys(each[:2] for each in places.values())]
+    datasets = [data for data, _ in columns]
+    columns.sort(key=lambda column: datasets.index(column[0]))
+    return Table(entries_of(places), columns, " ".join(caption))
 
 
 def write_results(
-    found: list[Contest], names: Mapping[str, str], tex: Path | None, figure: Path | None
+    found: list[Cell], names: Mapping[str, str], tex: Path | None, figure: Path | None
 ) -> list[str]:
     """Write the files that are named. Returns notes on what they hold."""
-    cells = [cell for each in found if each.is_decided and (cell := Cell.of(each)).runs]
+    cells = [cell for cell in found if cell.is_decided]
     if not any(len(cell.scores) for cell in cells):
         return ["No table or figure was written: no finished cell has a test set to be scored on."]
     table = manuscript_table(cells, names)
@@ -39,15 +99,17 @@ def write_results(
             temporary.write_text(table.latex(), encoding="utf-8")
     if figure:
         with rc_context(_STYLE), staged(figure) as temporary:
-            draw(table).savefig(temporary, format=figure.suffix[1:].lower())
-    lacking = ["Cells that did not finish are left out."] * (len(cells) < len(found))
+            draw(table, metric_title("test", cells).lower()).savefig(
+                temporary, format=figure.suffix[1:].lower()
+            )
+    lacking = ["Cells that did not finish are left out."] if len(cells) < len(found) else []
     return [f"Wrote {' and '.join(str(path) for path in (tex, figure) if path)}.", *lacking]
 
 
-def draw(table: Table) -> Figure:
+def draw(table: Table, measure: str) -> Figure:
     """A panel for each model and dataset: every method's mean and deviation on each label set."""
-    panels = [*dict.fromkeys((each.model, each.data) for each in table.entries)]
-    methods = [*dict.fromkeys(each.method for each in table.entries)]
+    panels = [*dict.fromkeys(zip(table.entries["model"], table.entries["data"], strict=True))]
+    methods = [*dict.fromkeys(table.entries["method"])]
     widest = max(sum(data == other for other, _ in table.columns) for _, data in panels)
     across = min(len(panels), max(1, 6 // max(widest, 2)))
     down = -(-len(panels) // across)
@@ -72,7 +134,7 @@ def draw(table: Table) -> Figure:
         ticks = [textwrap.fill(labels, 14) for _, labels in columns]
         axes.set_xticks(range(len(columns)), ticks, rotation=90 * (len(columns) > 7))
         axes.set_xlim(-0.5, len(columns) - 0.5)
-        axes.set_ylabel("Test accuracy in %, ± s.d.")
+        axes.set_ylabel(f"Test {measure} in %, ± s.d.")
         axes.grid(axis="y", linewidth=0.3)
     figure.legend([*handles.values()], methods, loc="outside lower center", ncols=3, frameon=False)
     return figure

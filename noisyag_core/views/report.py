@@ -22,13 +22,14 @@ from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import default_label_set
-from noisyag_core.runs import history, listing
+from noisyag_core.runs import compare, listing
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import runs_to_draw
-from noisyag_core.runs.sweeps import compare, tables
+from noisyag_core.runs.tables import measure_of
 from noisyag_core.views.charts import annotators, dependence, noise, review, style, training
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import most_confused
+from noisyag_core.views.comparison import table_of
 from noisyag_core.views.overview import Overview, overview
 from noisyag_core.views.subject import Subject
 from noisyag_core.wording import figure
@@ -181,19 +182,16 @@ def _runs(found: Overview, features: str, seed: int) -> Iterator[Part]:
     if cells := compare.finished_cells(found.dataset):
         firsts = [cell.runs[0] for cell in cells]
         pair = listing.with_twin(listing.headline_run(firsts, found.noise.label_set.name), firsts)
-        histories, table = (
-            [history.history_of(run) for run in pair],
-            tables.table_of(found.dataset, cells),
-        )
-        yield from (each.finding for each in histories)
-        yield training.curves(histories, training.SET_TITLES)
+        table = table_of(found.dataset, cells)
+        yield from (run.finding for run in pair)
+        yield training.curves(pair)
         yield table.frame
         yield [table.caption]
     rows = [
         (r.id, r.config.model_dump_json(exclude_defaults=True), r.config.seed, r.result()["test"])
         for r in runs
     ]
-    yield pd.DataFrame(rows, columns=["run", "settings", "seed", "test accuracy"])
+    yield pd.DataFrame(rows, columns=["run", "settings", "seed", f"test {measure_of(runs)}"])
 
 
 def _provenance(found: Overview, features: str, seed: int) -> Iterator[Part]:

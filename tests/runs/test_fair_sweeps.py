@@ -8,8 +8,11 @@ from helpers import add, cancel_every_job, demo_frame, run_here, small, work_off
 from visiting import said, visit
 
 from noisyag_core import load_dataset, load_run, run_sweep, train
-from noisyag_core.runs.sweeps import compare, started, tables, verdicts
-from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.runs import compare
+from noisyag_core.runs.grid import find_sweep
+from noisyag_core.runs.sweep import prepare
+from noisyag_core.training.config import rates_to_try
+from noisyag_core.views.comparison import table_of
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 
@@ -44,7 +47,10 @@ def test_validation_chooses_and_the_test_set_does_not():
     assert one["macro_f1"] == np.mean([load_run(r).summary()["macro_f1"] for r in one["runs"]])
 
     (cell,) = compare.finished_cells(load_dataset(names[1]))
-    assert (cell.variant, cell.tuned) == ("wn (steps=10, lr tuned)", {"lr": 0.03})
+    assert (cell.variant, cell.tuned) == (
+        "No noise handling (wn, steps=10, lr tuned)",
+        {"lr": 0.03},
+    )
     assert "lr from 1e-09, 0.03" in said(visit("compare", data=names[1]), "note")
 
 
@@ -69,9 +75,14 @@ def test_cancel_stops_only_the_sweep_s_own_runs(monkeypatch):
         assert second.cancel() == 2
         assert [run.status for run in (by_hand, last)] == ["queued", "cancelled"]
         first.start()
-        assert (own.status, started.find(first.id).cancelled) == ("queued", False)
+        assert (own.status, find_sweep(first.id).cancelled) == ("queued", False)
     finally:
         cancel_every_job()
+
+
+def score(run, value):
+    scores = {"test": value, "calibration_error": value}
+    storage.write_json(run.job.folder / "result.json", run.result() | scores)
 
 
 def cells_scoring(**scores):
@@ -80,7 +91,7 @@ def cells_scoring(**scores):
     for method, values in scores.items():
         for seed, value in enumerate(values):
             run = run_here(data=name, method=method, seed=seed, steps=1)
-            storage.write_json(run.job.folder / "result.json", run.result() | {"test": value})
+            score(run, value)
     return name, compare.finished_cells(load_dataset(name))
 
 
@@ -90,7 +101,8 @@ def test_a_winner_needs_an_interval_above_zero():
     )
     wn, cm, cmgt, btls = cells
     page = visit("compare", data=name, labels="label")
-    level = "bi-tempered loss (btls, steps=1) on tfidf at 86.3% cannot be told from learned noise"
+    level = compare.verdicts(cells, "label")[0]
+    assert (level.code, level.fields["best"][0]) == ("compare.level", btls.variant)
     assert level in said(page, "finding")
     assert [box.value for box in page.selectbox if box.label in ("First", "Second")] == [
         btls.title,
@@ -100,12 +112,43 @@ def test_a_winner_needs_an_interval_above_zero():
     page.selectbox(key="first").set_value(wn.title).run()
     next(box for box in page.sidebar.selectbox if box.label == "Label set").set_value("gold").run()
     assert page.selectbox(key="first").value.startswith("Gold")
-    assert ("On gold" in said(page, "finding"), len(page.warning)) == (True, 0)
-    assert "the best is learned noise matrix (cm" in verdicts.finding([wn, cm, cmgt], "label")[0]
-    assert "No finished run on gold" in verdicts.finding(cells, "gold")[0]
-    entries = tables.table_of(load_dataset(name), cells).entries
-    assert [each.best for each in entries] == [False, False, True, True]
-    assert [each.differs for each in entries] == [False, True, False, False]
+    assert ("on gold" in said(page, "finding"), len(page.warning)) == (True, 0)
+    assert compare.verdicts(cells, "gold")[0].code == "compare.other_labels"
+    entries = table_of(load_dataset(name), cells).entries
+    assert entries["best"].tolist() == [False, False, False, True]
+    assert entries["differs"].tolist() == [False, True, False, False]
+    for metric, best in (("test", cm), ("calibration_error", wn)):
+        verdict = compare.verdicts([wn, cm, cmgt], "label", metric)[0]
+        assert (verdict.code, verdict.fields["best"][0]) == ("compare.winner", best.variant)
+    page = visit("compare", data=name, labels="label", score="Calibration error")
+    assert f"{wn.variant} on tfidf at 75.0%" in said(page, "finding")
+
+
+def test_one_seed_neither_wins_nor_spoils_a_win():
+    _, cells = cells_scoring(wn=[0.70, 0.75], cm=[0.80, 0.851], btls=[0.23], rocl=[0.99])
+    (verdict,) = compare.verdicts(cells, "label")
+    assert (verdict.code, verdict.fields["unranked"]) == ("compare.winner", 2)
+    assert verdict.fields["best"][0] == cells[1].variant
+
+
+def test_a_star_is_against_the_baseline_that_was_tuned_alike():
+    assert min(rates_to_try(["tfidf"])) < 0.03 < max(rates_to_try(["tfidf"]))
+    name, _ = cells_scoring(wn=[0.90, 0.95])
+    grid = {"data": name, "labels": "label", "method": ["wn", "cm"], "steps": 1, "seed": [0, 1]}
+    for runs in run_sweep(grid | {"tune": {"lr": [0.01]}})["runs"]:
+        for run, value in zip(runs, (0.50, 0.55), strict=True):
+            score(load_run(run), value)
+    assert not compare.cells_table(compare.finished_cells(load_dataset(name)))["differs"].any()
+
+
+def test_self_training_is_ranked_apart():
+    name, settings = with_test(demo_frame(400)), {"labels": "gold", "steps": 2}
+    run_here(data=name, **settings)
+    run_here(data=name, kind="self-train", method="supervised", labelled=20, **settings)
+    cells = compare.finished_cells(load_dataset(name))
+    assert [note.fields["rival"] for note in compare.verdicts(cells, "gold")] == [None, None]
+    columns = visit("compare", data=name).dataframe[0].value.columns.tolist()
+    assert columns[2:] == ["gold", "self-training on 20 of gold"]
 
 
 def test_without_a_test_set_nothing_is_ranked():

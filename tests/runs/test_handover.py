@@ -1,19 +1,21 @@
 """A finished run's scores, its kept step and its model."""
 
 import io
+import os
 import zipfile
 
+import pandas as pd
 import pytest
 from helpers import add, demo_frame, run_here, small
 from sklearn.metrics import f1_score, recall_score
-from visiting import said, visit
+from visiting import press, said, visit
 
-from noisyag_core import InputError, load_dataset, predict
-from noisyag_core.runs import rounds
-from noisyag_core.runs.history import history_of
-from noisyag_core.runs.settings import legend_names, settings_table
+from noisyag_core import InputError, list_runs, load_dataset, predict
+from noisyag_core.runs.run import removed_runs
+from noisyag_core.runs.sent import chosen_texts
+from noisyag_core.runs.tables import legend_names, settings_table
 from noisyag_core.training.sets import TEST_SCORES
-from noisyag_core.views.charts.training import SET_TITLES, curves
+from noisyag_core.views.charts.training import curves
 from noisyag_core.workspace import storage
 
 
@@ -35,19 +37,17 @@ def test_a_run_without_stored_probabilities_says_so():
     older = {key: value for key, value in run.result().items() if key not in TEST_SCORES}
     storage.write_json(run.job.folder / "result.json", older)
     assert run.summary()["macro_f1"] is None
-    assert "stored no probabilities" in " ".join(run.summary()["notes"])
+    assert run.summary()["notes"][-1].code == "runs.no_probabilities"
     with pytest.raises(InputError, match="stored no probabilities"):
         run.probabilities()
 
 
 def test_the_kept_step_is_named_and_marked():
-    history = history_of(run_here(eval_every=5))
-    step, last = history.run.result()["kept_step"], history.run.summary()["step"]
-    assert step < last
-    assert f"from step {step} of {last}" in history.finding
-    rings = [
-        trace.x for trace in curves([history], SET_TITLES).figure().data if trace.mode == "markers"
-    ]
+    run = run_here(eval_every=5)
+    step, last = run.result()["kept_step"], run.summary()["step"]
+    (note,) = [n for n in run.summary()["notes"] if getattr(n, "code", "") == "runs.kept_step"]
+    assert note.fields["step"] == step < last == note.fields["last"]
+    rings = [trace.x for trace in curves([run]).figure().data if trace.mode == "markers"]
     assert rings[:6] == [(step,)] * 6
 
 
@@ -82,12 +82,38 @@ def test_a_method_without_a_selector_shows_what_it_kept():
     name = add(demo_frame(300)).name
     settings = {"kind": "self-train", "method": "threshold", "labelled": 20, "steps": 10}
     run = run_here(data=name, options={"rounds": 1}, **settings)
-    texts, (figures,) = rounds.chosen_texts(run, load_dataset(name), 1), run.rounds()
+    texts, (figures,) = chosen_texts(run, load_dataset(name), 1), run.rounds()
     kept = texts[texts["kept"]]
     assert (kept["label"] == kept["gold"]).mean() == pytest.approx(figures["selection_precision"])
     assert f"Kept texts: {figures['selected']} items" in said(visit("sent", data=name), "plain")
 
 
-def test_a_note_names_its_rounds():
-    entries = [{"round": n, "note": note} for n, note in enumerate(["a", "", "b", "a"], 1)]
-    assert rounds.notes(entries) == ["Rounds 1, 4: a", "Round 3: b"]
+def test_remove_acts_on_the_run_that_it_names_and_can_be_undone(cli):
+    name = add(demo_frame(100)).name
+    first, second = (run_here(data=name, steps=2, seed=seed) for seed in (0, 1))
+    page = press(visit("train", data=name), f"Remove {first.id}")
+    assert list_runs(name) == [second] and first.id in said(page, "success")
+    assert page.dataframe[0].value[["Id", "Status"]].to_numpy().tolist() == [[second.id, "Done"]]
+    press(page, "Undo")
+    assert list_runs(name) == [second, first]
+
+    cli("runs", "remove", first.id)
+    assert "runs restore" in cli("runs", "show", first.id, exits=2)
+    assert cli("runs", "restore", first.id) == cli("runs", "restore", first.id) == first.summary()
+    first.remove()
+    os.utime(removed_runs() / first.id, (0, 0))
+    cli("runs", "remove", second.id, "--for-good")
+    assert not [*removed_runs().iterdir()]
+
+
+def test_a_labelled_file_keeps_its_columns_and_its_blank_rows(cli, tmp_path):
+    run, file, out = run_here(labels="gold", steps=40), tmp_path / "in.csv", tmp_path / "out.csv"
+    file.write_text("id,text,label\n007,Rebel leaders agree to a ceasefire,x\n008, ,y\n")
+    assert cli("predict", run.id, file, "--out", out)["items"] == 1
+    table = pd.read_csv(out, dtype=str).fillna("")
+    assert table.columns.tolist() == ["id", "text", "file_label", "label", "confidence"]
+    assert table[["id", "file_label", "label"]].to_numpy().tolist() == [
+        ["007", "x", "World"],
+        ["008", "y", ""],
+    ]
+    assert "--text" in cli("predict", run.id, file, "--out", out, "--text", "nope", exits=2)

@@ -5,9 +5,9 @@ from helpers import add, demo_frame, run_here, work_off_the_queue, work_on
 
 import noisyag_core as noisyag
 from noisyag_core import InputError, list_runs, update_dataset
+from noisyag_core.runs.compare import finished_cells
 from noisyag_core.runs.launch import draft
-from noisyag_core.runs.sweeps.compare import finished_cells
-from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.runs.sweep import prepare
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs import queue

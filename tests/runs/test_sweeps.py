@@ -22,9 +22,10 @@ from scipy import stats
 from serving import free_port
 
 from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
-from noisyag_core.runs.sweeps import compare, paper, tables, verdicts
-from noisyag_core.runs.sweeps.grid import expand, read_grid
-from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.runs import compare
+from noisyag_core.runs.grid import expand, read_grid
+from noisyag_core.runs.sweep import prepare
+from noisyag_core.views.comparison import table_of
 from noisyag_core.workspace.jobs import queue
 
 
@@ -102,11 +103,11 @@ def test_a_bad_file_starts_nothing(cli, tmp_path, text, said):
 
 
 def test_the_shipped_files_cover_the_paper():
-    configs, table = expand(read_grid(ROOT / "sweeps/paper.toml")), paper.paper_table()
+    configs, table = expand(read_grid(ROOT / "sweeps/paper.toml")), compare.paper_table()
     cells = {
         (m, k, s)
         for m, k in zip(table["model"], table["method"], strict=True)
-        for s in paper.label_order()
+        for s in compare.paper_labels()
     }
     assert {(c.model, c.method, c.labels) for c, _, _ in configs} == cells
     assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 6 * 3 * 3
@@ -122,18 +123,18 @@ def test_compare_pools_seeds_and_marks_gold():
         for seed in range(3):
             run_here(data=name, labels=labels, method=method, seed=seed, steps=25)
     clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
-    found, expected = verdicts.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
+    found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
-    assert "beyond the seeds' spread" in found.finding
-    assert "no equal contest" in verdicts.difference(oracle, noisy).finding
-    without, helped = verdicts.finding(cells, "a_b|c")
-    assert "without gold, the only result is no noise handling (wn" in without
-    assert "from gold, the only result is true noise matrix (cmgt" in helped
+    assert found.finding.fields["is_clear"]
+    assert not compare.difference(oracle, noisy).finding.fields["same_gold"]
+    verdicts = [(n.code, n.fields["with_gold"]) for n in compare.verdicts(cells, "a_b|c")]
+    assert verdicts == [("compare.unranked", False), ("compare.unranked", True)]
 
-    table = tables.table_of(load_dataset(name), cells, gap=True, with_paper=True)
+    table = table_of(load_dataset(name), cells, gap=True, with_paper=True)
     assert table.frame["a_b|c"][0].startswith(f"{found.mean * 100:.1f} ± ")
     assert table.frame.columns[2] == "gold: accuracy, not a gap"
-    methods = ["wn (steps=25)", "cmgt (steps=25) † matrix", "wn", "cmgt †"]
+    plain, true = "No noise handling (wn", "True noise matrix (cmgt"
+    methods = [f"{plain}, steps=25)", f"{true}, steps=25) † matrix", f"{plain})", f"{true}) †"]
     assert table.frame["Method"].tolist() == methods
     numbers = pd.read_csv(io.BytesIO(table.csv()))
     assert numbers.loc[0, ["a_b|c", "a_b|c seeds"]].tolist() == [
@@ -145,7 +146,7 @@ def test_compare_pools_seeds_and_marks_gold():
     assert r"a\_b$|$c" in table.latex()
     assert all(
         "noisy validation" in text
-        for text in (table.markdown(), table.latex(), table.csv().decode())
+        for text in (table.markdown(), table.latex(), table.csv().decode("utf-8-sig"))
     )
 
 

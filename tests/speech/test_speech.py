@@ -16,9 +16,9 @@ from visiting import said, visit
 
 from noisyag_core import InputError, list_runs, transcribe
 from noisyag_core.importing.sources import Reading
-from noisyag_core.speech import corruption, demo
+from noisyag_core.speech import corruption
 from noisyag_core.speech.config import LEVELS, METHODS, SpeechConfig
-from noisyag_core.speech.corpus import open_corpus
+from noisyag_core.speech.corpus import demo_clips, demo_sound, open_corpus
 from noisyag_core.speech.launch import create
 
 SCRIPT = dict(zip(["do", "re", "mi", "fa", "so", "la", "ti"], "宫商角变徵羽闰", strict=True))
@@ -27,10 +27,10 @@ SCRIPT = dict(zip(["do", "re", "mi", "fa", "so", "la", "ti"], "宫商角变徵�
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     """Chinese transcripts, and clips in two formats and at two rates."""
-    folder, clips = tmp_path_factory.mktemp("tunes"), demo.clips().groupby("split").head(48)
+    folder, clips = tmp_path_factory.mktemp("tunes"), demo_clips().groupby("split").head(48)
     names = [f"{clip}.{'wav' if clip % 2 else 'flac'}" for clip in clips.index]
     for clip, name in zip(clips.index, names, strict=True):
-        samples, rate = demo.sound(clip)
+        samples, rate = demo_sound(clip)
         times = 1 if clip % 3 else 3
         soundfile.write(folder / name, resample_poly(samples, times, 1), rate * times)
     texts = ["".join(map(SCRIPT.get, text.split())) for text in clips["text"]]
@@ -147,7 +147,7 @@ def test_the_command_and_the_run_commands(cli, manifest, tmp_path):
 def test_new_clips_are_transcribed_at_any_rate(cli, trained, tmp_path):
     test = trained.predictions().query("split == 'test'")[:20]
     for clip in test.index:
-        samples = resample_poly(demo.sound(clip)[0], 441, 80)
+        samples = resample_poly(demo_sound(clip)[0], 441, 80)
         soundfile.write(tmp_path / f"{clip}.wav", np.column_stack([samples] * 2), 44100, "FLOAT")
     cli("runs", "export", trained.id, "--out", tmp_path / "model")
     found = cli("transcribe", tmp_path / "model", tmp_path, "--out", tmp_path / "heard.csv")

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
-from noisyag_core.speech import audio, correction
+from noisyag_core.speech import audio, sent
 from noisyag_core.speech.alignment import align, error_rate, laid_over, marked, slots_of
 from noisyag_core.speech.config import MODELS
 from noisyag_core.speech.corruption import mixed
-from noisyag_core.speech.model import Recogniser
-from noisyag_core.speech.recogniser import Heard, listen
+from noisyag_core.speech.recogniser import Heard, Recogniser, listen
 from noisyag_core.speech.vocabulary import END, NOTHING, UNKNOWN, vocabulary_of
 
 A, B, C, D, _ = 3, 4, 5, 6, NOTHING
@@ -65,11 +64,11 @@ def test_the_error_rate_pools_characters():
 
 
 def test_the_correction_rule():
-    noisy, last = correction.one_hot(np.array([A, A]), 7), np.zeros((2, 7))
+    noisy, last = sent.one_hot(np.array([A, A]), 7), np.zeros((2, 7))
     predicted = np.zeros((2, 7))
     predicted[:, [B, C]], last[:, [A, B]] = (0.8, 0.2), (0.5, 0.5)
     weights = np.array([[0.2, 0.5, 0.3], [1, 0, 0]])
-    blended = correction.blend(weights, noisy, csr_array(predicted), csr_array(last)).toarray()
+    blended = sent.blend(weights, noisy, csr_array(predicted), csr_array(last)).toarray()
     assert blended[0, A:] == pytest.approx([0.2 + 0.15, 0.4 + 0.15, 0.1, 0])
     assert blended[1, A:].tolist() == [1, 0, 0, 0]
 
@@ -77,7 +76,7 @@ def test_the_correction_rule():
 def test_a_skipped_and_an_added_token_give_their_doubt_to_nothing():
     choices = np.array([[B, A], [C, D], [END, A]])
     heard = Heard(choices, np.array([[0.7, 0.3], [0.6, 0.4], [0.9, 0.1]]))
-    tokens, shares = correction.predictions([[A, B]], [heard], 7)
+    tokens, shares = sent.predictions([[A, B]], [heard], 7)
     assert tokens.tolist() == [_, _, _, B, C, END]
     assert shares.toarray()[1, [_, A]] == pytest.approx([0.7, 0.3])
     assert shares.toarray()[4, [C, _]] == pytest.approx([0.6, 0.4])
@@ -87,7 +86,7 @@ def test_a_skipped_and_an_added_token_give_their_doubt_to_nothing():
 def test_an_unselected_gap_takes_the_next_token_out_of_the_loss():
     labels = np.array([_, A, _, _, _, C, _, END])
     selected = np.array([1, 0, 1, 1, 0, 1, 1, 1], bool)
-    assert correction.trained_on(labels, selected)[labels != _].tolist() == [False, False, True]
+    assert sent.trained_on(labels, selected)[labels != _].tolist() == [False, False, True]
 
 
 @pytest.mark.slow
@@ -96,7 +95,7 @@ def test_the_corrector_learns_which_source_to_trust():
     signal = np.random.default_rng(0).normal(size=(600, 1))
     chances = np.where(signal > 0, [0, 0.9, 0.1], [1, 0.05, 0.1])
     chances[400:] = [0, 0, 1]  # Rows outside dev must not be learned from.
-    weights = correction.learn_weights(signal, chances, np.arange(200), np.arange(200, 400))
+    weights = sent.learn_weights(signal, chances, np.arange(200), np.arange(200, 400))
     assert weights.sum(1) == pytest.approx(np.ones(600))
     clear = abs(signal[:, 0]) > 0.3
     assert (weights.argmax(1) == (signal[:, 0] > 0))[clear].all()
@@ -131,4 +130,4 @@ def test_a_clip_is_heard_the_same_alone_and_in_a_batch():
     for bank, together in zip(banks, listen(network, banks), strict=True):
         (alone,) = listen(network, [bank])
         assert alone.tokens == together.tokens
-        assert alone.chances == pytest.approx(together.chances, abs=1e-5)
+        assert alone.probs == pytest.approx(together.probs, abs=1e-5)

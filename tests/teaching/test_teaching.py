@@ -5,7 +5,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-import torch
 from helpers import (
     INPUTS,
     add,
@@ -28,7 +27,6 @@ from noisyag_core.teaching import preparation, replay
 from noisyag_core.teaching.models import configs
 from noisyag_core.teaching.replay import LABEL, SET_OF, WRONG_TRAINING, replay_of
 from noisyag_core.teaching.steps import STEPS, Material, verdict
-from noisyag_core.training.replay_frames import with_frame
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 
@@ -59,13 +57,6 @@ def test_a_resumed_run_has_the_same_replay():
     runs = run_here(steps=12), work_on(run_here(steps=12, stop_at=5))
     whole, broken = (replay_of(run, load_dataset(small())) for run in runs)
     assert np.array_equal(whole.predicted, broken.predicted)
-
-
-def test_a_long_run_keeps_evenly_spaced_frames_and_its_last():
-    frames = {}
-    for point in range(1000):
-        frames = with_frame(frames, point, torch.tensor([point]))
-    assert [int(frame) for frame in frames.values()] == [*range(0, 1000, 8), 999]
 
 
 @pytest.mark.slow

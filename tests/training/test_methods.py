@@ -8,17 +8,23 @@ import torch
 from helpers import add, demo_frame, run_here, work_on
 from safetensors.numpy import load_file
 from scipy.optimize import brentq
+from scipy.stats import entropy
 from torch import nn
 from torch.nn import functional as F
 
 from noisyag_core import InputError, predict
 from noisyag_core.data.vectors import features
+from noisyag_core.runs.launch import draft
+from noisyag_core.stats.votes import Votes
 from noisyag_core.text.cache import Embedded
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.execute import built_in
 from noisyag_core.training.methods.base import Batch, Setting
 from noisyag_core.training.methods.bi_tempered import tempered_softmax
+from noisyag_core.training.methods.exp_decay import symmetric_kl
 from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
-from noisyag_core.training.models.frozen import FrozenBackbone
+from noisyag_core.training.models.heads import FrozenBackbone
+from noisyag_core.training.planner import training_votes
 
 LOGITS = torch.tensor([[2.0, 0, -1], [0.5, 0.4, 0], [-3, 1, 4], [0, 3, 0]])
 LABELS = torch.tensor([0, 1, 0, 1])
@@ -35,14 +41,19 @@ NEUTRAL = {
     "btls": {"t1": 1, "t2": 1},
     "ct-plus": {"noise_rate": 0},
     "selfie": {"noise_rate": 0},
+    "selfmix": {"warm_up": 2},
+    "exp-decay": {"floor": 1, "prior_weight": 0},
+    "soft": {},
     "rocl": {"sharpness": 0, "pseudo_share": 0},
 }
-GOLD_USED = dict.fromkeys(["wn", "cm", "btls", "self", "rocl"], "none") | {"cmgt": "matrix"}
+GOLD_USED = dict.fromkeys(
+    ["wn", "cm", "btls", "self", "rocl", "selfmix", "exp-decay", "soft"], "none"
+) | {"cmgt": "matrix"}
 GOLD_USED |= dict.fromkeys(["ct", "ls", "nls", "ct-plus", "selfie"], "noise rate")
 GOLD_USED |= dict.fromkeys(["l2r", "sent", "guided"], "200 rows")
 
 
-def method(name, matrix=None, **options):
+def method(name, matrix=None, votes=None, class_shares=None, **options):
     """A method whose networks return their input."""
     embedded = Embedded(LOGITS.numpy(), np.zeros(4, bool))
     backbone = FrozenBackbone(("a", "b", "c"), torch.device("cpu"), embedded, None)
@@ -55,6 +66,8 @@ def method(name, matrix=None, **options):
         gold=labels,
         dev_select=np.array([0, 3]),
         matrix=matrix,
+        votes=votes,
+        class_shares=class_shares,
     )
     defaults = {key: option.default for key, option in METHODS[name].options.items()}
     return built_in(METHODS[name].target)(setting, defaults | options)
@@ -211,7 +224,7 @@ def test_bi_tempered():
         ({"options": {"q": 1}}, "takes none"),
         ({"method": "ls", "options": {"noise_rate": 2}}, "Use 0 to 1"),
         ({"method": "ls", "options": {"noise_rate": "high"}}, "Give a number"),
-        ({"method": "ls", "trusted": 0}, "noise_rate=0.2"),
+        ({"labelled": 5}, "takes no labelled"),
         ({"method": "cmgt", "trusted": 9999}, "Ask for fewer"),
         ({"steps": 5, "epochs": 5}, "only one"),
         ({"lr": float("nan")}, "lr cannot be"),
@@ -265,3 +278,50 @@ def test_self_keeps_the_labels_that_its_averaged_predictions_agree_with():
     made.end_epoch(0, 1)
     assert made.next_round(0).kept.tolist() == [True, False, False, True]
     assert loss(made).item() == pytest.approx(-np.log(GIVEN[[0, 3]]).mean())
+
+
+def test_soft_trains_on_the_shares_of_votes():
+    votes = Votes(np.array([0, 0, 0, 2]), np.array([0, 1, 2, 0]), np.array([0, 0, 2, 1]), 4, 3, 3)
+    targets = np.array([[2 / 3, 0, 1 / 3], [0, 1, 0], [0, 1, 0], [0, 1, 0]])
+    expected = -(targets * np.log(P)).sum(1).mean()
+    assert loss(method("soft", votes=votes)).item() == pytest.approx(expected)
+
+
+def test_a_method_gets_only_the_votes_behind_its_training_labels():
+    med, twin = (
+        draft(TrainConfig(data="demo", labels=n, method="soft")) for n in ("med", "ntm:med")
+    )
+    votes = training_votes(med.config, med.dataset, med.plan.train)
+    assert np.array_equal(np.unique(votes.rows), med.plan.train)
+    assert training_votes(twin.config, twin.dataset, twin.plan.train) is None
+    assert twin.plan.notes[-1].code == "runs.no_votes"
+
+
+@pytest.mark.parametrize("stated", [None, np.array([0.2, 0.3, 0.5])])
+def test_exp_decay(stated):
+    weight = 0.3 + 0.7 * np.exp(-4 * 0.5)
+    targets = weight * np.eye(3)[LABELS] + (1 - weight) * P
+    pull = entropy([0.5, 0.5, 0] if stated is None else stated, P.mean(0))
+    found = loss(method("exp-decay", class_shares=stated), progress=0.5).item()
+    assert found == pytest.approx(-(targets * np.log(P)).sum(1).mean() + pull, abs=1e-6)
+    both_ways = (entropy(P, P[::-1], axis=1) + entropy(P[::-1], P, axis=1)) / 2
+    assert symmetric_kl(LOGITS, LOGITS.flip(0)).numpy() == pytest.approx(both_ways, abs=1e-5)
+
+
+def test_selfmix_replaces_the_label_with_the_high_loss(monkeypatch):
+    monkeypatch.setattr(torch, "randperm", lambda n: torch.arange(n).flip(0))
+    monkeypatch.setattr(torch.distributions.Beta, "sample", lambda _: torch.tensor(0.8))
+    made, targets = method("selfmix"), np.eye(3)[LABELS]
+    targets[2] = P[2] ** 2 / (P[2] ** 2).sum()
+    mixed = (0.8 * LOGITS + 0.2 * LOGITS.flip(0)).log_softmax(1).numpy()
+    expected = -((0.8 * targets + 0.2 * targets[::-1]) * mixed).sum(1).mean() - 0.4 * np.log(
+        P[2, 2]
+    )
+    assert loss(made).item() == pytest.approx(expected, abs=1e-5)
+    assert made.kept.tolist() == [True, True, False, True]
+
+
+def test_no_checkpoint_is_from_before_the_method_is_on():
+    assert run_here(steps=100).result()["kept_step"] <= 80  # The best step is an early one.
+    assert run_here(steps=100, method="selfie", options={"warm_up": 0.8}).result()["kept_step"] > 80
+    assert run_here(steps=9, method="self", options={"rounds": 1}).result()["kept_round"] == 1

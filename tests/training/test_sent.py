@@ -6,18 +6,18 @@ from helpers import add, answer, demo_frame, run_here, small, work_on
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import fbeta_score, roc_auc_score
+from visiting import said, visit
 
-from noisyag_core import InputError, load_dataset
-from noisyag_core.runs import rounds
+from noisyag_core import InputError, list_runs, load_dataset
 from noisyag_core.runs.launch import draft
-from noisyag_core.runs.sweeps.studies import study
+from noisyag_core.runs.listing import plain_run
+from noisyag_core.runs.sent import against_plain, read_round, study, study_results
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import sent
 from noisyag_core.training.methods.registry import SELF_TRAINING
+from noisyag_core.training.methods.sent import prob_right
 from noisyag_core.training.models.transformer import TransformerBackbone
-from noisyag_core.training.sent.selector import chance_of_right
-from noisyag_core.training.sent.signals import signals
-from noisyag_core.training.sent.threshold import best_threshold
+from noisyag_core.training.selection import best_threshold, signals
 
 SELF = {"kind": "self-train", "labels": "gold", "labelled": 12}
 
@@ -78,9 +78,7 @@ def test_the_selector_learns_from_few_rows_on_any_scale():
     features = np.column_stack(
         [1e-3 * (rng.normal(size=1000) - 2 * right), rng.normal(0, 1e3, 1000)]
     )
-    scores = chance_of_right(
-        features, right & (np.arange(1000) < 64), np.arange(32), np.arange(32, 64)
-    )
+    scores = prob_right(features, right & (np.arange(1000) < 64), np.arange(32), np.arange(32, 64))
     assert roc_auc_score(right[64:], scores[64:]) > 0.85
 
 
@@ -155,22 +153,29 @@ def test_selection_beats_the_pseudo_labels_on_trec(real):
 @pytest.mark.slow
 def test_the_page_s_view_is_the_run_s_selection():
     run = run_here(method="sent", options={"rounds": 1})
-    (record,), found = run.rounds(), rounds.read_round(run, load_dataset(small()), 1)
+    (record,), found = run.rounds(), read_round(run, load_dataset(small()), 1)
     threshold = found.threshold(0.25)
     assert len(found.texts(threshold, kept=True)) == record["selected"] < record["candidates"]
     assert found.at(threshold, "training").items() <= record.items()
     assert record["selection_precision"] > record["pseudo_accuracy"]
     assert found.threshold(3.0) <= threshold
+    plain = run_here()
+    assert plain_run(run, list_runs(small())) == plain
+    verdict = against_plain(run, plain)
+    low, high = verdict.fields["interval"]
+    assert low < run.headline_score - plain.headline_score < high
+    assert verdict in said(visit("sent", data=small(), runs=run.id), "finding")
     assert not set(found.part("training")["row"]) & set(found.part("dev_eval")["row"])
 
 
 @pytest.mark.slow
 def test_fallbacks_keep_every_row_and_say_so(monkeypatch):
     easy = run_here(data="demo", labels="gold", method="sent", steps=150, options={"rounds": 1})
-    assert "no wrong label" in " ".join(easy.summary()["notes"])
+    assert easy.rounds()[0]["note"].code == "runs.nothing_to_learn"
     monkeypatch.setattr(sent, "best_threshold", lambda *_: 2.0)
     strict = run_here(method="sent", steps=40, options={"rounds": 1})
-    assert "less than two classes" in " ".join(strict.summary()["notes"])
+    assert strict.rounds()[0]["note"].code == "runs.one_class_kept"
+    assert "runs.in_rounds" in [getattr(n, "code", "") for n in strict.summary()["notes"]]
     assert all(r["selected"] == r["candidates"] for run in (easy, strict) for r in run.rounds())
 
 
@@ -179,36 +184,38 @@ def test_a_class_without_development_rows_is_noted():
     dataset = add(frame, dev=frame[frame["gold"] != "World"][["text", "gold"]][:30])
     plan = draft(TrainConfig(data=dataset.name, labels="label", method="sent")).plan
     assert (plan.selected_on, plan.gold_used) == ("dev", "30 rows")
-    assert "'World'" in plan.notes[-1]
+    assert plan.notes[-1].fields == {"classes": ["World"]}
 
 
 @pytest.mark.parametrize(
-    ("settings", "said"),
+    ("settings", "code"),
     [
-        ({"method": "sent", "trusted": 5}, "needs 10 development rows"),
-        ({**SELF, "method": "sent", "dev_size": 4}, "needs 10 development rows"),
-        ({**SELF, "method": "sent", "labelled": 3}, "--labelled 4 or more"),
-        ({**SELF, "method": "sent", "labelled": 390}, "Lower --labelled"),
-        ({**SELF, "method": "wn"}, "no method 'wn'"),
-        ({"labelled": 5}, "takes no labelled"),
+        ({"method": "sent", "trusted": 5}, "few_dev_rows"),
+        ({**SELF, "method": "sent", "dev_size": 4}, "few_dev_rows"),
+        ({**SELF, "method": "sent", "labelled": 3}, "class_unlabelled"),
+        ({**SELF, "method": "sent", "labelled": 390}, "few_labelled"),
+        ({**SELF, "method": "wn"}, "no_method"),
+        ({"method": "ls", "trusted": 0}, "needs_gold"),
     ],
 )
-def test_bad_input(settings, said):
-    with pytest.raises(InputError, match=said):
+def test_bad_input_is_explained_to_a_page_without_a_flag(settings, code):
+    with pytest.raises(InputError) as caught:
         run_here(**settings)
+    assert caught.value.args[0].code == f"runs.{code}"
+    assert "--" not in caught.value.said("page")
 
 
 @pytest.mark.slow
 def test_a_study_varies_one_thing():
     base = TrainConfig(data=small(), labels="label", method="sent", steps=5, options={"rounds": 1})
     dataset = load_dataset(small())
-    for run in study("drop", dataset, base).sweep.create():
+    for run in study("drop", dataset, base).create():
         work_on(run)
-    results = study("drop", dataset, base).results()
+    results = study_results("drop", study("drop", dataset, base))
     assert results["value"].tolist() == ["All signals", "−EMAL", "−IL", "−HE"]
     assert results["seeds"].tolist() == [3] * 4
-    assert len(study("x", dataset, base).sweep.missing) == 12
-    assert {slot.config.labelled for slot in study("labelled", dataset, base).sweep.slots} == {
+    assert len(study("x", dataset, base).missing) == 12
+    assert {slot.config.labelled for slot in study("labelled", dataset, base).slots} == {
         20,
         60,
         160,

@@ -1,15 +1,32 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, demo_frame, review, run_here, small, without_gold
+from helpers import add, answer, demo_frame, review, run_here, small, without_gold, work_on
 from hypothesis import given
 from hypothesis import strategies as st
+from visiting import said, visit
 
-from noisyag_core import load_dataset
-from noisyag_core.runs.history import history_of
+from noisyag_core import load_dataset, train
 from noisyag_core.runs.launch import draft
-from noisyag_core.training.config import TrainConfig
-from noisyag_core.training.schedule import schedule_for
+from noisyag_core.training.config import TrainConfig, schedule_for
+from noisyag_core.training.sets import Known, SetScores
+
+DIES = """
+import os, pathlib, time
+from noisyag_core import Method
+
+class Dies(Method):
+    def loss(self, batch):
+        mark = pathlib.Path({mark!r})
+        if not mark.exists() and batch.progress == 0:
+            time.sleep(0.2)  # The first checkpoint is then due at the first point.
+        if not mark.exists() and batch.progress > 0.2:
+            mark.touch()
+            os._exit(9)
+        return super().loss(batch)
+"""
 
 
 def plan_of(dataset, **settings):
@@ -18,20 +35,41 @@ def plan_of(dataset, **settings):
 
 @pytest.mark.slow
 def test_the_demo_tells_the_paper_s_story():
-    human, twin = (history_of(run_here(data="demo", labels=name)) for name in ("med", "ntm:med"))
+    human, twin = (run_here(data="demo", labels=name) for name in ("med", "ntm:med"))
     assert human.scores["test"] < twin.scores["test"] - 0.1
     assert human.scores["set6"] > 0.5 > 0.1 > twin.scores["set6"]
-    assert "sides with the mistakes" in human.finding
-    assert "sides with gold" in twin.finding
-    assert twin.memorises_from > twin.run.result()["kept_step"]
+    assert [run.finding.fields["sides_with"] for run in (human, twin)] == ["mistakes", "gold"]
+    assert twin.memorises_from > twin.result()["kept_step"]
+
+    def wrong_labels(run):
+        return run.dynamics().query("label != gold")
+
+    assert wrong_labels(twin)["confidence"].mean() < wrong_labels(human)["confidence"].mean()
+    assert len(twin.dynamics()) > len(wrong_labels(twin)) > 0
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_human_noise_costs_more_than_its_twin(real):
     name = real("noisyag/med_10k.csv", test="noisyag/test.csv").name
-    human, twin = (run_here(data=name, labels=s).summary() for s in ("med", "ntm:med"))
+    settings = {"data": name, "steps": 60, "batch_size": 256, "eval_every": 60}
+    human, twin = (run_here(labels=s, **settings).summary() for s in ("med", "ntm:med"))
     assert 0.75 < human["test_accuracy"] < twin["test_accuracy"]
     assert human["sets"]["set6"] > 2 * twin["sets"]["set6"]
+
+
+@pytest.mark.slow
+def test_a_killed_run_resumes_to_the_same_end(tmp_path):
+    """The method kills its own process once, a few steps after the first checkpoint."""
+    (tmp_path / "dies.py").write_text(DIES.format(mark=str(tmp_path / "died")))
+    settings = {"method": f"{tmp_path}/dies.py:Dies", "steps": 60, "eval_every": 5}
+    run = train(small(), "label", **settings)
+    assert run.status == "interrupted"
+    assert 0 < run.checkpoint_step < run.curves()[-1]["step"]
+    assert run.summary()["notes"][-1].fields["kept"] == run.checkpoint_step
+    whole = run_here(**settings)
+    assert work_on(run).curves() == whole.curves()
+    assert run.predictions().equals(whole.predictions())
+    assert run.dynamics().equals(whole.dynamics())
 
 
 def test_the_sets_are_what_the_predictions_say():
@@ -117,11 +155,58 @@ def test_the_preset_ramps_co_teaching_up_in_ten_steps():
     assert ramp() == ramp(preset="benchmark", options={"ramp": 0.3}) == 0.3
 
 
-def test_without_gold_the_sets_are_estimates():
-    summary = run_here(data=add(demo_frame(400).drop(columns="gold")).name).summary()
-    assert (summary["test_accuracy"], summary["sets"]) == (None, None)
-    assert summary["estimated"]["reference"] == "confident learning"
+def codes(run):
+    return [getattr(note, "code", None) for note in run.summary()["notes"]]
+
+
+@pytest.mark.slow
+def test_the_sets_come_from_random_checks_or_not_at_all():
+    dataset, truth = without_gold(900)
+    run = run_here(data=dataset.name, steps=60)
+    summary = run.summary()
+    assert (summary["test_accuracy"], summary["sets"], summary["sides_with"]) == (None,) * 3
     assert summary["accuracies"]["noisy_validation"] > 0.6
+    assert "runs.no_sets" in codes(run)
+    assert not run.points[["set1", "set2", "set6"]].notna().any(axis=None)
+    assert "Set" not in said(visit("train", data=dataset.name), "finding")
+    assert len(visit("replay", data=dataset.name).get("plotly_chart")) == 1
+
+    rows = run.predictions().assign(gold=lambda rows: rows["item"].map(truth))
+    corrected = rows.query("predicted == gold != label")["item"][:10]
+    for row in np.flatnonzero(dataset.items["item"].isin(corrected)):
+        answer(dataset, row, dataset.classes.index(truth[dataset.items["item"][row]]))
+    assert run.summary()["sets"] is None  # These would say that it corrects every wrong label.
+
+    review(dataset, truth, 400, goal="measure")
+    wrong = rows.query("split == 'train' and gold != label")
+    found = run.summary()["set_intervals"]["set2"]
+    assert found["low"] < (wrong["predicted"] == wrong["gold"]).mean() < found["high"]
+    assert 20 < found["items"] < len(wrong)
+    assert run.summary()["sets"]["set5"] is None and "runs.few_checks" in codes(run)
+    reviewed = run_here(data=dataset.name, labels="reviewed:label", steps=2)
+    assert reviewed.summary()["sets"] is None
+
+
+def test_a_picked_check_stands_for_itself_and_a_draw_for_the_rest():
+    plan = plan_of(load_dataset(small()))
+    plan = replace(plan, train=np.arange(110), validation=plan.train[:0], labels=np.ones(110, int))
+    true = np.r_[np.zeros(60, int), np.full(50, -1)]
+    weights, predicted = np.r_[np.zeros(10), np.full(50, 7), np.zeros(50)], np.arange(110) >= 10
+    shares = SetScores(plan, Known(true, weights), predicted.astype(int)).shares
+    assert (shares["set2"].value, shares["set2"].items) == (pytest.approx(10 / 110), 60)
+
+
+def test_a_test_file_that_is_not_gold_gives_agreement(monkeypatch):
+    frame = demo_frame(200)
+    dataset = add(frame[:150], test=frame[150:][["text", "gold"]])
+    monkeypatch.setitem(vars(load_dataset(dataset.name)), "held_out_is_gold", False)
+    run = run_here(data=dataset.name, steps=4)
+    assert not run.summary()["test_is_gold"] and "runs.test_is_not_gold" in codes(run)
+    for page in (visit(name, data=dataset.name) for name in ("train", "compare")):
+        headers = [name for table in page.dataframe for name in table.value.columns]
+        charts = [chart.proto.spec for chart in page.get("plotly_chart")]
+        words = " ".join([said(page, ""), *headers, *charts]).lower()
+        assert "agreement" in words and "accuracy" not in words
 
 
 def test_steps_are_exact_and_seeds_matter():

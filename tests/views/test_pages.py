@@ -95,7 +95,7 @@ def test_finished_runs_fill_compare_and_sent():
     assert compare.dataframe[0].value["Method"].str.contains("†").tolist() == [False, True]
     sent = visit("sent", data=load_dataset(small()).name)
     kept = int(sent.metric[0].value)
-    assert f"kept {kept} of" in said(sent, "finding")
+    assert f"kept {kept} of" in said(sent, "")
     assert int(sent.slider[0].set_value(3.0).run().metric[0].value) > kept
 
 

@@ -13,7 +13,7 @@ from helpers import add, demo_frame, run_here, small, until
 from safetensors import SafetensorError
 
 from noisyag_core import InputError, load_run, remove_dataset, train
-from noisyag_core.runs.sweeps.sweep import prepare
+from noisyag_core.runs.sweep import prepare
 from noisyag_core.training import checkpoint
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.devices import queues_of

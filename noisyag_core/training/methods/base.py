@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from noisyag_core.labels.splits import no_rows
+from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 from noisyag_core.training.models.backbone import Backbone
 
@@ -43,7 +44,7 @@ class Setting:
         pool: The unlabelled rows of self-training.
         dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.
         features: Gives a vector for each item, from the model's own encoder or from TF-IDF.
-        votes: The votes on the training rows, where the labels are the annotators' own.
+        votes: The votes on the training rows, where the label set pools the annotators' votes.
         class_shares: The true share of each class, where the user has stated them.
     """
 
@@ -69,17 +70,20 @@ class Method(nn.Module):
     Attributes:
         network: Turns `batch.inputs` into logits. Its predictions are the run's.
         classes: The number of classes.
+        warm_up: The share of a fit before the method's own rule starts. No checkpoint is kept
+            from that time.
     """
 
     rows: Tensor
     labels: Tensor
+    warm_up: float = 0.0
 
     def __init__(self, setting: Setting, options: Mapping[str, Any]) -> None:
         super().__init__()
         for name, value in options.items():
             setattr(self, name, value)
         self.setting, self.classes = setting, len(setting.backbone.classes)
-        self.network = setting.backbone.network()
+        self.network = self.fresh_network()
         self.rows = nn.Buffer(torch.tensor(setting.train))
         self.labels = nn.Buffer(torch.tensor(setting.labels))
         self.setup()
@@ -103,6 +107,20 @@ class Method(nn.Module):
         """The network's predictions for these rows, without dropout or gradients."""
         return self.setting.backbone.probabilities(self.network, rows)
 
+    def fresh_network(self) -> nn.Module:
+        """Another untrained copy of the model. Assigned in `setup`, it is trained and saved too."""
+        return self.setting.backbone.network()
+
+    def vote_shares(self) -> Tensor:
+        """Each row's share of votes for each class. A row without votes has its label alone."""
+        labels, votes = self.setting.labels, self.setting.votes
+        counts = np.zeros((len(labels), self.classes), np.float32)
+        if votes is not None:
+            np.add.at(counts, (votes.rows, votes.labels), 1)
+        alone = np.flatnonzero((labels != NONE) & ~counts.any(1))
+        counts[alone, labels[alone]] = 1
+        return F.normalize(torch.from_numpy(counts), p=1).to(self.setting.backbone.device)
+
     # The loop also calls the hooks below. They are no part of the public API.
 
     capturable = False
@@ -110,6 +128,10 @@ class Method(nn.Module):
 
     chooses_rounds = False
     """Whether each fit runs to its end, and the choice is among the fits after the first."""
+
+    def is_on(self, progress: float) -> bool:
+        """Whether a step at this point of a fit follows the method's own rule."""
+        return progress >= self.warm_up
 
     def parameter_groups(self, lr: float) -> list[tuple[Iterable[nn.Parameter], float]]:
         """Parameters and their learning rate. Each group's gradient is clipped by itself."""

@@ -26,7 +26,7 @@ class CoTeaching(Method):
     ramp: float
 
     def setup(self) -> None:
-        self.peer = self.setting.backbone.network()
+        self.peer = self.fresh_network()
 
     def candidates(self, batch: Batch, own: Tensor, peer: Tensor) -> Tensor:
         return torch.ones_like(batch.labels, dtype=torch.bool)

@@ -9,8 +9,6 @@ from noisyag_core.training.methods.co_teaching import CoTeaching
 class CoTeachingPlus(CoTeaching):
     """During the warm-up, and in a batch without a disagreement, it is plain co-teaching."""
 
-    warm_up: float
-
     def candidates(self, batch: Batch, own: Tensor, peer: Tensor) -> Tensor:
         disagree = own.argmax(1) != peer.argmax(1)
         return disagree | ~disagree.any() | (batch.progress < self.warm_up)

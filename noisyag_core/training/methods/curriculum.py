@@ -16,7 +16,6 @@ class Curriculum(Method):
     sharpness: float
     pseudo_share: float
     memory: float
-    warm_up: float
 
     def setup(self) -> None:
         self.ensemble = nn.Buffer(torch.zeros(len(self.labels), self.classes))

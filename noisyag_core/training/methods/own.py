@@ -64,7 +64,8 @@ def read_own(method: str) -> tuple[Entry, Source]:
         found = f"Use one of {listed(own)}." if own else "Define it as a Method's subclass."
         raise InputError(f"{file} has no class {quoted(name)}. {found}")
     classes = {key: node for defined in (*others, own) for key, node in defined.items()}
-    return Entry(name, f"{COPY}:{name}", _options(name, classes), is_own=True), Source(files)
+    options, reads = _options(name, classes), ("votes", "shares")
+    return Entry(name, f"{COPY}:{name}", options, is_own=True, reads=reads), Source(files)
 
 
 @contextmanager

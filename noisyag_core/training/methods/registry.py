@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.training.config import OptionValue
 from noisyag_core.wording import listed, quoted
 
@@ -44,6 +45,8 @@ class Entry:
         networks: How many copies of the model it holds.
         is_own: Whether it is a user's, read from their file.
         follows_benchmark: Whether its ramp lasts `BENCHMARK_RAMP` steps, unless one is given.
+        reads: What it takes from the dataset besides the labels: `votes`, or class `shares`.
+        revision: Raised when its results change, so that no earlier run stands in for a new one.
     """
 
     title: str
@@ -53,6 +56,8 @@ class Entry:
     networks: int = 1
     is_own: bool = False
     follows_benchmark: bool = False
+    reads: tuple[str, ...] = ()
+    revision: int = 0
 
     def filled(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue | None]:
         return {**{name: option.default for name, option in self.options.items()}, **options}
@@ -109,6 +114,24 @@ _ROCL = {
     "warm_up": replace(_WARM_UP["warm_up"], default=0.0),
     **_MEMORY,
 }
+_TWO_PASSES = {"dropout": Option(0.1, 0, 0.9, "The dropout of a model that has none")}
+_KL = "The weight of the KL term between two passes under dropout"
+_SELFMIX = {
+    **_WARM_UP,
+    "threshold": Option(0.75, 0, 1, "A label is kept if its loss is low with this probability"),
+    "alpha": Option(0.5, 0.01, 100, "Mixup draws its share from Beta(alpha, alpha)"),
+    "temperature": Option(0.5, 0.01, 1, "Below 1, it sharpens the model's own labels"),
+    "pseudo_weight": Option(0.4, 0, 100, "The weight of the pseudo-label loss"),
+    "kl_weight": Option(0.1, 0, 100, _KL),
+    **_TWO_PASSES,
+}
+_DECAY = {
+    "floor": Option(0.3, 0, 1, "The weight of the label that the decay tends to"),
+    "rate": Option(4.0, 0, 100, "How fast the label's weight decays over the fit"),
+    "kl_weight": Option(0.5, 0, 100, _KL),
+    "prior_weight": Option(1.0, 0, 100, "The weight of the pull towards the class shares"),
+    **_TWO_PASSES,
+}
 
 METHODS = {
     "wn": Entry("No noise handling", "cross_entropy:CrossEntropy"),
@@ -122,11 +145,22 @@ METHODS = {
         "Co-teaching+", "co_teaching_plus:CoTeachingPlus", _RAMP | _WARM_UP, "noise rate", 2
     ),
     "l2r": Entry("Learning to reweight", "reweighting:Reweighting", needs="dev"),
-    "self": Entry("Self-ensemble filtering", "self_ensemble:SelfEnsemble", _SELF, networks=2),
+    "self": Entry(
+        "Self-ensemble filtering", "self_ensemble:SelfEnsemble", _SELF, networks=2, revision=1
+    ),
     "selfie": Entry("Refurbishing steady rows", "selfie:Selfie", _SELFIE, "noise rate"),
     "rocl": Entry("Robust curriculum", "curriculum:Curriculum", _ROCL),
+    "selfmix": Entry("SelfMix", "selfmix:SelfMix", _SELFMIX),
+    "exp-decay": Entry("Decaying labels", "exp_decay:ExpDecay", _DECAY, reads=("shares",)),
+    "soft": Entry("Shares of votes", "soft:SoftLabels", reads=("votes",)),
     "sent": Entry("Learned selection", "sent:Sent", _SENT, "dev"),
-    "guided": Entry("Soft labels from trusted rows", "guided:Guided", needs="rows"),
+    "guided": Entry(
+        "Soft labels from trusted rows",
+        "guided:Guided",
+        needs="rows",
+        reads=("votes", "shares"),
+        revision=1,
+    ),
 }
 
 
@@ -152,11 +186,16 @@ SELF_TRAINING = {
 def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
     methods = METHODS if kind == "train" else SELF_TRAINING
     if method not in methods:
-        own = ", or your own as FILE.py:Class" * (kind == "train")
         raise InputError(
-            f"There is no method {quoted(method)}. Use one of {listed(methods, 20)}{own}."
+            Note("runs.no_method", method=method, known=[*methods], takes_own=kind == "train")
         )
     if preset and method == "ct":
         options = _RAMP | {"ramp": replace(_RAMP["ramp"], default=None, low=1e-9)}
         return replace(methods[method], options=options, follows_benchmark=True)
     return methods[method]
+
+
+def method_title(method: str, kind: str = "train") -> str:
+    """A method in words. A user's own goes by its class's name."""
+    entry = (SELF_TRAINING if kind == "self-train" else METHODS).get(method)
+    return entry.title if entry else method.rpartition(":")[2]

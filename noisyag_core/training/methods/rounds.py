@@ -32,7 +32,7 @@ class Rounds(Method):
 
     def renew(self) -> None:
         for network in self.children():
-            checkpoint.restore(network, checkpoint.tensors_of(self.setting.backbone.network()))
+            checkpoint.restore(network, checkpoint.tensors_of(self.fresh_network()))
 
     def predicted(self, rows: np.ndarray) -> np.ndarray:
         return self.probabilities(rows).argmax(1).cpu().numpy()

@@ -23,7 +23,7 @@ class SelfEnsemble(Rounds):
     consistency: float
 
     def setup(self) -> None:
-        self.student = self.setting.backbone.network()
+        self.student = self.fresh_network()
         self.network.requires_grad_(False).eval()
         checkpoint.restore(self.network, checkpoint.tensors_of(self.student))
         self.kept = nn.Buffer(torch.ones(len(self.labels), dtype=torch.bool))

@@ -10,7 +10,7 @@ from noisyag_core.training.methods.reweighting import Reweighting
 from noisyag_core.training.methods.rounds import Rounds
 from noisyag_core.training.methods.self_ensemble import SelfEnsemble
 from noisyag_core.training.methods.sent import Sent
-from noisyag_core.training.sent.threshold import best_threshold
+from noisyag_core.training.selection import best_threshold
 
 
 class Supervised(Method):

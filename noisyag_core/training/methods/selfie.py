@@ -16,7 +16,6 @@ class Selfie(Method):
     """
 
     noise_rate: float
-    warm_up: float
     history: int
     uncertainty: float
 

@@ -1,14 +1,19 @@
 """`sent`: selection-enhanced noisy label training (arXiv 2212.13767)."""
 
+import copy
+from collections.abc import Callable
+
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 
+from noisyag_core.notes import Note
 from noisyag_core.training.methods.base import Selection
 from noisyag_core.training.methods.rounds import Rounds, empty_buffer
-from noisyag_core.training.sent.selector import chance_of_right
-from noisyag_core.training.sent.signals import SIGNALS, signals
-from noisyag_core.training.sent.threshold import best_threshold
+from noisyag_core.training.selection import SIGNALS, best_threshold, signals
 
+HIDDEN, EPOCHS, PATIENCE, BATCH = 128, 200, 5, 16
 MOST_EPOCHS = 10
 """A longer fit is remembered at this many evenly spaced epochs."""
 
@@ -55,15 +60,12 @@ class Sent(Rounds):
         scores, threshold, note = np.ones(len(labels)), -np.inf, ""
         if right[learn].all() or not right[learn].any():
             missing = "wrong" if right[learn].all() else "right"
-            note = f"dev_select held no {missing} label to learn from, so every row was kept."
+            note = Note("runs.nothing_to_learn", missing=missing)
         else:
-            scores = chance_of_right(used, right, learn, judge)
+            scores = prob_right(used, right, learn, judge)
             threshold = best_threshold(scores[judge], right[judge], self.x)
             if len(np.unique(labels[own][scores[own] >= threshold])) < 2:
-                threshold, note = (
-                    -np.inf,
-                    "The selector kept less than two classes, so every row was kept.",
-                )
+                threshold, note = -np.inf, Note("runs.one_class_kept")
         details = {
             "rows": self.watched,
             "labels": labels,
@@ -73,3 +75,50 @@ class Sent(Rounds):
         }
         details["part"] = np.repeat([0, 1, 2], [len(own), len(learn), len(judge)])
         return Selection(self.choices, labels[own], scores[own] >= threshold, note, details)
+
+
+def prob_right(
+    signals: np.ndarray, right: np.ndarray, learn: np.ndarray, judge: np.ndarray
+) -> np.ndarray:
+    """Each row's probability that its label is right, by a perceptron on its signals.
+
+    `right` is read at the rows `learn` and `judge` only.
+    """
+    targets = torch.tensor(right).long()
+
+    def loss(logits: Tensor, rows: Tensor) -> Tensor:
+        return F.cross_entropy(logits, targets[rows])
+
+    return learned_shares(signals, 2, loss, learn, judge)[:, 1]
+
+
+def learned_shares(
+    signals: np.ndarray,
+    outputs: int,
+    loss: Callable[[Tensor, Tensor], Tensor],
+    learn: np.ndarray,
+    judge: np.ndarray,
+) -> np.ndarray:
+    """Train on the rows `learn`, stop by the loss on the rows `judge`, and score every row.
+
+    One scaler serves all rows. `loss` takes some rows' logits, and those rows.
+    """
+    inputs = torch.tensor((signals - signals.mean(0)) / signals.std(0).clip(1e-6)).float()
+    output = nn.Linear(HIDDEN, outputs)
+    nn.init.zeros_(output.weight)  # With few rows it stops early, before random weights wash out.
+    network = nn.Sequential(nn.Linear(signals.shape[1], HIDDEN), nn.ELU(), output)
+    optimizer = torch.optim.Adam(network.parameters(), 1e-3)
+    lowest, best, stale = np.inf, network, 0
+    for _ in range(EPOCHS):
+        for rows in torch.tensor(learn)[torch.randperm(len(learn))].split(BATCH):
+            optimizer.zero_grad()
+            loss(network(inputs[rows]), rows).backward()
+            optimizer.step()
+        judged = loss(network(inputs[judge]), torch.tensor(judge)).item()
+        stale += 1
+        if judged < lowest:
+            lowest, best, stale = judged, copy.deepcopy(network), 0
+        if stale == PATIENCE:
+            break
+    with torch.no_grad():
+        return best(inputs).double().softmax(1).numpy()

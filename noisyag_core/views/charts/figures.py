@@ -10,7 +10,6 @@ from noisyag_core.analysis.annotators import AnnotatorsResult
 from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.results import Result
-from noisyag_core.runs.history import history_of
 from noisyag_core.runs.run import Run
 from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import row_shares
@@ -133,5 +132,5 @@ def _(result: Run) -> Chart:
     if type(result) is not Run:
         return figure_of.dispatch(Result)(result)
     if result.has_rounds:
-        return sent.rounds(result.table())
-    return training.curves([history_of(result)], training.SET_TITLES)
+        return sent.rounds(result.table(), result.measure)
+    return training.curves([result])

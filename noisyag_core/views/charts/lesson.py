@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import analyse_noise
 from noisyag_core.labels import label_sets
-from noisyag_core.runs.sweeps.compare import Cell
+from noisyag_core.runs.compare import Cell
 from noisyag_core.stats.inference import Interval
 from noisyag_core.teaching.steps import Material
 from noisyag_core.views.charts import style

@@ -1,9 +1,10 @@
-"""The NoisyAG-News paper's Figure 3, drawn from a run: the six sets, and the items that move."""
+"""Replay's charts: the NoisyAG-News paper's Figure 3, drawn from a run, and the dataset map."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.teaching.replay import GOLD, GROUPS, SET_OF, STATES, Replay
@@ -91,7 +92,9 @@ def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list
         name = f"<b>Set{SET_OF[group, state]}</b> " if (group, state) in SET_OF else ""
         news = came.sum() - came[state]
         share = f"{came.sum() / followed:.0%}" if followed else "–"
-        text = f"{name}{share}<br>{came.sum():,} of {followed:,}" + f" (+{news:,})" * bool(news)
+        text = f"{name}{share}<br>{came.sum():,} of {followed:,}" + (
+            f" (+{news:,})" if news else ""
+        )
         place = {"x": x, "y": group - 0.26, "showarrow": False}
         texts.append({"text": text, "font": {"size": 11}, **place})
         sources = [
@@ -111,3 +114,31 @@ def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list
         "customdata": [[index, group, state] for group, state, _, _ in cells],
     }
     return marks, texts
+
+
+def dataset_map(maps: Mapping[str, pd.DataFrame]) -> Chart:
+    """A panel for each titled table of `map_of`. A click gives `customdata` of (panel, row)."""
+    grid = Grid(len(maps), len(maps), 340, 85, 0.08, 330, 45, "Variability", "Confidence", True)
+    inks = {"Right label": style.BLUE, "Wrong label": style.RED, "Not checked": style.GREY}
+    widest = max(table["variability"].max() for table in maps.values())
+    traces, panels, listed = [], [], set()
+    for index, (title, table) in enumerate(maps.items()):
+        x = {"range": [-0.005, 0.01 + 1.05 * widest], "zeroline": False}
+        y = {"range": [-0.02, 1.02], "tickformat": ".0%", "zeroline": False, "automargin": True}
+        panels.append((f"<b>{style.text(title, 44)}</b>", x, y))
+        for kind, ink in inks.items():
+            if len(rows := table[table["kind"] == kind]):
+                points = {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "x": rows["variability"].astype(float).round(4).tolist(),
+                    "y": rows["confidence"].astype(float).round(4).tolist(),
+                    "marker": {"color": ink, "size": 5, "opacity": 0.6},
+                    "customdata": [[index, row] for row in rows.index.tolist()],
+                    "hovertext": [style.text(label) for label in rows["label"]],
+                    "hovertemplate": "Labelled %{hovertext}<extra></extra>",
+                }
+                legend = {"name": kind, "legendgroup": kind, "showlegend": kind not in listed}
+                traces.append(points | legend | grid.axes(index))
+                listed.add(kind)
+    return grid.figure(traces, panels, {"l": 8, "r": 8, "t": 58, "b": 48}, showlegend=True)

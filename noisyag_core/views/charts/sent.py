@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from noisyag_core.runs.rounds import COLUMNS, Round
+from noisyag_core.runs.sent import Round
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
@@ -14,7 +14,17 @@ from noisyag_core.views.charts.grid import Grid
 _PERCENT = {"tickformat": ".0%", "automargin": True}
 
 
-def rounds(table: pd.DataFrame) -> Chart:
+def round_titles(measure: str = "score") -> dict[str, str]:
+    return {
+        "pseudo_accuracy": "Right before selection",
+        "selection_precision": "Right among the kept",
+        "selection_recall": "Right labels that were kept",
+        "dev": "Development score",
+        "test": f"Test {measure}",
+    }
+
+
+def rounds(table: pd.DataFrame, measure: str = "score") -> Chart:
     traces = [
         go.Scatter(
             x=table["round"],
@@ -27,7 +37,7 @@ def rounds(table: pd.DataFrame) -> Chart:
             },
             hovertemplate="Round %{x}: %{y:.1%}<extra></extra>",
         )
-        for number, (name, title) in enumerate(COLUMNS.items())
+        for number, (name, title) in enumerate(round_titles(measure).items())
         if table[name].notna().any()
     ]
     x = {"title": {"text": "Round"}, "dtick": 1, "automargin": True}
@@ -99,7 +109,7 @@ def precision_against_recall(found: Round, threshold: float) -> Chart:
     )
 
 
-def study(table: pd.DataFrame, title: str) -> Chart:
+def study(table: pd.DataFrame, title: str, measure: str) -> Chart:
     traces = [
         go.Scatter(
             x=rows["value"],
@@ -116,6 +126,6 @@ def study(table: pd.DataFrame, title: str) -> Chart:
         traces,
         320,
         xaxis=x,
-        yaxis={**_PERCENT, "tickformat": ".1%", "title": {"text": "Test accuracy"}},
+        yaxis={**_PERCENT, "tickformat": ".1%", "title": {"text": f"Test {measure}"}},
         showlegend=True,
     )

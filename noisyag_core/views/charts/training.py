@@ -6,28 +6,44 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import KINDS
-from noisyag_core.runs.history import History
-from noisyag_core.runs.settings import legend_names
-from noisyag_core.runs.sweeps.compare import Cell
+from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.run import Run
+from noisyag_core.runs.tables import legend_names, measure_of
 from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
 
 SET_TITLES = {name: f"<b>{name.capitalize()}</b><br>{about}" for name, about in SETS.items()}
-OTHER_TITLES = {
-    "test": "Test accuracy",
+_OTHER_TITLES = {
+    "test": "Test score",
     **{name: ACCURACIES[name] for name in ("clean_train", "noisy_train")},
     "loss": "Training loss",
     **{name: ACCURACIES[name] for name in ("clean_validation", "noisy_validation")},
 }
 METRICS = {
-    **OTHER_TITLES,
+    **_OTHER_TITLES,
     **{name: f"{name.capitalize()}: {about}" for name, about in SETS.items()},
 }
 _OTHER_KINDS = {"human": "Annotators", "other": "Other"}
 _KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other")
+
+
+def follows_sets(runs: Sequence[Run]) -> bool:
+    """Whether gold gives any of them curves on wrong labels."""
+    return any(run.points["set2"].notna().any() for run in runs)
+
+
+def other_titles(runs: Sequence[Run]) -> dict[str, str]:
+    """The curves besides the six sets that any of the runs has, or will have."""
+    points = pd.concat([run.points for run in runs])
+    titles = _OTHER_TITLES | {"test": f"Test {measure_of(runs)}"}
+    always = ("noisy_train", "noisy_validation", "loss")
+    if not follows_sets(runs):
+        titles = {name: titles[name] for name in (*always[:2], "test", "loss")}
+    return {k: v for k, v in titles.items() if k in always or points[k].notna().any()}
 
 
 def _value_axis(metric: str) -> dict[str, object]:
@@ -42,25 +58,30 @@ def _ring(colour: str) -> dict[str, Any]:
 
 
 def curves(
-    histories: Sequence[History], titles: Mapping[str, str], now: int | None = None
+    runs: Sequence[Run], titles: Mapping[str, str] | None = None, now: int | None = None
 ) -> Chart:
     """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
 
     A ring on each curve marks the kept step.
 
     Args:
+        titles: By default the six sets, or without gold the curves on the given labels.
         now: A step to mark in every panel.
     """
-    grid = Grid(len(titles), 3, 150, 75, 0.06, narrowest=290, x_title="Step")
-    traces, names = [], legend_names([each.run for each in histories])
+    titles = titles or (SET_TITLES if follows_sets(runs) else other_titles(runs))
+    grid = Grid(
+        len(titles), 2 if len(titles) == 4 else 3, 150, 75, 0.06, narrowest=290, x_title="Step"
+    )
+    traces, names = [], legend_names(runs)
+    drawn = [(run, run.points, run.result().get("kept_step")) for run in runs]
     for index, metric in enumerate(titles):
         axes = grid.axes(index)
         traces.append({"type": "scatter", "x": [], "y": [], "showlegend": False, **axes})
         if now is not None:
             cursor = {"x": [now, now], "y": [0, 1], "mode": "lines", "line": {"color": style.GREY}}
             traces[-1] |= cursor | {"hoverinfo": "skip"}
-        for number, history in enumerate(histories):
-            points, colour = history.points, style.colour(number)
+        for number, (run, points, kept_step) in enumerate(drawn):
+            colour = style.colour(number)
             shared = {"type": "scatter", "legendgroup": str(number), **axes}
             line = {
                 "x": points["step"].tolist(),
@@ -72,11 +93,11 @@ def curves(
                 "hovertemplate": "Step %{x}: %{y:.3f}<extra></extra>",
             }
             traces.append(line | shared)
-            kept = points[points["step"] == history.kept_step]
+            kept = points[points["step"] == kept_step]
             ring = {"x": kept["step"].tolist(), "y": kept[metric].tolist(), "showlegend": False}
             said = {"hovertemplate": "Kept step %{x}: %{y:.3f}<extra></extra>"}
             traces += [_ring(colour) | ring | said | shared] * len(kept)
-            if metric == "set3" and (step := history.memorises_from) is not None:
+            if metric == "set3" and (step := run.memorises_from) is not None:
                 mark = {"x": [step, step], "y": [0, 1], "mode": "lines+text", "showlegend": False}
                 look = {"line": {"color": colour, "width": 1, "dash": "dot"}, "hoverinfo": "skip"}
                 side = "left" if step > 0.7 * points["step"].max() else "right"
@@ -87,12 +108,12 @@ def curves(
                 traces.append(
                     mark | look | note | {"textfont": {"color": colour, "size": 11}} | shared
                 )
-    if any(each.final for each in histories):
+    if any(kept_step for _, _, kept_step in drawn):
         traces.append(_ring(style.GREY) | {"x": [None], "y": [None], "name": "Kept step"})
-    margin = {"l": 8, "r": 8, "t": 75 + 20 * (len(histories) // 3), "b": 45}
+    margin = {"l": 8, "r": 8, "t": 75 + 20 * (len(runs) // 3), "b": 45}
     panels = [(title, {"rangemode": "tozero"}, _value_axis(name)) for name, title in titles.items()]
     figure = grid.figure(traces, panels, margin, showlegend=True)
-    return style.about(figure, "; ".join(each.run.title for each in histories))
+    return style.about(figure, "; ".join(run.title for run in runs))
 
 
 def bands(cells: Sequence[Cell], metric: str) -> Chart:
@@ -120,7 +141,34 @@ def bands(cells: Sequence[Cell], metric: str) -> Chart:
     return style.figure(traces, 400, xaxis=x, yaxis=y, margin=margin, showlegend=True)
 
 
-def against_rate(table: pd.DataFrame) -> Chart:
+def ranking(entries: pd.DataFrame, title: str) -> Chart:
+    """A row for each model and method, with its mean and deviation on each label set."""
+    rows = entries["method"]
+    if entries["model"].nunique() > 1:
+        rows = entries["model"] + " · " + rows
+    places, names = pd.factorize(rows)
+    tasks = entries.assign(place=places).groupby("labels", sort=False)
+    traces = [
+        go.Scatter(
+            x=(found["mean"] / 100).tolist(),
+            y=(found["place"] + 0.5 * ((number + 0.5) / tasks.ngroups - 0.5)).tolist(),
+            error_x={"array": (found["std"].fillna(0) / 100).tolist(), "width": 0},
+            mode="markers",
+            name=style.text(label_sets.title(task), 40),
+            marker={"color": style.colour(number), "size": 10},
+            hovertemplate="%{x:.1%}",
+        )
+        for number, (task, found) in enumerate(tasks)
+    ]
+    x = {"title": {"text": f"{title}, ± s.d. over seeds"}, "tickformat": ".1~%", "automargin": True}
+    y = style.named_axis(names) | {"type": "linear", "range": [len(names) - 0.5, -0.5]}
+    y |= {"ticktext": [style.paragraph(name, 28, 3) for name in names], "zeroline": False}
+    margin = {"l": 8, "r": 8, "t": 30 + 10 * tasks.ngroups, "b": 8}
+    height = 130 + 48 * len(names)
+    return style.figure(traces, height, xaxis=x, yaxis=y, margin=margin, showlegend=True)
+
+
+def against_rate(table: pd.DataFrame, title: str) -> Chart:
     traces = [
         go.Scatter(
             x=rows["rate"],
@@ -136,7 +184,7 @@ def against_rate(table: pd.DataFrame) -> Chart:
     ]
     x = {"title": {"text": "Noise rate"}, "tickformat": ".0%", "automargin": True}
     x["range"] = [-0.02, table["rate"].max() + 0.05] if table["rate"].notna().any() else [0, 1]
-    y = {"title": {"text": "Test accuracy"}, "tickformat": ".1~%", "automargin": True}
+    y = {"title": {"text": title}, "tickformat": ".1~%", "automargin": True}
     return style.figure(
         traces, 400, xaxis=x, yaxis=y, showlegend=True, margin={"l": 8, "r": 8, "t": 55, "b": 8}
     )

@@ -14,7 +14,9 @@ from noisyag_core.wording import percent
 if TYPE_CHECKING:
     from noisyag_core.runs.run import Run
 
-app = Typer(help="List, show, cancel, resume, remove and export runs.", no_args_is_help=True)
+app = Typer(
+    help="List, show, cancel, resume, remove, restore and export runs.", no_args_is_help=True
+)
 _ABOUT = ("run", "status", "data", "labels", "model", "method", "test_accuracy")
 
 
@@ -30,7 +32,9 @@ def _show(run: "Run", as_json: bool, with_curves: bool = False) -> None:
         content |= {"curves": run.curves(), "rounds": run.rounds()}
     recall = [f"{name} {percent(value)}" for name, value in (content.get("recall") or {}).items()]
     shown = content | {"recall": recall or None}
-    about = facts(shown, *_ABOUT[:-1], "step", "device", *run.facts)
+    shown[score := f"test_{run.measure}"] = content["test_accuracy"]
+    keys = [score if key == "test_accuracy" else key for key in run.facts]
+    about = facts(shown, *_ABOUT[:-1], "step", "device", *keys)
     emit(content, as_json, *(() if as_json else (run.finding, about, frame(run.table()))))
 
 
@@ -93,10 +97,22 @@ def resume(run: options.RunId, detach: options.Detach = False, json: options.Jso
 
 
 @app.command()
-def remove(run: options.RunId, json: options.Json = False) -> None:
-    """Remove a run that has ended."""
-    (loaded := _load(run)).remove()
+def remove(
+    run: options.RunId,
+    for_good: Annotated[bool, Option("--for-good", help="Free its disk space at once.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Remove a run that has ended. It can be restored for a week."""
+    (loaded := _load(run)).remove(for_good)
     emit({"removed": loaded.id}, json, f"Removed {loaded.id}.")
+
+
+@app.command()
+def restore(run: options.RunId, json: options.Json = False) -> None:
+    """Bring back a run that was removed."""
+    from noisyag_core.runs.listing import restore_run
+
+    _show(restore_run(run), json)
 
 
 @app.command()

@@ -86,7 +86,7 @@ def aishell(
     json: options.Json = False,
 ) -> None:
     """Write a manifest for an AISHELL-1 folder."""
-    from noisyag_core.speech.aishell import aishell_manifest
+    from noisyag_core.speech.manifest import aishell_manifest
 
     check_destination(out)
     clips, notes = aishell_manifest(folder, out.parent)

@@ -32,8 +32,8 @@ def sweep(
     json: options.Json = False,
 ) -> None:
     """Cross models, methods, label sets and seeds. Finished runs are not repeated."""
-    from noisyag_core.runs.sweeps.grid import read_grid
-    from noisyag_core.runs.sweeps.sweep import prepare, summary_of
+    from noisyag_core.runs.grid import read_grid
+    from noisyag_core.runs.sweep import prepare, summary_of
 
     _check_destination(tex, ".tex")
     _check_destination(figure, ".pdf", ".svg")

@@ -1,13 +1,21 @@
-"""The widgets that set up a run. Methods and their options come from the registry."""
+"""The form that starts a run. Methods and their options come from the registry."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
-from noisyag_core.runs import visitors
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels import label_sets
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.runs import launch, listing, visitors
+from noisyag_core.stats.counts import NONE
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import METHODS, Entry
 from noisyag_core.training.models.catalog import SUGGESTED
+from noisyag_core.views.ui import run_views
+from noisyag_core.views.ui.sidebar import offered_labels
+from noisyag_core.views.ui.text import explained
 from noisyag_core.views.ui.widgets import kept
 from noisyag_core.workspace import access
 
@@ -40,7 +48,35 @@ def method_choice(methods: Mapping[str, Entry] = METHODS) -> str:
     )
 
 
-def more_settings(method: str) -> dict[str, Any]:
+def training_form(dataset: Dataset, labels: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        offered = offered_labels(dataset, labels)
+        chosen = st.selectbox(
+            "Labels",
+            offered,
+            offered.index(labels),
+            label_sets.title,
+            accept_new_options=True,
+            **kept("on"),
+        )
+        model, method = model_choice(), method_choice()
+        with st.popover("Settings", icon=":material/tune:"):
+            settings = _more_settings(method)
+        start = st.button("Start", type="primary", icon=":material/play_arrow:")
+    is_known = (read_checks(dataset).known != NONE).any()
+    twin = (listing.has_twin(chosen) and is_known) and st.checkbox(
+        "Also train on the twin: as many mistakes, on random items", True, **kept("twin")
+    )
+    if start:
+        with explained(), st.spinner("Checking the run"):
+            config = TrainConfig(
+                data=dataset.address, labels=chosen, model=model, method=method, **settings
+            )
+            drafts = launch.drafts_with_twin(config) if twin else [launch.draft(config)]
+            run_views.show_runs(launch.start(*drafts))
+
+
+def _more_settings(method: str) -> dict[str, Any]:
     """An empty field keeps its default."""
     settings: dict[str, Any] = {}
     left, middle, right = st.columns(3)
@@ -76,7 +112,7 @@ def more_settings(method: str) -> dict[str, Any]:
     for index, (name, option) in enumerate(METHODS[method].options.items()):
         kind = int if isinstance(option.default, int) else float
         options[name] = (left, middle, right)[index % 3].number_input(
-            f"`{name}`",
+            name.replace("_", " ").capitalize(),
             kind(option.low),
             kind(option.high),
             value=None,

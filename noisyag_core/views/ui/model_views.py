@@ -1,19 +1,21 @@
 """A finished model, handed over: its download, a text to try and a file to label."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from noisyag_core.errors import InputError
-from noisyag_core.importing.add import read_texts
-from noisyag_core.importing.sources import SUFFIXES, Reading
+from noisyag_core.importing.sources import SUFFIXES
+from noisyag_core.notes import Note
+from noisyag_core.runs.labelling import label_file, text_names
+from noisyag_core.runs.predict import predict_in_subprocess
 from noisyag_core.runs.run import Run
-from noisyag_core.runs.settings import legend_names
-from noisyag_core.runs.trying import predict_aside
+from noisyag_core.runs.tables import legend_names
+from noisyag_core.text import FIELD_BREAK
 from noisyag_core.views.ui import tables, upload, widgets
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.text import explained, say
+from noisyag_core.views.ui.text import explained, literal, say
 from noisyag_core.wording import percent
 from noisyag_core.workspace import access
 
@@ -34,42 +36,39 @@ def _use(names: dict[str, str]) -> None:
         if not (run := Run(chosen)).job.exists:
             st.rerun()
         if not run.config.keep_weights:
-            say("This run is from a sweep that kept no weights. Start it here to use its model.")
+            say(Note("runs.no_weights", run=run.id))
             return
         download(f"Download the model of {run.id}", run.archive, f"{run.title} {run.id}", ".zip")
+    fields = text_names(run.id)
     left, right = st.columns(2, gap="large")
     with left:
         with st.form("try a text", border=False):
-            text = st.text_area("Try a text", height=100)
+            titles = [f"Try a {literal(name)}" for name in fields or ["text"]]
+            text = FIELD_BREAK.join(st.text_area(title, height=100) for title in titles)
             st.form_submit_button("Predict")
-        if text.strip():
+        if text.replace(FIELD_BREAK, "").strip():
             with explained():
-                found = _predicted(run.id, (text,)).iloc[0]
+                found = _predicted(run.id, [text]).iloc[0]
                 say(
                     f"{found['label']}, with {percent(found['confidence'], 0)} confidence.",
                     "success",
                 )
     with right:
         file = st.file_uploader("Or label a file of texts", list(SUFFIXES))
-        column = st.text_input("Its column of texts", placeholder="Found by itself") if file else ""
+        hint = ", ".join(fields) or "Found by itself"
+        columns = st.text_input("Text columns", placeholder=hint) if file else ""
     if file:
         with explained():
-            texts = _texts(upload.on_disk(file), column.strip())
-            tables.texts(f"Predictions for {file.name}", _predicted(run.id, texts), "predictions")
+            predict = partial(_predicted, run.id)
+            labelled = label_file(upload.on_disk(file), predict, fields, columns.strip())
+            tables.table(labelled, f"labelled {file.name}")
     st.code(f"noisyag predict {run.id} texts.csv --out labelled.csv", language=None)
 
 
-def _texts(file: str, column: str) -> tuple[str, ...]:
-    try:
-        return tuple(read_texts(file, column or None, Reading()))
-    except InputError as error:
-        raise InputError(str(error).replace("with --text", "as its column of texts")) from error
-
-
-def _predicted(run_id: str, texts: tuple[str, ...]) -> pd.DataFrame:
+def _predicted(run_id: str, texts: list[str]) -> pd.DataFrame:
     """The last answer for one text and the last for many are kept while the page is redrawn."""
     key, asked = f"predicted {len(texts) > 1}", (run_id, texts)
     if st.session_state.get(key, [None])[0] != asked:
         with st.spinner("Predicting", show_time=True):
-            st.session_state[key] = asked, predict_aside(Run(run_id), texts)
+            st.session_state[key] = asked, predict_in_subprocess(Run(run_id), texts)
     return st.session_state[key][1]

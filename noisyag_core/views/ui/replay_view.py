@@ -8,14 +8,14 @@ from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.label_sets import phrase
-from noisyag_core.runs.history import history_of
 from noisyag_core.runs.run import Run
+from noisyag_core.runs.tables import legend_names
 from noisyag_core.teaching import replay
 from noisyag_core.teaching.replay import GROUPS, LABEL, STATES, WRONG_TRAINING, Replay
 from noisyag_core.views.charts import replay as charts
 from noisyag_core.views.charts import training
-from noisyag_core.views.ui import tables, widgets
-from noisyag_core.views.ui.text import notes, say
+from noisyag_core.views.ui import navigation, tables, widgets
+from noisyag_core.views.ui.text import say
 
 _PACE = 1.0
 """Seconds a frame."""
@@ -51,7 +51,7 @@ def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
             for number, each in enumerate(replays):
                 say(each.finding(step), "plain" if number else "finding")
         _figure(replays, step)
-        widgets.chart(training.curves([*map(history_of, runs)], _CURVES, step), "replay-curves")
+        widgets.chart(training.curves(runs, _CURVES, step), "replay-curves")
         with st.expander("Every move, as a table"):
             tables.table(replay.moves_table(replays, step), "moves")
 
@@ -60,13 +60,10 @@ def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
 
 def _figure(replays: list[Replay], step: int) -> None:
     cell = widgets.clickable(charts.flow(replays, step), "replay")
-    estimated = any(each.run.record.reference for each in replays)
-    notes(
-        [
-            "Click a box's figures to read the texts that have just come there. The figures count "
-            f"the items that the run followed, and at most {charts.MOST_DOTS} a row are drawn.",
-            "Gold is scarce here, so an estimate stands in for it." * estimated,
-        ]
+    say(
+        "Click a box's figures to read the texts that have just come there. The figures count the "
+        f"items that the run followed, and at most {charts.MOST_DOTS} a row are drawn.",
+        "note",
     )
     index, group, state = cell or (0, WRONG_TRAINING, LABEL)
     heading = f"{GROUPS[group]}, and has just come to predict {STATES[state]}"
@@ -78,3 +75,30 @@ def _figure(replays: list[Replay], step: int) -> None:
         chosen.arrivals(step, group, state),
         "moved",
     )
+
+
+def dataset_map(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
+    """The finding goes into `top`. A click on a point opens its item."""
+    maps = [replay.map_of(run, dataset) for run in runs]
+    with top:
+        say(replay.map_finding(runs[0], maps[0]), "finding")
+    titled = dict(zip(legend_names(runs), maps, strict=True))
+    if not (mark := widgets.clickable(charts.dataset_map(titled), f"map of {runs[0].id}")):
+        say("Click a point to open its item.", "note")
+    else:
+        item, labels = maps[mark[0]].iloc[mark[1]], runs[mark[0]].config.labels
+        with st.container(border=True):
+            for name in dataset.text_names or ["text"]:
+                say(f"{name}: {item[name]}" if dataset.text_names else item[name], "passage")
+            known = "" if item["kind"] == "Not checked" else f", and its gold is {item['gold']}"
+            say(
+                f"Item {item['item']} is labelled {item['label']}{known}. Confidence "
+                f"{item['confidence']:.0%}, variability {item['variability']:.2f}, margin "
+                f"{item['margin']:+.1f}.",
+                "note",
+            )
+            if "explore" in navigation.PAGES:
+                navigation.link("explore", "Open it in Explore", labels=labels, item=item["item"])
+    with st.expander("Every point, as a table"):
+        points = maps[0].drop(columns="kind").sort_values("margin")
+        tables.table(points, "training dynamics", ["confidence"])

@@ -1,66 +1,116 @@
-"""Choosing runs, and showing where each is."""
+"""Choosing runs, showing where each is, and what can be done with it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from noisyag_core.runs.listing import HEADLINE_RULE
+from noisyag_core.errors import UserError
+from noisyag_core.notes import Note
+from noisyag_core.runs.listing import load_run, restore_run
 from noisyag_core.runs.run import Run
+from noisyag_core.runs.tables import status_table
 from noisyag_core.views.ui import widgets
-from noisyag_core.views.ui.text import explained, say
+from noisyag_core.views.ui.text import say
 from noisyag_core.wording import duration
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE
 
 MOST_SHOWN = 6
+_RULE = (
+    "A page opens on the plainest run on the sidebar's label set: no noise handling (or SENT, "
+    "on its page), the fewest changed settings, the strongest model and the lowest seed."
+)
 
 
 def show_runs(runs: Sequence[Run]) -> None:
-    """Make these the chosen runs, from before the picker is drawn."""
+    """Make these the chosen runs, from before they are drawn."""
     st.session_state["runs"] = [run.id for run in runs]
 
 
-def pick_runs(
-    runs: Sequence[Run],
-    suggested: Sequence[Run],
-    single: bool = False,
-    rule: str | None = HEADLINE_RULE,
-) -> list[Run]:
-    """The URL holds a choice as the runs' ids. Until there is one, `rule` says what is shown."""
-    known, state = {run.id: run for run in runs}, st.session_state
-    wanted = [key for key in state.pop("runs", st.query_params.get_all("runs")) if key in known]
-    chosen = wanted[: 1 if single else MOST_SHOWN] or [run.id for run in suggested]
-    state["picked"] = chosen[0] if single else chosen
-
-    def changed() -> None:
-        state["runs"] = [state["picked"]] if single else state["picked"]
-
-    def title(key: str) -> str:
-        return f"{known[key].title} · {key}"
-
-    shared: dict[str, Any] = {"key": "picked", "format_func": title, "on_change": changed}
-    shared["help"] = rule
-    if single:
-        st.selectbox("Run", known, **shared)
-    else:
-        st.multiselect("Runs", known, max_selections=MOST_SHOWN, **shared)
-    if not wanted:
+def chosen_runs(runs: Sequence[Run], suggested: Sequence[Run], most: int = MOST_SHOWN) -> list[Run]:
+    """The URL holds a choice as the runs' ids. Until there is one, the `suggested` are shown."""
+    known = {run.id: run for run in runs}
+    wanted = st.session_state.pop("runs", st.query_params.get_all("runs"))
+    chosen = [key for key in wanted if key in known][:most]
+    if not chosen:
         st.query_params.pop("runs", None)
     elif chosen != st.query_params.get_all("runs"):
         st.query_params["runs"] = chosen
-    return [known[key] for key in chosen]
+    return [known[key] for key in chosen] or [*suggested]
 
 
-def overview(headline: DeltaGenerator, findings: Sequence[str], runs: Sequence[Run]) -> None:
-    """The first two findings go into `headline`, and each run's status goes here."""
-    with headline.container():
-        say(findings[0], "finding")
-        for finding in findings[1:2]:
-            say(finding)
-    for run in runs:
-        status(run)
+def pick_one(runs: Sequence[Run], chosen: Run) -> None:
+    titles, state = {run.id: f"{run.title} · {run.id}" for run in runs}, st.session_state
+    state["picked"] = chosen.id
+    st.selectbox(
+        "Run",
+        titles,
+        format_func=titles.__getitem__,
+        key="picked",
+        help=_RULE,
+        on_change=lambda: state.update(runs=[state["picked"]]),
+    )
+
+
+def pick_several(runs: Sequence[Run], chosen: Sequence[Run]) -> None:
+    """Every run in a table, where a tick shows one. A tick is for the run that it was drawn at."""
+    st.subheader("Runs", anchor=False, help=f"Tick up to {MOST_SHOWN} to draw them. {_RULE}")
+    table = status_table(runs)
+    ticked = [row for row, run in enumerate(runs) if run in chosen]
+    key = f"runs {hash((*table['Id'], *ticked))}"
+
+    def changed() -> None:
+        now = [runs[row] for row in st.session_state[key]["selection"]["rows"]]
+        show_runs([*(run for run in chosen if run in now), *(r for r in now if r not in chosen)])
+
+    st.dataframe(
+        table,
+        hide_index=True,
+        height="content" if len(table) <= 8 else 318,
+        column_config={table.columns[2]: st.column_config.NumberColumn(format="percent")},
+        placeholder="–",
+        key=key,
+        on_select=changed,
+        selection_mode="multi-row",
+        selection_default={"selection": {"rows": ticked}},
+    )
+
+
+def _act(action: Callable[[Run], object], run: str) -> None:
+    """A button's callback. It holds the id of its run, and is safe to repeat."""
+    st.session_state.pop("removed run", None)
+    try:
+        action(load_run(run))
+    except UserError as error:
+        st.session_state["run problem"] = error.said("page")
+
+
+def _remove(run: Run) -> None:
+    title = f"{run.title} ({run.id})"
+    run.remove()
+    st.session_state["removed run"] = run.id, title
+
+
+def last_removal() -> None:
+    """What the last Remove did, with its Undo."""
+    state = st.session_state
+    if problem := state.pop("run problem", None):
+        say(problem, "problem")
+    if "removed run" not in state:
+        return
+    run, title = state["removed run"]
+
+    def undo() -> None:
+        state.pop("removed run", None)
+        try:
+            show_runs([restore_run(run)])
+        except UserError as error:
+            state["run problem"] = error.said("page")
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        say(f"Removed {title}. It can be restored for a week.", "success")
+        st.button("Undo", key=f"undo {run}", on_click=undo)
 
 
 def status(run: Run) -> None:
@@ -70,30 +120,24 @@ def status(run: Run) -> None:
     with line.container(gap=None):
         say(run.title)
         if state.status == "done":
-            used = f"gold used: {run.record.gold_used}"
             took = f"{state.step:,} steps in {duration(state.seconds)} on {state.device}"
-            say(f"{run.id}: {took}; {used}", "note")
+            say(f"{run.id}: {took}; gold used: {run.record.gold_used}", "note")
         else:
             st.progress(state.share, widgets.describe(state))
+        if state.status not in ("done", *ACTIVE):
+            say(Note("runs.resumes", reached=state.step, kept=run.checkpoint_step), "note")
     if state.error:
         say(state.error, "problem")
     if not access.may_write():
         return
-    buttons: dict[str, Callable[[], object]] = {"Cancel": run.cancel}
+    actions: dict[str, Callable[[Run], object]] = {"Cancel": Run.cancel}
     if state.status not in ACTIVE:
-        buttons = {"Resume": run.resume} if state.status != "done" else {}
+        actions = {"Resume": lambda run: run.resume()} if state.status != "done" else {}
+        actions[f"Remove {run.id}"] = _remove
     with line.container(horizontal=True, width="content"):
-        pressed = [
-            act for label, act in buttons.items() if st.button(label, key=f"{label} {run.id}")
-        ]
-        if state.status not in ACTIVE:
-            with st.popover("", icon=":material/delete:", help="Remove this run"):
-                if st.button("Remove the run and its model", key=f"remove {run.id}"):
-                    pressed.append(run.remove)
-    for act in pressed:
-        with explained():
-            act()
-            st.rerun()
+        for label, action in actions.items():
+            if st.button(label, key=f"{label} {run.id}", on_click=partial(_act, action, run.id)):
+                st.rerun()
 
 
 def finished(runs: Sequence[Run]) -> bool:
@@ -114,7 +158,7 @@ def live(runs: Sequence[Run], draw: Callable[[], None], pausable: bool = True) -
     def going() -> list[bool]:
         return [run.job.exists and run.status in ACTIVE for run in runs]
 
-    before = going()
+    before, place = going(), st.container()
     paused = pausable and any(before) and st.toggle("Pause the updates, to zoom in")
 
     @st.fragment(run_every=1.5 if any(before) and not paused else None)
@@ -123,4 +167,5 @@ def live(runs: Sequence[Run], draw: Callable[[], None], pausable: bool = True) -
             st.rerun()
         draw()
 
-    redraw()
+    with place:
+        redraw()

@@ -6,13 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs import launch
-from noisyag_core.runs.rounds import Round
+from noisyag_core.runs import launch, listing, sent
 from noisyag_core.runs.run import Run
-from noisyag_core.runs.sweeps import studies
+from noisyag_core.runs.sent import Round
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING
-from noisyag_core.training.sent.signals import SIGNALS
+from noisyag_core.training.selection import SIGNALS
 from noisyag_core.views.charts import sent as charts
 from noisyag_core.views.ui import launcher, run_views, sweep_form, tables, widgets
 from noisyag_core.views.ui.downloads import download
@@ -20,57 +19,69 @@ from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import percent
 from noisyag_core.workspace.exports import to_csv
 
-_STUDIES = {
-    "Dropping signals": "drop",
-    "Accuracy against X": "x",
-    "Accuracy against labelled rows": "labelled",
-}
+_STUDIES = {"Dropping signals": "drop", "The weight X": "x", "Labelled rows": "labelled"}
 
 
 def start(dataset: Dataset, labels: str) -> None:
     settings: dict[str, Any] = {"data": dataset.address, "labels": labels}
-    with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            self_training = (
-                st.selectbox(
-                    "Task", ["Noisy labels", "Self-training"], key="task", bind="query-params"
-                )
-                == "Self-training"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        self_training = (
+            st.selectbox("Task", ["Noisy labels", "Self-training"], key="task", bind="query-params")
+            == "Self-training"
+        )
+        methods = SELF_TRAINING if self_training else METHODS
+        offered = {
+            k: methods[k]
+            for k in ("sent", *methods)
+            if self_training or "rounds" in methods[k].options
+        }
+        settings |= {
+            "model": launcher.model_choice(),
+            "method": launcher.method_choice(offered),
+        }
+        if self_training:
+            settings |= {"kind": "self-train", "labels": launch.known_labels(dataset)}
+            settings["labelled"] = st.number_input(
+                "Labelled rows",
+                2,
+                value=10 * len(dataset.classes),
+                key="labelled",
+                bind="query-params",
             )
-            methods = SELF_TRAINING if self_training else METHODS
-            offered = {
-                k: methods[k]
-                for k in ("sent", *methods)
-                if self_training or "rounds" in methods[k].options
-            }
-            settings |= {
-                "model": launcher.model_choice(),
-                "method": launcher.method_choice(offered),
-            }
-            if self_training:
-                settings |= {"kind": "self-train", "labels": launch.known_labels(dataset)}
-                settings["labelled"] = st.number_input(
-                    "Labelled rows",
-                    2,
-                    value=10 * len(dataset.classes),
-                    key="labelled",
-                    bind="query-params",
-                )
-            else:
-                empty = "The dev file" if len(dataset.dev) else "250 or fewer"
-                settings["trusted"] = st.number_input(
-                    "Trusted rows",
-                    0,
-                    value=None,
-                    placeholder=empty,
-                    key="trusted",
-                    bind="query-params",
-                )
-            pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
-        if pressed:
-            with explained(), st.spinner("Checking the run"):
-                (run,) = launch.start(launch.draft(TrainConfig(**settings)))
-                run_views.show_runs([run])
+        else:
+            empty = "The dev file" if len(dataset.dev) else "250 or fewer"
+            settings["trusted"] = st.number_input(
+                "Trusted rows",
+                0,
+                value=None,
+                placeholder=empty,
+                key="trusted",
+                bind="query-params",
+            )
+        pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
+    if pressed:
+        with explained(), st.spinner("Checking the run"):
+            config = TrainConfig(**settings)
+            (run,) = launch.start(launch.draft(config))
+            launch.start_or_share(launch.draft(listing.plain_config(config)))
+            run_views.show_runs([run])
+
+
+def verdict(dataset: Dataset, run: Run) -> str:
+    """Whether the run beat plain training, once both are done. Until then, what it has selected."""
+    plain = listing.plain_run(run, listing.runs_to_draw(dataset))
+    return sent.against_plain(run, plain) or run.finding
+
+
+def plain_training(dataset: Dataset, run: Run) -> None:
+    """Follow the plain run that this one is compared with, or offer to start it."""
+    if plain := listing.plain_run(run, listing.runs_to_draw(dataset)):
+        run_views.finished([plain])
+    elif st.button("Train it plainly too, to see whether selection helped"):
+        with explained():
+            config = listing.plain_config(run.config).replace(data=dataset.address)
+            launch.start_or_share(launch.draft(config))
+            st.rerun()
 
 
 @st.fragment
@@ -143,13 +154,14 @@ def study(dataset: Dataset, run: Run) -> None:
         bind="query-params",
     )
     with explained(), st.spinner("Looking for finished runs"):
-        found = studies.study(_STUDIES[title], dataset, run.config)
-        if found.sweep.missing:
+        sweep = sent.study(_STUDIES[title], dataset, run.config)
+        if sweep.missing:
             with st.container(horizontal=True, vertical_alignment="center"):
                 if st.button("Run this study", type="primary"):
-                    found.sweep.start()
+                    sweep.start()
                     st.rerun()
-                say(found.sweep.description, "note")
-        if len(results := found.results()) > 1:
-            widgets.chart(charts.study(results, studies.TITLES[found.name]), "study")
-            tables.table(results, f"study of {title.lower()}", ["mean", "std"])
+                say(sweep.description, "note")
+        if len(results := sent.study_results(_STUDIES[title], sweep)) > 1:
+            widgets.chart(charts.study(results, title, run.measure), "study")
+            words = results.set_axis(["Method", title, "Mean", "Deviation", "Seeds"], axis=1)
+            tables.table(words, f"study of {title.lower()}", ["Mean", "Deviation"])

@@ -10,6 +10,7 @@ from noisyag_core.speech.config import LEVELS, METHODS, MODELS, SIGNALS, SpeechC
 from noisyag_core.speech.run import SpeechRun
 from noisyag_core.views.charts import speech as charts
 from noisyag_core.views.ui import launcher, run_views, tables, widgets
+from noisyag_core.views.ui.downloads import download, download_table
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say, say_marked
 from noisyag_core.workspace import access
 
@@ -22,16 +23,21 @@ def draw() -> None:
     headline = st.empty()
     _start(cast(list[SpeechRun], list_runs(kind="speech")))
     if every := cast(list[SpeechRun], list_runs(kind="speech")):
-        runs = cast(
-            list[SpeechRun], run_views.pick_runs(every, launch.latest_pair(every), rule=None)
-        )
+        runs = cast(list[SpeechRun], run_views.chosen_runs(every, launch.latest_pair(every)))
 
         def curves() -> None:
-            run_views.overview(headline, [run.finding for run in runs], runs)
+            with headline:
+                say(runs[0].finding, "finding")
             widgets.chart(charts.error_rates(runs), "error-rates")
+            for run in runs[1:]:
+                say(run.finding)
+            for run in runs:
+                run_views.status(run)
             notes(runs[0].summary()["notes"])
 
         run_views.live(runs, curves)
+        run_views.last_removal()
+        run_views.pick_several(every, runs)
         if done := [run for run in runs if run.status == "done"]:
             _listen(done[0])
     else:
@@ -42,6 +48,7 @@ def draw() -> None:
                 "finding",
             )
         widgets.chart(charts.error_rates([]), "error-rates")
+        run_views.last_removal()
     how_to_read(r"""
 The **character error rate** is $(S + D + I) / N$: the substitutions, deletions and insertions that
 turn a transcript into the true one, over the true one's $N$ characters.
@@ -55,37 +62,37 @@ selector decides whether to train on it. The weights and the selector are learne
 
 
 def _start(earlier: list[SpeechRun]) -> None:
-    with st.container(border=True):
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            manifest = st.selectbox(
-                "Manifest",
-                dict.fromkeys([*(run.config.data for run in earlier), "demo"]),
-                accept_new_options=True,
-                help="Type the path of a table with `audio`, `text` and `split`.",
-            )
-            corrupt = st.selectbox(
-                "Transcripts",
-                [*LEVELS, "as given"],
-                1,
-                format_func=lambda n: f"{n}: {LEVELS[n]:.0%} error" if n in LEVELS else n,
-                help="A level replaces the training transcripts with a weak model's.",
-            )
-            method = launcher.method_choice({name: METHODS[name] for name in ("sent", *METHODS)})
-            with st.popover("Settings", icon=":material/tune:"):
-                settings = {
-                    "model": st.selectbox("Size", MODELS, help="`paper` needs a GPU."),
-                    "steps": st.number_input("Steps a fit", 1, value=None, placeholder="Default"),
-                    "seed": st.number_input("Seed", 0, 10**9),
-                    "corrupt": corrupt if corrupt in LEVELS else None,
-                }
-                drop = st.multiselect("Signals to drop", SIGNALS) if method == "sent" else []
-            pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
-        plain = method != "wn" and st.checkbox("Also train wn, to compare with", True)
-        if pressed:
-            with explained(), st.spinner("Checking the clips", show_time=True):
-                config = SpeechConfig(data=manifest, method=method, drop=drop, **settings)
-                configs = [config, *[config.replace(method="wn", drop=())] * plain]
-                run_views.show_runs([launch.create(each).resume() for each in configs])
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        manifest = st.selectbox(
+            "Manifest",
+            dict.fromkeys([*(run.config.data for run in earlier), "demo"]),
+            accept_new_options=True,
+            help="Type the path of a table with `audio`, `text` and `split`.",
+        )
+        corrupt = st.selectbox(
+            "Transcripts",
+            ["As given", *LEVELS],
+            2 if manifest == "demo" else 0,  # The demo's own transcripts have no noise.
+            format_func=lambda n: f"Corrupted to {LEVELS[n]:.0%} error" if n in LEVELS else n,
+            key=f"transcripts of {manifest}",
+            help="A level replaces the training transcripts with a weak model's.",
+        )
+        method = launcher.method_choice({name: METHODS[name] for name in ("sent", *METHODS)})
+        with st.popover("Settings", icon=":material/tune:"):
+            settings = {
+                "model": st.selectbox("Size", MODELS, help="`paper` needs a GPU."),
+                "steps": st.number_input("Steps a fit", 1, value=None, placeholder="Default"),
+                "seed": st.number_input("Seed", 0, 10**9),
+                "corrupt": corrupt if corrupt in LEVELS else None,
+            }
+            drop = st.multiselect("Signals to drop", SIGNALS) if method == "sent" else []
+        pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
+    plain = method != "wn" and st.checkbox("Also train plainly, to compare with", True)
+    if pressed:
+        with explained(), st.spinner("Checking the clips", show_time=True):
+            config = SpeechConfig(data=manifest, method=method, drop=drop, **settings)
+            configs = [config, config.replace(method="wn", drop=())] if plain else [config]
+            run_views.show_runs([launch.create(each).resume() for each in configs])
 
 
 @st.fragment
@@ -94,6 +101,10 @@ def _listen(run: SpeechRun) -> None:
 
     st.subheader("Listen", anchor=False)
     say(run.title, "note")
+    with st.container(horizontal=True):
+        every = f"Download all {len(run.predictions()):,} clips' transcripts"
+        download_table(every, run.predictions, "transcripts of all clips")
+        download(f"Download the model of {run.id}", run.archive, f"speech model {run.id}", ".zip")
     groups = transcripts.groups(run)
     left, right = st.columns([2, 3], gap="large")
     with left:
@@ -110,4 +121,4 @@ def _listen(run: SpeechRun) -> None:
             "Marks show where a transcript departs from the true one, or else the noisy one.",
             "note",
         )
-    tables.table(table, "transcripts")
+    tables.table(table, f"transcripts of this group, {name.lower()}")

@@ -7,12 +7,13 @@ import streamlit as st
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import twin_name
+from noisyag_core.labels.sampling import gold_suffices
+from noisyag_core.runs.grid import Started, started_sweeps
 from noisyag_core.runs.listing import has_twin, runs_to_draw
-from noisyag_core.runs.sweeps.started import Started, started_sweeps
-from noisyag_core.runs.sweeps.sweep import prepare
-from noisyag_core.training.methods.registry import METHODS
+from noisyag_core.runs.sweep import prepare
+from noisyag_core.training.config import rates_to_try
+from noisyag_core.training.methods.registry import METHODS, method_title
 from noisyag_core.training.models.catalog import SUGGESTED
-from noisyag_core.training.schedule import rates_to_try
 from noisyag_core.views.ui import widgets
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained, say
@@ -25,7 +26,7 @@ from noisyag_core.workspace.jobs.job import ACTIVE, Job
 @st.fragment
 def form(dataset: Dataset, labels: str, is_open: bool) -> None:
     """Checking the runs is slow, so it waits until the form is open."""
-    twin = [twin_name(labels)] * has_twin(labels)
+    twin = [twin_name(labels)] if has_twin(labels) and gold_suffices(dataset) else []
     offered = list(dict.fromkeys([*offered_labels(dataset, labels), *twin]))
     suggested = [name for name in dict.fromkeys(["gold", labels, *twin]) if name in offered]
     columns = st.columns([3, 3, 4, 2])
@@ -34,7 +35,9 @@ def form(dataset: Dataset, labels: str, is_open: bool) -> None:
         "model": columns[0].multiselect(
             "Models", SUGGESTED, "tfidf", accept_new_options=True, **kept("models")
         ),
-        "method": columns[1].multiselect("Methods", METHODS, ["wn", "btls"], **kept("methods")),
+        "method": columns[1].multiselect(
+            "Methods", METHODS, ["wn", "btls"], method_title, **kept("methods")
+        ),
         "labels": columns[2].multiselect(
             "Label sets",
             offered,
@@ -48,7 +51,8 @@ def form(dataset: Dataset, labels: str, is_open: bool) -> None:
     }
     tune = st.checkbox(
         "Tune the learning rate on validation",
-        help="Each cell, the baseline included, tries the model's default, a third and a tenth.",
+        help="Each cell, the baseline included, tries five rates, from a tenth of the model's "
+        "default to ten times it.",
         **kept("tune"),
     )
     if not is_open:

@@ -1,11 +1,15 @@
-"""From the values to cross to one config for each combination."""
+"""A sweep's grid: from the values to cross to its runs, and its record once it is started."""
 
 import math
+import time
 import tomllib
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from pydantic import BaseModel, Field
 
 from noisyag_core.errors import InputError
 from noisyag_core.training.config import TrainConfig
@@ -13,6 +17,9 @@ from noisyag_core.training.methods import own
 from noisyag_core.training.methods.registry import Entry, entry_of
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.job import ACTIVE, Job
+from noisyag_core.workspace.storage import DamagedError
 
 Axes = dict[str, list[Any]]
 MOST_RUNS = 10_000
@@ -20,12 +27,8 @@ TUNABLE = ("lr", "epochs", "steps", "batch_size", "max_length", "pooling", "eval
 """These and a method's options leave the validation rows as they are, so scores can be compared."""
 
 
-class Point(NamedTuple):
-    """One run of a grid. Those of one `cell` differ only in their seeds and tuned `values`."""
-
-    config: TrainConfig
-    cell: str
-    values: dict[str, Any]
+Trial = tuple[str, str, dict[str, Any]]
+"""A run's id, the cell that it competes for, and its values of the tuned settings."""
 
 
 def read_grid(path: Path) -> dict[str, Any]:
@@ -43,8 +46,11 @@ def read_grid(path: Path) -> dict[str, Any]:
     return grid
 
 
-def expand(grid: Mapping[str, Any]) -> list[Point]:
-    """Every combination. An option, crossed or tuned, goes to the methods that have it."""
+def expand(grid: Mapping[str, Any]) -> list[tuple[TrainConfig, str, dict[str, Any]]]:
+    """Every combination, with its cell and its values of the tuned settings.
+
+    An option, crossed or tuned, goes to the methods that have it.
+    """
     axes = {"keep_weights": False} | {name.replace("-", "_"): value for name, value in grid.items()}
     axes.pop("names", None)
     options = _axes(axes.pop("options", {}), "options = { q = 0.7 }")
@@ -66,7 +72,7 @@ def expand(grid: Mapping[str, Any]) -> list[Point]:
             cell = storage.fingerprint(config.replace(options=fixed, seed=0).stated())
             for values, chosen in product(_cross(tuned_settings), _cross(tuned_options, known)):
                 tried = config.replace(**values, options=fixed | chosen)
-                points.append(Point(tried, cell, values | chosen))
+                points.append((tried, cell, values | chosen))
     if unused:
         remedy = f" Tune {listed(TUNABLE)} or an option." if unused & tuned_options.keys() else ""
         raise InputError(
@@ -122,3 +128,59 @@ def _values(name: str, value: Any) -> list[Any]:
 def _cross(axes: Axes, among: Container[str] | None = None) -> list[dict[str, Any]]:
     taken = {name: values for name, values in axes.items() if among is None or name in among}
     return [dict(zip(taken, values, strict=True)) for values in product(*taken.values())]
+
+
+class Started(BaseModel):
+    """One file under `sweeps/`. Starting the same sweep again writes the same file.
+
+    Attributes:
+        own: The runs that it queued itself. It found the others done or under way.
+    """
+
+    id: str
+    name: str
+    entries: list[Trial]
+    own: list[str]
+    cancelled: bool = False
+    created: float = Field(default_factory=time.time)
+
+    @property
+    def run_ids(self) -> list[str]:
+        return [run for run, _, _ in self.entries]
+
+    def undecided(self, known: Container[str], ended: Container[str]) -> int:
+        """How many tuned cells have one of the `known` runs, and a run that has not `ended`."""
+        cells = {cell for run, cell, values in self.entries if values and run in known}
+        return len(cells & {cell for run, cell, _ in self.entries if run not in ended})
+
+    def save(self) -> None:
+        storage.write_json(_folder() / f"{self.id}.json", self.model_dump())
+
+    def cancel(self) -> int:
+        """Stop its runs, but none started by hand or needed by another sweep. Returns how many."""
+        self.model_copy(update={"cancelled": True}).save()
+        sweeps = started_sweeps()
+        needed = {run for other in sweeps if not other.cancelled for run in other.run_ids}
+        swept = {run for other in sweeps for run in other.own}
+        jobs = [Job(run) for run in self.run_ids if run in swept and run not in needed]
+        going = [job for job in jobs if job.exists and job.state().status in ACTIVE]
+        for job in reversed(going):  # The last first, so that none starts in a stopped one's place.
+            queue.cancel(job)
+        return len(going)
+
+
+def _folder() -> Path:
+    return storage.workspace() / "sweeps"
+
+
+def started_sweeps() -> list[Started]:
+    """The newest first. A damaged record is left out, and its runs then stand by themselves."""
+    found = []
+    for path in storage.children(_folder()):
+        with suppress(DamagedError), storage.reading(path):
+            found.append(Started(**storage.read_json(path)))
+    return sorted(found, key=lambda sweep: -sweep.created)
+
+
+def find_sweep(key: str) -> Started | None:
+    return next((sweep for sweep in started_sweeps() if sweep.id == key), None)

@@ -10,18 +10,20 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.results import plain
-from noisyag_core.runs.launch import Draft, check_device, draft
+from noisyag_core.runs.compare import Cell, cells_of, runs_table
+from noisyag_core.runs.grid import Started, display_names, expand, find_sweep, read_grid
+from noisyag_core.runs.launch import Draft, draft
 from noisyag_core.runs.listing import Known
 from noisyag_core.runs.run import Run
-from noisyag_core.runs.sweeps import started
-from noisyag_core.runs.sweeps.grid import display_names, expand, read_grid
-from noisyag_core.runs.sweeps.tuning import Contest, Trial, contests
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models import catalog
-from noisyag_core.wording import counted, file_size, listed, quoted
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
+from noisyag_core.workspace.jobs.devices import check_device
+from noisyag_core.workspace.jobs.job import ACTIVE
 
 Progress = Callable[[int, int], object]
 
@@ -53,9 +55,6 @@ class Sweep:
         slots = [(s.dataset.version_id, s.fingerprint, s.values) for s in self.slots]
         return storage.fingerprint(slots)
 
-    def trials(self, runs: list[Run]) -> list[Trial]:
-        return [Trial(run, s.cell, s.values) for run, s in zip(runs, self.slots, strict=True)]
-
     @property
     def missing(self) -> list[Slot]:
         return [slot for slot in self.slots if not (slot.run and slot.run.status == "done")]
@@ -68,11 +67,7 @@ class Sweep:
 
     @property
     def description(self) -> str:
-        missing = len(self.missing)
-        return (
-            f"{counted(len(self.slots), 'run')}: {len(self.slots) - missing:,} finished already "
-            f"and {missing:,} to do, which need about {file_size(self.disk)} of disk."
-        )
+        return Note("compare.sweep", runs=len(self.slots), to_do=len(self.missing), disk=self.disk)
 
     def create(self) -> list[Run]:
         """A run for each slot. One that another sweep has made meanwhile is shared."""
@@ -83,7 +78,12 @@ class Sweep:
                 or draft(slot.config, allow_code=self.allow_code).create()
                 for slot in self.slots
             ]
-            started.record(self.id, self.name, self.trials(runs))
+            own = {run.id for run in runs if run.status not in ("done", *ACTIVE)}
+            own.update(before.own if (before := find_sweep(self.id)) else ())
+            entries = [
+                (r.id, s.cell, dict(s.values)) for r, s in zip(runs, self.slots, strict=True)
+            ]
+            Started(id=self.id, name=self.name, entries=entries, own=sorted(own)).save()
         return runs
 
     def start(self) -> list[Run]:
@@ -97,22 +97,22 @@ class Sweep:
 
     def cancel(self) -> int:
         """Stop the runs that are this sweep's alone, and count them."""
-        found = started.find(self.id)
+        found = find_sweep(self.id)
         return found.cancel() if found else 0
 
-    def finish(
-        self, scheduler: str | None = None, progress: Progress | None = None
-    ) -> list[Contest]:
+    def finish(self, scheduler: str | None = None, progress: Progress | None = None) -> list[Cell]:
         report = progress or (lambda done, total: None)
         if scheduler:
-            from noisyag_core.runs.sweeps.cluster import run_on_cluster
+            from noisyag_core.runs.cluster import run_on_cluster
 
-            return contests(self.trials(run_on_cluster(scheduler, self.create, report)))
-        runs = self.start()
-        for done, run in enumerate(runs):
-            report(done, len(runs))
-            run.wait()
-        return contests(self.trials(runs))
+            runs = run_on_cluster(scheduler, self.create, report)
+        else:
+            runs = self.start()
+            for done, run in enumerate(runs):
+                report(done, len(runs))
+                run.wait()
+        trials = zip(runs, self.slots, strict=True)
+        return cells_of(runs_table((run, slot.cell, slot.values) for run, slot in trials))
 
 
 def prepare(grid: Mapping[str, Any], *, allow_code: bool = False, name: str = "Sweep") -> Sweep:
@@ -140,67 +140,63 @@ def _sizes(drafted: Draft) -> tuple[int, int]:
     return kept, weights * (1 + 3 * drafted.entry.networks)
 
 
-def cells_of(found: list[Contest]) -> list[dict[str, Any]]:
+def _summaries(cells: list[Cell]) -> list[dict[str, Any]]:
     """One entry for each combination of everything but the seed and the tuned settings."""
-    firsts = [contest.kept.runs[0] for contest in found]
-    tuned = {name for contest in found for name in contest.kept.values}
+    firsts, tuned = [cell.first for cell in cells], {name for cell in cells for name in cell.tuned}
     settings = [run.config.model_dump(exclude={"seed", "keep_weights", *tuned}) for run in firsts]
     if len({run.record.address for run in firsts}) > len({run.record.data for run in firsts}):
         for run, stated in zip(firsts, settings, strict=True):
             stated["data"] = run.record.address
     swept = [key for key in settings[0] if any(s[key] != settings[0][key] for s in settings)]
     named = {name for each in settings for name in each["options"]} - tuned
-    cells = []
-    for contest, first, stated in zip(found, firsts, settings, strict=True):
-        kept, results = contest.kept, [run.result() for run in contest.kept.runs]
-        scores = pd.DataFrame(results, columns=["test", "macro_f1", "calibration_error"])
-        scores = scores.astype(float)
-        measured = scores.dropna(subset="test")
-        recall = pd.DataFrame([each.get("recall") or {} for each in results], dtype=float)
-        cell = {
-            **{name: first.record.options.get(name) for name in sorted(named)},
-            **{key: stated[key] for key in ("model", "method", "labels", *swept)},
-            "runs": [run.id for run in kept.runs],
-            "seeds": len(measured),
-            "mean": scores["test"].mean(),
-            "std": scores["test"].std(),
-            **measured.drop(columns="test").mean(skipna=False).to_dict(),
-            "recall": None if measured.isna().any(axis=None) else recall.mean().to_dict() or None,
-            "validation": kept.validation,
-            "tuned": dict(kept.values) if kept.values and kept.scores else None,
-            "tried": [
-                {**each.values, "validation": each.validation}
-                for each in contest.candidates
-                if each.values
-            ],
-            "gold_used": first.record.gold_used,
-        }
-        cells.append(plain(cell))
-    return cells
+    return [
+        {name: cell.first.record.options.get(name) for name in sorted(named)}
+        | {key: stated[key] for key in ("model", "method", "labels", *swept)}
+        | plain(_figures(cell))
+        for cell, stated in zip(cells, settings, strict=True)
+    ]
 
 
-def summary_of(found: list[Contest]) -> dict[str, Any]:
+def _figures(cell: Cell) -> dict[str, Any]:
+    scored = cell.kept.dropna(subset="test")
+    means = scored[["macro_f1", "calibration_error"]].mean(skipna=False)
+    recall = pd.DataFrame([run.result().get("recall") or {} for run in cell.runs], dtype=float)
+    tried = [dict(each.tuned, validation=each.validation) for each in cell.candidates.itertuples()]
+    validation = next(each["validation"] for each in tried if cell.tuned.items() <= each.items())
+    return {
+        "runs": [run.id for run in cell.kept["run"]],
+        "seeds": len(scored),
+        "mean": cell.scores.mean(),
+        "std": cell.scores.std(),
+        **means.to_dict(),
+        "recall": None if means.isna().any() else recall.mean().to_dict(),
+        "validation": validation,
+        "tuned": cell.tuned if cell.tuned and cell.runs else None,
+        "tried": tried if cell.tuned else [],
+        "gold_used": cell.first.record.gold_used,
+    }
+
+
+def summary_of(cells: list[Cell]) -> dict[str, Any]:
     """The figures, as `noisyag sweep --json` prints them."""
-    runs = [run for contest in found for each in contest.candidates for run in each.runs]
-    states = {run.id: run.job.state() for run in runs}
+    states = {run.id: run.job.state() for cell in cells for run in cell.trials["run"]}
     stopped = {key: state for key, state in states.items() if state.status != "done"}
     notes = [
-        f"{key} is {state.status}. {state.error or ''}".strip() for key, state in stopped.items()
+        Note("compare.stopped", run=key, status=state.status, error=state.error or "")
+        for key, state in stopped.items()
     ]
-    cells = cells_of(found)
-    if any(cell["std"] is None for cell in cells):
-        notes.append("A mean needs a finished run with a test accuracy, and a deviation needs two.")
-    if any(cell["seeds"] and cell["macro_f1"] is None for cell in cells):
-        notes.append("Some runs stored no probabilities. Remove them and sweep again for macro-F1.")
-    if not all(cell["tuned"] for cell in cells):
-        notes.append("A cell that is not tuned has its stated or default settings.")
-    if ends := [contest.at_an_end for contest in found if contest.at_an_end]:
-        names = listed(sorted({name for each in ends for name in each}))
-        notes.append(
-            f"{counted(len(ends), 'cell')} kept the least or the greatest {names} that was tried, "
-            "so a better value may lie outside the list."
-        )
-    return {"cells": cells, "failed": list(stopped), "notes": notes}
+    summaries = _summaries(cells)
+    holds = {
+        "compare.few_seeds": any(each["std"] is None for each in summaries),
+        "runs.no_probabilities": any(e["seeds"] and e["macro_f1"] is None for e in summaries),
+        "runs.test_is_not_gold": not all(cell.first.record.test_is_gold for cell in cells),
+        "compare.untuned": not all(each["tuned"] for each in summaries),
+    }
+    notes += [Note(code) for code in holds if holds[code]]
+    if ends := [cell.tuned_to_an_end for cell in cells if cell.tuned_to_an_end]:
+        names = sorted({name for each in ends for name in each})
+        notes.append(Note("compare.at_an_end", cells=len(ends), names=names))
+    return {"cells": summaries, "failed": list(stopped), "notes": notes}
 
 
 def run_sweep(
@@ -224,4 +220,4 @@ def run_sweep(
     values, name = (
         (grid, "Sweep") if isinstance(grid, Mapping) else (read_grid(Path(grid)), Path(grid).name)
     )
-    return pd.DataFrame(cells_of(prepare(values, allow_code=True, name=name).finish(scheduler)))
+    return pd.DataFrame(_summaries(prepare(values, allow_code=True, name=name).finish(scheduler)))

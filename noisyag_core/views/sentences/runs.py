@@ -1,0 +1,337 @@
+"""Of runs on texts: their findings, their notes, and why one cannot start."""
+
+from typing import Any
+
+from noisyag_core.notes import Remedied
+from noisyag_core.wording import counted, listed, percent, quoted
+
+Share = tuple[float | None, float | None, float | None, int]
+"""A set's figure, the two ends of its interval, and its items."""
+_PLENTY = 500
+"""With fewer test items, a finding says how many."""
+_MEASURE = "Check labels with `noisyag review next --goal measure`."
+_MEASURE_ON_PAGE = "Check labels on Review, with the goal of measuring."
+
+
+def _in_a_sentence(title: str) -> str:
+    return title if any(map(str.isupper, title[1:])) else title.lower()
+
+
+def _trained(model: str, method: str, settings: str) -> str:
+    return f"{model} with {_in_a_sentence(method)}" + (f" ({settings})" if settings else "")
+
+
+def _tested(score: float, is_gold: bool, items: int = _PLENTY) -> str:
+    if not is_gold:
+        return f"agrees with {percent(score)} of the test file's labels"
+    rows = "the test set" if items >= _PLENTY else f"{items:,} test items"
+    return f"scores {percent(score)} on {rows}"
+
+
+def _share(share: Share) -> str:
+    value, low, high, _ = share
+    return f"{percent(low, 0)} to {percent(high, 0)}" if value is None else percent(value, 0)
+
+
+def finding(
+    labels: str,
+    model: str,
+    method: str,
+    settings: str,
+    test: float | None,
+    tested: int,
+    test_is_gold: bool,
+    validation: float | None,
+    final: bool,
+    sides_with: str | None,
+    corrects: Share,
+    repeats: Share,
+) -> str:
+    score = f"agrees with {percent(validation)} of the validation labels"
+    if test is not None:
+        score = _tested(test, test_is_gold, tested)
+    elif validation is None:
+        score = "has no held-out rows to be scored on"
+    said = f"Trained on {labels}, {_trained(model, method, settings)} {score}"
+    said += "." if final else " so far."
+    wrong = counted(corrects[3], "wrong validation label")
+    figures = f"it corrects {_share(corrects)} and repeats {_share(repeats)}"
+    if sides_with:
+        side = "gold" if sides_with == "gold" else "the mistakes"
+        return f"{said} It sides with {side}: of {wrong}, {figures}."
+    if corrects[0] is not None and repeats[0] is not None:
+        return f"{said} Of {wrong}, {figures}, which settles neither side."
+    return said
+
+
+def no_result(labels: str) -> str:
+    return f"The run on {labels} has no result yet."
+
+
+def selection(
+    labels: str,
+    model: str,
+    method: str,
+    settings: str,
+    kept: dict[str, Any] | None,
+    final: bool,
+    test: float | None,
+    test_is_gold: bool,
+) -> str:
+    name = f"{method} on {labels}" if labels else f"{method} in self-training"
+    scores = "" if test is None else f" The model {_tested(test, test_is_gold)}."
+    if kept is None:
+        return f"{name} selects no rows.{scores}" if final else f"{name} has selected nothing yet."
+    said = f"{name} kept {kept['selected']:,} of {kept['candidates']:,} labels"
+    said += f" in round {kept['round']}."
+    if kept["selection_precision"] is not None:
+        said += (
+            f" Of those, {percent(kept['selection_precision'])} are right, against "
+            f"{percent(kept['pseudo_accuracy'])} of all."
+        )
+    return said + scores
+
+
+def against_plain(
+    method: str,
+    is_self_training: bool,
+    scores: tuple[float, float],
+    measure: str,
+    interval: tuple[float, float],
+) -> str:
+    low, high = (100 * end for end in interval)
+    verdict = "beat" if low > 0 else "lost to" if high < 0 else "cannot be told from"
+    plain = "the labelled rows alone" if is_self_training else "plain training"
+    return (
+        f"{method} {verdict} {plain}: a test {measure} of {percent(scores[0])} against "
+        f"{percent(scores[1])} (95% interval of the gain {low:+.1f} to {high:+.1f}, one seed)."
+    )
+
+
+def replay(
+    labels: str,
+    model: str,
+    method: str,
+    settings: str,
+    step: int,
+    seen: float | None,
+    unseen: float | None,
+    memorised: int,
+) -> str:
+    at = f"At step {step:,} on {labels or 'self-training'}"
+    if seen is None:
+        return f"{at}, there is nothing to memorise: no training label is known to be wrong."
+    said = f"{at}, {_trained(model, method, settings)} repeats {percent(seen, 0)} of the mistakes"
+    said += " that it trains on"
+    if unseen is not None:
+        said += f", and {percent(unseen, 0)} of those that it never sees"
+    return f"{said}. It has just memorised {counted(memorised, 'text')}."
+
+
+def dataset_map(labels: str, followed: int, hard: int) -> str:
+    return (
+        f"On {labels or 'self-training'}, the model gave {hard:,} of the {followed:,} training "
+        "labels that it followed less than an even chance. They lie lowest on the map."
+    )
+
+
+def kept_step(step: int, last: int, selected_on: str) -> str:
+    return (
+        f"The scores are from step {step:,} of {last:,}, which was kept as the best on the "
+        f"{selected_on} rows."
+    )
+
+
+def no_sets() -> Remedied:
+    return Remedied(
+        "Whether the model corrects wrong labels or repeats them (Set1 to Set6) is unknown: none "
+        "of its rows has gold or a random check that it did not learn from. Random checks would "
+        "show that for this run, with no new training.",
+        terminal=_MEASURE,
+        page=_MEASURE_ON_PAGE,
+    )
+
+
+def few_checks() -> Remedied:
+    return Remedied(
+        "A set with few known items has an interval at most, and no single figure.",
+        terminal=_MEASURE,
+        page=_MEASURE_ON_PAGE,
+    )
+
+
+def empty_set() -> str:
+    return "A set with no known items, such as the wrong labels of gold, has no figure."
+
+
+def data_removed() -> str:
+    return "The data that this run was trained on was removed, or is damaged."
+
+
+def unfinished(status: str) -> str:
+    return f"The run is {status}, so it has no final scores."
+
+
+def resumes(reached: int, kept: int) -> str:
+    if not kept:
+        return "It saved no checkpoint, so it would start again from the beginning."
+    lost = f", and do {counted(reached - kept, 'step')} again" if reached > kept else ""
+    return f"It would go on from its checkpoint at step {kept:,}{lost}."
+
+
+def no_probabilities() -> str:
+    return (
+        "A run that stored no probabilities has no macro-F1, recall or calibration error. Remove "
+        "it, and train it again."
+    )
+
+
+def no_recall() -> str:
+    return "A class with no test rows has no recall."
+
+
+def truncated(share: float) -> str:
+    return f"The token limit cut {percent(share)} of the texts."
+
+
+def in_rounds(numbers: list[int], note: str) -> str:
+    return f"{'Rounds' if len(numbers) > 1 else 'Round'} {', '.join(map(str, numbers))}: {note}"
+
+
+def nothing_to_learn(missing: str) -> str:
+    return f"dev_select held no {missing} label to learn from, so every row was kept."
+
+
+def one_class_kept() -> str:
+    return "The selector kept less than two classes, so every row was kept."
+
+
+def selection_unscored() -> str:
+    return "The selection's figures need pseudo-labels, and hidden gold to score them."
+
+
+def few_reserved(reserved: int, needed: int) -> str:
+    return (
+        f"There are too few test items: the review has set aside {reserved}, and a test accuracy "
+        f"needs {needed}. Every second check to measure adds one."
+    )
+
+
+def no_test_rows(needed: int) -> str:
+    return (
+        f"There is no test file and fewer than {needed} texts have gold, so the test accuracy is "
+        "unknown."
+    )
+
+
+def checked_test_rows(count: int) -> str:
+    return f"With no test file, {counted(count, 'checked item')} stood in for one."
+
+
+def test_is_not_gold() -> str:
+    return (
+        "The test file's labels are not marked as gold, so each score on it is agreement with "
+        "those labels. A model that shares their mistakes scores higher."
+    )
+
+
+def classes_unchecked(classes: list[str]) -> str:
+    return (
+        f"No row with known gold is of the class {listed(classes)}, so its labels are judged by "
+        "what was learned from the other classes."
+    )
+
+
+def class_shares(stated: bool) -> str:
+    shares = "stated class shares" if stated else "class shares of the labels, as none are stated"
+    return f"The method pulls its predictions towards the {shares}."
+
+
+def no_votes() -> str:
+    return "These labels pool no item's votes, so the method trains as plain cross-entropy does."
+
+
+def no_method(method: str, known: list[str], takes_own: bool) -> Remedied:
+    own = "Your own is named as FILE.py:Class." if takes_own else ""
+    return Remedied(f"There is no method {quoted(method)}. Use one of {listed(known, 20)}.", own)
+
+
+def needs_gold(method: str, needs: str) -> Remedied:
+    cause = f"{method} takes the true {needs} from gold, and may read none here."
+    if needs == "matrix":
+        return Remedied(f"{cause} Use cm, which learns the matrix, or give it trusted rows.")
+    return Remedied(
+        cause,
+        terminal="Set it with --option noise_rate=0.2, or give it trusted rows.",
+        page="Fill in “Noise rate” under Settings, or give it trusted rows.",
+        python="Set it with options={'noise_rate': 0.2}, or give it trusted rows.",
+    )
+
+
+def few_dev_rows(have: int, needed: int) -> Remedied:
+    return Remedied(
+        f"This method needs {needed} development rows with gold, and has {have}.",
+        terminal="Add a dev file, check labels, or raise --trusted or --dev-size.",
+        page="Add a dev file on Data, check labels on Review, or raise “Trusted rows”.",
+        python="Add a dev file, check labels, or raise trusted or dev_size.",
+    )
+
+
+def no_pool() -> Remedied:
+    return Remedied(
+        "No unlabelled text is left.",
+        terminal="Lower --labelled, or add unlabelled texts.",
+        page="Lower “Labelled rows”, or add unlabelled texts.",
+        python="Lower labelled, or add unlabelled texts.",
+    )
+
+
+def few_labelled(have: int, labelled: int, dev: int) -> Remedied:
+    return Remedied(
+        f"Only {have:,} items have a label, too few for {labelled:,} labelled and {dev:,} "
+        "development rows with other texts.",
+        terminal="Lower --labelled or --dev-size.",
+        page="Lower “Labelled rows”.",
+        python="Lower labelled or dev_size.",
+    )
+
+
+def class_unlabelled(classes: int) -> Remedied:
+    return Remedied(
+        "Every class needs a labelled row.",
+        terminal=f"Give --labelled {classes} or more.",
+        page=f"Raise “Labelled rows” to {classes} or more.",
+        python=f"Give labelled={classes} or more.",
+    )
+
+
+def no_run(run: str, is_removed: bool) -> Remedied:
+    if is_removed:
+        restore = f"It was removed, and `noisyag runs restore {run}` brings it back."
+        return Remedied(f"There is no run {quoted(run)}.", terminal=restore)
+    return Remedied(
+        f"There is no run {quoted(run)}.", "See `noisyag runs list`.", python="See `list_runs()`."
+    )
+
+
+def no_weights(run: str) -> Remedied:
+    return Remedied(
+        f"{run} kept no weights.",
+        terminal="Train it by hand, or set keep_weights in its sweep.",
+        page="Start it on Train to use its model.",
+    )
+
+
+def which_texts(header: list[str], names: list[str]) -> Remedied:
+    wanted, flag = "the column of texts", "--text"
+    if names:
+        wanted, flag = f"a column for each of {listed(names)}, in that order", "--text A,B"
+    return Remedied(
+        f"The file has the columns {listed(header, 20)}.",
+        terminal=f"Name {wanted}, with {flag}.",
+        page=f"Name {wanted}, under “Text columns”.",
+    )
+
+
+def blank_rows(count: int) -> str:
+    return f"{counted(count, 'row has', 'rows have')} no text, and got no label."
