@@ -16,7 +16,7 @@ PRESS = """() => new Promise(done => {
     const changed = () => text() && text() != before && done((performance.now() - started) / 1000);
     const watched = {subtree: true, childList: true, characterData: true};
     new MutationObserver(changed).observe(document.body, watched);
-    [...document.querySelectorAll('button')].find(b => b.textContent.startsWith('Keep')).click();
+    [...document.querySelectorAll('button')].find(b => b.textContent.startsWith('World')).click();
 })"""
 
 

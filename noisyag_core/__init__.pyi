@@ -11,6 +11,9 @@ from .analysis.review.answers import add_checks as add_checks
 from .analysis.review.cards import corrected_labels as corrected_labels
 from .analysis.review.gate import gate as gate
 from .analysis.review.handouts import next_checks as next_checks
+from .analysis.review.history import review_history as review_history
+from .analysis.review.history import settle_check as settle_check
+from .analysis.review.history import undo_checks as undo_checks
 from .analysis.suspects import find_suspects as find_suspects
 from .analysis.update import update_dataset as update_dataset
 from .data.catalog import get_dataset as get_dataset

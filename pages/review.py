@@ -1,9 +1,10 @@
 import streamlit as st
 
-from noisyag_core.labels.chances import review_features
+from noisyag_core.analysis.review.history import History
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import unreviewed_name
-from noisyag_core.views.ui import review, widgets
+from noisyag_core.views.ui import review, review_team, widgets
 from noisyag_core.views.ui.corrections import corrections
 from noisyag_core.views.ui.dependence_views import linked_topic
 from noisyag_core.views.ui.features import features_choice
@@ -16,25 +17,35 @@ top, topic, place = st.container(), linked_topic(dataset, labels), st.container(
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     if topic:
         st.button("Back to the whole queue", on_click=widgets.forget, args=("topic",))
-    goal = review.goal_choice()
+    goal, reviewer = review.goal_choice(), review.reviewer_name()
     features = features_choice(dataset, review_features(dataset))
     skipped = len(checks.skipped) > 0 and st.toggle(
-        f"Go back to the {len(checks.skipped):,} skipped", key="skipped", bind="query-params"
+        f"Go back to the {len(checks.skipped):,} skipped", **widgets.kept("skipped")
     )
 
+task = review.Task(dataset, labels, goal, features, reviewer)
 with place:
-    learned = review.queue(top, dataset, labels, goal, features, skipped, topic)
-if learned:
-    review.progress(learned)
+    learned = review.queue(top, task, skipped, topic)
+with st.container():
+    if learned:
+        review.progress(learned)
+    if checks.log:
+        st.subheader("Use the corrections", anchor=False)
+        corrections(dataset, labels)
 
-if checks.log:
-    st.subheader("Use the corrections", anchor=False)
-    corrections(dataset, labels)
-with st.expander("Work in a spreadsheet", icon=":material/table:"):
-    review.spreadsheet(dataset, labels, goal, features)
+with st.expander("Work in a spreadsheet", icon=":material/table:", key="sheets"):
+    review_team.spreadsheet(task)
+differing = st.expander("Conflicts", icon=":material/group:", key="conflicts", on_change="rerun")
+past = st.expander("History", icon=":material/history:", key="history", on_change="rerun")
 ranked = st.expander(
     "The most suspect unchecked labels", icon=":material/sort:", key="ranked", on_change="rerun"
 )
+if differing.open:
+    with differing:
+        review_team.conflicts(task, History(checks))
+if past.open:
+    with past:
+        review_team.history(task, History(checks))
 if ranked.open and learned:
     with ranked:
         review.suspects(learned)
@@ -49,5 +60,8 @@ A **suspect** is ranked by a model that never saw its label, by the labels of si
 the annotators' votes. All three miss a mistake that the annotators make consistently. Your answers
 reveal those, and rank the queue anew.
 
-Each answer is saved at once. The imported data never changes.
+Reviewers slip too. **Confirm** shows a colleague each answer that disputes the label, and a tenth
+of the others. Where the two differ, the label breaks the tie until the conflict is settled.
+
+Each answer is saved at once, and can be taken back under History. The imported data never changes.
 """)

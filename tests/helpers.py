@@ -126,10 +126,8 @@ def manual_s_method():
 
 
 def answer(dataset, row, code):
-    """Record one targeted check."""
-    check = checks.targeted(dataset, row).answered(dataset.class_names(np.array(code)))
-    checks.record(dataset, check)
-    return check
+    """Record one targeted check, or a skip for the code -1. Returns its batch."""
+    return checks.record(dataset, [row], None if code < 0 else [dataset.classes[code]], "card")
 
 
 def without_gold(size, **options):

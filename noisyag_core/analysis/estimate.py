@@ -1,7 +1,10 @@
 """`estimate`: the one estimator, on a dataset of the workspace."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning
@@ -9,6 +12,7 @@ from noisyag_core.data.slices import Slices, slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features
 from noisyag_core.labels import sampling
+from noisyag_core.labels.as_drawn import accuracies, as_drawn
 from noisyag_core.labels.checks import Checks
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import label_set, phrase
@@ -16,7 +20,7 @@ from noisyag_core.labels.types import GOLD, LabelSet
 from noisyag_core.notes import Note
 from noisyag_core.stats import estimator
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Sample
+from noisyag_core.stats.inference import Interval, Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,9 +34,25 @@ class Estimate(estimator.Estimate):
     def title(self) -> str:
         return self.label_set.name
 
+    def rate_among(self, items: np.ndarray) -> Interval | None:
+        """The error rate on the items that a mask marks, from the labels as they were drawn."""
+        given = self.label_set
+        if not self.sample or given.name == GOLD or sampling.gold_is_complete(given.dataset):
+            return super().rate_among(items)
+        return as_drawn(given).error_rate(
+            self.sample, np.flatnonzero(items & (self.labels != NONE))
+        )
+
+    @cached_property
+    def accuracy(self) -> dict[Any, Interval | None]:
+        found = accuracies(self.review, self.sample_basis, self.sample)
+        return dict(zip(self.annotators, found, strict=True))
+
     @property
     def notes(self) -> list[str]:
         notes = [*self.label_set.notes, *self.review.notes, *super().notes]
+        if self.is_measured and self.label_set.name != GOLD:
+            notes += as_drawn(self.label_set).notes
         if (sample := self.sample) and sample.design:
             unanswered = (sample.weights != 0) & (sample.known == NONE)
             if skips := int(unanswered[self.review.skipped].sum()):
@@ -41,7 +61,10 @@ class Estimate(estimator.Estimate):
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag estimate --json` prints them."""
-        return {"labels": self.label_set.name, **super().summary()}
+        review = self.review
+        apart = {"ambiguous": len(review.ambiguous), "out_of_scope": len(review.out_of_scope)}
+        figures = {"labels": self.label_set.name, **super().summary()}
+        return {**figures, **apart, "reviewers": review.reviewers}
 
 
 def estimate_of(

@@ -1,198 +1,290 @@
-"""A reviewer's checks: a log that only grows, beside data that never changes.
+"""What the ledger's answers say about the items of one version of a dataset."""
 
-A check names its item and its class, so it follows them through a dataset's versions.
-"""
-
-import json
-import os
-import time
-import uuid
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels import format_1
+from noisyag_core.labels import ledger
+from noisyag_core.labels.ledger import Answer, Batch, Check, Ledger, Request, Source, Turn
+from noisyag_core.labels.voting import main_labels
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import keys_of
-from noisyag_core.wording import counted
-from noisyag_core.workspace import access, storage
+
+Classes = frozenset[int]
+"""The classes that an answer accepts."""
 
 
-class Request(BaseModel):
-    """An item to check, and how it was chosen.
-
-    Attributes:
-        key: A hash of the item's id and text. If the text changes, the check goes stale.
-        how: `measure` is a random draw. Every other item was picked for a reason.
-        turn: Sorts the requests into the order in which they were chosen.
-        chance, worth, frame: A draw's part in the estimate. See `stats.inference.Design`.
-        test: Whether the item is kept from training, where the data has no other test set.
-        features: Those of the ranking that chose it.
-    """
-
-    model_config = ConfigDict(frozen=True)
-
-    item: str
-    key: int
-    how: Literal["measure", "fix", "train", "targeted"] = "targeted"
-    turn: int = Field(default_factory=time.time_ns)
-    chance: float | None = Field(default=None, gt=0)
-    worth: float | None = None
-    frame: str | None = None
-    test: bool = False
-    features: str | None = None
-
-    def answered(self, label: str | None) -> "Check":
-        return Check(**{**dict(self), "id": uuid.uuid4().hex[:12], "label": label})
-
-
-class Check(Request):
-    """`label` is the name of the item's true class, or `None` for a skip."""
-
-    id: str
-    label: str | None
-
-
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def item_keys(dataset: Dataset) -> pd.Index:
     return pd.Index(keys_of(dataset.items["item"] + "\n" + dataset.items["text"]))
 
 
-def rows_of(dataset: Dataset, requests: Iterable[Request]) -> np.ndarray:
-    """Each one's row in this version, or -1 if its item has gone or its text has changed."""
-    return item_keys(dataset).get_indexer(np.array([each.key for each in requests], np.uint64))
+def rows_of(dataset: Dataset, keys: Iterable[int]) -> np.ndarray:
+    """Each key's row in this version, or -1 if its item has gone or its text has changed."""
+    return item_keys(dataset).get_indexer(np.fromiter(keys, np.uint64))
 
 
-def targeted(dataset: Dataset, row: int) -> Request:
-    return Request(item=dataset.items["item"].iloc[row], key=int(item_keys(dataset)[row]))
+def class_codes(dataset: Dataset, version: int) -> dict[str, int]:
+    """The code here of each class, by the name that it had in some version."""
+    codes = {name: code for code, name in enumerate(dataset.classes)}
+    renamed = store.renamed_since(dataset, version)
+    return codes | {then: codes[now] for then, now in renamed.items() if now in codes}
+
+
+def agree(one: Classes, other: Classes) -> bool:
+    return one == other or bool(one & other)
+
+
+class Verdict(NamedTuple):
+    """What an item's reviewers decide together.
+
+    Attributes:
+        met: The label that the first of them met, or -1.
+        voices: Each reviewer's latest answer, the oldest first.
+        conflict: Whether they differ, with no majority and no settlement.
+    """
+
+    classes: Classes
+    met: int
+    voices: list[tuple[Check, Classes]]
+    conflict: bool
+
+    @classmethod
+    def of(cls, voices: list[tuple[Check, Classes]], met: int) -> "Verdict":
+        """A settlement decides, or else most reviewers. The label breaks a tie, and then the first.
+
+        So where two reviewers differ, two of the three decide until the conflict is settled.
+        """
+        answers = [classes for _, classes in voices]
+        if settled := [n for n, (c, _) in enumerate(voices) if c.batch.source == "settlement"]:
+            final, *later = answers[settled[-1] :]
+            return cls(final, met, voices, not all(agree(final, each) for each in later))
+        support = {one: sum(agree(one, other) for other in answers) for one in answers}
+        best = max(answers, key=lambda one: (support[one], met in one, -len(one)))
+        return cls(best, met, voices, 2 * support[best] <= len(answers))
+
+    @property
+    def is_settled(self) -> bool:
+        return any(check.batch.source == "settlement" for check, _ in self.voices)
 
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """The checks that stand, the oldest first. An item's last answer counts."""
+    """A ledger, applied to one version."""
 
     dataset: Dataset
-    log: tuple[Check, ...]
-    bad_lines: int = 0
+    ledger: Ledger
+
+    @property
+    def log(self) -> tuple[Check, ...]:
+        return self.ledger.log
+
+    @property
+    def bad_lines(self) -> int:
+        return self.ledger.bad_lines
+
+    @property
+    def turns(self) -> list[Turn]:
+        return self.ledger.turns
 
     @cached_property
-    def rows(self) -> np.ndarray:
-        return rows_of(self.dataset, self.log)
+    def _codes(self) -> dict[int, dict[str, int]]:
+        versions = {each[0].batch.version for each in self.ledger.batches.values()}
+        return {version: class_codes(self.dataset, version) for version in versions}
+
+    def classes_of(self, check: Check) -> Classes | None:
+        """`None` if every class that the answer names has gone."""
+        names, codes = check.answer.classes or (), self._codes[check.batch.version]
+        found = frozenset(codes[name] for name in names if name in codes)
+        return found if found or not names else None
+
+    @cached_property
+    def verdicts(self) -> dict[int, Verdict]:
+        """By row, for the items whose answers apply."""
+        found, answered = {}, self.ledger.voices
+        for row, own in zip(
+            rows_of(self.dataset, answered).tolist(), answered.values(), strict=True
+        ):
+            voices = [(c, classes) for c in own if (classes := self.classes_of(c)) is not None]
+            if row != NONE and voices:
+                met = self._codes[own[0].batch.version].get(own[0].answer.met or "", NONE)
+                found[row] = Verdict.of(voices, met)
+        return found
+
+    @cached_property
+    def answered(self) -> np.ndarray:
+        return np.isin(np.arange(len(self.dataset)), [*self.verdicts])
 
     @cached_property
     def decided(self) -> np.ndarray:
-        """Each item's class by a reviewer, or -1."""
-        codes = pd.Index(self.dataset.classes).get_indexer([each.label for each in self.log])
-        decided, applied = np.full(len(self.dataset), NONE), (self.rows != NONE) & (codes != NONE)
-        decided[self.rows[applied]] = codes[applied]
+        """Each item's class by its reviewers, or -1. Among several that fit, the label leads."""
+        decided = np.full(len(self.dataset), NONE)
+        for row, each in self.verdicts.items():
+            decided[row] = each.met if each.met in each.classes else min(each.classes, default=NONE)
         return decided
 
     @cached_property
     def known(self) -> np.ndarray:
-        """Each item's class by a reviewer or else by the file's gold, or -1."""
-        return self.applied_to(self.dataset.gold)
-
-    def applied_to(self, labels: np.ndarray) -> np.ndarray:
-        return np.where(self.decided != NONE, self.decided, labels)
+        """Each item's class by its reviewers or else by the file's gold, or -1."""
+        return np.where(self.answered, self.decided, self.dataset.gold)
 
     @cached_property
-    def turns(self) -> list[Check]:
-        """Each item's first check, which says how it was chosen, in the order of choosing."""
-        return sorted({c.key: c for c in reversed(self.log)}.values(), key=lambda c: c.turn)
+    def ambiguous(self) -> list[int]:
+        """The rows that several classes fit."""
+        return [row for row, each in self.verdicts.items() if len(each.classes) > 1]
+
+    @cached_property
+    def out_of_scope(self) -> list[int]:
+        """The rows that no class fits."""
+        return [row for row, each in self.verdicts.items() if not each.classes]
+
+    @cached_property
+    def conflicts(self) -> list[int]:
+        return [row for row, each in self.verdicts.items() if each.conflict]
+
+    def written(self, row: int) -> str:
+        """An answered item's verdict, as a sheet would hold it."""
+        return ledger.written(self.dataset.classes[c] for c in sorted(self.verdicts[row].classes))
+
+    def excusing(self, known: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """`known`, but with these labels where they are no errors: any class fits, or none does."""
+        fitting = [row for row in self.ambiguous if labels[row] in self.verdicts[row].classes]
+        excused, rows = known.copy(), fitting + self.out_of_scope
+        excused[rows] = labels[rows]
+        return excused
+
+    def edited(self, labels: np.ndarray) -> np.ndarray:
+        """The labels after the bulk edits, and before any check."""
+        edited = labels.copy()
+        for own in self.ledger.batches.values():
+            if own[0].batch.source == "edit":
+                rows = rows_of(self.dataset, (each.answer.key for each in own))
+                codes = np.array([min(self.classes_of(each) or [NONE]) for each in own])
+                applies = (rows != NONE) & (codes != NONE)
+                edited[rows[applies]] = codes[applies]
+        return edited
+
+    def applied_to(self, labels: np.ndarray) -> np.ndarray:
+        """The labels after the bulk edits, with every error corrected that a check has found."""
+        labels = self.edited(labels)
+        return np.where(self.decided != NONE, self.excusing(self.decided, labels), labels)
 
     @cached_property
     def skipped(self) -> np.ndarray:
-        """The rows that were shown, and have no answer."""
-        rows = self.rows[[each.label is None for each in self.log]] if self.log else self.rows
-        return np.unique(rows[(rows != NONE) & (self.decided[rows] == NONE)])
+        """The rows that were skipped, or drawn and passed over, and that have no answer."""
+        keys = [each.answer.key for each in self.log if each.answer.classes is None]
+        keys += [each.key for each in self.turns if each.draw]
+        rows = rows_of(self.dataset, keys)
+        return np.unique(rows[(rows != NONE) & ~self.answered[rows]])
 
     @cached_property
     def seen(self) -> np.ndarray:
-        return (self.decided != NONE) | np.isin(np.arange(len(self.dataset)), self.skipped)
+        return self.answered | np.isin(np.arange(len(self.dataset)), self.skipped)
 
     @cached_property
+    def draws(self) -> int:
+        """How many of the answered items were drawn at random."""
+        rows = rows_of(self.dataset, (each.key for each in self.turns if each.draw))
+        return int(self.answered[rows[rows != NONE]].sum())
+
+    @property
+    def applying(self) -> int:
+        """How many items have answers that apply here."""
+        return len(self.verdicts)
+
+    @cached_property
+    def unapplied(self) -> dict[str, int]:
+        """How many have not, because the item was `removed`, or its `text` or `class` changed."""
+        items = self.dataset.items["item"]
+        present, applied = set(items), set(items[self.answered])
+        answered = self.ledger.voices
+        causes = {}
+        for row, own in zip(rows_of(self.dataset, answered), answered.values(), strict=True):
+            if (item := own[0].answer.item) not in applied:
+                causes[item] = "class" if row != NONE else "text" if item in present else "removed"
+        return dict.fromkeys(("removed", "text", "class"), 0) | Counter(causes.values())
+
+    @property
     def stale(self) -> int:
-        """How many items have answers only for a text or a class that has since changed."""
-        answered = self.dataset.items["item"].isin({c.item for c in self.log if c.label})
-        return int((answered & (self.decided == NONE)).sum())
+        return sum(self.unapplied.values())
+
+    @property
+    def reviewers(self) -> dict[str, int]:
+        """How many items each reviewer answered, the most first. Those with no name are ""."""
+        names = ({c.batch.reviewer for c, _ in each.voices} for each in self.verdicts.values())
+        return dict(Counter(name for each in names for name in sorted(each)).most_common())
 
     @property
     def features(self) -> str | None:
         """Those that the review last ranked by."""
-        return next((each.features for each in reversed(self.log) if each.features), None)
+        used = (self.ledger.hand_outs.get(each.answer.handout) for each in reversed(self.log))
+        return next((each.features for each in used if each and each.features), None)
 
     @property
     def notes(self) -> list[str]:
-        stale = (
-            f"{counted(self.stale, 'check is', 'checks are')} stale, and not applied: the text or "
-            "the class has changed."
-        )
-        bad = (
-            f"Passed over {counted(self.bad_lines, 'damaged line')} of "
-            f"{store.review_log(self.dataset)}."
-        )
-        return [stale] * bool(self.stale) + [bad] * bool(self.bad_lines)
+        notes: list[str] = []
+        twice = sum(len(each.voices) > 1 for each in self.verdicts.values())
+        if twice or any(self.reviewers):
+            notes.append(Note("review.rests_on", reviewers=self.reviewers, twice=twice))
+        if self.conflicts:
+            notes.append(Note("review.conflicts", count=len(self.conflicts)))
+        if self.ambiguous or self.out_of_scope:
+            counts = {"several": len(self.ambiguous), "none": len(self.out_of_scope)}
+            notes.append(Note("review.apart", **counts))
+        if self.ledger.voices and self.stale:
+            notes.append(Note("review.stale", causes=self.unapplied))
+        if bad := self.ledger.bad_lines:
+            notes.append(
+                Note("review.damaged", lines=bad, path=str(store.review_log(self.dataset)))
+            )
+        return notes
 
 
 def read_checks(dataset: Dataset) -> Checks:
-    path = store.review_log(dataset)
-    return _parse(dataset, path.read_bytes() if path.is_file() and access.serves_review() else b"")
+    """The same object, until the ledger changes."""
+    return _applied(dataset, ledger.read_ledger(dataset))
 
 
-@lru_cache(maxsize=8)
-def _parse(dataset: Dataset, content: bytes) -> Checks:
-    """The last line may be a killed writer's half, which was never confirmed to anyone."""
-    standing: dict[str, Check | format_1.Decision] = {}
-    bad_lines = 0
-    for line in content.split(b"\n")[:-1]:
-        try:
-            event = json.loads(line)
-            version = int(event.pop("format"))
-            if version <= storage.FORMAT and "undo" in event:
-                standing.pop(event["undo"], None)
-            elif version <= storage.FORMAT:
-                standing[event["id"]] = (format_1.Decision if version == 1 else Check)(**event)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            bad_lines += 1
-        else:
-            storage.check_format(version, store.review_log(dataset))
-    checks = [each for each in standing.values() if isinstance(each, Check)]
-    if old := [each for each in standing.values() if isinstance(each, format_1.Decision)]:
-        first = store.load_dataset(f"{dataset.name}@1")
-        migrated = [
-            Check(**dict(targeted(first, row)) | fields)
-            for row, fields in format_1.migrate(first, old)
-        ]
-        checks, bad_lines = migrated + checks, bad_lines + len(old) - len(migrated)
-    return Checks(dataset, tuple(checks), bad_lines)
+_applied = lru_cache(maxsize=8)(Checks)
 
 
-def record(dataset: Dataset, *checks: Check) -> None:
-    _append(dataset, [check.model_dump(exclude_defaults=True) for check in checks])
+def targeted(dataset: Dataset, row: int, labels: np.ndarray | None = None) -> Request:
+    """A request for an item that was picked for a reason. By default it meets the majority."""
+    label = (main_labels(dataset) if labels is None else labels)[row]
+    met = None if label == NONE else dataset.classes[label]
+    return Request(item=dataset.items["item"].iloc[row], key=int(item_keys(dataset)[row]), met=met)
 
 
-def undo(dataset: Dataset, check_id: str) -> None:
-    _append(dataset, [{"undo": check_id}])
+def answer_to(request: Request, text: str, classes: Sequence[str] | None, handout: str) -> Answer:
+    return Answer(
+        item=request.item,
+        key=request.key,
+        text=text,
+        met=request.met,
+        classes=None if classes is None else tuple(classes),
+        handout=handout,
+    )
 
 
-def _append(dataset: Dataset, events: list[dict[str, Any]]) -> None:
-    storage.check_writable(path := store.review_log(dataset))
-    lines = "".join(json.dumps({"format": storage.FORMAT, **event}) + "\n" for event in events)
-    with storage.workspace_lock():
-        store.check_current(dataset)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
-            file.seek(0)
-            file.truncate(
-                file.read().rfind(b"\n") + 1
-            )  # A killed writer may have left half a line.
-            file.write(lines.encode())
-            file.flush()
-            os.fsync(file.fileno())
+def record(
+    dataset: Dataset,
+    rows: Iterable[int],
+    classes: Sequence[str] | None,
+    source: Source,
+    reviewer: str | None = None,
+) -> str:
+    """Give one answer to items that no hand-out asked about. Returns the batch's id."""
+    texts, name = dataset.items["text"], ledger.new_id(source)
+    answers = tuple(answer_to(targeted(dataset, r), texts.iloc[r], classes, "") for r in rows)
+    who = ledger.read_ledger(dataset).spelled(reviewer)
+    batch = Batch(id=name, reviewer=who, version=dataset.version, source=source, answers=answers)
+    ledger.append(dataset, batch)
+    return name

@@ -5,7 +5,7 @@ It owns the label model, and the sample from which every rate, share, matrix and
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -144,16 +144,18 @@ def _trusting(context: Context, features: str, labels: _Labels | None) -> LabelM
 def _sample(context: Context, features: str) -> Sample | None:
     dataset, checks = context.dataset, context.checks
 
-    def out_of_sample() -> np.ndarray:
-        model = context.model(features)
-        if not np.array_equal(model.known, checks.known):  # Plentiful gold is kept from a ranking.
-            model = model.with_checks(checks.known)
+    def out_of_sample(version: Dataset) -> np.ndarray:
+        own = context if version is dataset else context_of(version)
+        model = own.model(features if version is dataset else None)
+        if not np.array_equal(model.known, own.checks.known):  # Plentiful gold is kept from it.
+            model = model.with_checks(own.checks.known)
         return model.out_of_sample
 
+    unshaped = partial(sampling.unshaped_probs, checks, out_of_sample)
     return sample_of(
         context.basis,
         dataset.gold if context.basis == "gold" else checks.known,
         sampling.labelled(dataset),
         lambda: sampling.design_of(checks),
-        out_of_sample if len(dataset.classes) > 1 else None,
+        unshaped if len(dataset.classes) > 1 else None,
     )

@@ -1,6 +1,6 @@
 """A label set as it is asked for, and as it comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -127,12 +127,15 @@ class LabelSet:
 @per_context
 def _by_checks(context: Context, given: LabelSet) -> Truth | None:
     """A class for each labelled item, as many of each as the estimate expects."""
+    from noisyag_core.labels.as_drawn import as_drawn  # It builds label sets of earlier versions.
+
     if context.basis != "checks" or (sample := context.sample()) is None:
         return None
-    labels, checked = given.labels, sample.known
-    before = labels if given.blind is None else np.where(checked == NONE, labels, given.blind)
+    labels, drawn = given.labels, as_drawn(given)
+    before, checked = drawn.met, context.checks.excusing(sample.known, labels)
     rows, true = np.flatnonzero(before != NONE), np.where(labels == NONE, NONE, checked)
-    if not ((right := sample.agreement(rows, before[rows])) and right.is_precise):
+    if not ((rate := drawn.error_rate(sample, np.flatnonzero(labels != NONE))) and rate.is_precise):
         return None
+    sample = replace(sample, known=context.checks.excusing(sample.known, before))
     true[rows] = assign(sample, rows, before[rows], before[rows])
     return Truth.of("checks", true, labels, len(given.dataset.classes))

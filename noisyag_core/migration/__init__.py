@@ -23,10 +23,12 @@ STEPS = {
     "datasets/*/dataset.json": "datasets:migrate_first_version",
     "jobs/*/job.json": "runs:migrate_job",
     "labels/*/*/labels.json": "label_sets:migrate",
+    "reviews/*/decisions.jsonl": "checks:migrate_log",
+    "reviews/*/handed-out/*.json": "checks:migrate_hand_out",
 }
 """The files of each kind, and the function that migrates one, in the order in which they run."""
 
-_FORMAT = re.compile(rb'\{\s*"format": (\d+)')
+_FORMAT = re.compile(rb'^\{\s*"format": (\d+)', re.MULTILINE)
 
 
 def migrate(home: Path) -> None:
@@ -53,11 +55,11 @@ def _run(step: str, paths: list[Path]) -> None:
 
 
 def _is_old(path: Path) -> bool:
-    """Whether the file's first object names an earlier format, as its first key."""
+    """Whether the file's first sound object names an earlier format, as its first key."""
     if any(part.startswith(".") for part in path.relative_to(storage.workspace()).parts):
         return False
     with suppress(OSError), path.open("rb") as file:
-        found = _FORMAT.match(file.read(32))
+        found = _FORMAT.search(file.read(4096))
         return found is not None and int(found[1]) < storage.FORMAT
     return False
 

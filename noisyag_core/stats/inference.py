@@ -267,8 +267,9 @@ class Sample:
         room = np.where(checked, 0, [predicted - least, most - predicted])
         lowest, highest = known_part - room[0].sum(), known_part + room[1].sum()
         total = float(np.clip(known_part + weights @ residuals, lowest, highest))
-        # An item that was skipped, or out of every draw's reach, is counted both ways.
-        unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + (weights != 0))
+        # An item that was skipped, held back or out of every draw's reach is counted both ways.
+        had_turn = np.isin(rows, self.design.rows if self.design else ())
+        unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + had_turn)
         down, up = (
             self._margins(rows, residuals, (predicted - least) * (most - predicted), room) + unknown
         )

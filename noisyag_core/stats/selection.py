@@ -5,27 +5,45 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from noisyag_core.stats.counts import row_shares
-from noisyag_core.stats.inference import draw_weight
 
-Goal = Literal["mixed", "measure", "fix", "train"]
+Goal = Literal["mixed", "measure", "fix", "train", "confirm"]
 GOALS: tuple[Goal, ...] = get_args(Goal)
 EVEN_SHARE = 0.25
-"""This share of each draw's chance is spread evenly, in case the model is confidently wrong."""
+"""The share of each draw's probability that is spread evenly, as the model may be wrong."""
 _FEWEST_FOR_NEW = 20
 
 
 class Pick(NamedTuple):
-    """One item to check. A draw has its `chance` and `worth`, and says which frame it is from."""
+    """One item to check.
+
+    Attributes:
+        frame: For a draw, which frame it is from. `left` of that frame's items were free.
+        prob, least_prob: The selection probability of this item, and the lowest of any.
+    """
 
     row: int
     goal: Goal
-    chance: float | None = None
-    worth: float | None = None
     frame: int | None = None
+    left: int = 0
+    prob: float = np.nan
+    least_prob: float = np.nan
+
+
+def sampling_weights(pred_probs: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """In proportion to the root of each item's Gini impurity, mixed with an even share."""
+    spread = np.sqrt((1 - (pred_probs.astype(float) ** 2).sum(1)).clip(1e-9))
+    return (1 - EVEN_SHARE) * spread / spread[free].mean() + EVEN_SHARE
+
+
+def favouring(weights: np.ndarray, group: np.ndarray, free: np.ndarray, share: float) -> np.ndarray:
+    """The weights, raised so that a group's free items have at least this share of them."""
+    inside, outside = weights[group & free].sum(), weights[~group & free].sum()
+    factor = max(1.0, share / (1 - share) * outside / inside) if inside else 1.0
+    return np.where(group, weights * factor, weights)
 
 
 def choose(
-    chances: np.ndarray,
+    weights: np.ndarray,
     priority: np.ndarray,
     free: np.ndarray,
     frames: list[tuple[np.ndarray, int]],
@@ -34,26 +52,23 @@ def choose(
 ) -> list[Pick]:
     """One distinct item for each of the `goals`, while any is `free`.
 
-    To measure, an item is drawn with a chance that grows with the doubt about its class. Otherwise
-    the item of the highest `priority` is taken.
+    To measure, an item is drawn in proportion to its weight. Otherwise the item of the highest
+    `priority` is taken.
 
     Args:
         frames: Masks to draw from in turn, each with the number of draws that it is due.
         luck: A uniform number for each item.
     """
-    doubt = np.sqrt((1 - (chances.astype(float) ** 2).sum(1)).clip(1e-9))
-    weights = (1 - EVEN_SHARE) * doubt / doubt[free].mean() + EVEN_SHARE
     # The lowest exponential clock is a draw by weight, and so is each next lowest.
     drawing, taking = np.argsort(-np.log1p(-luck) / weights), np.lexsort((luck, -priority))
     free, due, picks = free.copy(), [draws for _, draws in frames], []
     for goal in goals[: free.sum()]:
         if goal == "measure":
             number = next(n for n, (f, _) in enumerate(frames) if due[n] and (f & free).any())
-            frame, due[number] = frames[number][0], due[number] - 1
-            left = frame & free
-            row = drawing[left[drawing].argmax()]
-            chance, worth = weights[row] / weights[left].sum(), draw_weight(left.sum(), frame.sum())
-            picks.append(Pick(int(row), goal, float(chance), float(worth), number))
+            left, due[number] = frames[number][0] & free, due[number] - 1
+            row, among = int(drawing[left[drawing].argmax()]), weights[left]
+            probs = np.array([weights[row], among.min()]) / among.sum()
+            picks.append(Pick(row, goal, number, len(among), *probs.tolist()))
         else:
             picks.append(Pick(int(taking[free[taking].argmax()]), goal))
         free[picks[-1].row] = False
@@ -76,9 +91,9 @@ def frames_to_draw_from(labelled: np.ndarray, density: np.ndarray) -> list[tuple
     return [(behind, max(due, _FEWEST_FOR_NEW - round(density[behind].sum()))), whole]
 
 
-def doubt_for_training(chances: np.ndarray) -> np.ndarray:
+def doubt_for_training(pred_probs: np.ndarray) -> np.ndarray:
     """Highest where the two likeliest classes are closest."""
-    second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+    second, first = np.partition(pred_probs, -2, axis=1)[:, -2:].T
     return second - first
 
 
@@ -86,7 +101,7 @@ DOUBT = 0.25
 """The weight of doubt about an item's class, beside the majority's expected gain."""
 
 
-def worth(counts: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def worth(counts: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
     """A score for each item, which is highest where one more label helps most.
 
     The majority's gain alone looks just one label ahead, and sees nothing in an item whose lead no
@@ -94,13 +109,13 @@ def worth(counts: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
     Args:
         counts: Items by classes, the votes so far.
-        chances: Items by classes, the chance that each is the true class.
+        pred_probs: Items by classes, the chance that each is the true class.
     """
-    confusion = row_shares(chances.T @ counts + 1 / counts.shape[1])
-    return majority_gain(counts, chances, confusion) + DOUBT * (1 - chances.max(1))
+    confusion = row_shares(pred_probs.T @ counts + 1 / counts.shape[1])
+    return majority_gain(counts, pred_probs, confusion) + DOUBT * (1 - pred_probs.max(1))
 
 
-def majority_gain(counts: np.ndarray, chances: np.ndarray, confusion: np.ndarray) -> np.ndarray:
+def majority_gain(counts: np.ndarray, pred_probs: np.ndarray, confusion: np.ndarray) -> np.ndarray:
     """How much likelier the majority is to be right after one more vote. Ties fall at random.
 
     Args:
@@ -111,10 +126,10 @@ def majority_gain(counts: np.ndarray, chances: np.ndarray, confusion: np.ndarray
     leaders = leads.sum(1, keepdims=True)
     # For each class that the vote may name: the chance that it does so and is right, and the
     # chance that it does so while one of the present leaders is right.
-    vote_right, leader_right = chances * confusion.diagonal(), (chances * leads) @ confusion
+    vote_right, leader_right = pred_probs * confusion.diagonal(), (pred_probs * leads) @ confusion
     after = np.select(
         [leads, behind == 1],
         [vote_right, (leader_right + vote_right) / (leaders + 1)],
         leader_right / leaders,
     )
-    return after.sum(1) - (chances * leads).sum(1) / leaders[:, 0]
+    return after.sum(1) - (pred_probs * leads).sum(1) / leaders[:, 0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, crowd, demo_frame
+from helpers import add, crowd, demo_frame, review
 
 from noisyag_core import analyse_annotators, analyse_quality, estimate, gate, update_dataset
 
@@ -125,6 +125,21 @@ def test_the_gate_passes_or_exits_3_by_each_condition(cli, tmp_path):
     assert (failed["passed"], len(failed["reasons"])) == (False, 2)
     spoiled = add(project(spoiled=True), time="when").name
     assert "'d'" in cli("gate", spoiled, "--no-drift", exits=3)["reasons"][0]
+
+
+def test_the_gate_tests_the_lower_end_of_alpha():
+    dataset = add(project(items=60).drop(columns="when"))
+    alpha = analyse_annotators(dataset).summary()["krippendorff_alpha"]
+    assert not gate(dataset, min_alpha=alpha - 0.05)
+    assert gate(dataset, min_alpha=alpha - 0.2)
+
+
+def test_a_review_must_pass_the_gate_by_a_bound_that_survives_watching():
+    frame = project(gold=True).drop(columns="when")
+    dataset, truth = add(frame.drop(columns="gold")), frame.groupby("item")["gold"].first()
+    review(dataset, truth.rename(str), 200, "a", goal="measure")
+    assert not gate(dataset, "a", max_error=estimate(dataset, "a").noise_rate.high)
+    assert gate(dataset, "a", max_error=0.25)
 
 
 def test_the_gate_tests_the_upper_end_of_the_error_rate():

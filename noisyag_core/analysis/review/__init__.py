@@ -1,1 +1,1 @@
-"""Checking labels: hand-outs, cards, answers, and verdicts that rest on them."""
+"""Checking labels: hand-outs, sheets, cards, their history, and verdicts that rest on them."""

@@ -1,38 +1,60 @@
 """Taking in a table of answers, as it comes back from a spreadsheet."""
 
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.review.handouts import files_handed_out
+from noisyag_core.analysis.review.sheets import is_corrected
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.identity import find_ids
 from noisyag_core.data.spelling import key
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.importing.add import read_table
-from noisyag_core.labels import checks
-from noisyag_core.labels.checks import Checks, Request
+from noisyag_core.labels import checks, ledger
+from noisyag_core.labels.checks import Checks, read_checks
+from noisyag_core.labels.ledger import NO_CLASS, OR, Answer, Batch, Check, HandOut, Request
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.wording import listed
 from noisyag_core.workspace import storage
 
-_UNSURE = ("", "skip", "?")
+_SKIPS = ("skip", "?")
 
 
-def add_checks(dataset: Dataset | str, table: pd.DataFrame | str | PathLike[str]) -> dict[str, Any]:
-    """Store the true classes in a table's `checked` column. A table with a mistake adds nothing.
+class _Row(NamedTuple):
+    """A row of the table that has an answer. `number` is its row in the file."""
+
+    number: int
+    item: str
+    cell: str
+    handout: str
+    text: str
+
+
+def add_checks(
+    dataset: Dataset | str,
+    table: pd.DataFrame | str | PathLike[str],
+    *,
+    reviewer: str | None = None,
+) -> dict[str, Any]:
+    """Store the answers in a table's `checked` column. A table with a mistake adds nothing.
 
     Args:
         dataset: A dataset, or its name.
-        table: A DataFrame or a file with `item` and `checked`. An item that `next_checks` did not
-            hand out counts as targeted: it is corrected and learned from, but measures nothing.
+        table: A DataFrame or a file with `item` and `checked`. An answer is a class, several
+            acceptable ones as `a|b`, or `(none)`. An item that `next_checks` did not hand out
+            is corrected and learned from, but measures nothing.
+        reviewer: Who answered. By default, whoever the table was handed to.
 
     Returns:
-        The counts `added` and `skipped`, and `notes`. A row is skipped if it is empty, or was
-        added before.
+        The counts `added` and `skipped`, the `batch` by which to undo them, how many of the items
+        are now in `conflicts` between reviewers, and `notes`. A row is skipped if it is empty, or
+        was added before.
 
     Example:
         >>> table = noisyag.next_checks("demo", "med", 3).assign(checked=["World", "Sports", None])
@@ -40,47 +62,34 @@ def add_checks(dataset: Dataset | str, table: pd.DataFrame | str | PathLike[str]
         2
     """
     dataset = load_dataset(dataset)
-    items, answers = _columns(table if isinstance(table, pd.DataFrame) else read_table(table))
+    if not isinstance(table, pd.DataFrame):
+        return add_table(dataset, read_table(table), reviewer)
+    table = table.reset_index(drop="item" in table or "item" not in table.index.names)
+    return add_table(dataset, table.set_axis(table.index + 1), reviewer)
+
+
+def add_table(dataset: Dataset, table: pd.DataFrame, reviewer: str | None) -> dict[str, Any]:
+    """The same for a table whose index has the rows' numbers in their file."""
+    rows, total = _filled_rows(dataset, table)
     with storage.workspace_lock():
-        review, handouts = checks.read_checks(dataset), files_handed_out(dataset)
-        rows, gone = _rows(dataset, items, handouts)
-        codes = _codes(dataset, answers[rows != NONE], items[rows != NONE])
-        given = pd.DataFrame({"row": rows[rows != NONE], "code": codes})
-        found = given[given["code"] != NONE].drop_duplicates()
-        if len(twice := found["row"][found["row"].duplicated()]):
-            raise InputError(
-                f"The item {quoted(dataset.items['item'].iloc[twice.iloc[0]])} has two different "
-                "answers. Keep one. Nothing was added."
-            )
-        answered = dict(found.to_numpy().tolist())
-        requests, skips = _requests(review, handouts, {*given["row"]}, answered)
-        new = [row for row, code in answered.items() if review.decided[row] != code]
-        made = [
-            (requests.get(row) or checks.targeted(dataset, row)).answered(
-                dataset.classes[answered[row]]
-            )
-            for row in new
-        ]
-        if made or skips:
-            checks.record(dataset, *made, *(each.answered(None) for each in skips))
-    counts = {
-        "not handed out as part of this table, so {} cannot measure the error rate": sum(
-            row not in requests for row in new
-        ),
-        "left empty before the last answer, so the interval counts {} as both right and wrong": sum(
-            bool(each.chance) for each in skips
-        ),
-        "removed or given another text since the table was made, so we left {} out": gone,
-    }
-    notes = [
-        f"{counted(count, 'item was', 'items were')} {said.format('it' if count == 1 else 'them')}."
-        for said, count in counts.items()
-        if count
-    ]
-    return {"added": len(made), "skipped": len(items) - len(made), "notes": notes}
+        reading = _Reading(read_checks(dataset), rows, reviewer)
+        answers, batch = reading.new_answers(), None
+        if answers:
+            batch = ledger.new_id("import")
+            made: dict[str, Any] = {"reviewer": reading.reviewer, "version": dataset.version}
+            ledger.append(dataset, Batch(**made, id=batch, source="import", answers=answers))
+        review = read_checks(dataset)
+    given = checks.rows_of(dataset, (each.key for each in answers if each.classes is not None))
+    added, conflicts = int((given != NONE).sum()), len({*review.conflicts} & {*given.tolist()})
+    reading.tally["passed_over"] = len({*review.skipped} - {*reading.review.skipped})
+    reading.tally["conflicts"] = conflicts
+    notes = [Note(f"review.{code}", count=count) for code, count in reading.tally.items() if count]
+    counts = {"added": added, "skipped": total - added}
+    return {**counts, "batch": batch, "conflicts": conflicts, "notes": notes}
 
 
-def _columns(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+def _filled_rows(dataset: Dataset, table: pd.DataFrame) -> tuple[list[_Row], int]:
+    """The rows that have an answer, and how many rows there are."""
     names = {key(str(name)): name for name in table.columns}
     item = names.get("item", names.get("id"))
     if item is None or "checked" not in names:
@@ -88,70 +97,190 @@ def _columns(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
             f"The table needs the columns item and checked, and has {listed(table.columns)}. Write "
             "each item's true class under checked."
         )
-    cells = table[[item, names["checked"]]].astype("str").fillna("").reset_index(drop=True)
-    items, answers = (cells[name].str.strip() for name in cells)
-    if "original" in names and answers.isin(["0", "1"]).all():
+    if len(table) and is_corrected(table):
         raise InputError(
             "This is a table of corrected labels, whose checked column holds 0 or 1. Give the "
-            "table "
-            "of items to check, with the true class under checked."
+            "table of items to check, with the true class under checked."
         )
-    kept = (items != "") | (answers != "")
-    return items[kept], answers[kept]
+
+    def cells(name: object) -> list[str]:
+        if name is None:
+            return [""] * len(table)
+        return table[name].astype("str").fillna("").str.strip().tolist()
+
+    fields = [names.get(key(name)) for name in dataset.text_names or ["text"]]
+    texts = ["\n".join(each).strip() for each in zip(*map(cells, fields), strict=True)]
+    columns = cells(item), cells(names["checked"]), cells(names.get("handout"))
+    shown = texts if all(fields) else cells(None)
+    rows = [_Row(*each) for each in zip(table.index, *columns, shown, strict=True)]
+    return [row for row in rows if row.cell], sum(bool(row.item or row.cell) for row in rows)
 
 
-def _rows(
-    dataset: Dataset, items: pd.Series, handouts: list[list[Request]]
-) -> tuple[np.ndarray, int]:
-    """Each item's row, or -1 if it has gone or changed since its handout, and how many have."""
-    rows = find_ids(items, dataset.items["item"])
-    last = [*{each.item: each for handout in reversed(handouts) for each in handout}.values()]
-    lost = [
-        each.item
-        for each, row in zip(last, checks.rows_of(dataset, last), strict=True)
-        if row == NONE
-    ]
-    gone = find_ids(items, pd.Series(lost, dtype="str")) != NONE
-    if len(unknown := items[(rows == NONE) & ~gone]):
-        raise InputError(
-            f"{quoted(dataset.name)} has no item {listed(unknown, 5)}. Check that the table is for "
-            "this dataset. Nothing was added."
-        )
-    return np.where(gone, NONE, rows), int(gone.sum())
+def parse_answer(cell: str, classes: Sequence[str]) -> tuple[str, ...] | None:
+    """The classes that an answer accepts, in their order, or `None` for a skip.
 
+    Raises:
+        KeyError: It names something that is no class.
 
-def _codes(dataset: Dataset, answers: pd.Series, items: pd.Series) -> np.ndarray:
-    classes, spelled = pd.Series([*map(key, dataset.classes)]), answers.map(key)
-    codes = find_ids(spelled, classes)
-    if (unknown := (codes == NONE) & ~spelled.isin(_UNSURE).to_numpy()).any():
-        raise InputError(
-            f"The answer {quoted(answers[unknown].iloc[0])} for the item "
-            f"{quoted(items[unknown].iloc[0])} is no class. Use one of "
-            f"{listed(dataset.classes, 20)}, "
-            "or leave it empty. Nothing was added."
-        )
-    return codes
-
-
-def _requests(
-    review: Checks, handouts: list[list[Request]], present: set[int], answered: dict[int, int]
-) -> tuple[dict[int, Request], list[Request]]:
-    """How each row was chosen, and the items that were passed over.
-
-    A handout counts if the table holds most of it, up to its last answer. The rest of it was not
-    reached. A table that only shares a few items with a handout was chosen some other way.
+    Example:
+        >>> parse_answer("SPORT | money", ["money", "sport"]), parse_answer("(none)", ["money"])
+        (('money', 'sport'), ())
     """
-    dataset, skips = review.dataset, []
-    requests: dict[int, Request] = {}
-    with_rows = [
-        dict(zip(checks.rows_of(dataset, each).tolist(), each, strict=True)) for each in handouts
-    ]
-    for handout in sorted(with_rows, key=lambda rows: (-len(rows.keys() & present), len(rows))):
-        rows = [row for row in handout if row != NONE]
-        places = [n for n, row in enumerate(rows) if row in answered and row not in requests]
-        reached = rows[: max(places, default=-1) + 1]
-        if 2 * sum(row in present or review.seen[row] for row in reached) >= len(reached):
-            fresh = {row: handout[row] for row in reached if row not in requests}
-            skips += [r for row, r in fresh.items() if row not in answered and not review.seen[row]]
-            requests |= fresh
-    return requests, skips
+    spelled = pd.Series([*map(key, classes)], dtype="str")
+    for parts in ([cell], cell.split(OR)):
+        codes = find_ids(pd.Series([*map(key, parts)], dtype="str"), spelled)
+        if NONE not in codes:
+            return tuple(classes[code] for code in sorted({*codes}))
+    return {NO_CLASS: (), **dict.fromkeys(_SKIPS)}[key(cell)]
+
+
+def _letters(text: str) -> str:
+    """What a spreadsheet leaves of a text, which may lose its spaces or gain an apostrophe."""
+    return re.sub(r"[\s'\x00-\x1f]", "", key(text))
+
+
+class _Reading:
+    """Matches a table's rows with what was handed out, and with what the ledger has already.
+
+    Attributes:
+        tally: How many rows each note of the area `review` is about.
+    """
+
+    def __init__(self, review: Checks, rows: list[_Row], reviewer: str | None) -> None:
+        self.review, self.dataset, self.ledger = review, review.dataset, review.ledger
+        self.rows, self.tally = rows, Counter[str]()
+        self.problems: list[tuple[str, int, str, str]] = []
+        self.asked: dict[str, list[tuple[HandOut, Request]]] = defaultdict(list)
+        for hand_out in self.ledger.hand_outs.values():
+            for request in hand_out.requests:
+                self.asked[request.item].append((hand_out, request))
+        self.named = self.reviewer = self.ledger.spelled(reviewer)
+        self._parsed: dict[tuple[str, int], tuple[str, ...] | None] = {}
+
+    def new_answers(self) -> tuple[Answer, ...]:
+        """Those that the ledger lacks. All mistakes are raised at once."""
+        if strange := {key(row.handout) for row in self.rows} - {"", *self.ledger.hand_outs}:
+            fields = {"dataset": self.dataset.name, "handouts": sorted(strange)}
+            raise InputError(Note("review.other_dataset", **fields))
+        present = self.dataset.items["item"]
+        ids = pd.concat([present, pd.Series([*self.asked], dtype="str")]).drop_duplicates()
+        places = find_ids(pd.Series([row.item for row in self.rows], dtype="str"), ids)
+        answers: dict[tuple[int, str], Answer] = {}
+        for row, place in zip(self.rows, places.tolist(), strict=True):
+            if place == NONE:
+                self.problems.append(("item", row.number, row.item, row.cell))
+            elif answer := self._answer(row, ids.iloc[place], place):
+                first = answers.setdefault((answer.key, answer.handout), answer)
+                if first.classes != answer.classes:
+                    self.problems.append(("twice", row.number, row.item, row.cell))
+        if self.problems:
+            classes = [*self.dataset.classes]
+            raise InputError(Note("review.bad_cells", cells=sorted(self.problems), classes=classes))
+        if self.tally["other_text"] and not answers:
+            raise InputError(Note("review.other_texts", dataset=self.dataset.name))
+        self.reviewer = self.named or self._holder([*answers.values()])
+        return self._unrecorded([*answers.values()])
+
+    def _answer(self, row: _Row, item: str, place: int) -> Answer | None:
+        """`place` is the item's row, or lies past the last one if the item has gone."""
+        today = checks.targeted(self.dataset, place) if place < len(self.dataset) else None
+        text = self.dataset.items["text"].iloc[place] if today else ""
+        is_today_s_text = bool(row.text) and _letters(row.text) == _letters(text)
+        hand_out, request = self._request(row, item, today if is_today_s_text else None)
+        request = request or today
+        is_current = today is not None and request is not None and request.key == today.key
+        if request is None or (is_current and row.text and not is_today_s_text):
+            if request is None or not row.handout:
+                self.tally["other_text"] += 1
+                return None
+            if self._is_another_s(row.text):
+                self.problems.append(("text", row.number, row.item, row.cell))
+        try:
+            classes = self._classes(
+                row.cell, hand_out.version if hand_out else self.dataset.version
+            )
+        except KeyError:
+            self.problems.append(("class", row.number, row.item, row.cell))
+            return None
+        shown = text if is_current else row.text
+        return checks.answer_to(request, shown, classes, hand_out.id if hand_out else "")
+
+    def _request(
+        self, row: _Row, item: str, shown: Request | None
+    ) -> tuple[HandOut, Request] | tuple[None, None]:
+        """The request that a row answers: in its own hand-out, or else in the item's latest sheet.
+
+        Args:
+            shown: Stands for the item as it is today, if the row has today's text.
+        """
+        for hand_out, request in reversed(self.asked.get(item, ())):
+            if row.handout:
+                if hand_out.id == key(row.handout):
+                    return hand_out, request
+            elif (
+                hand_out.place == "sheet"
+                and (hand_out.id, None) not in self.ledger.undone
+                and (shown is None or shown.key == request.key)
+            ):
+                return hand_out, request
+        return None, None
+
+    def _is_another_s(self, text: str) -> bool:
+        """A text that an encoding has garbled does no harm. One from another row does."""
+        return bool((self.dataset.items["text"] == text).any())
+
+    def _classes(self, cell: str, version: int) -> tuple[str, ...] | None:
+        """Under today's names. The sheet may be from before a class was renamed."""
+        if (cell, version) not in self._parsed:
+            codes = checks.class_codes(self.dataset, version)
+            names = parse_answer(cell, [*codes])
+            self._parsed[cell, version] = names and tuple(
+                self.dataset.classes[code] for code in sorted({codes[name] for name in names})
+            )
+        return self._parsed[cell, version]
+
+    def _holder(self, answers: list[Answer]) -> str:
+        """Whoever was handed these rows, where they say so or are still awaited."""
+        awaited = {(name, each.key) for name, out in self.ledger.out.items() for each in out}
+        held = {each.handout for each in answers if (each.handout, each.key) in awaited}
+        held |= {key(row.handout) for row in self.rows if row.handout}
+        names = sorted({self.ledger.hand_outs[name].reviewer for name in held} - {""})
+        if len(names) > 1:
+            raise InputError(Note("review.several_reviewers", names=names))
+        return max(names, default="")
+
+    def _unrecorded(self, answers: list[Answer]) -> tuple[Answer, ...]:
+        """Without the answers that were given before, even those that were corrected since."""
+        earlier: dict[int, list[Check]] = defaultdict(list)
+        for check in self.ledger.log:
+            earlier[check.answer.key].append(check)
+        new = []
+        for answer in answers:
+            own = [each for each in earlier[answer.key] if self._may_repeat(answer, each)]
+            given = [self._today_s_names(each) for each in own]
+            if answer.classes in given or (given and answer.classes is None):
+                self.tally["corrected_since"] += answer.classes not in (given[-1], None)
+            else:
+                new.append(answer)
+                self._count(answer, own)
+        return tuple(new)
+
+    def _may_repeat(self, answer: Answer, earlier: Check) -> bool:
+        """Whether both may be one reviewer's. A table that names nobody may be anybody's again."""
+        if not self.named and earlier.answer.handout == answer.handout:
+            return True
+        hand_out = self.ledger.hand_outs.get(answer.handout)
+        is_nameless_second_look = not self.reviewer and hand_out and hand_out.goal == "confirm"
+        return earlier.batch.reviewer == self.reviewer and not is_nameless_second_look
+
+    def _today_s_names(self, check: Check) -> tuple[str, ...] | None:
+        classes = self.review.classes_of(check) if check.answer.classes is not None else None
+        return None if classes is None else tuple(self.dataset.classes[c] for c in sorted(classes))
+
+    def _count(self, answer: Answer, own: list[Check]) -> None:
+        if answer.key not in checks.item_keys(self.dataset):
+            self.tally["earlier_text"] += 1
+        elif any(c.batch.reviewer == self.reviewer and c.answer.classes is not None for c in own):
+            self.tally["replaced"] += 1
+        elif not answer.handout and answer.key not in self.ledger.voices:
+            self.tally["targeted"] += 1

@@ -11,11 +11,12 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
+from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.label_sets import default_label_set, label_set, phrase
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.drift import FEWEST
-from noisyag_core.stats.reliability import krippendorff_alpha
-from noisyag_core.wording import counted, figure, listed, percent
+from noisyag_core.stats.reliability import measure_agreement
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class GateResult(Result):
 
     @property
     def finding(self) -> str:
-        return "Passed." if self.passed else " ".join(["Failed.", *self.reasons])
+        return Note("review.gate", reasons=self.reasons)
 
     def table(self) -> pd.DataFrame:
         """A row for each condition."""
@@ -78,8 +79,10 @@ def gate(
     Args:
         dataset: A dataset, or its name.
         labels: The label set that `max_error` tests. By default, the one that pages open on.
-        max_error: The most that the upper end of the error rate's 95% interval may be.
-        min_alpha: The least that Krippendorff's α may be. It is ordinal for ordered classes.
+        max_error: The most that the error rate's upper bound may be. With a review's checks, that
+            is the end of a 95% confidence sequence, which holds however often the gate is tried.
+        min_alpha: The least that the lower end of the 95% interval of Krippendorff's α may be. It
+            is ordinal for ordered classes.
         no_drift: Require that there is no alert over time, or by the column `by`.
 
     Returns:
@@ -90,15 +93,13 @@ def gate(
         False
     """
     if max_error is None and min_alpha is None and not no_drift:
-        raise InputError(
-            "The gate has nothing to test. Give --max-error, --min-alpha or --no-drift."
-        )
+        raise InputError(Note("review.gate_empty"))
     if max_error is not None and not 0 <= max_error <= 1:
         raise InputError(f"The error rate {max_error:g} is not from 0 to 1. Write 5% as 0.05.")
     if min_alpha is not None and not -1 <= min_alpha <= 1:
         raise InputError(f"An α of {min_alpha:g} is not from -1 to 1. Use one such as 0.67.")
     if by is not None and not no_drift:
-        raise InputError("--by names the column that --no-drift follows. Give both, or neither.")
+        raise InputError(Note("review.gate_by_alone"))
     dataset = load_dataset(dataset)
     labels = label_set(dataset, labels or default_label_set(dataset)).name
     conditions = []
@@ -112,47 +113,47 @@ def gate(
 
 
 def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
-    found, subject = estimate(dataset, labels), f"The error rate of {phrase(labels)}"
-    rate = found.noise_rate
-    if rate is None or rate.high is None:
-        reason = f"{subject} is not measured: that takes gold or random checks."
+    """A review can go on until the gate passes, so its bound must hold at every look."""
+    found = estimate(dataset, labels)
+    if (rate := found.noise_rate) is None:
+        reason = Note("review.gate_no_rate", labels=phrase(labels))
         return Condition("max_error", limit, None, False, reason)
-    passed = bool(rate.high <= limit)
-    reason = (
-        f"{subject} is {percent(rate.value)} by {found.resting_on}. The interval's upper end, "
-        f"{percent(rate.high)}, is {'within' if passed else 'above'} the limit of {percent(limit)}."
+    is_watched = found.basis == "checks" and found.review.draws > 0
+    bound = as_drawn(found.label_set).error_sequence()[1] if is_watched else rate.high
+    reason = Note(
+        "review.gate_error",
+        labels=phrase(labels),
+        rate=rate,
+        checks=found.checks,
+        basis=found.basis,
+        bound=bound,
+        limit=limit,
+        is_watched=is_watched,
     )
-    reason += " More checks would narrow the interval." * bool(rate.value <= limit < rate.high)
-    return Condition("max_error", limit, rate.high, passed, reason, tuple(found.notes))
+    return Condition("max_error", limit, bound, bool(bound <= limit), reason, tuple(found.notes))
 
 
 def _alpha(dataset: Dataset, limit: float) -> Condition:
-    shared = int((dataset.votes().per_item > 1).sum())
-    alpha = krippendorff_alpha(dataset.votes(), dataset.ordered) if shared >= FEWEST else None
-    subject = "Ordinal α" if dataset.ordered else "Krippendorff's α"
-    if alpha is None:
-        need = (
-            f"{FEWEST} items with two or more labels" if shared < FEWEST else "two classes in use"
-        )
-        return Condition(
-            "min_alpha", limit, None, False, f"{subject} is not measured: that takes {need}."
-        )
-    passed = alpha >= limit
-    reason = (
-        f"{subject} is {figure(alpha)} on {counted(shared, 'item')}, "
-        f"which {'meets' if passed else 'is below'} the limit of {limit:g}."
-    )
-    return Condition("min_alpha", limit, alpha, passed, reason)
+    found = measure_agreement(dataset.votes(), 0, dataset.ordered)
+    name = "ordinal_alpha" if dataset.ordered else "krippendorff_alpha"
+    title, interval = found.titles[name], found.intervals[name]
+    if found.items < FEWEST or interval is None:
+        fewest = FEWEST if found.items < FEWEST else None
+        reason = Note("review.gate_no_alpha", title=title, fewest=fewest)
+        return Condition("min_alpha", limit, None, False, reason)
+    figures = {"alpha": found.figures[name], "low": interval[0], "items": found.items}
+    reason = Note("review.gate_alpha", title=title, limit=limit, **figures)
+    return Condition("min_alpha", limit, interval[0], interval[0] >= limit, reason)
 
 
 def _drift(dataset: Dataset, by: str | None) -> Condition:
     try:
         column = by or timeline(dataset)
     except InputError as error:
-        return Condition("no_drift", 0, None, False, f"Drift is not measured: {error}")
+        return Condition("no_drift", 0, None, False, Note("review.gate_no_drift", why=str(error)))
     found = Drift(dataset, slice_by(dataset, column))
     if found.alerts.empty and (found.obstacle or found.untested):
-        gap = f"Drift is not measured in {listed(found.untested)}: too few labels can be scored."
-        return Condition("no_drift", 0, None, False, found.obstacle or gap)
+        reason = found.obstacle or Note("review.gate_untested", periods=[*found.untested])
+        return Condition("no_drift", 0, None, False, reason)
     alerts = len(found.alerts)
     return Condition("no_drift", 0, alerts, not alerts, found.finding, tuple(found.notes))

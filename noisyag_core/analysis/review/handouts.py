@@ -1,8 +1,8 @@
-"""Handing out items to check, and remembering how each was chosen until its answer comes."""
+"""Choosing items to check, and giving each to one reviewer."""
 
 import time
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,26 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
-from noisyag_core.labels import sampling
-from noisyag_core.labels.chances import review_features
-from noisyag_core.labels.checks import Checks, Request, read_checks, rows_of, targeted
+from noisyag_core.labels import checks, ledger, sampling
+from noisyag_core.labels.as_drawn import as_drawn
+from noisyag_core.labels.checks import Checks, read_checks
+from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import label_set, unreviewed_name
+from noisyag_core.labels.ledger import Draw, HandOut, Request
 from noisyag_core.labels.types import LabelSet
+from noisyag_core.notes import Note
 from noisyag_core.stats import selection
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.selection import GOALS, Goal
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import storage
+
+CONFIRM_ONE_IN = 10
+"""Of the answers that agree with the label, one in this many gets a second look."""
+_CARDS_KEPT = 3600
+"""For this many seconds, the cards that were chosen for one reviewer are kept from the others."""
+_FOR_CHANGED = 1 / 3
+"""The share of the draws that goes to labels which no draw has met since they changed."""
 
 
 def unchecked(given: LabelSet, review: Checks) -> np.ndarray:
@@ -30,65 +40,149 @@ def unchecked(given: LabelSet, review: Checks) -> np.ndarray:
     return (given.labels != NONE) & ~review.seen & ~has_gold
 
 
-def choose(
-    given: LabelSet, ranking: Suspects | None, goal: Goal, count: int, seed: int
-) -> list[Request]:
-    """The next items. Any earlier `ranking` will do, and without one the draws are uniform."""
-    dataset, review = given.dataset, read_checks(given.dataset)
-    free, labelled = unchecked(given, review), given.labels != NONE
-    if not free.any():
-        return []
-    chances, priority = np.full((len(dataset), 2), 0.5), np.zeros(len(dataset))
-    if ranking:
-        chances = np.zeros((len(dataset), len(dataset.classes)))
-        chances[ranking.rows] = ranking.sampling_probs
-        priority[ranking.rows] = (
-            selection.doubt_for_training(ranking.pred_probs) if goal == "train" else ranking.scores
+def is_out(review: Checks, but_cards_of: str | None = None) -> np.ndarray:
+    """Marks the items that are out with some reviewer."""
+    made = map(review.ledger.hand_outs.__getitem__, review.ledger.out)
+    held = (each.id for each in made if (each.place, each.reviewer) != ("page", but_cards_of))
+    keys = (each.key for name in held for each in review.ledger.out[name])
+    return np.isin(np.arange(len(review.dataset)), checks.rows_of(review.dataset, keys))
+
+
+def wanting_a_second_look(review: Checks) -> list[int]:
+    """The rows of the disputed labels and the open conflicts, and then a tenth of the others.
+
+    An item's key decides whether it is in that tenth, so asking again brings no other tenth.
+    """
+    disputed, sampled = [], []
+    for row, verdict in review.verdicts.items():
+        is_alone = len(verdict.voices) == 1 and not verdict.is_settled
+        if verdict.conflict or (is_alone and verdict.met not in verdict.classes):
+            disputed.append(row)
+        elif is_alone and verdict.voices[0][0].answer.key % CONFIRM_ONE_IN == 0:
+            sampled.append(row)
+    return disputed + sampled
+
+
+def _second_looks(
+    given: LabelSet, review: Checks, count: int, reviewer: str, luck: np.ndarray
+) -> Iterator[Request]:
+    """None that this reviewer has seen, in an order that does not tell which are disputed."""
+    keys, taken = checks.item_keys(given.dataset), is_out(review)
+    own = {
+        each.answer.key
+        for each in review.log
+        if each.batch.reviewer == reviewer and (reviewer or each.how == "confirm")
+    }
+    rows = [row for row in wanting_a_second_look(review) if not taken[row] and keys[row] not in own]
+    for row in sorted(rows[:count], key=luck.__getitem__):
+        yield checks.targeted(given.dataset, row, given.labels).model_copy(
+            update={"how": "confirm"}
         )
-    frames = selection.frames_to_draw_from(labelled, sampling.design_of(review).density)
-    luck = dataset.stream(seed, "checks", len(review.log)).random(len(dataset))
-    goals = selection.turns(goal, count, len(review.turns))
-    picks = selection.choose(chances, priority, free, frames, goals, luck)
 
+
+def _first_looks(
+    given: LabelSet,
+    review: Checks,
+    ranking: Suspects | None,
+    goals: list[Goal],
+    luck: np.ndarray,
+) -> Iterator[Request]:
+    """Any earlier `ranking` will do, and without one the draws are uniform."""
+    dataset, free = given.dataset, unchecked(given, review) & ~is_out(review)
+    if not free.any():
+        return
+    weights, priority = np.ones(len(dataset)), np.zeros(len(dataset))
+    if ranking:
+        weights = selection.sampling_weights(ranking.model.out_of_sample, free)
+        is_for_training = goals[0] == "train"
+        priority = (
+            selection.doubt_for_training(ranking.pred_probs) if is_for_training else ranking.scores
+        )
+    unmet = as_drawn(given).unmet
+    weights = selection.favouring(weights, unmet > 0, free, _FOR_CHANGED * unmet.max())
+    density = sampling.design_of(review).density
+    frames = selection.frames_to_draw_from(given.labels != NONE, density)
+    picks = selection.choose(weights, priority, free, frames, goals, luck)
+    used = {pick.frame for pick in picks}
+    stored = {n: sampling.keep_frame(dataset, f) for n, (f, _) in enumerate(frames) if n in used}
+    draws = sum(bool(turn.draw) for turn in review.turns)
+    for row, goal, frame, left, prob, least_prob in picks:
+        how: dict[str, object] = {"how": goal}
+        if frame is not None:
+            size = int(frames[frame][0].sum())
+            draw = Draw(frame=stored[frame], size=size, left=left, prob=prob, least_prob=least_prob)
+            how, draws = how | {"draw": draw, "test": draws % 2 == 0}, draws + 1
+        elif ranking:
+            how["suggested"] = dataset.classes[ranking.suggested_codes[row]]
+        yield checks.targeted(dataset, row, given.labels).model_copy(update=how)
+
+
+def hand_out(
+    given: LabelSet,
+    ranking: Suspects | None,
+    goal: Goal,
+    count: int,
+    *,
+    place: Literal["sheet", "page"],
+    reviewer: str | None = None,
+    seed: int = 0,
+) -> HandOut | None:
+    """Choose up to `count` items that nobody else holds, and record them, if there are any."""
+    dataset = given.dataset
     with storage.workspace_lock():
         store.check_current(dataset)
-        used = {pick.frame for pick in picks} - {None}
-        names = {n: sampling.keep_frame(dataset, f) for n, (f, _) in enumerate(frames) if n in used}
-    draws, now, requests = sum(bool(each.chance) for each in review.turns), time.time_ns(), []
-    for turn, pick in enumerate(picks, now):
-        fields: dict[str, object] = {
-            "how": pick.goal,
-            "turn": turn,
-            "features": ranking and ranking.features,
-        }
-        if pick.frame is not None:
-            fields |= {"chance": pick.chance, "worth": pick.worth, "frame": names[pick.frame]}
-            fields["test"], draws = draws % 2 == 0, draws + 1
-        requests.append(targeted(dataset, pick.row).model_copy(update=fields))
-    return requests
+        name = ledger.read_ledger(dataset).spelled(reviewer)
+        _take_back_cards(dataset, name)
+        review = read_checks(dataset)
+        luck = dataset.stream(seed, "checks", len(review.ledger.events)).random(len(dataset))
+        if goal == "confirm":
+            requests = tuple(_second_looks(given, review, count, name, luck))
+        else:
+            count = min(count, len(dataset))
+            goals = selection.turns(goal if ranking else "measure", count, len(review.turns))
+            requests = tuple(_first_looks(given, review, ranking, goals, luck))
+        if not requests:
+            return None
+        made = HandOut(
+            id=ledger.new_id(place),
+            reviewer=name,
+            version=dataset.version,
+            labels=given.name,
+            goal=goal,
+            place=place,
+            features=ranking.features if ranking else None,
+            requests=requests,
+        )
+        ledger.append(dataset, made)
+    return made
 
 
-def folder(dataset: Dataset) -> Path:
-    return store.review_log(dataset).with_name("handed-out")
+def _take_back_cards(dataset: Dataset, reviewer: str) -> None:
+    """Free the cards that this reviewer has turned from, and those that anyone has left lying."""
+    record = ledger.read_ledger(dataset)
+    for made in map(record.hand_outs.__getitem__, record.out):
+        is_left = made.reviewer == reviewer or made.at < time.time() - _CARDS_KEPT
+        if made.place == "page" and is_left:
+            ledger.undo(dataset, made.id)
 
 
-def keep(dataset: Dataset, name: str, requests: list[Request]) -> None:
-    content = {"requests": [each.model_dump(exclude_defaults=True) for each in requests]}
-    with storage.workspace_lock():
-        store.check_current(dataset)
-        storage.write_json(folder(dataset) / f"{name}.json", content)
+def sheet_of(dataset: Dataset, made: HandOut | None) -> pd.DataFrame:
+    """A hand-out as a table to fill in. A row that measures or confirms shows no label."""
+    requests = made.requests if made else ()
+    rows = checks.rows_of(dataset, (each.key for each in requests))
+    requests = tuple(each for each, row in zip(requests, rows, strict=True) if row != NONE)
+    table = dataset.shown(rows[rows != NONE]).reset_index(drop=True)
+    return table.assign(
+        label=pd.array([None if is_blind(each) else each.met for each in requests], "str"),
+        suggested=pd.array([each.suggested for each in requests], "str"),
+        checked=None,
+        handout=made and made.id,
+    )
 
 
-def read(path: Path) -> list[Request]:
-    """One that is missing or damaged is empty, and answers to it then count as targeted."""
-    with suppress(storage.DamagedError), storage.reading(path):
-        return [Request(**each) for each in storage.read_json(path)["requests"]]
-    return []
-
-
-def files_handed_out(dataset: Dataset) -> list[list[Request]]:
-    """The newest first."""
-    return [read(path) for path in sorted(folder(dataset).glob("file-*.json"), reverse=True)]
+def is_blind(request: Request) -> bool:
+    """Whether the reviewer must answer without seeing the label, which would sway them."""
+    return request.how in ("measure", "confirm")
 
 
 def next_checks(
@@ -97,26 +191,29 @@ def next_checks(
     count: int,
     *,
     goal: Goal = "mixed",
+    reviewer: str | None = None,
     features: Features | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Choose unchecked items for someone to check, and remember how each was chosen.
+    """Hand out items for someone to check. Nobody else is given them until they are answered.
 
     Args:
         dataset: A dataset, or its name.
         labels: The label set to check.
-        count: How many items. Fewer come back only if fewer are unchecked.
-        goal: `measure` the error rate, `fix` the most errors, `train` a model, or a `mixed` of the
-            first two.
+        count: How many items. Fewer come back only if there are no more.
+        goal: `measure` the error rate, `fix` the most errors, `train` a model, a `mixed` of the
+            first two, or `confirm` the answers that need a second look.
+        reviewer: Who is to check them.
         features: Those of the ranking. By default the review's, which are `tfidf` at first.
 
     Returns:
-        `item`, `text`, `label`, `suggested` and an empty `checked`. Fill that in, from the top, and
-        give the table to `add_checks`. An item that measures has no suggestion, so as not to nudge.
+        `item`, `text`, `label`, `suggested`, an empty `checked` and the `handout`. Fill in
+        `checked`, from the top, and give the table to `add_checks`. A row that measures or confirms
+        has neither label nor suggestion, so as not to sway the reviewer.
 
     Example:
         >>> noisyag.next_checks("demo", "med", 4).columns.tolist()
-        ['item', 'text', 'label', 'suggested', 'checked']
+        ['item', 'text', 'label', 'suggested', 'checked', 'handout']
     """
     dataset = store.load_dataset(dataset)
     if goal not in GOALS:
@@ -124,10 +221,9 @@ def next_checks(
     if count < 1:
         raise InputError(f"Cannot hand out {count} items. Ask for one or more.")
     given = label_set(dataset, unreviewed_name(labels))
-    ranking = rank(given, review_features(dataset, features))
-    if not (requests := choose(given, ranking, goal, count, seed)):
-        raise InputError(f"Every item of {quoted(given.name)} is checked or skipped already.")
-    keep(dataset, f"file-{requests[0].turn}", requests)
-    table = ranking.rows_at(np.searchsorted(ranking.rows, rows_of(dataset, requests)))
-    suggested = table["suggested"].where([each.how != "measure" for each in requests])
-    return table[["item", "text", "label"]].assign(suggested=suggested, checked=None)
+    ranking = None if goal == "confirm" else rank(given, review_features(dataset, features))
+    made = hand_out(given, ranking, goal, count, place="sheet", reviewer=reviewer, seed=seed)
+    if not made and goal != "confirm":
+        out = int(is_out(read_checks(dataset)).sum())
+        raise InputError(Note("review.none_left", labels=given.name, out=out))
+    return sheet_of(dataset, made)

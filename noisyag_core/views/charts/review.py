@@ -5,6 +5,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
+from noisyag_core.wording import percent
 
 
 def narrowing(history: pd.DataFrame) -> Chart:
@@ -24,9 +25,7 @@ def narrowing(history: pd.DataFrame) -> Chart:
         customdata=rows[["low", "high"]],
         mode="lines+markers" if len(rows) < 6 else "lines",
         line={"color": style.BLUE},
-        hovertemplate=(
-            "%{x} checks: %{y:.1%} (%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>"
-        ),
+        hovertemplate=("%{x} checks: %{customdata[0]:.1%} to %{customdata[1]:.1%}<extra></extra>"),
     )
     top = min(1.0, 2.2 * rows["high"].iloc[-1]) if len(rows) else 1.0
     return _by_checks([band, line], "Error rate, 95% interval", tickformat=".0%", range=[0, top])
@@ -55,16 +54,19 @@ def _by_checks(traces: list[go.Scatter], title: str, **y: object) -> Chart:
 
 
 def intervals(table: pd.DataFrame, most: int = 25) -> Chart:
-    """The first rows of an estimate's table, each as a dot with its interval."""
+    """The first rows of an estimate's table, each as an interval, with a dot if it is narrow."""
     table = table.head(most)
-    spread = {"array": table["high"] - table["value"], "arrayminus": table["value"] - table["low"]}
+    centres = table["value"].fillna((table["low"] + table["high"]) / 2)
+    spread = {"array": table["high"] - centres, "arrayminus": centres - table["low"]}
     dots = go.Scatter(
-        x=table["value"],
+        x=centres,
+        customdata=table[["low", "high"]],
         y=list(range(len(table))),
         error_x={**spread, "width": 0, "thickness": 2, "color": style.BLUE},
         mode="markers",
-        marker={"color": style.BLUE, "size": 9},
-        hovertemplate="%{x:.1%}<extra></extra>",
+        marker={"color": style.BLUE, "size": 9, "opacity": 1.0 * table["value"].notna()},
+        text=[percent(each) + " " if pd.notna(each) else "" for each in table["value"]],
+        hovertemplate="%{text}(%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>",
     )
     names = [
         f"{figure}: {name}".removesuffix(": ")

@@ -66,8 +66,10 @@ def relabel(
 ) -> None:
     """Write the items where one more label helps most, for a labelling tool."""
     from noisyag_core.analysis.relabel import pick_for_relabelling
+    from noisyag_core.analysis.review.sheets import check_holds_no_answers
 
     tasks.check_format(load_dataset(data), format)
+    check_holds_no_answers(out)
     if format == tasks.CSV:
         check_destination(out)
     elif out.is_dir():
@@ -91,10 +93,10 @@ def gate(
     data: options.Data,
     labels: Labels = None,
     max_error: Annotated[
-        float | None, Option(metavar="R", help="The limit on the error rate's upper end.")
+        float | None, Option(metavar="R", help="The limit on the error rate's upper bound.")
     ] = None,
     min_alpha: Annotated[
-        float | None, Option(metavar="A", help="The least Krippendorff's α.")
+        float | None, Option(metavar="A", help="The limit on the lower end of α's interval.")
     ] = None,
     no_drift: Annotated[bool, Option("--no-drift", help="Fail on any drift alert.")] = False,
     by: By = None,

@@ -6,7 +6,9 @@ from typing import Annotated, cast
 import numpy as np
 from typer import Argument, Option, Typer
 
+from noisyag_core.data import store
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, ready
@@ -19,6 +21,15 @@ app = Typer(
     help="Hand out items to check, take the answers in, and export the result.",
     no_args_is_help=True,
 )
+Reviewer = Annotated[str | None, Option(metavar="NAME", help="Who does the checking.")]
+_LATEST = 30
+
+
+def _check_writable(out: Path) -> None:
+    from noisyag_core.analysis.review.sheets import check_holds_no_answers
+
+    check_destination(out)
+    check_holds_no_answers(out)
 
 
 @app.command("next")
@@ -27,68 +38,141 @@ def next_(
     labels: options.Labels,
     count: Annotated[int, Option(min=1, help="How many items.")],
     out: options.Out,
-    goal: Annotated[str, Option(help="mixed, measure, fix or train.")] = "mixed",
+    goal: Annotated[str, Option(help="mixed, measure, fix, train or confirm.")] = "mixed",
+    reviewer: Reviewer = None,
     features: options.ReviewFeatures = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Write unchecked items to a table. Fill in its checked column, from the top."""
+    """Write items that nobody else holds to a table. Fill in its checked column, from the top."""
     from noisyag_core.analysis.review.handouts import next_checks
+    from noisyag_core.analysis.review.history import undo_checks
+    from noisyag_core.analysis.review.sheets import write_sheet
 
-    check_destination(out)
-    dataset = ready(data, labels, features)
+    _check_writable(out)
+    dataset, aim = ready(data, labels, features), cast(Goal, goal.strip().casefold())
     with progress_bar("Choosing"):
         table = next_checks(
-            dataset,
-            labels,
-            count,
-            goal=cast(Goal, goal.strip().casefold()),
-            features=features,
-            seed=seed,
+            dataset, labels, count, goal=aim, reviewer=reviewer, features=features, seed=seed
         )
-    notes = write_table(table, out) + [f"Only {len(table):,} items are unchecked."] * (
-        len(table) < count
-    )
+    handout = next(iter(table["handout"]), None)
+    try:
+        notes = write_sheet(table, dataset.classes, out)
+    except (InputError, OSError):
+        if handout:
+            undo_checks(dataset, handout)
+        raise
+    if len(table) < count:
+        notes.append(Note("review.fewer", count=len(table), goal=aim))
     said = (
         f"Wrote {counted(len(table), 'item')} to {out}. Write each one's true class under checked, "
         "and give the file to `noisyag review import`."
     )
-    emit({"items": len(table), "goal": goal, "out": str(out), "notes": notes}, json, said)
+    content = {"items": len(table), "goal": aim, "handout": handout, "out": str(out)}
+    emit({**content, "notes": notes}, json, said if handout else f"Wrote no items to {out}.")
 
 
 @app.command("import")
 def import_(
     data: options.Data,
     file: Annotated[Path, Argument(help="A table with item and checked.")],
+    reviewer: Annotated[
+        str | None, Option(metavar="NAME", help="Who answered. Default: who was handed it.")
+    ] = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
     json: options.Json = False,
 ) -> None:
-    """Store the answers in a table's checked column."""
-    from noisyag_core.analysis.review.answers import add_checks
+    """Store the answers in a table's checked column: a class, several as a|b, or (none)."""
+    from noisyag_core.analysis.review.answers import add_table
     from noisyag_core.importing.add import read_table
 
-    content = add_checks(data, read_table(file, encoding=encoding, sheet=sheet))
-    said = (
-        f"Added {counted(content['added'], 'check')}, and skipped "
-        f"{counted(content['skipped'], 'row')}."
-    )
-    emit(content, json, f"{said} `noisyag estimate` gives the error rate.")
+    dataset = store.load_dataset(data)
+    content = add_table(dataset, read_table(file, encoding=encoding, sheet=sheet), reviewer)
+    said = Note("review.imported", **{key: content[key] for key in ("added", "skipped", "batch")})
+    emit(content, json, said)
+
+
+@app.command()
+def history(data: options.Data, json: options.Json = False) -> None:
+    """List the batches of answers and the sheets that are out, and how often reviewers agree."""
+    from noisyag_core.analysis.review.history import review_history
+
+    found = review_history(data)
+    batches, out = found.table(), found.out()
+    parts = [frame(each) for each in (batches.tail(_LATEST), out) if len(each)]
+    content = found.summary()
+    if len(batches) > _LATEST and not json:
+        content["notes"].append(f"These are the last {_LATEST} batches. --json lists all.")
+    emit(content, json, found.finding, *parts)
+
+
+@app.command()
+def undo(
+    data: options.Data,
+    batch: Annotated[str, Argument(metavar="BATCH", help="A batch or a hand-out of the history.")],
+    item: Annotated[str | None, Option(metavar="ID", help="Only this item's answer.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Take back a batch of answers, or free the unanswered items of a hand-out."""
+    from noisyag_core.analysis.review.history import review_history, undo_checks
+
+    count = undo_checks(data, batch, item=item)
+    said = Note("review.undone", batch=batch, count=count)
+    emit({**review_history(data).summary(), "undone": count}, json, said)
+
+
+@app.command()
+def conflicts(data: options.Data, json: options.Json = False) -> None:
+    """List the items on which reviewers differ."""
+    from noisyag_core.analysis.review.history import review_history
+    from noisyag_core.results import plain
+
+    table = review_history(data).conflicts()
+    said = Note("review.conflicts", count=len(table))
+    emit({"conflicts": plain(table)}, json, said, *([frame(table)] if len(table) else []))
+
+
+@app.command()
+def settle(
+    data: options.Data,
+    item: Annotated[str, Argument(metavar="ITEM", help="The item's id.")],
+    answer: Annotated[str, Argument(metavar="ANSWER", help="A class, several as a|b, or (none).")],
+    reviewer: Reviewer = None,
+    json: options.Json = False,
+) -> None:
+    """Give an item its final answer, to settle a conflict or change a check."""
+    from noisyag_core.analysis.review.history import settle_check
+
+    batch = settle_check(data, item, answer, reviewer=reviewer)
+    emit({"batch": batch}, json, Note("review.settled", item=item, answer=answer))
 
 
 @app.command()
 def export(
     data: options.Data, labels: options.Labels, out: options.Out, json: options.Json = False
 ) -> None:
-    """Write a label set with the review's corrections."""
+    """Write the items' table, with the labels that gold and the review have corrected."""
     from noisyag_core.analysis.review.cards import corrected_labels
+    from noisyag_core.labels.ledger import read_ledger
 
-    check_destination(out)
-    table = corrected_labels(data, labels)
-    changed = int((table["label"] != table["original"]).sum())
+    _check_writable(out)
+    notes = []
+    try:
+        dataset = store.load_dataset(data)
+    except storage.DamagedError as error:
+        if (sound := store.newest_readable(store.name_of(data))) is None:
+            table, notes = read_ledger(data).table(), [Note("review.only_answers", why=str(error))]
+            content = {"items": len(table), "checked": len(table), "changed": None, "out": str(out)}
+            emit({**content, "notes": notes + write_table(table, out)}, json, f"Wrote {out}.")
+            return
+        dataset = sound
+        notes.append(Note("review.earlier_version", why=str(error), version=dataset.version))
+    table = corrected_labels(dataset, labels)
+    changed = int((table["label"].fillna("") != table["original"].fillna("")).sum())
     content = {"items": len(table), "checked": int(table["checked"].sum()), "changed": changed}
     said = f"Wrote {counted(len(table), 'label')} to {out}, with {counted(changed, 'correction')}."
-    emit({**content, "out": str(out), "notes": write_table(table, out)}, json, said)
+    emit({**content, "out": str(out), "notes": notes + write_table(table, out)}, json, said)
 
 
 def _array(path: Path | None) -> np.ndarray | None:
@@ -114,7 +198,7 @@ def suspects(
     """Rank the labels, the most suspect first."""
     from noisyag_core.analysis.suspects import find_suspects
 
-    check_destination(out)
+    _check_writable(out)
     dataset = ready(data, labels, features)
     with progress_bar("Ranking"):
         result = find_suspects(
@@ -130,12 +214,11 @@ def suspects(
         content = {**result.summary(), "out": str(out)}
         content["notes"] += write_table(ranked, out)
     top = result.unchecked(10).assign(text=lambda rows: rows["text"].map(quoted))
-    shown = frame(top)
     emit(
         marked(dataset, content),
         json,
         result.finding,
-        *[shown] * bool(len(top)),
+        *([frame(top)] if len(top) else []),
         facts(content, "gold_used", "auroc", "average_precision", "out"),
     )
 

@@ -1,33 +1,28 @@
-"""Work that a page starts but does not wait for. The page shows the last result meanwhile."""
+"""The Review page's queue of cards, and the progress that it makes."""
 
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core.analysis.estimate import Estimate
 from noisyag_core.analysis.review import cards
-from noisyag_core.analysis.review.answers import add_checks
 from noisyag_core.analysis.review.cards import Card, Learned
-from noisyag_core.analysis.review.handouts import next_checks
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels import checks
-from noisyag_core.labels.checks import Check, read_checks
+from noisyag_core.labels import ledger
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
 from noisyag_core.views.ui import navigation, tables, widgets
 from noisyag_core.views.ui.dependence_views import Chosen
-from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, literal, notes, say
 from noisyag_core.wording import counted, percent, shortened
 
@@ -35,7 +30,7 @@ T = TypeVar("T")
 
 
 class Latest(Generic[T]):
-    """One result, computed again whenever its inputs' `state` changes. Tabs share it."""
+    """One result, computed in the background whenever its `state` changes. Tabs share it."""
 
     def __init__(self) -> None:
         self._pool, self._lock = ThreadPoolExecutor(1), threading.Lock()
@@ -71,91 +66,113 @@ def latest(key: Hashable) -> Latest:
     return Latest()
 
 
+class Task(NamedTuple):
+    """What the page's controls ask for."""
+
+    dataset: Dataset
+    labels: str
+    goal: Goal
+    features: str
+    reviewer: str
+
+
 _WHY = {
-    "measure": (
-        "Drawn at random, to measure. Nothing is suggested, so that your answer is your own."
-    ),
+    "measure": "Drawn at random. Its label is hidden, so that your answer is your own.",
+    "confirm": "A second look. The label and the first answer are hidden.",
     "fix": "Among the most suspect.",
     "train": "Among those whose class the model is least sure of.",
     "targeted": "",
 }
 
 
-def _own(dataset: Dataset) -> list[Check]:
-    """This tab's answers that still stand. Undo takes no other."""
-    return st.session_state.setdefault(f"answers {dataset.name} {dataset.lineage}", [])
+def _own(dataset: Dataset) -> set[str]:
+    """The batches that were answered in this tab."""
+    return st.session_state.setdefault(f"answers {dataset.name} {dataset.lineage}", set())
 
 
-def _refused(error: InputError) -> None:
-    st.session_state["review refused"] = str(error)
-
-
-def _answer(dataset: Dataset, card: Card, label: str | None) -> None:
-    own, check = _own(dataset), card.request.answered(label)
+def _attempt(action: Callable[..., object], *arguments: object) -> None:
     try:
-        checks.record(dataset, check)
-        own.append(check)
+        action(*arguments)
     except InputError as error:
-        _refused(error)
+        st.session_state["review refused"] = error.said("page")
 
 
-def _undo(dataset: Dataset) -> None:
-    """The answer is looked up as the key lands, so a press before the redraw takes the last."""
-    if own := _own(dataset):
-        try:
-            checks.undo(dataset, own.pop().id)
-        except InputError as error:
-            _refused(error)
+def _answer(dataset: Dataset, card: Card, classes: list[str] | None) -> None:
+    _own(dataset).add(card.batch)
+    _attempt(cards.answer_card, dataset, card, classes)
+
+
+def draw_texts(texts: dict[str, str]) -> None:
+    """Where an item has several texts, each stands under its name."""
+    for name, text in texts.items():
+        if len(texts) > 1:
+            say(name, "heading")
+        say(text or "There is no text.", "passage")
 
 
 def draw(dataset: Dataset, card: Card) -> None:
-    """Each button is tied to its item, so that a late key press cannot decide the next one."""
-    classes, turn = dataset.classes, card.request.turn
+    """Each button is tied to its card, so a late or doubled key press cannot decide another."""
+    classes = dataset.classes
 
-    def button(title: str, label: str | None, key: str, **look: Any) -> None:
-        answer = {"on_click": _answer, "args": (dataset, card, label), "shortcut": key}
-        st.button(title, f"{key} {turn}", **answer, **look)  # type: ignore[arg-type]
+    def button(title: str, answer: list[str] | None, key: str, **look: Any) -> None:
+        action: dict[str, Any] = {"on_click": _answer, "args": (dataset, card, answer)}
+        st.button(title, f"{key} {card.batch}", shortcut=key, **action, **look)
 
-    chance = "" if card.chance is None else f" {percent(card.chance, 0)} likely to be wrong."
-    with st.container(border=True, key="card"):
-        say(f"Item {card.request.item}. {_WHY[card.request.how]}{chance}", "note")
-        say(card.text or "This item has no text.", "passage")
-        left, right = st.columns(2)
-        with left:
-            say(f"Label: {classes[card.label]}", "finding")
-            say(card.votes, "note")
-        if card.suggested is not None:
-            with right:
-                say(f"Suggested: {classes[card.suggested]}", "finding")
-                say(card.reason, "note")
+    def answer_with(key: str) -> None:
+        if chosen := st.session_state.get(key):
+            fitting = [chosen] if isinstance(chosen, str) else [c for c in classes if c in chosen]
+            _answer(dataset, card, fitting)
+
+    _draw_item(dataset, card)
     with st.container(horizontal=True):
         for number, code in enumerate(card.choices, 1):
-            button(literal(shortened(classes[code])), classes[code], str(number))
+            button(literal(shortened(classes[code])), [classes[code]], str(number))
     if len(card.choices) < len(classes):
-        key = f"other {turn}"
+        key = f"other {card.batch}"
         st.selectbox(
-            "Or another class",
-            classes,
-            None,
-            key=key,
-            on_change=lambda: _answer(dataset, card, st.session_state[key]),
+            "Or another class", classes, None, key=key, on_change=partial(answer_with, key)
         )
     with st.container(horizontal=True, vertical_alignment="center"):
-        look: dict[str, Any] = {} if card.suggested is None else {"type": "primary"}
-        button("Keep the label", classes[card.label], "K", **look)
+        if card.label is not None:
+            button("Keep the label", [classes[card.label]], "K", type="primary")
         if card.suggested is not None:
-            button("Take the suggestion", classes[card.suggested], "T", **look)
+            button("Take the suggestion", [classes[card.suggested]], "T", type="primary")
+        several = st.popover("Several fit", key=f"several {card.batch}")
+        with several, st.form(f"form {card.batch}", border=False):
+            st.multiselect("The classes that fit", classes, key=(key := f"fit {card.batch}"))
+            st.form_submit_button("Save", on_click=partial(answer_with, key))
+        button("None fits", [], "N")
         button("Skip", None, "S")
-        undo_button(dataset)
+        undo_button(dataset, card.reviewer)
 
 
-def undo_button(dataset: Dataset) -> None:
-    st.button("Undo", "undo", on_click=_undo, args=(dataset,), shortcut="U")
+def _draw_item(dataset: Dataset, card: Card) -> None:
+    odds = "" if card.error_prob is None else f" {percent(card.error_prob, 0)} likely to be wrong."
+    with st.container(border=True, key="card"):
+        say(f"Item {card.request.item}. {_WHY[card.request.how]}{odds}", "note")
+        draw_texts(card.texts)
+        if card.label is None:
+            return
+        left, right = st.columns(2)
+        with left:
+            say(f"Label: {dataset.classes[card.label]}", "finding")
+            notes([" · ".join(f"{c}: {', '.join(who)}" for c, who in (card.votes or {}).items())])
+        if card.suggested is not None:
+            with right:
+                say(f"Suggested: {dataset.classes[card.suggested]}", "finding")
+                say(card.reason, "note")
+
+
+def undo_button(dataset: Dataset, reviewer: str) -> None:
+    """It is tied to the answer that it names, so a doubled key press takes back only that one."""
+    last = cards.last_answer(dataset, reviewer, _own(dataset))
+    target = last.batch.id if last else ""
+    undo = partial(_attempt, ledger.undo, dataset, target)
+    st.button("Undo", f"undo {target}", on_click=undo, shortcut="U", disabled=not last)
     if refusal := st.session_state.pop("review refused", None):
         say(refusal, "problem")
-    elif own := _own(dataset):
-        outcome = "skipped" if own[-1].label is None else f"is {own[-1].label}"
-        say(f"Saved: item {own[-1].item} {outcome}.", "note")
+    elif last:
+        say(f"Saved: item {last.answer.item}, {ledger.written(last.answer.classes)}.", "note")
 
 
 GOALS: dict[str, Goal] = {
@@ -163,6 +180,7 @@ GOALS: dict[str, Goal] = {
     "Measure": "measure",
     "Fix": "fix",
     "Train": "train",
+    "Confirm": "confirm",
 }
 _PAUSE = 1.2
 
@@ -195,29 +213,37 @@ def goal_choice() -> Goal:
         key="goal",
         bind="query-params",
         help="**Measure** narrows the error rate's interval. **Fix** finds the most errors. "
-        "**Train** teaches a model the most.",
+        "**Train** teaches a model the most. **Confirm** takes a second look at others' answers.",
     )
     return GOALS[chosen]
 
 
-def queue(
-    top: DeltaGenerator,
-    dataset: Dataset,
-    labels: str,
-    goal: Goal,
-    features: str,
-    skipped: bool,
-    topic: Chosen | None,
-) -> Learned | None:
+def reviewer_name() -> str:
+    return st.text_input(
+        "Your name",
+        max_chars=60,
+        placeholder="For a team",
+        width=160,
+        persist_state="session",
+        help="Cards and sheets that you hold are given to nobody else.",
+        **widgets.kept("reviewer"),
+    )
+
+
+def queue(top: DeltaGenerator, task: Task, skipped: bool, topic: Chosen | None) -> Learned | None:
     """Draw the card here and the finding in `top`, and return what has been learned so far.
 
     An answer redraws only the card. Learning from it goes on in the background, and the rest of the
     page catches up when the reviewer pauses.
     """
+    dataset, labels, goal, features, reviewer = task
     learning: Latest[Learned] = latest((dataset, labels, features))
-    learn = partial(cards.learn, dataset, labels, features)
-    patience = 0.3 if learning.result else 0 if learning.busy else 2
-    drawn = learning.refresh(read_checks(dataset), learn, patience)
+
+    def refresh(patience: float) -> Learned | None:
+        state = tuple((name, len(own)) for name, own in ledger.read_ledger(dataset).batches.items())
+        return learning.refresh(state, partial(cards.learn, dataset, labels, features), patience)
+
+    drawn = refresh(0.3 if learning.result else 0 if learning.busy else 2)
 
     @st.fragment
     def card() -> None:
@@ -226,30 +252,27 @@ def queue(
             given = ranking.label_set if ranking else label_set(dataset, labels)
             if topic:
                 seen = int(read_checks(dataset).seen[topic.rows].sum())
-                say(
-                    f"{topic.title}: {seen:,} of {counted(len(topic.rows), 'item')} seen.",
-                    "heading",
-                )
+                items = counted(len(topic.rows), "item")
+                say(f"{topic.title}: {seen:,} of {items} seen.", "heading")
             among = topic.rows if topic else None
-            if found := cards.next_card(given, ranking, goal, skipped, among):
+            if found := cards.next_card(given, ranking, goal, reviewer, skipped, among):
                 draw(dataset, found)
             else:
-                say(f"Every label{' of this topic' * bool(topic)} has been seen.", "success")
-                undo_button(dataset)
-            st.session_state["card drawn"] = time.monotonic()
+                say(_nothing_left(task, topic), "success")
+                undo_button(dataset, reviewer)
+        st.session_state["card drawn"] = time.monotonic()
 
     @st.fragment(run_every=1)
     def finding() -> None:
         with explained():
-            learned = learning.refresh(read_checks(dataset), learn, 0)
+            learned = refresh(0)
             if learned is not drawn and time.monotonic() > st.session_state["card drawn"] + _PAUSE:
                 st.rerun()
             if learned is None:
                 say("Ranking the labels. You can start: the first cards measure.", "finding")
                 return
             say(learned.progress.estimate.finding, "finding")
-            if learned.progress.estimate.review.log:
-                say(learned.progress.finding)
+            _towards_the_margin(learned.progress.estimate)
 
     card()
     with top:
@@ -257,8 +280,23 @@ def queue(
     return drawn
 
 
+def _nothing_left(task: Task, topic: Chosen | None) -> str:
+    if task.goal == "confirm" and not topic:
+        return "No answer of another reviewer needs a second look."
+    out = ", or is out with a reviewer" if ledger.read_ledger(task.dataset).out else ""
+    return f"Every label{' of this topic' if topic else ''} has been seen{out}."
+
+
+def _towards_the_margin(found: Estimate) -> None:
+    if found.basis != "gold" and (wanted := found.checks_wanted):
+        done = read_checks(found.label_set.dataset).draws
+        total = max(found.review.draws + wanted, done)
+        st.progress(done / total, f"{done:,} of about {total:,} random checks for ±5 points")
+
+
 def progress(learned: Learned) -> None:
     if len(learned.history):
+        say(learned.progress.finding)
         left, right = st.columns(2, gap="large")
         with left:
             if learned.history["low"].notna().any():
@@ -276,33 +314,3 @@ def suspects(learned: Learned) -> None:
     if ranking.score_is != "none":
         tables.table(ranking.unchecked(), "suspects", most=50)
     notes(ranking.model_notes)
-
-
-def spreadsheet(dataset: Dataset, labels: str, goal: Goal, features: str) -> None:
-    left, right = st.columns(2, gap="large")
-    with left:
-        count = st.number_input(
-            "Items to hand out", 1, 100_000, 100, 50, key="count", bind="query-params"
-        )
-        download_table(
-            "Download items to check",
-            lambda: next_checks(dataset, labels, count, goal=goal, features=features),
-            "items to check",
-        )
-        st.caption(
-            "Write each item's true class under **checked**, from the top. Leave the rest as it is."
-        )
-    with right, explained():
-        file = st.file_uploader("The filled-in table", key=f"answers {dataset.version_id}")
-        if file and st.button("Add these checks", type="primary"):
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"answers{Path(file.name).suffix.lower()}")
-                path.write_bytes(file.getbuffer())
-                st.session_state["checks added"] = add_checks(dataset, path)
-            st.rerun()
-        if added := st.session_state.pop("checks added", None):
-            said = (
-                f"Added {counted(added['added'], 'check')}, and skipped "
-                f"{counted(added['skipped'], 'row')}."
-            )
-            say(" ".join([said, *added["notes"]]), "success")

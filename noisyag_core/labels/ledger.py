@@ -1,0 +1,371 @@
+"""The ledger of a dataset's review: hand-outs, answers and undos, in a file that only grows.
+
+It names items and classes, and never their positions. So it holds for every version of its dataset,
+and can be read without any. `checks` applies it to one.
+"""
+
+import json
+import os
+import time
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.spelling import key, tidy
+from noisyag_core.workspace import access, storage
+
+NO_CLASS, OR = "(none)", "|"
+"""How an answer is written where no class fits, and what joins several that do."""
+How = Literal["measure", "fix", "train", "confirm", "targeted"]
+Source = Literal["card", "import", "settlement", "edit"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Draw(_Record):
+    """How an item was drawn at random.
+
+    Attributes:
+        frame: Names the stored keys of the `size` items that the draw was about.
+        left: How many of those were free to be drawn.
+        prob, least_prob: The selection probability of this item, and the lowest of any.
+    """
+
+    frame: str
+    size: int = Field(gt=0)
+    left: int = Field(gt=0)
+    prob: float = Field(gt=0)
+    least_prob: float = Field(gt=0)
+
+
+class Request(_Record):
+    """An item to check, and how it was chosen.
+
+    Attributes:
+        key: A hash of the item's id and text. An answer applies to no other text.
+        met: The label that the item had in the set under review.
+        test: Whether the item is kept from training, where the data has no other test set.
+    """
+
+    item: str
+    key: int
+    how: How = "targeted"
+    met: str | None = None
+    suggested: str | None = None
+    draw: Draw | None = None
+    test: bool = False
+
+
+class Answer(_Record):
+    """`classes` are those that fit the text, which may be none. `None` is a skip."""
+
+    item: str
+    key: int
+    text: str
+    met: str | None
+    classes: tuple[str, ...] | None
+    handout: str = ""
+
+
+class _Event(_Record):
+    """`at` is in seconds since 1970. A repeat of an `id` changes nothing."""
+
+    id: str
+    at: float = Field(default_factory=time.time)
+    reviewer: str = ""
+
+
+class HandOut(_Event):
+    """Items given to a reviewer, in order. `features` are those of the ranking that chose them."""
+
+    event: Literal["hand-out"] = "hand-out"
+    version: int
+    labels: str
+    goal: str
+    place: Literal["sheet", "page"]
+    features: str | None = None
+    requests: tuple[Request, ...]
+
+
+class Batch(_Event):
+    """Answers that came in together. Their classes are named as in `version`.
+
+    A `settlement` overrules the answers before it. An `edit` changes labels without a look at each
+    item, so it holds no checks.
+    """
+
+    event: Literal["answers"] = "answers"
+    version: int
+    source: Source
+    answers: tuple[Answer, ...]
+
+
+class Undo(_Event):
+    """Takes back a batch, or its answer for one `key`, or what is still out of a hand-out."""
+
+    event: Literal["undo"] = "undo"
+    target: str
+    key: int | None = None
+
+
+Event = HandOut | Batch | Undo
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="event")])
+
+
+class Check(NamedTuple):
+    """An answer that stands, with the request that it answers, if there was one."""
+
+    answer: Answer
+    batch: Batch
+    request: Request | None
+
+    @property
+    def how(self) -> How:
+        return self.request.how if self.request else "targeted"
+
+    @property
+    def voice(self) -> tuple[str, str]:
+        """A reviewer's later answer replaces their own. A nameless second look is another's."""
+        is_second = self.how == "confirm" and not self.batch.reviewer
+        return key(self.batch.reviewer), self.answer.handout if is_second else ""
+
+
+class Turn(NamedTuple):
+    """An item's place in the sampling design, and the event that gave it that place."""
+
+    key: int
+    draw: Draw | None
+    event: HandOut | Batch
+    test: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Ledger:
+    """The events in their order, and what stands after the undos."""
+
+    events: tuple[Event, ...] = ()
+    bad_lines: int = 0
+
+    @cached_property
+    def undone(self) -> set[tuple[str, int | None]]:
+        return {(each.target, each.key) for each in self.events if isinstance(each, Undo)}
+
+    @cached_property
+    def hand_outs(self) -> dict[str, HandOut]:
+        return {each.id: each for each in self.events if isinstance(each, HandOut)}
+
+    @cached_property
+    def batches(self) -> dict[str, list[Check]]:
+        """The answers that stand in each batch that has any, the oldest first."""
+        requests = {(h.id, r.key): r for h in self.hand_outs.values() for r in h.requests}
+        found = defaultdict(list)
+        for batch in self.events:
+            if isinstance(batch, Batch) and (batch.id, None) not in self.undone:
+                for answer in batch.answers:
+                    if (batch.id, answer.key) not in self.undone:
+                        request = requests.get((answer.handout, answer.key))
+                        found[batch.id].append(Check(answer, batch, request))
+        return dict(found)
+
+    @cached_property
+    def log(self) -> tuple[Check, ...]:
+        return tuple(c for each in self.batches.values() for c in each if c.batch.source != "edit")
+
+    @cached_property
+    def voices(self) -> dict[int, list[Check]]:
+        """For each answered item, every reviewer's latest answer, the oldest first."""
+        latest: dict[int, dict[tuple[str, str], Check]] = defaultdict(dict)
+        for check in self.log:
+            if check.answer.classes is not None:
+                latest[check.answer.key].pop(check.voice, None)
+                latest[check.answer.key][check.voice] = check
+        return {item: [*voices.values()] for item, voices in latest.items()}
+
+    @property
+    def checked(self) -> int:
+        """How many items have an answer."""
+        return len(self.voices)
+
+    @cached_property
+    def _returned(self) -> set[tuple[str, int]]:
+        return {(each.answer.handout, each.answer.key) for each in self.log}
+
+    @cached_property
+    def out(self) -> dict[str, list[Request]]:
+        """The requests that await an answer, for each hand-out that has any."""
+        waiting = {
+            name: [each for each in hand_out.requests if self._awaits(name, each)]
+            for name, hand_out in self.hand_outs.items()
+            if (name, None) not in self.undone
+        }
+        return {name: requests for name, requests in waiting.items() if requests}
+
+    def _awaits(self, hand_out: str, request: Request) -> bool:
+        answered_elsewhere = request.how != "confirm" and request.key in self.voices
+        return (hand_out, request.key) not in self._returned and not answered_elsewhere
+
+    def reached(self, hand_out: HandOut) -> set[int]:
+        """The keys that were answered, and the draws that were passed over before the last one.
+
+        So leaving out the hard draws, or sending back only the errors, cannot bias an estimate.
+        """
+        requests = [each for each in hand_out.requests if each.how != "confirm"]
+        answered = {each.key for each in requests if (hand_out.id, each.key) in self._returned}
+        draws = [each.key for each in requests if each.draw]
+        last = max((place for place, item in enumerate(draws) if item in answered), default=-1)
+        return answered.union(draws[: last + 1])
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """Each item once, in the order of choosing, whatever the order of the answers.
+
+        An item that is out, or whose answer was taken back, was kept from the draws meanwhile. If
+        it had been drawn itself, they count as if it had been free. If it had been picked for a
+        reason, they say nothing of it, and it gets a turn with no answer.
+        """
+        turns: dict[int, Turn] = {}
+        unreached: dict[int, Turn] = {}
+        withheld: dict[str, list[Turn]] = {}
+        answered = {each.answer.key for each in self.log}
+        for event in self.events:
+            if isinstance(event, Undo):
+                if event.key is None:
+                    withheld.pop(event.target, None)
+                continue
+            new, reached = self._chosen_by(event)
+            absent: Counter[str] = Counter()
+            if any(turn.draw and turn.key in reached for turn in new):
+                for turn in (t for each in withheld.values() for t in each if t.key not in turns):
+                    if turn.draw:
+                        absent[turn.draw.frame] += 1
+                    elif turn.key not in answered:
+                        unreached.setdefault(turn.key, turn)
+            for turn in new:
+                if turn.key not in reached:
+                    withheld.setdefault(event.id, []).append(turn)
+                elif turn.key not in turns:
+                    draw = turn.draw and _with_more_free(turn.draw, absent[turn.draw.frame])
+                    turns[turn.key] = turn._replace(draw=draw)
+        return [*turns.values(), *(t for t in unreached.values() if t.key not in turns)]
+
+    def _chosen_by(self, event: HandOut | Batch) -> tuple[list[Turn], set[int]]:
+        """The items that an event took out of the next draws, and those of them that count."""
+        if isinstance(event, HandOut):
+            requests = [each for each in event.requests if each.how != "confirm"]
+            return [Turn(r.key, r.draw, event, r.test) for r in requests], self.reached(event)
+        if event.source == "edit":
+            return [], set()
+        standing = {each.answer.key for each in self.batches.get(event.id, ())}
+        answers = [each for each in event.answers if each.key in standing or not each.handout]
+        return [Turn(each.key, None, event) for each in answers], standing
+
+    def spelled(self, reviewer: str | None) -> str:
+        """A reviewer's name as it was first written, whatever its letter case now."""
+        name = tidy(reviewer or "")
+        return next(
+            (each.reviewer for each in self.events if key(each.reviewer) == key(name)), name
+        )
+
+    def table(self, checks: Iterable[Check] | None = None) -> pd.DataFrame:
+        """A row for each of these answers, or for every check that stands."""
+        columns = ["item", "text", "label", "answer", "reviewer", "time", "chosen to", "batch"]
+        rows = []
+        for check in self.log if checks is None else checks:
+            answer, batch = check.answer, check.batch
+            said = answer.item, answer.text, answer.met, written(answer.classes)
+            rows.append((*said, batch.reviewer, moment(batch.at), check.how, batch.id))
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _with_more_free(draw: Draw, more: int) -> Draw:
+    if not more:
+        return draw
+    left, thinning = draw.left + more, draw.left / (draw.left + more)
+    probs = {"prob": draw.prob * thinning, "least_prob": draw.least_prob * thinning}
+    return draw.model_copy(update={"left": left, **probs})
+
+
+def written(classes: Iterable[str] | None) -> str:
+    """An answer as a sheet holds it."""
+    return "skip" if classes is None else OR.join(classes) or NO_CLASS
+
+
+def moment(seconds: float) -> str:
+    """The local time, or nothing for an event whose time is not known."""
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)) if seconds else ""
+
+
+def new_id(kind: str) -> str:
+    """It starts with a word, so that no spreadsheet takes it for a number."""
+    return f"{kind}-{uuid.uuid4().hex[:8]}"
+
+
+def read_ledger(dataset: Dataset | str) -> Ledger:
+    """The same object, until the file changes."""
+    path = store.review_log(dataset)
+    if not (path.is_file() and access.serves_review()):
+        return _EMPTY
+    file = path.stat()
+    return _read(path, (file.st_ino, file.st_mtime_ns, file.st_size))
+
+
+_EMPTY = Ledger()
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, _written: object) -> Ledger:
+    """The last line may be a killed writer's half, which was never confirmed to anyone."""
+    events: dict[str, Event] = {}
+    bad_lines = 0
+    for line in path.read_bytes().split(b"\n")[:-1]:
+        try:
+            content = json.loads(line)
+            version = int(content.pop("format"))
+            if version <= storage.FORMAT:
+                event = _EVENT.validate_python(content)
+                events.setdefault(event.id, event)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            bad_lines += 1
+        else:
+            storage.check_format(version, path)
+    return Ledger(tuple(events.values()), bad_lines)
+
+
+def as_line(event: Event) -> bytes:
+    fields = event.model_dump(mode="json", exclude_defaults=True)
+    content = {"format": storage.FORMAT, "event": event.event, **fields, "at": event.at}
+    return json.dumps(content).encode() + b"\n"
+
+
+def append(dataset: Dataset, event: Event) -> None:
+    """The event is on the disk, whole, when this returns. One that is there already is dropped."""
+    storage.check_writable(path := store.review_log(dataset))
+    with storage.workspace_lock():
+        store.check_current(dataset)
+        if any(each.id == event.id for each in read_ledger(dataset).events):
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(0)
+            file.truncate(
+                file.read().rfind(b"\n") + 1
+            )  # A killed writer may have left half a line.
+            file.write(as_line(event))
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def undo(dataset: Dataset, target: str, item_key: int | None = None) -> None:
+    name = f"undo-{target}" if item_key is None else f"undo-{target}-{item_key}"
+    append(dataset, Undo(id=name, target=target, key=item_key))

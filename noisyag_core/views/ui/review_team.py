@@ -1,0 +1,166 @@
+"""The Review page's work beside the cards: sheets, conflicts and the history."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from noisyag_core.analysis.review import handouts, sheets
+from noisyag_core.analysis.review.answers import add_checks
+from noisyag_core.analysis.review.history import History, settle_check, undo_checks
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.errors import InputError
+from noisyag_core.labels import ledger
+from noisyag_core.labels.ledger import HandOut
+from noisyag_core.notes import Note, said
+from noisyag_core.views.ui import tables, widgets
+from noisyag_core.views.ui.downloads import download
+from noisyag_core.views.ui.review import Task, draw_texts
+from noisyag_core.views.ui.text import literal, say
+from noisyag_core.wording import counted, shortened
+from noisyag_core.workspace.exports import to_csv
+
+
+def _acting(place: str, dataset: Dataset, action: Callable[[], list[str]]) -> Callable[[], None]:
+    """A callback whose outcome `_outcome` shows, until the next click in the same place."""
+
+    def act() -> None:
+        try:
+            outcome = " ".join(said(each, "page") for each in action()), "success"
+        except InputError as error:
+            outcome = error.said("page"), "problem"
+        st.session_state[f"outcome {place} {dataset.name}"] = outcome
+
+    return act
+
+
+def _outcome(place: str, dataset: Dataset) -> None:
+    if outcome := st.session_state.get(f"outcome {place} {dataset.name}"):
+        say(*outcome)
+
+
+def _take_back(
+    place: str, dataset: Dataset, title: str, batch: str, item: str | None = None
+) -> None:
+    def undo() -> list[str]:
+        return [Note("review.undone", batch=batch, count=undo_checks(dataset, batch, item=item))]
+
+    action = _acting(place, dataset, undo)
+    st.button(title, f"take back {batch} {item}", on_click=action, icon=":material/undo:")
+
+
+def spreadsheet(task: Task) -> None:
+    dataset, record = task.dataset, ledger.read_ledger(task.dataset)
+    made = [each for each in record.hand_outs.values() if each.place == "sheet"]
+
+    def hand_out() -> list[str]:
+        state, now = st.session_state, ledger.read_ledger(dataset).hand_outs.values()
+        if sum(each.place == "sheet" for each in now) == len(
+            made
+        ):  # Or else the click fired twice.
+            options: dict[str, Any] = {"goal": task.goal, "features": task.features}
+            options["reviewer"] = state["sheet reviewer"] or task.reviewer
+            if handouts.next_checks(dataset, task.labels, state["count"], **options).empty:
+                return [Note("review.fewer", count=0, goal=task.goal)]
+        return ["Download the sheet below. Its items are given to nobody else."]
+
+    def take_in() -> list[str]:
+        if not (file := st.session_state[f"answers {dataset.version_id}"]):
+            return []
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"answers{Path(file.name).suffix.lower()}")
+            path.write_bytes(file.getbuffer())
+            added = add_checks(dataset, path, reviewer=st.session_state["answered by"])
+        counts = {name: added[name] for name in ("added", "skipped", "batch")}
+        return [Note("review.imported", **counts), *added["notes"]]
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        with st.container(horizontal=True):
+            st.number_input("Items to hand out", 1, 100_000, 100, 50, **widgets.kept("count"))
+            st.text_input("To", max_chars=60, key="sheet reviewer", placeholder=task.reviewer)
+        action = _acting("sheets", dataset, hand_out)
+        st.button("Hand out a sheet", f"hand out {len(made)}", on_click=action)
+    with right:
+        file = st.file_uploader("A filled-in sheet", key=f"answers {dataset.version_id}")
+        if file:
+            st.text_input("Answered by", key="answered by", placeholder="Whoever was handed it")
+            action = _acting("sheets", dataset, take_in)
+            st.button("Add these checks", type="primary", on_click=action)
+    _outcome("sheets", dataset)
+    for each in reversed(made):
+        if waiting := record.out.get(each.id):
+            _sheet_out(dataset, each, len(waiting))
+
+
+def _sheet_out(dataset: Dataset, made: HandOut, waiting: int) -> None:
+    table = partial(handouts.sheet_of, dataset, made)
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        holder = f" with {made.reviewer}" if made.reviewer else ""
+        items = counted(len(made.requests), "item")
+        say(f"{waiting:,} of {items} out{holder}, since {ledger.moment(made.at)}.")
+        download("Excel", lambda: sheets.to_workbook(table(), dataset.classes), made.id, ".xlsx")
+        download("CSV", lambda: to_csv(table()), made.id, ".csv")
+        _take_back("sheets", dataset, "Take back", made.id)
+
+
+def _final_answer(place: str, task: Task, item: str) -> None:
+    dataset, key = task.dataset, f"final {place} {item}"
+
+    def settle() -> list[str]:
+        if not (answer := ledger.OR.join(st.session_state[key])):
+            raise InputError("Choose a class first.")
+        settle_check(dataset, item, answer, reviewer=task.reviewer)
+        return [Note("review.settled", item=item, answer=answer)]
+
+    st.multiselect("The classes that fit", [*dataset.classes, ledger.NO_CLASS], key=key)
+    st.button("Make it final", f"settle {key}", on_click=_acting(place, dataset, settle))
+
+
+def conflicts(task: Task, found: History) -> None:
+    if len(table := found.conflicts()):
+        titles = dict(zip(table["item"], table["item"] + " · " + table["answers"], strict=True))
+        item = widgets.select("Item", titles, "conflict")
+        place = [*titles].index(item)
+        shown = task.dataset.shown(np.array([found.review.conflicts[place]]))
+        draw_texts(shown.iloc[0].drop("item").to_dict())
+        label, meanwhile = table.iloc[place][["label", "meanwhile"]]
+        say(f"The label is {label}. Until this is settled, {meanwhile} stands.", "note")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _final_answer("conflicts", task, item)
+    else:
+        say(Note("review.conflicts", count=0))
+    _outcome("conflicts", task.dataset)
+
+
+def history(task: Task, found: History) -> None:
+    dataset, record = task.dataset, found.review.ledger
+    say(found.finding)
+    if record.batches:
+        titles = {name: _title(own) for name, own in reversed(record.batches.items())}
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            batch = widgets.select("Answers, the latest first", titles, "batch")
+            count = counted(len(record.batches[batch]), "answer")
+            _take_back("history", dataset, f"Take back {count}", batch)
+        answers = record.table(record.batches[batch])
+        tables.table(answers[["item", "text", "label", "answer"]], "answers")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            item = widgets.select("Change one", {i: i for i in answers["item"]}, "answer")
+            _final_answer("history", task, item)
+            if len(answers) > 1:
+                _take_back(
+                    "history", dataset, f"Take back {literal(shortened(item, 20))}", batch, item
+                )
+    _outcome("history", dataset)
+
+
+def _title(own: list[ledger.Check]) -> str:
+    answer, batch, _ = own[0]
+    what = f"item {answer.item}, {ledger.written(answer.classes)}"
+    if len(own) > 1:
+        what = f"{batch.source} of {counted(len(own), 'answer')}"
+    return " · ".join(filter(None, [ledger.moment(batch.at), batch.reviewer, what]))
