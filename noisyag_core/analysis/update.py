@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.versions import Changes, add_versions
+from noisyag_core.data.versions import Changes
 from noisyag_core.importing import description
 from noisyag_core.importing.sources import Source
-from noisyag_core.importing.spec import Choices, Columns
+from noisyag_core.importing.spec import Columns
 from noisyag_core.importing.updating import read_update
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.notes import Note
+from noisyag_core.project.update import Losses, add_versions
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,15 +25,21 @@ class Update(Result):
 
     Attributes:
         datasets: The newest version of the dataset, or of each of its questions.
-        changes: How each that existed before differs from its last version.
+        losses: What each that existed before has lost, with its `changes`.
         checks_kept: The checks that apply to the new version.
-        checks_stale: Those that do not, because the item's text has changed.
+        checks_stale: Those that do not, because the item's text has changed or the class has gone.
+        checks_removed: Those that do not, because the item has gone.
     """
 
     datasets: list[Dataset]
-    changes: list[Changes]
+    losses: list[Losses]
     checks_kept: int
     checks_stale: int
+    checks_removed: int
+
+    @property
+    def changes(self) -> list[Changes]:
+        return [each.changes for each in self.losses]
 
     @property
     def dataset(self) -> Dataset:
@@ -66,20 +72,17 @@ class Update(Result):
 
     @property
     def finding(self) -> str:
-        dataset, counts = self.dataset, self.counts
-        name = quoted(dataset.parent if len(self.datasets) > 1 else dataset.name)
+        name = self.dataset.parent if len(self.datasets) > 1 else self.dataset.name
         if not self.is_new:
-            return f"The file changes nothing, so {name} stays at version {dataset.version}."
-        parts = ("labels", "text", "gold")
-        how = ", ".join(f"{n:,} in their {p}" for p in parts if (n := counts[f"changed_{p}"]))
-        said = (
-            f"{name} is now at version {self._version}: {counted(counts['added'], 'item')} added, "
-            f"{counts['removed']:,} removed and {counts['changed']:,} changed"
-            f"{f' ({how})' if how else ''}."
+            return Note("updates.unchanged", name=name, version=self._version)
+        return Note(
+            "updates.updated",
+            name=name,
+            version=self._version,
+            counts=self.counts,
+            kept=self.checks_kept,
+            unapplied=self.checks_stale + self.checks_removed,
         )
-        if self.checks_kept or self.checks_stale:
-            said += f" {counted(self.checks_kept, 'check')} kept, and {self.checks_stale:,} stale."
-        return said
 
     @property
     def _version(self) -> int:
@@ -89,13 +92,12 @@ class Update(Result):
     def notes(self) -> list[str]:
         if not self.is_new:
             return [self.finding]
-        notes = description.notes(self.datasets)
+        notes: list[str] = [note for each in self.losses for note in each.notes(done=True)]
+        notes += description.notes(self.datasets)
         notes += [note for each in self.changes for note in each.notes()]
         known = [each.after.name for each in self.changes]
         if fresh := [each.name for each in self.datasets if each.name not in known]:
-            notes.append(f"New questions: {listed(fresh)}.")
-        if self.checks_stale:
-            notes.append("A stale check was made on a text that has changed, and is not applied.")
+            notes.append(Note("updates.new_questions", names=fresh))
         return [*dict.fromkeys(notes)]
 
     def summary(self) -> dict[str, Any]:
@@ -104,8 +106,11 @@ class Update(Result):
             **description.summary(self.datasets, whole=len(self.datasets) > 1),
             "version": self._version,
             **self.counts,
+            "renamed": {was: now for each in self.changes for was, now in each.renamed.items()},
+            "labels_dropped": sum(each.dropped_labels for each in self.changes),
             "checks_kept": self.checks_kept,
             "checks_stale": self.checks_stale,
+            "checks_removed": self.checks_removed,
             "notes": self.notes,
         }
 
@@ -125,9 +130,10 @@ def update(
     checks = [read_checks(after) for _, after in steps]
     return Update(
         datasets=[after for _, after in steps],
-        changes=[Changes(before, after) for before, after in steps if before is not None],
-        checks_kept=sum(int((each.decided != NONE).sum()) for each in checks),
-        checks_stale=sum(each.stale for each in checks),
+        losses=[Losses(Changes.between(old, new)) for old, new in steps if old is not None],
+        checks_kept=sum(each.applying for each in checks),
+        checks_stale=sum(each.unapplied["text"] + each.unapplied["class"] for each in checks),
+        checks_removed=sum(each.unapplied["removed"] for each in checks),
     )
 
 
@@ -142,7 +148,7 @@ def update_dataset(
     test: Source | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    **choices: Unpack[Choices],
+    **choices: Any,
 ) -> Update:
     """Add a version to a dataset. Its checks and saved label sets follow the items.
 
@@ -150,7 +156,7 @@ def update_dataset(
         dataset: A dataset or its name, which may be that of a file that was split into questions.
         source: What `add_dataset` takes. It is read with the first import's options.
         append: The source holds only what is new, and not the whole dataset.
-        force: Go on even if the source shares almost no items with the dataset.
+        force: Go on even if that drops more than a tenth of the items, labels or checks.
         dev, test: New texts with gold, in place of those that the dataset has.
         columns, encoding, sheet, choices: Any options of `add_dataset` that have changed.
 

@@ -70,8 +70,10 @@ def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -
     own, known = (each.items["item"].to_numpy(object) for each in (new, old))
     by_text = new.has_texts and old.has_texts
     rows = np.full(len(new), NONE)
-    if new.has_ids or not (by_text or append):
+    if new.has_ids and (old.has_ids or by_text or append or _has_our_numbers(new)):
         rows = _by_id(new, old)
+    elif not (by_text or append) and _starts_with(new, old):
+        rows[: len(old)] = np.arange(len(old))
     if new.has_ids and old.has_ids:
         return np.where(rows == NONE, own, known[rows])
     if by_text:  # The file's own ids may be unrelated to the numbers that the import gave.
@@ -85,6 +87,38 @@ def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -
     fresh = np.flatnonzero(pd.isna(ids))
     ids[fresh] = (highest + 1 + np.arange(len(fresh))).astype(str)
     return ids
+
+
+def _has_our_numbers(new: Dataset) -> bool:
+    """Tables that leave the product call their ids `item`. Other ids may just look like them."""
+    return any(key(name) == "item" for name, role in new.columns.items() if role == "item")
+
+
+def _starts_with(new: Dataset, old: Dataset) -> bool:
+    """Whether the file's first rows hold the old ones' labels, if perhaps under new class names.
+
+    Without ids and texts nothing else shows that a row is the same item. One changed row could be
+    the start of a shift, so then no row is trusted.
+    """
+    if len(new) < len(old):
+        return False
+    before, after = _labels_by_row(old), _labels_by_row(new)
+    before = before[before.index.get_level_values("by").isin(after.index.get_level_values("by"))]
+    pairs = {*zip(before, after.reindex(before.index, fill_value=""), strict=True)}
+    classes = {*map(key, new.classes)}
+    agree = all(was == now or (now and was not in classes) for was, now in pairs)
+    return agree and 0 < len(pairs) == len(dict(pairs)) == len({now for _, now in pairs})
+
+
+def _labels_by_row(dataset: Dataset) -> pd.Series:
+    """Each annotation's class by its row and annotator. Gold stands in where there are none."""
+    rows, annotators, labels = dataset.votes()
+    by = np.array([*map(key, dataset.annotators)], object)[annotators]
+    if not len(rows):
+        rows = np.flatnonzero(dataset.gold != NONE)
+        by, labels = np.full(len(rows), ""), dataset.gold[rows]
+    names = np.array([*map(key, dataset.classes)], object)[labels]
+    return pd.Series(names, pd.MultiIndex.from_arrays([rows, by], names=["row", "by"]))
 
 
 def _by_id(new: Dataset, old: Dataset) -> np.ndarray:

@@ -97,6 +97,13 @@ def strays() -> list[Path]:
     return [each for each in storage.children(_incoming().parent) if each.name not in names]
 
 
+def orphans() -> list[str]:
+    """The names that have checks or saved label sets, but whose dataset's folder has gone."""
+    folders = (storage.workspace() / kind for kind in ("reviews", "labels"))
+    names = {each.name for f in folders for each in storage.children(f) if storage.children(each)}
+    return access.readable(sorted(filter(storage.is_safe_name, names - {*list_datasets()})))
+
+
 def newest_version(name: str) -> int:
     return newest_in(dataset_folder(name))
 
@@ -161,6 +168,15 @@ def write_header(dataset: Dataset, folder: Path) -> None:
         n: getattr(dataset.stamp if n in _STAMPED else dataset, n) for n in Header.model_fields
     }
     storage.write_json(folder / HEADER, plain(Header(**content).model_dump()))
+
+
+def set_parent(folder: Path, parent: str) -> None:
+    """Say in each version of a dataset's folder which file it is a question of."""
+    for version in range(1, newest_in(folder) + 1):
+        with suppress(DamagedError):
+            header = storage.read_json(path := _within(folder, version) / HEADER)
+            if header.get("parent") != parent:
+                storage.write_json(path, header | {"parent": parent})
 
 
 def read_header(name: str, version: int) -> Header:
@@ -231,8 +247,12 @@ def saved_labels_folder(dataset: Dataset | str) -> Path:
     return storage.workspace() / "labels" / name_of(dataset)
 
 
+def review_folder(dataset: Dataset | str) -> Path:
+    return storage.workspace() / "reviews" / name_of(dataset)
+
+
 def review_log(dataset: Dataset | str) -> Path:
-    return storage.workspace() / "reviews" / name_of(dataset) / "decisions.jsonl"
+    return review_folder(dataset) / "decisions.jsonl"
 
 
 def name_of(dataset: Dataset | str) -> str:
@@ -265,6 +285,16 @@ def questions_of(parent: str) -> list[str]:
             if name.startswith(f"{parent}.") and parent not in list_datasets():
                 found.append(name)
     return found
+
+
+def datasets_named(name: str) -> list[str]:
+    """The dataset of this name, or each question of the file of this name."""
+    if name in list_datasets():
+        return [name]
+    if questions := questions_of(name):
+        return questions
+    may_add = not access.is_classroom()
+    raise InputError(Note("storage.no_dataset", name=name, names=list_datasets(), may_add=may_add))
 
 
 def check_free(name: str) -> None:
@@ -310,18 +340,20 @@ def is_stored(address: str, lineage: str, digest: str) -> bool:
 
 def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
     """Store new datasets as their version 1, all or none, and return them as they were stored."""
-    stored = [*map(first_version, datasets)]
-    publish([(dataset, None) for dataset in stored])
-    return stored
+    return publish([(first_version(dataset), None) for dataset in datasets])
 
 
-def first_version(dataset: Dataset) -> Dataset:
-    ones = np.ones(len(dataset), np.int64)
-    stamp = Stamp(lineage=uuid.uuid4().hex[:16], version=1, stored=time.time(), added_in=ones)
+def first_version(dataset: Dataset, stored: float | None = None) -> Dataset:
+    stamp = Stamp(
+        lineage=uuid.uuid4().hex[:16],
+        version=1,
+        stored=time.time() if stored is None else stored,
+        added_in=np.ones(len(dataset), np.int64),
+    )
     return replace(dataset, stamp=stamp)
 
 
-def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> None:
+def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]:
     """Store each version after the one that it follows. A single rename commits them all."""
     storage.check_writable(storage.workspace() / "datasets")
     with scratch_folder() as scratch:
@@ -331,19 +363,27 @@ def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> None:
         with storage.workspace_lock():
             for dataset, before in versions:
                 _make_way(dataset, before)
+            stored = [dataset if before else _inheriting(dataset) for dataset, before in versions]
             commit(scratch)
+    return stored
 
 
 def _make_way(dataset: Dataset, before: Dataset | None) -> None:
     if before is None:
         check_free(dataset.name)
-        storage.discard(saved_labels_folder(dataset))  # Left by an earlier dataset of this name.
-        storage.discard(review_log(dataset).parent)
         return
     check_current(before)
     if newest_version(before.name) != before.version:
         raise InputError(f"{quoted(before.name)} was updated meanwhile. Try this update again.")
     storage.discard(version_folder(dataset.name, dataset.version))  # It can only be a stray file.
+
+
+def _inheriting(dataset: Dataset) -> Dataset:
+    """A new dataset, with notes on what became of the checks that an earlier one left."""
+    if not any(storage.children(f(dataset)) for f in (review_folder, saved_labels_folder)):
+        return dataset
+    notes = resolve_name("noisyag_core.project.bin:settle_leftovers")(dataset)
+    return replace(dataset, notes=(*dataset.notes, *notes))
 
 
 def set_roles(
@@ -353,7 +393,7 @@ def set_roles(
     ordered: bool | None = None,
     class_shares: str | Mapping[str, float] | None = None,
 ) -> Dataset:
-    """Say which annotators are models, or whether the classes are a scale. Updates keep both.
+    """Mark annotators as models or the classes as a scale, or state their shares. Updates keep it.
 
     Args:
         dataset: A stored dataset, or its name.
@@ -403,13 +443,8 @@ def load_dataset(name: str | Dataset) -> Dataset:
     if isinstance(name, Dataset):
         return name
     name, version = split_address(name)
-    if name not in (names := list_datasets()):
-        if questions := questions_of(name):
-            raise InputError(
-                f"{quoted(name)} is split into questions. Use one of {listed(questions)}."
-            )
-        may_add = not access.is_classroom()
-        raise InputError(Note("storage.no_dataset", name=name, names=names, may_add=may_add))
+    if (names := datasets_named(name)) != [name]:
+        raise InputError(f"{quoted(name)} is split into questions. Use one of {listed(names)}.")
     newest = newest_version(name)
     version = (access.served_version(name) or newest) if version is None else version
     if not 1 <= version <= newest:

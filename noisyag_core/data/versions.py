@@ -1,10 +1,11 @@
-"""Adding a version to a stored dataset."""
+"""A dataset's next version: the new file merged with the last one, and what that changes."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,38 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import PARTS, Dataset, Stamp
 from noisyag_core.data.identity import label_marks, recognise
 from noisyag_core.data.limits import check_limit
-from noisyag_core.data.spelling import in_order
+from noisyag_core.data.spelling import in_order, key
 from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace.storage import DamagedError
+
+_RENAMED_SHARE = 0.9
+"""A class that has gone was renamed if this share of its labels now name one other class."""
+_KEPT_UNLESS_SAID = ("ordered", "gold_is", "class_shares")
 
 
 @dataclass(frozen=True)
 class Changes:
+    """How two versions differ, item by item.
+
+    Attributes:
+        renamed: The classes whose labels count as unchanged under their new names.
+    """
+
     before: Dataset
     after: Dataset
+    renamed: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def between(cls, before: Dataset, after: Dataset) -> Self:
+        """Those from one version to the next, with the renames that the next has recorded."""
+        return cls(before, after, store.renamed_since(after, before.version))
+
+    @cached_property
+    def _was(self) -> Dataset:
+        return _with_names(self.before, self.renamed)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -43,7 +64,7 @@ class Changes:
     @cached_property
     def parts(self) -> dict[str, np.ndarray]:
         """For the text, the gold and the labels, the known items in which they differ."""
-        before, after = self.before, self.after
+        before, after = self._was, self.after
         labels = self._differ(label_marks(before), label_marks(after))
         for name in before.ready_made.keys() & after.ready_made.keys():
             labels |= self._classes_differ(before.ready_made[name], after.ready_made[name])
@@ -57,22 +78,35 @@ class Changes:
         return (before[self.rows] != after) & ~self.added
 
     def _classes_differ(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return self._differ(self.before.class_names(before), self.after.class_names(after))
+        return self._differ(self._was.class_names(before), self.after.class_names(after))
 
     @property
     def changed(self) -> np.ndarray:
         return np.any([*self.parts.values()], axis=0)
 
     @property
-    def replaced_labels(self) -> int:
-        """How often an annotator's label for an item gave way to another."""
-        before, after = self.before, self.after
-        old, new = before.votes(), after.votes()
-        who = positions(after.annotators, before.annotators)[new.annotators]
+    def rewritten(self) -> np.ndarray:
+        """Marks the known items that had a text, and now have another."""
+        has_text = (self.after.items["text"] != "").to_numpy()
+        return self.parts["text"] & has_text & self.before.has_texts
+
+    @cached_property
+    def label_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The class before and after, wherever an annotator labels an item in both versions."""
+        old, new = self._was.votes(), self.after.votes()
+        who = positions(self.after.annotators, self.before.annotators)[new.annotators]
         cells = np.where(who == NONE, NONE, self.rows[new.rows] * old.n_annotators + who)
         at = positions(cells, old.rows * old.n_annotators + old.annotators)
         was, now = old.labels[at[at != NONE]], new.labels[at != NONE]
-        return int((before.class_names(was) != after.class_names(now)).sum())
+        return self._was.class_names(was), self.after.class_names(now)
+
+    @property
+    def dropped_labels(self) -> int:
+        return len(self.before.annotations) - len(self.label_pairs[0])
+
+    @property
+    def new_labels(self) -> int:
+        return len(self.after.annotations) - len(self.label_pairs[0])
 
     def counts(self) -> dict[str, int]:
         masks = {"added": self.added, "removed": self.removed, "changed": self.changed}
@@ -88,24 +122,127 @@ class Changes:
         rows = pd.concat([now[self.changed], gone, now[self.added]], ignore_index=True)
         return rows[["item", "change", "text"]]
 
-    def notes(self) -> list[str]:
-        before, after, notes = self.before, self.after, []
+    def notes(self) -> list[Note]:
+        before, after = self._was, self.after
+        notes = [Note("updates.renamed", classes=dict(self.renamed))] if self.renamed else []
         for what in ("classes", "annotators", "ready_made"):
-            old, new, name = getattr(before, what), getattr(after, what), _NAMES[what]
+            old, new = dict.fromkeys(getattr(before, what)), dict.fromkeys(getattr(after, what))
             if came := [each for each in new if each not in old]:
-                notes.append(f"New {name}: {listed(came)}.")
+                notes.append(Note("updates.came", what=what, names=came))
             if went := [each for each in old if each not in new]:
-                notes.append(f"These {name} are gone: {listed(went)}.")
-        if replaced := self.replaced_labels:
-            notes.append(f"{counted(replaced, 'label')} replaced the same annotator's earlier one.")
+                notes.append(Note("updates.went", what=what, names=went))
+        if replaced := int(np.not_equal(*self.label_pairs).sum()):
+            notes.append(Note("updates.replaced_labels", labels=replaced))
         if lost := int((self.parts["gold"] & (after.gold == NONE)).sum()):
-            notes.append(f"The file has no gold for {counted(lost, 'item')} that had some.")
+            notes.append(Note("updates.gold_lost", items=lost))
         if before.has_texts and not after.has_texts:
-            notes.append("The file has no texts, so this version has none.")
+            notes.append(Note("updates.texts_lost"))
+        if isinstance(after.class_shares, Mapping) and {*after.class_shares} != {*after.classes}:
+            notes.append(Note("updates.shares_outdated"))
         return notes
 
 
-_NAMES = {"classes": "classes", "annotators": "annotators", "ready_made": "ready-made label sets"}
+def identified(new: Dataset, old: Dataset, append: bool) -> Dataset:
+    """A file's data under the ids and spellings that the stored dataset has for it."""
+    if not (append or new.classes):
+        raise InputError(
+            "The file holds no label and no gold. If it has only new texts, append it."
+        )
+    return recognise(new, old, _before(old), append)
+
+
+def _before(dataset: Dataset) -> Iterator[Dataset]:
+    """The earlier versions that had items which the next one lacked."""
+    for version in range(dataset.version, 1, -1):
+        with suppress(DamagedError):
+            if store.read_header(dataset.name, version).counts["removed"]:
+                yield store.load_dataset(f"{dataset.name}@{version - 1}")
+
+
+def next_version(old: Dataset, new: Dataset, append: bool) -> Dataset:
+    """The version that follows, which is not stored yet, or the old one if nothing differs.
+
+    Args:
+        new: The file's data, once it is `identified`.
+    """
+    renamed = ({} if append else _evident_renames(old, new)) | stated_renames(old, new)
+    merged = merge(_with_names(old, renamed), new, append)
+    check_limit("items", len(merged))
+    check_limit("labels", len(merged.annotations))
+    check_limit("classes", len(merged.classes))
+    if _is_same(old, merged):
+        return old
+    changes, notes, options = Changes(old, merged, renamed), merged.notes, merged.import_options
+    if old.has_ids != new.has_ids and old.has_texts and new.has_texts and not append:
+        notes += (Note("updates.matched_by_text"),)
+    if renamed and append:  # The next file will have the old names too.
+        options = {**options, "rename": new.import_options["rename"]}
+    is_new = changes.added | changes.parts["text"]
+    stamp = Stamp(
+        lineage=old.lineage,
+        version=old.version + 1,
+        stored=time.time(),
+        added_in=np.where(is_new, old.version + 1, old.added_in[changes.rows]),
+        counts={"items": len(merged), "labels": len(merged.annotations), **changes.counts()},
+        renamed=renamed,
+    )
+    return replace(
+        merged, stamp=stamp, notes=notes, import_options=options, known_digest=merged.digest
+    )
+
+
+def _is_same(old: Dataset, new: Dataset) -> bool:
+    roles = ("digest", "anonymous", "text_names", "models", "held_out_is_gold", *_KEPT_UNLESS_SAID)
+    return all(getattr(old, role) == getattr(new, role) for role in roles) and all(
+        getattr(old, name).astype("str").equals(getattr(new, name).astype("str"))
+        or (getattr(old, name).columns.empty and getattr(new, name).columns.empty)
+        for name in ("slices", "annotation_slices")
+    )
+
+
+def stated_renames(old: Dataset, new: Dataset) -> dict[str, str]:
+    """The stored classes to which this update's `rename` gives another name."""
+    earlier, spelled = old.import_options.get("rename", {}), {key(c): c for c in old.classes}
+    names = spelled | {key(c): c for c in new.classes}
+    return {
+        spelled[key(was)]: names.get(key(now), now)
+        for was, now in new.import_options.get("rename", {}).items()
+        if now and earlier.get(was) != now and key(now) != key(was) and key(was) in spelled
+        if spelled[key(was)] not in new.classes
+    }
+
+
+def _evident_renames(old: Dataset, new: Dataset) -> dict[str, str]:
+    """The classes that the file lacks, and whose labels it gives under one other name.
+
+    A class whose labels go to several new classes was split, and no check can follow that.
+    """
+    if not (gone := [name for name in old.classes if name not in new.classes]):
+        return {}
+    changes = Changes(old, new)
+    known = ~changes.added
+    was = np.append(changes.label_pairs[0], old.class_names(old.gold[changes.rows[known]]))
+    now = np.append(changes.label_pairs[1], new.class_names(new.gold[known]))
+    counts = pd.DataFrame({"was": was, "now": now}).value_counts()
+    renamed = {}
+    for name in sorted({*gone} & {*counts.index.get_level_values("was")}):
+        became = counts[name]
+        likeliest, new_names = became.idxmax(), {*became.index} - {*old.classes}
+        if became.max() >= _RENAMED_SHARE * became.sum() and new_names <= {likeliest}:
+            renamed[name] = likeliest
+    return renamed
+
+
+def _with_names(dataset: Dataset, renamed: Mapping[str, str]) -> Dataset:
+    """The dataset with some classes renamed. Those that now share a name are one class."""
+    if not renamed:
+        return dataset
+    names, shares = tuple(renamed.get(c, c) for c in dataset.classes), dataset.class_shares
+    if isinstance(shares, Mapping):
+        shares = pd.Series(shares).groupby(lambda name: renamed.get(name, name)).sum().to_dict()
+    has_order = dataset.ordered or dataset.classes != in_order(dataset.classes)
+    classes = tuple(dict.fromkeys(names)) if has_order else in_order(names)
+    return _recoded(replace(dataset, classes=names, class_shares=shares), classes)
 
 
 def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
@@ -114,27 +251,29 @@ def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
     held_out = [part for part in PARTS[1:] if new.part(part).empty]
     wanted = {*new.classes, *(old.classes if append or old.ordered else ())}
     wanted = wanted.union(*(old.class_names(old.part(p)["gold"].unique()) for p in held_out))
-    classes = _in_order(wanted, *([new.classes] * ("classes" in said)), old.classes, new.classes)
+    orders = [new.classes, old.classes] if "classes" in said else [old.classes, new.classes]
+    classes = _in_order(wanted, *orders)
     was, new = _recoded(old, classes), _recoded(new, classes)
     merged = _appended(was, new) if append else new
     groups = dict(zip(old.annotators, old.groups, strict=False))
     has_groups = groups and groups.keys() >= {*merged.annotators}
     overruled = new.annotators if "models" in said else ()
     models = dict.fromkeys([*(name for name in old.models if name not in overruled), *new.models])
-    ids = merged.items["item"]
-    validation = positions(old.items["item"].iloc[list(old.validation)], ids)
+    validation = positions(old.items["item"].iloc[list(old.validation)], merged.items["item"])
+    keeps_held_out = len(held_out) == 2 and "held_out_is_gold" not in said
     return replace(
         merged,
         dev=(was if "dev" in held_out else new).dev,
         test=(was if "test" in held_out else new).test,
+        held_out_is_gold=(old if keeps_held_out else new).held_out_is_gold,
         groups=tuple(groups[name] for name in merged.annotators) if has_groups else (),
         validation=tuple(validation[validation != NONE].tolist()),
         models=tuple(name for name in models if name in merged.annotators),
-        ordered=(new if "ordered" in said else old).ordered,
-        gold_is=(new if "gold_is" in said else old).gold_is,
         credit=old.credit,
         simulated=old.simulated,
         has_ids=old.has_ids,
+        stamp=None,
+        **{name: getattr(new if name in said else old, name) for name in _KEPT_UNLESS_SAID},
     )
 
 
@@ -257,115 +396,22 @@ def _joined(columns: Sequence[pd.Series | None], *lengths: int) -> pd.Series:
 def _vectors(
     old: Dataset, new: Dataset, rows: np.ndarray, count: int
 ) -> tuple[dict[str, np.ndarray], list[str]]:
-    vectors, notes = {}, []
+    vectors: dict[str, np.ndarray] = {}
+    notes: list[str] = []
     for name, latest in {**old.vectors, **new.vectors}.items():
         merged = np.full((count, latest.shape[1]), np.nan, np.float32)
         for each, at in ((old, np.arange(len(old))), (new, rows)):
             if name in each.vectors and each.vectors[name].shape[1] == latest.shape[1]:
                 merged[at] = each.vectors[name]
         if np.isnan(merged).any():
-            notes.append(f"Left out the vectors {quoted(name)}, which only some items have.")
+            notes.append(Note("updates.vectors_left_out", name=name))
         else:
             vectors[name] = merged
     return vectors, notes
 
 
-FEWEST_SHARED = 0.1
-"""An update that keeps less than this share of the items asks first."""
-
-
-class Unrelated(InputError):
-    """A file that seems to hold other data. `doubt` says why, without a way to go on."""
-
-    def __init__(self, doubt: str) -> None:
-        super().__init__(
-            f"{doubt} Nothing was changed. To go on, call update_dataset with force=True."
-        )
-        self.doubt = doubt
-
-
-def add_versions(
-    datasets: Sequence[Dataset], *, append: bool = False, force: bool = False
-) -> list[tuple[Dataset | None, Dataset]]:
-    """Store each as the next version of its name, or as the first: all of them or none.
-
-    Returns:
-        For each, the newest version before and after. They are the same if nothing changed.
-    """
-    steps: list[tuple[Dataset | None, Dataset]] = []
-    for new in datasets:
-        if new.name in store.list_datasets():
-            store.check_stored(new.name)
-            old = store.load_dataset(new.name)
-            steps.append((old, next_version(old, new, append, force)))
-        else:
-            steps.append((None, store.first_version(new)))
-    store.publish([(after, before) for before, after in steps if after is not before])
-    return steps
-
-
 def add_or_update(datasets: Sequence[Dataset]) -> list[Dataset]:
-    return [after for _, after in add_versions(datasets)]
+    from pkgutil import resolve_name
 
-
-def next_version(old: Dataset, new: Dataset, append: bool, force: bool) -> Dataset:
-    """The version that follows, which is not stored yet, or the old one if nothing differs."""
-    if not (append or new.classes):
-        raise InputError(
-            "The file holds no label and no gold. If it has only new texts, append it."
-        )
-    new = recognise(new, old, _before(old), append)
-    if not force and (doubt := _doubt(old, new, append)):
-        raise Unrelated(doubt)
-    merged = merge(old, new, append)
-    check_limit("items", len(merged))
-    check_limit("labels", len(merged.annotations))
-    check_limit("classes", len(merged.classes))
-    if _is_same(old, merged):
-        return old
-    changes, notes = Changes(old, merged), merged.notes
-    if old.lineage and old.has_ids != new.has_ids and new.has_texts and not append:
-        notes += ("Only one of the file and the dataset has ids, so texts were matched.",)
-    is_new = changes.added | changes.parts["text"]
-    stamp = Stamp(
-        lineage=old.lineage,
-        version=old.version + 1,
-        stored=time.time(),
-        counts={"items": len(merged), "labels": len(merged.annotations), **changes.counts()},
-        added_in=np.where(is_new, old.version + 1, old.added_in[changes.rows]),
-    )
-    return replace(merged, stamp=stamp, notes=notes)
-
-
-def _before(dataset: Dataset) -> Iterator[Dataset]:
-    """The earlier versions that had items which the next one lacked."""
-    for version in range(dataset.version, 1, -1):
-        with suppress(DamagedError):
-            if store.read_header(dataset.name, version).counts["removed"]:
-                yield store.load_dataset(f"{dataset.name}@{version - 1}")
-
-
-def _doubt(old: Dataset, new: Dataset, append: bool) -> str:
-    changes, name = Changes(old, new), quoted(old.name)
-    rewritten = changes.parts["text"] & (new.items["text"] != "").to_numpy() & old.has_texts
-    known, other = int((~changes.added).sum()), int(rewritten.sum())
-    if not append and known - other < FEWEST_SHARED * len(old):
-        shared = f"only {known - other:,}" if known > other else "none"
-        return (
-            f"The file shares {shared} of the {counted(len(old), 'item')} of {name}. "
-            "If it holds only what is new, append it."
-        )
-    if append and other > max(known / 2, 10):
-        return f"The file gives other texts to {counted(other, 'id')} that {name} has already."
-    if append and new.classes and not {*new.classes} & {*old.classes} and len(new.classes) > 1:
-        return f"The file's classes, {listed(new.classes)}, are all new to {name}."
-    return ""
-
-
-def _is_same(old: Dataset, new: Dataset) -> bool:
-    roles = ("digest", "ordered", "models", "gold_is", "anonymous")
-    return all(getattr(old, role) == getattr(new, role) for role in roles) and all(
-        getattr(old, name).astype("str").equals(getattr(new, name).astype("str"))
-        or (getattr(old, name).columns.empty and getattr(new, name).columns.empty)
-        for name in ("slices", "annotation_slices")
-    )
+    steps = resolve_name("noisyag_core.project.update:add_versions")(datasets)
+    return [after for _, after in steps]

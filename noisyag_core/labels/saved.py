@@ -163,7 +163,8 @@ def _followed(
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Labels of one version as labels of another, and what is missing from them."""
     rows = positions(now.items["item"], then.items["item"])
-    classes = np.append(positions(then.classes, now.classes), NONE)
+    renamed = store.renamed_since(now, then.version)
+    classes = np.append(positions([renamed.get(c, c) for c in then.classes], now.classes), NONE)
     given = {name: np.append(labels, NONE)[rows] for name, labels in arrays.items()}
     notes: list[str] = []
     if new := int((rows == NONE).sum()):
@@ -177,6 +178,12 @@ def saved_since(name: str, version: int) -> list[str]:
     """The sets that were saved for this version or a later one, and cannot outlive it."""
     folder = store.saved_labels_folder(name)
     return [each for each in saved_names(name) if _header(folder / each).version >= version]
+
+
+def are_all_for(dataset: Dataset) -> bool:
+    """Whether every set under the dataset's name was saved for exactly this version."""
+    headers = (_header(store.saved_labels_folder(dataset) / name) for name in saved_names(dataset))
+    return all((each.version, each.digest) == (dataset.version, dataset.digest) for each in headers)
 
 
 def remove_label_set(dataset: Dataset | str, name: str) -> None:

@@ -19,10 +19,10 @@ COPIES = "before-format-3"
 """The folder of the workspace that keeps each rewritten file, under its own path."""
 
 STEPS = {
-    "datasets/*/versions/*/dataset.json": "datasets:migrate_later_version",
-    "datasets/*/dataset.json": "datasets:migrate_first_version",
-    "jobs/*/job.json": "runs:migrate_job",
-    "labels/*/*/labels.json": "label_sets:migrate",
+    "datasets/*/versions/*/dataset.json": "records:migrate_later_version",
+    "datasets/*/dataset.json": "records:migrate_first_version",
+    "jobs/*/job.json": "records:migrate_job",
+    "labels/*/*/labels.json": "records:migrate_label_set",
     "reviews/*/decisions.jsonl": "checks:migrate_log",
     "reviews/*/handed-out/*.json": "checks:migrate_hand_out",
 }

@@ -29,7 +29,7 @@ FORMAT = 3
 _NAME = regex.compile(r"\w[\w .+-]*(?<![ .])")
 _LONGEST_NAME = 60
 _WINDOWS_DEVICE = regex.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\..*)?", regex.IGNORECASE)
-_RETRY_SECONDS = 2.0
+_WINDOWS, _RETRY_SECONDS = os.name == "nt", 2.0
 _opened: set[Path] = set()
 _opening = threading.RLock()
 
@@ -143,7 +143,7 @@ def move(source: Path, target: Path) -> Path:
 def _retried(action: Callable[[], T]) -> T:
     """Windows refuses to replace a file that is being read, and to read one being replaced."""
     deadline = time.monotonic() + _RETRY_SECONDS
-    while os.name == "nt" and time.monotonic() < deadline:
+    while _WINDOWS and time.monotonic() < deadline:
         with suppress(PermissionError):
             return action()
         time.sleep(0.005)
@@ -183,10 +183,13 @@ def children(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*"))
 
 
+def as_json(content: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, **content}, allow_nan=False, indent=1)
+
+
 def write_json(path: Path, content: dict[str, Any]) -> None:
     with staged(path) as temporary:
-        text = json.dumps({"format": FORMAT, **content}, allow_nan=False, indent=1)
-        temporary.write_text(text, encoding="utf-8")
+        temporary.write_text(as_json(content), encoding="utf-8")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A dataset that grows."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -18,10 +19,12 @@ from noisyag_core import (
     save_label_set,
     update_dataset,
 )
-from noisyag_core.data import store, versions
+from noisyag_core.data import store
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.saved import remove_label_set
+from noisyag_core.project.update import Unconfirmed, add_versions
+from noisyag_core.views.cli import main
 
 
 def export(ids, labels="ab", texts=None):
@@ -38,6 +41,22 @@ def by_id(dataset, codes):
     return dict(zip(dataset.items["item"], dataset.class_names(codes), strict=True))
 
 
+def codes(notes):
+    return {getattr(note, "code", None) for note in notes}
+
+
+def reasons(dataset, source, **options):
+    """The fields of each reason for which an update asks first."""
+    with pytest.raises(Unconfirmed) as asked:
+        update_dataset(dataset, source, **options)
+    assert load_dataset(dataset.name) == dataset
+    return {each.code.removeprefix("updates."): each.fields for each in asked.value.reasons}
+
+
+def checked(dataset):
+    return {k: v for k, v in by_id(dataset, read_checks(dataset).decided).items() if v}
+
+
 def counts(update, *keys):
     return tuple(update.summary()[key] for key in keys or ("added", "removed", "changed"))
 
@@ -50,7 +69,7 @@ def test_an_update_says_what_changed_and_keeps_the_earlier_version(cli, tmp_path
     said = cli("data", "update", first.name, tmp_path / "week.csv")
     assert [said[key] for key in ("version", "added", "removed", "changed")] == [2, 5, 2, 2]
     assert (said["items"], said["labels"], said["classes"]) == (23, 46, ["a", "b", "c"])
-    assert "New classes: 'c'." in said["notes"]
+    assert said["labels_dropped"] == 4
     assert content(load_dataset(first.name)) == content(add(week))
     assert load_dataset(f"{first.name}@1") == first
     history = cli("data", "history", first.name)["versions"]
@@ -100,12 +119,12 @@ def test_slices_and_vectors_survive_patches_and_appending():
             vectors={"own": np.column_stack([rows, -rows])},
         )
 
-    versions.add_versions([week(range(4), 1)])
+    add_versions([week(range(4), 1)])
     gap = week(range(3, -1, -1), 1)
     gap.slices.loc[0, "source"] = None
-    versions.add_versions([gap])
+    add_versions([gap])
     pd.testing.assert_frame_equal(load_dataset("sliced").slices, gap.slices)
-    versions.add_versions([replace(week([1, 9], 2), annotators=("cy", "di"))], append=True)
+    add_versions([replace(week([1, 9], 2), annotators=("cy", "di"))], append=True)
     last = load_dataset("sliced")
     assert last.items["item"].tolist() == ["i3", "i2", "i1", "i0", "i9"]
     assert last.slices["source"].fillna("").tolist() == ["", "s0", "s1", "s0", "s1"]
@@ -122,14 +141,14 @@ def test_appending_keeps_what_the_file_omits_in_any_layout():
     assert (done.dataset.classes, counts(done)) == (("a", "b"), (0, 0, 2))
     assert content(done.dataset)[0] == content(first)[0]
     assert content(done.dataset)[1] - content(first)[1] == {("i1", "cy", "a"), ("i2", "ann", "b")}
-    assert "1 label replaced the same annotator's earlier one." in done.notes
+    assert "updates.replaced_labels" in codes(done.notes)
 
 
 def test_without_ids_an_item_is_known_by_its_text():
     frame = pd.DataFrame({"text": ["one", "two", "two", "three"], "label": [*"abaa"]})
     first = add(frame)
     more = pd.concat([pd.DataFrame({"text": ["four"], "label": ["b"]}), frame[:0:-1]])
-    done = update_dataset(first, more)
+    done = update_dataset(first, more, force=True)
     assert done.dataset.items["item"].tolist() == ["5", "4", "3", "2"]
     assert counts(done) == (1, 1, 0)
     back = update_dataset(first.name, pd.concat([more, frame[:1]])).dataset
@@ -144,7 +163,7 @@ def test_checks_follow_their_items_unless_the_text_has_changed(dropped):
     for row in range(4):
         answer(first, row, row % 2)
     week = export(range(14, 0, -1), "abc", texts={2: "rewritten"}).drop(columns=dropped)
-    done = update_dataset(first, week)
+    done = update_dataset(first, week, force=True)
     assert counts(done, "checks_kept", "checks_stale") == (2, 0 if dropped else 1)
     second = done.dataset
     names = second.class_names(read_checks(second).decided)
@@ -159,7 +178,7 @@ def test_a_saved_label_set_follows_ids_and_class_names(cli):
     second = update_dataset(first, export(range(14, 0, -1), "abc")).dataset
     followed = label_set(second, "Mine")
     assert by_id(second, followed.labels) == {f"i{n}": was.get(f"i{n}") for n in range(1, 15)}
-    assert "lacks 3 items" in followed.notes[-1]
+    assert followed.notes[-1].fields == {"version": 1, "items": 3}
     cli("data", "remove-labels", first.name, "mine")
     with pytest.raises(InputError, match="no saved label set"):
         remove_label_set(second, "mine")
@@ -205,34 +224,161 @@ def test_a_notebook_cell_can_run_twice_and_append_bare_texts():
 
 def test_the_test_file_and_the_roles_are_carried_over():
     first = add(export(range(8), "bc"), test=pd.DataFrame({"text": ["x y"], "gold": ["c"]}))
-    store.set_roles(first, models=["BOB"], ordered=True)
+    store.set_roles(first, models=["BOB"], ordered=True, class_shares="equal")
     assert load_dataset(first.name) != first
     second = update_dataset(first.name, export(range(9), "abc")).dataset
-    assert (second.models, second.ordered) == (("bob",), True)
+    assert (second.models, second.ordered, second.class_shares) == (("bob",), True, "equal")
     assert second.class_names(second.test["gold"]).tolist() == ["c"]
 
 
-@pytest.mark.slow
+TALES = {n: f"tale {n}" for n in range(30)}
+
+
 @pytest.mark.parametrize(
-    ("other", "flags", "cause"),
+    ("other", "append", "cause"),
     [
-        (export(range(50, 90)), (), "shares none of the 30 items"),
-        (export(range(30), texts={n: f"tale {n}" for n in range(30)}), (), "shares none"),
-        (
-            export(range(30), texts={n: f"tale {n}" for n in range(30)}),
-            ("--append",),
-            "other texts",
-        ),
-        (export(range(50, 60), "xy"), ("--append",), "all new"),
+        (export(range(50, 90)), False, "losses"),
+        (export(range(30), texts=TALES), False, "other_texts"),
+        (export(range(30), texts=TALES), True, "other_texts"),
+        (export(range(50, 60), "xy"), True, "other_classes"),
     ],
 )
-def test_a_file_of_other_data_asks_first(cli, tmp_path, other, flags, cause):
+def test_a_file_of_other_data_asks_first(other, append, cause):
     first = add(export(range(30)))
-    other.to_csv(tmp_path / "other.csv", index=False)
-    command = ("data", "update", first.name, tmp_path / "other.csv", *flags)
-    assert cause in cli(*command, exits=2)
-    assert load_dataset(first.name) == first
-    assert cli(*command, "--yes")["version"] == 2
+    assert [*reasons(first, other, append=append)] == [cause]
+    assert update_dataset(first, other, append=append, force=True).dataset.version == 2
+
+
+def test_an_update_asks_before_it_drops_more_than_a_tenth():
+    first = add(export(range(30)))
+    assert reasons(first, export(range(26)))["losses"]["items"] == (4, 30)
+    lost = reasons(first, export(range(30)).query("annotator == 'ann'"))["losses"]
+    assert (lost["items"], lost["labels"]) == ((0, 30), (30, 60))
+    assert counts(update_dataset(first, export(range(27))), "removed", "labels_dropped") == (3, 6)
+
+
+def test_an_update_says_which_checks_stop_applying_and_why():
+    frame = export(range(40))
+    frame.loc[frame["id"] == "i9", "label"] = "rare"
+    first = add(frame)
+    for row, code in [(0, 0), (1, 0), (2, 0), (3, 2), (4, 1)]:
+        answer(first, row, code)
+    week = export(sorted({*range(40)} - {0, 9}), texts={1: "other", 2: "another"})
+    lost = reasons(first, week)["losses"]
+    assert (lost["checks"], lost["causes"]) == ((4, 5), {"removed": 1, "text": 2, "class": 1})
+    done = update_dataset(first, week, force=True)
+    assert counts(done, "checks_kept", "checks_stale", "checks_removed") == (1, 3, 1)
+    assert done.notes[0].fields == lost | {"done": True}
+    assert len(checked(first)) == 5
+
+
+def test_new_ids_for_known_texts_ask_and_can_be_matched_by_text():
+    first = add(export(range(12)))
+    answer(first, 3, 1)
+    renumbered = export(range(12)).assign(id=lambda frame: "new " + frame["id"])
+    assert reasons(first, renumbered)["other_ids"] == {"texts": 12}
+    assert checked(update_dataset(first, renumbered, item="").dataset) == {"i3": "b"}
+
+
+def test_the_question_on_the_command_line_offers_each_way_on(capsys, tmp_path):
+    first = add(export(range(30)))
+    export(range(28, 34)).to_csv(tmp_path / "week.csv", index=False)
+    command = ["data", "update", first.name, str(tmp_path / "week.csv"), "--json"]
+    with pytest.raises(SystemExit, match="2"):
+        main(command)
+    choices = json.loads(capsys.readouterr().out)["choices"]
+    assert [(each["flags"], each["items"]) for each in choices] == [
+        (["--append"], 34),
+        (["--yes"], 6),
+    ]
+    with pytest.raises(SystemExit, match="0"):
+        main([*command, *choices[0]["flags"]])
+    assert len(load_dataset(first.name)) == 34
+
+
+def test_further_labels_for_some_items_are_appended():
+    first = add(export(range(30)))
+    answers = export(range(4)).query("annotator == 'ann'").assign(annotator="cy")
+    done = update_dataset(first, answers)
+    assert counts(done, "items", "labels", "removed") == (30, 64, 0)
+    assert "updates.answers_appended" in codes(done.notes)
+
+
+@pytest.mark.parametrize(
+    ("week", "options", "now"),
+    [
+        (export(range(12), "zb"), {}, "z"),
+        (export(range(12), "bb"), {}, "b"),
+        (export(range(12)).assign(annotator=["cy", "di"] * 12), {"rename": {"A": "z"}}, "z"),
+        (export(range(12, 14)), {"rename": {"a": "z"}, "append": True}, "z"),
+    ],
+    ids=["in the file", "merged", "stated", "stated when appending"],
+)
+def test_checks_label_sets_and_shares_follow_a_renamed_class(week, options, now):
+    first = add(export(range(12)), test=pd.DataFrame({"text": ["x y"], "gold": ["a"]}))
+    first = store.set_roles(first, class_shares={"a": 0.75, "b": 0.25})
+    answer(first, 0, 0)
+    answer(first, 1, 1)
+    save_label_set(first, "ann", "mine")
+    done = update_dataset(first, week, force=True, **options)
+    second = load_dataset(first.name)
+    assert (done.summary()["renamed"], {*second.classes}) == ({"a": now}, {now, "b"})
+    assert checked(second) == {"i0": now, "i1": "b"}
+    assert by_id(second, label_set(second, "mine").labels)["i0"] == now
+    assert second.class_names(second.test["gold"]).tolist() == [now]
+    assert second.class_shares[now] == (1 if now == "b" else 0.75)
+    assert checked(first) == {"i0": "a", "i1": "b"}
+
+
+def test_a_class_can_be_renamed_twice_and_its_name_used_again():
+    first = add(export(range(12)))
+    answer(first, 0, 0)
+    assert counts(update_dataset(first, export(range(12), "xb"))) == (0, 0, 0)
+    update_dataset(first, export(range(12), "yb"))
+    last = update_dataset(first, export([20], "ab"), append=True).dataset
+    answer(last, 12, last.classes.index("a"))
+    assert checked(last) == {"i0": "y", "i20": "a"}
+
+
+def test_no_check_follows_a_class_that_was_split():
+    first = add(export(range(12)))
+    answer(first, 0, 0)
+    split = export(range(12), "xb").replace("x", "y")
+    split.loc[0, "label"] = "x"
+    assert reasons(first, split)["losses"]["causes"]["class"] == 1
+
+
+def ratings(size=40):
+    return pd.DataFrame(
+        np.random.default_rng(0).choice([*"abc"], (size, 2)), columns=["ann", "bob"]
+    )
+
+
+@pytest.mark.parametrize(
+    "week",
+    [
+        ratings().sample(frac=1, random_state=0),
+        ratings()[1:],
+        pd.concat([ratings()[:38], ratings(45)[44:], ratings()[38:]]),
+        ratings().assign(id=range(40)),
+    ],
+    ids=["sorted", "one row fewer", "a row put in", "numbered from 0"],
+)
+def test_with_neither_ids_nor_texts_no_check_moves_to_another_item(week):
+    first = add(ratings(), columns=Columns(labels=["ann", "bob"]))
+    for row in range(40):
+        answer(first, row, row % 3)
+    options = {"item": "id"} if "id" in week else {}
+    second = update_dataset(first, week.assign(cy="a"), force=True, **options).dataset
+    decided = read_checks(second).decided
+    assert (decided == (week.index % 3 if "id" in week else -1)).all()
+
+
+def test_with_neither_ids_nor_texts_rows_that_stay_keep_their_checks():
+    first = add(ratings(), columns=Columns(labels=["ann", "bob"]))
+    answer(first, 7, 0)
+    assert "rows_differ" in reasons(first, ratings()[::-1])
+    assert checked(update_dataset(first, ratings(50).replace("a", "z")).dataset) == {"8": "z"}
 
 
 def test_what_cannot_be_updated_says_why():

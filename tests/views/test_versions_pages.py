@@ -1,12 +1,13 @@
 """Pages whose data changes under them."""
 
 import pytest
-from helpers import add, demo_frame, run_here
+from helpers import add, answer, demo_frame, run_here
 from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import update_dataset
 from noisyag_core.data import store
+from noisyag_core.project.bin import empty_bin, in_bin
 from noisyag_core.workspace import access
 
 pytestmark = pytest.mark.slow
@@ -29,7 +30,7 @@ def test_the_update_button_says_what_changed_and_asks_about_other_data():
     assert "version 2: 10 items added" in said(app, "success")
     assert button(app, "Update").disabled
     button(upload(app, demo_frame(200)[100:]), "Update").click().run()
-    assert "shares none of the 60 items" in said(app, "problem")
+    assert "would drop 60 of the 60 items" in said(app, "problem")
     assert noisyag.load_dataset(name).version == 2
     button(app, "Update all the same").click().run()
     assert "60 removed" in said(app, "success")
@@ -58,6 +59,25 @@ def test_a_click_in_an_open_tab_does_not_reach_a_namesake(page, label):
     assert (len(noisyag.load_dataset(name)), noisyag.list_runs(name)) == (100, [])
 
 
+def test_a_removed_dataset_waits_in_the_bin_until_it_is_restored_or_deleted():
+    empty_bin()
+    first = add(demo_frame(50))
+    answer(first, 0, 0)
+    app = visit("data", data=first.name)
+    button(app, "Remove it").click().run()
+    assert "1 check" in said(app, "success")
+    noisyag.add_dataset(demo_frame(20), first.name)
+    next(each for each in app.run().text_input if each.label == "Restore it as").input("back")
+    button(app, "Restore").click().run()
+    assert noisyag.load_dataset("back").lineage == first.lineage
+    button(app, "Remove it").click().run()
+    noisyag.remove_dataset(first.name)  # The page has not shown this one, so the click is dropped.
+    button(app, "Delete it for good").click().run()
+    assert len(in_bin()) == 2
+    button(app, "Delete it for good").click().run()
+    assert in_bin() == []
+
+
 def test_a_damaged_dataset_is_named_and_removed_on_the_data_page():
     name = add(demo_frame(50)).name
     (path := store.dataset_folder(name) / "dataset.json").write_text("")
@@ -69,7 +89,7 @@ def test_a_damaged_dataset_is_named_and_removed_on_the_data_page():
 
 def test_a_classroom_serves_one_version(monkeypatch):
     first = add(demo_frame(100))
-    update_dataset(first, demo_frame(90))
+    update_dataset(first, demo_frame(95))
     monkeypatch.setenv(access.VARIABLE, access.environment([first.name])[access.VARIABLE])
     app = visit("noise", data=first.address)
     assert "cannot open another version" in said(app, "problem")

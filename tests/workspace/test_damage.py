@@ -21,7 +21,7 @@ from noisyag_core.workspace.jobs.job import DISK_FULL
 HARMS = {
     "emptied": lambda path: path.write_bytes(b""),
     "cut off": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
-    "overwritten": lambda path: path.write_text('{"format": 2}'),
+    "overwritten": lambda path: path.write_text('{"format": 3}'),
     "lost": lambda path: path.unlink(),
 }
 
@@ -180,13 +180,12 @@ def queued(count):
 
 
 @pytest.fixture
-def work(monkeypatch):
+def work():
     """Does the queued jobs as the dispatcher's workers would."""
-    monkeypatch.setattr(os, "nice", lambda _: None)
 
     def until_empty():
         for _ in queue.waiting():
-            worker.main("cpu", "cpu", "auto")
+            worker.main("cpu", "cpu", "cpu", "auto")
         assert queue.waiting() == []
 
     return until_empty

@@ -1,21 +1,23 @@
-"""The commands of `noisyag data` that update, list and remove what is stored."""
+"""The commands of `noisyag data` that update, list, export, remove and restore what is stored."""
 
-import shlex
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
 from noisyag_core.views.cli.output import cell, emit, facts, progress_bar, table
 
 if TYPE_CHECKING:
-    from noisyag_core.runs.inventory import Damage
+    from noisyag_core.data.dataset import Dataset
 
 app = Typer()
 _COUNTS = ("name", "version", "items", "labels", "annotators", "gold")
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 
 
 @app.command()
@@ -24,7 +26,7 @@ def update(
     name: Annotated[str, Argument(help="The dataset's name.")],
     files: Files,
     append: Annotated[bool, Option("--append", help="The file holds only what is new.")] = False,
-    yes: Annotated[bool, Option("--yes", "-y", help="Even if few items are shared.")] = False,
+    yes: Yes = False,
     dev: Dev = None,
     test: Test = None,
     json: options.Json = False,
@@ -33,7 +35,7 @@ def update(
 ) -> None:
     """Add a version to a dataset. The first import's flags are used again."""
     from noisyag_core.analysis import update as updating
-    from noisyag_core.data.versions import Unrelated
+    from noisyag_core.project.update import Unconfirmed
 
     def attempt(force: bool) -> updating.Update:
         with progress_bar("Reading"):
@@ -43,30 +45,43 @@ def update(
 
     try:
         done = attempt(yes)
-    except Unrelated as error:
-        if not (sys.stdin.isatty() and sys.stderr.isatty()):
-            raise InputError(
-                f"{error.doubt} Nothing was changed. "
-                f"Pass {'' if append else '--append for that, or '}--yes to update all the same."
-            ) from None
-        if not confirm(f"{cell(error.doubt)} Update all the same?", err=True):
-            raise InputError("Nothing was changed.") from None
+    except Unconfirmed as error:
+        if json:
+            ways = {"--append": error.appended, "--yes": error.confirmed}
+            choices = [_choice(flag, datasets) for flag, datasets in ways.items() if datasets]
+            emit({"question": error.said("terminal"), "choices": choices}, json)
+        if json or not _agrees(f"{' '.join(error.reasons)} Update all the same?"):
+            raise
         done = attempt(True)
     content = done.summary()
-    shown = facts(content, *_COUNTS, "classes", *["questions"] * (len(done.datasets) > 1))
-    emit(content, json, *[done.finding] * done.is_new, shown)
+    shown = facts(content, *_COUNTS, "classes", *(["questions"] if len(done.datasets) > 1 else []))
+    emit(content, json, *([done.finding] if done.is_new else []), shown)
+
+
+def _agrees(question: str) -> bool:
+    """Without a terminal, nobody can agree."""
+    return sys.stdin.isatty() and sys.stderr.isatty() and confirm(cell(question), err=True)
+
+
+def _choice(flag: str, datasets: list["Dataset"]) -> dict[str, Any]:
+    from noisyag_core.importing.description import summary
+    from noisyag_core.stats.reliability import krippendorff_alpha
+
+    content, first = summary(datasets, whole=len(datasets) > 1), datasets[0]
+    sizes = {key: content[key] for key in ("items", "labels", "annotators", "classes")}
+    return {"flags": [flag], **sizes, "alpha": krippendorff_alpha(first.votes(), first.ordered)}
 
 
 @app.command()
 def history(data: options.Data, json: options.Json = False) -> None:
     """List a dataset's versions. NAME@2 stands for one of them in any command."""
     from noisyag_core.data import store
-    from noisyag_core.runs import inventory
+    from noisyag_core.project import inventory
 
-    questions = [] if data in store.list_datasets() else store.questions_of(data)
-    name = max(questions, key=store.newest_version, default=data)
+    name = max(store.datasets_named(store.name_of(data)), key=store.newest_version)
     rows, notes = inventory.history(name)
-    notes += [f"These are the versions of the question {name}."] * bool(questions)
+    if name != store.name_of(data):
+        notes.append(f"These are the versions of the question {name}.")
     shown = table([*rows[0]], [row.values() for row in rows])
     emit({"name": name, "versions": rows, "notes": notes}, json, shown)
 
@@ -74,26 +89,33 @@ def history(data: options.Data, json: options.Json = False) -> None:
 @app.command("list")
 def list_(json: options.Json = False) -> None:
     """List the datasets in the workspace, and anything among them that is damaged."""
-    from noisyag_core.runs.inventory import inventory
+    from noisyag_core.project.inventory import inventory
 
     datasets, damaged = inventory()
     found = [dataset.summary() for dataset in datasets]
-    rows = [[*(d[key] for key in _COUNTS), "simulated" * d["simulated"]] for d in found]
+    rows = [[*(d[key] for key in _COUNTS), "simulated" if d["simulated"] else ""] for d in found]
     blank = [None] * (len(_COUNTS) - 1)
     rows += [[each.name, *blank, "damaged"] for each in damaged if not each.data]
     content = {
         "datasets": found,
-        "damaged": [each._asdict() | {"path": str(each.path)} for each in damaged],
-        "notes": [*map(_with_remedy, damaged)],
+        "damaged": [each.note.fields for each in damaged],
+        "notes": [each.note for each in damaged],
     }
     emit(content, json, table([*_COUNTS, ""], rows))
 
 
-def _with_remedy(damage: "Damage") -> str:
-    if damage.kind == "checks":
-        return str(damage)
-    words = ["remove-labels", damage.data] if damage.data else ["remove"]
-    return f"{damage} To remove it: {shlex.join(['noisyag', 'data', *words, damage.name])}"
+@app.command()
+def export(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="FILE.zip", help="`data add` reads it in any workspace.")],
+    json: options.Json = False,
+) -> None:
+    """Write a dataset's versions, checks and saved label sets to one file."""
+    from noisyag_core.project.archive import export_dataset
+
+    with progress_bar("Writing"):
+        content = export_dataset(data, out)
+    emit(content, json, Note("storage.exported", manifest=content))
 
 
 @app.command()
@@ -102,15 +124,55 @@ def remove(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go and stay.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Remove a dataset with its saved label sets and checks, or with NAME@3 its newest version."""
-    from noisyag_core.runs.removal import plan_removal
+    """Move a dataset to the bin with its checks, or with NAME@3 only its newest version."""
+    from noisyag_core.project.bin import plan_removal
+    from noisyag_core.views.sentences.storage import goes, stays
 
     removal = plan_removal(data)
-    content = {"goes": removal.goes, "stays": removal.stays, "runs": removal.runs}
-    said = removal.describe(done=not dry_run)
+    taken = removal.facts()
     if not dry_run:
         removal.carry_out()
-    emit({"removed": None if dry_run else data, **content}, json, *said)
+    content = {"removed": None if dry_run else data, "goes": goes(taken), "stays": stays(taken)}
+    content |= {**taken, "notes": [Note("storage.way_back", name=removal.name)]}
+    emit(content, json, Note("storage.removed", removal=taken, done=not dry_run))
+
+
+@app.command()
+def restore(
+    data: Annotated[str, Argument(metavar="NAME", help="The name that was removed.")],
+    name: Annotated[str | None, Option(help="Another name, if its own is taken.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Bring back from the bin what `data remove` took."""
+    from noisyag_core.project import bin
+
+    content = bin.restore(data, name).summary()
+    emit(content, json, Note("storage.restored", manifest=content))
+
+
+@app.command("bin")
+def bin_(
+    data: Annotated[str | None, Argument(metavar="[NAME]", help="Only this name.")] = None,
+    empty: Annotated[bool, Option("--empty", help="Delete it for good, checks included.")] = False,
+    yes: Yes = False,
+    json: options.Json = False,
+) -> None:
+    """List what was removed, or delete it for good."""
+    from noisyag_core.project import bin
+
+    bundles = bin.binned_as(data)
+    rows = [each.manifest.summary() for each in bundles]
+    if empty and rows:
+        warning = Note("storage.deletion", manifests=rows, done=False)
+        if not (yes or _agrees(f"{warning} Go on?")):
+            raise InputError(f"{warning} Nothing was changed. To go on, pass --yes.")
+        bin.delete(bundles)
+    content = {"bin": [] if empty else rows, "deleted": rows if empty else []}
+    if empty or not rows:
+        emit(content, json, Note("storage.deletion", manifests=rows, done=True))
+    else:
+        header = ["name", "versions", "label sets", "checks", "removed"]
+        emit(content, json, table(header, [row.values() for row in rows]))
 
 
 @app.command()

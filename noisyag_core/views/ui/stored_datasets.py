@@ -1,4 +1,7 @@
-"""The stored datasets on the Data page: their list, an update, the versions and removal."""
+"""The stored datasets on the Data page: their list, an update, the versions, export and the bin."""
+
+import io
+from typing import NoReturn
 
 import pandas as pd
 import streamlit as st
@@ -6,15 +9,18 @@ import streamlit as st
 from noisyag_core.analysis.update import Update, update
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.versions import Unrelated
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.labels.label_sets import parse
-from noisyag_core.runs.inventory import Damage, history, inventory
+from noisyag_core.notes import Note
+from noisyag_core.project import bin
+from noisyag_core.project.archive import write_archive
+from noisyag_core.project.bin import plan_removal
+from noisyag_core.project.inventory import Damage, history, inventory
+from noisyag_core.project.update import Unconfirmed
 from noisyag_core.runs.listing import damaged_runs
-from noisyag_core.runs.removal import plan_removal
 from noisyag_core.views.ui import sidebar, tables, upload
-from noisyag_core.views.ui.import_words import in_page_words
+from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.text import explained, notes, say
 from noisyag_core.workspace import access
 
@@ -33,6 +39,7 @@ def chosen(dataset: Dataset) -> None:
             _update(dataset)
             _versions(dataset)
         with st.container(horizontal=True):
+            _export("Download the project", dataset.parent or dataset.name)
             remove_label_set(dataset)
             if not built_in:
                 if (newest := store.newest_version(dataset.name)) > 1:
@@ -57,7 +64,7 @@ def _update(dataset: Dataset) -> None:
     pressed = right.button("Update", type="primary", disabled=not files, icon=":material/upload:")
     force = False
     if not pressed and state.get("doubt", [None])[0] == asked:
-        say(f"{state['doubt'][1]} Nothing was changed.", "problem")
+        say(state["doubt"][1], "problem")
         force = st.button("Update all the same")
     if pressed or force:
         with explained(), st.spinner("Updating", show_time=True):
@@ -66,24 +73,17 @@ def _update(dataset: Dataset) -> None:
                 state["updated"] = update(target, sources, {}, append=append, force=force)
                 state["updates"] = state.get("updates", 0) + 1
                 sidebar.choose(dataset.name)
-            except Unrelated as error:
-                state["doubt"] = asked, error.doubt
+            except Unconfirmed as error:
+                state["doubt"] = asked, error.said("page")
             except InputError as error:
-                raise InputError(f"Nothing was changed. {_for_this_form(str(error))}") from error
+                raise InputError(f"Nothing was changed. {error.said('page')}") from error
             st.rerun()
     if done and not files:
         say(done.finding, "success")
         if done.is_new:
-            notes(map(in_page_words, done.notes))
+            notes(done.notes)
             with st.expander("The items that changed"):
                 tables.table(done.table(), "changes")
-
-
-def _for_this_form(message: str) -> str:
-    """This form reads a file as the first import did, and has no controls to read it otherwise."""
-    reworded = in_page_words(message)
-    remedy = " An update has no such control, so make the file like the first one."
-    return reworded + remedy * (reworded != message)
 
 
 def _versions(dataset: Dataset) -> None:
@@ -93,21 +93,34 @@ def _versions(dataset: Dataset) -> None:
     notes(problems)
 
 
+def _export(label: str, name: str) -> None:
+    def content() -> bytes:
+        write_archive(name, file := io.BytesIO())
+        return file.getvalue()
+
+    download(label, content, f"{name} project", ".zip")
+
+
 def _remove(label: str, data: str) -> None:
     with st.popover(label, icon=":material/delete:"), explained():
         removal = plan_removal(data)
-        for line in removal.describe(done=False):
-            say(line)
+        taken = removal.facts()
+        say(Note("storage.removed", removal=taken, done=False))
         if st.button("Remove it", type="primary", key=f"{label} {data}"):
             removal.carry_out()
             shown = store.name_of(st.session_state["shown"]["data"])
             sidebar.choose(shown if shown in store.list_datasets() else store.DEMO)
-            st.rerun()
+            _finish(Note("storage.removed", removal=taken, done=True))
+
+
+def _finish(outcome: Note) -> NoReturn:
+    """Draw the page again, with what the click did."""
+    st.session_state["workspace outcome"] = outcome
+    st.rerun()
 
 
 def remove_label_set(dataset: Dataset) -> None:
     if not (access.may_write() and (names := saved.saved_names(dataset))):
-        return
         return
     with st.popover("Remove a saved label set", icon=":material/delete:"), explained():
         name = st.selectbox("Saved label set", names, None, key=f"set {names}")
@@ -120,6 +133,8 @@ def remove_label_set(dataset: Dataset) -> None:
 
 def in_workspace() -> None:
     st.subheader("In the workspace", anchor=False)
+    if outcome := st.session_state.pop("workspace outcome", None):
+        say(outcome, "success")
     datasets, damaged = inventory()
     summaries = pd.DataFrame([dataset.summary() for dataset in datasets])
     summaries["classes"] = summaries["classes"].map(len)
@@ -134,13 +149,14 @@ def in_workspace() -> None:
             with explained():
                 run.remove()
                 st.rerun()
+    _bin()
 
 
 def _damaged(damage: Damage) -> None:
-    text, button = st.columns([5, 1], vertical_alignment="center")
-    with text:
-        say(str(damage), "problem")
-    with button, explained():
+    say(damage.note, "problem")
+    with st.container(horizontal=True), explained():
+        if damage.kind in ("dataset", "missing dataset"):
+            _export("Download its checks and what can be read", store.name_of(damage.name))
         if not damage.data:
             _remove("Remove", damage.name)
         elif damage.kind == "label set" and st.button(
@@ -148,3 +164,31 @@ def _damaged(damage: Damage) -> None:
         ):
             saved.remove_label_set(damage.data, damage.name)
             st.rerun()
+
+
+def _bin() -> None:
+    if not (bundles := bin.in_bin()):
+        return
+    st.subheader("The bin", anchor=False)
+    for bundle in bundles:
+        with st.container(horizontal=True, vertical_alignment="center", border=True), explained():
+            _binned(bundle)
+    held = [each.manifest.summary() for each in bundles]
+    with st.popover("Empty the bin", icon=":material/delete_forever:"), explained():
+        say(Note("storage.deletion", manifests=held, done=False))
+        if st.button("Delete it for good", type="primary", key=f"empty {bundles}"):
+            bin.delete(bundles)
+            _finish(Note("storage.deletion", manifests=held, done=True))
+
+
+def _binned(bundle: bin.Bundle) -> None:
+    manifest, key = bundle.manifest, bundle.folder.name
+    say(Note("storage.binned", manifest=manifest.summary()))
+    name = manifest.name
+    if manifest.since == 1 and not bundle.fits(name):
+        name = st.text_input("Restore it as", key=f"name {key}", width=220).strip() or name
+    if st.button("Restore", key=f"restore {key}", icon=":material/restore_from_trash:"):
+        restored = bundle.move_in(name)
+        if name in store.list_datasets():
+            sidebar.choose(name)
+        _finish(Note("storage.restored", manifest=restored.summary()))

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import saved
-from noisyag_core.labels.checks import read_checks
-from noisyag_core.wording import quoted
+from noisyag_core.labels.ledger import read_ledger
+from noisyag_core.notes import Note
 from noisyag_core.workspace.storage import DamagedError
 
 _CHANGES = ("added", "removed", "changed")
@@ -17,29 +17,26 @@ _CHANGES = ("added", "removed", "changed")
 class Damage(NamedTuple):
     """`name` is what removes it. `data` is the dataset that a label set or checks belong to."""
 
-    kind: Literal["dataset", "stray file", "label set", "checks"]
+    kind: Literal["dataset", "missing dataset", "stray file", "label set", "checks"]
     name: str
     path: Path
     data: str = ""
 
-    def __str__(self) -> str:
-        if self.kind == "stray file":
-            return f"{self.path} is listed as damaged, because it is no dataset."
-        if self.kind == "checks":
-            return f"{self.path} has damaged lines. The other checks of {quoted(self.name)} count."
-        owner = f" of {quoted(self.data)}" if self.data else ""
-        return f"The {self.kind} {quoted(self.name)}{owner} is damaged: {self.path} cannot be read."
+    @property
+    def note(self) -> Note:
+        return Note("storage.damage", **self._asdict() | {"path": str(self.path)})
 
 
 def inventory() -> tuple[list[Dataset], list[Damage]]:
     """The datasets whose newest version opens, and what does not."""
     datasets, damaged = [], [Damage("stray file", path.name, path) for path in store.strays()]
+    damaged += [Damage("missing dataset", n, store.dataset_folder(n)) for n in store.orphans()]
     for name in store.list_datasets():
         try:
             datasets.append(store.load_dataset(name))
             for version in range(1, datasets[-1].version):
                 store.read_header(name, version)
-            if read_checks(datasets[-1]).bad_lines:
+            if read_ledger(name).bad_lines:
                 damaged.append(Damage("checks", name, store.review_log(name), name))
         except DamagedError as error:
             damaged.append(Damage("dataset", store.address_of(name, error.path), error.path))
@@ -47,18 +44,16 @@ def inventory() -> tuple[list[Dataset], list[Damage]]:
     return datasets, damaged
 
 
-def history(data: str) -> tuple[list[dict[str, Any]], list[str]]:
+def history(name: str) -> tuple[list[dict[str, Any]], list[str]]:
     """A row for each version, the oldest first, and a note on each that cannot be read."""
-    name = store.name_of(data)
-    if name not in store.list_datasets():
-        store.load_dataset(name)  # This says which datasets there are.
-    rows, notes = [], []
+    rows: list[dict[str, Any]] = []
+    notes: list[str] = []
     for version in range(1, store.newest_version(name) + 1):
         row: dict[str, Any] = dict.fromkeys(("version", "items", "labels", *_CHANGES, "stored"))
         try:
             row |= _about(name, version)
         except DamagedError as error:
-            notes.append(f"Version {version}: {error}")
+            notes.append(Note("storage.damaged_version", version=version, path=str(error.path)))
         rows.append(row | {"version": version})
     return rows, notes
 

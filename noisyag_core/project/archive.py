@@ -1,0 +1,196 @@
+"""A whole project as one zip file, which another workspace reads."""
+
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from noisyag_core.data import store
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.limits import check_limit
+from noisyag_core.errors import InputError
+from noisyag_core.labels import saved
+from noisyag_core.labels.ledger import Ledger, read_ledger
+from noisyag_core.notes import Note
+from noisyag_core.project.bin import MANIFEST, Bundle, Manifest, put_leftovers
+from noisyag_core.wording import quoted
+from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.exports import to_csv
+from noisyag_core.workspace.storage import DamagedError
+
+_KINDS = ("datasets", "labels", "reviews")
+
+
+def export_dataset(dataset: Dataset | str, path: str | PathLike[str]) -> dict[str, Any]:
+    """Write a dataset's versions, checks and saved label sets to a file that `add_dataset` reads.
+
+    Args:
+        dataset: A dataset or its name, which may be that of a file that was split into questions.
+        path: Ends in `.zip`. A file that is there is replaced only if it is this project's export.
+
+    Returns:
+        How many `versions`, `checks` and `label_sets` it holds, and `notes` on what was damaged.
+
+    Example:
+        >>> import tempfile
+        >>> noisyag.export_dataset("demo", f"{tempfile.mkdtemp()}/demo.zip")["versions"]
+        1
+    """
+    if isinstance(dataset, Dataset):
+        store.check_current(dataset)
+    elif (name := store.name_of(dataset)) != dataset:
+        raise InputError(f"An export holds every version. Name {quoted(name)} alone.")
+    if (path := Path(path)).suffix.lower() != ".zip" or path.is_dir():
+        raise InputError(f"Cannot write {path}. Name a file ending in .zip.")
+    with storage.staged(path) as temporary:
+        with temporary.open("wb") as file:
+            manifest, notes = write_archive(store.name_of(dataset), file)
+        if path.exists() and not _is_earlier_export(path, manifest):
+            raise InputError(
+                f"{path} holds something else, or more, and was left as it is. Name a new file."
+            )
+    counts = manifest.model_dump(include={"name", "versions", "checks", "label_sets"})
+    return {**counts, "out": str(path), "notes": notes}
+
+
+def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[Note]]:
+    """The checks are copied as they lie, so no damage to a version keeps them back."""
+    access.check_read()
+    names = [name] if name in store.orphans() else store.datasets_named(name)
+    notes, versions, label_sets, lineage = [], 0, 0, ""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for each in names:
+            newest = store.newest_readable(each) if each in store.list_datasets() else None
+            kept = newest.version if newest else 0
+            if kept < store.newest_version(each):
+                notes.append(Note("storage.versions_left_out", name=each, since=kept + 1))
+            if newest:
+                _write_versions(archive, newest)
+                versions, lineage = versions + kept, lineage or newest.lineage
+            for label_set in {*saved.saved_names(each)} - {*saved.saved_since(each, kept + 1)}:
+                _write_folder(archive, store.saved_labels_folder(each) / label_set)
+                label_sets += 1
+            _write_folder(archive, store.review_folder(each))
+            archive.writestr(f"{each} checks.csv", _as_sheet(read_ledger(each)))
+        checks = sum(read_ledger(each).checked for each in names)
+        manifest = Manifest(
+            name=name, lineage=lineage, versions=versions, label_sets=label_sets, checks=checks
+        )
+        archive.writestr(MANIFEST, storage.as_json(manifest.model_dump()))
+    return manifest, notes
+
+
+def _as_sheet(ledger: Ledger) -> bytes:
+    """The answers that stand, for a reader without the data, and as `add_checks` takes them."""
+    table = ledger.table(check for voices in ledger.voices.values() for check in voices)
+    return to_csv(table.rename(columns={"answer": "checked"}))
+
+
+def _write_versions(archive: zipfile.ZipFile, newest: Dataset) -> None:
+    if not store.is_built_in(newest.name):
+        for version in range(1, newest.version + 1):
+            _write_folder(archive, store.version_folder(newest.name, version))
+        return
+    with tempfile.TemporaryDirectory() as home:
+        (folder := Path(home, "datasets", newest.name)).mkdir(parents=True)
+        store.write_version(store.first_version(newest, stored=newest.stored), folder)
+        _write_folder(archive, folder, Path(home))
+
+
+def _write_folder(archive: zipfile.ZipFile, folder: Path, home: Path | None = None) -> None:
+    for path in filter(Path.is_file, storage.children(folder)):
+        archive.write(path, path.relative_to(home or storage.workspace()))
+
+
+def _manifest_in(archive: zipfile.ZipFile) -> PurePosixPath | None:
+    """It lies one folder down in an export that was unzipped and zipped again."""
+    paths = map(PurePosixPath, archive.namelist())
+    return next((each for each in paths if each.name == MANIFEST and len(each.parts) <= 2), None)
+
+
+def _is_earlier_export(path: Path, manifest: Manifest) -> bool:
+    """Whether the file is this project's, and holds no more versions or checks than it has now."""
+    with suppress(DamagedError), storage.reading(path), zipfile.ZipFile(path) as archive:
+        earlier = Manifest.model_validate_json(archive.read(MANIFEST))
+        is_same = (earlier.name, earlier.lineage) == (manifest.name, manifest.lineage)
+        return (
+            is_same and earlier.versions <= manifest.versions and earlier.checks <= manifest.checks
+        )
+    return False
+
+
+def is_archive(source: object) -> bool:
+    """Whether a source of an import is a file that `export_dataset` wrote."""
+    if not isinstance(source, str | PathLike) or Path(source).suffix.lower() != ".zip":
+        return False
+    access.check_read()
+    with suppress(DamagedError), storage.reading(Path(source)), zipfile.ZipFile(source) as archive:
+        return _manifest_in(archive) is not None
+    return False
+
+
+def read_archive(path: str | PathLike[str], name: str, *, dry_run: bool = False) -> list[Dataset]:
+    """Store an exported project under a free name. Gives its dataset, or each of its questions."""
+    if not dry_run:
+        store.check_free(name)
+    with store.scratch_folder() as scratch:
+        try:
+            with storage.reading(Path(path)):
+                _unzip(Path(path), scratch / "project")
+                bundle = Bundle(scratch / "project")
+                datasets = [*_verified(bundle, name)]
+        except DamagedError as error:
+            remedy = "Nothing was added. Export the project again."
+            raise DamagedError(Path(path), remedy) from error
+        if not datasets:
+            raise InputError(Note("storage.only_checks", name=bundle.manifest.name))
+        notes = [Note("storage.added", manifest=bundle.manifest.model_dump())]
+        if not dry_run:
+            with storage.workspace_lock():
+                bundle.check_fits(name)
+                for each in datasets:
+                    folders = [store.review_folder(each), store.saved_labels_folder(each)]
+                    notes += put_leftovers(each.name, folders)
+                bundle.move_in(name)
+    return [replace(d, notes=(*notes, *d.notes), known_digest=d.digest) for d in datasets]
+
+
+def _unzip(path: Path, folder: Path) -> None:
+    """Only files that a project can hold are written, and none outside the folder."""
+    with zipfile.ZipFile(path) as archive:
+        check_limit("bytes when expanded", sum(each.file_size for each in archive.infolist()))
+        top = len((_manifest_in(archive) or PurePosixPath(MANIFEST)).parent.parts)
+        for member in archive.infolist():
+            parts = PurePosixPath(member.filename).parts[top:]
+            is_ours = parts == (MANIFEST,) or (len(parts) > 2 and parts[0] in _KINDS)
+            if is_ours and not member.is_dir() and all(map(storage.is_safe_name, parts)):
+                (target := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as source, target.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+
+
+def _verified(bundle: Bundle, name: str) -> Iterator[Dataset]:
+    """The newest version of each dataset. Caches are shared by digest, so each is hashed again."""
+    manifest, datasets = bundle.manifest, [each.name for each in bundle.datasets]
+    is_one_project = all(f"{each}.".startswith(f"{manifest.name}.") for each in datasets)
+    if manifest.since != 1 or not is_one_project:
+        raise DamagedError(bundle.folder)
+    for part in bundle.parts:
+        if part.name not in datasets:  # Those of a question that had no readable version.
+            storage.discard(part)
+    for folder in bundle.datasets:
+        newest = store.read_version(folder, store.newest_in(folder))
+        for version in range(1, newest.version + 1):
+            try:
+                dataset = store.read_version(folder, version)
+            except DamagedError:
+                continue  # It was damaged where it came from, and is listed as such here.
+            if replace(dataset).digest != dataset.digest:
+                raise DamagedError(folder)
+        own = bundle.renamed(folder.name, name)
+        yield replace(newest, name=own, parent="" if own == name else name)

@@ -1,0 +1,151 @@
+"""Of a dataset's next version."""
+
+from collections.abc import Mapping, Sequence
+
+from noisyag_core.notes import Remedied, Voice, said
+from noisyag_core.wording import counted, listed, quoted
+
+_MOST_REASONS = 4
+_CAUSES = {
+    "removed": "whose item is gone",
+    "text": "whose text has changed",
+    "class": "whose class is gone",
+}
+_NAMED = {"classes": "classes", "annotators": "annotators", "ready_made": "ready-made label sets"}
+
+
+def unconfirmed(reasons: Sequence[str], may_append: bool) -> Remedied:
+    def remedy(voice: Voice, append: str, go_on: str) -> str:
+        sentences = [
+            *(said(each, voice) for each in reasons[:_MOST_REASONS]),
+            "Nothing was changed.",
+        ]
+        if may_append:
+            sentences.append(f"If the file holds only what is new, {append}.")
+        return " ".join([*sentences, go_on]).strip()
+
+    return Remedied(
+        "",
+        terminal=remedy("terminal", "pass --append", "To update all the same, pass --yes."),
+        page=remedy("page", "choose “Only what is new”", ""),
+        python=remedy(
+            "python", "pass append=True", "To go on, call update_dataset with force=True."
+        ),
+    )
+
+
+def losses(
+    name: str,
+    items: Sequence[int],
+    labels: Sequence[int],
+    checks: Sequence[int],
+    causes: Mapping[str, int],
+    done: bool,
+) -> str:
+    """Each pair is how many are lost, and of how many."""
+    sentences = []
+    dropped = {"item": items, "label": labels}
+    if parts := [f"{n:,} of the {counted(of, noun)}" for noun, (n, of) in dropped.items() if n]:
+        verb = "The update dropped" if done else "This update would drop"
+        sentences.append(f"{verb} {' and '.join(parts)} of {quoted(name)}.")
+    if checks[0]:
+        why = ", ".join(f"{count:,} {_CAUSES[cause]}" for cause, count in causes.items() if count)
+        verb = "stopped applying" if done else "would stop applying"
+        sentences.append(f"{checks[0]:,} of the {counted(checks[1], 'check')} {verb}: {why}.")
+        if done:
+            sentences.append("They are kept, and still apply to the earlier version.")
+    return " ".join(sentences)
+
+
+def other_texts(ids: int) -> str:
+    return f"The file gives other texts to {counted(ids, 'known id')}."
+
+
+def other_ids(texts: int) -> Remedied:
+    return Remedied(
+        f"The file has {counted(texts, 'known text')} under other ids.",
+        terminal='To match the items by their texts, pass --item "".',
+        page="To match the items by their texts, leave the column of ids out of the file.",
+        python='To match the items by their texts, pass columns=Columns(item="").',
+    )
+
+
+def other_classes(classes: Sequence[str]) -> str:
+    return f"The file's classes, {listed(classes)}, are all new to the dataset."
+
+
+def classes_gone(classes: Sequence[str]) -> Remedied:
+    return Remedied(
+        f"The file has no label of {listed(classes)}.",
+        terminal="If that has a new name, pass --rename OLD=NEW.",
+        python="If that has a new name, pass rename={OLD: NEW}.",
+    )
+
+
+def rows_differ() -> str:
+    return (
+        "With neither ids nor texts to go by, an item is known only by its row, and the rows have "
+        "changed. To keep the items, give the file a column `item` with their numbers."
+    )
+
+
+def answers_appended() -> str:
+    return "The file holds further labels for some of the items, so it was appended."
+
+
+def matched_by_text() -> str:
+    return "Only one of the file and the dataset has ids, so texts were matched."
+
+
+def vectors_left_out(name: str) -> str:
+    return f"Left out the vectors {quoted(name)}, which only some items have."
+
+
+def renamed(classes: Mapping[str, str]) -> str:
+    pairs = ", ".join(f"{quoted(old)} is now {quoted(new)}" for old, new in classes.items())
+    return f"The class {pairs}. Checks and saved label sets follow."
+
+
+def came(what: str, names: Sequence[str]) -> str:
+    return f"New {_NAMED[what]}: {listed(names)}."
+
+
+def went(what: str, names: Sequence[str]) -> str:
+    return f"These {_NAMED[what]} are gone: {listed(names)}."
+
+
+def replaced_labels(labels: int) -> str:
+    return f"{counted(labels, 'label')} replaced the same annotator's earlier one."
+
+
+def gold_lost(items: int) -> str:
+    return f"The file has no gold for {counted(items, 'item')} that had some."
+
+
+def texts_lost() -> str:
+    return "The file has no texts, so this version has none."
+
+
+def shares_outdated() -> str:
+    return "The class shares were stated for other classes, and hold only once stated again."
+
+
+def new_questions(names: Sequence[str]) -> str:
+    return f"New questions: {listed(names)}."
+
+
+def unchanged(name: str, version: int) -> str:
+    return f"The file changes nothing, so {quoted(name)} stays at version {version}."
+
+
+def updated(name: str, version: int, counts: Mapping[str, int], kept: int, unapplied: int) -> str:
+    parts = ("labels", "text", "gold")
+    how = ", ".join(f"{n:,} in their {part}" for part in parts if (n := counts[f"changed_{part}"]))
+    sentence = (
+        f"{quoted(name)} is now at version {version}: {counted(counts['added'], 'item')} added, "
+        f"{counts['removed']:,} removed and {counts['changed']:,} changed"
+        f"{f' ({how})' if how else ''}."
+    )
+    if unapplied:
+        return f"{sentence} {kept:,} of its {counted(kept + unapplied, 'check')} apply."
+    return f"{sentence} Its {counted(kept, 'check applies', 'checks apply')}." if kept else sentence
