@@ -3,15 +3,13 @@ import streamlit as st
 from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
 from noisyag_core.data.store import list_datasets
 from noisyag_core.views.ui import marking, navigation, sidebar, stored_datasets, upload
-from noisyag_core.views.ui.text import explained, how_to_read, say
-from noisyag_core.wording import counted, file_size
+from noisyag_core.views.ui.text import explained, how_to_read
+from noisyag_core.wording import file_size
 
 dataset, _ = sidebar.begin("Data", shows_data=False)
 names = list_datasets()
-say(
-    f"You have {counted(len(names), 'dataset')}. Get the benchmark, or add your own labels.",
-    "finding",
-)
+with explained():
+    upload.form()
 
 st.subheader("The NoisyAG-News benchmark", anchor=False)
 wanted = None
@@ -31,17 +29,13 @@ if wanted:
         st.switch_page(navigation.page("overview"))
     bar.empty()
 
-st.subheader("Your own labels", anchor=False)
-with explained():
-    upload.form()
-
 stored_datasets.chosen(dataset)
 marking.form(dataset)
 stored_datasets.in_workspace()
 
 how_to_read("""
-A **wide** file has a row for each item and a column for each annotator. A **long** file has a row
-for each label, with columns for the item and the annotator. **Gold** is a label that you trust. It
-may be missing for most items, or for all. Before you add a file, check the classes, the annotators
-and the first items that it gave: every figure rests on them. Your files stay on this machine.
+Where a file can be read in several ways, each way is a card with what it would give. **α** is how
+well the annotators would agree: near 0, they are probably not answering one question. **Gold** is a
+label that you trust, and may be missing for most items, or for all. Before you add a file, check its
+classes, annotators and first items: every figure rests on them. Your files stay on this machine.
 """)

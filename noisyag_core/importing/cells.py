@@ -1,8 +1,9 @@
-"""Values as text cells, and the lists and objects that a cell may spell out."""
+"""What a cell spells: a text, a list, an object, an amount or a time."""
 
 import ast
 import json
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,28 +11,45 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.data.limits import check_limit
+from noisyag_core.data.spelling import key
+from noisyag_core.importing.spec import Choice, Question
+from noisyag_core.notes import Note
 
 Record = dict[str, Any]
 NO_CHOICE = "[]"
 """An answer that picks no label. It is missing, unless each label is a question of its own."""
 
+BLANKS = ("na", "n/a", "#n/a", "nan", "null", "-", "-1")
+"""Common ways to write an empty cell."""
+
+NAMED_VOTE = re.compile(r"([^\W\d][\w.@ -]{0,40}?) ?[:=] ?([^:=/]{1,40})")
+"""A vote with its annotator, as `ana: good`."""
+
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ENTRY = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d+)?|None|null")
+_ENTRY = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse")
 _FLAT_LIST = re.compile(rf"\[\s*(?:(?:{_ENTRY.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]")
+_MARKS = {"true": 1, "x": 1, "yes": 1, "y": 1, "✓": 1, "false": 0, "no": 0, "n": 0}
+_AMOUNT = re.compile(r"\d+(\.\d+)?(e[+-]?\d\d?)?")
+_SHORT_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})\b"
+_HAS_YEAR = r"\d{4}[^\d.]|\d{4}\.\d+\.|[^\d.]\d{4}|^\d{8}$|^\d+[/.-]\d+[/.-]\d\d"
+_DATE_ORDERS = ("day-first", "month-first")
+_ZONES = {"PST": "-0800", "PDT": "-0700"}
+"""Mechanical Turk writes its own time zone by name."""
 
 
 def as_text(value: object, depth: int = 0) -> str:
-    """A value of any type as a cell. A list of one value is that value."""
+    """A value of any type as a cell. A list of one plain value is that value."""
     if isinstance(value, str):
         return value
     check_limit("levels of nesting", depth)
-    if isinstance(value, list | tuple | np.ndarray):
-        values = [as_text(entry, depth + 1) for entry in value]
+    is_list = isinstance(value, list | tuple | np.ndarray)
+    if isinstance(value, dict) or (is_list and any(isinstance(e, dict) for e in value)):  # type: ignore[attr-defined]
+        return json.dumps(_plain(value, depth), ensure_ascii=False)
+    if is_list:
+        values = [as_text(entry, depth + 1) for entry in value]  # type: ignore[attr-defined]
         if depth:  # Each level doubles the backslashes of the one inside it.
             check_limit("characters in one cell", sum(map(len, values)))
         return json.dumps(values, ensure_ascii=False) if len(values) > 1 else "".join(values)
-    if isinstance(value, dict):
-        return json.dumps(_plain(value, depth), ensure_ascii=False)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if pd.isna(value) else str(value)
@@ -59,27 +77,83 @@ def flatten(record: Record, prefix: str = "", depth: int = 0) -> Record:
 
 
 def as_json(cell: str) -> Any:
-    """The list or object that a cell spells, or `None`."""
-    try:
-        return json.loads(cell) if cell[:1] in ("[", "{") else None
-    except (ValueError, RecursionError):
-        return None
+    """The list or object that a cell spells as JSON or Python writes it, or `None`."""
+    for parse in (json.loads, ast.literal_eval) if cell[:1] in ("[", "{") else ():
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return parse(cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
 
 
 def as_list(cell: str) -> list[str] | None:
     """The entries of a flat list as JSON, Python or numpy writes it, or else `None`."""
     if not _FLAT_LIST.fullmatch(cell := cell.strip()):
         return None
-    if (entries := as_json(cell)) is not None:
-        return [as_text(entry) for entry in entries]
-    try:
-        return [as_text(ast.literal_eval(entry)) for entry in _ENTRY.findall(cell)]
-    except (ValueError, SyntaxError):
-        return None
+    values = as_json(f"[{','.join(_ENTRY.findall(cell))}]")
+    return None if values is None else [as_text(value) for value in values]
 
 
-def each(cells: pd.Series, change: Callable[[str], str]) -> pd.Series:
+def entries(cell: str, joiner: str = "") -> list[str]:
+    """The values in a cell: those of a list, or its parts, or else the cell itself."""
+    if (listed := as_list(cell)) is not None:
+        return listed
+    return [part.strip() for part in cell.split(joiner.replace("\\n", "\n"))] if joiner else [cell]
+
+
+def amount(cell: str) -> float:
+    """The count, share or mark in a cell, or NaN."""
+    name = key(cell)
+    return float(name) if _AMOUNT.fullmatch(name) else _MARKS.get(name, np.nan)
+
+
+def each(cells: pd.Series, change: Callable[[str], Any], dtype: Any = "str") -> pd.Series:
     """The cells after a change, which is worked out once for each distinct one."""
     codes, distinct = pd.factorize(cells)
-    changed = pd.array([change(cell) for cell in distinct.tolist()], dtype="str")
+    changed = pd.Series([change(cell) for cell in distinct.tolist()], dtype=dtype).array
     return pd.Series(changed.take(codes), cells.index, name=cells.name)
+
+
+def read_times(cells: pd.Series, order: str | None = None) -> pd.Series:
+    """Each cell's time in UTC, or NaT. A time without a zone is taken as it stands.
+
+    Args:
+        order: `day-first` or `month-first`. It is needed only where no date in the column tells.
+    """
+    codes, distinct = pd.factorize(cells)
+    texts = pd.Series(distinct, dtype="str").str.strip()
+    times = pd.Series(pd.NaT, texts.index, dtype="datetime64[us, UTC]")
+    for pattern, unit in ((r"\d{9,10}(\.\d+)?", "s"), (r"\d{12,13}(\.0)?", "ms")):
+        since_1970 = texts[texts.str.fullmatch(pattern)].astype(float)
+        times[since_1970.index] = pd.to_datetime(since_1970, unit=unit, utc=True).dt.as_unit("us")
+    dated = texts[times.isna() & texts.str.contains(_HAS_YEAR)]
+    short = dated.str.extract(_SHORT_DATE).dropna().astype(int)
+    day_first = _is_day_first(short, dated, order, str(cells.name))
+    times[short.index] = _parsed(dated[short.index], format="mixed", dayfirst=day_first)
+    rest = dated.drop(short.index)
+    times[rest.index] = _parsed(rest, format="ISO8601")
+    rest = rest[times[rest.index].isna()]
+    for zone, offset in _ZONES.items():
+        rest = rest.str.replace(rf" {zone} (\d{{4}})$", rf" \1 {offset}", regex=True)
+    if len(rest) and _parsed(rest.iloc[:20], format="mixed").notna().any():
+        times[rest.index] = _parsed(rest, format="mixed")
+    return pd.Series(times.dt.tz_localize(None).to_numpy()[codes], cells.index)
+
+
+def _parsed(texts: pd.Series, **how: object) -> pd.Series:
+    with warnings.catch_warnings(action="ignore"):
+        return pd.to_datetime(texts, errors="coerce", utc=True, **how).dt.as_unit("us")
+
+
+def _is_day_first(short: pd.DataFrame, texts: pd.Series, order: str | None, column: str) -> bool:
+    if order:
+        return order == "day-first"
+    days_first, days_second = (short[0] > 12).any(), (short[1] > 12).any()
+    unclear = short.index[short[0] != short[1]]
+    if len(unclear) and days_first == days_second:
+        raise Question(
+            Note("importing.date_in_doubt", column=column, date=texts[unclear[0]]),
+            [Choice(Note("importing.date_order", order=o), {"dates": o}) for o in _DATE_ORDERS],
+        )
+    return bool(days_first)

@@ -8,7 +8,9 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning, scale_hint
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.reliability import krippendorff_alpha
 
 
 def summary(datasets: Sequence[Dataset], whole: bool = True) -> dict[str, Any]:
@@ -17,20 +19,42 @@ def summary(datasets: Sequence[Dataset], whole: bool = True) -> dict[str, Any]:
     content = {**first.summary(), "questions": [], "notes": notes(datasets)}
     if not (first.parent and whole):
         return content
+    return (
+        content
+        | _totals(datasets)
+        | {
+            "name": first.parent,
+            "questions": [each.name for each in datasets],
+            "gold": sum(int((each.gold != NONE).sum()) for each in datasets),
+            "annotator_names": _joined(datasets, "annotators"),
+            "models": _joined(datasets, "models"),
+        }
+    )
 
-    def joined(part: str) -> list[str]:
-        return list(dict.fromkeys(name for each in datasets for name in getattr(each, part)))
 
-    return content | {
-        "name": first.parent,
-        "questions": [each.name for each in datasets],
-        "items": max(len(first), pd.concat(each.items["item"] for each in datasets).nunique()),
+def _joined(datasets: Sequence[Dataset], part: str) -> list[str]:
+    return list(dict.fromkeys(name for each in datasets for name in getattr(each, part)))
+
+
+def _totals(datasets: Sequence[Dataset]) -> dict[str, Any]:
+    return {
+        "items": pd.concat(each.items["item"] for each in datasets).nunique(),
         "labels": sum(len(each.annotations) for each in datasets),
-        "gold": sum(int((each.gold != NONE).sum()) for each in datasets),
-        "annotators": len(joined("annotators")),
-        "annotator_names": joined("annotators"),
-        "models": joined("models"),
-        "classes": joined("classes"),
+        "annotators": len(_joined(datasets, "annotators")),
+        "classes": _joined(datasets, "classes"),
+    }
+
+
+def outcome(datasets: Sequence[Dataset], rows: int | None = None) -> dict[str, Any]:
+    """What a reading gives, from all the rows or from so many. `alpha` is its questions' mean."""
+    content = _totals(datasets)
+    alphas = [krippendorff_alpha(each.votes()) for each in datasets]
+    defined = [alpha for alpha in alphas if alpha is not None]
+    return content | {
+        "alpha": float(np.mean(defined)) if defined else None,
+        "questions": [each.name.partition(".")[2] for each in datasets if each.parent],
+        "first_items": first_items(datasets[0], 3).to_dict("records"),
+        "rows": rows,
     }
 
 
@@ -38,16 +62,18 @@ def notes(datasets: Sequence[Dataset]) -> list[str]:
     """The datasets' notes. One that is not about all of them names its question."""
     each = {dataset.name: [*dataset.notes, *_hints(dataset)] for dataset in datasets}
     shared = set.intersection(*map(set, each.values()))
-    said = (n if n in shared else f"{name}: {n}" for name, own in each.items() for n in own)
-    return list(dict.fromkeys(said))
+    return list(
+        dict.fromkeys(
+            note if note in shared else Note("importing.within", place=name, note=note)
+            for name, own in each.items()
+            for note in own
+        )
+    )
 
 
 def _hints(dataset: Dataset) -> list[str]:
     """These are not stored, as the dataset's marks can be changed later."""
-    hints = [f"{warning} Pass `--gold-is targeted`." for warning in gold_warning(dataset)]
-    if scale := scale_hint(dataset):
-        hints.append(f"{scale} If they are, mark them with --ordered.")
-    return hints
+    return [*gold_warning(dataset), *filter(None, [scale_hint(dataset)])]
 
 
 def columns_by_role(dataset: Dataset) -> dict[str, list[str]]:
@@ -91,9 +117,9 @@ def first_items(dataset: Dataset, count: int) -> pd.DataFrame:
         names = dataset.class_names(votes.labels[own[:6]])
         who = (dataset.annotators[annotator] for annotator in votes.annotators[own])
         pairs = ", ".join(f"{person}: {name}" for person, name in zip(who, names, strict=False))
-        return pairs + f" and {len(own) - 6} more" * (len(own) > 6)
+        return f"{pairs} and {len(own) - 6} more" if len(own) > 6 else pairs
 
-    shown = dataset.items.iloc[rows].assign(
+    shown = dataset.shown(rows).assign(
         gold=[name or "" for name in dataset.class_names(dataset.gold[rows])],
         labels=[labels(row) for row in rows],
     )

@@ -1,301 +1,553 @@
-"""Which column holds what. A choice is made only where one column fits, and it is noted."""
+"""From what the user has said to a whole spec: taken where one reading is clear, and else asked.
 
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+Every way to key the rows is combined with every layout of the other columns. Each such reading has
+a `Rank` from the names and the arithmetic that speak for it, and is then tried on a sample. It is
+clear if it alone ranks high and its outcome raises no doubt.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
-from noisyag_core.data.dataset import READY_MADE
+from noisyag_core.data.dataset import READY_MADE, Dataset
+from noisyag_core.data.limits import LIMITS
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
-from noisyag_core.importing import wide
-from noisyag_core.importing.profiles import BLANKS, SAMPLE, Profile, varies_within
-from noisyag_core.importing.spec import Columns, Options, as_flags
-from noisyag_core.importing.spread import class_names, find_spread
-from noisyag_core.importing.table import ROLE_NAMES, Table, header_key
+from noisyag_core.importing import apply, doubts
+from noisyag_core.importing.cells import read_times
+from noisyag_core.importing.layouts import Layouts, Rank, Reading, is_label, narrowed
+from noisyag_core.importing.profiles import BOOLEANS, ENOUGH, Profile, Sample, words
+from noisyag_core.importing.spec import (
+    COLUMN_FIELDS,
+    FILE,
+    GRIDS,
+    LAYOUT_FIELDS,
+    RECORD,
+    Choice,
+    ImportSpec,
+    Question,
+)
+from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table, header_key
+from noisyag_core.notes import Note
 from noisyag_core.wording import listed, quoted
 
-SINGLE_ROLES = (*ROLE_NAMES, "question", "time")
-SPREAD = ("one-hot", "counts")
-GRID = ("annotator-question", "question-annotator")
+_MOST_CHOICES = 7
+_KEYS = ("item", "annotator", "question")
 _TIME_NAMES = (
     *("labelled_at", "labeled_at", "annotated_at", "submitted_at"),
     *("timestamp", "datetime", "created_at", "time", "date"),
 )
 _SECONDS_NAMES = ("seconds", "lead_time", "time_spent", "seconds_spent", "duration_s")
+_FIELD = re.compile(
+    r"(premise|hypothesis|prompt|instruction|context|passage|query|claim|evidence|response|reply"
+    r"|completion|conversation|chosen|rejected|sentence|text|question)(_?[ab12])?"
+    r"|(answer|output)_?[ab12]"
+)
+"""The usual names of an item's several texts."""
+
+Key = tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Roles(Columns):
-    """The columns as they were found.
+def locate(table: Table, names: Sequence[str]) -> Key:
+    """The columns that some names mean. A name may list several, or be that of a nested object."""
+    found: list[str] = []
+    for name in names:
+        if column := name if name in table else table.named([name]):
+            found.append(column)
+        elif nested := [c for c in table if header_key(c).startswith(f"{header_key(name)}.")]:
+            found += nested
+        elif len(parts := next(csv.reader([" ".join(name.split())], skipinitialspace=True))) > 1:
+            found += locate(table, [part for part in parts if part])
+        elif parts and parts[0] != name:
+            found += locate(table, parts)
+        else:
+            raise InputError(f"There is no column {quoted(name)}. Use {listed(table, 20)}.")
+    return tuple(dict.fromkeys(found))
 
-    Attributes:
-        others: The column of each role that only a format or a name gives, such as `seconds`.
-        names: The annotator of each of `labels` whose name says more than that.
+
+def located(table: Table, said: ImportSpec) -> ImportSpec:
+    """The spec with its columns as the table spells them."""
+    fields: dict[str, Any] = {}
+    for role in COLUMN_FIELDS:
+        if value := getattr(said, role):
+            columns = locate(table, said.names(role))
+            fields[role] = columns[0] if isinstance(value, str) else columns
+    said = said.but(**fields)
+    roles = said.names(*(role for role in COLUMN_FIELDS if role != "text"))
+    for name in {*roles}:
+        if roles.count(name) + (name in said.names("text") and name not in said.names("item")) > 1:
+            raise InputError(f"The column {quoted(name)} has two roles. Give it only one.")
+    if sets := tuple(name for name in said.labels or () if key(name) in READY_MADE):
+        said = said.but(labels=tuple(n for n in said.labels or () if n not in sets))
+    return said
+
+
+class Inference:
+    """The readings of one table, given what the user has said.
+
+    Args:
+        earlier: The version that it updates. Its classes help to find the labels, and the columns
+            that it left without a role get none.
     """
 
-    question: str = ""
-    time: str = ""
-    layout: str = "wide"
-    is_export: bool = False
-    others: Mapping[str, str] = field(default_factory=dict)
-    names: Mapping[str, str] = field(default_factory=dict)
+    def __init__(
+        self, table: Table, sample: Sample, said: ImportSpec, earlier: Dataset | None = None
+    ) -> None:
+        self.table, self.sample, self.said = table, sample, located(table, said)
+        self.known_classes = earlier.classes if earlier and not earlier.parent else ()
+        self.unused = {*earlier.slices, *earlier.annotation_slices} if earlier else set()
+        self.unused -= {"time", "seconds"}
+        self.tool = table.tool or ImportSpec()
+        self.notes: list[str] = []
+        self.taken = {*self.said.roles(), *self.unused, RETURNED}
+        if table.named(["original"]) and table.named(["checked"]):  # Our own corrected labels.
+            self.taken |= {table.named(["original"]), table.named(["checked"])}
+        self.id, self.text, self.who = (self._named(role) for role in ("item", "text", "annotator"))
+        self.golds = self._gold_columns()
+        self.base = self._facts() | self.said
+        self.taken |= {*self.base.roles(), *self.golds, *self.text}
+        self.free = [p for name, p in self.sample.columns.items() if name not in self.taken]
+        self.prose = self.text or tuple(p.name for p in self._prose(self.free))
+        self._tried: dict[str, list[Dataset] | InputError] = {}
 
-    def by_column(self) -> dict[str, str]:
-        roles = {name: role for role in SINGLE_ROLES if (name := getattr(self, role))}
-        others = {name: role for role, name in self.others.items()}
-        return dict.fromkeys(self.labels or (), "labels") | others | roles
+    def spec(self) -> ImportSpec:
+        """The whole spec. Raises a Question where the table leaves it open."""
+        keyings: dict[str, Reading] = {}
+        for keys in sorted(self._keyings(), key=lambda keys: keys.rank):
+            if keys.spec | self.said == keys.spec:
+                keyings.setdefault(keys.spec.model_dump_json(), keys)
+        readings = [[*self._layouts(keys)] for keys in keyings.values()]
+        chosen = self._choose([some for some in readings if some])
+        spec = self._with_gold(self._with_texts_and_ids(chosen.spec))
+        self.notes += chosen.notes
+        for role in ("text", "item", "annotator", "gold"):
+            said = (*self.said.names(role), *self.tool.names(role), FILE, RECORD)
+            for name in spec.names(role):
+                if (
+                    name not in said
+                    and words(name) not in (role, "id")
+                    and name not in spec.names("text" if role == "item" else "labels")
+                ):
+                    self.notes.append(Note("importing.took", column=name, role=role))
+        return spec
 
+    def _named(self, role: str) -> Key:
+        """The columns that the user, the tool or a standard name gives a role."""
+        if getattr(self.said, role) is not None:
+            return self.said.names(role)
+        if (own := self.tool.names(role)) and self.taken.isdisjoint(own):
+            return own
+        if own or (role != "text" and self.tool.item):
+            return ()
+        name = self.table.named(ROLE_NAMES[role], self.taken | {*self.tool.roles()})
+        return (name,) if name and len(self.table.filled[name]) else ()
 
-@dataclass(frozen=True)
-class Hints:
-    """What an earlier version of the dataset tells about a new file."""
+    def _gold_columns(self) -> Key:
+        named = (p for p in self.sample.columns.values() if p.named("gold"))
+        free = (p.name for p in named if p.name not in self.taken and not p.is_prose)
+        return (*self.said.names("gold"), *free)
 
-    classes: Collection[str] = ()
-    annotators: Collection[str] = ()
-    unused: Collection[str] = ()
+    def _facts(self) -> ImportSpec:
+        """The roles that hold under every reading: the times, the stars and the label sets."""
+        table, said, tool = self.table, self.said, self.tool
+        taken = self.taken | {*tool.roles()}
+        sets = tuple(filter(None, (table.named([name], taken) for name in READY_MADE)))
+        seconds = tool.seconds or table.named(_SECONDS_NAMES, taken)
+        if not (seconds in self.sample.columns and self.sample.columns[seconds].is_numbers):
+            seconds = ""
+        time = said.time if said.time is not None else tool.time or table.named(_TIME_NAMES, taken)
+        if time and not self._holds_times(time):
+            time = ""
+        elif time and time not in (said.time, tool.time):
+            self.notes.append(Note("importing.took", column=time, role="time of each label"))
+        revised = tool.revised if time and time == tool.time else None
+        starred = tool.starred if said.gold is None else tool.starred and ""
+        fields = {"time": time, "seconds": seconds, "revised": revised, "starred": starred}
+        return ImportSpec.of({**fields, "label_sets": sets})
 
+    def _holds_times(self, name: str) -> bool:
+        """A column that only its name suggests is given up if it does not. A user's is refused."""
+        table = self.table if self.said.time else self.sample.table
+        try:
+            unread = read_times(table.filled[name], self.said.dates).isna()
+        except Question as question:
+            if self.said.time:
+                raise
+            self.notes.append(Note("importing.no_times", cause=str(question.cause)))
+            return False
+        if self.said.time and unread.any():
+            row = unread.idxmax()
+            raise InputError(
+                f"Row {table.numbers[row]} has {quoted(table.filled[name][row])} in the column "
+                f"{quoted(name)}, which is no date. Write times as 2026-01-31 14:05."
+            )
+        return bool(unread.mean() <= 0.1)
 
-class AmbiguousColumns(InputError):
-    """Several columns could be meant. `found` holds the roles that were settled."""
+    def _prose(self, columns: Sequence[Profile]) -> list[Profile]:
+        """Those that could be texts. Remarks and answers in words are none."""
+        columns = [p for p in columns if p.is_prose and p.name not in self.tool.names("labels")]
+        fullest = max((len(p.filled) for p in columns), default=0)
+        classes = self._classes()
+        columns = [p for p in columns if 2 * len(p.filled) >= fullest and not p.fits(classes)]
+        columns = [p for p in columns if not (is_label(p) or p.named("who"))]
+        if FILE not in self.table:
+            columns = [p for p in columns if 2 * len(p.filled) >= len(self.table)]
+        return narrowed(columns, lambda p: not p.named("remark"))
 
-    def __init__(self, role: str, candidates: Sequence[str], found: Roles, more: str = "") -> None:
-        super().__init__(
-            f"Several columns could hold the {role}: {listed(candidates)}. "
-            f"Choose with --{role}.{more}"
-        )
-        self.role, self.candidates, self.found = role, candidates, found
+    def _classes(self) -> set[str]:
+        gold = self.table.named(ROLE_NAMES["gold"]) if self.said.gold is None else ""
+        sure = [gold, *self.base.names("gold", "label_sets")]
+        known = {v for n in sure if n in self.sample.columns for v in self.sample.columns[n].values}
+        known |= {*map(key, (*self.said.names("classes"), *self.known_classes))}
+        return known | {*map(key, self.said.rename or ())} if known else known
 
+    def _keyings(self) -> Iterator[Reading]:
+        """The ways to say which item a row is about, whose it is, and which question it answers."""
+        said, who = self.said, self.who
+        is_form = who and not (self.id or self.prose) and self.sample.repeats(who) == 0
+        if said.columns_are == "items" or len(who) > 1:
+            yield self._keyed(Rank.NAMED, self.id, said.names("annotator"))
+        elif said.columns_are in ("annotators", *GRIDS) and not said.annotator:
+            yield from self._by_item(False)
+        elif who and (said.annotator or not is_form):
+            is_wide = len(said.names("labels")) > 1 and not (said.annotator or self.table.tool)
+            if is_wide and self.id and self.sample.repeats(self.id) == 0:
+                yield self._keyed(Rank.NAMED, self.id, ())
+            else:
+                yield from self._by_annotator(who, Rank.NAMED)
+        else:
+            yield from self._by_item(said.annotator is None)
 
-def locate(table: Table, names: Sequence[str]) -> list[str | None]:
-    """The columns that the user means, who may leave out a tool's prefix."""
-    by_key = table.by_key()
-    prefixes = ("", "input.", "answer.", "input:", "output:", "meta.")
-    spellings = ([header_key(prefix + name) for prefix in prefixes] for name in names)
-    return [next((by_key[k] for k in keys if k in by_key), None) for keys in spellings]
+    def _keyed(self, rank: Rank, item: Key, who: Key, **more: Any) -> Reading:
+        keys = ImportSpec(item=item, annotator=who, question="").but(**more)
+        return Reading(rank, keys | self.base.but(item=None, annotator=None))
 
+    def _item_keys(self) -> list[Key]:
+        """The columns that could identify an item, the likeliest first. `()` is the text."""
+        if self.said.item is not None:
+            return [self.said.item]
+        free = [p for p in self.free if p.name not in (*self.id, *self.who, FILE, RECORD)]
+        free = [
+            p for p in free[:200] if not (p.is_prose or p.is_measure or p.joiner or is_label(p))
+        ]
+        free.sort(key=lambda p: -self.sample.distinct([p.name]))
+        ids = [(p.name,) for p in free if p.named("id") and not p.named("who", "bookkeeping")]
+        keys = [self.id] if self.id else []
+        keys += ids[:4] + ([(RECORD,)] if RECORD in self.table else [])
+        if self.prose:
+            return [*keys, () if self.text else self.prose]
+        return keys or [(p.name,) for p in free[:3] if len(p.counts) >= 5]
 
-def find_columns(table: Table, given: Options, hints: Hints) -> tuple[Roles, list[str]]:
-    """Give every role its column or "", and note each choice that no name or option made."""
-    notes: list[str] = []
-    found = _named(table, given, notes)
-    taken = {*found.by_column(), *table.tool.answers, *table.tool.gold.values()}
-    free = {name: Profile(cells) for name, cells in table.filled.items() if name not in taken}
-    anchors = [
-        name
-        for name, role in found.by_column().items()
-        if role in ("gold", "label", "labels", *READY_MADE)
-    ]
-    classes = {name for column in anchors for name in Profile(table.filled[column]).counts}
-    classes.update(map(key, (*given.get("classes", ()), *hints.classes)))
-    classes.update(map(key, given.get("rename", ()) if classes else ()))
-    usable = {name: profile for name, profile in free.items() if name not in hints.unused}
-    usable = {name: p for name, p in usable.items() if header_key(name) not in ROLE_NAMES["gold"]}
-    blanks = {*BLANKS, *map(key, given.get("missing", ()))}
-    groups = wide.class_groups(usable, classes, blanks, wide=not found.annotator)
-    if not groups and anchors == [found.gold]:  # The gold may have other names for the classes.
-        groups = wide.agreeing(table, wide.class_groups(usable, set(), blanks, wide=True))
-    groups = wide.without_bookkeeping(groups, bool(anchors))
-    if found.layout in GRID:  # Each question has classes of its own.
-        groups = [[name for name, p in usable.items() if p.is_classes and not p.is_prose]]
+    def _columns(self, item: Key, *more: str) -> Key:
+        """The columns that a row is keyed by, with the question that the user named."""
+        return (*self.said.names("question"), *(item or self.text or self.prose), *more)
 
-    if found.text is None:
-        found = replace(found, text=_text(table, found, free, groups, classes))
-        if found.text:
-            notes.append(f"Took the column {quoted(found.text)} as the text.")
-            groups = [group for group in groups if group != [found.text]]
-            usable.pop(found.text, None)
-    if table.tool.answers and not (found.label or found.labels):
-        more = " Or list several in --labels, for a dataset on each." * bool(found.annotator)
-        found = replace(found, label=_only("label", list(table.tool.answers), found, more))
-    if table.tool.answers and found.labels is None:
-        found = replace(found, labels=())
-        if others := [name for name in table.tool.answers if name != found.label]:
-            notes.append(f"Read {quoted(found.label)}, and skipped the answers {listed(others)}.")
-    if found.labels is None and given.get("label") is None:
-        found = _spread(table, found, usable, classes, "layout" in given, notes)
-    if found.labels is None and found.annotator:
-        found = _long(table, found, groups, notes)
-    elif found.labels is None:
-        certain = {
-            *hints.annotators,
-            *locate(table, given.get("models", ())),
-            *([found.label] if "label" in given else ()),
+    def _is_shared(self, item: Key, share: float = 0.0) -> bool:
+        """Whether more than this share of the rows repeat an item."""
+        columns = self._columns(item)
+        return bool(item or self.prose) and self.sample.repeats(columns) > share * len(self.sample)
+
+    def _has_one_text(self, item: Key) -> bool:
+        codes = self.sample.codes(item or self.prose)
+        return not (self.prose and all(self.sample.varies(name, codes) for name in self.prose))
+
+    def _by_annotator(self, who: Key, rank: Rank) -> Iterator[Reading]:
+        """Given the annotator, an item is what they label once."""
+        sample, keys = self.sample, self._item_keys() or [()]
+        fitting = [
+            item
+            for item in keys
+            if (item or self.prose) and self._has_one_text(item)
+            if sample.repeats(self._columns(item, *who)) <= len(sample) / 20
+        ]
+        shared = [item for item in fitting if self._is_shared(item, 0.2)]
+        if self.id or self.said.item is not None:
+            first = keys[0]
+            if shared and not (self._is_shared(first) or self.table.tool):
+                rank = Rank.PLAUSIBLE  # The ids may number the labels.
+                yield from self._completed(rank, shared[0], who)
+        else:
+            first = (shared or fitting or narrowed(keys, self._has_one_text))[0]
+            rivals = [item for item in shared if item not in (first, (), self.prose)]
+            if any(sample.distinct(item) != sample.distinct(first) for item in rivals):
+                rank = Rank.PLAUSIBLE
+        yield from self._completed(rank, first, who)
+        codes = sample.codes(first or self.prose)
+        others = [item for item in fitting if (sample.codes(item or self.prose) != codes).any()]
+        others = list(filter(self._is_shared, others))
+        yield from (self._keyed(max(rank, Rank.REMOTE), item, who) for item in others[:2])
+
+    def _by_item(self, may_name: bool) -> Iterator[Reading]:
+        """Where no column is known to name annotators, the rows of one item may be theirs."""
+        said, sample, keys = self.said, self.sample, self._item_keys()
+        own = said.item if said.item is not None else self.id
+        if FILE in self.table and FILE not in self.taken:
+            yield from self._by_file(may_name, keys)
+            return
+        is_sure = bool(own) and self._is_shared(own)
+        repeated = [own] if is_sure else [k for k in keys if self._is_shared(k, 0.2)]
+        repeated = [item for item in repeated if is_sure or self._has_one_text(item)]
+        rank = Rank.NAMED
+        for item in repeated[:2] if is_sure or len(sample) >= ENOUGH / 2 else ():
+            is_named = not item or item in (own, self.prose, (RECORD,)) or self._is_id(item[0])
+            splitters = self._splitters(self._columns(item)) if may_name else []
+            people = [p for p in self.free if may_name and p.named("who") and not p.joiner]
+            people = [p for p in people if p.name not in item and not self._shares_classes(p)]
+            for column in list(dict.fromkeys([*people, *splitters]))[:2]:
+                is_clear = is_named and people == [column] and column in splitters
+                if column in people or is_sure or not own:
+                    rank = Rank.PLAUSIBLE
+                    level = Rank.CLEAR if is_clear else Rank.PLAUSIBLE
+                    yield from self._completed(level, item, (column.name,))
+            is_copied = is_named and not own and 3 <= sample.distinct(item or self.prose)
+            if is_sure or rank > Rank.NAMED or (is_copied and self._is_shared(item, 0.4)):
+                rank = Rank.PLAUSIBLE
+                found = self._completed(Rank.NAMED if is_sure else rank, item or self.prose, ())
+                yield from islice(found, 0 if is_sure else 1, None)
+            if is_named:
+                break
+        if not is_sure:
+            yield self._keyed(rank, own, ())
+        elif said.item is None:
+            yield self._keyed(Rank.REMOTE, (), ())
+
+    def _by_file(self, may_name: bool, keys: list[Key]) -> Iterator[Reading]:
+        """Files may be annotators, questions, parts of one table, or tables to be joined."""
+        sample, files = self.sample, self.sample.codes([FILE])
+        item = (narrowed(keys, self._is_shared) or [()])[0]
+        item = () if item == self.prose else item
+        given = [sample.columns[n] for n in self.said.names("labels") if n in sample.columns]
+        classes = [p for p in given or self.free if p.is_classes and p.name not in (FILE, *item)]
+        common = [p for p in classes if len({*files[sample.values(p.name).index]}) > 1]
+        is_own = len(common) == 1 or any(map(is_label, common)) or bool(self.tool.labels)
+        is_shared = self._is_shared(item, 0.1) if item or self.prose else is_own
+        by_file = may_name and bool(common) and (is_shared or is_own)
+        if may_name and common:
+            yield from self._by_annotator((FILE,), Rank.CLEAR if by_file else Rank.REMOTE)
+        if not (by_file and is_shared):
+            yield self._keyed(Rank.REMOTE if by_file else Rank.CLEAR, item, ())
+        if common and is_shared and self.said.question is None:
+            yield self._keyed(Rank.PLAUSIBLE, item, (), question=FILE)
+
+    def _completed(self, rank: Rank, item: Key, who: Key) -> Iterator[Reading]:
+        """These keys, and where rows still repeat, whatever else could tell those rows apart."""
+        said, sample, columns = self.said, self.sample, self._columns(item, *who)
+        yield self._keyed(rank, item, who)
+        if len(columns) == len(said.names("question")) + len(who):
+            return
+        many = sample.repeats(columns) > (len(sample) / 50 if who else 0)
+        splitters = self._splitters(columns) if many else []
+        items = sample.codes(self._columns(item))
+        asked = [p for p in self.free if p.named("question") and p.is_classes and who]
+        asked = [p for p in asked if p.name not in columns and sample.varies(p.name, items)]
+        open_rank, whole = max(rank, Rank.PLAUSIBLE), item or self.prose
+        for column in list(dict.fromkeys([*asked, *splitters]))[:2]:
+            if said.question is None and len(column.counts) <= LIMITS["questions"]:
+                level = max(rank, Rank.CLEAR) if column.named("question") else open_rank
+                yield self._keyed(level, item, who, question=column.name)
+            if said.item is None and column in splitters:
+                yield self._keyed(open_rank, (*whole, column.name), who)
+        if not many:
+            return
+        if said.item is None and not splitters and (more := self._joint_splitters(columns)):
+            yield self._keyed(open_rank, (*whole, *more), who)
+        if said.columns_are is None and who:
+            yield self._keyed(Rank.REMOTE, item, who, columns_are="slots", cells_hold="labels")
+        if said.columns_are is None and not said.annotator and rank < Rank.REMOTE:
+            level = Rank.REMOTE if who or splitters else Rank.PLAUSIBLE
+            yield self._keyed(level, whole, (), columns_are="slots")
+
+    def _is_id(self, name: str) -> bool:
+        return self.sample.columns[name].named("id")
+
+    def _shares_classes(self, column: Profile) -> bool:
+        others = (p for p in self.free[:100] if p is not column and not p.is_numbers)
+        return any(column.fits(p.values) for p in others) or column.fits(self._classes())
+
+    def _facets(self, columns: Key) -> list[Profile]:
+        """The columns that could key a row beside these. The answer is none of them."""
+        free = [p for p in self.free[:100] if p.name not in (*columns, *self.tool.names("labels"))]
+        classes = [p for p in free if p.is_classes and not p.named("who", "id", "question")]
+        answers = [p for p in classes if p.named("label")] or classes[-1:]
+        if self.said.labels or self.tool.labels:
+            answers = []
+        most = 0.7 * len(self.sample)
+        free = [p for p in free if p not in answers and not (p.is_measure or is_label(p))]
+        return [p for p in free if 1 < self.sample.distinct([p.name]) <= most]
+
+    def _splitters(self, columns: Key) -> list[Profile]:
+        """The columns that each tell nearly all of the repeated rows apart."""
+        repeats = self.sample.repeats(columns)
+        left = {p: self.sample.repeats((p.name, *columns)) for p in self._facets(columns)}
+        found = [p for p in left if left[p] <= repeats / 5]
+        return sorted(found, key=lambda p: (p.named("bookkeeping"), left[p], -len(p.counts)))
+
+    def _joint_splitters(self, columns: Key) -> Key:
+        """Up to four columns that do so together, in the table's order."""
+        facets, chosen = [p.name for p in self._facets(columns)], []
+        enough = self.sample.repeats(columns) / 20
+        while facets and len(chosen) < 4 and self.sample.repeats((*chosen, *columns)) > enough:
+            chosen.append(min(facets, key=lambda n: self.sample.repeats((n, *chosen, *columns))))
+            facets.remove(chosen[-1])
+        is_enough = self.sample.repeats((*chosen, *columns)) <= 4 * enough
+        return tuple(name for name in self.table if name in chosen) if is_enough else ()
+
+    def _layouts(self, keys: Reading) -> Iterator[Reading]:
+        spec = keys.spec
+        items = pd.factorize(apply.item_codes(self.sample.table, spec.but(text=self.prose)))[0]
+        items = pd.factorize(items * len(items) + self.sample.codes(spec.names("question")))[0]
+        free = [p for p in self.free if p.name not in (*spec.names(*_KEYS), FILE, RECORD)]
+        for rank, layout, notes in Layouts(
+            self.sample, spec, items, free, self._classes()
+        ).readings():
+            yield Reading(max(rank, keys.rank), layout, notes)
+
+    def _trial(self, spec: ImportSpec) -> list[Dataset] | InputError:
+        if (name := spec.model_dump_json()) not in self._tried:
+            rename = BOOLEANS | (spec.rename or {})
+            whole = spec.but(text=self._texts(spec)[0], classes=None, ordered=None, rename=rename)
+            try:
+                self._tried[name] = apply.outline(self.sample.table, whole.but(gold=()))
+            except InputError as error:
+                self._tried[name] = error
+        return self._tried[name]
+
+    def _doubt(self, reading: Reading) -> str:
+        if isinstance(outcome := self._trial(reading.spec), InputError):
+            return "" if isinstance(outcome, Question) else outcome.args[0]
+        is_named = reading.rank == Rank.NAMED or self.said.labels or self.said.columns_are
+        return doubts.about_reading(outcome, reading.spec, bool(is_named))
+
+    def _choose(self, by_keys: list[list[Reading]]) -> Reading:
+        """The one clear reading. A question offers each layout under the likeliest keys, and the
+        likeliest layout under the other keys."""
+        readings = [reading for some in by_keys for reading in some]
+        if not readings:
+            raise InputError(Note("importing.no_labels", columns=list(self.table)[:9]))
+        is_settled = self.said.columns_are or self.said.cells_hold
+        best = max(Rank.CLEAR, min(r.rank for r in readings)) if is_settled else Rank.CLEAR
+        leading = [reading for reading in readings if reading.rank <= best]
+        clear = leading if len(readings) == 1 else [r for r in leading if not self._doubt(r)]
+        if len(clear) == 1:
+            return clear[0]
+
+        def likelihood(reading: Reading) -> tuple[bool, Rank]:
+            return bool(self._doubt(reading)), reading.rank
+
+        first, *others = sorted(by_keys[:_MOST_CHOICES], key=lambda some: likelihood(some[0]))
+        offered = [
+            reading
+            for reading in (*first[:_MOST_CHOICES], *(some[0] for some in others))
+            if likelihood(reading) != (True, Rank.REMOTE)
+            if type(self._trial(reading.spec)) is not InputError
+        ]
+        if offered in ([], leading[:1]):
+            return readings[0]  # With no other way to go, its doubt becomes a note or an error.
+        offered = sorted(offered, key=likelihood)[:_MOST_CHOICES]
+        cause = (leading and self._doubt(leading[0])) or Note("importing.readings")
+        raise Question(cause, [self._choice(r, readings, r in first) for r in offered])
+
+    def _choice(self, reading: Reading, among: list[Reading], has_layout: bool) -> Choice:
+        """Its options are those that tell it from the others. Many label columns go unlisted."""
+        spec, others = reading.spec.options(), [r.spec.options() for r in among if r is not reading]
+        has_layout |= spec["columns_are"] == "slots"
+        options = {
+            name: spec[name]
+            for name in (*_KEYS, *((*LAYOUT_FIELDS[2:], "voters") if has_layout else ()))
+            if name in spec and getattr(self.said, name) is None
+            if spec[name] not in ([], "", "label") or any(o.get(name) != spec[name] for o in others)
         }
-        found = _wide(table, found, groups, anchors, certain, given.get("layout"), notes)
-    if not found.annotator and found.label:
-        found = replace(found, label="", labels=(*(found.labels or ()), found.label))
-    return _with_tool_gold(table, found, given), notes
+        if not (options or has_layout):
+            return self._choice(reading, among, True)
+        rest = {name: value for name, value in options.items() if name != "labels"}
+        if len(spec["labels"]) > 12 and not any(rest.items() <= o.items() for o in others):
+            options = rest
+        described = {name: spec[name] for name in (*_KEYS, "labels", "columns_are", "cells_hold")}
+        return Choice(Note("importing.reading", **described), options)
 
+    def _texts(self, spec: ImportSpec) -> list[Key]:
+        """The sets of columns that could be an item's texts, the likeliest first."""
+        if spec.text is not None or self.tool.text and self.text:
+            return [self.text if spec.text is None else spec.text]
+        sample, taken = self.sample, {*spec.but(item=None).roles()}
+        if spec.item and spec.item == self.prose:
+            return [self.prose]
+        items = apply.item_codes(sample.table, spec.but(text=self.prose))
+        free = [p for p in self.free if p.name not in taken and p.is_wordy]
+        free = [p for p in free if not sample.varies(p.name, items)]
+        own = [
+            p for p in free if not p.named("bookkeeping", "id") and p.name not in spec.names("item")
+        ]
+        own = [p for p in own if sample.distinct([p.name]) == len({*items}) < len(items)]
+        names = tuple(p.name for p in self._prose(free) or own[:1])
+        usual = tuple(name for name in names if _FIELD.fullmatch(words(name)))
+        if self.text:
+            return [tuple(name for name in self.table if name in (*self.text, *usual))]
+        if len(names) < 2 or usual == names:
+            return [names]
+        return list(dict.fromkeys([usual or names, names, *((name,) for name in names[:4])]))
 
-def _named(table: Table, given: Options, notes: list[str]) -> Roles:
-    """Settle the roles that an option, the format or a column's name decides."""
-    said: Mapping[str, Any] = given
-    asked = [name for name in (*map(said.get, SINGLE_ROLES), *said.get("labels", ())) if name]
-    located = dict(zip(asked, locate(table, asked), strict=True))
-    if absent := [name for name, column in located.items() if not column]:
-        raise InputError(f"There is no column {quoted(absent[0])}. Use {listed(table, 20)}.")
-    roles: dict[str, Any] = {
-        role: located.get(said[role], "") for role in SINGLE_ROLES if role in said
-    }
-    labels = said.get("labels") and tuple(dict.fromkeys(located[n] for n in said["labels"] if n))
-    if labels and roles.get("label"):
-        raise InputError(
-            "Give --labels for a wide file, or --annotator and --label for a long one."
-        )
-    chosen = Counter(name for name in (*roles.values(), *(labels or ())) if name)
-    if twice := [name for name, count in chosen.items() if count > 1]:
-        raise InputError(f"The column {quoted(twice[0])} has two roles. Give it only one.")
-    if labels is not None:
-        roles["label"] = ""
-        if not (table.tool.answers or (labels and _has_rows_per_item(table))):
-            roles.setdefault("annotator", "")
+    def _ids(self, spec: ImportSpec) -> list[Key]:
+        """Where items go by row or text: the columns that could be the user's ids, then none."""
+        item = spec.item or ()
+        is_numbered = item in ((), self.prose, (RECORD,)) and spec.columns_are != "items"
+        if self.said.item is not None or not is_numbered:
+            return [item]
+        sample, taken, found = self.sample, {*spec.roles(), *self.prose, FILE, RECORD}, []
+        items = apply.item_codes(sample.table, spec.but(text=self.prose))
+        for p in (p for p in self.free[:100] if p.name not in taken):
+            is_code = len({len(cell) for cell in p.cells}) == 1 or not p.is_numbers
+            if p.is_wordy or p.is_measure or p.joiner or p.named("bookkeeping", "who"):
+                continue
+            if len(p.filled) < len(self.table) or sample.distinct([p.name]) != len({*items}):
+                continue
+            is_likely = p.named("id") or (is_code and len(p.cells) >= 8 and not p.is_counter)
+            if is_likely and not sample.varies(p.name, items):
+                found.append(p)
+        if len(named := [p for p in found if p.named("id")]) == 1:
+            return [(named[0].name,)]
+        return [*((p.name,) for p in (named or found)[:3]), item]
 
-    by_key = {} if table.tool.answers else table.by_key()
-    others: dict[str, str] = {}
-    named = {**ROLE_NAMES, "time": _TIME_NAMES, "seconds": _SECONDS_NAMES}
-    named |= {role: (role,) for role in READY_MADE}
-    for role in dict.fromkeys([*named, *table.tool.roles]):
-        fitting = [table.tool.roles.get(role), *(by_key.get(name) for name in named.get(role, ()))]
-        if role in READY_MADE:
-            fitting.append(table.by_key().get(role))
-        column = next((name for name in fitting if name and name not in chosen), None)
-        if role not in roles and column:
-            (roles if role in SINGLE_ROLES else others)[role] = column
-            chosen[column] += 1
-            if (
-                role in ROLE_NAMES
-                and role not in table.tool.roles
-                and key(column) not in (role, "id")
-            ):
-                notes.append(f"Took the column {quoted(column)} as the {role}.")
-    if "gold" in said:
-        others.pop("starred", None)
-    if labels:
-        others |= {key(name): name for name in labels if key(name) in READY_MADE}
-        labels = tuple(name for name in labels if key(name) not in READY_MADE)
-    layout = said.get("layout", "wide")
-    if roles.get("annotator") and labels and len(labels) == 1 and layout not in SPREAD:
-        roles["label"], labels = labels[0], ()
-    unset = dict.fromkeys(("gold", "item", "annotator", "label"), "")
-    return Roles(
-        **{**unset, **roles},
-        labels=labels,
-        layout=layout,
-        is_export=bool(table.tool.roles),
-        others=others,
-    )
+    def _with_texts_and_ids(self, spec: ImportSpec) -> ImportSpec:
+        """Both are asked in one question, so that few files need more than two."""
+        texts, ids = self._texts(spec), self._ids(spec)
+        if len(texts) == len(ids) == 1:
+            return spec.but(text=texts[0], item=ids[0])
+        pairs = [(text, item) for item in ids for text in texts]
+        pairs = [pair for pair in pairs if pair[0] == texts[0] or pair[1] == ids[0]]
+        choices = []
+        for text, item in pairs:
+            options = {"text": [*text]} if len(texts) > 1 else {}
+            options |= {"item": [*item]} if len(ids) > 1 else {}
+            choices.append(Choice(Note("importing.texts_and_ids", **options), options))
+        fields = dict.fromkeys(name for text in texts for name in text if len(texts) > 1)
+        ids_in_doubt = [item[0] for item in ids[:-1]]
+        raise Question(Note("importing.texts_in_doubt", texts=[*fields], ids=ids_in_doubt), choices)
 
-
-def _has_rows_per_item(table: Table) -> bool:
-    by_key = table.by_key()
-    item = next((by_key[name] for name in ROLE_NAMES["item"] if name in by_key), None)
-    return bool(item and not table.filled[item].is_unique)
-
-
-def _text(
-    table: Table, found: Roles, free: dict[str, Profile], groups: list[list[str]], classes: set[str]
-) -> str:
-    labelling = {name for group in groups if len(group) > 1 for name in group}
-    prose = [
-        name
-        for name, profile in free.items()
-        if name not in labelling and profile.share_in(classes) < 0.5
-        if profile.is_prose or (found.annotator and _describes_items(table, name, found, profile))
-    ]
-    if len(prose) > 1 and found.annotator and found.item:
-        items = pd.factorize(table[found.item])[0]
-        prose = [name for name in prose if not varies_within(items, table.filled[name])] or prose
-    if len(prose) > 1:
-        prose = [name for name in prose if header_key(name) != "comments"]
-    return _only("text", prose, found)
-
-
-def _describes_items(table: Table, column: str, found: Roles, profile: Profile) -> bool:
-    """Whether a long table's column has words, and a different value for each item."""
-    if not found.item or profile.is_numbers or not any(" " in cell for cell in profile.cells):
-        return False
-    pairs = table.frame([found.item, column]).head(SAMPLE).drop_duplicates()
-    return bool(pairs[found.item].is_unique and pairs[column].is_unique)
-
-
-def _spread(
-    table: Table,
-    found: Roles,
-    free: dict[str, Profile],
-    classes: set[str],
-    is_said: bool,
-    notes: list[str],
-) -> Roles:
-    """Look for a column for each class, unless the layout is said to be another."""
-    if is_said and found.layout in SPREAD:
-        numbers = [name for name, p in free.items() if p.cells and not p.is_counter]
-        fitting = [name for name in numbers if all(len(cell) <= 6 for cell in free[name].counts)]
-        names = [name for name in fitting if free[name].is_numbers or len(free[name].counts) <= 2]
-        return replace(found, label="", labels=tuple(names))
-    if is_said or (classes and classes <= {"0", "1", "true", "false", "yes", "no"} and found.gold):
-        return found
-    if not (spread := find_spread(table, free)):
-        return found
-    layout, names = spread
-    what = "counts of votes by unnamed people" if layout == "counts" else "one label"
-    derived = layout == "counts" and classes <= set(map(key, class_names(names).values()))
-    if (found.label and not derived) or (found.annotator and layout == "counts"):
-        notes.append(f"To read {listed(names)} as {what}, pass {as_flags(layout=layout)}.")
-        return found
-    notes.append(
-        f"Read the columns {listed(names)} as {what}, with a column for each class. "
-        "If they are annotators, pass `--layout wide`."
-    )
-    return replace(found, label="", labels=tuple(names), layout=layout)
-
-
-def _long(table: Table, found: Roles, groups: list[list[str]], notes: list[str]) -> Roles:
-    if not found.label:
-        candidates = {name for group in groups for name in group}
-        more = " Or list several in --labels, for a dataset on each."
-        found = replace(
-            found, label=_only("label", [c for c in table if c in candidates], found, more)
-        )
-        notes += [f"Took the column {quoted(found.label)} as the label."] * bool(found.label)
-    return replace(found, labels=())
-
-
-def _wide(
-    table: Table,
-    found: Roles,
-    groups: list[list[str]],
-    anchors: list[str],
-    certain: Collection[str | None],
-    layout: str | None,
-    notes: list[str],
-) -> Roles:
-    fitting = {found.label, *(name for group in groups for name in group)}
-    columns = [name for name in table if name in fitting or name in certain]
-    layout = layout or wide.find_questions(table, columns)
-    if layout in GRID:
-        return replace(found, label="", labels=tuple(wide.grid(columns, layout)), layout=layout)
-    aside = wide.set_aside(table, columns, anchors)
-    aside = {name: note for name, note in aside.items() if name not in certain}
-    notes += aside.values()
-    columns = [name for name in columns if name not in aside]
-    if sum(any(name not in aside for name in group) for group in groups) > 1:
-        more = " If each row is one label, choose --annotator and --label instead."
-        raise AmbiguousColumns("labels", columns, found, more)
-    return replace(found, label="", labels=tuple(columns))
-
-
-def _with_tool_gold(table: Table, found: Roles, given: Options) -> Roles:
-    answers = [found.label] if found.label else list(found.labels or ())
-    if "gold" in given or len(answers) != 1 or answers[0] not in table.tool.gold:
-        return found
-    gold = table.tool.gold[answers[0]]
-    return replace(found, gold=gold) if len(table.filled[gold]) or not found.gold else found
-
-
-def _only(role: str, candidates: list[str], found: Roles, more: str = "") -> str:
-    if len(candidates) > 1:
-        raise AmbiguousColumns(role, candidates, found, more)
-    return "".join(candidates)
+    def _with_gold(self, spec: ImportSpec) -> ImportSpec:
+        """A column is gold by its name. A tool's test questions and stars are no random sample."""
+        columns = self.sample.columns
+        if spec.gold is None:
+            questions = list(apply.questions_in(spec))
+            gold = [name for q in questions if (name := apply.gold_of(q, self.golds))]
+            if len(questions) < 2 and not gold:
+                classes = {
+                    v for n in spec.names("labels") if n in columns for v in columns[n].values
+                }
+                alike = [n for n in self.golds if columns[n].fits(classes) and not self.tool.gold]
+                own = self.table.named(ROLE_NAMES["gold"], self.said.roles().keys() | self.unused)
+                gold = [name for name in [own, *alike] if name][:1]
+            spec = spec.but(gold=tuple(gold))
+            people = [n for n in (*spec.names("annotator"), FILE) if n in columns]
+            names = (key(cell) for name in people for cell in columns[name].cells)
+            by = next((n for n in names if words(n) in ROLE_NAMES["gold"]), None)
+            spec = spec.but(gold_by=by if spec.gold_by is None else spec.gold_by)
+        is_control = spec.starred or {*spec.names("gold")} & {*self.tool.names("gold")}
+        if is_control and spec.gold_is is None:
+            self.notes.append(Note("importing.control_questions"))
+            return spec.but(gold_is="targeted")
+        return spec

@@ -1,100 +1,210 @@
-"""What a user can say about an import, and how to ask for what they have not said."""
+"""`ImportSpec`: how a table's cells become items, annotators and labels, and how to ask for it."""
 
-import shlex
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, cast, get_args
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import Note
 from noisyag_core.results import plain
-from noisyag_core.wording import listed, quoted
+from noisyag_core.wording import quoted
 
-Layout = Literal["wide", "one-hot", "counts", "annotator-question", "question-annotator"]
-DateOrder = Literal["day-first", "month-first"]
-GoldIs = Literal["random", "targeted"]
-_CHOICES = {"layout": Layout, "dates": DateOrder, "gold_is": GoldIs}
+FILE = "(file)"
+"""Where several files or sheets are read together, the column that says which one a row is from."""
 
+RECORD = "(record)"
+"""Where a record lists its annotations, each is a row, and this column numbers the records."""
 
-class Choices(TypedDict, total=False):
-    """The keyword arguments of `add_dataset`, which describes them."""
-
-    separator: str
-    layout: Layout
-    question: str
-    multi_label: str
-    time: str
-    dates: DateOrder
-    missing: Sequence[str]
-    rename: Mapping[str, str]
-    classes: Sequence[str]
-    ordered: bool
-    rename_annotators: Mapping[str, str]
-    models: Sequence[str]
-    gold_is: GoldIs
+ALL_SHEETS = "(all)"
+GRIDS = ("annotator-question", "question-annotator")
+COLUMN_FIELDS = (
+    *("labels", "gold", "label_sets", "text", "annotator", "item"),
+    *("question", "time", "revised", "seconds", "starred"),
+)
+READING_FIELDS = ("sheet", "header", "separator", "encoding", "skip_rows", "numbered_items")
+LAYOUT_FIELDS = ("annotator", "question", "labels", "columns_are", "cells_hold", "joined_by")
+_LAYOUTS = {
+    "wide": {"columns_are": "annotators"},
+    "one-hot": {"columns_are": "classes", "cells_hold": "label"},
+    "counts": {"columns_are": "classes", "cells_hold": "count"},
+    **{grid: {"columns_are": grid} for grid in GRIDS},
+}
 
 
-class Options(Choices, total=False):
-    """All that was said, in JSON's types. A key that is absent is left to be worked out."""
-
-    encoding: str
-    sheet: str
-    text: str
-    gold: str
-    item: str
-    labels: Sequence[str]
-    annotator: str
-    label: str
-    known_labels: Sequence[str]
-    """Those of multi-label data so far, which an update answers even if it never uses them."""
+def _several(value: Any) -> Any:
+    """One name stands for a list of one, and "" for none."""
+    values = [value] if isinstance(value, str | int | float) else value
+    return tuple(str(each) for each in values if each != "") if isinstance(values, list) else value
 
 
-def checked(given: Mapping[str, Any]) -> Options:
-    """The options without those that are `None`. One name may stand for a list of one."""
-    options = {name: value for name, value in given.items() if value is not None}
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"An import has no option {listed(sorted(unknown))}.")
-    for name in options.keys() & {"labels", "missing", "classes", "models"}:
-        values = options[name]
-        options[name] = [str(v) for v in ([values] if isinstance(values, str | int) else values)]
-    for name in options.keys() & {"rename", "rename_annotators"}:
-        options[name] = {
-            str(old): "" if new is None else str(new) for old, new in options[name].items()
-        }
-    for name in options.keys() & _CHOICES.keys():
-        if options[name] not in (allowed := get_args(_CHOICES[name])):
-            raise InputError(
-                f"{quoted(options[name])} is no choice for {flag(name)}. Use {listed(allowed)}."
-            )
-    return cast(Options, plain(options))
+def _numbers(value: Any) -> Any:
+    return _several(value.replace(",", " ").split() if isinstance(value, str) else value)
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _new_names(pairs: Any) -> Any:
+    if not isinstance(pairs, dict):
+        return pairs
+    return {str(old): "" if new is None else str(new) for old, new in pairs.items()}
 
 
-def as_flags(**options: str | Sequence[str]) -> str:
-    """Options as they are typed, between backticks. A page turns these into its own words."""
-    typed = []
-    for name, value in options.items():
-        if not isinstance(value, str):
-            value = ",".join('"' + v.replace('"', '""') + '"' if "," in v else v for v in value)
-        joint = "=" if value.startswith("-") else " "
-        typed.append(flag(name) + joint + (shlex.quote(value) if value else '""'))
-    return f"`{' '.join(typed)}`"
+Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+NewNames = Annotated[dict[str, str], BeforeValidator(_new_names)]
 
 
-class Doubt(InputError):
-    """The data can be read in several ways.
+class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+    """A reading of a table. `None` leaves a field to be inferred, and "" says that there is none.
+
+    A label's annotator is in the column `annotator`, or else in its column's name where
+    `columns_are` says so. Otherwise nobody is named, and an item's labels are unnamed votes.
 
     Attributes:
-        cause: What was seen.
-        answers: Each way to read it, in words, with the options that choose it.
+        sheet: Which table of the file: a workbook's sheet, or a list in a JSON file.
+        header: Whether the first row names the columns. If not, they are `column 1` and so on.
+        separator, encoding: Those of a text file.
+        skip_rows: The numbers of the rows that are no data.
+        numbered_items: Whether the numbered columns of an MTurk row are so many items.
+        item: The columns that identify an item. With none, it is its row, or else its text.
+        text: The columns of an item's texts.
+        annotator: The column of the annotators, or one beside each of `labels`.
+        question: The column that says which question a row answers.
+        labels: The columns that hold the answers.
+        columns_are: What the names of those columns stand for. Those of `slots` stand for nothing.
+        cells_hold: A `label` (under a class, its mark), several `labels` that all apply, several
+            people's `votes` (under a class, their names), or a `count` of votes.
+        joined_by: What joins several labels or votes in a cell that is no list.
+        voters: For counts of yes votes, and for shares: how many voted, or the column of that.
+        gold: The column of the true labels, or one for each question, named after it.
+        gold_by: The annotator, or the file, whose labels are gold.
+        starred: The column that is filled where a row's label is gold.
+        label_sets: The columns that are ready-made label sets.
+        time, revised, seconds: The columns of when a label was given, last changed, and took.
+        dates: How to read 01/02/2026.
+        missing: More spellings of no label.
+        rename, rename_annotators: New names by old ones. An empty one leaves those labels out.
+        classes, ordered: The classes in their order, and whether they are a scale.
+        class_shares: The true shares of the classes, or `equal`, where they are known.
+        known_labels: Those of multi-label data so far, which an update answers too.
+        models: The annotators that are models, not people.
+        gold_is: How the items with gold were chosen.
+        held_out_is_gold: Whether the labels of the dev and test files are right.
     """
 
-    def __init__(self, cause: str, answers: Mapping[str, Mapping[str, Any]]) -> None:
-        ways = (f"{way}: pass {as_flags(**options)}." for way, options in answers.items())
-        super().__init__(" ".join([cause, *ways]))
-        self.cause, self.answers = cause, answers
+    sheet: str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    skip_rows: Annotated[tuple[int, ...], BeforeValidator(_numbers)] | None = None
+    numbered_items: bool | None = None
+    item: Names | None = None
+    text: Names | None = None
+    annotator: Names | None = None
+    question: str | None = None
+    labels: Names | None = None
+    columns_are: (
+        Literal["annotators", "questions", "classes", "slots", "items"]
+        | Literal["annotator-question", "question-annotator"]
+        | None
+    ) = None
+    cells_hold: Literal["label", "labels", "votes", "count"] | None = None
+    joined_by: str | None = None
+    voters: str | None = None
+    gold: Names | None = None
+    gold_by: str | None = None
+    starred: str | None = None
+    label_sets: Names | None = None
+    time: str | None = None
+    revised: str | None = None
+    seconds: str | None = None
+    dates: Literal["day-first", "month-first"] | None = None
+    missing: Names | None = None
+    rename: NewNames | None = None
+    rename_annotators: NewNames | None = None
+    classes: Names | None = None
+    ordered: bool | None = None
+    class_shares: str | dict[str, float] | None = None
+    known_labels: Names | None = None
+    models: Names | None = None
+    gold_is: Literal["random", "targeted"] | None = None
+    held_out_is_gold: bool | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """The spec that some options give: its fields, or the shorthands that set them."""
+        options = {name: value for name, value in given.items() if value is not None}
+        base = options.pop("spec", {})
+        base = _loaded(Path(base)) if isinstance(base, str | PathLike) else dict(base)
+        base = {name: value for name, value in plain(base).items() if value is not None}
+        options = base | _expanded(plain(options))
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = Note("importing.bad_option", option=first["loc"][0], problem=first["msg"])
+            raise InputError(problem) from error
+
+    def options(self) -> dict[str, Any]:
+        """The fields that are set, in JSON's types."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def as_json(self) -> str:
+        return json.dumps(self.options(), indent=2, ensure_ascii=False) + "\n"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self.check_destination(Path(path))
+        Path(path).write_text(self.as_json(), "utf-8")
+
+    @classmethod
+    def check_destination(cls, path: Path) -> None:
+        """Only an earlier spec is overwritten, and never the labels that were to be read."""
+        try:
+            cls.of({"spec": path if path.exists() else None})
+        except InputError as error:
+            raise InputError(f"{path} exists, and is no spec. Name another file.") from error
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def only(self, *fields: str) -> Self:
+        return type(self)().but(**{name: getattr(self, name) for name in fields})
+
+    def __or__(self, other: "ImportSpec") -> Self:
+        """This spec, with every field that the other sets."""
+        return self.but(**{name: value for name, value in other if value is not None})
+
+    def names(self, *fields: str) -> tuple[str, ...]:
+        """The names in these fields, whether each takes one or several."""
+        values = (getattr(self, name) or () for name in fields)
+        return tuple(n for value in values for n in ([value] if isinstance(value, str) else value))
+
+    def roles(self) -> dict[str, str]:
+        """The field of each column that has one."""
+        return {name: role for role in reversed(COLUMN_FIELDS) for name in self.names(role)}
+
+
+def _loaded(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text("utf-8-sig")))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{path} holds no import spec ({error}). Give a saved one.") from error
+
+
+def _expanded(options: dict[str, Any]) -> dict[str, Any]:
+    """`label`, `layout` and `multi_label` each stand for other fields."""
+    label, layout, joiner = (options.pop(name, None) for name in ("label", "layout", "multi_label"))
+    if label and options.get("labels"):
+        raise InputError(Note("importing.label_and_labels"))
+    if layout is not None and layout not in _LAYOUTS:
+        problem = f"{quoted(layout)} is none of {', '.join(_LAYOUTS)}"
+        raise InputError(Note("importing.bad_option", option="layout", problem=problem))
+    fields = {} if layout == "wide" and options.get("annotator") else _LAYOUTS.get(layout, {})
+    if joiner is not None:
+        fields = fields | {"cells_hold": "labels" if joiner else "label", "joined_by": joiner}
+    return fields | options | ({"labels": [label]} if label else {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,12 +213,37 @@ class Columns:
 
     A wide table has a column for each annotator, listed in `labels`. A long table has a row for
     each label, with the columns `annotator` and `label`. With `annotator`, each of `labels` is
-    a question.
+    a question. `text` and `item` may each list several columns.
     """
 
-    text: str | None = None
+    text: str | Sequence[str] | None = None
     gold: str | None = None
-    item: str | None = None
+    item: str | Sequence[str] | None = None
     labels: Sequence[str] | None = None
     annotator: str | None = None
     label: str | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer to a `Question`.
+
+    Attributes:
+        about: What it means.
+        options: The fields of the spec that it sets, as `add_dataset` takes them.
+        outcome: The `items`, `labels`, `annotators`, `classes`, `alpha` and `first_items` that it
+            gives, with the likeliest answer to any further question.
+    """
+
+    about: str
+    options: Mapping[str, Any]
+    outcome: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Question(InputError):
+    """The data can be read in several ways. `choices` has the likeliest first."""
+
+    def __init__(self, cause: str, choices: Sequence[Choice]) -> None:
+        offered = [(each.about, each.options, each.outcome) for each in choices]
+        super().__init__(Note("importing.question", cause=cause, choices=offered))
+        self.cause, self.choices = cause, choices

@@ -12,14 +12,13 @@ from noisyag_core.data.identity import recognise
 from noisyag_core.data.spelling import key
 from noisyag_core.data.versions import merge
 from noisyag_core.errors import InputError
-from noisyag_core.importing.add import assemble
-from noisyag_core.importing.cleaning import YES_OR_NO
+from noisyag_core.importing.apply import YES_OR_NO
+from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Source
+from noisyag_core.importing.table import SOLE_ANNOTATOR
+from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
-
-_CARRIED = ("models", "ordered", "gold_is")
-"""The dataset itself holds these, and they may have been changed since the import."""
 
 
 def to_update(data: Dataset | str) -> list[Dataset]:
@@ -49,20 +48,22 @@ def read_update(
     stored, name = to_update(data), store.name_of(data)
     old, is_one = stored[0], stored[0].name == name
 
-    def read(*forgotten: str) -> list[Dataset]:
-        options = {k: v for k, v in old.import_options.items() if k not in _CARRIED + forgotten}
-        earlier = replace(old, import_options=options)
-        return assemble(sources, old.parent or name, given, earlier=earlier, **held_out)
+    def read(**said: str) -> list[Dataset]:
+        return Importer(sources, held_out, old).datasets(old.parent or name, {**given, **said})
 
-    found = read()
-    if old.import_options.get("multi_label") and "question" not in old.import_options:
-        answers = {f"{old.parent}.{answer}" for answer in YES_OR_NO}
-        if is_one and {key(each.name) for each in found} <= {*map(key, answers)}:
-            found = read("multi_label")  # The file answers this one question with yes or no.
+    found, options = read(), old.import_options
+    if options.get("cells_hold") == "labels" and not options.get("question"):
+        answers = {key(f"{old.parent}.{answer}") for answer in YES_OR_NO}
+        if is_one and {key(e.name) for e in found if e.votes().labels.any()} <= answers:
+            found = read(cells_hold="label")  # The file answers this one question with yes or no.
         else:
             found = _with_every_label(found, stored, append)
     if not found:
         raise InputError("The file answers no question. Check that it is the labelled file.")
+    if "original" in found[0].columns and found[0].annotators == (SOLE_ANNOTATOR,):
+        # Our own corrected labels are those of the dataset's only annotator, whatever their name.
+        own = old.annotators if len(old.annotators) == 1 else (SOLE_ANNOTATOR,)
+        found = [replace(each, annotators=own) for each in found]
     return [_the_one(found, old)] if is_one else _all(found, stored)
 
 
@@ -86,8 +87,8 @@ def _all(found: list[Dataset], stored: list[Dataset]) -> list[Dataset]:
             f"Update one of {listed(names.values())} with it."
         )
     found = [replace(each, name=names.pop(key(each.name), each.name)) for each in found]
-    absent = f"Left as they were, since the file lacks them: {listed(names.values())}."
-    return [replace(each, notes=(*each.notes, *[absent] * bool(names))) for each in found]
+    absent = [Note("importing.absent_questions", names=[*names.values()])] if names else []
+    return [replace(each, notes=(*each.notes, *absent)) for each in found]
 
 
 def _with_every_label(found: list[Dataset], stored: list[Dataset], append: bool) -> list[Dataset]:

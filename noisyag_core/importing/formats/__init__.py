@@ -1,1 +1,20 @@
 """Each kind of file, read into a table of text cells."""
+
+from collections.abc import Sequence
+
+from noisyag_core.data.spelling import key
+from noisyag_core.importing.spec import ALL_SHEETS, Choice, Question
+from noisyag_core.notes import Note
+
+
+def chosen_tables(names: Sequence[str], likely: Sequence[str], wanted: str | None) -> list[str]:
+    """Which of a file's tables to read: the one that is wanted, or else the only likely one."""
+    if wanted == ALL_SHEETS or (wanted is None and len(likely) == 1):
+        return list(likely)
+    if found := [name for name in names if key(name) == key(wanted or "")]:
+        return found[:1]
+    offered = [*likely[:8], ALL_SHEETS] if len(likely) > 1 else likely
+    raise Question(
+        Note("importing.tables", names=list(names)),
+        [Choice(Note("importing.table", name=name), {"sheet": name}) for name in offered],
+    )

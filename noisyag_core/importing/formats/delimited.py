@@ -4,22 +4,26 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple, TextIO
 
+import pandas as pd
+
 from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.errors import InputError
-from noisyag_core.importing.spec import Doubt
-from noisyag_core.importing.table import Table
-from noisyag_core.importing.tabulate import (
+from noisyag_core.importing.spec import Choice, ImportSpec, Question
+from noisyag_core.importing.table import (
     HEAD,
     Row,
+    Table,
     from_rows,
     header_position,
     is_empty,
     known_names,
 )
-from noisyag_core.wording import quoted
+from noisyag_core.notes import Note
+from noisyag_core.workspace.exports import unguarded
 
 SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
 _SAMPLE = 1_000_000
@@ -40,26 +44,32 @@ class _Dialect(NamedTuple):
         )
 
 
-def read_delimited(file: TextIO, separator: str | None, most: int | None) -> Table:
+def read_delimited(file: TextIO, said: ImportSpec, most: int | None) -> Table:
     csv.field_size_limit(LIMITS["characters in one cell"])
     sample = file.read(_SAMPLE)
     if "\0" in sample.partition("\n")[0] or sample.count("\0") > len(sample) / 100:
-        raise InputError(
-            "The file is binary, not text. Use CSV, TSV, Excel, Parquet, JSON or JSON Lines, "
-            "or give `--encoding utf-16` if it was saved as Unicode text."
-        )
-    dialect = _dialect(sample, [_character(separator)] if separator else list(SEPARATORS))
+        raise InputError(Note("importing.binary"))
+    dialect = _dialect(sample, [_character(said.separator)] if said.separator else _signs(sample))
     file.seek(0)
-    return from_rows(islice(_rows(file, dialect), most))
+    table = from_rows(islice(_rows(file, dialect), most), said.header)
+    names = unguarded(pd.Series(list(table), dtype="str"))
+    return replace(
+        table, filled=dict(zip(names, map(unguarded, table.filled.values()), strict=True))
+    )
+
+
+def _signs(sample: str) -> list[str]:
+    """Spaces separate cells only where nothing else does, and every line has as many."""
+    widths = {len(line.split()) for line in sample.splitlines()[:-1]}
+    is_spaced = len(widths) == 1 and min(widths) > 1 and not any(s in sample for s in SEPARATORS)
+    return [" "] if is_spaced and sample.count("\n") > 20 else list(SEPARATORS)
 
 
 def _character(separator: str) -> str:
     names = {"\\t": "\t", "space": " ", **{name: sign for sign, name in SEPARATORS.items()}}
     sign = names.get(separator.lower(), separator)
     if len(sign) != 1 or sign in "\"'\\\r\n":
-        raise InputError(
-            f"{quoted(separator)} cannot separate cells. Give --separator one character, or tab."
-        )
+        raise InputError(Note("importing.bad_separator", separator=separator))
     return sign
 
 
@@ -74,9 +84,9 @@ def _dialect(sample: str, separators: list[str]) -> _Dialect:
     winners = [dialect for dialect, fit in best.items() if fit == top]
     if len(winners) > 1 and top[0] >= 1:
         names = [SEPARATORS[dialect.delimiter] for dialect in winners]
-        raise Doubt(
-            "Several separators cut the file into a table.",
-            {f"If it is the {name}": {"separator": name} for name in names},
+        raise Question(
+            Note("importing.separators"),
+            [Choice(Note("importing.separator", name=n), {"separator": n}) for n in names],
         )
     return winners[0] if top[0] > 0 else _Dialect(separators[0])
 

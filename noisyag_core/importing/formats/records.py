@@ -1,24 +1,35 @@
-"""JSON and JSON Lines."""
+"""JSON and JSON Lines, and the objects that a table's cells may hold."""
 
 import json
-from collections.abc import Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TextIO
 
+import numpy as np
+import pandas as pd
+
+from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.errors import InputError
-from noisyag_core.importing.cells import Record
-from noisyag_core.wording import listed
+from noisyag_core.importing.cells import Record, as_json, as_text, flatten
+from noisyag_core.importing.formats import chosen_tables
+from noisyag_core.importing.spec import FILE, RECORD
+from noisyag_core.importing.table import ROLE_NAMES, Table, header_key, known_names
 
 Records = Iterable[tuple[int, Record]]
+_ANNOTATIONS = re.compile("annot|label|rat(er|ing)|judg|vote|worker|coder|eval|assess", re.I)
 
 
-def read_records(file: TextIO, most: int | None) -> Records:
+def read_records(file: TextIO, sheet: str | None, most: int | None) -> Records:
     """The file's objects, each with its line, or with its position in a JSON list."""
     head = list(islice((line.strip() for line in file if line.strip()), 2))
     file.seek(0)
     one_a_line = len(head) == 2 and head[0].startswith("{") and head[0].endswith("}")
-    numbered = _lines(file) if one_a_line else enumerate(_unwrap(_parse(file.read(), 0)), 1)
+    numbered = _lines(file) if one_a_line else enumerate(_rows(_parse(file.read(), 0), sheet), 1)
     for number, record in islice(numbered, most):
+        if isinstance(record, list):
+            record = {f"column {position}": cell for position, cell in enumerate(record, 1)}
         if not isinstance(record, dict):
             raise InputError(f"Row {number} is not a JSON object. Give one object for each row.")
         yield number, record
@@ -46,8 +57,8 @@ def _parse(text: str, lines_before: int) -> Any:
         ) from error
 
 
-def _unwrap(content: Any) -> Iterable[Any]:
-    """The rows of a JSON document: a list, a list under one key, or pandas' layouts."""
+def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
+    """The rows of a JSON document: a list, a list under a key, rows by id, or pandas' layouts."""
     if not isinstance(content, dict):
         return content if isinstance(content, list) else [content]
     values = list(content.values())
@@ -56,19 +67,81 @@ def _unwrap(content: Any) -> Iterable[Any]:
     one_task = "annotations" in content and isinstance(content.get("data"), dict)
     if one_task or "_input_hash" in content or {"fields", "responses"} <= content.keys():
         return [content]
-    tables = [k for k, v in content.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
-    if len(tables) > 1:
-        raise InputError(f"The JSON holds several lists of rows: {listed(tables)}. Keep only one.")
-    if tables and "text" not in content:
-        return content[tables[0]]
+    if values and all(isinstance(value, dict) for value in values):
+        return _by_key(content)
+    if len(content) > 20 and not known_names(list(content)):
+        return [{"id": name, "label": value} for name, value in content.items()]
+    lists = [k for k, v in content.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
+    if lists and "text" not in content:
+        lists.sort(key=lambda name: -len(content[name]))
+        names = chosen_tables(lists, lists, sheet)
+        if len(names) == 1:
+            return content[names[0]]
+        return [{FILE: name, **row} for name in names for row in content[name]]
     if values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
-    if values and all(isinstance(value, dict) for value in values):
-        if all(map(str.isdigit, content)):
-            return values
-        rows: dict[str, Record] = {}
-        for name, column in content.items():
-            for row, value in column.items():
-                rows.setdefault(row, {})[name] = value
-        return rows.values()
     return [content]
+
+
+def _by_key(content: dict[str, Record]) -> Iterator[Record]:
+    """An object of objects. One level's keys name the columns, and the other's are the ids."""
+    inner = list(dict.fromkeys(name for value in content.values() for name in value))
+
+    def like_ids(keys: list[str]) -> tuple[bool, int, int]:
+        return all(map(str.isdigit, keys)), -known_names(keys), len(keys)
+
+    if like_ids(inner) > like_ids(list(content)):
+        content = {row: {k: v[row] for k, v in content.items() if row in v} for row in inner}
+    is_counter = list(content) == [str(number) for number in range(len(content))]
+    for name, row in content.items():
+        has_id = any(header_key(column) in ROLE_NAMES["item"] for column in row)
+        yield row if has_id or is_counter else {"id": name, **row}
+
+
+def unnested(table: Table, sheet: str | None) -> Table:
+    """Give each key of an object a column, and each object in a list of annotations a row."""
+    lists = {}
+    for name, cells in table.filled.items():
+        first = as_json(cells.iloc[0]) if len(cells) and header_key(name) != "text" else None
+        if isinstance(first, dict):
+            table = spread_objects(table, name, f"{name}.", as_json)
+        elif isinstance(first, list) and first and isinstance(first[0], dict):
+            is_likely = _ANNOTATIONS.search(" ".join(map(str, [name, *first[0]])))
+            lists[name] = bool(is_likely) and not {"start", "role"} & first[0].keys()
+    likely = [name for name in lists if lists[name]]
+    if not (likely or sheet in lists):
+        return table
+    names = chosen_tables(list(lists), likely, sheet if len(likely) > 1 or sheet in lists else None)
+    entries: dict[int, list[Record]] = defaultdict(list)
+    for name in names:
+        for position, cell in table.filled[name].items():
+            listed = as_json(cell) if cell[0] == "[" else None
+            entries[position] += [e for e in listed or () if isinstance(e, dict)]
+    rows = [(position, e) for position in range(len(table)) for e in entries[position] or [{}]]
+    check_limit("rows", len(rows))
+    table = table.having({RECORD: pd.Series(np.arange(1, len(table) + 1)).astype("str")})
+    table = table.without(names).take(np.array([position for position, _ in rows]))
+    columns = _columns(enumerate(entry for _, entry in rows), "")
+    taken = {*table.by_key(), "id"}
+    return table.having(
+        {f"{names[0]}.{n}" if header_key(n) in taken else n: c for n, c in columns.items()}
+    )
+
+
+def spread_objects(table: Table, name: str, prefix: str, parse: Callable[[str], Any]) -> Table:
+    """Turn a column of objects into a column for each key, as a nested record gives."""
+    objects = table.filled[name].astype(object).map(parse)
+    if not all(isinstance(content, dict) for content in objects):
+        return table
+    if not 0 < len({key for content in objects for key in content}) <= LIMITS["columns"]:
+        return table
+    return table.without([name]).having(_columns(objects.items(), prefix))
+
+
+def _columns(objects: Records, prefix: str) -> dict[str, pd.Series]:
+    columns: dict[str, dict[int, str]] = defaultdict(dict)
+    for position, content in objects:
+        for name, value in flatten(content, prefix).items():
+            columns[name][position] = as_text(value)
+        check_limit("columns", len(columns))
+    return {name: pd.Series(cells, dtype="str") for name, cells in columns.items()}

@@ -9,44 +9,35 @@ from xml.parsers import expat
 import python_calamine as calamine
 
 from noisyag_core.data.limits import check_limit
-from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import as_text
-from noisyag_core.importing.spec import Doubt
-from noisyag_core.importing.table import Table
-from noisyag_core.importing.tabulate import from_rows
-from noisyag_core.wording import listed, quoted
+from noisyag_core.importing.formats import chosen_tables
+from noisyag_core.importing.spec import ImportSpec
+from noisyag_core.importing.table import Table, from_rows
+from noisyag_core.notes import Note
 
 DAMAGE = (calamine.CalamineError, expat.ExpatError)
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>""")
 _SHARED = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
 
-def sheet_names(file: BinaryIO) -> list[str]:
-    _measure(file)
-    with calamine.CalamineWorkbook.from_filelike(file) as book:
-        return list(book.sheet_names)
-
-
-def read_workbook(file: BinaryIO, wanted: str | None) -> Table:
+def read_workbook(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
+    """The chosen sheets' tables, by name."""
     _measure(file)
     with calamine.CalamineWorkbook.from_filelike(file) as book:
         sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
         sheets = {name: sheet for name, sheet in sheets.items() if sheet.height}
-        if wanted is not None:
-            names = [name for name in sheets if key(name) == key(wanted)]
-        else:
-            names = [n for n, s in sheets.items() if s.height > 1 and s.width > 1] or [*sheets]
         if not sheets:
             raise InputError("The workbook is empty. Choose one with a header and a row.")
-        if len(names) != 1:
-            raise Doubt(
-                f"The workbook has the sheets {listed(sheets)}.",
-                {f"To read {quoted(name)}": {"sheet": name} for name in (names or [*sheets])[:8]},
-            )
-        rows = sheets[names[0]].to_python(skip_empty_area=False)
-    table = from_rows(enumerate(([as_text(cell) for cell in row] for row in rows), 1))
-    return table.noting(f"Read the sheet {quoted(names[0])}." if len(sheets) > 1 else "")
+        likely = [n for n, s in sheets.items() if s.height > 1 and s.width > 1] or [*sheets]
+        tables = {}
+        for name in chosen_tables(list(sheets), likely, said.sheet):
+            rows = sheets[name].to_python(skip_empty_area=False)
+            cells = ([as_text(cell) for cell in row] for row in rows)
+            tables[name] = from_rows(enumerate(cells, 1), said.header)
+    if len(tables) == 1 < len(sheets):
+        return {n: table.noting(Note("importing.sheet", name=n)) for n, table in tables.items()}
+    return tables
 
 
 def _measure(file: BinaryIO) -> None:

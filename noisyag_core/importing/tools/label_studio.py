@@ -7,13 +7,14 @@ from typing import Any
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import Record, as_json, as_text, each, flatten
-from noisyag_core.importing.formats.records import Records
-from noisyag_core.importing.table import SOLE_ANNOTATOR, Table
-from noisyag_core.importing.tabulate import from_records
-from noisyag_core.importing.tools import common
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.importing.formats.records import Records, spread_objects
+from noisyag_core.importing.spec import ImportSpec
+from noisyag_core.importing.table import SOLE_ANNOTATOR, Table, from_records
+from noisyag_core.importing.tools.common import as_export, dropped, skipped
+from noisyag_core.notes import Note
+from noisyag_core.wording import quoted
 
-_KINDS = ("choices", "taxonomy", "rating")
+_KINDS = ("choices", "taxonomy", "rating", "number", "selected")
 _ROLES = {
     "item": "id",
     "annotator": "annotator",
@@ -41,10 +42,11 @@ def read_records(records: Records) -> Table:
     kinds = {r["from_name"]: _kind(r["value"]) for r in results if "from_name" in r}
     answers = [name for name, kind in kinds.items() if kind]
     others = {r["from_name"]: r.get("type") for r in results if kinds.get(r.get("from_name")) == ""}
-    skipped = ", ".join(f"{quoted(name)} ({kind})" for name, kind in list(others.items())[:8])
     if others and not answers:
+        named = ", ".join(f"{quoted(name)} ({kind})" for name, kind in list(others.items())[:8])
         raise InputError(
-            f"The export's only answers are {skipped}. Choices, taxonomies and ratings are read."
+            f"The export's only answers are {named}. Choices, taxonomies, ratings and comparisons "
+            "are read where they are about the whole text, and not about a span or region of it."
         )
     taken = set(map(key, [*answers, *_ROLES.values()]))
     tally: Counter[str] = Counter()
@@ -62,16 +64,14 @@ def read_records(records: Records) -> Table:
     stars = len(table.filled[_STAR])
     if stars in (0, tally["kept"]):
         table = table.without([_STAR])
+    if 0 < stars == tally["kept"]:
+        table = table.noting(Note("importing.all_starred"))
     table = table.noting(
-        common.dropped(tally["cancelled"], "cancelled annotation"),
-        f"Skipped {skipped}: only choices, taxonomies and ratings are read." * bool(others),
-        f"Skipped {counted(tally['predicted'], 'prediction')}." * bool(tally["predicted"]),
-        "Every annotation is starred as ground truth, as Label Studio does with imported ones, "
-        "so none counts as gold." * (0 < stars == tally["kept"]),
+        *dropped(tally["cancelled"], "cancelled annotation"),
+        *dropped(tally["predicted"], "prediction"),
+        *skipped(others),
     )
-    answers = [name for name in answers if name in table]
-    named = "label" if "label" in answers else None
-    return common.with_tool(table, answers, {}, **_ROLES, starred=_STAR, label=named)
+    return as_export(table, answers, **_ROLES, starred=_STAR)
 
 
 def _annotation(annotation: Record) -> Record:
@@ -90,7 +90,10 @@ def _annotation(annotation: Record) -> Record:
 
 
 def _kind(value: object) -> str:
-    return next((kind for kind in _KINDS if isinstance(value, dict) and kind in value), "")
+    """The kind of an answer about the whole text. One about a span or a region has none."""
+    if not isinstance(value, dict) or {"start", "x", "points"} & value.keys():
+        return ""
+    return next((kind for kind in _KINDS if kind in value), "")
 
 
 def _picked(value: Record) -> list[str]:
@@ -116,42 +119,28 @@ def wrote_table(columns: Collection[str]) -> bool:
     return {"id", "annotation_id", "annotator"} <= set(columns)
 
 
-def read_table(table: Table) -> Table:
+def read_table(table: Table, said: ImportSpec) -> Table:
     """In these formats an answer's column looks like one of the task's data."""
     columns = table.by_key()
     roles = {role: columns.get(name) for role, name in _ROLES.items()}
-    unanswered = (table[columns["annotation_id"]] == "") & (table[columns["annotator"]] == "")
     table = table.without(columns.get(n, "") for n in ("annotation_id", "agreement", "history"))
     table = _with_several_choices(table)
-    marked: dict[str, str] = {}
-    regions = []
+    taxonomies, regions = [], []
     for name in list(table.without(filter(None, roles.values()))):
         cells = table.filled[name]
         if not cells.str.match(r"[\[{]").any():
             continue
         values = [value for cell in cells.unique()[:1000] for value in _values(cell)]
         if kind := next(filter(None, map(_kind, values)), ""):
-            table, marked[name] = table.having({name: each(cells, _answer)}), kind
+            table = table.having({name: each(cells, _answer)})
+            if kind == "taxonomy":
+                taxonomies.append(name)
         elif values and all("labels" in value or "start" in value for value in values):
             regions.append(name)
         else:
-            table = common.spread_objects(table, name, f"{name}.", as_json)
-    table = _short_paths(table.without(regions), [n for n in marked if marked[n] == "taxonomy"])
-    unknown = [
-        name
-        for name, cells in table.without([*filter(None, roles.values()), *marked]).filled.items()
-        if not (name.startswith(_DATA) or "." in name or unanswered.iloc[cells.index].any())
-    ]
-    sure, maybe = common.unmarked_answers(table, columns["id"], unknown)
-    if sure or set(marked.values()) - {"rating"}:
-        maybe = []
-    answers = [name for name in table if name in {*marked, *sure, *maybe}]
-    named = "label" if "label" in (*marked, *sure) else None
-    if regions:
-        table = table.noting(
-            f"Skipped {listed(regions)}: only choices, taxonomies and ratings are read."
-        )
-    return common.with_tool(table, answers, {}, **roles, label=named)
+            table = spread_objects(table, name, f"{name}.", as_json)
+    table = _short_paths(table.without(regions), taxonomies).noting(*skipped(regions))
+    return as_export(table, None, **roles)
 
 
 def _with_several_choices(table: Table) -> Table:
@@ -166,7 +155,6 @@ def _with_several_choices(table: Table) -> Table:
 def _values(cell: str) -> list[Record]:
     content = as_json(cell)
     values = content if isinstance(content, list) else [content]
-    values = [as_json(value) if isinstance(value, str) else value for value in values]
     return [value for value in values if isinstance(value, dict)]
 
 

@@ -56,13 +56,14 @@ def add(
     json: options.Json = False,
     *,
     given: dict[str, Any],
-) -> None:
+) -> list[Dataset]:
     """Import your own labels."""
-    from noisyag_core.importing.add import add_datasets, assemble
+    from noisyag_core.importing.add import add_datasets
 
     with progress_bar("Reading"):
-        datasets = (assemble if dry_run else add_datasets)(files, name, given, dev=dev, test=test)
+        datasets = add_datasets(files, name, given, dry_run, dev=dev, test=test)
     _show(datasets, json)
+    return datasets
 
 
 @app.command()

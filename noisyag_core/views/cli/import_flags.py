@@ -1,86 +1,147 @@
-"""The flags that say how to read a file, which `data add` and `data update` share."""
+"""The flags that say how to read a file, and the questions that settle them."""
 
 import csv
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+import click
+from rich.console import Console
+from typer import Argument, Exit, Option
 
 from noisyag_core.errors import InputError
+from noisyag_core.notes import said
 from noisyag_core.views.cli import options
-from noisyag_core.wording import quoted
+from noisyag_core.views.cli.output import emit, printable, table
+from noisyag_core.views.sentences.importing import flags, outcome, spelled
+from noisyag_core.wording import quoted, shortened
+
+if TYPE_CHECKING:
+    from noisyag_core.data.dataset import Dataset
+    from noisyag_core.importing.spec import Question
 
 Files = Annotated[
-    list[str],
-    Argument(
-        metavar="FILE...",
-        help="A file, one for each annotator, a zip, or a Hugging Face dataset's id or folder.",
-    ),
+    list[str], Argument(metavar="FILE...", help="Files, a folder, a zip or a Hugging Face id.")
 ]
-Dev = Annotated[str | None, Option(metavar="FILE", help="Development texts with gold.")]
-Test = Annotated[str | None, Option(metavar="FILE", help="Test texts with gold.")]
+Dev = Annotated[str | None, Option(metavar="FILE", help="Labelled development texts.")]
+Test = Annotated[str | None, Option(metavar="FILE", help="Labelled test texts.")]
+Repeatable = list[str]
 
 
 def _flag(metavar: str, about: str, kind: Any = str) -> Any:
     return Annotated[kind | None, Option(metavar=metavar, help=about)]
 
 
+def _switch(about: str, *names: str) -> Any:
+    return Annotated[bool | None, Option(*names, help=about)]
+
+
 _FLAGS = {
-    "text": _flag("COL", "The column of the texts."),
-    "gold": _flag("COL", "The column of the true labels."),
-    "labels": _flag("COL,COL", "A wide file's annotators, or a long file's questions."),
-    "item": _flag("COL", 'The column of the items\' ids. With "", items go by text or row.'),
-    "annotator": _flag("COL", "The column of a long file's annotators."),
-    "label": _flag("COL", "The column of a long file's labels."),
-    "layout": _flag("KIND", "wide, one-hot, counts, annotator-question or question-annotator."),
-    "question": _flag("COL", "The column that says which question a row answers."),
-    "multi_label": _flag("SEP", "What joins several labels. Each becomes a yes-or-no question."),
+    "item": _flag("A,B", 'The columns that identify an item. "": its row or text.', Repeatable),
+    "text": _flag("A,B", "The columns of an item's texts.", Repeatable),
+    "annotator": _flag("COL", 'The column of the annotators, or (file). "": none.', Repeatable),
+    "question": _flag("COL", "The column that says which question a row answers, or (file)."),
+    "labels": _flag("A,B", "The columns of the labels.", Repeatable),
+    "label": _flag("COL", "The only column of labels."),
+    "columns_are": _flag(
+        "WHAT",
+        "What the names of those columns stand for: annotators, questions, classes, items, slots "
+        "(nothing), annotator-question or question-annotator.",
+    ),
+    "cells_hold": _flag("WHAT", "label, labels (that all apply), votes, or a count."),
+    "joined_by": _flag("SEP", "What joins several labels or votes in a cell."),
+    "voters": _flag("N", "For shares and counts of yes votes: how many voted, or its column."),
+    "layout": _flag("KIND", "Short for those: wide, one-hot, counts, or either two-part name."),
+    "multi_label": _flag("SEP", "Short for --cells-hold labels --joined-by SEP."),
+    "gold": _flag("COL", "The column of the true labels, or one for each question.", Repeatable),
+    "gold_by": _flag("NAME", "The annotator, or the file, whose labels are gold."),
+    "gold_is": _flag("HOW", "How the items with gold were chosen: random or targeted."),
+    "held_out_is_gold": _switch("Whether the labels of the dev and test files are right."),
+    "missing": _flag("A,B", "More spellings of no label."),
+    "rename": _flag("OLD=NEW", "Rename a class, or merge it into another.", Repeatable),
+    "classes": _flag("A,B,C", "The classes in their order, used or not."),
+    "ordered": _switch("Whether the classes are a scale.", "--ordered/--unordered"),
+    "class_shares": _flag("SHARES", "The true shares of the classes: equal, or A=0.7,B=0.3."),
+    "rename_annotators": _flag("OLD=NEW", "Rename or merge one. OLD= leaves one out.", Repeatable),
+    "models": _flag("A,B", "The annotators that are models, not people."),
     "time": _flag("COL", "The column that says when each label was given."),
     "dates": _flag("ORDER", "day-first or month-first, for dates such as 01/02/2026."),
-    "missing": _flag("A,B", "More spellings of no label."),
-    "rename": _flag("OLD=NEW", "Rename a class, or merge it into another. Repeatable.", list[str]),
-    "classes": _flag("A,B,C", "The classes in their order, used or not."),
-    "ordered": Annotated[
-        bool | None, Option("--ordered/--unordered", help="Whether the classes are a scale.")
-    ],
-    "rename_annotators": _flag(
-        "OLD=NEW", "Rename or merge an annotator. OLD= leaves one out. Repeatable.", list[str]
-    ),
-    "models": _flag("A,B", "The annotators that are models, not people."),
-    "gold_is": _flag("HOW", "How the items with gold were chosen: random (default) or targeted."),
-    "separator": _flag("C", "The separator of a CSV file, where it cannot be told."),
+    "sheet": _flag("NAME", "A workbook's sheet or a JSON file's list, or (all)."),
+    "header": _switch("Whether the first row names the columns."),
+    "skip_rows": _flag("2,9", 'The rows that are no data. "": keep every row.'),
+    "numbered_items": _switch("Whether an MTurk row's numbered columns are so many items."),
+    "separator": _flag("C", "The separator of a CSV file."),
     "encoding": options.Encoding,
-    "sheet": options.Sheet,
+    "spec": _flag("FILE", "A saved spec. Other flags change its fields.", Path),
+    "save_spec": _flag("FILE", "Write the whole spec as JSON.", Path),
 }
 
 
-def with_import_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags to a command. Its parameter `given` gets those that were typed, as options."""
+def with_import_flags(command: Callable[..., Sequence["Dataset"]]) -> Callable[..., None]:
+    """Add the flags to a command, which gets them as `given` and returns the datasets.
+
+    Where it raises a Question, a person at a terminal answers, and it runs again.
+    """
 
     @wraps(command)
     def run(**values: Any) -> None:
+        from noisyag_core.importing.spec import ImportSpec, Question
+
         typed = {name: values.pop(name) for name in _FLAGS}
-        command(**values, given={k: _parsed(k, v) for k, v in typed.items() if v is not None})
+        given = {name: _parsed(name, value) for name, value in typed.items() if value is not None}
+        if path := given.pop("save_spec", None):
+            ImportSpec.check_destination(path)
+        while True:
+            try:
+                datasets = command(**values, given=given)
+                break
+            except Question as question:
+                given |= _ask(question, values["json"])
+        if path:
+            ImportSpec.of(datasets[0].import_options).save(path)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "given"]
-    flags = [
+    added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in _FLAGS.items()
     ]
-    run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
     return run
 
 
 def _parsed(name: str, value: Any) -> Any:
-    if name in ("labels", "missing", "classes", "models"):
+    if name in ("missing", "classes", "models", "skip_rows"):
         entries = next(csv.reader([" ".join(value.split())], skipinitialspace=True))
         whole = [value] if name == "missing" and len(entries) > 1 and ", " in value else []
         return [entry.strip() for entry in (*entries, *whole) if entry.strip()]
     if name in ("rename", "rename_annotators"):
-        if lone := [pair for pair in value if "=" not in pair]:
+        if lone := [pair for pair in value if pair and "=" not in pair]:
             raise InputError(f"{quoted(lone[0])} does not give a new name. Write it as OLD=NEW.")
-        return dict(pair.rsplit("=", 1) for pair in value)
+        return dict(pair.rsplit("=", 1) for pair in value if pair)
     return value
+
+
+def _ask(question: "Question", as_json: bool) -> dict[str, Any]:
+    """The options that the user chooses. Where nobody can answer, the command ends."""
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console.print(printable(said(question.cause, "terminal")), soft_wrap=True)
+    for number, choice in enumerate(question.choices, 1):
+        lines = (outcome(choice.outcome), choice.about, spelled(choice.options, "terminal"))
+        console.print(f"\n{number}. " + "\n   ".join(map(printable, lines)), soft_wrap=True)
+        if rows := choice.outcome["first_items"][:2]:
+            console.print(table([*rows[0]], [map(shortened, row.values()) for row in rows]))
+    if as_json:
+        choices = [
+            {"flags": flags(each.options), "about": each.about, **each.outcome}
+            for each in question.choices
+        ]
+        emit({"question": question.cause, "choices": choices}, as_json)
+    if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        console.print("\nNothing was changed. Add the flags of the one that is right.")
+        raise Exit(2)
+    numbers = click.IntRange(1, len(question.choices))
+    return dict(question.choices[click.prompt("Which", type=numbers, err=True) - 1].options)

@@ -1,4 +1,4 @@
-"""The controls of an import. Each shows what was found, and a change becomes an option."""
+"""A control for each field of an import's spec. It shows what was found, until it is changed."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,142 +8,123 @@ import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.importing.formats.delimited import SEPARATORS
-from noisyag_core.importing.infer import Roles
-from noisyag_core.views.ui.import_words import CONTROLS, LAYOUTS, NONE
+from noisyag_core.importing.spec import ImportSpec
+from noisyag_core.views.sentences.importing import COLUMNS_ARE, CONTROLS
 from noisyag_core.views.ui.text import say
 from noisyag_core.wording import quoted
 
-_GOLD_IS = {"random": "At random", "targeted": "For being hard or suspect"}
+_NONE = "(none)"
+_FOUND: dict[Any, str] = {None: "Work it out"}
+_OPTIONS: dict[str, dict[Any, str]] = {
+    "columns_are": _FOUND | COLUMNS_ARE,
+    "cells_hold": _FOUND
+    | {"label": "A label", "labels": "Several labels", "votes": "Votes", "count": "A count"},
+    "gold_is": {"random": "At random", "targeted": "For being easy, hard or suspect"},
+    "dates": _FOUND | {"day-first": "Day first", "month-first": "Month first"},
+    "header": _FOUND | {True: "Yes", False: "No"},
+    "separator": _FOUND | {name: name.capitalize() for name in SEPARATORS.values()},
+}
+_EXAMPLES = {
+    "joined_by": "Such as # or ,",
+    "voters": "A number, or a column",
+    "class_shares": "equal, or A=0.7,B=0.3",
+    "sheet": "A name, or (all)",
+    "skip_rows": "Such as 2,41, or 0 to keep every row",
+    "encoding": "utf-8",
+}
+_TABS = {
+    "Columns": ("item", "text", "annotator", "labels", "columns_are", "cells_hold", "question"),
+    "Classes": ("missing", "classes", "class_shares", "joined_by", "rename", "ordered"),
+    "Annotators": ("models", "voters", "time", "dates", "rename_annotators"),
+    "Gold": ("gold", "gold_by", "gold_is"),
+    "File": ("sheet", "header", "skip_rows", "separator", "encoding"),
+}
 
 
 @dataclass
 class Form:
-    """What the user has said about one upload."""
+    """What the user has said about one upload, one step at a time."""
 
     key: str
-    given: dict[str, Any] = field(default_factory=dict)
-    changes: int = 0
+    steps: list[Mapping[str, Any]] = field(default_factory=list)
 
-    def set(self, options: Mapping[str, Any]) -> None:
-        """`None` takes an option back."""
-        if "labels" in options or "label" in options:
-            options = {"label": None, "labels": None, **options}
-        if options.get("annotator") and "layout" not in options:
-            options = {"layout": None, **options}
-        self.given = {k: v for k, v in {**self.given, **options}.items() if v is not None}
-        self.changes += 1
+    @property
+    def given(self) -> dict[str, Any]:
+        """A step's `None` takes an option back."""
+        said = {name: value for step in self.steps for name, value in step.items()}
+        return {name: value for name, value in said.items() if value is not None}
+
+    def button(self, label: str, name: str, options: Mapping[str, Any], **look: Any) -> None:
+        """Its key holds the step that it was drawn for, so a late click answers nothing else."""
+        key = f"{self.key} {name} {self.steps}"
+        st.button(label, key, on_click=self.steps.append, args=[options], **look)
 
     def control(self, name: str, start: object, read: Callable[[Any], Any]) -> dict[str, Any]:
         """A widget's arguments. Its key holds its value, so it follows what is found."""
         key = f"{self.key} {name} {start!r}"
 
         def changed() -> None:
-            value = read(st.session_state.pop(key))
-            self.set(value if isinstance(value, dict) else {name: value})
+            self.steps.append({name: read(st.session_state.pop(key))})
 
         return {"label": CONTROLS[name], "key": key, "on_change": changed}
 
-    def pick(self, name: str, titles: Mapping[Any, str], start: object, **more: Any) -> None:
-        start = self.given.get(name, start)
-        index = list(titles).index(start) if start in titles else None
-        values = {title: value for value, title in titles.items()}
-        control = self.control(name, start, more.pop("read", values.get))
-        st.selectbox(options=list(values), index=index, **control, **more)
 
-    def several(self, name: str, choices: Sequence[str], start: Sequence[str], **more: Any) -> None:
-        control = self.control(name, list(start), more.pop("read", lambda chosen: chosen or None))
+def controls(form: Form, spec: ImportSpec, columns: Sequence[str], found: list[Dataset]) -> None:
+    classes = list(dict.fromkeys(name for each in found for name in each.classes))
+    people = list(dict.fromkeys(name for each in found for name in each.annotators))
+    names = dict.fromkeys(("missing", "classes", "rename"), classes)
+    names |= dict.fromkeys(("models", "gold_by", "rename_annotators"), people)
+    for tab, fields in zip(st.tabs(list(_TABS)), _TABS.values(), strict=True):
+        for number, name in enumerate(fields):
+            if number % 2 == 0:
+                places = tab.columns(2, vertical_alignment="bottom")
+            with places[number % 2]:
+                _control(form, name, spec, names.get(name, columns))
+
+
+def _control(form: Form, name: str, spec: ImportSpec, names: Sequence[str]) -> None:
+    value = getattr(spec, name)
+    if name.startswith("rename"):
+        _renaming(form, name, value or {}, names)
+    elif name == "ordered":
+        st.checkbox(value=bool(value), **form.control(name, value, bool))
+    elif name in _EXAMPLES:
+        typed = ",".join(map(str, value)) if isinstance(value, tuple) else str(value or "")
+        control = form.control(name, typed, lambda text: text or None)
+        st.text_input(value=typed, placeholder=_EXAMPLES[name], **control)
+    elif name in (*_OPTIONS, "question", "time", "gold_by"):
+        titles = _OPTIONS.get(name) or {"": _NONE} | {n: n for n in (*names, *spec.names(name))}
+        values = {title: option for option, title in titles.items()}
+        index = list(titles).index(value) if value in titles else 0
+        st.selectbox(options=list(values), index=index, **form.control(name, value, values.get))
+    else:
         st.multiselect(
-            options=[*dict.fromkeys([*choices, *start])], default=start, **control, **more
+            options=[*dict.fromkeys([*names, *spec.names(name)])],
+            default=spec.names(name),
+            placeholder="None",
+            accept_new_options=name in ("missing", "classes"),
+            **form.control(name, value, list),
         )
 
-    def type(self, name: str, placeholder: str) -> None:
-        start = self.given.get(name, "")
-        control = self.control(name, start, lambda typed: typed or None)
-        st.text_input(value=start, placeholder=placeholder, **control)
 
-
-def reading(form: Form, sheets: Sequence[str], is_text: bool) -> None:
-    first, second, _ = st.columns(3)
-    if len(sheets) > 1:
-        with first:
-            form.pick("sheet", {name: name for name in sheets}, None, placeholder="Choose a sheet")
-    elif is_text:
-        with first:
-            form.type("encoding", "utf-8")
-        with second:
-            titles = {
-                n: n.capitalize() if n else "Work it out" for n in (None, *SEPARATORS.values())
-            }
-            form.pick("separator", titles, None)
-
-
-def roles(form: Form, names: Sequence[str], found: Roles, in_doubt: str) -> None:
-    columns = {"": NONE, **{name: name for name in names}}
-    labels = [found.label] if found.label else list(found.labels or ())
-    for place, role in zip(st.columns(3), ("text", "gold", "item"), strict=True):
-        with place:
-            form.pick(role, columns, None if role == in_doubt else getattr(found, role) or "")
-    first, second, third = st.columns(3)
-    with first:
-        form.pick("annotator", columns, found.annotator or "", help="For a row for each label.")
-    with second:
-        form.several(
-            "labels",
-            names,
-            form.given.get("labels", labels),
-            read=lambda chosen: {"labels": chosen, "annotator": found.annotator},
-            help="A column for each annotator. With an annotator column, one for each question.",
-        )
-    with third:
-        form.pick("layout", LAYOUTS, found.layout)
-
-
-def more(form: Form, names: Sequence[str], found: Roles, datasets: Sequence[Dataset]) -> None:
-    given, columns = form.given, {"": NONE, **{name: name for name in names}}
-    classes = list(dict.fromkeys(name for each in datasets for name in each.classes))
-    people = list(dict.fromkeys(name for each in datasets for name in each.annotators))
-    with st.expander("Change the classes"):
-        first, second = st.columns(2)
-        with first:
-            form.several("missing", classes, given.get("missing", []), accept_new_options=True)
-            _renaming(form, "rename", classes)
-        with second:
-            form.several("classes", classes, given.get("classes", []), accept_new_options=True)
-            ordered = given.get("ordered", False)
-            st.checkbox(value=ordered, **form.control("ordered", ordered, lambda on: on or None))
-            form.type("multi_label", "Such as # or ,")
-    with st.expander("Change the annotators"):
-        first, second = st.columns(2)
-        with first:
-            _renaming(form, "rename_annotators", people)
-        with second:
-            form.several("models", people, given.get("models", []), placeholder="None")
-    with st.expander("Questions, times and gold"):
-        first, second = st.columns(2)
-        with first:
-            form.pick("question", columns, found.question)
-            form.pick("gold_is", _GOLD_IS, "random")
-        with second:
-            timed = any("time" in each.annotation_slices for each in datasets) or not datasets
-            form.pick("time", columns, found.time if timed else "")
-            orders = {None: "Work it out", "day-first": "Day first", "month-first": "Month first"}
-            form.pick("dates", orders, None)
-
-
-def _renaming(form: Form, option: str, names: list[str]) -> None:
-    done: dict[str, str] = form.given.get(option, {})
-    key = f"{form.key} {option} {form.changes}"
+def _renaming(form: Form, option: str, done: Mapping[str, str], names: Sequence[str]) -> None:
+    key = f"{form.key} {option} {form.steps}"
+    for name, new in done.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            say(f"{quoted(name)} → {quoted(new) if new else 'left out'}")
+            rest = {old: new for old, new in done.items() if old != name}
+            form.button("Undo", f"{option} {name}", {option: rest}, type="tertiary")
     left, right = st.columns(2, vertical_alignment="bottom")
     old = left.selectbox(CONTROLS[option], names, None, key=key, accept_new_options=True)
 
     def rename() -> None:
-        new = st.session_state[f"{key} new"].replace(NONE, "")
+        new = st.session_state[f"{key} new"].replace(_NONE, "")
         earlier = {name: new if target == old else target for name, target in done.items()}
-        form.set({option: {**earlier, old: new}})
+        form.steps.append({option: {**earlier, old: new}})
 
     right.selectbox(
         "Into",
-        [*(name for name in names if name != old), NONE],
+        [*(name for name in names if name != old), _NONE],
         None,
         key=f"{key} new",
         on_change=rename,
@@ -151,10 +132,3 @@ def _renaming(form: Form, option: str, names: list[str]) -> None:
         accept_new_options=True,
         placeholder="Choose, or type a name",
     )
-    for number, (name, new) in enumerate(done.items()):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            say(f"{quoted(name)} → {quoted(new) if new else 'left out'}")
-            rest = {option: {k: v for k, v in done.items() if k != name} or None}
-            st.button(
-                "Undo", f"{key} undo {number}", on_click=form.set, args=[rest], type="tertiary"
-            )

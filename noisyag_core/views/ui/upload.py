@@ -1,150 +1,154 @@
-"""The upload: what was understood, and a way to change each part before it is added."""
+"""The upload: its readings as cards, what the chosen one gives, and a way to change each part."""
 
 import json
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.importing import add, description
-from noisyag_core.importing.assembly import datasets_from
-from noisyag_core.importing.signs import own_id_column
-from noisyag_core.importing.sources import EXCEL, SUFFIXES, Files, sheets_of
-from noisyag_core.importing.spec import Doubt, checked
-from noisyag_core.views.ui import import_controls, navigation, sidebar
-from noisyag_core.views.ui.import_controls import Form
-from noisyag_core.views.ui.import_words import in_page_words
-from noisyag_core.views.ui.text import say
-from noisyag_core.wording import counted
+from noisyag_core.importing.importer import Importer
+from noisyag_core.importing.sources import SUFFIXES
+from noisyag_core.importing.spec import RECORD, ImportSpec, Question
+from noisyag_core.notes import said
+from noisyag_core.project import archive
+from noisyag_core.views.sentences.importing import outcome
+from noisyag_core.views.ui import navigation, sidebar
+from noisyag_core.views.ui.import_controls import Form, controls
+from noisyag_core.views.ui.text import explained, say
 from noisyag_core.workspace.storage import is_safe_name, safe_name
 
 UPLOADS = [*SUFFIXES, ".zip"]
-_READING = ("encoding", "sheet", "separator")
+Sources = tuple[str, ...]
 
 
 def form() -> None:
     left, right = st.columns([3, 2])
     uploads = left.file_uploader("A file of labels, or one for each annotator", UPLOADS, True)
-    hub = right.text_input(
-        "Or a Hugging Face dataset", placeholder="owner/name, or a folder"
-    ).strip()
-    if not (uploads or hub):
+    hub = right.text_input("Or a Hugging Face dataset", placeholder="owner/name, or a folder")
+    if not (uploads or hub.strip()):
         st.caption(
             "CSV, TSV, Excel, Parquet, JSON, JSON Lines or a zip of them. Exports of Label Studio, "
-            "Prodigy, doccano, Argilla, MTurk, Toloka and Appen need no conversion."
+            "Prodigy, doccano, Argilla, Potato, MTurk, Toloka and Appen need no conversion."
         )
         return
-    sources = tuple(map(on_disk, uploads)) or (hub,)
-    state = st.session_state
+    sources, state = tuple(map(on_disk, uploads)) or (hub.strip(),), st.session_state
     if "import" not in state or state["import"].key != repr(sources):
         state["import"] = Form(repr(sources))
-    try:
-        _review(state["import"], sources, safe_name(Path(sources[0]).stem) or "labels")
-    except InputError as error:
-        _problem(state["import"], error)
+    if len(sources) == 1 and archive.is_archive(sources[0]):
+        say("This is a whole project, with its versions and checks.", "finding")
+        _add(state["import"], sources, {}, is_ready=True)
+    else:
+        _review(state["import"], sources)
 
 
-def _review(said: Form, sources: tuple[str, ...], suggested: str) -> None:
-    paths = [Path(source) for source in sources if Path(source).is_file()]
-    sheets = list(dict.fromkeys(name for path in paths[:5] for name in _sheets(path)))
-    is_text = any(path.suffix.lower() not in (*EXCEL, ".parquet") for path in paths)
-    try:
-        with st.spinner("Reading"):
-            files = _read(sources, json.dumps({name: said.given.get(name) for name in _READING}))
-    except InputError:
-        import_controls.reading(said, sheets, is_text)
-        raise
-    if sheets:
-        import_controls.reading(said, sheets, False)
-    table = files.tables[0][1]
-    found, in_doubt = add.roles_so_far(files, said.given)
-    outcome, controls = st.container(), st.container()
+def _review(form: Form, sources: Sources) -> None:
+    headline, adding, details, changing = (st.container() for _ in range(4))
     datasets: list[Dataset] = []
-    with outcome:
+    with headline, explained():
         try:
-            datasets = _assembled(files, sources, json.dumps(said.given))
-            if (own := own_id_column(datasets[0])) and "item" not in said.given:
-                said.set({"item": own})
-                st.rerun()
-            _understood(datasets, any(map(add.is_large_text, sources)))
-        except InputError as error:
-            _problem(said, error)
-    with controls:
-        import_controls.roles(said, list(table), found, in_doubt)
-        import_controls.more(said, list(table), found, datasets)
-    with st.expander("The file's first rows", expanded=not datasets):
-        st.dataframe(table.head(6).frame(list(table)[:50]), hide_index=True)
-        if is_text and not sheets:
-            import_controls.reading(said, (), True)
-    _add(said, sources, suggested, bool(datasets))
+            datasets, found = _outcome(sources, json.dumps(form.given))
+            say(f"{outcome(found)}.", "finding")
+        except Question as question:
+            _cards(form, question)
+    if datasets:
+        with details:
+            _preview(datasets)
+    spec, table = ImportSpec(), None
+    with suppress(InputError):  # The headline has said what is wrong.
+        spec = ImportSpec.of(datasets[0].import_options if datasets else form.given)
+        table = _importer(sources).opened(spec)[0]["items"]
+    with changing.expander("Change how it is read", icon=":material/tune:"):
+        controls(form, spec, [name for name in table or () if name != RECORD], datasets)
+        _saved_spec(form, spec if datasets else None)
+    if table:
+        with st.expander("The file's first rows", icon=":material/table:"):
+            st.dataframe(table.head(6).frame(list(table)[:50]), hide_index=True)
+    with st.expander("Separate test and development files", icon=":material/call_split:"):
+        held_out = _held_out(form)
+    with adding:
+        _add(form, sources, held_out, is_ready=bool(datasets))
 
 
-def _problem(said: Form, error: InputError) -> None:
-    if not isinstance(error, Doubt):
-        say(in_page_words(str(error)), "problem")
-        return
-    say(in_page_words(error.cause), "problem")
-    for number, (way, options) in enumerate(error.answers.items()):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Choose", f"{said.key} way {number}", on_click=said.set, args=[options])
-            say(f"{way}.")
+def _cards(form: Form, question: Question) -> None:
+    say(f"{said(question.cause, 'page')} Which is right?", "finding")
+    for number, choice in enumerate(question.choices):
+        if number % 2 == 0:
+            places = st.columns(2)
+        with places[number % 2].container(border=True, height="stretch"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                say(outcome(choice.outcome), "heading")
+                look = "secondary" if number else "primary"
+                form.button("Choose", f"choice {number}", choice.options, type=look)
+            say(choice.about, "note")
+            _grid(pd.DataFrame(choice.outcome["first_items"]))
 
 
-def _understood(datasets: Sequence[Dataset], is_part: bool) -> None:
-    content, first = description.summary(datasets), datasets[0]
-    split = f", on {counted(len(datasets), 'question')}" * bool(first.parent)
-    who = "unnamed people" if first.anonymous else counted(content["annotators"], "annotator")
-    say(
-        f"{f'The first {add.FIRST_LOOK:,} rows give' if is_part else 'Found'} "
-        f"{counted(content['items'], 'item')}, with {counted(content['labels'], 'label')} by {who} "
-        f"and {counted(content['gold'], 'gold label')}{split}.",
-        "finding",
-    )
-    for note in content["notes"][:30]:
-        worded = in_page_words(note)
-        say(worded, "note" if worded == note else "problem")  # It offers a remedy.
+def _preview(datasets: Sequence[Dataset]) -> None:
+    first = datasets[0]
+    _grid(description.first_items(first, 4))
+    for note in description.notes(datasets)[:30]:
+        say(note, "note" if said(note, "page") == note else "problem")  # It offers a remedy.
     if first.parent:
         rows = description.questions(datasets)
         _grid(rows.assign(question=rows["question"].str.partition(".")[2]))
-    roles = {"column": list(first.columns), "role": list(first.columns.values())}
+    roles = pd.DataFrame(first.columns.items(), columns=["column", "role"])
     tables = (roles, description.classes(first), description.annotators(first))
     for place, content in zip(st.columns(3), tables, strict=True):
         with place:
             _grid(content)
-    _grid(description.first_items(first, 4))
 
 
-def _grid(content: Any) -> None:
-    rows = len(content["column"]) if isinstance(content, dict) else len(content)
-    if rows:
-        st.dataframe(content, hide_index=True, height="auto" if rows <= 7 else 283)
+def _grid(content: pd.DataFrame) -> None:
+    if len(content):
+        st.dataframe(content, hide_index=True, height="auto" if len(content) <= 7 else 283)
 
 
-def _add(said: Form, sources: Sequence[str], suggested: str, is_ready: bool) -> None:
-    with st.expander("Separate test and development files"):
-        parts = {
-            part: column.file_uploader(f"{title} texts with gold", list(SUFFIXES))
-            for column, part, title in zip(
-                st.columns(2), ("test", "dev"), ("Test", "Development"), strict=True
-            )
-        }
+def _saved_spec(form: Form, spec: ImportSpec | None) -> None:
+    def load() -> None:
+        if file := st.session_state[key]:
+            form.steps[:] = [{"spec": on_disk(file)}]
+
+    with st.container(horizontal=True):
+        if spec:
+            st.download_button("Save these settings", spec.as_json(), "import-spec.json")
+        with st.popover("Use saved settings"):
+            st.file_uploader("A saved spec", ".json", key=(key := f"{form.key} spec"), on_change=load)
+
+
+def _held_out(form: Form) -> dict[str, str]:
+    titles = {"test": "Labelled test texts", "dev": "Labelled development texts"}
+    files = {
+        part: column.file_uploader(title, list(SUFFIXES))
+        for column, (part, title) in zip(st.columns(2), titles.items(), strict=True)
+    }
+    is_gold = form.given.get("held_out_is_gold", False)
+    st.checkbox(
+        value=is_gold,
+        help="Otherwise a score on them is agreement, unless their column is named gold.",
+        **form.control("held_out_is_gold", is_gold, lambda is_on: is_on or None),
+    )
+    return {part: on_disk(file) for part, file in files.items() if file}
+
+
+def _add(form: Form, sources: Sources, held_out: dict[str, Any], is_ready: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input("Name", suggested, width=320)
-        pressed = st.button("Add the dataset", type="primary", disabled=not is_ready)
-        if said.changes:
-            st.button(
-                "Start again", on_click=st.session_state.pop, args=["import"], type="tertiary"
-            )
-    if pressed:
-        held_out: dict[str, Any] = {part: on_disk(file) for part, file in parts.items() if file}
-        with st.spinner("Importing", show_time=True):
-            datasets = add.add_datasets(sources, name.strip(), said.given, **held_out)
-        sidebar.choose(datasets[0].name)
-        st.switch_page(navigation.page("overview"))
+        name = st.text_input("Name", safe_name(Path(sources[0]).stem) or "labels", width=320)
+        is_pressed = st.button("Add the dataset", type="primary", disabled=not is_ready)
+        if form.steps:
+            key = f"{form.key} undo {form.steps}"
+            st.button("Undo", key, on_click=form.steps.pop, type="tertiary", icon=":material/undo:")
+    if is_pressed:
+        with explained(), st.spinner("Importing", show_time=True):
+            datasets = add.add_datasets(sources, name.strip(), form.given, **held_out)
+            sidebar.choose(datasets[0].name)
+            st.switch_page(navigation.page("overview"))
 
 
 def on_disk(file: Any) -> str:
@@ -164,17 +168,13 @@ def on_disk(file: Any) -> str:
     return str(path)
 
 
-@st.cache_data(max_entries=8, ttl=600, show_spinner=False)
-def _sheets(path: Path) -> list[str]:
-    return sheets_of(path)
-
-
 @st.cache_resource(max_entries=2, ttl=600, show_spinner=False)
-def _read(sources: tuple[str, ...], reading: str) -> Files:
-    rows = add.FIRST_LOOK if any(map(add.is_large_text, sources)) else None
-    return add.read_files(sources, json.loads(reading), rows)
+def _importer(sources: Sources) -> Importer:
+    return Importer(sources, rows=add.FIRST_LOOK if any(map(add.is_large_text, sources)) else None)
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading")
-def _assembled(_files: Files, sources: tuple[str, ...], given: str) -> list[Dataset]:
-    return datasets_from(_files, "new", checked(json.loads(given)))
+def _outcome(sources: Sources, given: str) -> tuple[list[Dataset], dict[str, Any]]:
+    importer = _importer(sources)
+    datasets = importer.datasets("new", json.loads(given))
+    return datasets, description.outcome(datasets, importer.rows)

@@ -1,0 +1,243 @@
+"""From sources to datasets: read the table, infer its spec, apply it, and look at the outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.spelling import key
+from noisyag_core.errors import InputError
+from noisyag_core.importing import apply, description, doubts
+from noisyag_core.importing.cells import each
+from noisyag_core.importing.infer import Inference, locate, located
+from noisyag_core.importing.profiles import Sample
+from noisyag_core.importing.sources import Source, naming, read_sources
+from noisyag_core.importing.spec import (
+    COLUMN_FIELDS,
+    FILE,
+    LAYOUT_FIELDS,
+    READING_FIELDS,
+    RECORD,
+    ImportSpec,
+    Question,
+)
+from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table
+from noisyag_core.notes import Note
+from noisyag_core.stats.class_shares import stated_shares
+
+_TRIED_WHOLE = 200_000
+"""Up to this many rows, a choice's outcome is that of the whole table, and then of a sample."""
+
+_HELD = ("models", "ordered", "gold_is", "class_shares", "held_out_is_gold", "skip_rows")
+"""An update takes these from the dataset, where they may have changed, or from its own file."""
+
+_SHOWN_AS = {"starred": "gold", "revised": "time", "label_sets": "label set"}
+
+
+class Importer:
+    """Some sources, and what they give under whatever the user says. Nothing here is stored.
+
+    Args:
+        held_out: The sources of the `dev` and `test` items.
+        earlier: The version that the sources update. Its spec holds as far as it fits them.
+        rows: Stops a text file early, for a first look.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        held_out: Mapping[str, Source | None] | None = None,
+        earlier: Dataset | None = None,
+        rows: int | None = None,
+    ) -> None:
+        self.sources, self.earlier, self.rows = sources, earlier, rows
+        self.held_out = {part: s for part, s in (held_out or {}).items() if s is not None}
+        self.stored = ImportSpec.of(earlier.import_options if earlier else {})
+        self.stored = self.stored.but(**dict.fromkeys(_HELD))
+        self._read: dict[tuple[Any, ...], tuple[dict[str, Table], Sample, ImportSpec]] = {}
+
+    def datasets(self, name: str, given: Mapping[str, Any]) -> list[Dataset]:
+        """The dataset, or one for each question. A Question has the outcome of each choice."""
+        said = ImportSpec.of(given)
+        try:
+            return self._datasets(name, said)
+        except Question as question:
+            tried = [(c, self._outcome(said | ImportSpec.of(c.options))) for c in question.choices]
+            choices = [replace(c, outcome=found) for c, found in tried if isinstance(found, dict)]
+            raise Question(question.cause, choices) if choices else tried[0][1] from None  # type: ignore[misc]
+
+    def opened(self, said: ImportSpec) -> tuple[dict[str, Table], Sample, ImportSpec]:
+        """The tables, a sample, and how they were read: as last time, if that gives a table."""
+        how = tuple(getattr(said, name) for name in READING_FIELDS)
+        if how not in self._read:
+            before, now = (spec.only(*READING_FIELDS) for spec in (self.stored, said))
+            ways = [before.but(encoding=None, separator=None) | now, before | now, now]
+            for way in (ways := list({way.model_dump_json(): way for way in ways}.values())):
+                try:
+                    tables = read_sources(self.sources, way, self.rows)
+                except InputError:
+                    if way is ways[-1]:
+                        raise
+                else:
+                    if len(tables["items"].filled) > 1 or way is ways[-1]:
+                        break
+            table, source = tables["items"], self.sources[0]
+            is_one_of_several = self.stored.annotator == (FILE,) and FILE not in table
+            if is_one_of_several and not isinstance(source, pd.DataFrame):
+                table = table.having({FILE: pd.Series(Path(source).stem, range(len(table)))})
+            self._read[how] = {**tables, "items": table}, Sample(table), way
+        return self._read[how]
+
+    def spec(self, said: ImportSpec) -> tuple[ImportSpec, list[str]]:
+        """The whole spec, and notes on what was inferred."""
+        tables, sample, how = self.opened(said)
+        table = tables["items"]
+        if self.earlier:
+            said = _fitted(self.stored, self.earlier, table, sample, located(table, said))
+        inference = Inference(table, sample, said, self.earlier)
+        return inference.spec().but(**dict.fromkeys(READING_FIELDS)) | how, inference.notes
+
+    def _outcome(self, said: ImportSpec) -> dict[str, Any] | InputError:
+        try:
+            tables, sample, _ = self.opened(said)
+            spec, _ = self.spec(said)
+            table = tables["items"] if len(tables["items"]) <= _TRIED_WHOLE else sample.table
+            datasets = apply.outline(table, spec)
+            if rename := doubts.same_classes(datasets, spec):
+                datasets = apply.outline(table, spec.but(rename=rename))
+        except Question as further:
+            settled = said | ImportSpec.of(further.choices[0].options)
+            return further if settled == said else self._outcome(settled)
+        except InputError as error:
+            return error
+        is_part = self.rows or table is not tables["items"]
+        return description.outcome(datasets, len(table) if is_part else None)
+
+    def _datasets(self, name: str, said: ImportSpec) -> list[Dataset]:
+        tables, earlier = self.opened(said)[0], self.earlier
+        table, (spec, notes) = tables["items"], self.spec(said)
+        held_out, is_gold = self._held_out(tables, spec, notes)
+        found = spec.but(models=(*spec.names("models"), *earlier.models)) if earlier else spec
+        datasets = apply.datasets_from(table, found, name, held_out)
+        if rename := doubts.same_classes(datasets, spec):
+            return self._datasets(name, said.but(rename=rename))
+        if not earlier and not (datasets := [each for each in datasets if each.classes]):
+            raise InputError(Note("importing.no_labels", columns=list(table)[:9]))
+        people = {
+            who: None for each in (*datasets, *filter(None, [earlier])) for who in each.annotators
+        }
+        if unknown := [who for who in spec.names("models") if key(who) not in map(key, people)]:
+            raise InputError(Note("importing.no_model", name=unknown[0], annotators=[*people][:21]))
+        columns = _roles(table, spec)
+        if unused := [column for column, role in columns.items() if role == "unused"]:
+            notes.append(Note("importing.unused", columns=unused[:9], count=len(unused)))
+        return [
+            replace(
+                dataset,
+                notes=(*table.notes, *notes, *dataset.notes, *doubts.notes_on(dataset, spec)),
+                columns=columns,
+                import_options={**spec.options(), **dataset.import_options},
+                held_out_is_gold=is_gold,
+                class_shares=stated_shares(spec.class_shares or "none", dataset.classes),
+            )
+            for dataset in datasets
+        ]
+
+    def _held_out(
+        self, tables: Mapping[str, Table], spec: ImportSpec, notes: list[str]
+    ) -> tuple[dict[str, pd.DataFrame], bool]:
+        """The dev and test items, and whether the user or their columns' names call them gold."""
+        parts, are_gold = {}, []
+        for part in ("dev", "test"):
+            with naming(f"the {part} data"):
+                if part in self.held_out:
+                    how = spec.only("encoding", "header")
+                    table = read_sources([self.held_out[part]], how)["items"]
+                elif not (table := tables.get(part)):  # type: ignore[assignment]
+                    continue
+                labels, is_gold = _held_out_labels(table, spec)
+                fields = [table.named([name]) for name in spec.names("text")]
+                texts = texts_in(table, fields if all(fields) else None)
+            missing = {*map(key, spec.names("missing"))}
+            if each(labels, lambda cell: not cell or key(cell) in missing, bool).all():  # noqa: B023
+                notes.append(
+                    Note("importing.dropped", count=len(table), what=f"unlabelled {part} item")
+                )
+                continue
+            numbers = pd.RangeIndex(1, len(table) + 1).astype("str")
+            parts[part] = pd.DataFrame({"item": numbers, "text": texts, "gold": labels})
+            are_gold.append(is_gold)
+        if spec.held_out_is_gold is None and not all(are_gold):
+            notes.append(Note("importing.held_out_is_no_gold"))
+        return parts, all(are_gold) if spec.held_out_is_gold is None else spec.held_out_is_gold
+
+
+def texts_in(table: Table, columns: Sequence[str] | None) -> pd.Series:
+    """Each row's text or texts, from these columns or else from those that hold some."""
+    if not columns and len(table.filled) > 1:
+        said = ImportSpec(item=(), annotator=(), labels=())
+        columns = Inference(table, Sample(table), said).spec().text
+        if not columns:
+            raise InputError(Note("importing.no_texts", columns=list(table)[:9]))
+    fields = locate(table, columns or list(table))
+    return apply.joined_texts(table, fields).rename(",".join(fields))
+
+
+def _held_out_labels(table: Table, spec: ImportSpec) -> tuple[pd.Series, bool]:
+    labels = spec.names("labels")
+    if gold := table.named([*spec.names("gold"), *ROLE_NAMES["gold"]]):
+        return table[gold], True
+    if spec.columns_are == "classes" and all(name in table for name in labels):
+        return table.marked(apply.questions_in(spec)[""]), False
+    if name := table.named([*(labels if len(labels) == 1 else ()), "label"]):
+        return table[name], False
+    raise InputError("It needs texts and their labels. Name those columns text and gold.")
+
+
+def _roles(table: Table, spec: ImportSpec) -> dict[str, str]:
+    roles = {name: _SHOWN_AS.get(role, role) for name, role in spec.roles().items()}
+    if spec.annotator and len(spec.names("labels")) == 1:
+        roles[spec.names("labels")[0]] = "label"
+    known = {**roles, RETURNED: "item", spec.voters: "voters"}
+    shown = {n: known.get(n, "unused") for n in table if n in roles or n not in (FILE, RECORD)}
+    return shown | dict.fromkeys(table.vectors, "vectors")
+
+
+def _fitted(
+    stored: ImportSpec, earlier: Dataset, table: Table, sample: Sample, said: ImportSpec
+) -> ImportSpec:
+    """An earlier spec without what this table's columns rule out, and with its new label columns."""
+    fields: dict[str, Any] = dict.fromkeys(COLUMN_FIELDS)
+    for role in COLUMN_FIELDS:
+        names = [table.named([name], said.roles()) for name in stored.names(role)]
+        if any(names) and (role == "labels" or all(names)):
+            is_one = isinstance(getattr(stored, role), str)
+            fields[role] = names[0] if is_one else tuple(filter(None, names))
+    who = table.named(ROLE_NAMES["annotator"], earlier.columns) or (
+        table.tool and table.tool.annotator
+    )
+    is_lost = any(stored.names(role) and not fields[role] for role in ("annotator", "question"))
+    is_named = who and not ({*stored.names("annotator")} & {*table} - {FILE})
+    if said.columns_are or said.annotator or is_lost or is_named or not fields["labels"]:
+        fields |= dict.fromkeys({*LAYOUT_FIELDS} - {"question"})
+        if stored.cells_hold == "labels":
+            fields |= {"cells_hold": "labels", "joined_by": stored.joined_by}
+    else:
+        fields["annotator"] = fields["annotator"] or stored.annotator
+        known = [sample.columns[name] for name in fields["labels"] if name in sample.columns]
+        classes = {value for column in known for value in column.values}
+        old = {*earlier.slices, *earlier.annotation_slices, "original", "checked"}
+        old |= {*stored.but(**fields).roles(), *said.roles(), RETURNED, FILE}
+        if stored.columns_are != "questions" or len(stored.names("labels")) > 1:
+            fresh = (p for name, p in sample.columns.items() if name not in old)
+            fields["labels"] += tuple(
+                p.name
+                for p in fresh
+                if p.fits(classes) and not p.named("gold", "bookkeeping", "id")
+            )
+    if RETURNED in table and len(table.filled[RETURNED]) == len(table) and earlier.text_names:
+        fields["text"] = ()  # A tool may have shown the texts as one.
+    return stored.but(**fields) | said
