@@ -1,8 +1,9 @@
-"""The dashboard. Start it with `make run`, `noisyag app` or `streamlit run app.py`."""
+"""The dashboard. Start it with `python start.py`, `noisyag app` or `streamlit run app.py`."""
 
 import streamlit as st
 
 from noisyag_core.views.ui import SHELL
+from noisyag_core.views.ui.navigation import routes
 from noisyag_core.views.ui.visitor import announce, middleware
 
-app = st.App(SHELL, middleware=middleware(), lifespan=announce)
+app = st.App(SHELL, routes=routes(), middleware=middleware(), lifespan=announce)

@@ -1,6 +1,7 @@
 """What a user chose stays chosen, in a browser: through a slider, a link, a reload and Back."""
 
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -145,6 +146,7 @@ def test_a_student_s_answers_outlive_a_reload_and_are_their_own(server, page):
     expect(page.get_by_role("button", name="Make my guess")).to_be_visible()
 
 
+ACROSS = "n => document.querySelector('.js-plotly-plot')?.layout?.meta.grid.across === n"
 OVERLAPS = """() => [...document.querySelectorAll('.js-plotly-plot')].flatMap(chart => {
     const boxes = [...chart.querySelectorAll('.annotation-text, .legendtext, .heatmap-label text')]
         .map(text => [text.textContent, text.getBoundingClientRect()]);
@@ -159,13 +161,63 @@ def test_panels_wrap_and_nothing_overprints(server, page, width, across):
     page.set_viewport_size({"width": width, "height": 900})
     for name in ("noise", "annotators", "train"):
         open_page(page, f"{server.url}/{name}")
-        page.wait_for_function(
-            "n => document.querySelector('.js-plotly-plot')?.layout?.meta.grid.across === n",
-            arg=across,
-        )
+        page.wait_for_function(ACROSS, arg=across)
         settle(page)
         assert page.evaluate(OVERLAPS) == []
         assert page.get_by_test_id("stMain").evaluate("m => m.scrollWidth - m.clientWidth") == 0
     if width < 500:
         open_page(page, f"{server.url}/noise")
         expect(page.locator("ul.texts li").first).to_contain_text(re.compile("gold .* label "))
+
+
+def test_back_returns_to_the_view_that_was_left(server, page):
+    entries = partial(page.evaluate, "history.length")
+    start = entries()
+    open_page(page, f"{server.url}/noise")
+    assert entries() == start + 1
+    listed = page.locator(".said.listed").filter(has_text="World, labelled Business")
+    click_a_mark(marks(page, "given-noise").nth(2), listed)
+    page.get_by_role("slider", name="Seed").press("ArrowRight")
+    page.wait_for_url(re.compile("seed=1"))
+    settle(page)
+    left = page.url
+    assert entries() == start + 1
+
+    page.get_by_role("link", name="Annotators").first.click()
+    expect(page.locator("h1")).to_have_text("Annotators")
+    choose(page, "Label set", "Worst case (worst)")
+    assert entries() == start + 3
+    page.go_back()
+    expect(page.get_by_role("combobox", name="Label set")).to_have_value(re.compile("med"))
+    page.go_back()
+    expect(listed).to_be_visible()
+    expect(page.get_by_role("slider", name="Seed")).to_have_value("1")
+    settle(page)
+    assert (page.url, entries()) == (left, start + 3)
+
+
+def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_a_cell_s_texts(server, page):
+    page.set_viewport_size({"width": 390, "height": 700})
+    phone = page.context.new_cdp_session(page)
+    phone.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+
+    def touch(mark, *moves):
+        mark.evaluate("mark => mark.scrollIntoView({block: 'center'})")
+        box, before = mark.bounding_box(), scrolled()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        for kind, by in [("touchStart", 0), *(("touchMove", by) for by in moves)]:
+            points = [{"x": x, "y": y - by}]
+            phone.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        phone.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return scrolled() - before
+
+    scrolled = partial(page.get_by_test_id("stMain").evaluate, "main => main.scrollTop")
+    open_page(page, f"{server.url}/noise")
+    page.wait_for_function(ACROSS, arg=1)
+    settle(page)
+    cell = marks(page, "given-noise").nth(2)
+    touch(cell)
+    listed = page.locator(".said.listed").filter(has_text="World, labelled Business")
+    expect(listed).to_be_in_viewport()
+    settle(page)
+    assert touch(cell, *range(20, 201, 20)) > 100

@@ -1,11 +1,14 @@
 """The pages, and links between them."""
 
+from importlib.resources import files
 from typing import Any
 
 import streamlit as st
+from starlette.responses import HTMLResponse
+from starlette.routing import Route
 
 from noisyag_core.data.store import list_datasets, name_of
-from noisyag_core.views.ui import dashboard_folder
+from noisyag_core.views.ui import SHELL, dashboard_folder
 from noisyag_core.workspace import access
 
 PAGES = {
@@ -57,6 +60,21 @@ def page(name: str) -> Any:
         icon=f":material/{icon}:",
         default=name == "overview",
     )
+
+
+def routes() -> list[Route]:
+    """Each page's address serves Streamlit's own document, with `browser.js` ahead of its script.
+
+    A page's components load too late for that: Streamlit has changed the history by then.
+    """
+    document = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
+    script = SHELL.with_name("browser.js").read_text(encoding="utf-8")
+    document = document.replace("</head>", f"<script>{script}</script></head>")
+
+    async def answer(request: object) -> HTMLResponse:
+        return HTMLResponse(document, headers={"Cache-Control": "no-cache"})
+
+    return [Route(f"/{name}", answer) for name in ("", *PAGES)]
 
 
 def land(name: str) -> None:

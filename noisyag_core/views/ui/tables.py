@@ -34,7 +34,7 @@ def table(
 
 
 def texts(heading: str, frame: pd.DataFrame, key: str) -> None:
-    say(f"{heading}: {counted(len(frame), 'item')}.")
+    say(f"{heading}: {counted(len(frame), 'item')}.", "listed")
     if len(frame):
         frame = frame if (frame["text"] != "").any() else frame.drop(columns="text")
         _show(frame.head(1000), (), {})

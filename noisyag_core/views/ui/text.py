@@ -11,7 +11,9 @@ import streamlit as st
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.notes import said
 
-Tone = Literal["plain", "finding", "heading", "note", "problem", "success", "passage"]
+Tone = Literal["plain", "finding", "heading", "listed", "note", "problem", "success", "passage"]
+"""`listed` heads the texts behind a mark. Like a `success` or a `problem`, it is scrolled into view
+when it answers a click."""
 _MARKUP = re.compile(r"[^\w ,'()/:·.-]|_|--|:.*:|//|\.[^\d ]")
 
 

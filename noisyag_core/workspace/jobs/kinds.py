@@ -1,5 +1,0 @@
-"""Moved to `job`."""
-
-from noisyag_core.workspace.jobs.job import KINDS, load
-
-__all__ = ["KINDS", "load"]

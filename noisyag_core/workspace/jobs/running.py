@@ -1,5 +1,0 @@
-"""Moved to `job`."""
-
-from noisyag_core.workspace.jobs.job import Cancelled, RunningJob
-
-__all__ = ["Cancelled", "RunningJob"]
