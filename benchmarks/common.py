@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,21 @@ def ensure(name: str, file: str, **parts: str) -> None:
 def ensure_10k() -> str:
     ensure("noisyag-10k", "noisyag/med_10k.csv", test="noisyag/test.csv")
     return "noisyag-10k"
+
+
+def embedded(texts: pd.Series, encoder: str = "minilm") -> np.ndarray:
+    """The texts' vectors, through the workspace's cache."""
+    import torch
+
+    from noisyag_core.text.cache import Cache, hashes_of
+    from noisyag_core.text.embed import Embedder
+    from noisyag_core.text.encoders import canonical, recipe_of
+
+    name = canonical(encoder)
+    store = Cache(name, recipe_of(name, download=True))
+    embedder = cache(lambda: Embedder(name, store.recipe, torch.device("cpu")))
+    store.fill(texts.tolist(), embedder, lambda *_: None)
+    return store.read(hashes_of(texts), "vectors").astype(np.float32)
 
 
 @contextmanager

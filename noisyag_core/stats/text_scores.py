@@ -1,7 +1,7 @@
 """What the features say about each item's class, without a look at its own label."""
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from noisyag_core.stats.seeds import sample, stream
 
@@ -13,7 +13,9 @@ _TUNED_ON = 5_000
 _EXACT = 20_000
 """With more items, each is compared only with those of its region."""
 _REGION = 2_500
-_ROUNDS, _SHARPNESS = 8, 25
+_CONCENTRATIONS = np.geomspace(1, 100, 33).tolist()
+_ROUNDS, _SHARPER = 8, 2.5
+"""Wrong labels blur the classes, so the true ones are this much sharper than the labels show."""
 
 
 def centred(points: np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[
     return {
         "ridge": leave_one_out_ridge(points, targets, tuning),
         "neighbours": _neighbour_shares(nearest(points), labels, targets, tuning),
-        **_nearest_centres(points, targets),
+        **_nearest_centres(points, labels, targets, tuning),
     }
 
 
@@ -104,11 +106,31 @@ def _neighbour_shares(
     return shares(best, slice(None)).astype(np.float32)
 
 
-def _nearest_centres(points: np.ndarray, shares: np.ndarray) -> dict[str, np.ndarray]:
-    """Soft k-means, started from the labels."""
-    centres = []
-    for _ in range(_ROUNDS):
+def _nearest_centres(
+    points: np.ndarray, labels: np.ndarray, targets: np.ndarray, tuning: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Soft k-means from the labels, which is a mixture of von Mises-Fisher distributions."""
+
+    def centres_of(shares: np.ndarray) -> np.ndarray:
         totals = shares.T @ points
-        centres.append(totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9))
-        shares = softmax(_SHARPNESS * points @ centres[-1].T, axis=1)
-    return {"centres": shares, "centre_shift": 1 - (centres[0] * centres[-1]).sum(1)}
+        return totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9)
+
+    def log_sizes(shares: np.ndarray) -> np.ndarray:
+        return np.log(shares.sum(0) + 1e-9)
+
+    start = centres_of(targets)
+    cosines, own = points[tuning] @ start.T, (np.arange(len(tuning)), labels[tuning])
+    concentration = _SHARPER * min(
+        _CONCENTRATIONS,
+        key=lambda each: -log_softmax(each * cosines + log_sizes(targets), axis=1)[own].sum(),
+    )
+    equal = sized = targets
+    for _ in range(_ROUNDS):
+        equal = softmax(concentration * (points @ centres_of(equal).T), axis=1)
+        sized = softmax(concentration * (points @ centres_of(sized).T) + log_sizes(sized), axis=1)
+    return {
+        "centres": equal,
+        "centre_cosines": (start * centres_of(equal)).sum(1),
+        "moved_by_size": equal.argmax(1) != sized.argmax(1),
+        "sized": sized,
+    }
