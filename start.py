@@ -67,7 +67,9 @@ def without_torch(extras):
     """The project's requirements, but for those that only training and encoders have."""
     listing = "import json, sys, tomllib; json.dump(tomllib.load(sys.stdin.buffer), sys.stdout)"
     with open(os.path.join(ROOT, "pyproject.toml"), "rb") as file:
-        project = json.loads(subprocess.check_output([PYTHON, "-c", listing], stdin=file))["project"]
+        project = json.loads(subprocess.check_output([PYTHON, "-c", listing], stdin=file))[
+            "project"
+        ]
     wanted = project["dependencies"]
     for extra in extras:
         wanted += project["optional-dependencies"][extra]
@@ -86,7 +88,9 @@ def install(extras):
     if has_torch_wheel():
         steps = [["-e", ".[{}]".format(",".join(extras))]]
     else:
-        print("No build of PyTorch was found for this machine, so training and encoders are left out.")
+        print(
+            "No build of PyTorch was found for this machine, so training and encoders are left out."
+        )
         steps = [without_torch(extras), ["--no-deps", "-e", "."]]
     for step in steps:
         if subprocess.call(PIP + ["-c", "constraints.txt"] + step, cwd=ROOT):

@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from common import data_file, scratch_workspace, show
+from noisyag_core.stats.confident_learning import out_of_fold
+from noisyag_core.stats.evidence import Evidence
 
 import noisyag_core as noisyag
 from noisyag_core.data.vectors import features
@@ -21,9 +23,7 @@ from noisyag_core.labels.chances import evidence_of
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.voting import main_labels
 from noisyag_core.stats import posterior, selection
-from noisyag_core.stats.confident_learning import out_of_fold
 from noisyag_core.stats.counts import wilson
-from noisyag_core.stats.evidence import Evidence
 from noisyag_core.stats.inference import Design, Interval, Sample
 
 ROUNDS, REPORTED, SEEDS = (25, 50, 100, 175, 250), (50, 100, 250), (0, 1, 2)

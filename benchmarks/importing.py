@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisyag_core.errors import InputError
-from noisyag_core.importing.add import assemble
+from noisyag_core.importing.importer import Importer
 
 MEMORY = 8_000_000_000
 
@@ -71,7 +71,7 @@ def main() -> None:
         for title, file in files(Path(folder)):
             start = time.process_time()
             try:
-                outcome = f"{len(assemble([file], 'a', {})[0].annotations):,} labels"
+                outcome = f"{len(Importer([file]).datasets('a', {})[0].annotations):,} labels"
             except InputError as error:
                 outcome = str(error)
             print(f"{title}: {time.process_time() - start:.2f} s of CPU. {outcome}")

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from cleanlab.multiannotator import get_active_learning_scores, get_label_quality_multiannotator
 from common import data_file, scratch_workspace, show
+from noisyag_core.stats.confident_learning import out_of_fold
 from scipy.stats import sem, t
 
 from noisyag_core import Dataset, add_dataset, pick_for_relabelling
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats import dawid_skene
-from noisyag_core.stats.confident_learning import out_of_fold
 from noisyag_core.stats.votes import Votes
 
 CASES = {"crowd/weather.csv": 300, "crowd/headlines_nl.csv": 90}

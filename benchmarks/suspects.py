@@ -11,6 +11,8 @@ import argparse
 import numpy as np
 import pandas as pd
 from common import data_file, ensure, ensure_10k, scratch_workspace, show
+from noisyag_core.stats.evidence import from_texts, weigh
+from noisyag_core.stats.ranking import training_targets
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import RepeatedKFold, cross_val_predict
@@ -20,8 +22,6 @@ from noisyag_core.analysis.suspects import Suspects
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.recipe import best_model
-from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.ranking import training_targets
 from noisyag_core.training.plan import Plan
 
 SEEDS, CHECKS = [0, 1, 2], 250

@@ -36,6 +36,7 @@ stored_datasets.in_workspace()
 how_to_read("""
 Where a file can be read in several ways, each way is a card with what it would give. **α** is how
 well the annotators would agree: near 0, they are probably not answering one question. **Gold** is a
-label that you trust, and may be missing for most items, or for all. Before you add a file, check its
-classes, annotators and first items: every figure rests on them. Your files stay on this machine.
+label that you trust, and may be missing for most items, or for all. Before you add a file, check
+its classes, annotators and first items: every figure rests on them. Your files stay on this
+machine.
 """)

@@ -71,8 +71,8 @@ def cli(capsys):
         assert ended.value.code == exits, err
         assert "Traceback" not in err
         if exits == 2:
-            assert out == ""
-            return err
+            assert out == "" or json.loads(out).keys() >= {"question", "choices"}
+            return json.loads(out) if out else err
         return json.loads(out)
 
     return run

@@ -4,8 +4,11 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from noisyag_core.importing.add import assemble
+from noisyag_core.importing.importer import Importer
+from noisyag_core.importing.spec import Question
+from noisyag_core.notes import said
 
 CLASSES = np.array(["billing", "login", "shipping"])
 
@@ -25,8 +28,25 @@ def long(wide):
     return wide.melt(["id", "text"], var_name="annotator", value_name="label")
 
 
-def read_all(source, **given):
-    return assemble(source if isinstance(source, list) else [source], "read", given)
+def read_all(source, earlier=None, **given):
+    sources = source if isinstance(source, list) else [source]
+    return Importer(sources, earlier=earlier).datasets("read", given)
+
+
+def asked(source, **given):
+    """The cause of the question that a source raises, and what each choice then gives."""
+    with pytest.raises(Question) as raised:
+        read_all(source, **given)
+    question = raised.value
+    return question.cause.code, [[*answered(source, given | c.options)] for c in question.choices]
+
+
+def answered(source, given):
+    """The datasets, with the likeliest answer to any further question."""
+    try:
+        return read_all(source, **given)
+    except Question as question:
+        return answered(source, given | question.choices[0].options)
 
 
 def read(source, **given):
@@ -35,7 +55,11 @@ def read(source, **given):
 
 
 def notes(dataset):
-    return " ".join(dataset.notes)
+    return " ".join(said(note, "terminal") for note in dataset.notes)
+
+
+def codes(dataset):
+    return [getattr(note, "code", note).removeprefix("importing.") for note in dataset.notes]
 
 
 def saved(file, content):

@@ -37,8 +37,8 @@ def add_dataset(
     """Import labels into the workspace.
 
     Args:
-        source: A file, a folder, a zip, a DataFrame, or a Hugging Face dataset's id or folder. Several
-            files are one annotator each, unless they name their annotators.
+        source: A file, a folder, a zip, a DataFrame, or a Hugging Face dataset's id or folder.
+            Several files are one annotator each, unless they name their annotators.
         name: A name that no dataset has, unless `update` is set.
         columns: The roles of any columns whose names do not give them.
         dev, test: Further labelled texts, which are never trained on.

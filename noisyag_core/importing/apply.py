@@ -1,13 +1,14 @@
 """Applying a spec to a table, which gives a dataset for each question. Nothing here is guessed."""
 
 import hashlib
+import itertools
 import json
 import os.path
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -295,9 +296,8 @@ def _items(table: Table, spec: ImportSpec) -> _Items:
     elif spec.annotator and spec.annotator != (FILE,) and spec.cells_hold != "votes":
         if len(spec.annotator) == 1 and not (fields or spec.item):
             raise InputError(Note("importing.no_item"))
-        _required(
-            table, _joined(table, fields, ""), fields[0]
-        ) if fields and not spec.item else None
+        if fields and not spec.item:
+            _required(table, _joined(table, fields, ""), fields[0])
     elif not (fields or spec.item) and of_row.max() + 1 < len(table):
         if table[FILE].value_counts().nunique() > 1:
             raise InputError(Note("importing.no_item"))
@@ -598,10 +598,12 @@ def _dataset(
 
 
 def _classes(answers: _Answers, spec: ImportSpec, notes: list[str]) -> tuple[str, ...]:
-    """The classes in order. A model's answer that is none is left out, and anyone else's refused."""
+    """The classes in order. A model's answer that is none is left out, and a person's refused."""
     counts = answers.tally()
     if several := [cell for cell in counts if cell[0] == "[" and as_list(cell)]:
-        ways = [{"cells_hold": "labels"}, *([{"missing": several}] if len(several) < 4 else [])]
+        ways: list[dict[str, Any]] = [{"cells_hold": "labels"}]
+        if len(several) < 4:
+            ways.append({"missing": several})
         raise Question(
             Note("importing.several_labels", example=several[0]),
             [Choice(Note("importing.several", leave_out="missing" in w), w) for w in ways],
@@ -686,7 +688,7 @@ def _dataset_names(name: str, questions: Sequence[str]) -> list[str]:
     names: dict[str, str] = {}
     for question in questions:
         short = own = storage.safe_name(question)[:room].strip("-") or "question"
-        copies = count(2)
+        copies = itertools.count(2)
         while own.casefold() in names:
             own = f"{short[: room - 4]}-{next(copies)}"
         names[own.casefold()] = f"{name}.{own}"

@@ -1,7 +1,8 @@
-"""What the outcome of a reading gives reason to doubt: as a question, or where none helps, a note."""
+"""What a reading's outcome gives reason to doubt: as a question, or if none helps, as a note."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,20 +24,24 @@ _NO_NUMBER = ("none", "unknown", "unsure", "x", "99", "-99", "999", "-999", "-10
 
 
 def about_reading(datasets: Sequence[Dataset], spec: ImportSpec, is_named: bool) -> str:
-    """Why a reading may be wrong, or "". Low agreement is no reason where names give the reading."""
+    """Why a reading may be wrong, or "". Low agreement is no reason if names give the reading."""
     for dataset in datasets:
         votes = dataset.votes()
         for note in dataset.notes:
             if isinstance(note, Note) and note.code == "importing.repeats":
                 count, differing, timed = note.fields.values()
-                many = max(5, (len(votes.rows) + count) * (0.3 if timed else 0.05))
+                many = max(5, (len(votes.rows) + count) * (0.3 if timed else 0.01))
                 if not spec.annotator or (differing and count >= many):
                     return Note("importing.loses_labels", count=count)
-        if len(votes.rows) >= ENOUGH and len(dataset.classes) > 0.7 * len(votes.rows):
+        if _all_differ(dataset):
             return Note("importing.all_differ", classes=len(dataset.classes))
         if not is_named and (alpha := _at_chance(votes)) is not None:
             return Note("importing.at_chance", alpha=alpha)
     return ""
+
+
+def _all_differ(dataset: Dataset) -> bool:
+    return ENOUGH <= len(dataset.annotations) < len(dataset.classes) / 0.7
 
 
 def _at_chance(votes: Votes) -> float | None:
@@ -50,7 +55,7 @@ def _at_chance(votes: Votes) -> float | None:
 
 
 def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str]:
-    """`True` and `False` beside `1` and `0` are those. Any other two vocabularies are a question."""
+    """`True` and `False` beside `1` and `0` are those. Other pairs of names are a question."""
     if spec.rename is not None or spec.classes:
         return {}
     for dataset in datasets:
@@ -61,7 +66,7 @@ def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str
         is_apart = (dataset.gold != NONE).sum() >= 8 and gold.isdisjoint(dataset.votes().labels)
         is_apart &= bool(dataset.annotators and spec.gold)
         if (synonyms := _synonyms(dataset)) or is_apart:
-            ways = [{"rename": synonyms}] if synonyms else []
+            ways: list[dict[str, Any]] = [{"rename": synonyms}] if synonyms else []
             ways += [{"gold": []}, {"rename": {}}] if is_apart else [{"rename": {}}]
             raise Question(
                 Note("importing.vocabularies", pairs=synonyms, of_gold=bool(is_apart)),
@@ -106,6 +111,8 @@ def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
     votes = dataset.votes()
     if (alpha := _at_chance(votes)) is not None and not dataset.anonymous:
         yield Note("importing.at_chance", alpha=alpha)
+    if _all_differ(dataset):
+        yield Note("importing.all_differ", classes=len(dataset.classes))
     if spec.annotator == (FILE,) and len(dataset.annotators) > 1 and not votes.overlap:
         yield Note("importing.files_apart")
     if not spec.classes:
@@ -121,7 +128,7 @@ def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
 
 
 def _odd_classes(dataset: Dataset) -> Iterator[str]:
-    """Classes that may mean no label, that only models give, or that occur once among common ones."""
+    """Classes that may mean no label, that only models give, or that are alone in being rare."""
     votes, names = dataset.votes(), dataset.classes
     by_model = np.isin(dataset.annotators, dataset.models)[votes.annotators]
     truths = np.concatenate([dataset.gold, *dataset.ready_made.values()])
@@ -142,13 +149,14 @@ def _odd_classes(dataset: Dataset) -> Iterator[str]:
     if np.median([*counts.values()] or [0]) >= ENOUGH:
         is_odd |= people + models == 1
     odd = [name for name, flagged in zip(names, is_odd, strict=True) if flagged]
-    if strays := [[n, counts[n]] for n in odd if counts[n] and not (n in absent or is_number(n))]:
+    if strays := [(n, counts[n]) for n in odd if counts[n] and not (n in absent or is_number(n))]:
         yield Note("importing.strays", strays=sorted(strays, key=lambda pair: -pair[1])[:6])
 
 
 def _abstains(votes: Votes, code: int) -> bool:
     """Whether -1 is no label. It is a class in -1, 0, 1, where annotators agree on it."""
-    on_it = Votes(*[*votes][:2], (votes.labels == code) * 1, votes.n_items, votes.n_annotators, 2)
+    rows, annotators, labels = votes
+    on_it = Votes(rows, annotators, (labels == code) * 1, votes.n_items, votes.n_annotators, 2)
     without = krippendorff_alpha(votes.subset(votes.labels != code))
     return without is not None and (krippendorff_alpha(on_it) or 0) < without / 2
 

@@ -21,6 +21,7 @@ from noisyag_core.importing.spec import (
     LAYOUT_FIELDS,
     READING_FIELDS,
     RECORD,
+    Choice,
     ImportSpec,
     Question,
 )
@@ -34,6 +35,7 @@ _TRIED_WHOLE = 200_000
 _HELD = ("models", "ordered", "gold_is", "class_shares", "held_out_is_gold", "skip_rows")
 """An update takes these from the dataset, where they may have changed, or from its own file."""
 
+_OUR_COLUMNS = (FILE, RECORD, "(task)")
 _SHOWN_AS = {"starred": "gold", "revised": "time", "label_sets": "label set"}
 
 
@@ -65,9 +67,17 @@ class Importer:
         try:
             return self._datasets(name, said)
         except Question as question:
-            tried = [(c, self._outcome(said | ImportSpec.of(c.options))) for c in question.choices]
-            choices = [replace(c, outcome=found) for c, found in tried if isinstance(found, dict)]
-            raise Question(question.cause, choices) if choices else tried[0][1] from None  # type: ignore[misc]
+            distinct: dict[str, Choice] = {}
+            errors = []
+            for choice in question.choices:
+                found = self._outcome(said | ImportSpec.of(choice.options))
+                if isinstance(found, InputError):
+                    errors.append(found)
+                else:
+                    distinct.setdefault(repr(found), replace(choice, outcome=found))
+            if not distinct:
+                raise errors[0] from None
+            raise Question(question.cause, [*distinct.values()]) from None
 
     def opened(self, said: ImportSpec) -> tuple[dict[str, Table], Sample, ImportSpec]:
         """The tables, a sample, and how they were read: as last time, if that gives a table."""
@@ -201,15 +211,15 @@ def _roles(table: Table, spec: ImportSpec) -> dict[str, str]:
     roles = {name: _SHOWN_AS.get(role, role) for name, role in spec.roles().items()}
     if spec.annotator and len(spec.names("labels")) == 1:
         roles[spec.names("labels")[0]] = "label"
-    known = {**roles, RETURNED: "item", spec.voters: "voters"}
-    shown = {n: known.get(n, "unused") for n in table if n in roles or n not in (FILE, RECORD)}
+    known = {**roles, RETURNED: "item", **dict.fromkeys(spec.names("voters"), "voters")}
+    shown = {n: known.get(n, "unused") for n in table if n in roles or n not in _OUR_COLUMNS}
     return shown | dict.fromkeys(table.vectors, "vectors")
 
 
 def _fitted(
     stored: ImportSpec, earlier: Dataset, table: Table, sample: Sample, said: ImportSpec
 ) -> ImportSpec:
-    """An earlier spec without what this table's columns rule out, and with its new label columns."""
+    """An earlier spec without what this table rules out, and with its new label columns."""
     fields: dict[str, Any] = dict.fromkeys(COLUMN_FIELDS)
     for role in COLUMN_FIELDS:
         names = [table.named([name], said.roles()) for name in stored.names(role)]

@@ -18,7 +18,7 @@ from noisyag_core.data.limits import LIMITS
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, doubts
-from noisyag_core.importing.cells import read_times
+from noisyag_core.importing.cells import BLANKS, read_times
 from noisyag_core.importing.layouts import Layouts, Rank, Reading, is_label, narrowed
 from noisyag_core.importing.profiles import BOOLEANS, ENOUGH, Profile, Sample, words
 from noisyag_core.importing.spec import (
@@ -303,7 +303,7 @@ class Inference:
                     rank = Rank.PLAUSIBLE
                     level = Rank.CLEAR if is_clear else Rank.PLAUSIBLE
                     yield from self._completed(level, item, (column.name,))
-            is_copied = is_named and not own and 3 <= sample.distinct(item or self.prose)
+            is_copied = is_named and not own and sample.distinct(item or self.prose) >= 3
             if is_sure or rank > Rank.NAMED or (is_copied and self._is_shared(item, 0.4)):
                 rank = Rank.PLAUSIBLE
                 found = self._completed(Rank.NAMED if is_sure else rank, item or self.prose, ())
@@ -388,7 +388,8 @@ class Inference:
 
     def _joint_splitters(self, columns: Key) -> Key:
         """Up to four columns that do so together, in the table's order."""
-        facets, chosen = [p.name for p in self._facets(columns)], []
+        facets = [p.name for p in self._facets(columns)]
+        chosen: list[str] = []
         enough = self.sample.repeats(columns) / 20
         while facets and len(chosen) < 4 and self.sample.repeats((*chosen, *columns)) > enough:
             chosen.append(min(facets, key=lambda n: self.sample.repeats((n, *chosen, *columns))))
@@ -408,7 +409,8 @@ class Inference:
 
     def _trial(self, spec: ImportSpec) -> list[Dataset] | InputError:
         if (name := spec.model_dump_json()) not in self._tried:
-            rename = BOOLEANS | (spec.rename or {})
+            # Neither the spelling of true nor that of no label may make a reading look random.
+            rename = BOOLEANS | dict.fromkeys(BLANKS, "") | (spec.rename or {})
             whole = spec.but(text=self._texts(spec)[0], classes=None, ordered=None, rename=rename)
             try:
                 self._tried[name] = apply.outline(self.sample.table, whole.but(gold=()))
@@ -471,7 +473,7 @@ class Inference:
 
     def _texts(self, spec: ImportSpec) -> list[Key]:
         """The sets of columns that could be an item's texts, the likeliest first."""
-        if spec.text is not None or self.tool.text and self.text:
+        if spec.text is not None or (self.tool.text and self.text):
             return [self.text if spec.text is None else spec.text]
         sample, taken = self.sample, {*spec.but(item=None).roles()}
         if spec.item and spec.item == self.prose:
@@ -482,7 +484,7 @@ class Inference:
         own = [
             p for p in free if not p.named("bookkeeping", "id") and p.name not in spec.names("item")
         ]
-        own = [p for p in own if sample.distinct([p.name]) == len({*items}) < len(items)]
+        own = [p for p in own if sample.values(p.name).nunique() == len({*items}) < len(items)]
         names = tuple(p.name for p in self._prose(free) or own[:1])
         usual = tuple(name for name in names if _FIELD.fullmatch(words(name)))
         if self.text:

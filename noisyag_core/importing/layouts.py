@@ -276,7 +276,7 @@ class Layouts:
         return column.named("bookkeeping") or bool(is_cycle or (np.diff(codes) >= 0).all())
 
     def _majorities(self, group: list[Profile]) -> list[Profile]:
-        """Columns whose names say that they may be derived, and that never go against the others."""
+        """Columns that are named as if derived, and that never go against the others."""
         named = [p for p in group if p.named("derived") or is_label(p)]
         people, found = [p.name for p in group if p not in named], []
         for column in named[:5] if len(people) > 1 else ():

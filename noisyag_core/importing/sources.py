@@ -229,7 +229,7 @@ def _as_text(file: BinaryIO, name: str | None) -> Iterator[io.TextIOWrapper]:
 
 
 def _without_strays(table: Table, said: ImportSpec) -> Table:
-    """Leave out the rows that the user names, or else those that hold none of the table's values."""
+    """Leave out the rows that the user names, or else those with none of the table's values."""
     if said.skip_rows is not None:
         strays = {"as asked": np.flatnonzero(np.isin(table.numbers, said.skip_rows)).tolist()}
     else:

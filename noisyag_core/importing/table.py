@@ -193,7 +193,7 @@ def from_rows(rows: Iterable[Row], has_header: bool | None) -> Table:
 
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a first row is like the others: it has a class of theirs, and numbers where they do."""
+    """Whether a first row is like the others: it has their classes, and numbers where they do."""
     columns = [
         (cell, [row[position] for row in below if position < len(row)])
         for position, cell in enumerate(first[:100])
@@ -201,9 +201,10 @@ def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     ]
     if known_names(first) or len(below) < 3:
         return False
-    recurs = [cell in cells for cell, cells in columns if 1 < len(set(cells)) <= len(cells) / 2]
+    of_classes = [(cell, {*cells}) for cell, cells in columns if len({*cells}) <= len(cells) / 2]
+    recurs = [cell in own for cell, own in of_classes if len(own) > 1 or cell in own]
     titled = (not is_number(c) and all(map(is_number, cells)) for c, cells in columns)
-    return bool(recurs) and np.mean(recurs) >= 0.5 and not any(titled)
+    return 0 < len(recurs) <= 2 * sum(recurs) and not any(titled)
 
 
 def header_position(rows: Sequence[Sequence[str]]) -> int:

@@ -124,8 +124,10 @@ class _Review:
         for _, run in groupby(first, lambda each: (self._version_at(each), each.features)):
             yield (hand_out := self._hand_out([*run], "page"))
             asked |= {each.key: (hand_out, each) for each in hand_out.requests}
-        sheet_of = {each.turn: number for number, sheet in enumerate(sheets) for each in sheet}
-        for sheet, run in groupby(old, lambda each: sheet_of.get(each.turn, each.id)):
+        sheet_of: dict[int, int | str] = {
+            each.turn: number for number, sheet in enumerate(sheets) for each in sheet
+        }
+        for place, run in groupby(old, lambda each: sheet_of.get(each.turn, each.id)):
             together, answers = [*run], []
             for each in together:
                 hand_out, request = asked[each.key]
@@ -133,7 +135,7 @@ class _Review:
                 answers.append(
                     checks.answer_to(request, self._shown(each)[0], classes, hand_out.id)
                 )
-            source: Any = "import" if isinstance(sheet, int) else "card"
+            source: Any = "import" if isinstance(place, int) else "card"
             yield Batch(
                 id=f"{source}-{together[0].id[:8]}",
                 at=together[0].turn // 10**9,

@@ -299,7 +299,7 @@ def _centres_hold(scores: Mapping[str, np.ndarray], labels: np.ndarray, among: n
         return False
     centres, present = scores["centres"], np.unique(labels[among])
     kept = row_shares(count_pairs(labels, centres.argmax(1), centres.shape[1])).diagonal()
-    shift = scores["centre_shift"]
+    shift = 1 - scores["centre_cosines"]
     return bool(shift[present].max() <= _MOST_SHIFT and kept[present].min() >= _FEWEST_KEPT)
 
 

@@ -6,6 +6,7 @@ import pytest
 from helpers import add, crowd, demo_frame, review
 from hypothesis import given
 from hypothesis import strategies as st
+from noisyag_core.stats.confident_learning import confident_joint
 from sklearn import metrics
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
@@ -14,7 +15,6 @@ from noisyag_core import Columns, analyse_annotators, analyse_noise, load_datase
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import set_roles
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.stats.confident_learning import confident_joint
 from noisyag_core.stats.counts import wilson
 from noisyag_core.stats.reliability import FIGURES
 

@@ -7,6 +7,8 @@ import pytest
 from helpers import INPUTS, add, crowd, demo_frame, review, run_here, without_gold
 from hypothesis import given
 from hypothesis import strategies as st
+from noisyag_core.stats.evidence import from_texts, weigh
+from noisyag_core.stats.posterior import left_out, posterior, refined, suspicion
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -22,8 +24,6 @@ from noisyag_core import (
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import default_label_set, label_set
 from noisyag_core.runs.recipe import best_model
-from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.posterior import left_out, posterior, refined, suspicion
 
 
 @pytest.mark.slow

@@ -6,10 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading import read, saved
+from reading import asked, read, saved
 
 from noisyag_core.importing.add import read_table
-from noisyag_core.importing.spec import Doubt
 
 PIECES = [*",;|\t\n\"'\\ ", ", ", "\n\n", "word", "text", "é", "東", "1", "a;b;c", '","']
 CELLS = (
@@ -62,7 +61,6 @@ def test_a_quote_in_a_tsv_may_be_text(tmp_path):
 
 def test_two_separators_that_both_fit_are_asked_about(tmp_path):
     file = saved(tmp_path / "a.csv", "story;kind,sub\nlate again;x,1\nall fine;y,2\n")
-    with pytest.raises(Doubt, match="--separator semicolon"):
-        read(file)
+    assert ("x,1", "y,2") in [each.classes for [each] in asked(file)[1]]
     assert read(file, separator=";").classes == ("x,1", "y,2")
     assert read(saved(tmp_path / "b.csv", "text^label\na b^x\n"), separator="^").classes == ("x",)

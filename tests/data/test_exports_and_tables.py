@@ -1,41 +1,71 @@
-"""The files in `inputs/exports` and `inputs/tables`, each with its known result."""
+"""Files in each tool's and each team's layout, with their known results."""
 
+import pandas as pd
 import pytest
 from helpers import INPUTS
+from reading import answered, asked, codes, read
+
+from noisyag_core import InputError, load_dataset
+from noisyag_core.stats.reliability import krippendorff_alpha
 
 THREE = {"krippendorff_alpha": 0.46784}
 TWO = {"krippendorff_alpha": 0.43973}
 JOINED = {"krippendorff_alpha": 0.80051}
 NOISY = {"noise_rate": 0.2}
 CASES = [
-    # The file and its flags; items, labels, annotators and gold; figures; words of a note.
-    ("label-studio-all-starred.json", (120, 120, 1, 0), {}, "none counts as gold"),
-    ("label-studio-gold-annotator.json", (120, 120, 1, 120), NOISY, "does not vote"),
-    ("label-studio-data-has-label.csv", (120, 360, 3, 0), THREE, "'label'"),
-    ("label-studio-newest-first.csv", (120, 120, 1, 120), {"noise_rate": 0}, "latest"),
-    ("label-studio-taxonomy-and-rating.json --label topic", (120, 240, 2, 0), TWO, "'confidence'"),
-    ("label-studio-rating.csv", (120, 240, 2, 0), {}, None),
-    ("label-studio-joined-projects.json", (80, 80, 2, 0), {}, 'under two ids'),
-    ("label-studio-joined-projects.json --item=", (40, 80, 2, 0), JOINED, ""),
+    # The file and its flags; items, labels, annotators and gold; figures; the code of a note.
+    ("label-studio-all-starred.json", (120, 120, 1, 0), {}, "all_starred"),
+    ("label-studio-gold-annotator.json", (120, 120, 1, 120), NOISY, "gold_votes"),
+    ("label-studio-data-has-label.csv --label topic", (120, 360, 3, 0), THREE, "unused"),
+    ("label-studio-newest-first.csv", (120, 120, 1, 120), {"noise_rate": 0}, "repeats"),
+    ("label-studio-taxonomy-and-rating.json --label topic", (120, 240, 2, 0), TWO, "unused"),
+    ("label-studio-rating.csv", (120, 240, 2, 0), {}, "at_chance"),
+    ("label-studio-joined-projects.json", (80, 80, 2, 0), {}, "texts_under_two_ids"),
+    ("label-studio-joined-projects.json --item=", (40, 80, 2, 0), JOINED, "unused"),
     ("mturk-task-answers.csv", (120, 360, 3, 120), THREE, None),
     ("mturk-radio-columns.csv", (120, 360, 3, 0), THREE, None),
-    ("prodigy-yes-no.jsonl", (120, 240, 2, 0), {"observed_agreement": 0.8}, "accept and reject"),
-    ("prodigy-unnamed-sittings.jsonl", (120, 120, 1, 0), {}, "3 sessions as one"),
+    ("prodigy-yes-no.jsonl", (120, 240, 2, 0), {"observed_agreement": 0.8}, "verdicts"),
+    ("prodigy-unnamed-sittings.jsonl", (120, 120, 1, 0), {}, "sessions"),
     ("prodigy-meta-gold.jsonl --gold meta.gold", (120, 120, 1, 120), NOISY, None),
     ("doccano-members.zip", (120, 240, 2, 0), TWO, None),
     ("argilla-two-responses.jsonl", (120, 240, 2, 0), TWO, None),
-    ("toloka.tsv", (120, 360, 3, 20), THREE, None),
-    ("appen.csv", (120, 360, 3, 20), THREE, ""),
+    ("toloka.tsv", (120, 360, 3, 20), THREE, "control_questions"),
+    ("appen.csv", (120, 360, 3, 20), THREE, "control_questions"),
     ("texts-with-line-breaks.csv", (40, 80, 2, 0), {"krippendorff_alpha": -0.11268}, None),
-    ("majority-column.csv", (60, 180, 3, 0), {"krippendorff_alpha": 0.61866}, "is the majority"),
-    ("batch-column.csv", (60, 60, 1, 0), {}, "'batch'"),
-    ("one-hot.csv", (60, 60, 1, 0), {}, "a column for each class"),
-    ("vote-counts.csv", (60, 300, 5, 0), {"krippendorff_alpha": 0.701}, "unnamed people"),
-    ("na-from-r.csv", (60, 180, 3, 0), {}, "--missing NA"),
-    ("na-from-r.csv --missing NA", (60, 150, 3, 0), {"krippendorff_alpha": 1}, "30 cells"),
-    ("minus-one-abstains.csv", (200, 1000, 5, 0), {}, "--missing=-1"),
-    ("minus-one-abstains.csv --missing=-1", (200, 480, 5, 0), {"krippendorff_alpha": 1}, "520"),
+    ("majority-column.csv", (60, 180, 3, 0), {"krippendorff_alpha": 0.61866}, "no_annotator"),
+    ("batch-column.csv", (60, 60, 1, 0), {}, "no_annotator"),
+    ("one-hot.csv", (60, 60, 1, 0), {}, None),
+    ("vote-counts.csv", (60, 300, 5, 0), {"krippendorff_alpha": 0.701}, None),
+    ("na-from-r.csv", (60, 180, 3, 0), {}, "no_label"),
+    ("na-from-r.csv --missing NA", (60, 150, 3, 0), {"krippendorff_alpha": 1}, "renamed"),
+    ("minus-one-abstains.csv", (200, 1000, 5, 0), {}, "no_label"),
+    ("minus-one-abstains.csv --missing=-1", (200, 480, 5, 0), {"krippendorff_alpha": 1}, "renamed"),
 ]  # fmt: skip
+LAYOUTS = {
+    # Items, annotators, and each question's α.
+    "coder-files-questions": (40, 2, 0.6987, 0.6914, 0.4565),
+    "coder-files-code-slots": (40, 2, 0.7530, 0.9003, 0.9480, 0.8971),
+    "item-in-three-columns.csv": (30, 2, 0.4680),
+    "long-with-user-id.csv": (40, 3, 0.5653),
+    "shares-beside-votes.json": (40, 4, 0.6692),
+    "two-vocabularies": (40, 4, 0.8179),
+    "true-false-beside-0-1.csv": (40, 3, 0.5417),
+    "counts-for-each-question.csv": (40, 3, 0.5992, 0.6111, 0.5463, 0.5491),
+    "votes-in-a-cell.csv": (40, 3, 0.5653),
+    "votes-and-names-in-cells.json": (40, 5, 0.5653),
+    "long-without-annotators.csv": (40, 3, 0.5653),
+    "raters-in-rows.csv": (40, 6, 0.6135),
+    "text-pairs.csv": (30, 3, 0.7685),
+    "text-pairs-long.csv": (30, 3, 0.7685),
+    "no-header-triples.tsv": (40, 3, 0.5653),
+    "potato": (40, 3, 0.2488, 0.5825),
+    "label-studio-pairwise.json": (40, 2, 0.7008),
+    "rows-beside-a-schema.json": (40, 2, 0.5520),
+    "repeated-unused-column.csv": (40, 2, 0.5520),
+    "coder-in-brackets.csv": (40, 2, 0.5520),
+    "annotators-named-like-columns.csv": (40, 3, 0.6016),
+    "last-text-is-average.csv": (40, 1),
+}
 
 
 def path(name):
@@ -48,7 +78,7 @@ def test_counts_figures_and_notes(cli, number, case):
     (file, *flags), counts, figures, said = case[0].split(), *case[1:]
     added = cli("data", "add", path(file), "--name", f"n{number}", *flags)
     assert tuple(added[key] for key in ("items", "labels", "annotators", "gold")) == counts
-    assert added["notes"] == [] if said is None else said in " ".join(added["notes"])
+    assert added["notes"] == [] if said is None else said in codes(load_dataset(f"n{number}"))
     for name, value in figures.items():
         command = ["noise", "--labels", "med"] if name == "noise_rate" else ["annotators"]
         assert cli(*command, f"n{number}")[name] == pytest.approx(value, abs=1e-5)
@@ -69,18 +99,56 @@ def test_names(cli, file, classes, annotators):
     assert "no dataset" in cli("data", "show", "dry", exits=2)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("file", "words"),
-    [
-        ("label-studio-taxonomy-and-rating.json", ["'topic'", "'confidence'", "--label"]),
-        ("joined-labels.csv", ["billing#login", "--multi-label '#'"]),
-        ("mturk-50-items-a-row.csv", ["'Answer.q0'", "--label"]),
-    ],
-)
-def test_it_asks(cli, file, words):
-    message = cli("data", "add", path(file), "--name", "asked", exits=2)
-    assert all(word in message for word in words)
+@pytest.fixture
+def shared(data_folder):
+    return data_folder.parent / "inputs"
+
+
+@pytest.mark.parametrize("file", LAYOUTS)
+def test_the_likeliest_reading_of_each_layout_is_right(shared, file):
+    items, annotators, *alphas = LAYOUTS[file]
+    found = answered(shared / "layouts" / file, {})
+    assert (len(found[0]), len(found[0].annotators)) == (items, annotators)
+    defined = filter(None, (krippendorff_alpha(each.votes()) for each in found))
+    assert sorted(defined) == pytest.approx(sorted(alphas), abs=1e-4)
+
+
+def test_own_ids_pairs_and_test_questions(shared):
+    own = pd.read_csv(shared / "layouts/own-id-column.csv", dtype=str)["ticket_no"]
+    assert read(shared / "layouts/own-id-column.csv").items["item"].tolist() == own.tolist()
+    assert read(shared / "layouts/text-pairs.csv").text_names == ("premise", "hypothesis")
+    assert read(shared / "exports/appen-easy-test-questions.csv").gold_is == "targeted"
+    assert [len(each) for each in answered(shared / "exports/mturk-sentence-pair.csv", {})] == [
+        40
+    ] * 2
+    with pytest.raises(InputError, match="span"):
+        read(shared / "exports/label-studio-per-region.json")
+
+
+def test_a_file_without_a_header_that_starts_with_one_class(data_folder):
+    cause, ([first], _) = asked(data_folder / "upstream/ag_news_train_first_2000.csv")
+    assert (cause, len(first)) == ("importing.header_in_doubt", 2000)
+
+
+@pytest.mark.parametrize("file", ["label-studio-taxonomy-and-rating.json", "joined-labels.csv"])
+def test_each_choice_s_flags_give_its_outcome(cli, file):
+    add = ("data", "add", path(file), "--name", "asked", "--dry-run")
+    for choice in cli(*add, exits=2)["choices"]:
+        added = cli(*add, *choice["flags"])
+        assert all(
+            added[key] == choice[key] for key in ("items", "labels", "annotators", "classes")
+        )
+
+
+def test_the_sheet_flag_picks_one_of_several(cli, tmp_path):
+    with pd.ExcelWriter(file := tmp_path / "book.xlsx") as book:
+        for sheet, labels in {"First": "ab", "Second": "xyz"}.items():
+            table = pd.DataFrame({"text": [f"a text on {n}" for n in labels], "label": [*labels]})
+            table.to_excel(book, sheet_name=sheet, index=False)
+    add = ("data", "add", file, "--name", "book")
+    assert cli(*add, exits=2)["choices"][1]["flags"] == ["--sheet", "Second"]
+    assert "'First', 'Second'" in cli(*add, "--sheet", "Third", exits=2)
+    assert cli(*add, "--sheet", "second")["classes"] == ["x", "y", "z"]
 
 
 def test_three_questions_in_the_columns_names(cli):
@@ -110,6 +178,5 @@ def test_fifty_items_a_row(cli):
 @pytest.mark.slow
 def test_questions_in_a_column_lose_no_label(cli, data_folder):
     file = data_folder / "judges/aspects.csv"
-    assert "--question question" in cli("data", "add", file, "--name", "a", exits=2)
-    added = cli("data", "add", file, "--name", "a", "--question", "question")
+    added = cli("data", "add", file, "--name", "a")
     assert (len(added["questions"]), added["labels"]) == (4, 10_080)

@@ -113,7 +113,7 @@ def test_an_ambiguous_text_column_is_asked_about():
     frame = pd.DataFrame(
         {"title": ["a b", "c d", "e f"], "body": ["g h", "i j", "k l"], "label": [*"xyx"]}
     )
-    with pytest.raises(InputError, match=r"'title', 'body'.*--text"):
+    with pytest.raises(InputError, match=r"'title', 'body'.*Pass text="):
         add(frame)
     assert add(frame, columns=Columns(text="Body")).items["text"][0] == "g h"
 

@@ -128,6 +128,6 @@ def test_two_labels_in_a_list_are_multi_label_data(cli, tmp_path):
     file.write_text(
         '{"id": 1, "text": "a b", "label": ["x", "y"]}\n{"id": 2, "text": "c", "label": ["x"]}\n'
     )
-    assert "--multi-label" in cli("data", "add", file, "--name", "two", exits=2)
-    added = cli("data", "add", file, "--name", "two", "--multi-label", ",")
+    question = cli("data", "add", file, "--name", "two", exits=2)
+    added = cli("data", "add", file, "--name", "two", *question["choices"][0]["flags"])
     assert added["questions"] == ["two.x", "two.y"]

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import add, content
-from reading import CLASSES, long, notes, read, read_all, saved, tickets
+from reading import CLASSES, asked, long, notes, read, read_all, saved, tickets
 
 from noisyag_core import InputError, add_dataset, load_dataset
-from noisyag_core.importing.add import assemble
-from noisyag_core.importing.spec import Doubt
+from noisyag_core.importing.spec import Question
 
 WIDE, TRUTH = tickets()
 LONG, PEOPLE = long(WIDE), ["ana", "ben", "cy"]
@@ -66,7 +65,7 @@ def test_files_whose_ids_mean_other_texts(tmp_path):
         saved(tmp_path / f"{n}.csv", f.to_csv(index=False))
         for n, f in [("a", own_file("ana")), ("b", other)]
     ]
-    with pytest.raises(InputError, match=r"of 'b' gives the item .* a second text"):
+    with pytest.raises(InputError, match=r"of 'b' repeats the id .* a second text"):
         read(files)
     assert len(read(files, item="")) == 60
 
@@ -91,7 +90,7 @@ def test_a_slip_in_a_one_hot_column():
 def test_several_marks_are_multi_label():
     rng = np.random.default_rng(0)
     frame = WIDE[["id", "text"]].assign(**{name: rng.integers(2, size=60) for name in CLASSES})
-    assert "--layout one-hot --multi-label" in notes(read(frame))
+    assert [each.name for each in asked(frame)[1][0]] == [f"read.{name}" for name in CLASSES]
     for name, question in zip(
         CLASSES, read_all(frame, layout="one-hot", multi_label=","), strict=True
     ):
@@ -103,9 +102,8 @@ def test_counts_of_votes():
     shares = np.where(TRUTH[:, None] == CLASSES, 0.8, 0.1)
     counts = rng.multinomial(rng.integers(4, 8, 60), shares)
     frame = WIDE[["id", "text"]].assign(**dict(zip(CLASSES, counts.T, strict=True)))
-    with pytest.raises(Doubt, match="counts of votes"):
-        read(frame)
-    for dataset in (read(frame, layout="counts"), read(frame.assign(total=counts.sum(1)))):
+    [offered] = asked(frame)[1][0]
+    for dataset in (offered, read(frame, layout="counts"), read(frame.assign(total=counts.sum(1)))):
         rows, _, labels = dataset.votes()
         assert pd.crosstab(rows, labels).to_numpy().tolist() == counts.tolist()
         assert dataset.anonymous and dataset.classes == tuple(CLASSES)
@@ -169,7 +167,7 @@ def test_times(cell):
 def test_an_ambiguous_date_is_not_guessed():
     frame = WIDE.assign(date="01/02/2026")
     assert "time" not in read(frame).annotation_slices and "--dates" in notes(read(frame))
-    with pytest.raises(Doubt, match="01/02/2026"):
+    with pytest.raises(Question, match="01/02/2026"):
         read(frame, time="date")
     assert read(frame, dates="day-first").annotation_slices["time"][0].month == 2
     with pytest.raises(InputError, match="Row 1 has 'soon'"):
@@ -187,11 +185,11 @@ def test_ids_are_kept_as_typed(tmp_path):
 def test_an_update_is_read_as_the_first_file_was():
     frame = WIDE.rename(columns={"text": "story"}).assign(title=WIDE["text"] + " again", ana="n/a")
     earlier = read(frame, text="story", missing=["n/a"])
-    [again] = assemble([frame[:2].assign(di="login")], "read", {}, earlier=earlier)
+    [again] = read_all(frame[:2].assign(di="login"), earlier)
     assert (again.annotators, again.items["text"][0]) == (("ben", "cy", "di"), "ticket number 0")
-    [other_layout] = assemble([LONG], "read", {}, earlier=earlier)
+    [other_layout] = read_all(LONG, earlier)
     assert content(other_layout) == CLEAN
-    [unlabelled] = assemble([WIDE[["id", "text"]]], "read", {}, earlier=earlier)
+    [unlabelled] = read_all(WIDE[["id", "text"]], earlier)
     assert (len(unlabelled), unlabelled.annotators) == (60, ())
 
 
@@ -200,7 +198,7 @@ def test_an_update_answers_every_earlier_label():
         {"id": [1, 2, 3], "text": ["a b", "c d", "e f"], "label": ["x#y", "x", "Y"]}
     )
     earlier = read_all(frame[:2], multi_label="#")[0]
-    found = assemble([frame[2:]], "read", {}, earlier=earlier)
+    found = read_all(frame[2:], earlier)
     assert {each.name: each.votes().labels.tolist() for each in found} == {
         "read.x": [0],
         "read.y": [1],

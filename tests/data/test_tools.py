@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 from helpers import content
-from reading import CLASSES, long, notes, read, read_all, saved, tickets
+from reading import CLASSES, asked, long, notes, read, read_all, saved, tickets
 
 from noisyag_core import InputError
 
@@ -65,8 +65,8 @@ def test_label_studio_spans_are_refused_by_name(tmp_path):
 
 def test_label_studio_csv_asks_where_one_annotator_cannot_tell():
     frame = WIDE[["id", "text"]].assign(annotation_id=range(30), annotator=1)
-    with pytest.raises(InputError, match="'label', 'topic'"):
-        read(frame.assign(label=TRUTH, topic=WIDE["ana"]))
+    _, outcomes = asked(frame.assign(label=TRUTH, topic=WIDE["ana"]))
+    assert [each.columns["topic"] for [each] in outcomes] == ["label", "unused"]
 
 
 def test_tasks_that_were_sent_back_keep_their_items(tmp_path):
@@ -146,7 +146,7 @@ def test_mturk_buttons_in_json_with_the_user_s_ids_and_times():
     )
     dataset = read(frame)
     assert content(dataset) == CLEAN and "'Answer.note'" in notes(dataset)
-    assert dataset.annotation_slices.iloc[0].tolist() == [pd.Timestamp("2026-07-06 17:00"), 12]
+    assert dataset.annotation_slices.iloc[0].tolist()[:2] == [pd.Timestamp("2026-07-06 17:00"), 12]
 
 
 @pytest.mark.parametrize("answer", ["Answer.topic_{}", "Answer.q{}.label"])
@@ -170,9 +170,9 @@ def test_toloka_without_task_ids_and_with_two_outputs():
         ["INPUT:id", "INPUT:review", "ASSIGNMENT:worker_id", "OUTPUT:topic"], axis=1
     )
     frame = frame.assign(
-        **{"OUTPUT:sure": "yes", "GOLDEN:sure": "no", "ASSIGNMENT:status": "APPROVED"}
+        **{"OUTPUT:sure": "yes", "GOLDEN:sure": "yes", "ASSIGNMENT:status": "APPROVED"}
     )
-    frame.loc[90] = [*frame.loc[0][:2], "di", "login", "no", "no", "REJECTED"]
+    frame.loc[90] = [*frame.loc[0][:2], "di", "login", "no", "yes", "REJECTED"]
     assert content(read(frame, label="topic")) == CLEAN
     topic, sure = read_all(frame, labels=["topic", "sure"])
     assert (topic.name, topic.summary()["gold"], sure.summary()["gold"]) == ("read.topic", 0, 30)

@@ -11,7 +11,6 @@ from visiting import said, visit
 
 from noisyag_core import add_dataset, load_dataset
 from noisyag_core.views.cli import main
-from noisyag_core.views.ui.import_words import in_page_words
 
 pytestmark = pytest.mark.slow
 
@@ -68,14 +67,6 @@ def test_files_keep_their_annotators_names():
         **{f"{who}_csv": frame[["text", who]].to_csv().encode() for who in ("ana", "cy")}
     )
     assert control(app, "multiselect", "Models").options == ["ana", "cy"]
-
-
-def test_messages_name_controls():
-    message = "Choose with --label. Pass `--annotator 'The rater' --item \"\"`, or `--missing=-1`."
-    assert in_page_words(message) == (
-        "Choose with “Labels”. Set “Annotator” to 'The rater' and “Item id” to (none), "
-        "or “No label” ('-1')."
-    )
 
 
 def test_the_terminal_shows_what_was_understood_and_no_control_character(tmp_path, capsys):

@@ -203,7 +203,7 @@ class Progress:
         errors, done = (
             np.cumsum(marks[rows] & (rows != NONE)) for marks in (self._corrections, review.seen)
         )
-        turns, points = int(np.searchsorted(done, done.max(initial=0), "left")) + done.any(), []
+        turns, points = int(np.searchsorted(done, done.max(initial=0), "left") + done.any()), []
         for count in np.unique(np.linspace(1, turns, min(turns, _POINTS)).astype(int)):
             point = {"checks": done[count - 1], "errors": errors[count - 1]}
             if rate := found.rate_before(len(rows) - count if count < turns else 0):

@@ -140,7 +140,7 @@ def read_table(table: Table, said: ImportSpec) -> Table:
         else:
             table = spread_objects(table, name, f"{name}.", as_json)
     table = _short_paths(table.without(regions), taxonomies).noting(*skipped(regions))
-    return as_export(table, None, **roles)
+    return as_export(table, None, (), **roles)
 
 
 def _with_several_choices(table: Table) -> Table:

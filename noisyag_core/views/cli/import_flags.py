@@ -8,8 +8,8 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import click
 from rich.console import Console
+from rich.prompt import IntPrompt
 from typer import Argument, Exit, Option
 
 from noisyag_core.errors import InputError
@@ -143,5 +143,6 @@ def _ask(question: "Question", as_json: bool) -> dict[str, Any]:
     if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
         console.print("\nNothing was changed. Add the flags of the one that is right.")
         raise Exit(2)
-    numbers = click.IntRange(1, len(question.choices))
-    return dict(question.choices[click.prompt("Which", type=numbers, err=True) - 1].options)
+    numbers = [str(number) for number in range(1, len(question.choices) + 1)]
+    chosen = IntPrompt.ask("Which", choices=numbers, console=console)
+    return dict(question.choices[chosen - 1].options)

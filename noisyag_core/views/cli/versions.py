@@ -1,6 +1,7 @@
 """The commands of `noisyag data` that update, list, export, remove and restore what is stored."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,7 +33,7 @@ def update(
     json: options.Json = False,
     *,
     given: dict[str, Any],
-) -> None:
+) -> Sequence["Dataset"]:
     """Add a version to a dataset. The first import's flags are used again."""
     from noisyag_core.analysis import update as updating
     from noisyag_core.project.update import Unconfirmed
@@ -56,6 +57,7 @@ def update(
     content = done.summary()
     shown = facts(content, *_COUNTS, "classes", *(["questions"] if len(done.datasets) > 1 else []))
     emit(content, json, *([done.finding] if done.is_new else []), shown)
+    return done.datasets
 
 
 def _agrees(question: str) -> bool:

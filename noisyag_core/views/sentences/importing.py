@@ -1,4 +1,4 @@
-"""Of imports. A remedy is a field of the spec: a flag, a control on the Data page or an argument."""
+"""Of imports. A remedy is a field of the spec: a flag, a page's control or an argument."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -163,15 +163,17 @@ def texts_in_doubt(texts: Sequence[str], ids: Sequence[str]) -> str:
 
 
 def texts_and_ids(text: Sequence[str] = (), item: Sequence[str] | None = None) -> str:
-    about_ids = f"The ids are in {listed(item)}." if item else "The items are numbered."
-    return f"{f'An item shows {listed(text)}. ' if text else ''}{'' if item is None else about_ids}".strip()
+    sentences = [f"An item shows {listed(text)}."] if text else []
+    if item is not None:
+        sentences.append(f"The ids are in {listed(item)}." if item else "The items are numbered.")
+    return " ".join(sentences)
 
 
 def vocabularies(pairs: Mapping[str, str], of_gold: bool) -> str:
     if of_gold:
         return "The gold shares no class with the labels, so every label would count as wrong."
     old, new = next(iter(pairs.items()))
-    return f"Some annotators write {quoted(old)} where others write {quoted(new)}, and none writes both."
+    return f"Some annotators write {quoted(old)} and others {quoted(new)}, but none writes both."
 
 
 def vocabulary(rename: Mapping[str, str] | None = None, gold: object = None) -> str:
@@ -259,7 +261,8 @@ def no_tables(names: Sequence[str]) -> str:
 
 def left_out_rows(rows: Sequence[int], kind: str) -> Remedied:
     reason = {"header": "a repeat of the header", "as asked": kind}.get(kind, f"{kind}, not data")
-    cause = f"Left out {'rows' if len(rows) > 1 else 'row'} {listed(rows).replace(chr(39), '')}: {reason}."
+    numbers = listed(rows).replace("'", "")
+    cause = f"Left out {'rows' if len(rows) > 1 else 'row'} {numbers}: {reason}."
     return _remedied(cause, "To keep every row, use {}.", skip_rows=[])
 
 

@@ -158,7 +158,8 @@ def bad_cells(cells: list[tuple[str, int, str, str]], classes: list[str]) -> str
 
 
 def no_class(answer: str, classes: list[str]) -> str:
-    return f"{quoted(answer)} is no class. Use one of {listed(classes, 20)}, several as a|b, or (none)."
+    names = listed(classes, 20)
+    return f"{quoted(answer)} is no class. Use one of {names}, several as a|b, or (none)."
 
 
 def other_dataset(dataset: str, handouts: list[str]) -> str:

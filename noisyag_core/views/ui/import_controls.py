@@ -54,6 +54,9 @@ class Form:
         said = {name: value for step in self.steps for name, value in step.items()}
         return {name: value for name, value in said.items() if value is not None}
 
+    def undo(self) -> None:
+        self.steps.pop()
+
     def button(self, label: str, name: str, options: Mapping[str, Any], **look: Any) -> None:
         """Its key holds the step that it was drawn for, so a late click answers nothing else."""
         key = f"{self.key} {name} {self.steps}"

@@ -119,7 +119,9 @@ def _saved_spec(form: Form, spec: ImportSpec | None) -> None:
         if spec:
             st.download_button("Save these settings", spec.as_json(), "import-spec.json")
         with st.popover("Use saved settings"):
-            st.file_uploader("A saved spec", ".json", key=(key := f"{form.key} spec"), on_change=load)
+            st.file_uploader(
+                "A saved spec", ".json", key=(key := f"{form.key} spec"), on_change=load
+            )
 
 
 def _held_out(form: Form) -> dict[str, str]:
@@ -143,7 +145,7 @@ def _add(form: Form, sources: Sources, held_out: dict[str, Any], is_ready: bool)
         is_pressed = st.button("Add the dataset", type="primary", disabled=not is_ready)
         if form.steps:
             key = f"{form.key} undo {form.steps}"
-            st.button("Undo", key, on_click=form.steps.pop, type="tertiary", icon=":material/undo:")
+            st.button("Undo", key, on_click=form.undo, type="tertiary", icon=":material/undo:")
     if is_pressed:
         with explained(), st.spinner("Importing", show_time=True):
             datasets = add.add_datasets(sources, name.strip(), form.given, **held_out)
