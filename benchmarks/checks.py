@@ -13,30 +13,29 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from common import data_file, scratch_workspace, show
-from noisyag_core.stats.confident_learning import out_of_fold
-from noisyag_core.stats.evidence import Evidence
+from common import data_file, out_of_fold, scratch_workspace, show
 
 import noisyag_core as noisyag
 from noisyag_core.data.vectors import features
-from noisyag_core.labels.chances import evidence_of
+from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.voting import main_labels
-from noisyag_core.stats import posterior, selection
+from noisyag_core.stats import selection
 from noisyag_core.stats.counts import wilson
-from noisyag_core.stats.inference import Design, Interval, Sample
+from noisyag_core.stats.inference import Design, Interval, Sample, draw_weight
+from noisyag_core.stats.label_model import LabelModel
 
 ROUNDS, REPORTED, SEEDS = (25, 50, 100, 175, 250), (50, 100, 250), (0, 1, 2)
 
 
 class Case(NamedTuple):
-    """`ranking` is the evidence on the labels under review, and `main` that of the dataset."""
-
     dataset: noisyag.Dataset
     labels: np.ndarray
     true: np.ndarray
-    ranking: Evidence
-    main: Evidence
+    model: LabelModel
+
+    def error_probs(self, pred_probs: np.ndarray) -> np.ndarray:
+        return 1 - pred_probs[np.arange(len(self.labels)), self.labels]
 
 
 def table(name: str) -> pd.DataFrame:
@@ -76,32 +75,26 @@ def case(name: str) -> Case:
     encoder = "tfidf" if name in ("headlines_nl", "refusals") else "minilm"
     labels = label_set(dataset, "gpt-4" if name == "refusals" else "med").labels
     true = pd.Index(dataset.classes).get_indexer(truth[dataset.items["item"]])
-    return Case(
-        dataset,
-        labels,
-        true,
-        *(evidence_of(dataset, each, encoder) for each in (labels, main_labels(dataset))),
-    )
+    return Case(dataset, labels, true, context_of(dataset).model(encoder))
 
 
 def review(case: Case, goal: selection.Goal, seed: int) -> Iterator[tuple[int, Sample]]:
     rng, known = np.random.default_rng(seed), np.full(len(case.true), -1)
     everything, picks = np.ones(len(known), bool), []
-    chances = posterior.tempered(posterior.left_out(case.ranking, known))
+    pred_probs = case.model.out_of_sample
     for count in ROUNDS:
         goals = selection.turns(goal, count - len(picks), len(picks))
-        suspicion, frames = posterior.suspicion(chances, case.labels), [(everything, count)]
+        weights, frames = selection.sampling_weights(pred_probs, known < 0), [(everything, count)]
         picks += selection.choose(
-            chances, suspicion, known < 0, frames, goals, rng.random(len(known))
+            weights, case.error_probs(pred_probs), known < 0, frames, goals, rng.random(len(known))
         )
         rows = np.array([pick.row for pick in picks])
         known[rows] = case.true[rows]
-        chances = posterior.left_out(case.ranking, known)
+        pred_probs = case.model.with_checks(known.copy()).out_of_sample
         if count in REPORTED:
-            chance, worth = np.array([(pick.chance, pick.worth) for pick in picks], float).T
-            design = Design(rows, chance, worth, np.zeros_like(rows), everything[None])
-            main = chances if case.main is case.ranking else posterior.left_out(case.main, known)
-            yield count, Sample(known.copy(), main, design)
+            prob, left = np.array([(pick.prob, pick.left or np.nan) for pick in picks]).T
+            design = Design(rows, prob, draw_weight(left, len(known)), 0 * rows, everything[None])
+            yield count, Sample(known.copy(), pred_probs, design)
 
 
 def covers(found: Interval, truth: float) -> bool:
@@ -113,7 +106,7 @@ def measured(case: Case, goal: selection.Goal, repeats: int) -> pd.DataFrame:
     for seed in range(repeats):
         for count, sample in review(case, goal, seed):
             rate, left = sample.agreement(rows, case.labels).complement(), sample.known < 0
-            scores = posterior.suspicion(sample.chances, case.labels)[left]
+            scores = case.error_probs(sample.pred_probs)[left]
             gaps = np.bincount(np.minimum(9, 10 * scores).astype(int), scores - wrong[left])
             found.append(
                 {
@@ -153,15 +146,14 @@ def rivals(repeats: int, names: list[str]) -> None:
     for name in names or ("med_10k", "shuffled texts"):
         found = case(name)
         wrong = (found.labels != found.true).astype(float)
-        folds = out_of_fold(features(found.dataset, "minilm"), found.labels, found.main.classes)
-        ours = posterior.tempered(posterior.left_out(found.main, np.full(len(wrong), -1)))
-        scores = {"out-of-fold model": folds, "our ranking": ours}
+        folds = out_of_fold(features(found.dataset, "minilm"), found.labels)
+        scores = {"out-of-fold model": folds, "our ranking": found.model.out_of_sample}
         rows = []
         for seed in range(repeats):
             drawn, rest = np.split(np.random.default_rng(seed).permutation(len(wrong)), [250])
             ends = {"Wilson": wilson(wrong[drawn].sum(), np.array(250))}
-            for source, chances in scores.items():
-                guess = posterior.suspicion(chances, found.labels).astype(float)
+            for source, pred_probs in scores.items():
+                guess = found.error_probs(pred_probs).astype(float)
                 ends[f"ppi-python, {source}"] = np.ravel(
                     ppi_mean_ci(wrong[drawn], guess[drawn], guess[rest], alpha=0.05)
                 )
@@ -201,19 +193,17 @@ def training(repeats: int, names: list[str]) -> None:
 def consensus(repeats: int, names: list[str]) -> None:
     from cleanlab.multiannotator import get_label_quality_multiannotator
 
-    from noisyag_core.labels.chances import class_chances
-
     dataset, truth = hide_gold(table("pilot"), "voted")
     true, majority = pd.Index(dataset.classes).get_indexer(truth), main_labels(dataset)
     votes = pd.DataFrame(dataset.votes().labels.reshape(-1, 3))
-    folds = out_of_fold(features(dataset, "minilm"), majority, len(dataset.classes))
+    folds = out_of_fold(features(dataset, "minilm"), majority)
     theirs = get_label_quality_multiannotator(votes, folds, verbose=False)["label_quality"]
     labels = {
         "majority": majority,
         "Dawid-Skene": label_set(dataset, "dawid-skene").labels,
         "CROWDLAB, MiniLM": theirs["consensus_label"].to_numpy(),
         "consensus, TF-IDF": label_set(dataset, "consensus").labels,
-        "consensus, MiniLM": class_chances(dataset, "minilm").argmax(1),
+        "consensus, MiniLM": context_of(dataset).model("minilm").consensus_probs.argmax(1),
     }
     rows = [{"labels": name, "right": (each == true).mean()} for name, each in labels.items()]
     for goal in ("mixed", "measure", "train"):

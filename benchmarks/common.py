@@ -105,3 +105,12 @@ def large_file(items: int, path: Path) -> Path:
         )
     table.to_csv(path, index=False)
     return path
+
+
+def out_of_fold(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A logistic regression's probabilities in five folds, as the rivals take them."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+
+    head = LogisticRegression(max_iter=500)
+    return cross_val_predict(head, points, labels, method="predict_proba")

@@ -12,8 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from cleanlab.multiannotator import get_active_learning_scores, get_label_quality_multiannotator
-from common import data_file, scratch_workspace, show
-from noisyag_core.stats.confident_learning import out_of_fold
+from common import data_file, out_of_fold, scratch_workspace, show
 from scipy.stats import sem, t
 
 from noisyag_core import Dataset, add_dataset, pick_for_relabelling
@@ -66,7 +65,7 @@ def trial(frame: pd.DataFrame, name: str, count: int, seed: int) -> pd.DataFrame
     dataset = add_dataset(shuffled[turn < 3].drop(columns="gold"), name)
     classes, ids = pd.Index(dataset.classes), pd.Index(dataset.items["item"])
     gold = classes.get_indexer(frame.groupby("item")["gold"].first()[ids])
-    model = out_of_fold(features(dataset), label_set(dataset, "med").labels, len(classes))
+    model = out_of_fold(features(dataset), label_set(dataset, "med").labels)
 
     rows, (annotators, people) = (
         ids.get_indexer(shuffled["item"]),

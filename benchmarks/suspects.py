@@ -1,27 +1,22 @@
 """The suspect ranking and `guided`, beside their rivals.
 
-    python benchmarks/suspects.py [ranking] [frontier] [guard] [rivals] [--encoder minilm]
+    python benchmarks/suspects.py [ranking] [frontier] [rivals] [--encoder minilm]
 
-Checks are simulated, and answer with gold. Constants were chosen on the pilot, the weather tweets,
-TREC and the training rows of `med_10k.csv`, and never on a test file.
+Checks are simulated, and answer with gold. These sets are among those that `suite.py` calls tuned.
 """
 
 import argparse
 
 import numpy as np
 import pandas as pd
-from common import data_file, ensure, ensure_10k, scratch_workspace, show
-from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.ranking import training_targets
+from common import data_file, ensure, ensure_10k, out_of_fold, scratch_workspace, show
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import RepeatedKFold, cross_val_predict
 
 import noisyag_core as noisyag
 from noisyag_core.analysis.suspects import Suspects
 from noisyag_core.data.vectors import features
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.runs.recipe import best_model
 from noisyag_core.training.plan import Plan
 
 SEEDS, CHECKS = [0, 1, 2], 250
@@ -30,8 +25,6 @@ CASES = {
     "pilot": ("noisyag/pilot.csv", "group_1"),
     "weather": ("crowd/weather.csv", "random"),
     "trec": ("sent/trec_train.csv", "synth-idn:0.3"),
-    "headlines": ("crowd/headlines_nl.csv", "med"),
-    "refusals": ("judges/refusals.csv", "gpt-4"),
 }
 
 
@@ -52,9 +45,9 @@ def ranking(encoder: str) -> None:
     from cleanlab.rank import get_label_quality_scores
 
     rows = []
-    for dataset, name in map(case, [*CASES][:4]):
+    for dataset, name in map(case, CASES):
         labels, points = label_set(dataset, name).labels, features(dataset, encoder)
-        folds = cross_val_predict(LogisticRegression(), points, labels, method="predict_proba")
+        folds = out_of_fold(points, labels)
         for trusted, seed in [(0, 0), *((CHECKS, seed) for seed in SEEDS)]:
             found = noisyag.find_suspects(
                 dataset, name, features=encoder, trusted=trusted, seed=seed, label_seed=0
@@ -104,30 +97,6 @@ def frontier(encoder: str) -> None:
     )
 
 
-def guard(encoder: str) -> None:
-    """Where classes are no topics. Their test sets are small, so a head is cross-validated."""
-    rows = []
-    for dataset, name in map(case, [*CASES][2:]):
-        points, labels, gold = features(dataset), label_set(dataset, name).labels, dataset.gold
-        classes, right = len(dataset.classes), {}
-        folds = RepeatedKFold(n_splits=5, n_repeats=10 if len(points) < 500 else 2, random_state=0)
-        for fold, (train, held) in enumerate(folds.split(points)):
-            seen, given, held = points[train], labels[train], held[gold[held] >= 0]
-            evidence = weigh(given, classes, from_texts(seen, given, classes), seen)
-            drawn = np.random.default_rng(fold).permutation(np.flatnonzero(gold[train] >= 0))
-            targets = {"plain": np.eye(classes)[given]}
-            for count in (0, 100):
-                known = np.where(np.isin(np.arange(len(train)), drawn[:count]), gold[train], -1)
-                targets[f"guided, {count} checks"] = training_targets(evidence, known)
-            for method, soft in targets.items():
-                item, code = np.nonzero(soft > 0.01)
-                head = LogisticRegression(C=10, tol=1e-3).fit(seen[item], code, soft[item, code])
-                right.setdefault(method, []).extend(head.predict(points[held]) == gold[held])
-        means = {method: np.mean(each) for method, each in right.items()}
-        rows.append({"data": dataset.name, "model": best_model(dataset, name), **means})
-    show("Accuracy against gold, on TF-IDF in repeated folds", rows)
-
-
 def rivals(encoder: str) -> None:
     from cleanlab.classification import CleanLearning
 
@@ -155,7 +124,7 @@ def rivals(encoder: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranking, frontier, guard, rivals)}
+    parts = {part.__name__: part for part in (ranking, frontier, rivals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*parts])
     parser.add_argument("--encoder", default="minilm")

@@ -13,6 +13,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import load_dataset
+from noisyag_core.labels import as_drawn
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus
 from noisyag_core.notes import Note
@@ -60,7 +61,11 @@ class AnnotatorsResult(Result):
         votes = self.dataset.votes()
         if not (self.basis == "checks" and len(votes.rows) and (sample := self.context.sample())):
             return None
-        accuracy = np.array([*map(ends, accuracies(votes, "checks", sample))]).T
+        if self.dataset is self.context.dataset:
+            found = as_drawn.accuracies(self.context.checks, "checks", sample)
+        else:
+            found = accuracies(votes, "checks", sample)
+        accuracy = np.array([*map(ends, found)]).T
         cells = votes.annotators * votes.n_classes + votes.labels
         return Scores(votes, "checks", assign(sample, votes.rows, votes.labels, cells), accuracy)
 

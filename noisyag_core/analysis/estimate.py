@@ -36,12 +36,10 @@ class Estimate(estimator.Estimate):
 
     def rate_among(self, items: np.ndarray) -> Interval | None:
         """The error rate on the items that a mask marks, from the labels as they were drawn."""
-        given = self.label_set
-        if not self.sample or given.name == GOLD or sampling.gold_is_complete(given.dataset):
+        if not (self.sample and self.sample.design):  # Nothing, or gold on nearly every item.
             return super().rate_among(items)
-        return as_drawn(given).error_rate(
-            self.sample, np.flatnonzero(items & (self.labels != NONE))
-        )
+        rows = np.flatnonzero(items & (self.labels != NONE))
+        return as_drawn(self.label_set).error_rate(self.sample, rows)
 
     @cached_property
     def accuracy(self) -> dict[Any, Interval | None]:

@@ -30,21 +30,6 @@ class Suspects(outcomes.Suspects):
     label_set: LabelSet
     features: str
 
-    # TEMPORARY
-    @property
-    def rows(self) -> np.ndarray:
-        return np.arange(len(self.labels))
-
-    @property
-    def suggested(self) -> np.ndarray:
-        return self.suggested_codes
-
-    @property
-    def sampling_probs(self) -> np.ndarray:
-        return self.model.out_of_sample
-
-    # END
-
     def table(self) -> pd.DataFrame:
         """`item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect first."""
         return self.rows_at(self.order)
@@ -100,7 +85,7 @@ class Suspects(outcomes.Suspects):
             "items": labelled.sum(),
             "trusted": trusted,
             "gold_used": f"{trusted} rows" if trusted else "none",
-            "evidence": [*self._sources, *(() if self.model.centres is None else ["centres"])],
+            "evidence": [*self._sources, *(["bet"] if self.model.bet else [])],
             "score_is": self.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,

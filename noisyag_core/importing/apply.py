@@ -145,9 +145,9 @@ def grid(columns: Sequence[str], order: str) -> dict[str, tuple[str, str]]:
         found = {n: m.groups() for n in columns if len(n) < 200 and (m := pattern.fullmatch(n))}
         return {n: (a, b) if order == GRIDS[0] else (b, a) for n, (a, b) in found.items()}
 
-    def economy(found: Mapping[str, tuple[str, str]]) -> float:
+    def economy(found: Mapping[str, tuple[str, str]]) -> tuple[bool, float]:
         sides = [len({*side}) for side in zip(*found.values(), strict=True)]
-        return len(found) - sum(sides) / 2 if sides and min(sides) > 1 else -np.inf
+        return min(sides, default=0) > 1, len(found) - sum(sides) / 2
 
     return max(map(parts, _TWO_PARTS), key=economy)
 

@@ -143,6 +143,8 @@ def _odd_classes(dataset: Dataset) -> Iterator[str]:
         absent += [name for name in names if key(name) in _NO_NUMBER]
         if "-1" in names and (not rest <= {"0", "1"} or _abstains(votes, names.index("-1"))):
             absent.append("-1")
+    elif "-1" in names and not any(map(is_number, rest)):
+        absent.append("-1")
     if 0 < len(absent) < len(names):
         yield Note("importing.no_label", names=absent, count=sum(map(counts.__getitem__, absent)))
     is_odd = (people == 0) & (people.sum() >= 10)

@@ -48,8 +48,13 @@ def check_records(run: Run) -> None:
             _ = run.config
         except ValueError as error:
             raise DamagedError(folder / "job.json") from error
-    if run.job.stored_state().status == "done" and "kept_step" not in run.result():
-        raise DamagedError(folder / "result.json")
+    if run.job.stored_state().status == "done":
+        if "kept_step" not in run.result():
+            raise DamagedError(folder / "result.json")
+        with storage.reading(path := folder / "predictions.parquet"):
+            pq.read_metadata(path)
+    if (path := folder / "plan.safetensors").exists() and not storage.is_whole(path):
+        raise DamagedError(path)
     for path in [*folder.glob("noise.json"), *folder.glob("rounds/*.json")]:
         storage.read_json(path)
 
@@ -68,8 +73,6 @@ def check_files(run: Run) -> None:
         with storage.reading(path := run.job.folder / METRICS):
             if len(run.curves()) != max(1, len(path.read_bytes().splitlines())):
                 raise DamagedError(path)
-        with storage.reading(path := run.job.folder / "predictions.parquet"):
-            pq.read_metadata(path)
 
 
 @dataclass(frozen=True, repr=False)

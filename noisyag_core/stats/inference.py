@@ -102,7 +102,7 @@ class Design:
 
     @cached_property
     def density(self) -> np.ndarray:
-        """For each item, how many draws it would get if each empirical evenly over its frame."""
+        """For each item, how many draws it would get if each spread evenly over its frame."""
         draws = np.bincount(self.frame[self.drawn], minlength=len(self.frames))
         return (draws / self.frames.sum(1).clip(1)) @ self.frames
 

@@ -9,13 +9,15 @@ several votes have Dawid-Skene's likelihood. The weights w and the rate ρ maxim
 the given labels. That is *what the data shows*, and only it may change a label.
 
 Mistakes that follow the text are learned with it, so they give ρ = 0. Against them there is a
-*bet*: that people move a class's border, and not its centre. It orders a review, and it softens
-training targets where the centres do stay put. Checks then refit the weight of every term.
+*bet*: that people move a class's border, and not its centre. Its sign is that the centres stay
+where the labels put them, while the classes' shares do not. It then orders a review, and where the
+centres hardly move it softens training targets. Checks refit the weight of every term.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # Its `optimize` loads on first use, which full gold never comes to.
@@ -25,7 +27,6 @@ from noisyag_core.stats import dawid_skene
 from noisyag_core.stats.class_shares import shifted_towards
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares, wilson
 from noisyag_core.stats.seeds import sample, stream
-from noisyag_core.stats.synthesis import uniform
 from noisyag_core.stats.text_scores import centred
 
 _RATES = (0.001, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
@@ -35,15 +36,31 @@ _FITTED_CELLS, _MOST_CHECKS = 200_000, 2_000
 _NEAR_CHANCE = 0.1
 FEWEST_IN_CLASS = 10
 
-_BET_RATE, _BET_TEXT, _BET_VOTES, _BET_CENTRES = 0.2, 0.5, 0.45, 1.3
-"""The bet's rate of wrong labels, and its weights for the text, several votes and the centres."""
-_MOST_SHIFT, _FEWEST_KEPT = 0.1, 0.5
-"""The bet is safe if no centre shifts further, and each class keeps this share of its items."""
+_BET_RATE, _BET_VOTES, _BET_CENTRES = 0.2, 0.45, 0.8
+"""The bet's rate of wrong labels, and its weights for several votes and for the centres."""
+_COSINE_TO_RANK, _COSINE_TO_TRAIN, _FEWEST_KEPT = 0.8, 0.925, 0.5
+"""How near every centre must stay, and the share of its items that every class must keep."""
+_MOVED_SHARE = (0.065, 0.15)
+"""Clusters drift by less than this on right labels, and by more where they are not the classes."""
 _HALVED_BY = 50
 """The checks that halve the prior weight of the centres and of stated class shares."""
 _KERNEL_WIDTH, _KERNEL_PENALTY, _KERNEL_WEIGHT = 0.5, 1.5, 2.0
-_PRIOR_STRENGTH = 2.0
-"""How many checks' worth of evidence it takes to move a weight by its own size."""
+_PRIOR_STRENGTH, _PRIOR_SIZES = 2.0, (0.5, 2.5)
+"""How many checks' worth of evidence move a weight by its own size, which is kept within these."""
+
+
+class Bet(NamedTuple):
+    """What the labels alone cannot confirm.
+
+    Attributes:
+        probs: Each item's class by the nearest centre, or by the user's own model.
+        shares: Those of the clusters, which the classes are then taken to have.
+        is_safe: Whether it may soften training targets.
+    """
+
+    probs: np.ndarray
+    shares: np.ndarray | None = None
+    is_safe: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +72,6 @@ class LabelModel:
         known: The class by a check, or -1.
         text_probs: What the features say, or `None` if they say nothing.
         vote_probs: Dawid-Skene's likelihood, scaled to sum to one, where items have several votes.
-        centres: The class by the nearest centre, where the bet on them is safe.
         points: Centred features, which carry a check over to similar items.
         noise_rate: The lowest ρ that the labels allow. Shared mistakes escape it, so it is no
             estimate of the error rate.
@@ -68,7 +84,7 @@ class LabelModel:
     known: np.ndarray
     text_probs: np.ndarray | None
     vote_probs: np.ndarray | None
-    centres: np.ndarray | None
+    bet: Bet | None
     points: np.ndarray | None
     class_shares: np.ndarray | None
     noise_rate: float
@@ -101,20 +117,21 @@ class LabelModel:
         if pred_probs is not None:
             terms.append(np.log(pred_probs[rows] + 1e-3))
 
-        by_text, centres, rate = None, None, _RATES[0]
+        by_text, bet, rate = None, None, _RATES[0]
         if terms and len(np.unique(given[learnable])) > 1:
             said = np.eye(classes, dtype=np.float32)[given] if by_votes is None else by_votes
             by_text, rate = _fit_text(terms, said, learnable)
             if _kappa_bound(by_text[learnable].argmax(1), given[learnable], classes) < _NEAR_CHANCE:
                 by_text, rate = None, _RATES[0]
         if by_text is not None:
-            typical = np.median(by_text[learnable, given[learnable]])
-            by_text[~learnable] = uniform(classes, 1 - max(typical, 0.5))[given[~learnable]]
-            if pred_probs is None and _centres_hold(scores, given, learnable):
-                centres = np.where(learnable[:, None], scores["centres"], by_text)
+            by_text = _typical_where_rare(by_text, given, learnable)
+            if pred_probs is not None:
+                bet = Bet(pred_probs[rows]) if scores else None
+            elif rate < _BET_RATE / 2:  # Otherwise the data shows enough.
+                bet = _bet_on_centres(scores, given, learnable, class_shares)
 
-        def for_every_item(values: np.ndarray | None) -> np.ndarray | None:
-            if values is None or len(rows) == len(labels):
+        def for_every_item(values: np.ndarray) -> np.ndarray:
+            if len(rows) == len(labels):
                 return values
             whole = np.tile(values.mean(0), (len(labels), 1))
             whole[rows] = values
@@ -124,9 +141,9 @@ class LabelModel:
             labels=labels,
             classes=classes,
             known=np.full(len(labels), NONE),
-            text_probs=for_every_item(by_text),
-            vote_probs=for_every_item(by_votes),
-            centres=for_every_item(centres),
+            text_probs=None if by_text is None else for_every_item(by_text),
+            vote_probs=None if by_votes is None else for_every_item(by_votes),
+            bet=bet and bet._replace(probs=for_every_item(bet.probs)),
             points=None if features is None or by_text is None else centred(features),
             class_shares=class_shares,
             noise_rate=rate,
@@ -163,7 +180,7 @@ class LabelModel:
 
     @property
     def training_targets(self) -> np.ndarray:
-        return self.consensus_probs if self.centres is None else self.pred_probs
+        return self.pred_probs if self.bet and self.bet.is_safe else self.consensus_probs
 
     def _with_known(self, probs: np.ndarray) -> np.ndarray:
         known = self.known[:, None]
@@ -180,8 +197,9 @@ class LabelModel:
             logits[rows] = own
         else:
             logits = _weighted_sum(terms, prior)
-        if self.class_shares is not None:
-            logits += fading * shifted_towards(self.class_shares, logits[self.labels != NONE])
+        shares = self.bet.shares if bet and self.bet else None
+        if (shares := shares if self.class_shares is None else self.class_shares) is not None:
+            logits += fading * shifted_towards(shares, logits[self.labels != NONE])
         return softmax(logits, axis=1)
 
     def _terms(self, bet: bool, fading: float) -> tuple[dict[str, np.ndarray], dict[str, float]]:
@@ -197,10 +215,9 @@ class LabelModel:
             terms["text"] = np.log(self.text_probs + 1e-9)
             terms["common"] = np.log(sizes + sizes.mean() / 2)
             prior |= {"text": 1.0, "common": 0.0}
-        if self.centres is not None:
-            terms["centres"] = np.log(self.centres + 0.01)
-            prior["centres"] = fading * _BET_CENTRES if bet else 0.0
-            prior["text"] = _BET_TEXT if bet else 1.0
+        if self.bet:
+            terms["bet"] = np.log(self.bet.probs + 0.01)
+            prior["bet"] = fading * _BET_CENTRES if bet else 0.0
         return terms, prior
 
     @cached_property
@@ -293,14 +310,33 @@ def _fit_text(
     return softmax(logits, axis=1).astype(np.float32), rate
 
 
-def _centres_hold(scores: Mapping[str, np.ndarray], labels: np.ndarray, among: np.ndarray) -> bool:
-    """Whether reassigning the items to the centres leaves every class in its place."""
-    if "centres" not in scores:
-        return False
-    centres, present = scores["centres"], np.unique(labels[among])
-    kept = row_shares(count_pairs(labels, centres.argmax(1), centres.shape[1])).diagonal()
-    shift = 1 - scores["centre_cosines"]
-    return bool(shift[present].max() <= _MOST_SHIFT and kept[present].min() >= _FEWEST_KEPT)
+def _typical_where_rare(probs: np.ndarray, labels: np.ndarray, learnable: np.ndarray) -> np.ndarray:
+    """An item of a class that is too small to learn is as sure of its label as the median item."""
+    rows = np.flatnonzero(learnable)
+    median = rows[np.argsort(probs[rows, labels[rows]])[len(rows) // 2]]
+    probs = probs.copy()
+    for row in np.flatnonzero(~learnable):
+        probs[row] = np.roll(probs[median], labels[row] - labels[median])
+    return probs
+
+
+def _bet_on_centres(
+    scores: Mapping[str, np.ndarray],
+    labels: np.ndarray,
+    learnable: np.ndarray,
+    stated: np.ndarray | None,
+) -> Bet | None:
+    """The bet, if every class's centre stays in its place while the classes' shares move."""
+    centres, present = scores["centres"], np.unique(labels[learnable])
+    counts = count_pairs(labels, centres.argmax(1), centres.shape[1])
+    shares = scores["centre_shares"].astype(float) if stated is None else stated
+    moved = abs(shares - counts.sum(1) / len(labels)).sum() / 2
+    cosine, kept = scores["centre_cosines"][present], row_shares(counts).diagonal()[present]
+    has_moved = moved >= _MOVED_SHARE[0] and (stated is not None or moved <= _MOVED_SHARE[1])
+    if not has_moved or cosine.min() < _COSINE_TO_RANK or kept.min() < _FEWEST_KEPT:
+        return None
+    probs = _typical_where_rare(centres, labels, learnable)
+    return Bet(probs, shares, bool(cosine.min() >= _COSINE_TO_TRAIN))
 
 
 def _weighted_sum(terms: Mapping, weights: Mapping) -> np.ndarray:
@@ -314,7 +350,7 @@ def _fit_to_checks(
     shape = terms["label"].shape
     table = np.stack([np.broadcast_to(terms[name], shape)[rows] for name in prior], -1, dtype=float)
     start, chosen = np.array([*prior.values()]), (np.arange(len(rows)), truth)
-    precision = _PRIOR_STRENGTH / np.abs(start).clip(0.5) ** 2
+    precision = _PRIOR_STRENGTH / np.abs(start).clip(*_PRIOR_SIZES) ** 2
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs, moved = log_softmax(table @ weights, axis=1), weights - start

@@ -27,7 +27,8 @@ def centred(points: np.ndarray) -> np.ndarray:
 def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[str, np.ndarray]:
     """Scores by `ridge`, `neighbours` and `centres`, each shaped (items, classes).
 
-    `centre_shift` has, for each class, one less the cosine of its centre before and after.
+    For each class, `centre_cosines` says how near its centre stayed to where its labels put it, and
+    `centre_shares` what share of the items its cluster holds.
     """
     points, targets = centred(features), np.eye(classes, dtype=np.float32)[labels]
     tuning = sample(np.arange(len(labels)), _TUNED_ON, stream(0, "tuning"))
@@ -128,9 +129,5 @@ def _nearest_centres(
     for _ in range(_ROUNDS):
         equal = softmax(concentration * (points @ centres_of(equal).T), axis=1)
         sized = softmax(concentration * (points @ centres_of(sized).T) + log_sizes(sized), axis=1)
-    return {
-        "centres": equal,
-        "centre_cosines": (start * centres_of(equal)).sum(1),
-        "moved_by_size": equal.argmax(1) != sized.argmax(1),
-        "sized": sized,
-    }
+    cosines = (start * centres_of(equal)).sum(1)
+    return {"centres": equal, "centre_cosines": cosines, "centre_shares": sized.mean(0)}

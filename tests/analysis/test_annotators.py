@@ -3,16 +3,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, crowd, demo_frame, review
+from helpers import add, crowd, review
 from hypothesis import given
 from hypothesis import strategies as st
-from noisyag_core.stats.confident_learning import confident_joint
 from sklearn import metrics
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from noisyag_core import Columns, analyse_annotators, analyse_noise, load_dataset
-from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import set_roles
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.counts import wilson
@@ -61,23 +59,14 @@ def test_the_bootstrap_matches_the_binomial_error():
 
 
 @pytest.mark.slow
-def test_estimates_recover_hidden_gold():
-    frame, truth = crowd(20_000, np.linspace(0.6, 0.95, 8), 4, 0.1)
-    right = frame["label"] == truth[frame["item"]]
-    hidden = right.groupby(frame["annotator"]).mean().to_numpy()
-    dataset = add(frame)
-    found = analyse_annotators(dataset).summary()
-    assert set(found["accuracy"].values()) == {None}
-    estimated = found["estimated"]
-    assert np.abs(list(estimated["accuracy"].values()) - hidden).mean() < 0.035
-    low, high = np.array(list(estimated["accuracy_interval"].values())).T
-    assert ((low <= hidden) & (hidden <= high)).sum() >= 5
-    assert all(400 < count < 600 for count in estimated["scored"].values())
+def test_matching_the_others_ranks_the_annotators_and_gives_no_rate():
+    frame, _ = crowd(20_000, np.linspace(0.6, 0.95, 8), 4, 0.1)
+    found = analyse_annotators(dataset := add(frame)).summary()
+    assert (set(found["accuracy"].values()), found["estimated"]) == ({None}, None)
+    assert np.corrcoef([*found["matched"].values()], range(8))[0, 1] > 0.9
     for name in ("med", "dawid-skene", "random", "0"):
-        labels, noise = label_set(dataset, name).labels, analyse_noise(dataset, name).summary()
-        assert (noise["noise_rate"], noise["matrix"]) == (None, None)
-        hidden_rate = (labels != truth)[labels >= 0].mean()
-        assert noise["estimated"]["noise_rate"] == pytest.approx(hidden_rate, abs=0.035)
+        noise = analyse_noise(dataset, name).summary()
+        assert noise["noise_rate"] is noise["matrix"] is noise["estimated"] is None
 
 
 @pytest.mark.slow
@@ -93,23 +82,20 @@ def test_the_consensus_agrees_with_crowd_kit(real, data_folder):
     assert (ours == theirs[dataset.items["item"]]).mean() > 0.95
 
 
-def test_the_confident_joint_agrees_with_cleanlab():
-    from cleanlab.count import compute_confident_joint
-
-    rng = np.random.default_rng(0)
-    probabilities = rng.dirichlet([0.5] * 3, 2000)
-    labels = np.where(rng.random(2000) < 0.7, probabilities.argmax(1), rng.integers(3, size=2000))
-    ours = confident_joint(labels, probabilities)["counts"]
-    assert np.abs(ours.T - compute_confident_joint(labels, probabilities)).max() < 1
+def test_without_checks_annotators_are_matched_with_the_others_and_get_no_accuracy():
+    table = pd.DataFrame({"x": [*"aaab"] * 10, "y": [*"aabb"] * 10, "z": [*"aaab"] * 10})
+    found = analyse_annotators(add(table, columns=Columns(labels=[*"xyz"])))
+    assert found.summary()["matched"]["y"] == found.table()["matched"][1] == 0.75
+    assert found.summary()["accuracy"] == dict.fromkeys("xyz")
 
 
-@pytest.mark.slow
-def test_one_label_an_item_is_estimated_by_confident_learning():
-    demo = load_dataset("demo")
-    labels = demo.class_names(label_set(demo, "single-flip:0.2").labels[:2000])
-    found = analyse_noise(add(demo_frame(2000)[["text"]].assign(label=labels)), "label").summary()
-    assert (found["noise_rate"], found["estimated"]["reference"]) == (None, "confident learning")
-    assert found["estimated"]["noise_rate"] == pytest.approx(0.2, abs=0.04)
+def test_a_few_checks_keep_the_advice_and_marking_a_model_refreshes_it():
+    frame, truth = crowd(600, [0.9, 0.9, 0.9, 0.34], 3, 1)
+    dataset = add(frame)
+    before = analyse_annotators(dataset).summary()
+    review(dataset, pd.Series(truth, range(600)).astype(str).rename(str), 4, "med", goal="measure")
+    assert analyse_annotators(dataset).summary()["flags"] == before["flags"] != {}
+    assert analyse_annotators(set_roles(dataset, models=["3"])).summary()["within"]["people"]
 
 
 @pytest.mark.parametrize("with_gold", [True, False])
@@ -118,9 +104,8 @@ def test_guessers_and_one_label_annotators_are_flagged(with_gold):
     truth = rng.integers(3, size=300)
     frame = pd.DataFrame({f"good{n}": (truth + (rng.random(300) < 0.15)) % 3 for n in range(3)})
     frame = frame.assign(guesser=rng.integers(3, size=300), stuck=(rng.random(300) < 0.03) * 1)
-    flags = analyse_annotators(add(frame.assign(gold=truth) if with_gold else frame)).summary()[
-        "flags"
-    ]
+    dataset = add(frame.assign(gold=truth) if with_gold else frame, labels=[*frame])
+    flags = analyse_annotators(dataset).summary()["flags"]
     assert flags == {"guesser": "no better than chance", "stuck": "nearly always one label"}
 
 
@@ -139,11 +124,9 @@ def test_ratings_give_the_reference_values_and_models_do_not_outvote_people(data
     alphas = [each[key] for each in (found, found["within"]["people"]) for key in keys]
     assert alphas == pytest.approx([0.47596, 0.81083, 0.3572, 0.67884], abs=1e-5)
     assert "--ordered" not in " ".join(found["notes"])
-    accuracy = pd.Series(found["estimated"]["accuracy"])
-    assert accuracy["gpt-4o"] == pytest.approx(accuracy.drop(MODELS).max(), abs=0.03)
     alone = add(stars[~stars["annotator"].isin(set(MODELS) - {"gpt-4o"})])
-    alone = estimate(set_roles(alone, models=["gpt-4o"], ordered=True), "gpt-4o")
-    assert 1 - alone.noise_rate.value == pytest.approx(accuracy["gpt-4o"])
+    alone = analyse_annotators(set_roles(alone, models=["gpt-4o"], ordered=True)).summary()
+    assert alone["matched"]["gpt-4o"] == pytest.approx(found["matched"]["gpt-4o"])
 
 
 def simulated_ratings():
@@ -158,30 +141,18 @@ def as_rated(table):
     return set_roles(add(table), models=["simulated_large", "simulated_small"], ordered=True)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("share_with_people", [1, 0.4])
-def test_a_model_is_not_charged_with_the_people_s_errors(share_with_people):
-    table, true = simulated_ratings()
-    hidden = (table["label"] == true).groupby(table["annotator"]).mean()
-    kept = table["annotator"].str.startswith("sim") | (table["item"] < 1500 * share_with_people)
-    found = analyse_annotators(as_rated(table[kept])).table().set_index("annotator")
-    assert (found["accuracy"] - hidden).abs().max() < 0.06
-    assert found.loc["simulated_large", "scored"] == 1500 * share_with_people
-
-
 def test_a_lone_person_is_taken_at_their_word():
     table, true = simulated_ratings()
     models = table[table["annotator"].str.startswith("sim")]
     expert = table.assign(annotator="expert", label=true).drop_duplicates("item")[:200]
-    found = estimate(as_rated(pd.concat([models, expert])), "simulated_large")
+    found = analyse_annotators(as_rated(pd.concat([models, expert]))).summary()["matched"]
     large = models[models["annotator"] == "simulated_large"]["label"][:200]
-    agreed = (large.to_numpy() == expert["label"]).mean()
-    assert found.accuracy["simulated_large"].value == pytest.approx(agreed, abs=0.02)
-    assert found.accuracy["expert"] is None
+    assert found["simulated_large"] == pytest.approx((large.to_numpy() == expert["label"]).mean())
+    assert found["expert"] is None
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("basis", ["gold", "checks", "disagreement"])
+@pytest.mark.parametrize("basis", ["gold", "checks", "none"])
 def test_leans_are_found_on_any_basis(basis):
     table, true = simulated_ratings()
     dataset = as_rated(table.assign(gold=true) if basis == "gold" else table)
@@ -190,11 +161,12 @@ def test_leans_are_found_on_any_basis(basis):
         review(dataset, truth.astype(str), 300, "med", goal="measure")
     result = analyse_annotators(dataset)
     found, steps = result.table().set_index("annotator"), table["label"] - true
-    within = {"gold": 1e-9, "checks": 0.06, "disagreement": 0.06}[basis]
-    for column, hidden in {"lean": steps, "mean_error": steps.abs()}.items():
+    within = {"gold": 1e-9, "checks": 0.06, "none": 0.06}[basis]
+    figures = {"lean": steps} | ({} if basis == "none" else {"mean_error": steps.abs()})
+    for column, hidden in figures.items():
         assert (found[column] - hidden.groupby(table["annotator"]).mean()).abs().max() < within
     leans = found.loc[["rater_1", "rater_3", "rater_6"], "leans"].tolist()
-    assert (result.knowledge.basis, leans) == (basis, ["harsher", "", "milder"])
+    assert (result.summary()["basis"], leans) == (basis, ["harsher", "", "milder"])
     assert "ordinal α" in result.finding and "for the models" in result.finding
 
 

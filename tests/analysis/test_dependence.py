@@ -38,7 +38,6 @@ def test_a_topic_has_wilson_s_interval_and_its_class_s_rate():
     wilson = stats.binomtest(38, 100).proportion_ci(method="wilson")
     assert (topic.share.value, topic.share.low, topic.share.high) == pytest.approx((0.38, *wilson))
     assert topic.usual == 57 / 400
-    assert "'prices' are often labelled 'Business': 38 of 100" in topic.finding(["Sci", "Business"])
 
 
 @pytest.mark.parametrize(
@@ -118,7 +117,7 @@ def test_a_small_class_is_left_out_with_a_note():
 
 def test_labels_without_texts_are_told_what_is_needed(cli):
     name = add(crowd(100, [0.8, 0.8], 2, 1)[0]).name
-    assert cli("noise", name, "--labels", "uniform:0.2")["estimated"]["noise_rate"] > 0
+    assert cli("noise", name, "--labels", "uniform:0.2")["requested_rate"] == 0.2
     for command in ("dependence", "train"):
         assert "needs texts" in cli(command, name, "--labels", "med", exits=2)
 

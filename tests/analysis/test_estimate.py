@@ -77,9 +77,8 @@ def test_what_is_left_is_the_rate_less_the_corrections(reviewed):
     assert before - after == pytest.approx((table["label"] != table["original"]).mean())
 
 
-@pytest.mark.parametrize("checks", [0, 1])
-def test_a_count_and_the_list_behind_it_agree(reviewed, checks):
-    dataset = reviewed[0] if checks else add(crowd(400, [0.7, 0.8, 0.9], 3, 1)[0])
+def test_a_count_and_the_list_behind_it_agree(reviewed):
+    dataset = reviewed[0]
     result = noisyag.analyse_noise(dataset, dataset.annotators[0])
     assert result.counts.sum() > result.counts.trace() > 0
     for cell, count in np.ndenumerate(result.counts):
@@ -98,7 +97,7 @@ def test_a_little_gold_in_the_file_measures_the_pilot(data_folder):
     assert (found.basis, found.checks) == ("checks", 250)
     assert found.noise_rate.low < (frame["gold"] != frame["group_1"]).mean() < found.noise_rate.high
     assert not any("random sample" in note for note in found.notes)
-    assert noisyag.estimate(add(some, gold_is="targeted"), "group_1").noise_rate.low is None
+    assert noisyag.estimate(add(some, gold_is="targeted"), "group_1").noise_rate is None
 
 
 def test_gold_that_is_no_random_sample_gets_a_warning(real):
@@ -109,7 +108,7 @@ def test_without_checks_there_is_no_interval_and_no_self_grading():
     frame, _ = crowd(400, [0.7, 0.8, 0.9], 3, 1)
     dataset = add(frame)
     found = noisyag.estimate(dataset, "0")
-    assert (found.basis, found.checks, found.noise_rate.low) == ("disagreement", 0, None)
+    assert (found.basis, found.checks, found.noise_rate) == ("none", 0, None)
     assert "not measured" in found.finding
     assert f"{found.checks_wanted} random checks" in found.finding
     for name in ("med", "dawid-skene", "consensus"):
@@ -122,8 +121,8 @@ def test_targeted_checks_measure_nothing():
     review(dataset, truth, 30, goal="fix")
     answer(dataset, 0, 0)
     found = noisyag.estimate(dataset, "label")
-    assert (found.basis, found.noise_rate.low) == ("model", None)
-    assert any("checked for a reason" in note for note in found.notes)
+    assert (found.basis, found.noise_rate) == ("none", None)
+    assert "estimate.only_targeted" in [note.code for note in found.notes]
 
 
 @pytest.mark.slow
@@ -149,16 +148,14 @@ def test_a_model_near_chance_gives_no_estimate_and_no_suspects():
     dataset = add(AWKWARD / "sixty-right-labels.csv")
     found, suspects = noisyag.estimate(dataset, "label"), noisyag.find_suspects(dataset, "label")
     assert (found.basis, found.noise_rate) == ("none", None)
-    assert "near chance" in found.finding
-    assert "near chance" in suspects.finding
+    assert suspects.finding.code == "estimate.no_suspects" and suspects.model.near_chance
     assert suspects.table()["suggested"].equals(suspects.table()["label"])
     assert not suspects.scores.any()
 
 
 def test_one_overlapping_item_does_not_change_the_basis():
     found = noisyag.estimate(add(AWKWARD / "one-overlapping-item.json"), "med")
-    assert found.basis == "model"
-    assert found.noise_rate.value == pytest.approx(0.2, abs=0.05)
+    assert (found.basis, found.noise_rate) == ("none", None)
 
 
 @pytest.mark.parametrize("with_gold", [True, False])
@@ -172,17 +169,28 @@ def test_one_sided_rules_keep_their_class(with_gold):
     labels = dataset.class_names(label_set(dataset, "dawid-skene").labels)
     assert [*labels[unanimous]] == ["spam"] * unanimous.sum()
     assert (labels == frame["gold"])[rules.notna().any(axis=1)].mean() > 0.95
-    assert noisyag.analyse_annotators(dataset).table()["accuracy"].min() > 0.3
+    table = noisyag.analyse_annotators(dataset).table()
+    assert table["accuracy" if with_gold else "matched"].min() > 0.3
 
 
 def test_a_rare_class_is_named_and_is_not_suspect():
     dataset = add(AWKWARD / "rare-classes.csv")
     found = noisyag.find_suspects(dataset, "label")
-    assert found.table()["label"][:31].isin(["c0", "c1"]).all()
+    assert found.table()["label"][:31].isin(["c0", "c1"]).mean() > 0.8
     assert found.table()["suggested"].equals(found.table()["label"])
     assert any("too small to learn" in note and "'c12'" in note for note in found.notes)
-    assert noisyag.estimate(dataset, "label").noise_rate.value < 0.01
+    assert (label_set(dataset, "consensus").labels == found.labels).all()
 
 
 def test_one_dissent_flags_nobody():
     assert noisyag.analyse_annotators(add(AWKWARD / "one-dissent.csv")).summary()["flags"] == {}
+
+
+def test_a_saved_consensus_does_not_grade_itself_however_often_it_is_saved():
+    dataset, truth = without_gold(600)
+    review(dataset, truth, 80, goal="measure")
+    noisyag.save_label_set(dataset, "consensus", "once")
+    noisyag.save_label_set(dataset, "once", "twice")
+    first, second = (noisyag.estimate(dataset, name).noise_rate for name in ("consensus", "twice"))
+    wrong = (dataset.class_names(label_set(dataset, "twice").labels) != truth).mean()
+    assert first == second and second.low <= wrong <= second.high

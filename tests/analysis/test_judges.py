@@ -11,7 +11,7 @@ from noisyag_core import load_dataset
 from noisyag_core.analysis.judges.analyse import analyse_judges
 from noisyag_core.data.hints import gold_warning, scale_hint
 from noisyag_core.data.store import set_roles
-from noisyag_core.stats.inference import KnownItems
+from noisyag_core.stats.inference import Superpopulation
 
 MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]
 
@@ -25,7 +25,8 @@ def labelled(items, seed=0, **accuracies):
 
 
 def marked(table, *models, ordered=False):
-    return set_roles(add(table), models=models, ordered=ordered)
+    people = None if "label" in table else [*table.columns.drop(["gold", "id"], errors="ignore")]
+    return set_roles(add(table, labels=people), models=models, ordered=ordered)
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +121,7 @@ def test_equal_models_have_no_real_gap():
 def test_a_gap_s_interval_covers(items, differing):
     rng, scores = np.random.default_rng(0), np.tile([1, -1, 0], (items, 1))
     draws = rng.choice(3, (400, items), p=[0.8 * differing, 0.2 * differing, 1 - differing])
-    gaps = [KnownItems(known).mean(np.arange(items), scores) for known in draws]
+    gaps = [Superpopulation(known).mean(np.arange(items), scores) for known in draws]
     assert np.mean([gap.low <= 0.6 * differing <= gap.high for gap in gaps]) >= 0.92
 
 

@@ -5,10 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import INPUTS, add, crowd, demo_frame, review, run_here, without_gold
-from hypothesis import given
-from hypothesis import strategies as st
-from noisyag_core.stats.evidence import from_texts, weigh
-from noisyag_core.stats.posterior import left_out, posterior, refined, suspicion
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -72,60 +68,6 @@ def test_votes_alone_rank_labels_without_texts():
     assert roc_auc_score(found.labels != truth, found.scores) > 0.85
 
 
-@given(st.integers(2, 6), st.integers(0, 20), st.integers(0, 99))
-def test_chances_sum_to_one_and_respect_trusted_rows(classes, trusted, seed):
-    rng = np.random.default_rng(seed)
-    known = np.where(np.arange(20) < trusted, rng.integers(classes, size=20), -1)
-    sources, labels = {"votes": rng.dirichlet([0.1] * classes, 20)}, rng.integers(classes, size=20)
-    chances = posterior(weigh(labels, classes, sources, rng.normal(size=(20, 3))), known)
-    assert chances.sum(1) == pytest.approx(1)
-    assert (chances[np.arange(trusted), known[:trusted]] == 1).all()
-
-
-def topics(moved=0.0, wrong=0.0):
-    """Two clouds of points. People put the border in the wrong place, or slip at random."""
-    rng, true = np.random.default_rng(0), np.arange(600) % 2
-    points = rng.normal(size=(600, 8))
-    points[:, 0] += 4 * true - 2
-    labels = (points[:, 0] > moved) ^ (rng.random(600) < wrong)
-    return weigh(1 * labels, 2, from_texts(points, 1 * labels, 2), points), true
-
-
-def test_centres_put_back_a_border_that_the_labels_moved():
-    (evidence, true), nothing = topics(moved=1.2), np.full(600, -1)
-    before, after = ((f(evidence, nothing).argmax(1) == true).mean() for f in (left_out, refined))
-    assert after > 0.95 > 0.92 > before
-
-
-def test_centres_that_explain_few_labels_change_nothing():
-    (evidence, true), nothing = topics(wrong=0.3), np.full(600, -1)
-    assert (evidence.topicality, evidence.near_chance) == (0, False)
-    for known in (nothing, np.where(np.arange(600) < 30, true, -1)):
-        assert refined(evidence, known) == pytest.approx(left_out(evidence, known))
-
-
-def test_a_checked_item_s_refined_chances_do_not_follow_its_check():
-    evidence, true = topics(moved=1.2)
-    evidence = evidence.with_words(np.random.default_rng(1).normal(size=(600, 50)))
-    known = np.where(np.arange(600) < 80, true, -1)
-    chances = refined(evidence, known)
-    for item in range(8):
-        flipped = np.where(np.arange(600) == item, 1 - known, known)
-        assert refined(evidence, flipped)[item].argmax() == chances[item].argmax()
-
-
-def test_words_carry_a_check_to_texts_that_the_features_keep_apart():
-    rng, (evidence, _) = np.random.default_rng(1), topics()
-    wrong = rng.random(600) < 0.15
-    known = np.where(np.arange(600) < 150, evidence.labels ^ wrong, -1)
-    words = np.c_[wrong, 0.1 * rng.normal(size=(600, 3))]
-    without, with_words = (
-        roc_auc_score(wrong[150:], suspicion(refined(each, known), evidence.labels)[150:])
-        for each in (evidence, evidence.with_words(words))
-    )
-    assert with_words > 0.9 > 0.6 > without
-
-
 @pytest.mark.slow
 def test_retraining_takes_an_encoder_only_for_english_topics(data_folder):
     news = pd.read_csv(data_folder / "noisyag/pilot.csv")[["text", "group_1"]][:2000]
@@ -139,11 +81,11 @@ def test_retraining_takes_an_encoder_only_for_english_topics(data_folder):
 def test_a_score_is_a_rank_until_checks_calibrate_it():
     dataset, truth = without_gold(1500)
     before = find_suspects(dataset, "label")
-    assert (before.ranked.score_is, round(before.scores.mean(), 1)) == ("rank", 0.5)
+    assert (before.score_is, round(before.scores.mean(), 1)) == ("rank", 0.5)
     review(dataset, truth, 200)
     after = find_suspects(dataset, "label")
     left = after.unchecked()
-    assert (after.ranked.score_is, len(left)) == ("chance", 1300)
+    assert (after.score_is, len(left)) == ("chance", 1300)
     assert left["score"].mean() == pytest.approx(
         (left["item"].map(truth) != left["label"]).mean(), abs=0.04
     )

@@ -134,7 +134,7 @@ def test_an_ambiguous_text_column_is_asked_about():
 )
 def test_a_broken_file_gets_one_message_and_changes_nothing(cli, tmp_path, name, text, said):
     before = list_datasets()
-    assert said in cli("data", "add", written(tmp_path, text, name), "--name", "bad", exits=2)
+    assert said in str(cli("data", "add", written(tmp_path, text, name), "--name", "bad", exits=2))
     assert list_datasets() == before
 
 

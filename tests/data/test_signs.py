@@ -57,6 +57,9 @@ def test_joined_labels(joiner):
         label=[joiner.join(sorted({a, b})) for a, b in zip(WIDE["ana"], WIDE["ben"], strict=True)]
     )
     questions, *_ = asked(frame[["id", "text", "label"]])[1]
+    assert [each.name for each in questions] == [f"read.{name}" for name in CLASSES]
+    has_login = (WIDE["ana"] == "login") | (WIDE["ben"] == "login")
+    assert questions[1].votes().labels.tolist() == has_login.astype(int).tolist()
 
 
 def test_classes_with_a_slash_or_two_words_are_no_lists():
@@ -98,6 +101,7 @@ def test_a_file_sorted_by_one_annotator_keeps_them():
 def test_a_label_that_is_the_task_s_data():
     frame = LONG.assign(answer=LONG["label"], label=np.tile(TRUTH, 3))
     [answers], _ = asked(frame)[1]
+    assert content(answers) == content(read(WIDE))
 
 
 def test_repeated_rows_that_a_column_tells_apart():
@@ -187,6 +191,7 @@ def test_an_order_is_never_assumed():
 
 def test_a_wide_table_whose_gold_has_other_names():
     _, [without], _ = asked(WIDE.assign(gold=[CODES[name] for name in TRUTH]))[1]
+    assert content(without) == content(read(WIDE))
 
 
 @pytest.mark.parametrize("blank", ["NA", "-1"])

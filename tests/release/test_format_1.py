@@ -45,12 +45,11 @@ def test_the_review():
     review, ids = read_checks(dataset), dataset.items["item"]
     decided = dict(zip(ids, dataset.class_names(review.decided), strict=True))
     assert {item: name for item, name in decided.items() if name} == READ["checked"]
-    draws = [each for each in review.turns if each.chance and each.label]
-    assert [each.item for each in draws] == [
-        i for i in READ["random picks"] if i in {d.item for d in draws}
-    ]
+    draws = [each for each in review.turns if each.draw and each.key in review.ledger.voices]
+    items = [review.ledger.voices[each.key][0].answer.item for each in draws]
+    assert items == [item for item in READ["random picks"] if item in items]
     assert len(draws) >= len(READ["random picks"]) - 3  # Those had been decided as suspects.
-    assert [each.chance for each in draws[:2]] == [1 / 157, 1 / 153]
+    assert [each.draw.prob for each in draws[:2]] == [1 / 157, 1 / 153]
     assert noisyag.estimate(dataset, "med").basis == "checks"
     assert ids[reserved(review)].tolist() == READ["test rows"]
 

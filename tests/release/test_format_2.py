@@ -91,7 +91,7 @@ def test_the_checks(name):
     checks = read_checks(dataset)
     assert named(dataset, checks.decided) == then["checked"]
     assert dataset.items["item"][checks.skipped].tolist() == then["skipped"]
-    assert checks.stale == then["stale"]
+    assert checks.stale - checks.unapplied["removed"] == then["stale"]
 
 
 def test_the_hand_out_is_answered_as_random_draws(home):

@@ -85,7 +85,7 @@ def test_a_method_without_a_selector_shows_what_it_kept():
     texts, (figures,) = chosen_texts(run, load_dataset(name), 1), run.rounds()
     kept = texts[texts["kept"]]
     assert (kept["label"] == kept["gold"]).mean() == pytest.approx(figures["selection_precision"])
-    assert f"Kept texts: {figures['selected']} items" in said(visit("sent", data=name), "plain")
+    assert f"Kept texts: {figures['selected']} items" in said(visit("sent", data=name), "listed")
 
 
 def test_remove_acts_on_the_run_that_it_names_and_can_be_undone(cli):

@@ -118,9 +118,9 @@ def test_a_corpus_goes_with_its_last_run_and_rocl_has_a_limit(manifest, workspac
     config = SpeechConfig(data=str(variant(manifest, lambda table: table[1:])))
     first, second = create(config), create(config)
     folder = workspace / "speech" / first.record.digest
-    first.remove()
+    first.remove(for_good=True)
     assert folder.exists()
-    second.remove()
+    second.remove(for_good=True)
     assert not folder.exists()
     monkeypatch.setattr("noisyag_core.speech.launch.MOST_CELLS", 1000)
     with pytest.raises(InputError, match="limit of 1,000"):

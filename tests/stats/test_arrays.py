@@ -15,14 +15,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import noisyag_core as noisyag
 from noisyag_core import InputError, NoiseRobustClassifier, stats
 from noisyag_core.data.vectors import features
-from noisyag_core.stats import neighbours
+from noisyag_core.stats import text_scores
 
 FRAME = demo_frame(700)
 CHECKED = FRAME["gold"].where(FRAME.index % 7 == 0)
@@ -105,6 +105,7 @@ def test_agreement_is_scikit_learn_s_kappa():
         ({"pred_probs": np.ones((4, 2))}, "sum to one"),
         ({"pred_probs": np.eye(2)[[0, 1, 0, 1]], "checked": ["a"]}, "checked has the shape"),
         ({"features": np.eye(4), "checked": [0, None, None, None]}, "mix the types"),
+        ({"features": np.eye(4), "class_shares": {"a": 0.9, "b": 0.5}}, "sum to 1.4"),
         ({}, "needs features or pred_probs"),
     ],
 )
@@ -163,10 +164,12 @@ def test_neighbours_by_region_mostly_agree_with_the_exact_ones(monkeypatch):
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=900)
     points = sklearn.preprocessing.normalize(np.eye(3, 8)[labels] + rng.normal(0, 0.4, (900, 8)))
-    exact = neighbours.neighbours_vote(points, labels, 3).argmax(1)
-    monkeypatch.setattr(neighbours, "_EXACT", 500)
-    monkeypatch.setattr(neighbours, "_REGION", 200)
-    assert (neighbours.neighbours_vote(points, labels, 3).argmax(1) == exact).mean() > 0.93
+    exact = text_scores.nearest(points, 5)
+    theirs = NearestNeighbors(n_neighbors=5).fit(points).kneighbors(return_distance=False)
+    assert (exact == theirs).all()
+    monkeypatch.setattr(text_scores, "_EXACT", 500)
+    monkeypatch.setattr(text_scores, "_REGION", 200)
+    assert (text_scores.nearest(points, 5)[:, 0] == exact[:, 0]).mean() > 0.8
 
 
 @pytest.mark.slow

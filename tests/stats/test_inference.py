@@ -1,14 +1,24 @@
 """The estimator on arrays: against hand calculations and statsmodels, and by simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
+from noisyag_core import stats
 from noisyag_core.stats import selection
 from noisyag_core.stats.counts import count_pairs
-from noisyag_core.stats.inference import Design, Sample, assign, checks_needed, paired_gain
+from noisyag_core.stats.inference import (
+    Design,
+    Sample,
+    assign,
+    checks_needed,
+    draw_weight,
+    paired_gain,
+)
 
 
 def world(rate, items=1500, seed=0):
@@ -21,21 +31,21 @@ def world(rate, items=1500, seed=0):
     return true, labels, sure * np.eye(3)[believed] + (1 - sure) / 3
 
 
-def checked(true, labels, chances, goal, count, seed, frame=None):
-    everything = np.ones(len(true), bool)
-    frame = everything if frame is None else frame
+def checked(true, labels, pred_probs, goal, count, seed, frame=None):
+    frame = np.ones(len(true), bool) if frame is None else frame
     picks = selection.choose(
-        chances,
-        1 - chances[np.arange(len(true)), labels],
+        selection.sampling_weights(pred_probs, frame),
+        1 - pred_probs[np.arange(len(true)), labels],
         frame,
         [(frame, count)],
         selection.turns(goal, count, 0),
         np.random.default_rng(seed).random(len(true)),
     )
     rows = np.array([pick.row for pick in picks])
-    chance, worth = np.array([(pick.chance, pick.worth) for pick in picks], float).T
+    prob, left = np.array([(pick.prob, pick.left or np.nan) for pick in picks]).T
     known = np.where(np.isin(np.arange(len(true)), rows), true, -1)
-    return Sample(known, chances, Design(rows, chance, worth, np.zeros_like(rows), frame[None]))
+    design = Design(rows, prob, draw_weight(left, frame.sum()), np.zeros_like(rows), frame[None])
+    return Sample(known, pred_probs, design)
 
 
 @pytest.mark.slow
@@ -43,10 +53,10 @@ def checked(true, labels, chances, goal, count, seed, frame=None):
     ("rate", "goal", "count"), [(0.2, "measure", 50), (0.2, "mixed", 100), (0.02, "measure", 100)]
 )
 def test_the_estimate_is_unbiased_and_its_intervals_cover(rate, goal, count):
-    true, labels, chances = world(rate)
+    true, labels, pred_probs = world(rate)
     rows, found = np.arange(len(true)), []
     for seed in range(150):
-        sample = checked(true, labels, chances, goal, count, seed)
+        sample = checked(true, labels, pred_probs, goal, count, seed)
         found.append([vars(sample.agreement(rows, each)).values() for each in (labels, 0 * labels)])
     found, truth = (
         np.array([[[*each] for each in pair] for pair in found]),
@@ -58,12 +68,27 @@ def test_the_estimate_is_unbiased_and_its_intervals_cover(rate, goal, count):
     assert (found[:, 0, 2] - found[:, 0, 1]).mean() < 0.3
 
 
+@pytest.mark.slow
+def test_the_intervals_cover_when_the_model_is_refitted_to_the_checks():
+    rng, true = np.random.default_rng(0), np.arange(600) % 3
+    features = 2 * np.eye(3, 6)[true] + rng.normal(size=(600, 6))
+    labels = np.where(features[:, 3] > 0.8, (true + 1) % 3, true)
+    model = stats.consensus(labels, features=features).model
+    covered = []
+    for seed in range(200):
+        sample = checked(true, labels, model.out_of_sample, "measure", 60, seed)
+        refitted = replace(sample, pred_probs=model.with_checks(sample.known).out_of_sample)
+        found = refitted.agreement(np.arange(600), labels)
+        covered.append(found.low <= (labels == true).mean() <= found.high)
+    assert np.mean(covered) >= 0.92
+
+
 def test_a_uniform_sample_gives_the_difference_estimator():
-    true, labels, chances = world(0.2, 200)
+    true, labels, pred_probs = world(0.2, 200)
     rows, drawn = np.arange(200), np.arange(0, 200, 5)
     known = np.where(np.isin(rows, drawn), true, -1)
-    sample = Sample(known, chances, Design.uniform(drawn, np.ones(200, bool)))
-    guess = chances[rows, labels]
+    sample = Sample(known, pred_probs, Design.uniform(drawn, np.ones(200, bool)))
+    guess = pred_probs[rows, labels]
     by_hand = guess.mean() + ((labels == true) - guess)[drawn].mean()
     assert sample.agreement(rows, labels).value == pytest.approx(by_hand)
     assert vars(sample.mean(rows, np.eye(3)[labels])) == pytest.approx(
@@ -86,14 +111,16 @@ def test_no_error_in_thirty_checks_leaves_room_for_some():
 
 
 def test_skips_and_items_out_of_reach_are_counted_both_ways():
-    true, labels, chances = world(0.2)
+    true, labels, pred_probs = world(0.2)
     rows, right = np.arange(len(true)), (labels == true).mean()
-    sample = checked(true, labels, chances, "measure", 200, 0)
-    hard_ones_skipped = Sample(np.where(labels == true, sample.known, -1), chances, sample.design)
+    sample = checked(true, labels, pred_probs, "measure", 200, 0)
+    hard_ones_skipped = Sample(
+        np.where(labels == true, sample.known, -1), pred_probs, sample.design
+    )
     found = hard_ones_skipped.agreement(rows, labels)
     assert found.low < right < found.high
 
-    half = checked(true, labels, chances, "measure", 200, 0, rows < 750)
+    half = checked(true, labels, pred_probs, "measure", 200, 0, rows < 750)
     assert half.unsampled.sum() == 750
     assert (
         half.agreement(rows, labels).half_width
@@ -105,8 +132,8 @@ def test_skips_and_items_out_of_reach_are_counted_both_ways():
 
 @given(st.sampled_from(selection.GOALS), st.integers(1, 60), st.integers(0, 99))
 def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count, seed):
-    true, labels, chances = world(0.3, 40, seed)
-    rows, sample = np.arange(40), checked(true, labels, chances, goal, count, seed)
+    true, labels, pred_probs = world(0.3, 40, seed)
+    rows, sample = np.arange(40), checked(true, labels, pred_probs, goal, count, seed)
     found = sample.agreement(rows, labels)
     assert 0 <= found.low <= found.value <= found.high <= 1 + 1e-12
     assert sample.expected.sum(1) == pytest.approx(1)
@@ -116,8 +143,8 @@ def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count,
 
 
 def test_the_assigned_classes_add_up_to_the_estimate():
-    true, labels, chances = world(0.2)
-    rows, sample = np.arange(len(true)), checked(true, labels, chances, "mixed", 200, 0)
+    true, labels, pred_probs = world(0.2)
+    rows, sample = np.arange(len(true)), checked(true, labels, pred_probs, "mixed", 200, 0)
     assigned = assign(sample, rows, labels, labels)
     assert (assigned == true)[sample.known >= 0].all()
     assert count_pairs(assigned, labels, 3).trace() == pytest.approx(

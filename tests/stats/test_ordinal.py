@@ -11,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.judges import hold_contests
-from noisyag_core.stats.ordinal import median_merit, on_neighbours
+from noisyag_core.stats.ordinal import on_neighbours
 from noisyag_core.stats.reliability import krippendorff_alpha, measure_agreement
 from noisyag_core.stats.votes import Votes
 
@@ -65,7 +65,8 @@ def test_weighted_kappa_matches_scikit_learn(seed):
 @given(st.lists(st.lists(st.integers(NONE, 4), min_size=6, max_size=6), min_size=1, max_size=8))
 def test_the_picked_vote_is_a_median_and_the_better_supported_of_two(table):
     votes = votes_of(table)
-    picked = votes.pick(median_merit(votes), np.random.default_rng(0).random(len(votes.rows)))
+    tie_break = np.random.default_rng(0).random(len(votes.rows))
+    picked = votes.argmax_vote(votes.majority_score(ordered=True), tie_break)
     for row, position in zip(table, picked, strict=True):
         if not (cast := [label for label in row if label != NONE]):
             assert position == NONE

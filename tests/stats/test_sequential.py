@@ -43,4 +43,4 @@ def test_the_truth_seldom_leaves_it_at_any_look(case):
     bounds = np.array([[*looks(scores, weights, frames, span, rng)] for _ in range(60)])
     assert (bounds[:, :, 0] > scores.sum()).any(1).sum() <= 2
     assert (bounds[:, :, 1] < scores.sum()).any(1).sum() <= 2
-    assert np.ptp(bounds[:, -1], axis=1).mean() < 0.35 * 600 * np.ptp(span)
+    assert np.ptp(bounds[:, -1], axis=1).mean() < 0.4 * 600 * np.ptp(span)

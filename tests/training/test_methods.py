@@ -322,6 +322,8 @@ def test_selfmix_replaces_the_label_with_the_high_loss(monkeypatch):
 
 
 def test_no_checkpoint_is_from_before_the_method_is_on():
-    assert run_here(steps=100).result()["kept_step"] <= 80  # The best step is an early one.
-    assert run_here(steps=100, method="selfie", options={"warm_up": 0.8}).result()["kept_step"] > 80
+    overfitting = {"steps": 300, "labels": "uniform:0.4"}
+    assert run_here(**overfitting).result()["kept_step"] <= 240
+    late = run_here(**overfitting, method="selfie", options={"warm_up": 0.8})
+    assert late.result()["kept_step"] > 240
     assert run_here(steps=9, method="self", options={"rounds": 1}).result()["kept_round"] == 1

@@ -29,9 +29,10 @@ def many_classes():
 @pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
 def test_awkward_files_get_a_finding_or_a_reason(file):
     name = add(INPUTS / file).name
-    for page in PAGES:
+    for page in PAGES.keys() - {"data"}:
         app = visit(page, data=name)
-        assert said(app, "finding") or said(app, "problem"), page
+        is_always_answered = page in ("overview", "annotators", "quality")
+        assert said(app, "finding") or (said(app, "problem") and not is_always_answered), page
 
 
 @pytest.mark.slow
@@ -47,14 +48,13 @@ def test_incomplete_data_answers_on_every_page(kind, request):
     dataset = add(frame.drop(columns="gold") if "no gold" in kind else frame)
     labels = "label" if kind.startswith("one") else "random"
     run_here(data=dataset.name, labels=labels, steps=10)
-    for page in PAGES:
+    lacking = {"judges"} | ({"lesson", "dependence"} if kind == "one label, no gold" else set())
+    for page in PAGES.keys() - {"data"}:
         app = visit(page, data=dataset.name, labels=labels)
-        told = said(app, "finding") + said(app, "note") + said(app, "problem")
-        lacking = {"judges"} | ({"lesson"} if kind == "one label, no gold" else set())
         assert said(app, "problem" if page in lacking else "finding"), page
-        assert page in lacking or not said(app, "problem"), (page, told)
-        if "no gold" in kind and page in ("overview", "annotators", "noise", "dependence", "train"):
-            assert re.search("not measured|not a measurement|a guess|stimate", told), (page, told)
+        assert page in lacking or not said(app, "problem"), page
+        if "no gold" in kind:
+            assert not re.search(r"\d% of the labels in .* are wrong", said(app, "")), page
 
 
 def test_pages_that_need_texts_or_annotators_say_so():

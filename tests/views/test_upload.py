@@ -30,7 +30,7 @@ def test_a_typo_is_merged_before_the_dataset_is_added():
     frame = tickets()[0].rename(columns={"id": "ticket_id"})
     frame.loc[0, "ana"], frame.loc[1, "ben"] = "biling", "n/a"
     app = uploaded(typos_csv=frame.to_csv(index=False).encode())
-    assert "60 items, with 180 labels by 3 annotators" in said(app, "finding")
+    assert "60 items, 3 annotators, 180 labels" in said(app, "finding")
     assert "set “No label” to 'n/a'" in said(app, "problem") and "--" not in said(app, "problem")
     assert control(app, "selectbox", "Item id").value == "ticket_id"
     control(app, "multiselect", "No label").select("n/a").run()
@@ -46,10 +46,10 @@ def test_a_typo_is_merged_before_the_dataset_is_added():
 
 def test_a_doubt_is_a_question_with_answers():
     app = uploaded(joined_csv=(INPUTS / "tables/joined-labels.csv").read_bytes())
-    assert "several labels in one cell" in said(app, "problem") and "--" not in said(app, "problem")
+    assert "Which is right?" in said(app, "finding") and "--" not in said(app, "")
     assert control(app, "button", "Add the dataset").disabled
     control(app, "button", "Choose").click().run()
-    assert "on 3 questions" in said(app, "finding")
+    assert "3 questions" in said(app, "finding")
 
 
 def test_sheets_are_listed():
@@ -57,8 +57,9 @@ def test_sheets_are_listed():
         for sheet, items in {"May": 30, "June": 40}.items():
             tickets(items)[0].to_excel(book, sheet_name=sheet, index=False)
     app = uploaded(book_xlsx=content.getvalue())
-    assert control(app, "selectbox", "Sheet").options == ["May", "June"]
-    assert "40 items" in said(control(app, "selectbox", "Sheet").select("June").run(), "finding")
+    assert "'May', 'June'" in said(app, "finding")
+    june = [button for button in app.button if button.label == "Choose"][1]
+    assert "40 items" in said(june.click().run(), "finding")
 
 
 def test_files_keep_their_annotators_names():

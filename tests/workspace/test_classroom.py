@@ -13,7 +13,7 @@ from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import InputError
-from noisyag_core.labels import checks
+from noisyag_core.labels import ledger
 from noisyag_core.runs import launch, listing, visitors
 from noisyag_core.teaching.classroom import served
 from noisyag_core.training.config import TrainConfig
@@ -65,7 +65,7 @@ FORBIDDEN = {
     "name a file": lambda r: noisyag.add_dataset(INPUTS / "markup.csv", "new"),
     "download": lambda r: noisyag.get_dataset("noisyag-10k", mirror="file:///nowhere"),
     "write a file of a new kind": lambda r: storage.write_json(storage.workspace() / "new", {}),
-    "start a job of a new kind": lambda r: queue.in_background("new", "small", {}),
+    "start a job in the background": lambda r: queue.in_background("embed", "small", {}),
     "delete data": lambda r: noisyag.remove_dataset("small"),
     "delete a run": lambda r: r.done.remove(),
     "cancel": lambda r: r.stopped.cancel(),
@@ -73,7 +73,7 @@ FORBIDDEN = {
     "queue the lecturer's job": lambda r: queue.enqueue(r.stopped.job),
     "review": lambda r: answer(r.data, 0, 1),
     "hand out checks": lambda r: noisyag.next_checks(r.data, "label", 3),
-    "undo a review": lambda r: checks.undo(r.data, "a"),
+    "undo a review": lambda r: ledger.undo(r.data, "a"),
     "save labels": lambda r: noisyag.save_label_set(r.data, "uniform:0.1", "mine"),
     "name a model": lambda r: start(model="minilm"),
     "name a model's folder": lambda r: start(model=f"frozen:{INPUTS}"),

@@ -40,7 +40,7 @@ def test_train_predict_export_and_remove(cli, tmp_path):
     assert "no run" in cli("runs", "show", done["run"], exits=2)
     cli("predict", tmp_path / "model", tmp_path / "new.csv", "--out", tmp_path / "out.csv")
     out = pd.read_csv(tmp_path / "out.csv")
-    assert out.columns.tolist() == ["text", "label", "confidence"]
+    assert {*out} == {*frame, "file_label", "confidence"}
     assert out["text"].tolist() == frame["text"].tolist()
     assert (out["label"] == frame["gold"].to_numpy()).mean() > 0.9
 

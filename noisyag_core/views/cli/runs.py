@@ -57,16 +57,16 @@ def list_(json: options.Json = False) -> None:
     """List the runs, the newest first."""
     from noisyag_core.runs.listing import damaged_runs, list_runs
 
-    runs, damaged = {run.id: run.summary() for run in list_runs()}, damaged_runs()
-    for run in damaged:
-        runs.setdefault(run.id, run.summary())
+    damaged = damaged_runs()
+    runs = {run.id: run for run in (*list_runs(), *damaged)}
+    summaries = {name: run.summary() for name, run in runs.items()}
     marked = {run.id for run in damaged}
     content = {
-        "runs": [*runs.values()],
+        "runs": [*summaries.values()],
         "damaged": [{"name": run.id, "path": str(run.path)} for run in damaged],
         "notes": [run.finding for run in damaged],
     }
-    rows = [_row(run, key in marked) for key, run in runs.items()]
+    rows = [_row(run, key in marked) for key, run in summaries.items()]
     emit(content, json, table([*_ABOUT[:-1], "test"], rows))
 
 

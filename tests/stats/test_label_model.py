@@ -1,0 +1,98 @@
+"""The label model does no harm, on simulated points and on a small part of the suite."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+from noisyag_core import NoiseRobustClassifier, stats
+from noisyag_core.stats import text_scores
+
+TRUE = np.arange(800) % 2
+POINTS = np.random.default_rng(0).normal(size=(800, 8)) + np.outer(4 * TRUE - 2, np.eye(8)[0])
+
+
+def model_of(labels, **more):
+    return stats.consensus(labels, features=POINTS, **more).model
+
+
+def right(probs):
+    return (probs.argmax(1) == TRUE).mean()
+
+
+def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
+    monkeypatch.setattr(text_scores, "_PENALTIES", [2.0])
+    points, targets = POINTS[:40].astype(np.float32), np.eye(2)[TRUE[:40]]
+    theirs = cross_val_predict(Ridge(2), points, targets, cv=LeaveOneOut())
+    ours = text_scores.leave_one_out_ridge(points, targets, np.arange(40))
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.3])
+def test_the_rate_of_random_slips_is_fitted(rate):
+    model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
+    assert model.noise_rate == pytest.approx(rate, abs=0.06)
+    assert model.bet is None and right(model.consensus_probs) > 0.95
+
+
+def test_a_moved_border_changes_no_label_until_checks_support_it():
+    model = model_of(labels := 1 * (POINTS[:, 0] > 1.2))
+    assert (model.consensus_probs.argmax(1) == labels).mean() > 0.995
+    assert right(model.training_targets) > 0.94 > 0.91 > right(model.consensus_probs)
+    checked = model.with_checks(np.where(np.arange(800) < 100, TRUE, -1))
+    assert right(checked.supported) > 0.94
+
+
+def test_stated_shares_move_the_targets_towards_them():
+    labels = 1 * (POINTS[:, 0] > 1.8)
+    assert labels.mean() < 0.33
+    targets = model_of(labels, class_shares="equal").training_targets
+    assert targets.mean(0) == pytest.approx(0.5, abs=0.01)
+
+
+def test_one_check_that_finds_an_error_does_not_discredit_the_other_labels():
+    model = model_of(TRUE).with_checks(np.where(np.arange(800) == 0, 1, -1))
+    assert right(model.consensus_probs) > 0.98
+
+
+@given(st.integers(2, 6), st.integers(0, 40), st.integers(0, 99))
+def test_probabilities_sum_to_one_and_respect_the_checks(classes, checks, seed):
+    rng = np.random.default_rng(seed)
+    labels, known = np.arange(40) % classes, rng.integers(classes, size=40)
+    features = np.eye(6)[labels] + rng.normal(size=(40, 6)) * rng.random()
+    checked = np.where(np.arange(40) < checks, known, None)
+    probs = stats.consensus(labels, features=features, checked=checked).probabilities
+    assert probs.sum(1) == pytest.approx(1)
+    assert (probs[np.arange(checks), known[:checks]] == 1).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wrong", [0, 0.15])
+@pytest.mark.parametrize("name", ["intents/banking", "sent/sms"])
+def test_the_suite_in_small(data_folder, name, wrong):
+    from cleanlab.rank import get_label_quality_scores
+
+    train, test = (pd.read_csv(data_folder / f"{name}_{part}.csv") for part in ("train", "test"))
+    train, rng = train.sample(1500, random_state=0), np.random.default_rng(0)
+    words = TfidfVectorizer(sublinear_tf=True).fit(train["text"])
+    X, unseen = words.transform(train["text"]), words.transform(test["text"])
+    classes, true = np.unique(train["gold"], return_inverse=True)
+    steps = (rng.random(1500) < wrong) * rng.integers(1, len(classes), 1500)
+    labels, head = (true + steps) % len(classes), LogisticRegression(C=10, tol=1e-3)
+    plain, ours = (
+        (classes[model.fit(X, labels).predict(unseen)] == test["gold"]).mean()
+        for model in (head, NoiseRobustClassifier(head))
+    )
+    assert ours > plain - 0.01
+    if wrong:
+        folds = cross_val_predict(head, X, labels, cv=3, method="predict_proba")
+        theirs = average_precision_score(steps > 0, -get_label_quality_scores(labels, folds))
+        scores = stats.suspects(labels, features=X).scores
+        assert average_precision_score(steps > 0, scores) > theirs - 0.03
+    else:
+        assert (stats.consensus(labels, features=X).labels != labels).mean() <= 0.02
