@@ -357,7 +357,9 @@ def _fit_to_checks(
         slope = np.einsum("rc,rcw->w", np.exp(logs), table) - table[chosen].sum(0)
         return precision @ moved**2 / 2 - logs[chosen].sum(), slope + precision * moved
 
-    weights = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x
+    # A surprising check may silence a term. It may not turn all that the term says around.
+    bounds = [(None if name == "common" else 0, None) for name in prior]
+    weights = scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x
     # One Newton step takes each row out of the fit.
     probs = softmax(table @ weights, axis=1)
     deviations = table - np.einsum("rc,rcw->rw", probs, table)[:, None]

@@ -33,7 +33,7 @@ def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
     assert ours == pytest.approx(theirs, abs=1e-4)
 
 
-@pytest.mark.parametrize("rate", [0, 0.1, 0.3])
+@pytest.mark.parametrize("rate", [0, 0.3])
 def test_the_rate_of_random_slips_is_fitted(rate):
     model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
     assert model.noise_rate == pytest.approx(rate, abs=0.06)

@@ -156,7 +156,7 @@ def test_the_teacher_s_label_sets_and_review_are_served_only_by_name(monkeypatch
     closed, named = served([dataset.name], []), served([dataset.name], ["exam", own[2]])
     for name, value in closed.items():
         monkeypatch.setenv(name, value)
-    assert (noisyag.list_runs(), checks.read_checks(dataset).log) == ([], ())
+    assert (noisyag.list_runs(), ledger.read_ledger(dataset).log) == ([], ())
     for labels in own:
         with pytest.raises(InputError, match=r"no label set|cannot open the review") as refusal:
             noisyag.analyse_noise(dataset, labels)
