@@ -1,8 +1,10 @@
 from . import stats as stats
 from .analysis.annotators import analyse_annotators as analyse_annotators
+from .analysis.audit import audit as audit
 from .analysis.dependence import analyse_dependence as analyse_dependence
 from .analysis.estimate import estimate as estimate
 from .analysis.judges.analyse import analyse_judges as analyse_judges
+from .analysis.judges.ranking import evaluate as evaluate
 from .analysis.noise import analyse_noise as analyse_noise
 from .analysis.quality import analyse_quality as analyse_quality
 from .analysis.questions import compare_questions as compare_questions
@@ -32,6 +34,7 @@ from .project.archive import export_dataset as export_dataset
 from .project.bin import empty_bin as empty_bin
 from .project.bin import remove_dataset as remove_dataset
 from .project.bin import restore_dataset as restore_dataset
+from .runs.labelling import add_predictions as add_predictions
 from .runs.launch import self_train as self_train
 from .runs.launch import train as train
 from .runs.listing import list_runs as list_runs

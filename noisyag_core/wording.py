@@ -48,3 +48,28 @@ def file_size(size: float) -> str:
 def spanned(interval: Any, digits: int = 1) -> str:
     """The two ends of an interval of shares."""
     return f"{percent(interval.low, digits)} to {percent(interval.high, digits)}"
+
+
+def points(gap: Any) -> str:
+    """A difference of two shares, with its interval."""
+    value, low, high = (f"{100 * each:.1f}" for each in (gap.value, gap.low, gap.high))
+    return f"{value} points (95% interval {low} to {high})"
+
+
+_HEADERS = {
+    "low": "From",
+    "high": "To",
+    "macro_f1": "Macro-F1",
+    "alpha": "α",
+    "kappa": "κ",
+    "p": "p",
+    "h": "h",
+    "s": "s",
+}
+
+
+def header(column: object) -> str:
+    """A table's column in words. Any name but one of our own plain keys stays as it is."""
+    name = str(column)
+    is_key = name.isascii() and name.islower() and name.replace(" ", "_").isidentifier()
+    return _HEADERS.get(name, name.replace("_", " ").capitalize()) if is_key else name

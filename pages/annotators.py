@@ -4,8 +4,7 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import shortest_address
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.sentences.annotators import REFERENCES
-from noisyag_core.views.ui import marking, navigation, quality, review, tables, widgets
+from noisyag_core.views.ui import marking, navigation, review, tables, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import figure
@@ -15,40 +14,15 @@ if not dataset.annotators:
     unsupported("annotators", f"{dataset.name} holds no labels of single annotators or groups.")
 top = st.container()
 groups = bool(dataset.groups) and not st.toggle(
-    "Show each annotator, not their groups", key="each", bind="query-params"
+    "Show each annotator, not their groups", **widgets.kept("each")
 )
-with st.spinner("Measuring agreement", show_time=True):
+with top, st.spinner("Measuring agreement", show_time=True):
     result = analyse_annotators(dataset, groups=groups)
-names, classes, agreed = result.dataset.annotators, dataset.classes, result.agreement
-with top:
     say(result.finding, "finding")
-    titles = dict(list(agreed.titles.items())[:5])
-    widgets.metrics(
-        {title: figure(agreed.figures[name]) for name, title in titles.items()},
-        {
-            title: f"{ends[0]:.3f} to {ends[1]:.3f}"
-            for name, title in titles.items()
-            if (ends := agreed.intervals[name])
-        },
-    )
-    basis = (
-        f"Among {result.who}, on the {agreed.items:,} items with two or more labels, with 95% "
-        "bootstrap intervals."
-    )
-    if result.basis != "gold":
-        review.invitation(estimate(dataset, labels))
-    notes([basis * bool(agreed.items), *result.notes])
-    marking.offer_order(dataset)
-    if dataset.models:
-        label = "Can a model replace one of your annotators?"
-        navigation.link("judges", label, data=shortest_address(dataset))
+names, classes, agreed = result.dataset.annotators, dataset.classes, result.agreement
 
 if result.scores.table["scored"].any():
-    quality.draw(result.advice)
-    st.subheader(
-        f"Confusion against {REFERENCES[result.scores.basis]}",
-        anchor=False,
-    )
+    matrices = st.container()
     suggested = charts.telling_annotators(result)
     if len(names) > len(suggested):
         label = "Annotators to draw. At first, the best two and worst two of the busier half"
@@ -60,12 +34,19 @@ if result.scores.table["scored"].any():
         )
     chosen = [names.index(name) for name in suggested]
     shown = widgets.classes_to_draw(dataset, result.pooled_confusion())
-    if cell := widgets.clickable(charts.confusions(result, chosen, shown), "confusion"):
-        who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
-        heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
-        tables.texts(heading, result.mistakes(who, true, given), "confused")
-    else:
-        notes([result.coverage, "Click a cell to read its texts."])
+    with matrices:
+        if cell := widgets.clickable(charts.confusions(result, chosen, shown), "confusion"):
+            who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
+            heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
+            tables.texts(heading, result.mistakes(who, true, given), "confused")
+        else:
+            notes([result.coverage, "Click a cell to read its texts."])
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if result.basis != "gold":
+            review.invitation(estimate(dataset, labels))
+        navigation.link("quality", "Whom to keep, retrain or drop")
+        if dataset.models:
+            navigation.link("judges", "Score the models", data=shortest_address(dataset))
     widgets.chart(charts.precision_and_recall(result, chosen, shown), "precision and recall")
 
     st.subheader(f"{charts.SCORE_TITLES[result.scores.basis]}, with 95% intervals", anchor=False)
@@ -76,23 +57,28 @@ if result.scores.table["scored"].any():
     scores = result.table().dropna(axis=1, how="all")
     scores = scores.sort_values("flag", ascending=False, kind="stable")
     shares = [name for name in ("accuracy", "low", "high", "matched") if name in scores]
-    steps = dict.fromkeys(["mean_error", "lean"], st.column_config.NumberColumn(format="%.2f"))
-    tables.table(scores, "accuracy of each annotator", shares, column_config=steps)
+    tables.table(scores, "accuracy of each annotator", shares)
+marking.offer_order(dataset)
 
 if agreed.items:
+    st.subheader("Agreement", anchor=False)
+    titles = dict(list(agreed.titles.items())[:5])
+    widgets.metrics(
+        {title: figure(agreed.figures[name]) for name, title in titles.items()},
+        {t: f"{e[0]:.3f} to {e[1]:.3f}" for n, t in titles.items() if (e := agreed.intervals[n])},
+    )
+    notes([f"On the {agreed.items:,} items with two or more labels, with 95% bootstrap intervals."])
     left, right = st.columns(2)
     with left:
-        st.subheader(f"Pairwise {'weighted ' * dataset.ordered}κ", anchor=False)
+        st.subheader("Pairwise weighted κ" if dataset.ordered else "Pairwise κ", anchor=False)
         widgets.chart(charts.pairwise_kappa(result), "kappa")
         if len(names) > charts.MOST_PAIRED:
             st.caption(f"The {charts.MOST_PAIRED} annotators with the most labels.")
     with right:
         st.subheader("Consistency by class", anchor=False)
         bar = widgets.clickable(charts.consistency(result), "consistency")
-        st.caption(
-            "Click a bar to read its texts."
-            + " The largest classes are drawn." * (len(classes) > charts.MOST_BARS)
-        )
+        largest = " The largest classes are drawn." if len(classes) > charts.MOST_BARS else ""
+        st.caption(f"Click a bar to read its texts.{largest}")
     if bar:
         tables.texts(f"{classes[bar[0]]}, score {bar[1]:g}", result.items(*bar), "consistency")
     with st.expander("Every figure, pair and class, as tables"):
@@ -100,7 +86,8 @@ if agreed.items:
         tables.table(result.pairs(), "kappa of each pair")
         tables.table(result.by_class(), "precision and recall", ["precision", "recall"])
 
-how_to_read(r"""
+how_to_read(
+    r"""
 **Observed agreement** $p_o$ is the share of pairs of labels on one item that agree. Some agree
 by chance, $p_e$. The other figures are $(p_o - p_e) / (1 - p_e)$, each with its own idea of
 chance: 1 is perfect, 0 is guessing, and less is worse than guessing. High agreement does not show
@@ -114,4 +101,6 @@ many labels, the chart rounds it to quarters.
 With enough checks, accuracy and confusion are estimates, and a cell lists its likeliest texts.
 Until then accuracy is unknown, and each label is set against the consensus of the *other*
 annotators. **Matched** is the share that agree with it.
-""")
+""",
+    result.notes,
+)

@@ -1,11 +1,12 @@
-from functools import partial
-
 import streamlit as st
 
-from noisyag_core.analysis import text_map as maps
 from noisyag_core.analysis.dependence import ON_SLIDER
+from noisyag_core.errors import InputError
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.labels.synthetic import strength_of
+from noisyag_core.notes import Note
 from noisyag_core.views.charts import dependence as charts
-from noisyag_core.views.ui import dependence_views, shared_results, tables, widgets
+from noisyag_core.views.ui import dependence_views, tables, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
@@ -20,32 +21,37 @@ def draw() -> None:
     with left:
         features = features_choice(dataset, note=False)
     clusters = middle.slider(
-        "Clusters a class", ON_SLIDER[0], ON_SLIDER[-1], 5, key="clusters", bind="query-params"
+        "Clusters a class", ON_SLIDER[0], ON_SLIDER[-1], 5, **widgets.kept("clusters")
     )
     with right:
         seed = widgets.seed_slider()
     with top, st.spinner("Clustering the texts", show_time=True):
-        result = shared_results.dependence(dataset, labels, features, clusters, seed)
+        try:
+            result = dependence_views.tested(dataset, labels, features, clusters, seed)
+        except InputError:
+            if strength := strength_of(label_set(dataset, labels, seed), features):
+                say(Note("dependence.strength", found=strength), "finding")
+            raise
         lead, *verdicts = result.findings
         say(lead, "finding")
-        for verdict in verdicts:
-            say(verdict)
-        notes(result.notes)
-        dependence_views.topics(result, features, seed)
     if not (codes := result.tested_classes):
-        st.stop()
+        notes(result.notes)
+        return
 
-    st.subheader("How each cluster is labelled, beside the synthetic twin", anchor=False)
     classes, tested = dataset.classes, [dataset.classes[code] for code in codes]
     if len(codes) > 6:
-        label = f"Classes to draw, of {len(codes):,}. At first, those that depend most on the text"
+        label = f"Classes to draw, of {len(codes):,}"
         start = [classes[code] for code in result.strongest(4)]
-        picked = st.multiselect(
-            label, tested, start, max_selections=8, key="classes", bind="query-params"
-        )
+        picked = st.multiselect(label, tested, start, max_selections=8, **widgets.kept("classes"))
         codes = [classes.index(name) for name in picked or start]
-    focus = classes[dependence_views.clusters(result, codes)]
-
+    dependence_views.heatmaps(result, codes)
+    st.subheader("Could it be chance?", anchor=False)
+    say(" ".join(verdicts))
+    widgets.chart(charts.among_twins(result.permutation), "among many twins")
+    notes(result.notes)
+    dependence_views.topics(result)
+    with st.expander("What the clusters are about"):
+        dependence_views.clusters(result)
     t_test = st.expander("The paper's t-test", key="t-test", on_change="rerun")
     if t_test.open:
         with t_test:
@@ -56,35 +62,15 @@ def draw() -> None:
             )
             tables.table(result.against_each_kind, "t-test")
 
-    st.subheader("Map", anchor=False)
-    colouring = st.segmented_control(
-        "Colour by",
-        charts.COLOURINGS,
-        default=charts.COLOURINGS[2],
-        required=True,
-        key="colour",
-        bind="query-params",
-    )
-    with st.spinner("Finding neighbours", show_time=True):
-        widgets.follow(
-            partial(maps.start_umap, dataset, features), "Showing PCA until UMAP is ready."
-        )
-        found, figure = shared_results.map_chart(result, features, colouring or "Class", focus)
-    widgets.chart(figure, "map")
-    st.caption(
-        f"{found.projection} of {len(found.points):,} of the {len(dataset):,} items. "
-        f"Neighbourhood noise is the share of an item's {maps.NEIGHBOURS} nearest neighbours whose "
-        "label is wrong."
-    )
-
 
 widgets.run_page(draw)
 how_to_read(r"""
 The texts of each true class are split into clusters by k-means. A cluster's **transition vector**
 is the distribution of its labels. If mistakes ignored the text, every cluster of a class would have
-the same vector, as the twin's do.
+the same vector, as in the **synthetic twin**, which has the same mistakes on random items.
 
 The **permutation test** sums $\chi^2 = \sum (O - E)^2 / E$ over each class's table of clusters by
 labels, and counts how often shuffled labels reach that sum. **Cramér's V** is the size of the
-effect: 0 if the cluster says nothing about the label, and 1 if it decides it.
+effect: 0 if the cluster says nothing about the label, and 1 if it decides it. The **strength**
+says how much likelier a mistake is near the border between two classes. Noise has a slider for it.
 """)

@@ -1,80 +1,82 @@
 import streamlit as st
 
 from noisyag_core.analysis import noise
-from noisyag_core.labels import label_sets
+from noisyag_core.analysis.playground import Playground
 from noisyag_core.views.charts import noise as charts
-from noisyag_core.views.ui import navigation, noise_views, review, widgets
+from noisyag_core.views.ui import noise_views, review, widgets
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
 
-
-def draw() -> None:
-    dataset, labels = begin("Noise")
-    top, controls = st.container(), st.container()
-    with controls:
-        st.subheader("Synthetic noise", anchor=False)
-        rate_place, seed_place = st.columns([3, 2], gap="large")
-        with seed_place:
-            seed = widgets.seed_slider()
-
-    with top, st.spinner("Measuring the noise", show_time=True):
-        own = noise.analyse_noise(dataset, labels, seed=seed)
-        if len(dataset.classes) < 2:
-            unsupported("noise", "Noise needs two classes or more.")
-        say(own.finding, "finding")
-        if own.estimate:
-            review.invitation(own.estimate)
-        notes(own.notes)
-        shown = widgets.classes_to_draw(dataset, own.counts)
-        given = [each for each in noise.given_noise(dataset, labels, seed) if each.counts.any()]
-        cell = widgets.clickable(charts.matrices(given, shown), "given noise") if given else None
-        notes([noise.coverage(given)] if given else [])
-        if cell:
-            noise_views.read(given[cell[0]], "cell", [shown[cell[1]], shown[cell[2]]])
-        elif not given:
-            st.caption("The transition matrix appears here once enough labels are checked.")
-        elif "best" not in label_sets.label_set_names(dataset):
-            st.caption(
-                "Click a cell to read its texts. The best and worst cases need gold and several "
-                "labels an item."
-            )
-            navigation.link("noise", "See all three on the simulated demo", data="demo")
-        else:
-            st.caption("Click a cell to read its texts.")
-
-    rate = rate_place.slider(
-        "Noise rate", 0.0, 1.0, own.rate_to_start_from, 0.01, key="rate", bind="query-params"
-    )
-    with st.spinner("Preparing the texts' features", show_time=True):
-        synthetic = noise.synthetic_noise(dataset, labels, rate, seed)
-    cell = noise_views.synthetic(synthetic, shown)
-    notes(
-        [
-            *synthetic[0].label_set.notes,
-            "The first copies the chosen label set's matrix, so only the seed moves it."
-            * bool(own.counts.any()),
-        ]
-    )
-
-    st.subheader("Read, edit and keep a label set", anchor=False)
-    with explained():
-        result = noise_views.pick(own, synthetic, shown, seed)
-        noise_views.keep(result, seed)
-        clicked = [shown[cell[1]], shown[cell[2]]] if cell and result is synthetic[cell[0]] else []
-        noise_views.read(result, "flipped", clicked)
-
-
-widgets.run_page(draw)
-how_to_read(r"""
+HOW = r"""
 A **transition matrix** holds $T_{ij} = P(\tilde y = j \mid y = i)$: of the items of true class $i$,
 the share labelled $j$. People confuse a few pairs of classes, and mostly in one direction.
 
 | Kind | Where a flipped label goes |
 |---|---|
+| Borderline | As the chosen labels' matrix says, on items near a border and in some topics |
 | Synthetic twin (`ntm`) | As the chosen labels' matrix says, but on items picked at random |
 | Text-dependent (`synth-idn`) | To a class that a random projection of the text favours |
 | Single-flip | To the next class |
 | Uniform | To any other class, equally |
 
-A twin has the same matrix as the human labels. The Dependence page shows what it still lacks.
-""")
+At a strength of 0, borderline noise is the twin. Raising it leaves the matrix as it is, so a matrix
+cannot tell the two apart. A model can: **Set6** is the share of unseen mistakes that it makes by
+itself, and **Set5** the share that it sees through.
+"""
+
+
+def draw() -> None:
+    dataset, labels = begin("Noise")
+    if len(dataset.classes) < 2:
+        unsupported("noise", "Noise needs two classes or more.")
+    top, (rate_place, strength_place, seed_place) = (
+        st.container(),
+        st.columns([3, 4, 2], gap="medium"),
+    )
+    with seed_place:
+        seed = widgets.seed_slider()
+    with top, st.spinner("Measuring the noise", show_time=True):
+        own = noise.analyse_noise(dataset, labels, seed=seed)
+    rate = rate_place.slider(
+        "Noise rate", 0.0, 1.0, own.rate_to_start_from, 0.01, **widgets.kept("rate")
+    )
+    played, finding, middle = [], own.finding, st.container()
+    shown = widgets.classes_to_draw(dataset, own.counts)
+    if dataset.has_texts:
+        playground = Playground(own, seed)
+        with strength_place:
+            strength = noise_views.strength_slider(playground, playground.strength_to_start_from)
+        with middle:
+            played = [playground.noise(rate, strength)]
+            finding = noise_views.play(playground, played[0], shown)
+    with top:
+        say(finding, "finding")
+
+    st.subheader("The given labels", anchor=False)
+    if dataset.has_texts:
+        say(own.finding)
+    if own.estimate:
+        review.invitation(own.estimate)
+    given = [each for each in noise.given_noise(dataset, labels, seed) if each.counts.any()]
+    if not given:
+        st.caption("The transition matrix appears here once enough labels are checked.")
+    elif cell := widgets.clickable(charts.matrices(given, shown), "given noise"):
+        noise_views.read(given[cell[0]], "cell", [shown[cell[1]], shown[cell[2]]])
+    else:
+        notes([noise.coverage(given), "Click a cell to read its texts."])
+
+    others = st.expander("Other kinds of noise, and saving one", key="kinds", on_change="rerun")
+    if others.open or "kind" in st.query_params or not played:
+        with others if played else st.container(), explained():
+            synthetic = noise.synthetic_noise(dataset, labels, rate, seed)
+            cell = noise_views.synthetic(synthetic, shown)
+            result = noise_views.pick(own, [*played, *synthetic], shown, seed)
+            noise_views.keep(result, seed)
+            is_clicked = cell and result is synthetic[cell[0]]
+            noise_views.read(
+                result, "flipped", [shown[n] for n in cell[1:]] if cell and is_clicked else []
+            )
+    how_to_read(HOW, own.notes)
+
+
+widgets.run_page(draw)

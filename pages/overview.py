@@ -1,32 +1,62 @@
 import streamlit as st
 
+from noisyag_core.data.catalog import CATALOG, get_dataset
+from noisyag_core.data.store import list_datasets
+from noisyag_core.errors import InputError
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report
-from noisyag_core.views.ui import navigation, review, shared_results, tables, widgets
-from noisyag_core.views.ui import questions as compared
+from noisyag_core.views.ui import dependence_views, navigation, questions, review, tables, widgets
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.sidebar import begin, choose
 from noisyag_core.views.ui.text import explained, how_to_read, notes, say
+from noisyag_core.wording import file_size, shortened
+from noisyag_core.workspace import access
+
+PILOT = "noisyag-pilot"
 
 dataset, labels = begin("Overview", shows_labels=True)
+st.caption("NoisyAG finds the wrong labels in your texts, and shows what they do to a model.")
 with st.spinner("Measuring the noise", show_time=True):
     result = overview(dataset, labels)
-    say(result.noise.finding, "finding")
-review.invitation(result.estimate)
-widgets.metrics(result.figures, result.captions)
-notes([*dataset.notes, *result.noise.notes, dataset.credit])
-compared.comparison(dataset)
-if dataset.simulated:
-    navigation.link("data", "Get the real NoisyAG-News labels, or bring your own")
+    say(result.estimate.finding, "finding")
+with st.container(horizontal=True, vertical_alignment="center"):
+    if not review.invitation(result.estimate) and dataset.has_texts:
+        navigation.link("explore", "Explore the mistakes", filters=result.filter)
+    download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
+    label = f"Get real labels ({file_size(CATALOG[PILOT].size)})"
+    if dataset.simulated and PILOT in list_datasets():
+        navigation.link("overview", "Open the real pilot", data=PILOT)
+    elif dataset.simulated and access.may_write() and st.button(label, icon=":material/download:"):
+        with explained(), st.spinner("Downloading the NoisyAG-News pilot", show_time=True):
+            choose(get_dataset(PILOT).name)
+            st.rerun()
 
-questions = {
+left, right = st.columns(2, gap="large")
+with left:
+    clicked = widgets.clickable(charts.class_sizes(result.noise), "classes")
+    if len(dataset.classes) > charts.MOST_BARS:
+        st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
+with right, st.spinner("Finding examples"):
+    for text, about in result.examples:
+        with st.container(border=True, gap=None):
+            say(shortened(text, 170))
+            say(about, "note")
+if clicked and result.noise.counts.any():
+    wrongly = "Likeliest to be wrongly" if result.noise.estimated else "Wrongly"
+    heading = f"{wrongly} labelled in {dataset.classes[clicked[0]]}"
+    tables.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
+widgets.metrics(result.figures, result.captions)
+notes([dataset.credit])
+questions.comparison(dataset)
+
+asked = {
     "annotators": "Who disagrees?",
     "dependence": "Do the mistakes depend on the text?",
     "train": "What does a model learn?",
 }
 answers = {}
-for column, (page, question) in zip(st.columns(3), questions.items(), strict=True):
+for column, (page, question) in zip(st.columns(3), asked.items(), strict=True):
     with column.container(border=True, height="stretch"):
         st.markdown(f"**{question}**")
         answers[page] = st.container(height="stretch")
@@ -35,37 +65,27 @@ with answers["annotators"]:
     say(result.annotators.finding)
 with answers["train"]:
     say(result.training_finding)
-
-st.subheader("Classes", anchor=False)
-if len(dataset.classes) > charts.MOST_BARS:
-    st.caption(f"The {charts.MOST_BARS} largest of {len(dataset.classes):,} classes.")
-if not result.noise.counts.any():
-    widgets.chart(charts.class_sizes(result.noise), "classes")
-elif clicked := widgets.clickable(charts.class_sizes(result.noise), "classes"):
-    wrongly = "Likeliest to be wrongly" if result.noise.estimated else "Wrongly"
-    heading = f"{wrongly} labelled in {dataset.classes[clicked[0]]}"
-    tables.texts(heading, result.noise.flipped(clicked[0]), "wrong-labels")
-else:
-    st.caption("Click a bar to read that class's wrongly labelled texts.")
 navigation.link("lesson", "Take the guided lesson")
-navigation.link("noise", "Set this noise beside synthetic noise")
-navigation.link("review", "Check labels: measure the error rate, and fix the most suspect")
-download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
-with st.expander("The classes as a table"):
+with st.expander("The classes and every estimate, as tables"):
     tables.table(result.noise.by_class(), "classes")
-if result.estimate.is_measured:
-    with st.expander("Every estimate, with its interval"):
+    if result.estimate.is_measured:
         tables.table(result.estimate.table(), "estimates", ["value", "low", "high"])
 
-how_to_read(r"""
+how_to_read(
+    r"""
 A **label set** gives each item one label. Pick one in the sidebar: the majority vote, or one
 annotator's labels. The best-case vote is right wherever any annotator was, and the worst-case vote
 is wrong wherever any was.
 
 Its **error rate**, or noise rate, is the share of labels $\tilde y$ that differ from the true class
 $y$: $\frac1n \sum_i [\tilde y_i \ne y_i]$. Only **checks** can measure it: gold in your file, or
-your answers on the Review page.
-""")
+your answers on the Review page. **Gold** is an item's true class.
+""",
+    [*dataset.notes, *result.noise.notes],
+)
 
-with answers["dependence"], explained(), st.spinner("Clustering the texts", show_time=True):
-    say(" ".join(shared_results.dependence(dataset, labels).findings[:2]))
+with answers["dependence"], st.spinner("Clustering the texts", show_time=True):
+    try:
+        say(dependence_views.tested(dataset, labels).findings[0])
+    except InputError as error:
+        say(error.said("page"), "note")

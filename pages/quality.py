@@ -1,39 +1,45 @@
 import streamlit as st
 
 from noisyag_core.analysis.annotators import analyse_annotators
+from noisyag_core.analysis.estimate import estimate_of
 from noisyag_core.analysis.quality import analyse_quality
 from noisyag_core.data.slices import LENGTH, slice_columns
 from noisyag_core.views.ui import quality
 from noisyag_core.views.ui.sidebar import begin
-from noisyag_core.views.ui.text import explained, how_to_read, notes, say
+from noisyag_core.views.ui.text import explained, how_to_read, say
 
 dataset, labels = begin("Quality", shows_labels=True)
-columns = slice_columns(dataset)
-hint = (
-    "To follow quality over time or by batch, keep such a column in the file, "
-    "or add each new export with Update on the Data page."
-)
-if columns:
+advice = analyse_annotators(dataset).advice
+asides: list[str] = []
+has_advice = bool(dataset.annotators) and not advice.obstacle
+if has_advice:
+    quality.draw(advice)
+    st.subheader("Over time, and by any column", anchor=False)
+if columns := slice_columns(dataset):
     top = st.container()
     with explained():
         by, every = quality.choose_slices(dataset)
-        with st.spinner("Comparing the slices", show_time=True):
+        with top, st.spinner("Comparing the slices", show_time=True):
             result = analyse_quality(dataset, labels, by=by, every=every)
-            with top:
-                say(result.finding, "finding")
-                notes([*result.notes, hint * (columns == [LENGTH])])
-        quality.alerts(result)
+            say(result.finding, "plain" if has_advice else "finding")
+        asides += result.notes
         quality.team(result)
+        quality.alerts(result)
+        quality.true_shares(estimate_of(result.errors.label_set, by=result.drift.slices))
         quality.annotators(result)
-else:
-    say(f"This dataset has nothing to slice by. {hint}", "finding")
-
+if not {*columns} - {LENGTH}:
+    hint = (
+        "To follow quality over time or by batch, keep such a column in the file, or add each new "
+        "export with Update on the Data page."
+    )
+    say(hint, "note" if columns or has_advice else "finding")
 if dataset.annotators:
-    quality.draw(analyse_annotators(dataset).advice)
+    asides.append(advice.caveat if has_advice else advice.finding)
     with explained():
         quality.relabel(dataset)
 
-how_to_read("""
+how_to_read(
+    """
 An **alert** says that a slice's labels are worse than those of the other slices, or of the earlier
 ones. The tests allow for their number: on a steady project, the chance of any false alert is at
 most 5%. An annotator alerts only if they also fall behind the others on the same items, so a hard
@@ -48,4 +54,6 @@ peers. *Retrain:* it lies more than 5 points behind their peers. *Keep:* it lies
 behind.
 
 **Sending work back** picks the items whose majority one more label is likeliest to put right.
-""")
+""",
+    asides,
+)

@@ -4,34 +4,39 @@ from noisyag_core.analysis.review.history import History
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import unreviewed_name
-from noisyag_core.views.ui import review, review_team, widgets
+from noisyag_core.labels.voting import models_differ
+from noisyag_core.runs.gain import gain_of
+from noisyag_core.runs.listing import runs_to_draw
+from noisyag_core.views.ui import navigation, review, review_team, widgets
 from noisyag_core.views.ui.corrections import corrections
-from noisyag_core.views.ui.dependence_views import linked_topic
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read
 
 dataset, labels = begin("Review", shows_labels=True)
 labels, checks = unreviewed_name(labels), read_checks(dataset)
-top, topic, place = st.container(), linked_topic(dataset, labels), st.container()
+gain = gain_of(runs_to_draw(dataset, "train"), labels)
+contested = gain.contested if gain and not gain.is_tested else models_differ(dataset)
+top, picked, place = st.container(), navigation.picked_items(dataset), st.container()
+topic = None if picked is None else review.Chosen(st.query_params.get("about", "Selection"), picked)
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     if topic:
-        st.button("Back to the whole queue", on_click=widgets.forget, args=("topic",))
-    goal, reviewer = review.goal_choice(), review.reviewer_name()
+        st.button("Back to the whole queue", on_click=widgets.forget, args=("picked", "about"))
+    goal, reviewer = review.goal_choice(bool(contested.any())), review.reviewer_name()
     features = features_choice(dataset, review_features(dataset))
     skipped = len(checks.skipped) > 0 and st.toggle(
         f"Go back to the {len(checks.skipped):,} skipped", **widgets.kept("skipped")
     )
 
-task = review.Task(dataset, labels, goal, features, reviewer)
+task = review.Task(dataset, labels, goal, features, reviewer, contested)
 with place:
     learned = review.queue(top, task, skipped, topic)
 with st.container():
     if learned:
         review.progress(learned)
-    if checks.log:
+    if checks.ledger.batches:
         st.subheader("Use the corrections", anchor=False)
-        corrections(dataset, labels)
+        corrections(dataset, labels, gain)
 
 with st.expander("Work in a spreadsheet", icon=":material/table:", key="sheets"):
     review_team.spreadsheet(task)

@@ -53,7 +53,7 @@ def browser():
     chromium = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         pytest.skip("chromium is not installed")
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=45_000)
     with sync_playwright() as playwright, TemporaryDirectory() as profile:
         context = playwright.chromium.launch_persistent_context(
             profile,
@@ -62,7 +62,7 @@ def browser():
             viewport={"width": 1280, "height": 900},
             reduced_motion="reduce",
         )
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(45_000)
         yield context
         context.close()
 

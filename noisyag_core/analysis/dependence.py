@@ -1,7 +1,7 @@
 """`analyse_dependence`, and its result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,13 +14,14 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import TFIDF, Features, features_note, named, need_features
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, voting
-from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, phrase, twin_name
-from noisyag_core.labels.splits import no_rows
+from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, parse, phrase, twin_name
+from noisyag_core.labels.synthetic import strength_of
 from noisyag_core.labels.types import GOLD, Draw, LabelSet, Truth
 from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares, share, wilson
+from noisyag_core.stats.inference import Interval
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import PER_CLUSTER, Permutation, TTest, label_tables
 from noisyag_core.wording import figure, quoted, scientific
@@ -49,38 +50,48 @@ class DependenceResult(Result):
     t_test: TTest
     permutation: Permutation
     notes: tuple[str, ...]
-    twin_labels: np.ndarray = field(default_factory=no_rows)
+    twin_labels: np.ndarray
+    features: str
 
     @property
     def tested_classes(self) -> list[int]:
         return np.flatnonzero(self.tables.any(axis=(1, 2))).tolist()
 
     @property
+    def _is_random(self) -> bool:
+        """Whether a program flipped the labels without a look at their texts."""
+        kind = KINDS[parse(self.label_set.name).kind]
+        return kind.simulated and not kind.needs_texts
+
+    @property
     def finding(self) -> str:
-        return self.permutation.finding(phrase(self.label_set.name), self.truth.name == GOLD)
+        name = phrase(self.label_set.name)
+        if self._is_random and self.tested_classes:
+            return Note("dependence.by_construction", name=name)
+        return self.permutation.finding(name, self.truth.name == GOLD)
 
     @cached_property
-    def twin_finding(self) -> str:
-        """The same test on the synthetic labels, which shows what chance alone gives."""
-        test = significance.permutation_test(self.twin_tables, stream(self.label_seed, "twin test"))
-        return test.finding(phrase(self.against)) if self.tested_classes else ""
+    def strength(self) -> Interval | None:
+        """That of the borderline noise which is most like these labels."""
+        return strength_of(self.label_set, self.features)
 
     @cached_property
     def topics(self) -> list[Topic]:
         """Where the mistakes gather. None, unless the permutation test finds dependence."""
-        if not self.permutation.rejects:
+        if self._is_random or not self.permutation.rejects:
             return []
         return troubled(self.tables, lambda code: [", ".join(w[:4]) for w in self._words(code)], 3)
 
     @property
     def findings(self) -> list[str]:
-        """The worst topic, the verdict, and the twin's."""
+        """The worst topic, the verdict, and the size of the effect."""
         classes, by_gold = self.label_set.dataset.classes, self.truth.name == GOLD
         lead = [
             Note("dependence.topic", found=topic, classes=classes, by_gold=by_gold)
             for topic in self.topics[:1]
         ]
-        return [*filter(None, [*lead, self.finding, self.twin_finding])]
+        size = [Note("dependence.strength", found=self.strength)] if self.strength else []
+        return [*lead, self.finding, *size]
 
     @property
     def coverage(self) -> str:
@@ -173,11 +184,13 @@ class DependenceResult(Result):
         table = pd.DataFrame({"h / s": ["All classes", *(classes[c] for c in tested), "p-value"]})
         for kind in SYNTHETIC:
             name = f"{kind}:{self.label_set.name}"
-            if kind == "synth-idn" and not self.label_set.dataset.has_texts:
+            if KINDS[kind].needs_texts and not self.label_set.dataset.has_texts:
                 continue
-            test = _t_test(
-                self.label_set, self.truth.labels, name, self.label_seed, self.clusters, self.tables
-            )[0]
+            clustered = self.label_seed, self.clusters, self.tables
+            try:
+                test, _ = _t_test(self.label_set, self.truth.labels, name, *clustered)
+            except InputError:  # Its rate or its strength is not known.
+                continue
             pairs = [(test.h, test.s), *((test.h_by_class[c], test.s_by_class[c]) for c in tested)]
             cells = [f"{figure(h, 4)} / {figure(s, 4)}" for h, s in pairs]
             table[KINDS[kind].title] = [*cells, scientific(test.p)]
@@ -197,6 +210,7 @@ class DependenceResult(Result):
             "classes": classes,
             "t_test": {"h": test.h, "s": test.s, "p": test.p},
             "permutation": {"p": self.permutation.p, "effect": self.permutation.effect},
+            "strength": self.strength,
             "vectors": {classes[code]: vectors[code] for code in tested},
             "by_class": {
                 classes[code]: {
@@ -268,7 +282,7 @@ def analyse_dependence(
     twin_tables = label_tables(true, found, twin, tables.shape)
     tests = t_test, permutation, tuple(notes)
     return DependenceResult(
-        tested, classed, against, label_seed, found, tables, twin_tables, *tests, twin
+        tested, classed, against, label_seed, found, tables, twin_tables, *tests, twin, features
     )
 
 
@@ -282,7 +296,8 @@ def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
     if labels.source:
         return labels, labels.truth, list(labels.notes)
     has_overlap = voting.voters(dataset).enough_overlap
-    is_sample = dataset.gold_is == "random" and (dataset.gold != NONE).any() and not has_overlap
+    is_even = dataset.gold_is == "random" and not dataset.weights
+    is_sample = is_even and (dataset.gold != NONE).any() and not has_overlap
     if sampling.gold_suffices(dataset) or is_sample or labels.name == GOLD:
         return labels, labels.measured, list(labels.notes)
     if not has_overlap:

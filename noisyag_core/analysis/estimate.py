@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning
@@ -45,6 +46,12 @@ class Estimate(estimator.Estimate):
     def accuracy(self) -> dict[Any, Interval | None]:
         found = accuracies(self.review, self.sample_basis, self.sample)
         return dict(zip(self.annotators, found, strict=True))
+
+    def outcomes(self) -> pd.DataFrame:
+        """`item`, the file's other columns, a check's `weight`, and `is CLASS` for each class."""
+        dataset = self.label_set.dataset
+        own = dataset.items[["item"]].join(dataset.slices, rsuffix=" (file)")
+        return own.join(super().outcomes(), lsuffix=" (file)")
 
     @property
     def notes(self) -> list[str]:
@@ -102,7 +109,7 @@ def estimate(
         dataset: A dataset, or its name.
         labels: The label set, as it is. `reviewed:SET` gives what a review has left.
         features: Those of the model that narrows the intervals. By default, the review's.
-        by: A column to give the error rate by.
+        by: A column to give the error rate and the true class shares by.
         seed: Draws the label set.
 
     Returns:

@@ -12,6 +12,8 @@ from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels.label_sets import (
+    BORDERLINE,
+    TWIN,
     label_set,
     label_set_names,
     phrase,
@@ -222,9 +224,10 @@ def given_noise(dataset: Dataset, chosen: str, seed: int) -> list[NoiseResult]:
 
 
 def synthetic_noise(dataset: Dataset, chosen: str, rate: float, seed: int) -> list[NoiseResult]:
-    """The chosen label set's twin, and each other kind of synthetic noise at one rate."""
+    """The chosen label set's twin, and each kind of noise that ignores its matrix, at one rate."""
     twin = [twin_name(chosen)] if label_set(dataset, chosen, seed).truth.counts.any() else []
-    names = [*twin, *(f"{kind}:{rate:.2f}" for kind in synthetic_kinds(dataset)[1:])]
+    kinds = [kind for kind in synthetic_kinds(dataset) if kind not in (TWIN, BORDERLINE)]
+    names = [*twin, *(f"{kind}:{rate:.2f}" for kind in kinds)]
     return [NoiseResult(label_set(dataset, name, seed), None) for name in names]
 
 

@@ -1,4 +1,4 @@
-"""A sample of the items on a 2-D map, with the noise among each one's nearest neighbours."""
+"""The items on a 2-D map, and the topics of its regions."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,93 +6,101 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.dependence import DependenceResult
+from noisyag_core.analysis.topics import top_words
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
 from noisyag_core.data.store import cache_folder, load_dataset
 from noisyag_core.data.vectors import covered, feature_key, features
-from noisyag_core.stats.counts import NONE, share
+from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.significance import within_classes
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job, RunningJob
 
-POINTS = 3_000
-NEIGHBOURS = 15
+MOST_POINTS = 100_000
+_LANDMARKS, _NEIGHBOURS, _MOST_TOPICS = 5_000, 15, 14
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Map:
-    """`points` has `x`, `y`, `text`, `class`, `label`, `cluster` and `neighbourhood noise`."""
+    """The `places` of some `rows`, by UMAP or by PCA."""
 
     projection: str
-    points: pd.DataFrame
+    rows: np.ndarray
+    places: np.ndarray
 
 
-def umap_path(dataset: Dataset, name: str) -> Path:
-    return cache_folder(dataset) / f"umap-{feature_key(name)}.safetensors"
+def _umap_path(dataset: Dataset, name: str) -> Path:
+    return cache_folder(dataset) / f"layout-{feature_key(name)}.safetensors"
 
 
-def neighbourhood(dataset: Dataset, name: str) -> dict[str, np.ndarray]:
-    """The sampled `rows`, their `neighbours` among all items, and their place by `pca`."""
-
-    def compute() -> dict[str, np.ndarray]:
-        from sklearn.decomposition import PCA
-        from sklearn.neighbors import NearestNeighbors
-
-        vectors = features(dataset, name)
-        rows = sample(np.flatnonzero(covered(dataset, name)), POINTS, stream(0, "map"))
-        index = NearestNeighbors(n_neighbors=min(NEIGHBOURS + 1, len(vectors))).fit(vectors)
-        found = index.kneighbors(vectors[rows], return_distance=False)
-        itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
-        neighbours = np.take_along_axis(found, itself_last, axis=1)[:, :-1]
-        plane = np.pad(vectors[rows], ((0, 0), (0, 1)))  # One word alone spans no plane.
-        pca = PCA(2, random_state=0).fit_transform(plane)
-        return {"rows": rows, "neighbours": neighbours, "pca": pca}
-
-    return storage.cached(cache_folder(dataset) / f"map-{feature_key(name)}.safetensors", compute)
+@per_version
+def _rows(dataset: Dataset, name: str) -> np.ndarray:
+    return sample(np.flatnonzero(covered(dataset, name)), MOST_POINTS, stream(0, "map"))
 
 
 def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
-    """The job that computes the UMAP, or nothing if it is there or the items are too few.
-
-    A classroom starts none.
-    """
-    if not access.may_write():
-        return None
-    if storage.is_whole(umap_path(dataset, name)) or len(neighbourhood(dataset, name)["rows"]) < 50:
+    """The job that computes the UMAP, unless it is there, the items are few, or it is a class."""
+    is_wanted = access.may_write() and len(_rows(dataset, name)) >= 50
+    if not is_wanted or storage.is_whole(_umap_path(dataset, name)):
         return None
     return queue.in_background("map", dataset.address, {"features": name}, again=again)
 
 
-def map_of(result: DependenceResult, name: str) -> Map:
+def map_of(dataset: Dataset, name: str) -> Map:
     """The UMAP if it is ready, or else the first two principal components."""
-    dataset, labels = result.label_set.dataset, result.label_set.labels
-    true = result.truth.labels
-    found = neighbourhood(dataset, name)
-    rows, ready = found["rows"], storage.is_whole(umap_path(dataset, name))
-    place = storage.read_arrays(umap_path(dataset, name))["umap"] if ready else found["pca"]
-    scored = ((true != NONE) & (labels != NONE))[found["neighbours"]]
-    wrong = (true != labels)[found["neighbours"]] & scored
-    columns = {
-        "x": place[:, 0],
-        "y": place[:, 1],
-        "text": dataset.items["text"].iloc[rows].to_numpy(),
-        "class": dataset.class_names(true[rows]),
-        "label": dataset.class_names(labels[rows]),
-        "cluster": result.clusters[rows] + 1,
-        "neighbourhood noise": share(wrong.sum(1), scored.sum(1)),
-    }
-    return Map("UMAP" if ready else "PCA", pd.DataFrame(columns)[true[rows] != NONE])
+    return _map_of(dataset, name, storage.is_whole(_umap_path(dataset, name)))
+
+
+@per_version
+def _map_of(dataset: Dataset, name: str, has_umap: bool) -> Map:
+    rows = _rows(dataset, name)
+    if has_umap:
+        return Map("UMAP", rows, storage.read_arrays(_umap_path(dataset, name))["places"])
+    points = np.pad(features(dataset, name)[rows], ((0, 0), (0, 1)))  # One word spans no plane.
+    points -= points.mean(0)
+    return Map("PCA", rows, points @ np.linalg.eigh(points.T @ points).eigenvectors[:, [-1, -2]])
+
+
+@per_version
+def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
+    """Each item's k-means cluster, under its words. They do not depend on the projection."""
+    count = int(np.clip(len(dataset) ** 0.5 / 5, 2, _MOST_TOPICS))
+
+    def compute() -> dict[str, np.ndarray]:
+        as_one = np.where(covered(dataset, name), 0, NONE)
+        return {"topics": within_classes(features(dataset, name), as_one, count, 0)}
+
+    path = cache_folder(dataset) / f"topics-{feature_key(name)}.safetensors"
+    codes = storage.cached(path, compute)["topics"]
+    words = top_words(dataset, [np.flatnonzero(codes == n) for n in range(codes.max() + 1)], 2)
+    names = [
+        ", ".join(own) if words.count(own) == 1 and own else f"topic {n + 1}"
+        for n, own in enumerate(words)
+    ]
+    return pd.Categorical.from_codes(codes, pd.Index(names, dtype="str"))
 
 
 def execute(running: RunningJob) -> None:
-    """The job that lays out the map with UMAP (McInnes et al., 2018)."""
+    """The job that lays out a sample by UMAP (McInnes et al., 2018), and the rest beside it."""
     running.report("Laying out the map")
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
 
     dataset, name = load_dataset(running.job.record.data), running.job.record.config["features"]
-    vectors = features(dataset, name)[neighbourhood(dataset, name)["rows"]]
-    distances, indices = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(vectors).kneighbors(vectors)
-    layout = UMAP(NEIGHBOURS, min_dist=0.3, precomputed_knn=(indices, distances), random_state=0)
-    storage.write_arrays(umap_path(dataset, name), {"umap": layout.fit_transform(vectors)})
+    points = features(dataset, name)[_rows(dataset, name)]
+    landmarks = sample(np.arange(len(points)), _LANDMARKS, stream(0, "landmarks"))
+    distances, nearest = (
+        NearestNeighbors(n_neighbors=_NEIGHBOURS).fit(points[landmarks]).kneighbors(points)
+    )
+    known = nearest[landmarks], distances[landmarks]
+    layout = UMAP(_NEIGHBOURS, min_dist=0.3, precomputed_knn=known, random_state=0)
+    laid = layout.fit_transform(points[landmarks])
+    # A mean of far-apart neighbours would fall between them, so only those near the first count.
+    offsets = laid[nearest[:, :5]] - laid[nearest[:, :1]]
+    places = laid[nearest[:, 0]] + (
+        offsets * (np.linalg.norm(offsets, axis=2) < 1)[..., None]
+    ).mean(1)
+    places[landmarks] = laid
+    storage.write_arrays(_umap_path(dataset, name), {"places": places})

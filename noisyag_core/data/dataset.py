@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from noisyag_core.errors import InputError
 from noisyag_core.stats import seeds
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.inputs import positive_weights
 from noisyag_core.stats.votes import Votes
 from noisyag_core.text import FIELD_BREAK
+from noisyag_core.wording import quoted
 
 READY_MADE = ("best", "med", "worst")
 Part = Literal["items", "dev", "test"]
@@ -67,6 +70,7 @@ class Dataset:
         class_shares: The true shares of the classes by name, or `equal`, if the user knows them.
         models: The annotators that are models, not people.
         gold_is: How the items with gold were chosen.
+        weights: Where they are a stratified sample, the one of `slices` with their weights.
         slices: The file's other columns that are constant within an item, a row for each item.
         annotation_slices: Those that vary within an item, a row for each annotation. `time` is
             when the label was given, and `seconds` is the time spent on it.
@@ -99,6 +103,7 @@ class Dataset:
     class_shares: Literal["equal"] | Mapping[str, float] | None = None
     models: tuple[str, ...] = ()
     gold_is: Literal["random", "targeted"] = "random"
+    weights: str = ""
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotation_slices: pd.DataFrame = field(default_factory=pd.DataFrame)
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -132,7 +137,7 @@ class Dataset:
     @property
     def _identity(self) -> tuple[object, ...]:
         roles = self.ordered, self.models, self.gold_is, self.anonymous, str(self.class_shares)
-        return self.version_id, self.stored, roles
+        return self.version_id, self.stored, roles, self.weights
 
     @property
     def version(self) -> int:
@@ -185,6 +190,12 @@ class Dataset:
     @cached_property
     def gold(self) -> np.ndarray:
         return self.items["gold"].to_numpy()
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray:
+        """The declared weights of some items with gold."""
+        if self.weights not in self.slices:
+            raise InputError(f"There is no column {quoted(self.weights)} of weights by item.")
+        return positive_weights(self.slices[self.weights].iloc[rows])
 
     @cached_property
     def has_texts(self) -> bool:

@@ -65,7 +65,9 @@ def keep(dataset: Dataset, given: Any, title: str = "array") -> str:
 
 
 def names(dataset: Dataset) -> list[str]:
-    """Those of its list columns, and of the vectors that were given for it."""
+    """Those of its list columns, and of the vectors that were given for it. A class gets none."""
+    if access.is_classroom():
+        return []
     kept = sorted(_folder(dataset).glob("[!.]*.safetensors"))
     return [*(COLUMN + column for column in dataset.vectors), *(KEPT + path.stem for path in kept)]
 

@@ -22,6 +22,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.notes import Note, StoredNote
 from noisyag_core.results import plain
 from noisyag_core.stats.class_shares import stated_shares
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
@@ -48,6 +49,7 @@ class Header(BaseModel):
     class_shares: Literal["equal"] | dict[str, float] | None = None
     models: tuple[str, ...] = ()
     gold_is: Literal["random", "targeted"] = "random"
+    weights: str = ""
     columns: dict[str, str] = {}
     import_options: dict[str, Any] = {}
     has_ids: bool = True
@@ -386,12 +388,22 @@ def _inheriting(dataset: Dataset) -> Dataset:
     return replace(dataset, notes=(*dataset.notes, *notes))
 
 
+def with_weights(dataset: Dataset, column: str) -> Dataset:
+    """Declare the gold a stratified random sample. Weights that cannot serve are refused."""
+    column = next((name for name in dataset.slices if key(name) == key(column)), column)
+    changed = replace(dataset, weights=column, gold_is="random" if column else dataset.gold_is)
+    if column:
+        changed.weights_of(np.flatnonzero(dataset.gold != NONE))
+    return changed
+
+
 def set_roles(
     dataset: Dataset | str,
     *,
     models: Sequence[str] | None = None,
     ordered: bool | None = None,
     class_shares: str | Mapping[str, float] | None = None,
+    weights: str | None = None,
 ) -> Dataset:
     """Mark annotators as models or the classes as a scale, or state their shares. Updates keep it.
 
@@ -400,6 +412,7 @@ def set_roles(
         models: The annotators that are models. All others are then people.
         ordered: Whether the classes are a scale. An argument left out changes nothing.
         class_shares: The true shares of the classes: `equal`, a mapping, or `none` to forget them.
+        weights: The column with the sampling weights of the items that have gold, or "" for none.
 
     Returns:
         The dataset as it now is.
@@ -426,6 +439,8 @@ def set_roles(
         changed = replace(dataset, models=models, ordered=ordered)
         if class_shares is not None:
             changed = replace(changed, class_shares=stated_shares(class_shares, dataset.classes))
+        if weights is not None:
+            changed = with_weights(changed, weights)
         write_header(changed, version_folder(dataset.name, dataset.version))
     return changed
 

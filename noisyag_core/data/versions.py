@@ -23,7 +23,7 @@ from noisyag_core.workspace.storage import DamagedError
 
 _RENAMED_SHARE = 0.9
 """A class that has gone was renamed if this share of its labels now name one other class."""
-_KEPT_UNLESS_SAID = ("ordered", "gold_is", "class_shares")
+_KEPT_UNLESS_SAID = ("ordered", "gold_is", "weights", "class_shares")
 
 
 @dataclass(frozen=True)

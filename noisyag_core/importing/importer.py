@@ -9,6 +9,7 @@ import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import key
+from noisyag_core.data.store import with_weights
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, description, doubts
 from noisyag_core.importing.cells import each
@@ -28,11 +29,12 @@ from noisyag_core.importing.spec import (
 from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table
 from noisyag_core.notes import Note
 from noisyag_core.stats.class_shares import stated_shares
+from noisyag_core.stats.counts import NONE
 
 _TRIED_WHOLE = 200_000
 """Up to this many rows, a choice's outcome is that of the whole table, and then of a sample."""
 
-_HELD = ("models", "ordered", "gold_is", "class_shares", "held_out_is_gold", "skip_rows")
+_HELD = ("models", "ordered", "gold_is", "weights", "class_shares", "held_out_is_gold", "skip_rows")
 """An update takes these from the dataset, where they may have changed, or from its own file."""
 
 _OUR_COLUMNS = (FILE, RECORD, "(task)")
@@ -144,9 +146,10 @@ class Importer:
         columns = _roles(table, spec)
         if unused := [column for column, role in columns.items() if role == "unused"]:
             notes.append(Note("importing.unused", columns=unused[:9], count=len(unused)))
+        weights = spec.weights or (earlier.weights if earlier else "")
         return [
             replace(
-                dataset,
+                with_weights(dataset, weights if (dataset.gold != NONE).any() else ""),
                 notes=(*table.notes, *notes, *dataset.notes, *doubts.notes_on(dataset, spec)),
                 columns=columns,
                 import_options={**spec.options(), **dataset.import_options},

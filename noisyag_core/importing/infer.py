@@ -103,7 +103,8 @@ class Inference:
         self.unused -= {"time", "seconds"}
         self.tool = table.tool or ImportSpec()
         self.notes: list[str] = []
-        self.taken = {*self.said.roles(), *self.unused, RETURNED}
+        self.taken = {*self.said.roles(), *self.unused, *locate(table, said.names("weights"))}
+        self.taken.add(RETURNED)
         if table.named(["original"]) and table.named(["checked"]):  # Our own corrected labels.
             self.taken |= {table.named(["original"]), table.named(["checked"])}
         self.id, self.text, self.who = (self._named(role) for role in ("item", "text", "annotator"))

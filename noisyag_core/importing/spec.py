@@ -91,6 +91,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
         known_labels: Those of multi-label data so far, which an update answers too.
         models: The annotators that are models, not people.
         gold_is: How the items with gold were chosen.
+        weights: Where they are a stratified sample, the column of their sampling weights.
         held_out_is_gold: Whether the labels of the dev and test files are right.
     """
 
@@ -130,6 +131,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     known_labels: Names | None = None
     models: Names | None = None
     gold_is: Literal["random", "targeted"] | None = None
+    weights: str | None = None
     held_out_is_gold: bool | None = None
 
     @classmethod

@@ -168,7 +168,7 @@ class Checks:
             if own[0].batch.source == "edit":
                 rows = rows_of(self.dataset, (each.answer.key for each in own))
                 codes = np.array([min(self.classes_of(each) or [NONE]) for each in own])
-                applies = (rows != NONE) & (codes != NONE)
+                applies = (rows != NONE) & (codes != NONE) & (labels[rows] != NONE)
                 edited[rows[applies]] = codes[applies]
         return edited
 

@@ -116,7 +116,7 @@ def fit_model(
     if dataset.has_texts or vectors.is_own(features):
         points = vectors.features(dataset, features)
         key = storage.fingerprint(labels, vectors.feature_key(features))
-        path = cache_folder(dataset) / f"class-scores-{key}.safetensors"
+        path = cache_folder(dataset) / f"text-scores-{key}.safetensors"
         scores = storage.cached(path, lambda: text_scores(points[rows], labels[rows], classes))
     return LabelModel.fit(
         labels,

@@ -4,8 +4,8 @@
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -19,16 +19,18 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, saved, voting
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import context_of
-from noisyag_core.labels.synthetic import clean_labels, flipped
+from noisyag_core.labels.synthetic import borders_of, clean_labels, flipped, strength_of
 from noisyag_core.labels.types import GOLD, Draw, LabelSet, Pooling, Spec
 from noisyag_core.notes import Note
-from noisyag_core.stats import synthesis
+from noisyag_core.stats import borderline, synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
+BORDERLINE = "borderline"
+_OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,=]*)")
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
 
 
@@ -41,6 +43,9 @@ class Kind:
         offered: Whether the sidebar lists it for a dataset.
         has_source: Whether it is written as `KIND:SET`.
         can_be_shadowed: Whether an annotator or a saved set may have its name, and then keeps it.
+        options: For each that may follow as `,NAME=VALUE`: its field of `Spec`, and its highest
+            value.
+        needs_texts: Whether its flips follow them.
     """
 
     title: str
@@ -49,6 +54,8 @@ class Kind:
     has_source: bool = False
     simulated: bool = False
     can_be_shadowed: bool = False
+    options: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    needs_texts: bool = False
 
 
 def parse(name: str) -> Spec:
@@ -61,11 +68,11 @@ def parse(name: str) -> Spec:
         return Spec(NAMED, name, rate=name if _RATE.fullmatch(name) else None)
     if not colon:
         return Spec(kind, name)
-    spec = Spec(kind, f"{kind}:{argument.strip()}", parse(argument))
-    if kind == "synth-idn" and ",sd=" in argument:
-        source, _, deviation = argument.rpartition(",sd=")
-        return replace(spec, source=parse(source), deviation=_fraction(deviation, "deviation"))
-    return spec
+    source, fields = argument, {}
+    while (last := _OPTION.fullmatch(source)) and (known := KINDS[kind].options.get(key(last[2]))):
+        source, (name_in_spec, most) = last[1], known
+        fields[name_in_spec] = _fraction(last[3].strip(), last[2], most)
+    return replace(Spec(kind, f"{kind}:{argument.strip()}", parse(source)), **fields)  # type: ignore[arg-type]
 
 
 def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> LabelSet:
@@ -82,8 +89,7 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
             simulated=found.simulated,
         )
     if spec.kind in dataset.ready_made:
-        pooled: Pooling = "votes" if spec.kind == "med" else "no"
-        return LabelSet(dataset, spec.kind, dataset.ready_made[spec.kind], pooled=pooled)
+        return _ready_made(dataset, spec.kind)
     kind = KINDS[spec.kind]
     if kind.can_be_shadowed and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
         kind = KINDS[NAMED]
@@ -103,10 +109,15 @@ def unreviewed_name(name: str) -> str:
     return spec.source.name if spec.source and spec.kind == REVIEWED else name
 
 
-def is_served(dataset: str, name: str) -> bool:
-    """Whether a classroom's visitors may see it: it draws on no saved set that was withheld."""
-    withheld = {*map(key, saved.withheld(dataset))}
-    return not any(key(part.name) in withheld for part in parse(name).parts)
+def is_served(dataset: Dataset, name: str) -> bool:
+    """Whether a classroom's visitors may see it: all that it names is the data's, or was served."""
+    own = [*map(own_name, dataset.annotators), *dataset.groups, *saved.saved_names(dataset)]
+    allowed, withheld = {*map(key, own)}, {*map(key, saved.withheld(dataset.name))}
+    return all(
+        key(part.name) not in withheld
+        and (part.kind != NAMED or part.rate or key(part.name) in allowed)
+        for part in parse(name).parts
+    )
 
 
 def label_set_names(dataset: Dataset) -> list[str]:
@@ -121,7 +132,7 @@ def label_set_names(dataset: Dataset) -> list[str]:
 
 def synthetic_kinds(dataset: Dataset) -> list[str]:
     """Those that this dataset allows, the twin first."""
-    return [kind for kind in SYNTHETIC if dataset.has_texts or kind != "synth-idn"]
+    return [kind for kind in SYNTHETIC if dataset.has_texts or not KINDS[kind].needs_texts]
 
 
 def default_label_set(dataset: Dataset) -> str:
@@ -196,6 +207,12 @@ def _named(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     raise _unknown(dataset, spec)
 
 
+@per_version
+def _ready_made(dataset: Dataset, name: str) -> LabelSet:
+    pooled: Pooling = "votes" if name == "med" else "no"
+    return LabelSet(dataset, name, dataset.ready_made[name], pooled=pooled)
+
+
 def _gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if (dataset.gold == NONE).all():
         raise InputError(
@@ -266,9 +283,10 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if not access.serves_review():
         raise access.refusal("open the review")
     original = label_set(dataset, spec.source or "", draw)
-    labels = read_checks(dataset).applied_to(original.labels)
+    checks = read_checks(dataset)
+    labels = checks.applied_to(original.labels)
     note = Note("labels.reviewed", changed=int((labels != original.labels).sum()))
-    blind = original.labels if original.blind is None else original.blind
+    blind = checks.edited(original.labels if original.blind is None else original.blind)
     name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
     return replace(original, name=name, labels=labels, notes=notes, blind=blind)
 
@@ -276,9 +294,11 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
 def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     clean, classes, source = clean_labels(dataset), len(dataset.classes), spec.source or spec
     true = clean.labels
+    if KINDS[spec.kind].needs_texts:
+        need_texts(dataset, KINDS[spec.kind].title)
     is_a_name = source.name in (*dataset.annotators, *saved.saved_names(dataset))
     if spec.kind != TWIN and source.rate and not is_a_name:
-        rate = _fraction(source.rate, "noise rate")
+        matched, rate = None, _fraction(source.rate, "noise rate")
     else:
         matched = label_set(dataset, source, draw._replace(number=0))
         counts = matched.truth.counts
@@ -290,20 +310,33 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
     elif spec.kind in synthesis.MATRICES:
         labels = synthesis.flip_by_matrix(true, synthesis.MATRICES[spec.kind](classes, rate), rng)
+    elif spec.kind == BORDERLINE:
+        rate, borders = rate if spec.scaled_to is None else spec.scaled_to, borders_of(dataset)
+        matrix = borderline.at_rate(counts, rate) if matched else borders.nearby_matrix(rate)
+        labels = borders.flip(matrix, _strength(spec, matched), rng, draw.seed + draw.number)
+        labels = np.where(true == NONE, NONE, labels)
     else:
-        need_texts(dataset, "Instance-dependent noise")
         vectors = features(dataset)
         labels = synthesis.flip_by_instance(true, vectors, classes, rate, spec.deviation, rng)
     return flipped(dataset, spec.name, labels, rate)
 
 
-def _is_fraction(text: str) -> bool:
-    return bool(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)?", text)) and float(text) <= 1
+def _strength(spec: Spec, matched: LabelSet | None) -> float:
+    if spec.strength is not None or matched is None:
+        return borderline.USUAL if spec.strength is None else spec.strength
+    if not (fitted := strength_of(matched)):
+        raise InputError(Note("labels.strength_unknown", name=matched.name))
+    return fitted.value
 
 
-def _fraction(text: str, what: str) -> float:
-    if not _is_fraction(text):
-        raise InputError(f"The {what} {quoted(text)} is not from 0 to 1. Write 20% as 0.2.")
+def _is_fraction(text: str, most: float = 1) -> bool:
+    return bool(re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-?\d+)?", text)) and float(text) <= most
+
+
+def _fraction(text: str, what: str, most: float = 1) -> float:
+    if not _is_fraction(text, most):
+        hint = " Write 20% as 0.2." if most == 1 else ""
+        raise InputError(f"The {what} {quoted(text)} is not from 0 to {most:g}.{hint}")
     return float(text)
 
 
@@ -332,7 +365,14 @@ KINDS = {
     NAMED: Kind("An annotator or a group", _named, can_be_shadowed=True),
     REVIEWED: Kind("After review", _reviewed, has_source=True),
     TWIN: _simulated("Synthetic twin"),
-    "synth-idn": _simulated("Text-dependent noise"),
+    BORDERLINE: _simulated(
+        "Borderline noise",
+        options={"strength": ("strength", borderline.STRONGEST), "rate": ("scaled_to", 1)},
+        needs_texts=True,
+    ),
+    "synth-idn": _simulated(
+        "Text-dependent noise", options={"sd": ("deviation", 1)}, needs_texts=True
+    ),
     "single-flip": _simulated("Single-flip noise"),
     "uniform": _simulated("Uniform noise"),
 }

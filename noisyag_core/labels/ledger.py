@@ -55,7 +55,6 @@ class Request(_Record):
     Attributes:
         key: A hash of the item's id and text. An answer applies to no other text.
         met: The label that the item had in the set under review.
-        test: Whether the item is kept from training, where the data has no other test set.
     """
 
     item: str
@@ -64,7 +63,6 @@ class Request(_Record):
     met: str | None = None
     suggested: str | None = None
     draw: Draw | None = None
-    test: bool = False
 
 
 class Answer(_Record):
@@ -147,7 +145,6 @@ class Turn(NamedTuple):
     key: int
     draw: Draw | None
     event: HandOut | Batch
-    test: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,7 +260,7 @@ class Ledger:
         """The items that an event took out of the next draws, and those of them that count."""
         if isinstance(event, HandOut):
             requests = [each for each in event.requests if each.how != "confirm"]
-            return [Turn(r.key, r.draw, event, r.test) for r in requests], self.reached(event)
+            return [Turn(r.key, r.draw, event) for r in requests], self.reached(event)
         if event.source == "edit":
             return [], set()
         standing = {each.answer.key for each in self.batches.get(event.id, ())}
@@ -358,9 +355,8 @@ def append(dataset: Dataset, event: Event) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             file.seek(0)
-            file.truncate(
-                file.read().rfind(b"\n") + 1
-            )  # A killed writer may have left half a line.
+            whole_lines = file.read().rfind(b"\n") + 1  # A killed writer may have left half a one.
+            file.truncate(whole_lines)
             file.write(as_line(event))
             file.flush()
             os.fsync(file.fileno())

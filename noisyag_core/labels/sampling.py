@@ -12,10 +12,9 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.identity import label_marks
 from noisyag_core.labels.checks import Checks, class_codes, item_keys, rows_of
-from noisyag_core.labels.splits import FEWEST_FOR_TEST
 from noisyag_core.labels.voting import main_labels
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Design, Sample, draw_weight
+from noisyag_core.stats.inference import Design, draw_weight
 from noisyag_core.workspace import storage
 
 
@@ -34,7 +33,8 @@ def gold_suffices(dataset: Dataset) -> bool:
     """Whether gold covers all labelled items, or a random half of those that each version added."""
     among = labelled(dataset)
     shares = np.bincount(dataset.added_in[among], np.where(dataset.gold[among] != NONE, 1, -1))
-    return gold_is_complete(dataset) or (dataset.gold_is == "random" and bool((shares >= 0).all()))
+    is_even = dataset.gold_is == "random" and not dataset.weights
+    return gold_is_complete(dataset) or (is_even and bool((shares >= 0).all()))
 
 
 def trusted(checks: Checks) -> np.ndarray:
@@ -119,8 +119,13 @@ def sampled(checks: Checks) -> Sampled:
     has_gold = dataset.gold != NONE
     for version in np.unique(dataset.added_in[has_gold]) if dataset.gold_is == "random" else ():
         frame = labelled(dataset) & (dataset.added_in == version)
-        gold = Design.uniform(np.flatnonzero(frame & has_gold), frame)
-        found = Sampled(gold, gold.selection_prob, np.full(len(gold.rows), version)).then(found)
+        rows = np.flatnonzero(frame & has_gold)
+        gold = Design.uniform(rows, frame)
+        least_prob = gold.selection_prob
+        if dataset.weights and len(rows):
+            gold = Design.weighted(rows, frame, dataset.weights_of(rows))
+            least_prob = np.full(len(rows), gold.selection_prob.min())
+        found = Sampled(gold, least_prob, np.full(len(rows), version)).then(found)
     return found
 
 
@@ -181,20 +186,3 @@ def unshaped_probs(checks: Checks, probs_of: Callable[[Dataset], np.ndarray]) ->
             probs = probs.copy()
             probs[shared] = older / older.sum(1, keepdims=True)
     return probs
-
-
-def reserved(checks: Checks) -> np.ndarray:
-    """The rows that no run trains on: every second draw, where the data has no other test set."""
-    dataset = checks.dataset
-    if len(dataset.test) or (dataset.gold != NONE).sum() >= FEWEST_FOR_TEST:
-        return np.empty(0, np.int64)
-    rows = rows_of(dataset, (turn.key for turn in checks.turns if turn.test))
-    return np.sort(rows[(rows != NONE) & (checks.decided[rows] != NONE)])
-
-
-def reserved_weights(checks: Checks) -> np.ndarray:
-    """How many items each stands for. Hard items are drawn more often, so they weigh less."""
-    rows = reserved(checks)
-    if all(turn.draw.prob == turn.draw.least_prob for turn in checks.turns if turn.draw):
-        return np.ones(len(rows))
-    return 1 + Sample(checks.known, None, design_of(checks)).weights[rows].clip(0)

@@ -24,6 +24,7 @@ class Spec:
         kind: A key of `label_sets.KINDS`.
         rate: The string's value, if it could be a noise rate.
         deviation: That of the items' flip rates, for `synth-idn`.
+        strength, scaled_to: For `borderline`, a strength and a rate in place of its source's.
     """
 
     kind: str
@@ -31,6 +32,8 @@ class Spec:
     source: "Spec | None" = None
     rate: str | None = None
     deviation: float = 0.02
+    strength: float | None = None
+    scaled_to: float | None = None
 
     @property
     def parts(self) -> list["Spec"]:

@@ -68,3 +68,17 @@ def others_consensus(dataset: Dataset) -> np.ndarray:
     if people.any():  # Models would otherwise score each other.
         others[~np.isin(rows, rows[people])] = NONE
     return others
+
+
+@per_version
+def labels_of_models(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Each model's label for every item, or -1."""
+    votes, own = dataset.votes(), dataset.votes().of_each()
+    positions = (own.get(dataset.annotators.index(name), votes.rows[:0]) for name in dataset.models)
+    labels = (votes.labels_of(votes.by_item(each)) for each in positions)
+    return dict(zip(dataset.models, labels, strict=True))
+
+
+def models_differ(dataset: Dataset) -> np.ndarray:
+    votes = dataset.votes().subset(~by_people(dataset))
+    return votes.largest_group < votes.per_item

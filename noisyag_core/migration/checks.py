@@ -46,7 +46,6 @@ class _Chosen(BaseModel):
     chance: float | None = Field(default=None, gt=0)
     worth: float | None = None
     frame: str | None = None
-    test: bool = False
     features: str | None = None
 
 
@@ -196,8 +195,7 @@ class _Review:
 def _from_format_1(dataset: Dataset, decisions: list[_Decision]) -> Iterator[_Check]:
     """The random picks become uniform draws.
 
-    They followed one fixed order of the items. What that order passed over shows their frame, and
-    every second item that it reached was a test row.
+    They followed one fixed order of the items. What that order passed over shows their frame.
     """
     decisions = [d for d in decisions if d.row < len(dataset) and d.label < len(dataset.classes)]
     order = stream(0, "audit").permutation(len(dataset))
@@ -206,7 +204,7 @@ def _from_format_1(dataset: Dataset, decisions: list[_Decision]) -> Iterator[_Ch
     passed = np.setdiff1d(reached, [each.row for each in decisions])
     fitting = (f for f in _reviewable(dataset) if f[picked].all() and not f[passed].any())
     frame = next(fitting, np.zeros(len(dataset), bool))
-    name, left, tests = sampling.keep_frame(dataset, frame), frame.copy(), {*reached[::2].tolist()}
+    name, left = sampling.keep_frame(dataset, frame), frame.copy()
     for turn, each in enumerate(decisions):
         how: dict[str, Any] = {"how": "fix"}
         if each.source == "random" and left[each.row]:
@@ -218,7 +216,6 @@ def _from_format_1(dataset: Dataset, decisions: list[_Decision]) -> Iterator[_Ch
             **how,
             id=each.id,
             turn=turn,
-            test=each.row in tests,
             label=None if each.label == NONE else dataset.classes[each.label],
         )
 

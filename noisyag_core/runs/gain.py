@@ -1,36 +1,107 @@
 """Did the review help? A run that used its checks, against the same model without them."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
+from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
+from noisyag_core.labels.checks import read_checks, rows_of
 from noisyag_core.labels.label_sets import reviewed_name, unreviewed_name
-from noisyag_core.runs.run import Run
-from noisyag_core.stats.inference import Interval, paired_gain
-from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan
-from noisyag_core.wording import counted, percent
+from noisyag_core.labels.splits import only
+from noisyag_core.notes import Note
+from noisyag_core.runs.run import PLAIN, Run
+from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.inference import Design, Interval, Sample, paired_gain
+from noisyag_core.training.plan import FEWEST_TO_SCORE
 
 
-def did_it_help(runs: list[Run], labels: str | None = None) -> str:
-    """One sentence on the newest such pair among the runs, or nothing if there is none.
+@dataclass(frozen=True)
+class Gain:
+    """Two finished runs. Test rows decide between them, or else checks where they differ."""
 
-    Of the runs of one retraining, `guided` is the one that is judged. The test set picks nothing.
+    before: Run
+    after: Run
+
+    @property
+    def is_tested(self) -> bool:
+        return len(self.after.plan.test) >= FEWEST_TO_SCORE
+
+    @cached_property
+    def _predicted(self) -> dict[str, np.ndarray]:
+        """Each run's classes for the items that neither was trained on."""
+        dataset = self.after.record.dataset()
+        unseen = np.intersect1d(self.before.plan.validation, self.after.plan.validation)
+        runs = {"before": self.before, "after": self.after}
+        return {
+            n: only(r.predicted_classes(dataset)[: len(dataset)], unseen) for n, r in runs.items()
+        }
+
+    @property
+    def contested(self) -> np.ndarray:
+        return np.not_equal(*self._predicted.values())
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """By the draws that were made to compare since both runs began. Neither can know those."""
+        dataset, contested = self.after.record.dataset(), self.contested
+        checks, began = (
+            read_checks(dataset),
+            max(r.record.created for r in (self.before, self.after)),
+        )
+        drawn = (
+            turn.key
+            for turn in checks.turns
+            if turn.draw and turn.event.at > began and getattr(turn.event, "goal", "") == "compare"
+        )
+        rows = rows_of(dataset, drawn)
+        rows = rows[(rows != NONE) & contested[rows]]
+        either = np.eye(len(dataset.classes))[[*self._predicted.values()]].mean(0)
+        sample = Sample(only(checks.decided, rows), either, Design.uniform(rows, contested))
+        key = AnswerKey("checks", "", sample, is_growing=True) if len(rows) else None
+        return Ranking(dataset, self._predicted, key)
+
+    @property
+    def finding(self) -> str:
+        facts = {
+            "model": self.after.config.model,
+            "is_guided": self.after.config.method == "guided",
+        }
+        if not self.is_tested:
+            ranking = self.ranking
+            sign = ranking.is_ahead("after", "before") - ranking.is_ahead("before", "after")
+            gain, wanted = ranking.gap("after", "before"), ranking.checks_wanted
+            return Note("runs.gain_by_checks", **facts, sign=sign, gain=gain, wanted=wanted)
+        scores = [run.result()["test"] for run in (self.before, self.after)]
+        gain, tested = gain_on_test(self.before, self.after), len(self.after.plan.test)
+        return Note("runs.gain", **facts, scores=scores, tested=tested, gain=gain)
+
+
+def gain_of(runs: list[Run], labels: str | None = None) -> Gain | None:
+    """The newest such pair among the runs.
+
+    Of the runs of one retraining, `guided` is the one that is judged. No score picks it.
     """
     done = [run for run in runs if run.record.kind == "train" and run.status == "done"]
     helped = [
         run
         for run in done
-        if run.record.review
-        and (run.config.method == "guided" or run.config.labels == reviewed_name(run.config.labels))
-        and unreviewed_name(run.config.labels) == unreviewed_name(labels or run.config.labels)
+        if run.record.review and run.dataset is not None
+        if run.config.method == "guided" or run.config.labels == reviewed_name(run.config.labels)
+        if unreviewed_name(run.config.labels) == unreviewed_name(labels or run.config.labels)
     ]
     newest = max(helped, key=lambda run: run.record.created, default=None)
     same = [run for run in helped if newest and run.record.review == newest.record.review]
     for after in sorted(same, key=lambda run: (run.config.method != "guided", -run.record.created)):
-        plain = after.config.replace(labels=unreviewed_name(after.config.labels), method="wn")
-        plan = after.plan
+        plain = after.config.replace(labels=unreviewed_name(after.config.labels), method=PLAIN)
         for before in done:
-            if before.config == plain and np.array_equal(before.plan.test, plan.test):
-                return _sentence(before, after, plan)
-    return ""
+            if before.config == plain and np.array_equal(before.plan.test, after.plan.test):
+                return Gain(before, after)
+    return None
+
+
+def did_it_help(runs: list[Run], labels: str | None = None) -> str:
+    return gain.finding if (gain := gain_of(runs, labels)) else ""
 
 
 def gain_on_test(before: Run, after: Run) -> Interval:
@@ -38,28 +109,3 @@ def gain_on_test(before: Run, after: Run) -> Interval:
     tested = (run.predictions().query("split == 'test'") for run in (before, after))
     old, new = ((rows["predicted"] == rows["gold"]).to_numpy() for rows in tested)
     return paired_gain(old, new, after.plan.test_weights)
-
-
-def _sentence(before: Run, after: Run, plan: Plan) -> str:
-    if len(plan.test) < FEWEST_TO_SCORE:
-        return (
-            "There are too few test items to tell whether the review helped. Every second check to "
-            f"measure becomes one, and {FEWEST_TO_SCORE} are needed."
-        )
-    gain = gain_on_test(before, after)
-    verdict = (
-        "The review helped"
-        if gain.low > 0
-        else "The review did harm"
-        if gain.high < 0
-        else "It is too early to tell whether the review helped"
-    )
-    how, caveat = "on the corrected labels", ""
-    if after.config.method == "guided":
-        how, caveat = "guided by the checks", " That includes what the method gains with no checks."
-    return (
-        f"{verdict}: {how}, {after.config.model} goes from {percent(before.result()['test'])} to "
-        f"{percent(after.result()['test'])} on {counted(len(plan.test), 'test item')}, a change of "
-        f"{100 * gain.value:+.1f} points (95% interval {100 * gain.low:+.1f} to "
-        f"{100 * gain.high:+.1f}).{caveat}"
-    )

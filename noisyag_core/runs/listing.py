@@ -152,7 +152,7 @@ def _is_served(run: Run) -> bool:
         (record.visitor or run.status == "done")
         and store.is_stored(*record.trained_on)
         and store.is_default(record.address)
-        and is_served(record.data, run.config.labels)
+        and is_served(store.load_dataset(record.address), run.config.labels)
         and (access.serves_review() or not record.review)
     )
 

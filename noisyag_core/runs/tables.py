@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
@@ -118,3 +119,14 @@ def legend_names(runs: Sequence[Run]) -> list[str]:
 
 def _shown(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def predictions_for(runs: Sequence[Run], item: str, most: int = 8) -> pd.DataFrame:
+    """What the newest finished runs predicted for one item of their data."""
+    rows = []
+    for run in [run for run in runs if run.status == "done"][:most]:
+        found, plan = run.predictions(), run.plan
+        is_item = np.concatenate([*plan.parts.values()]) < len(run.record.dataset())
+        for own in found[is_item & (found["item"] == item)].itertuples():
+            rows.append((run.title, own.predicted, own.split))
+    return pd.DataFrame(rows, columns=["run", "predicted", "rows"])

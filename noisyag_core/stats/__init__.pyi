@@ -1,4 +1,6 @@
+from .arrays import add_noise as add_noise
 from .arrays import agreement as agreement
+from .arrays import audit as audit
 from .arrays import consensus as consensus
 from .arrays import dependence as dependence
 from .arrays import estimate as estimate

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.stats.counts import NONE, count_pairs, share, wilson
-from noisyag_core.stats.inference import Sample, Superpopulation
+from noisyag_core.stats.inference import Interval, Sample, Superpopulation
 from noisyag_core.stats.votes import Votes
 
 _FEWEST = 20
@@ -126,3 +126,24 @@ def steps_off(
     if lean.low * lean.high <= 0 or abs(lean.value) < _NOTICEABLE:
         return StepsOff(error.value, lean.value, "")
     return StepsOff(error.value, lean.value, "harsher" if lean.value < 0 else "milder")
+
+
+def macro_f1(
+    sample: Sample | Superpopulation, rows: np.ndarray, labels: np.ndarray, classes: int
+) -> Interval | None:
+    """The mean over the classes of 2 TP / (predicted + true), with the delta method's interval."""
+    if isinstance(sample, Sample) and sample.pred_probs is not None:
+        truth = sample.expected[rows]
+    else:
+        is_known = sample.known[rows] != NONE
+        rows, labels = rows[is_known], labels[is_known]
+        truth = np.eye(classes)[sample.known[rows]]
+    hits = labels[:, None] == np.arange(classes)
+    right = (truth * hits).sum(0).clip(0, hits.sum(0))
+    sizes = hits.sum(0) + np.maximum(truth.sum(0), right)
+    if not (is_present := sizes >= 1).any():
+        return None
+    per_item = is_present / sizes.clip(1) * len(rows) / is_present.sum()
+    f1 = 2 * right / sizes.clip(1)
+    linear = sample.mean(rows, (2 * hits - f1) * per_item - (f1 * per_item)[labels, None])
+    return linear and linear.around(float(f1[is_present].mean()))

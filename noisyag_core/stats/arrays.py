@@ -8,15 +8,16 @@ names all the classes in their order, which unnamed columns then follow.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from noisyag_core.errors import InputError
-from noisyag_core.stats import dawid_skene, inputs, outcomes
+from noisyag_core.stats import borderline, dawid_skene, inputs, outcomes
+from noisyag_core.stats.auditing import Audit, neighbourhoods
 from noisyag_core.stats.class_shares import as_array, stated_shares
-from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.estimator import Basis, Estimate, sample_of
 from noisyag_core.stats.inference import Design
 from noisyag_core.stats.label_model import LabelModel
@@ -188,6 +189,8 @@ def estimate(
     *,
     features: Any = None,
     pred_probs: Any = None,
+    weights: Any = None,
+    groups: Any = None,
     classes: Classes = None,
     seed: int = 0,
 ) -> Estimate:
@@ -197,6 +200,9 @@ def estimate(
         labels: A vector, or a table of items by annotators.
         checked: The true class of a *random* sample of the items. Without it nothing is measured.
         features, pred_probs: These narrow the intervals. A poor model cannot bias them.
+        weights: Where the sample was stratified: for each item, the inverse of the chance that it
+            was drawn. Only those of the checked items are read.
+        groups: A value for each item. `slices` then has the figures of each, and the differences.
         seed: Breaks ties.
 
     Returns:
@@ -212,9 +218,13 @@ def estimate(
     given = Given(labels, checked, classes, features=features, pred_probs=pred_probs, seed=seed)
     known, labelled = given.coded.known, given.labels != NONE
     drawn = np.flatnonzero(labelled & (known != NONE))
-    basis: Basis = (
-        "gold" if 2 * len(drawn) >= labelled.sum() else "checks" if len(drawn) else "none"
-    )
+    is_gold = 2 * len(drawn) >= labelled.sum() and (weights is None or len(drawn) == labelled.sum())
+    basis: Basis = "gold" if is_gold else "checks" if len(drawn) else "none"
+    design = partial(Design.uniform, drawn, labelled)
+    if weights is not None:
+        own = inputs.positive_weights(inputs.per_item(weights, labels, "weights").iloc[drawn])
+        design = partial(Design.weighted, drawn, labelled, own)
+    by = {} if groups is None else inputs.masks_of(inputs.per_item(groups, labels, "groups"))
     predict = (lambda: given.model.out_of_sample) if len(given.classes) > 1 else None
     return Estimate(
         name=_NAME,
@@ -224,8 +234,9 @@ def estimate(
         labels=given.labels,
         labelled=labelled,
         known=known,
-        sample=sample_of(basis, known, labelled, lambda: Design.uniform(drawn, labelled), predict),
+        sample=sample_of(basis, known, labelled, design, predict),
         sample_basis=basis,
+        groups=by,
     )
 
 
@@ -265,3 +276,74 @@ def dependence(
     return outcomes.Dependence(
         given.coded.classes, tables, permutation_test(tables, stream(seed, "permutation"))
     )
+
+
+def add_noise(
+    labels: Any,
+    *,
+    features: Any,
+    rate: float = 0.2,
+    strength: float = borderline.USUAL,
+    matrix: Any = None,
+    classes: Classes = None,
+    seed: int = 0,
+) -> outcomes.Noise:
+    """Simulate mistakes like people's: near the borders between classes, and gathered by topic.
+
+    Args:
+        labels: The true classes.
+        features: What places the items between the classes.
+        rate: The share to flip. The nearest classes are confused most.
+        strength: How much the mistakes depend on the features, from 0 to 5.
+        matrix: A transition matrix in place of the rate, with a row for each true class.
+
+    Returns:
+        A result with the simulated `labels`.
+
+    Example:
+        >>> features, true = np.random.default_rng(0).normal(size=(900, 4)), np.arange(900) % 3
+        >>> round(float((stats.add_noise(true, features=features).labels != true).mean()), 1)
+        0.2
+    """
+    given = Given(labels, None, classes, features=features, seed=seed)
+    if given.features is None or (count := len(given.classes)) < 2:
+        raise InputError("Noise needs features, and two classes or more.")
+    if not (0 <= rate <= 1 and 0 <= strength <= borderline.STRONGEST):
+        raise InputError(
+            f"Give a rate from 0 to 1, and a strength from 0 to {borderline.STRONGEST:g}."
+        )
+    borders = borderline.Borders(given.features, given.labels, count)
+    if matrix is None:
+        matrix = borders.nearby_matrix(rate)
+    matrix = row_shares(inputs.probabilities(matrix, count, given.classes))
+    flipped = borders.flip(matrix, strength, stream(seed, "flips"), seed)
+    return outcomes.Noise(given.coded.classes, given.coded.index, given.labels, flipped)
+
+
+def audit(
+    labels: Any, *, features: Any, test_features: Any = None, classes: Classes = None, seed: int = 0
+) -> Audit:
+    """Find near-copies, leaks, items that belong to no class, and classes that overlap.
+
+    Args:
+        labels: A vector, or a table of items by annotators.
+        features: What the items are compared by.
+        test_features: Those of a test set, in the same space, to find the items that it also holds.
+        seed: Breaks ties.
+
+    Returns:
+        A result whose `duplicates`, `conflicts`, `leaks` and `outliers` are row positions, and
+        whose `overlaps` are pairs of classes, the strongest first.
+
+    Example:
+        >>> features = np.random.default_rng(0).normal(size=(100, 20))[[*range(100), 7]]
+        >>> stats.audit(np.arange(101) % 2, features=features).conflicts
+        [7, 100]
+    """
+    given = Given(labels, None, classes, features=features, seed=seed)
+    if (points := given.features) is None:
+        raise InputError("An audit needs features.")
+    if test_features is not None:
+        points = inputs.feature_matrix(*inputs.stacked(features, test_features))
+    found = neighbourhoods(points, given.labels, len(given.classes))
+    return Audit(given.coded.classes, np.arange(len(given.labels)), given.labels, **found)

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from noisyag_core.errors import InputError
 from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
-from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.inference import (
     Design,
     Interval,
@@ -145,14 +146,93 @@ class Estimate(Result):
         return dict(zip(self.annotators, found, strict=True))
 
     @cached_property
+    def kappa(self) -> dict[Any, Interval | None]:
+        """Cohen's κ between each annotator and the true classes."""
+        found: dict[Any, Interval | None] = dict.fromkeys(self.annotators)
+        for annotator, own in self.votes.of_each().items() if self.sample else ():
+            rows, labels = self.votes.rows[own], self.votes.labels[own]
+            found[self.annotators[annotator]] = self._kappa(rows, labels)
+        return found
+
+    def kappa_table(self) -> pd.DataFrame:
+        rows = [(name, *ends(found)) for name, found in self.kappa.items() if found]
+        return pd.DataFrame(rows, columns=["annotator", "κ", "low", "high"])
+
+    def _kappa(self, rows: np.ndarray, labels: np.ndarray) -> Interval | None:
+        assert self.sample
+        hits = labels[:, None] == np.arange(len(self.classes))
+        by_chance = np.broadcast_to(hits.mean(0), hits.shape)
+        observed, expected = (self.sample.mean(rows, each) for each in (hits, by_chance))
+        if not (observed and expected and expected.value < 1 - 1e-9):
+            return None
+        kappa = (observed.value - expected.value) / (1 - expected.value)
+        linear = self.sample.mean(rows, (hits - (1 - kappa) * by_chance) / (1 - expected.value))
+        return linear and linear.around(kappa, least=-1)
+
+    @cached_property
     def slices(self) -> dict[Any, dict[str, Any]] | None:
+        """Each group's figures. `against` has its class shares less those of each other group."""
+        shares = {name: self.shares_among(items) for name, items in self.groups.items()}
+
+        def differences(one: Any, other: Any) -> dict[Any, Interval | None]:
+            pairs = zip(self.classes, shares[one].values(), shares[other].values(), strict=True)
+            return {name: own and theirs and own.minus(theirs) for name, own, theirs in pairs}
+
         return {
             name: {
                 "items": int((items & (self.labels != NONE)).sum()),
                 "noise_rate": self.rate_among(items),
+                "class_shares": shares[name],
+                "against": {other: differences(name, other) for other in shares if other != name},
             }
             for name, items in self.groups.items()
         } or None
+
+    def shares_by_group(self) -> pd.DataFrame:
+        """For each `group` and `class`: its share of the `labels`, and its true share."""
+        rows = []
+        for group, figures in (self.slices or {}).items():
+            labels = self.labels[self.groups[group] & (self.labels != NONE)]
+            given = row_shares(np.bincount(labels, minlength=len(self.classes)))
+            for share, (name, true) in zip(given, figures["class_shares"].items(), strict=True):
+                rows.append((group, name, share, *ends(true, vague=False)))
+        return pd.DataFrame(rows, columns=["group", "class", "labels", "value", "low", "high"])
+
+    @property
+    def widest_difference(self) -> str:
+        """The class and the two groups whose true shares differ most surely."""
+        found = [
+            (gap.low, one, other, name, gap)
+            for one, figures in (self.slices or {}).items()
+            for other, gaps in figures["against"].items()
+            for name, gap in gaps.items()
+            if gap
+        ]
+        if not found:
+            return ""
+        _, one, other, name, gap = max(found, key=lambda each: each[0])
+        return Note("estimate.difference", groups=(one, other), name=name, gap=gap)
+
+    def outcomes(self) -> pd.DataFrame:
+        """A row for each item: a check's `weight`, and a column `is CLASS` for each class.
+
+        That is the item's bias-corrected outcome. Its mean over any items estimates the class's
+        true share among them, and a linear regression on it is valid with robust standard errors.
+        """
+        if not (sample := self.sample):
+            raise InputError(Note("estimate.unmeasured", wanted=self.checks_wanted))
+        if sample.pred_probs is None:
+            rows = np.flatnonzero(self.labelled & (sample.known != NONE))
+            even = np.full((len(self.labels), len(self.classes)), 1 / len(self.classes))
+            sample = Sample(sample.known, even, Design.uniform(rows, self.labelled))
+        table = pd.DataFrame(sample.expected, columns=[f"is {name}" for name in self.classes])
+        table.insert(0, "weight", np.where(sample.known == NONE, np.nan, 1 + sample.weights))
+        return table.where(pd.Series(self.labelled & ~sample.unsampled), axis=0)
+
+    @property
+    def methods(self) -> str | None:
+        """A paragraph for a paper, on how these figures were made."""
+        return Note("estimate.methods", found=self) if self.is_measured else None
 
     @property
     def unsampled(self) -> int:
@@ -217,5 +297,5 @@ class Estimate(Result):
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag estimate --json` prints them."""
         keys = ["basis", "checks", "noise_rate", "disagreement", "class_shares", "accuracy"]
-        keys += ["slices", "unsampled", "checks_wanted", "notes"]
+        keys += ["kappa", "slices", "unsampled", "checks_wanted", "methods", "notes"]
         return plain({key: getattr(self, key) for key in keys})

@@ -59,6 +59,18 @@ class Interval:
         """The share that this one leaves."""
         return Interval(1 - self.value, 1 - self.high, 1 - self.low)
 
+    def minus(self, other: "Interval") -> "Interval":
+        """The difference of two independent estimates (Newcombe, 1998)."""
+        below = np.hypot(self.value - self.low, other.high - other.value)
+        above = np.hypot(self.high - self.value, other.value - other.low)
+        gap = self.value - other.value
+        return Interval(gap, float(gap - below), float(gap + above))
+
+    def around(self, value: float, least: float = 0.0) -> "Interval":
+        """Its margins about another value, of which it is the linear part: the delta method."""
+        low, high = value + self.low - self.value, value + self.high - self.value
+        return Interval(value, max(least, low), min(1.0, high))
+
 
 def ends(interval: Interval | None, *, vague: bool = True) -> tuple[float, float, float]:
     """Its value, low and high, as cells of a table. Unless `vague`, a wide one has no value."""
@@ -90,6 +102,13 @@ class Design:
         """A simple random sample of the items that `frame` marks."""
         left = frame.sum() - np.arange(len(rows))
         return cls(rows, 1 / left, draw_weight(left, frame.sum()), np.zeros_like(rows), frame[None])
+
+    @classmethod
+    def weighted(cls, rows: np.ndarray, frame: np.ndarray, weights: np.ndarray) -> "Design":
+        """A sample in which each item stands for so many of the frame's, itself included."""
+        others = (weights * frame.sum() / weights.sum() - 1).clip(0)
+        probs = 1 / (len(rows) * others + np.arange(1, len(rows) + 1))
+        return cls(rows, probs, np.full(len(rows), 1 / frame.sum()), 0 * rows, frame[None])
 
     def then(self, later: "Design") -> "Design":
         later = replace(later, frame=later.frame + len(self.frames))
@@ -399,11 +418,6 @@ class Superpopulation:
 
 
 def in_general(share: Interval, items: int) -> Interval:
-    """Widen the share on some items, so that it holds for others like them.
-
-    The two errors are independent, and are added as in Newcombe's (1998) method for a difference.
-    """
-    other = Interval.wilson(share.value * items, items)
-    below = np.hypot(share.value - share.low, share.value - other.low)
-    above = np.hypot(share.high - share.value, other.high - share.value)
-    return Interval(share.value, max(0.0, share.value - below), min(1.0, share.value + above))
+    """Widen the share on some items, so that it holds for others like them."""
+    by_chance = Interval.wilson(share.value * items, items).complement()
+    return share.minus(by_chance).around(share.value)

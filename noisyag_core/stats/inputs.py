@@ -14,7 +14,7 @@ from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import listed, quoted
 
-MOST_CLASSES = 1000
+MOST_CLASSES, MOST_GROUPS = 1000, 120
 _MISSING = ("", "nan")
 """NumPy writes NaN as "nan" in an array of strings."""
 _UNEVEN = 10
@@ -86,6 +86,34 @@ def check_aligned(labels: Any, other: Any, what: str) -> None:
                 f"labels and {what} have different indexes. Align them with reindex, or pass "
                 "arrays if their rows are in the same order."
             )
+
+
+def per_item(given: Any, labels: Any, what: str) -> pd.Series:
+    """A vector with an entry for each row of the labels."""
+    table, items = _table(given, what), len(_table(labels, "labels"))
+    if table.shape != (items, 1):
+        raise InputError(
+            f"{what} has the shape {table.shape}. Give one for each of {items:,} items."
+        )
+    check_aligned(labels, given, what)
+    return table.iloc[:, 0]
+
+
+def positive_weights(cells: pd.Series) -> np.ndarray:
+    weights = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))):
+        raise InputError(
+            f"A checked item has the weight {quoted(cells.iloc[bad[0]])}. Give each a number above "
+            "0: the inverse of the chance that it was drawn."
+        )
+    return weights
+
+
+def masks_of(groups: pd.Series) -> dict[Any, np.ndarray]:
+    codes, names = pd.factorize(groups)
+    if len(names) > MOST_GROUPS:
+        raise InputError(f"There are {len(names):,} groups, past the limit of {MOST_GROUPS}.")
+    return {name: codes == code for code, name in enumerate(names.tolist())}
 
 
 def native(given: Any) -> Any:
@@ -241,6 +269,16 @@ def feature_matrix(given: Any, items: int) -> np.ndarray:
     if len(varying) and varying[-1] > _UNEVEN * varying[(len(varying) - 1) // 2]:
         return (array - array.mean(0)) / np.where(deviations > 0, deviations, 1)
     return array
+
+
+def stacked(first: Any, second: Any) -> tuple[Any, int]:
+    """Two tables of features as one, and its number of rows."""
+    parts = [native(first), native(second)]
+    try:
+        whole = sparse.vstack(parts) if any(map(sparse.issparse, parts)) else np.vstack(parts)
+    except ValueError as error:
+        raise InputError("The test features must have the same columns as the features.") from error
+    return whole, whole.shape[0]
 
 
 def unit_vectors(given: Any, items: int) -> np.ndarray:

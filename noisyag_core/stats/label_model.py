@@ -113,7 +113,7 @@ class LabelModel:
         given, rare = labels[rows], _rare(np.bincount(labels[rows], minlength=classes))
         learnable = ~np.isin(given, rare)
         by_votes = None if votes is None else votes.likelihood(rows)
-        terms = [scores[name] for name in ("ridge", "neighbours") if name in scores]
+        terms = [scores[name] for name in ("ridge", "neighbours", "means") if name in scores]
         if pred_probs is not None:
             terms.append(np.log(pred_probs[rows] + 1e-3))
 

@@ -163,6 +163,30 @@ class Suspects(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Noise(Result):
+    """Simulated labels, beside the true classes that they were flipped from."""
+
+    classes: np.ndarray
+    index: pd.Index
+    _true: np.ndarray
+    _codes: np.ndarray
+
+    @property
+    def labels(self) -> np.ndarray:
+        return named(self.classes, self._codes)
+
+    @property
+    def finding(self) -> str:
+        rate = (self._codes != self._true)[self._true != NONE].mean()
+        return Note("estimate.flipped", name="this simulation", rate=float(rate))
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"true": named(self.classes, self._true), "label": self.labels}, self.index
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Dependence(Result):
     """`tables` counts the items by true class, cluster and label."""
 

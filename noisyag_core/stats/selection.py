@@ -6,11 +6,13 @@ import numpy as np
 
 from noisyag_core.stats.counts import row_shares
 
-Goal = Literal["mixed", "measure", "fix", "train", "confirm"]
+Goal = Literal["mixed", "measure", "fix", "train", "confirm", "compare"]
 GOALS: tuple[Goal, ...] = get_args(Goal)
 EVEN_SHARE = 0.25
 """The share of each draw's probability that is spread evenly, as the model may be wrong."""
 _FEWEST_FOR_NEW = 20
+ONE_ELSEWHERE = 6
+"""To compare models, one draw in this many is from the items on which they agree."""
 
 
 class Pick(NamedTuple):
@@ -78,7 +80,20 @@ def choose(
 def turns(goal: Goal, count: int, done: int) -> list[Goal]:
     """The goal of each next check. A mix takes turns to measure and to fix."""
     mix: tuple[Goal, Goal] = ("measure", "fix")
-    return [mix[turn % 2] if goal == "mixed" else goal for turn in range(done, done + count)]
+    own: Goal = "measure" if goal == "compare" else goal
+    return [mix[turn % 2] if goal == "mixed" else own for turn in range(done, done + count)]
+
+
+def frames_to_compare(
+    labelled: np.ndarray, contested: np.ndarray, count: int, done: int
+) -> list[tuple[np.ndarray, int]]:
+    """Only the items on which models differ bear on their gap. The rest tell their accuracies."""
+    inside, outside = labelled & contested, labelled & ~contested
+    turns = range(done + 1, done + count + 1)
+    return [
+        *((inside if turn % ONE_ELSEWHERE else outside, 1) for turn in turns),
+        (labelled, count),
+    ]
 
 
 def frames_to_draw_from(labelled: np.ndarray, density: np.ndarray) -> list[tuple[np.ndarray, int]]:

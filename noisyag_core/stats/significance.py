@@ -55,12 +55,15 @@ class TTest:
 
 @dataclass(frozen=True)
 class Permutation:
-    """`effect` is the bias-corrected Cramér's V, averaged over the classes by their size."""
+    """`effect` is the bias-corrected Cramér's V, averaged over the classes by their size.
+
+    `twin_effects` has that of each shuffle, which is a synthetic twin with the very same matrix.
+    """
 
     p: float | None
     effect: float | None
     effect_by_class: np.ndarray
-    shuffles: int
+    twin_effects: np.ndarray
 
     @property
     def rejects(self) -> bool:
@@ -90,8 +93,8 @@ def permutation_test(tables: np.ndarray, rng: np.random.Generator) -> Permutatio
     shuffles = 9_999 if np.count_nonzero(tables) < 1_000 else 1_999
     effects = np.where(sizes > 0, 0.0, np.nan)
     if not sizes.any():
-        return Permutation(None, None, effects, shuffles)
-    observed, null = 0.0, np.zeros(shuffles)
+        return Permutation(None, None, effects, np.empty(0))
+    observed, (null, twins) = 0.0, np.zeros((2, shuffles))
     for code, whole in enumerate(tables):
         table = whole[whole.any(1)][:, whole.any(0)]
         if min(table.shape) < 2:
@@ -100,14 +103,16 @@ def permutation_test(tables: np.ndarray, rng: np.random.Generator) -> Permutatio
         expected = shuffled.mean()
         chi_square = ((table - expected) ** 2 / expected).sum()
         observed += chi_square
-        null += ((shuffled.rvs(shuffles) - expected) ** 2 / expected).sum(axis=(1, 2))
+        by_chance = ((shuffled.rvs(shuffles) - expected) ** 2 / expected).sum(axis=(1, 2))
+        null += by_chance
         effects[code] = cramers_v(chi_square, sizes[code], *table.shape)
+        twins += cramers_v(by_chance, sizes[code], *table.shape) * sizes[code] / sizes.sum()
     p = (1 + (null >= observed - 1e-9).sum()) / (1 + shuffles)
-    return Permutation(float(p), float(np.nansum(effects * sizes) / sizes.sum()), effects, shuffles)
+    return Permutation(float(p), float(np.nansum(effects * sizes) / sizes.sum()), effects, twins)
 
 
-def cramers_v(chi_square: float, count: int, rows: int, columns: int) -> float:
+def cramers_v(chi_square: np.ndarray, count: int, rows: int, columns: int) -> np.ndarray:
     """With the bias correction of Bergsma, 2013."""
     excess = chi_square / count - (rows - 1) * (columns - 1) / (count - 1)
     freedom = min(size - 1 - (size - 1) ** 2 / (count - 1) for size in (rows, columns))
-    return float(np.sqrt(excess / freedom)) if excess > 0 and freedom > 0 else 0.0
+    return np.sqrt(np.maximum(excess, 0) / freedom) if freedom > 0 else 0 * excess

@@ -25,7 +25,7 @@ def centred(points: np.ndarray) -> np.ndarray:
 
 
 def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[str, np.ndarray]:
-    """Scores by `ridge`, `neighbours` and `centres`, each shaped (items, classes).
+    """Scores by `ridge`, `neighbours`, `means` and `centres`, each shaped (items, classes).
 
     For each class, `centre_cosines` says how near its centre stayed to where its labels put it, and
     `centre_shares` what share of the items its cluster holds.
@@ -34,7 +34,8 @@ def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[
     tuning = sample(np.arange(len(labels)), _TUNED_ON, stream(0, "tuning"))
     return {
         "ridge": leave_one_out_ridge(points, targets, tuning),
-        "neighbours": _neighbour_shares(nearest(points), labels, targets, tuning),
+        "neighbours": np.log(_neighbour_shares(nearest(points), labels, targets, tuning) + 0.02),
+        "means": _cosines_with_means(points, targets),
         **_nearest_centres(points, labels, targets, tuning),
     }
 
@@ -59,6 +60,14 @@ def leave_one_out_ridge(points: np.ndarray, targets: np.ndarray, tuning: np.ndar
 
     best = min(_PENALTIES, key=lambda each: ((predict(each, tuning) - targets[tuning]) ** 2).sum())
     return predict(best, slice(None))
+
+
+def _cosines_with_means(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """With the mean of each class's other points. Among many classes, it tells near from far."""
+    totals, own = targets.T @ points, (points**2).sum(1, keepdims=True)
+    dots = points @ totals.T
+    squares = (totals**2).sum(1) + targets * (own - 2 * dots)
+    return (dots - targets * own) / np.sqrt(squares.clip(1e-6))
 
 
 def nearest(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:

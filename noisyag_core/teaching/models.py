@@ -49,7 +49,7 @@ def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
     given = TrainConfig(data=dataset.address, labels=labels, model=model)
     checkable = (dataset.gold != NONE) & (label_set(dataset, labels).labels != NONE)
     guided = given.replace(method="guided", trusted=min(CHECKED, int(checkable.sum()) // 3))
-    clean = [given.replace(labels="gold")] * gold_suffices(dataset)
+    clean = [given.replace(labels="gold")] if gold_suffices(dataset) else []
     return [given, listing.twin_of(given), guided, *clean]
 
 

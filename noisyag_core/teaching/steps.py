@@ -6,29 +6,37 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotators
 from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
 from noisyag_core.analysis.noise import NoiseResult, analyse_noise
+from noisyag_core.analysis.playground import NEAR, Playground, near_a_border
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import phrase
+from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs.compare import Cell, difference
 from noisyag_core.runs.gain import gain_on_test
-from noisyag_core.stats.counts import row_shares
-from noisyag_core.teaching.exercise import Exercise, exercise
+from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.teaching.models import Models, models_for
-from noisyag_core.teaching.spot_check import SpotCheck, spot_check
+from noisyag_core.teaching.tasks import Exercise, SpotCheck, exercise, spot_check
 from noisyag_core.wording import percent, quoted
 
 
 @dataclass(frozen=True)
 class Material:
-    """What the steps draw on. Each part is computed when a step first asks for it."""
+    """What the steps draw on. Each part is computed when a step first asks for it.
+
+    Attributes:
+        answers: The student's, in the step's task.
+    """
 
     dataset: Dataset
     labels: str
     student_seed: int = 0
+    answers: tuple[int, ...] = ()
 
     @cached_property
     def annotators(self) -> AnnotatorsResult:
@@ -66,23 +74,46 @@ class Material:
     def spot_check(self) -> SpotCheck:
         return spot_check(self.noise, self.student_seed)
 
+    @cached_property
+    def playground(self) -> Playground:
+        need_texts(self.dataset, "This step")
+        if not gold_suffices(self.dataset):
+            raise InputError("This step needs gold on most items, to know where the borders lie.")
+        return Playground(self.noise)
+
+    @cached_property
+    def on_noisy_test(self) -> pd.DataFrame:
+        """Two models on texts that neither trained on, against `gold` and against the `labels`."""
+        if not (clean := self.models.clean):
+            raise InputError("This step needs gold on most items, to train a model on it.")
+        runs = {"given": self.models.given, "clean": clean}
+        rows = np.intersect1d(self.models.given.plan.validation, clean.plan.validation)
+        if not len(rows := rows[self.dataset.gold[rows] != NONE]):
+            raise InputError("This step needs more texts, so that some can be held out.")
+        keys = {"gold": self.dataset.gold[rows], "labels": self.noise.label_set.labels[rows]}
+        predicted = {name: run.predicted_classes(self.dataset)[rows] for name, run in runs.items()}
+        scores = {
+            n: {m: (p == key).mean() for m, p in predicted.items()} for n, key in keys.items()
+        }
+        return pd.DataFrame(scores)
+
 
 Task: TypeAlias = Exercise | SpotCheck
 
 
 @dataclass(frozen=True)
 class Riddle:
-    """With a `task`, the answer and the finding come from the student's own work."""
-
     question: str
-    answer: float = np.nan
-    finding: str = ""
-    task: Task | None = None
+    answer: float
+    finding: str
 
 
 @dataclass(frozen=True)
 class Step:
-    """`opening` sets the scene and `moral` ends it. `page` has more on the subject."""
+    """`opening` sets the scene and `moral` ends it. `page` has more on the subject.
+
+    A `task` comes before the guess. No step's answer or view gives a later one's away.
+    """
 
     name: str
     title: str
@@ -92,6 +123,7 @@ class Step:
     opening: str
     moral: str
     trains: bool = False
+    task: Callable[[Material], Task] | None = None
 
 
 def verdict(guess: float, answer: float) -> str:
@@ -109,7 +141,9 @@ def _agreement(material: Material) -> Riddle:
     question = (
         f"Two people each put one text into one of {classes} classes. How often do they agree?"
     )
-    return Riddle(question, agreed, result.finding)
+    return Riddle(
+        question, agreed, f"Two labels for one text agree {percent(agreed, 0)} of the time."
+    )
 
 
 def _agreement_with_gold(material: Material) -> Riddle:
@@ -126,35 +160,25 @@ def _agreement_with_gold(material: Material) -> Riddle:
 
 
 def _own_labels(material: Material) -> Riddle:
-    task = material.exercise
-    question = f"You are about to label {len(task.rows)} texts. What share will you get right?"
-    return Riddle(question, task=task)
-
-
-def _estimating(material: Material) -> Riddle:
-    task = material.spot_check
-    return Riddle(
-        f"You are about to check {len(task.texts)} labels of {phrase(material.labels)}, drawn at "
-        "random. What share will you find wrong?",
-        task=task,
-    )
+    task, answers = material.exercise, np.array(material.answers)
+    question = "Gold is the class that careful experts gave a text. What share did you get right?"
+    return Riddle(question, task.score(answers), task.finding(answers))
 
 
 def _rate(material: Material) -> Riddle:
-    noise, name = material.noise, phrase(material.labels)
-    return Riddle(f"What share of the labels in {name} is wrong?", noise.rate or 0.0, noise.finding)
+    finding = material.spot_check.finding(np.array(material.answers))
+    question = f"What share of all the labels in {phrase(material.labels)} is wrong?"
+    return Riddle(question, material.noise.rate or 0.0, finding)
 
 
-def _shape(material: Material) -> Riddle:
-    counts = material.noise.counts
-    wrong, kinds = counts * (1 - np.eye(len(counts))), len(counts) * (len(counts) - 1)
-    share = float(wrong.max() / wrong.sum())
+def _borders(material: Material) -> Riddle:
+    share = near_a_border(material.playground.own.label_set)
     return Riddle(
-        f"There are {kinds:,} ways to put one class in place of another. What share of all the "
-        "mistakes is of the commonest kind?",
+        f"Take the {percent(NEAR, 0)} of each class's texts that lie nearest to another class. "
+        "What share of all the mistakes is among them?",
         share,
-        f"One kind makes up {percent(share, 0)} of the mistakes. Uniform noise would give each "
-        f"kind {percent(1 / kinds, 0)}.",
+        f"They hold {percent(share, 0)} of the mistakes. Random flips would put "
+        f"{percent(NEAR, 0)} there.",
     )
 
 
@@ -233,6 +257,19 @@ def _memory(material: Material) -> Riddle:
     )
 
 
+def _testing(material: Material) -> Riddle:
+    (given_by_gold, given), (clean_by_gold, clean) = material.on_noisy_test.to_numpy()
+    is_misled = (given > clean) != (given_by_gold > clean_by_gold)
+    return Riddle(
+        "Most test sets are labelled by the same people. Against their labels, the model trained "
+        f"on gold scores {percent(clean, 0)}. What does the one trained on their labels score?",
+        given,
+        f"It scores {percent(given, 0)}, so these labels prefer the "
+        f"{'worse' if is_misled else 'better'} model. Against gold, it has "
+        f"{percent(given_by_gold, 0)} and the other {percent(clean_by_gold, 0)}.",
+    )
+
+
 def _checking(material: Material) -> Riddle:
     cells = material.cells
     given, guided = _test(cells["given"]), _test(cells["guided"])
@@ -250,35 +287,37 @@ def _checking(material: Material) -> Riddle:
 
 STEPS = (
     Step(
-        "agreement", "Annotators disagree", 4, "annotators", _agreement,
-        "A model learns from labels, and people make the labels. Before we blame a model, let us "
-        "ask how often two people would even give it the same answer.",
-        "Each row is a true class, and shows where its labels went. Are the mistakes spread "
-        "evenly, or do they gather in a few cells?",
-    ),
-    Step(
         "labelling", "Your turn", 7, "annotators", _own_labels,
-        "Is that carelessness, or is the task harder than it looks? Work alone and quickly, as a "
-        "paid annotator would.",
+        "A model learns from labels, and people make the labels. Try it: work alone and quickly, "
+        "as a paid annotator would.",
         "Find a neighbour who missed the same text as you. Did you choose the same wrong class? "
         "Would you defend it?",
+        task=lambda material: material.exercise,
     ),
     Step(
-        "rate", "From votes to labels", 3, "noise", _rate,
-        "Training takes one label for each text, usually the majority's. A vote cancels the "
-        "mistakes that people make separately, but not those that they share.",
-        "The best case takes a right label wherever anyone gave one, so no way of choosing among "
-        "the votes can beat it. The worst case takes any wrong label.",
+        "agreement", "Annotators disagree", 3, "annotators", _agreement,
+        "Before we blame a model, let us ask how often two people would even give it the same "
+        "answer.",
+        "A text scores 1 if all its labels agree, and 0 if all differ. Which class do people find "
+        "hardest?",
     ),
     Step(
-        "shape", "Noise made by a program", 4, "noise", _shape,
-        "Most research on noisy labels flips clean ones at random. Does that look like what "
-        "people do?",
-        "Move the slider. No rate makes uniform or single-flip noise lopsided. Only one kind "
-        "copies the given matrix, so we call it the synthetic twin.",
+        "rate", "How wrong are the labels?", 7, "review", _rate,
+        "Training takes one label for each text, usually the majority's. A project of your own has "
+        "no gold, but you can check a few labels, drawn at random.",
+        "Your neighbour drew other texts, so compare your estimates. To halve an interval takes "
+        "four times the checks. A vote cancels separate mistakes, but not shared ones.",
+        task=lambda material: material.spot_check,
     ),
     Step(
-        "topics", "Mistakes have topics", 5, "dependence", _topics,
+        "borders", "Noise made by a program", 5, "noise", _borders,
+        "Most research on noisy labels flips clean ones at random. Is that where people go wrong?",
+        "At 0 the slider flips texts at random: that is the synthetic twin. Raise it until the "
+        "mistakes gather as people's do. The matrix, which counts each kind of mistake, hardly "
+        "moves.",
+    ),
+    Step(
+        "topics", "Mistakes have topics", 4, "dependence", _topics,
         "The twin has as many mistakes of each kind as the given labels, but on texts picked at "
         "random. Could you tell the two apart?",
         "Click a cell and read its texts. If mistakes ignored the text, the rows of a panel would "
@@ -293,11 +332,18 @@ STEPS = (
         trains=True,
     ),
     Step(
-        "memory", "Memorised, or learned?", 6, "replay", _memory,
+        "memory", "Memorised, or learned?", 5, "replay", _memory,
         "A model can repeat a wrong label because it has memorised that one text, or because it "
         "has learned the rule behind the mistake. Unseen texts tell which.",
         "Play the run. Set3, the mistakes that it has seen, can grow by memory alone. Set6, those "
         "that it has not, grows only by learning. If that starts high, stopping early cannot help.",
+        trains=True,
+    ),
+    Step(
+        "testing", "A noisy test set", 4, "judges", _testing,
+        "So far every model was scored against gold. Real projects seldom have that.",
+        "A model that has learned people's mistakes is rewarded for repeating them. To choose "
+        "between two models, check the texts on which they differ.",
         trains=True,
     ),
     Step(
@@ -307,12 +353,5 @@ STEPS = (
         "Where mistakes follow a topic, one checked text can speak for its neighbours. A small "
         "gain takes many test items and seeds to show, so read the interval before the bars.",
         trains=True,
-    ),
-    Step(
-        "estimating", "How wrong are your labels?", 6, "review", _estimating,
-        "A project of your own has no gold to count its mistakes against. But you can check a few "
-        "labels, if you draw them at random and not because they look odd.",
-        "Your neighbour drew other texts, so compare your estimates. To halve an interval takes "
-        "four times the checks. A rate without its interval says little.",
     ),
 )  # fmt: skip

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from noisyag_core.data.copies import copy_groups, every_group
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
@@ -23,7 +24,7 @@ from noisyag_core.stats.seeds import sample
 from noisyag_core.stats.votes import Votes
 from noisyag_core.training.config import SelectOn, TrainConfig, schedule_for
 from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry
-from noisyag_core.training.plan import FEWEST_TO_SCORE, Plan, all_gold, is_corrected, padded
+from noisyag_core.training.plan import Plan, all_gold, is_corrected, padded
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 
@@ -43,29 +44,21 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
     """A kind of run divides only the `usable` items, so none can reach a test row or its copy."""
     divide = _divide_noisy if config.kind == "train" else _divide_for_self_training
     need_texts(dataset, "Training")
-    review, groups = read_checks(dataset), dataset.text_groups
-    reserved = sampling.reserved(review)
+    review, groups = read_checks(dataset), copy_groups(dataset)
     held_out = splits.held_out_for_test(dataset, groups, config.seed)
-    hidden = np.union1d(reserved, np.flatnonzero(held_out & (sampling.trusted(review) != NONE)))
+    hidden = np.flatnonzero(held_out & (sampling.trusted(review) != NONE))
     given = label_set(dataset, config.labels, Draw(config.seed_of_labels, 0, (*hidden.tolist(),)))
-    usable = (groups != NONE) & ~held_out & ~np.isin(groups, groups[reserved])
-    plan = divide(config, _Material(dataset, review, given, usable), entry)
+    plan = divide(config, _Material(dataset, review, given, (groups != NONE) & ~held_out), entry)
 
-    if len(reserved) >= FEWEST_TO_SCORE:
-        weights = sampling.reserved_weights(review)
-        plan = replace(
-            plan, test=reserved, test_gold=review.decided[reserved], test_weights=weights
-        )
-    else:
-        from_file = len(dataset) + len(dataset.dev) + np.arange(len(dataset.test))
-        with_gold = np.flatnonzero(held_out & (dataset.gold != NONE))
-        is_gold = dataset.held_out_is_gold or not len(from_file)
-        plan = replace(plan, test=np.concatenate([with_gold, from_file]), test_is_gold=is_gold)
-    if len(reserved) or (review.log and is_corrected(given.name)):
-        plan = replace(plan, review=storage.fingerprint(review.decided))
+    from_file = len(dataset) + len(dataset.dev) + np.arange(len(dataset.test))
+    with_gold = np.flatnonzero(held_out & (dataset.gold != NONE))
+    is_gold = dataset.held_out_is_gold or not len(from_file)
+    plan = replace(plan, test=np.concatenate([with_gold, from_file]), test_is_gold=is_gold)
+    if review.ledger.batches and is_corrected(given.name):
+        plan = replace(plan, review=storage.fingerprint(review.edited(review.decided)))
     if "shares" in entry.reads:
         plan = replace(plan, class_shares=as_array(dataset.class_shares, dataset.classes))
-    notes = [*given.notes, *_data_notes(dataset, plan, len(reserved)), *plan.notes]
+    notes = [*given.notes, *_data_notes(dataset, plan), *plan.notes]
     if entry.reads == ("shares",):
         notes.append(Note("runs.class_shares", stated=plan.class_shares is not None))
     if entry.reads == ("votes",):
@@ -90,17 +83,19 @@ def training_votes(config: TrainConfig, dataset: Dataset, train: np.ndarray) -> 
     return votes.subset(np.isin(votes.rows, train))
 
 
-def _data_notes(dataset: Dataset, plan: Plan, reserved: int) -> list[str]:
+def _data_notes(dataset: Dataset, plan: Plan) -> list[str]:
     """Whether the data is simulated, and where its test rows are from."""
     notes = list(dataset.notes) if dataset.simulated else []
-    if reserved and not len(plan.test):
-        notes.append(Note("runs.few_reserved", reserved=reserved, needed=FEWEST_TO_SCORE))
-    elif not len(plan.test):
+    if not len(plan.test):
         notes.append(Note("runs.no_test_rows", needed=splits.FEWEST_FOR_TEST))
     elif not len(dataset.test):
         notes.append(Note("runs.checked_test_rows", count=len(plan.test)))
     elif not plan.test_is_gold:
         notes.append(Note("runs.test_is_not_gold"))
+    groups = every_group(dataset)
+    trained = groups[np.append(plan.train, plan.pool)]
+    if seen := int(np.isin(groups[plan.test], trained).sum()):
+        notes.append(Note("runs.trained_on_test", seen=seen, tested=len(plan.test)))
     return notes
 
 
@@ -180,7 +175,7 @@ def _split(config: TrainConfig, material: _Material, needs: str) -> _Rows:
     Unless a number of trusted rows is asked for, a reviewer's decisions are trusted rows too.
     """
     dataset, review, given, usable = material
-    groups, usable = dataset.text_groups, usable & (given.labels != NONE)
+    groups, usable = copy_groups(dataset), usable & (given.labels != NONE)
     validation = np.isin(np.arange(len(dataset)), dataset.validation)
     candidates = usable & ~validation & (dataset.gold != NONE)
     as_dev = needs == "dev" and not len(dataset.dev)
@@ -222,7 +217,7 @@ def _divide_for_self_training(config: TrainConfig, material: _Material, entry: E
     """No draw depends on the method, so that all methods get the same rows."""
     dataset, _, given, usable = material
     train, dev = _labelled_rows(config, material)
-    groups = dataset.text_groups
+    groups = copy_groups(dataset)
     pool = np.flatnonzero(usable & ~np.isin(groups, groups[np.append(train, dev)]))
     if not len(pool) and "rounds" in entry.options:
         raise InputError(Note("runs.no_pool"))
@@ -254,7 +249,7 @@ def _divide_for_self_training(config: TrainConfig, material: _Material, entry: E
 def _labelled_rows(config: TrainConfig, material: _Material) -> tuple[np.ndarray, np.ndarray]:
     """The training rows, with every class among them, and development rows of other texts."""
     dataset, _, given, usable = material
-    groups = dataset.text_groups
+    groups = copy_groups(dataset)
     order = dataset.stream(config.seed, "labelled").permutation(len(dataset))
     order = order[(usable & (given.labels != NONE))[order]]
     firsts = np.unique(given.labels[order], return_index=True)[1]

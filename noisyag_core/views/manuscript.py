@@ -31,6 +31,7 @@ _MODELS |= {"roberta": "RoBERTa", "deberta": "DeBERTa", "bart": "BART", "xlnet":
 _LABELS = {"gold": "Clean", "med": "Majority", "best": "Best", "worst": "Worst", "ntm": "NTM"}
 _LABELS |= {"dawid-skene": "Dawid-Skene", "consensus": "Consensus", "reviewed": "Reviewed"}
 _LABELS |= {"synth-idn": "Synth-IDN", "single-flip": "Single-flip", "uniform": "Uniform"}
+_LABELS |= {"borderline": "Borderline"}
 
 
 def _model(name: str) -> str:
@@ -43,7 +44,7 @@ def _model(name: str) -> str:
 
 def _labels(name: str, names: Mapping[str, str]) -> str:
     spec = parse(name)
-    if name in names or not spec.source or spec.deviation != parse("synth-idn:0").deviation:
+    if name in names or not spec.source or "=" in name:
         return names.get(name) or _LABELS.get(name, name)
     return f"{_LABELS[spec.kind]} ({_labels(spec.source.name, names)})"
 

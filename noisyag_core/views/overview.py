@@ -2,11 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotators
 from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.analysis.suspects import rank
+from noisyag_core.analysis.topics import without_markup
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.context import review_features
 from noisyag_core.runs.listing import headline_run, runs_to_draw
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import figure, percent, spanned
 
 
@@ -37,6 +44,30 @@ class Overview:
         return {
             "Error rate": spanned(rate, int(rate.half_width < 0.01)) if rate.half_width else "exact"
         }
+
+    @property
+    def filter(self) -> str:
+        """That of Explore which shows the mistakes, or else the suspects."""
+        return "Wrong" if self.estimate.basis == "gold" else "Suspect"
+
+    @property
+    def examples(self) -> list[tuple[str, str]]:
+        """Three texts whose labels are known to be wrong, or else suspect, each with a caption."""
+        dataset, given = self.dataset, self.noise.label_set
+        if not dataset.has_texts or len(dataset.classes) < 2:
+            return []
+        true = read_checks(dataset).excusing(self.estimate.known, given.labels)
+        rows, how = np.flatnonzero((true != given.labels) & (true != NONE)), "but is"
+        if not len(rows := rows[given.labels[rows] != NONE]):
+            ranking = rank(given, review_features(dataset))
+            true, how = ranking.suggested_codes, "but a model suggests"
+            rows = ranking.order[(true != given.labels)[ranking.order]]
+        firsts = np.sort(np.unique(given.labels[rows], return_index=True)[1])
+        return [
+            (without_markup(dataset.items["text"].iloc[row]), f"Labelled {label}, {how} {other}")
+            for row in rows[firsts[:3]]
+            for label, other in [dataset.class_names(np.array([given.labels[row], true[row]]))]
+        ]
 
     @property
     def training_finding(self) -> str:

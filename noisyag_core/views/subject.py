@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import label_sets
-from noisyag_core.labels.label_sets import SYNTHETIC, parse
 
 
 class Subject(NamedTuple):
@@ -13,15 +13,22 @@ class Subject(NamedTuple):
     data: str = ""
     labels: str = ""
     simulated: bool = False
+    flipped: bool = False
+
+    @classmethod
+    def of(cls, dataset: Dataset, labels: str, address: str) -> "Subject":
+        flipped = bool(labels) and label_sets.label_set(dataset, labels).simulated
+        return cls(address, labels, dataset.simulated, flipped)
 
     def caption(self, about: str) -> str:
         data = f"{self.data} (simulated data)" if self.simulated else self.data
-        is_flipped = any(map(parse(self.labels).contains, SYNTHETIC))
-        labels = self.labels and label_sets.title(self.labels) + ", simulated" * is_flipped
-        return " · ".join(filter(None, [data, labels, about]))
+        labels = self.labels and label_sets.title(self.labels)
+        return " · ".join(
+            filter(None, [data, f"{labels}, simulated" if self.flipped else labels, about])
+        )
 
     def file(self, name: str) -> str:
         """Users' words are cut down to letters, digits and dots, so no name can be a path."""
-        parts = " ".join([self.data, "simulated" * self.simulated, self.labels, name])
+        parts = " ".join([self.data, "simulated" if self.simulated else "", self.labels, name])
         stem = "-".join(re.findall(r"\w+(?:\.\d+)?", parts))
         return stem.encode()[:180].decode(errors="ignore")

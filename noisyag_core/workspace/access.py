@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from noisyag_core.errors import InputError
 
 VARIABLE = "NOISYAG_CLASSROOM"
-"""Holds the served datasets, as `NAME` or `NAME@2`. Only the server has it, and never a worker."""
+"""Holds the served datasets, as `NAME@VERSION`. Only the server has it, and never a worker."""
 _LABELS = "NOISYAG_CLASSROOM_LABELS"
 """Holds the saved label sets that are served, and whether the review is."""
 _starting_a_job = ContextVar("starting_a_job", default=False)
@@ -49,7 +49,7 @@ def serves_review() -> bool:
 
 
 def served_version(name: str) -> int | None:
-    """The version that a classroom was told to serve, if it does not follow the newest."""
+    """The version that a classroom serves, whatever updates follow."""
     return int(version) if (version := _served().get(name)) else None
 
 

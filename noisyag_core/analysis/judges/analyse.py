@@ -6,10 +6,8 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.judges import answer_key
-from noisyag_core.analysis.judges.answer_key import Against, AnswerKey
 from noisyag_core.analysis.judges.class_shares import ClassShares
-from noisyag_core.analysis.judges.ranking import Ranking
+from noisyag_core.analysis.judges.ranking import Against, AnswerKey, Ranking
 from noisyag_core.analysis.judges.replacement import EPSILON, Replacement
 from noisyag_core.analysis.judges.shared_errors import SharedErrors
 from noisyag_core.data.dataset import Dataset
@@ -17,7 +15,8 @@ from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import DEMO, is_built_in, list_datasets, load_dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.voting import by_people
+from noisyag_core.labels.voting import by_people, labels_of_models
+from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.judges import Contests, hold_contests
@@ -50,7 +49,8 @@ class JudgesResult(Result):
 
     @property
     def finding(self) -> str:
-        return f"{self.replacement.finding} {self.ranking.finding if self.ranking else NO_KEY}"
+        ranked = self.ranking.finding if self.ranking else NO_KEY
+        return f"{self.replacement.finding} {ranked}" if self.replacement.tested else ranked
 
     def table(self) -> pd.DataFrame:
         """A row for each model: its verdict, and its accuracy where that can be scored."""
@@ -84,6 +84,7 @@ class JudgesResult(Result):
             "known": (self.key.known != NONE).sum() if self.key else 0,
             "models": models,
             "best": next(iter(self.ranking.accuracy), None) if self.ranking else None,
+            "winner": self.ranking.winner if self.ranking else None,
             "class_shares": dict(zip(classes, shares.corrected, strict=True)),
             "overlap": shared.groups if shared else dict.fromkeys(["models", "people"]),
             "notes": self.notes,
@@ -126,11 +127,8 @@ def analyse_judges(
         raise InputError(f"Score against 'checks' or 'people', not {quoted(against)}.")
     dataset = with_models(load_dataset(dataset))
     if not dataset.models:
-        raise InputError(
-            f"No annotator of {quoted(dataset.name)} is marked as a model. Mark them with "
-            f"`noisyag data mark {dataset.name} --models A,B`."
-        )
-    offered = (answer_key.from_checks(dataset), answer_key.from_people(dataset, seed))
+        raise InputError(Note("judges.no_models", name=dataset.name))
+    offered = (AnswerKey.of_checks(dataset), AnswerKey.of_people(dataset, seed))
     keys = {key.basis: key for key in offered if key}
     if against and against not in keys:
         raise InputError(f"{quoted(dataset.name)} has no {against} to score against.")
@@ -150,10 +148,7 @@ def analyse_judges(
 @per_version
 def _contested(dataset: Dataset) -> tuple[dict[str, np.ndarray], dict[str, Contests], float | None]:
     """Each model's labels and contests, and the people's α. No ε or check changes them."""
-    votes, labels = dataset.votes(), {}
-    for name in dataset.models:
-        own = np.flatnonzero(votes.annotators == dataset.annotators.index(name))
-        labels[name] = votes.labels_of(votes.by_item(own))
+    votes, labels = dataset.votes(), labels_of_models(dataset)
     people = votes.subset(by_people(dataset))
     jury = people.subset(np.full(len(people.rows), not dataset.anonymous))
     contests = {name: hold_contests(jury, each, dataset.ordered) for name, each in labels.items()}

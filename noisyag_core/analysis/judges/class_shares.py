@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.judges.answer_key import AnswerKey
-from noisyag_core.analysis.judges.ranking import ends, spoken
+from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE, row_shares
-from noisyag_core.stats.inference import Interval
-from noisyag_core.wording import percent, quoted
+from noisyag_core.stats.inference import Interval, ends
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,10 +61,6 @@ class ClassShares(Result):
             rows.insert(0, (title, *(ends(each)[0] for each in self.corrected)))
         return pd.DataFrame(rows, columns=["", *self.dataset.classes])
 
-    @property
-    def _uncorrected(self) -> bool:
-        return not any(each and each.low is not None for each in self.corrected)
-
     @cached_property
     def _bends(self) -> pd.DataFrame:
         """The bent rows, worst first. The arcsine puts small and large shares on one footing."""
@@ -75,24 +70,17 @@ class ClassShares(Result):
 
     def verdict(self, model: str) -> str:
         """The two classes whose shares this model bends most."""
-        if not self.key or self._uncorrected:
-            return "These are the models' own shares. Random checks would correct them."
-        if not len(bends := self._bends[self._bends["model"] == model][:2]):
-            return f"No class share of {quoted(model)} is clearly off, against {self.key.title}."
-        source = "the people put" if self.key.basis == "people" else "the corrected share is"
-        parts = [
-            f"{percent(share, 0)} of the items in {quoted(name)}, where {source} "
-            + spoken(Interval(*corrected))
-            for _, name, share, *corrected, _ in bends.itertuples(index=False)
-        ]
-        return f"{quoted(model)} puts {', and '.join(parts)}."
+        if not (self.key and any(self.corrected)):
+            return Note("judges.own_shares")
+        rows = self._bends[self._bends["model"] == model][:2].itertuples(index=False)
+        bends = [(name, share, Interval(*corrected)) for _, name, share, *corrected, _ in rows]
+        return Note("judges.bends", model=model, bends=bends, key=self.key)
 
     @property
     def finding(self) -> str:
         bent = self._bends["model"].unique()
-        if len(self.given) == 1 or not self.key or self._uncorrected:
-            return self.verdict(next(iter(self.given)))
-        if not len(bent):
-            return f"No model's class shares are clearly off, against {self.key.title}."
-        who = "Every model bends" if len(bent) == len(self.given) else "Some models bend"
-        return f"{who} the class shares. {self.verdict(bent[0])}"
+        verdict = self.verdict(next(iter([*bent, *self.given])))
+        if len(self.given) == 1 or not (self.key and any(self.corrected)):
+            return verdict
+        counts = {"bent": len(bent), "models": len(self.given)}
+        return Note("judges.bending", **counts, against=self.key.title, verdict=verdict)

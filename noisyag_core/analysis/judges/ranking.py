@@ -1,86 +1,229 @@
-"""Which model is best, and is the gap real?"""
+"""Which model is really better? `evaluate`, and the ranking that it shares with the judges."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from noisyag_core.analysis.judges.answer_key import AnswerKey
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.results import Result
-from noisyag_core.stats.accuracy import StepsOff, steps_off
-from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval, ends
-from noisyag_core.wording import listed, percent, quoted, spanned
+from noisyag_core.data.hints import gold_warning
+from noisyag_core.data.store import load_dataset
+from noisyag_core.errors import InputError
+from noisyag_core.labels import voting
+from noisyag_core.labels.context import context_of
+from noisyag_core.labels.label_sets import default_label_set, label_set
+from noisyag_core.labels.types import LabelSet
+from noisyag_core.notes import Note
+from noisyag_core.results import Result, plain
+from noisyag_core.stats.accuracy import StepsOff, macro_f1, steps_off
+from noisyag_core.stats.counts import NONE, Z
+from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends
+from noisyag_core.stats.selection import ONE_ELSEWHERE
+
+Against = Literal["checks", "people"]
+LEVEL = 0.05
+LOOKS = {25: 0.1, 50: 0.5, 100: 0.2, 200: 0.1, 400: 0.05, 800: 0.03, 1600: 0.02}
+"""While a review goes on, a gap is tested only at these numbers of draws on which its two models
+differ. Each look spends its share of the level, so watching cannot raise the chance of an error."""
 
 
-def spoken(interval: Interval) -> str:
-    """As in `69% (66% to 72%)`."""
-    span = f" ({spanned(interval, 0)})"
-    return percent(interval.value, 0) + span * (interval.low is not None)
+@dataclass(frozen=True, eq=False)
+class AnswerKey:
+    """The classes that count as right.
+
+    Attributes:
+        title: What they are, to follow "against" in a sentence.
+        sample: The items whose class is known, which estimate any share over the rest.
+        is_growing: Whether a review is adding to it.
+    """
+
+    basis: Against
+    title: str
+    sample: Sample | Superpopulation
+    notes: tuple[str, ...] = ()
+    is_growing: bool = False
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.sample.known
+
+    @classmethod
+    def of_checks(cls, dataset: Dataset) -> "AnswerKey | None":
+        """The sample behind the one estimate, where that rests on gold or on random checks."""
+        context = context_of(dataset)
+        if (sample := context.sample()) is None:
+            return None
+        checks, notes = int((sample.known != NONE).sum()), gold_warning(dataset)
+        title = Note("estimate.resting_on", basis=context.basis, checks=checks)
+        if context.basis == "gold":
+            return cls("checks", title, Superpopulation(dataset.gold), notes)
+        notes = (Note("estimate.by_checks"), *context.checks.notes, *notes)
+        return cls("checks", title, sample, notes, context.checks.draws > 0)
+
+    @classmethod
+    def of_people(cls, dataset: Dataset, seed: int) -> "AnswerKey | None":
+        people = dataset.votes().subset(voting.by_people(dataset))
+        if not (count := int(np.count_nonzero(people.per_item))):
+            return None
+        known = np.where(people.per_item > 0, voting.majority(dataset, seed), NONE)
+        kind = "labels" if not people.overlap else "median" if dataset.ordered else "majority"
+        are_some = np.count_nonzero(dataset.votes().per_item) > count
+        notes = (Note("judges.only_agreement", are_some=are_some),)
+        title = Note("judges.people", kind=kind, items=count)
+        return cls("people", title, Superpopulation(known), notes)
 
 
 @dataclass(frozen=True, repr=False)
 class Ranking(Result):
-    """Each model's accuracy, and how far it is behind the best.
+    """Each model's accuracy, the gaps between them, and the winner if there is one.
 
     Attributes:
-        labels: Each model's label for every item, or `NONE`.
+        labels: Each model's label for every item, or -1.
+        key: Without one, there is only the agreement with the `given` labels.
     """
 
     dataset: Dataset
     labels: Mapping[str, np.ndarray]
-    key: AnswerKey
+    key: AnswerKey | None
+    given: LabelSet | None = None
+
+    def _own(self, model: str) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.flatnonzero(self.labels[model] != NONE)
+        return rows, self.labels[model][rows]
+
+    @cached_property
+    def agreement(self) -> dict[str, float | None]:
+        given = Superpopulation(
+            self.given.labels if self.given else np.full(len(self.dataset), NONE)
+        )
+        found = {name: given.agreement(*self._own(name)) for name in self.labels}
+        return {name: share.value if share else None for name, share in found.items()}
 
     @cached_property
     def accuracy(self) -> dict[str, Interval]:
         """Of the models that can be scored, the best first."""
-        found = {name: self.key.accuracy(labels) for name, labels in self.labels.items()}
+        found = {n: self.key and self.key.sample.agreement(*self._own(n)) for n in self.labels}
         scored = [(name, interval) for name, interval in found.items() if interval]
         return dict(sorted(scored, key=lambda entry: -entry[1].value))
 
     @cached_property
-    def gaps(self) -> dict[str, Interval | None]:
-        """The best model's lead over each other, paired on the items that both labelled."""
-        names = list(self.accuracy)
-        return {name: self._gap(self.labels[names[0]], self.labels[name]) for name in names[1:]}
+    def macro_f1(self) -> dict[str, Interval | None]:
+        classes, key = len(self.dataset.classes), self.key
+        return {n: macro_f1(key.sample, *self._own(n), classes) for n in self.accuracy if key}
 
-    def _gap(self, one: np.ndarray, other: np.ndarray) -> Interval | None:
-        rows = np.flatnonzero((one != NONE) & (other != NONE))
+    def _contested(self, one: str, other: str) -> tuple[np.ndarray, int]:
+        """The rows on which two models differ, and the number that both labelled."""
+        first, second = self.labels[one], self.labels[other]
+        both = (first != NONE) & (second != NONE)
+        return np.flatnonzero(both & (first != second)), int(both.sum())
+
+    def gap(
+        self, one: str, other: str, sample: Sample | Superpopulation | None = None
+    ) -> Interval | None:
+        """The first model's lead in accuracy, on the items that both labelled."""
+        rows, both = self._contested(one, other)
+        if not (self.key and both):
+            return None
+        if not len(rows):
+            return Interval(0.0, 0.0, 0.0)
         hits = np.eye(len(self.dataset.classes), dtype=np.int8)
-        return self.key.sample.mean(rows, hits[one[rows]] - hits[other[rows]])
+        scores = hits[self.labels[one][rows]] - hits[self.labels[other][rows]]
+        found = (sample or self.key.sample).mean(rows, scores)
+        return found and Interval(*(end * len(rows) / both for end in ends(found)))
+
+    @cached_property
+    def gaps(self) -> dict[str, Interval | None]:
+        """The best model's lead over each other."""
+        names = list(self.accuracy)
+        return {name: self.gap(names[0], name) for name in names[1:]}
+
+    def _turns(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the review's draws that fell on these rows."""
+        sample = self.key.sample if self.key and self.key.is_growing else None
+        if not (isinstance(sample, Sample) and sample.design):
+            return rows[:0]
+        return np.flatnonzero(sample.design.drawn & np.isin(sample.design.rows, rows))
+
+    def _critical(self, spent: float) -> float:
+        """In margins of a 95% interval. Any of the models could come out ahead by chance."""
+        return float(ndtri(1 - LEVEL * spent / len(self.labels))) / Z
+
+    def is_ahead(self, one: str, other: str) -> bool:
+        if not (self.key and (now := self.gap(one, other)) and now.value > 0):
+            return False
+        sample, spent, (rows, _) = self.key.sample, 1.0, self._contested(one, other)
+        if (sample.known[rows] != NONE).all():
+            sample = Superpopulation(sample.known)
+        elif self.key.is_growing and isinstance(sample, Sample) and sample.design:
+            turns = self._turns(rows)
+            if not (look := max((n for n in LOOKS if n <= len(turns)), default=0)):
+                return False
+            later = len(sample.design.rows) - 1 - turns[look - 1]
+            sample, spent = sample.without_last(later) or sample, LOOKS[look]
+        gap = self.gap(one, other, sample)
+        return gap is not None and gap.value > (gap.value - gap.low) * self._critical(spent)
+
+    @cached_property
+    def behind(self) -> list[str]:
+        """The models that the best one is shown to beat."""
+        return [name for name in self.gaps if self.is_ahead(next(iter(self.accuracy)), name)]
 
     def is_behind(self, model: str) -> bool:
-        """Whether the whole interval of its gap to the best lies above zero."""
-        return ends(self.gaps.get(model))[1] > 0
+        return model in self.behind
+
+    @property
+    def winner(self) -> str | None:
+        return next(iter(self.accuracy)) if 0 < len(self.behind) == len(self.labels) - 1 else None
+
+    @property
+    def checks_wanted(self) -> int:
+        """About how many more checks to compare would settle it, if the gap stayed as it seems."""
+        rivals = [*self.accuracy] or [*self.labels]
+        open_rivals = [name for name in rivals[1:] if name not in self.behind]
+        if not open_rivals or (self.key and not isinstance(self.key.sample, Sample)):
+            return 0
+        (rows, _), gap = self._contested(rivals[0], open_rivals[0]), self.gaps.get(open_rivals[0])
+        draws, wanted = len(self._turns(rows)), max(LOOKS, key=LOOKS.__getitem__)
+        if gap and draws >= min(LOOKS):
+            margin = 1.3 * gap.half_width * draws**0.5  # With a third to spare, for four in five.
+            enough = (
+                n for n in LOOKS if abs(gap.value) * n**0.5 > margin * self._critical(LOOKS[n])
+            )
+            wanted = next((n for n in enough if n > draws), max(LOOKS))
+        unchecked = (self.key.known[rows] == NONE).sum() if self.key else len(rows)
+        more = np.clip(wanted - draws, 0, unchecked) * ONE_ELSEWHERE / (ONE_ELSEWHERE - 1)
+        return int(np.ceil(more))
 
     def steps(self, model: str) -> StepsOff:
-        if not self.dataset.ordered:
+        if not (self.dataset.ordered and self.key):
             return StepsOff()
-        rows, classes = np.flatnonzero(self.labels[model] != NONE), len(self.dataset.classes)
-        return steps_off(self.key.sample, rows, self.labels[model][rows], classes)
+        return steps_off(self.key.sample, *self._own(model), len(self.dataset.classes))
 
     def figures(self, model: str) -> dict[str, Any]:
         scores = {"accuracy": self.accuracy.get(model), "gap": self.gaps.get(model)}
         return scores | vars(self.steps(model))
 
     def table(self) -> pd.DataFrame:
-        """A row for each model that can be scored. `behind` is its gap to the best."""
+        """A row for each model, the best first. `behind` is its gap to the best."""
+        models = [*dict.fromkeys([*self.accuracy, *self.labels])]
         rows = [
-            (name, *ends(accuracy), *ends(self.gaps.get(name)))
-            for name, accuracy in self.accuracy.items()
+            (name, *ends(self.accuracy.get(name), vague=False), *ends(self.gaps.get(name)))
+            for name in models
         ]
         names = ["model", "accuracy", "low", "high", "behind", "at_least", "at_most"]
         table = pd.DataFrame(rows, columns=names)
-        if self.dataset.ordered:
-            return table.join(pd.DataFrame(map(self.steps, self.accuracy)))
-        return table
+        table["macro_f1"] = [ends(self.macro_f1.get(name), vague=False)[0] for name in models]
+        if self.given:
+            table["agreement"] = table["model"].map(self.agreement).astype(float)
+        return table.join(pd.DataFrame(map(self.steps, models))) if self.dataset.ordered else table
 
     def mistakes(self, model: str) -> pd.DataFrame:
         """The known items that the model got wrong. On a scale, the furthest off come first."""
+        assert self.key
         labels, known = self.labels[model], self.key.known
         rows = np.flatnonzero((labels != NONE) & (known != NONE) & (labels != known))
         if self.dataset.ordered:
@@ -88,22 +231,57 @@ class Ranking(Result):
         right = "people" if self.key.basis == "people" else "checked"
         columns = {"label": labels[rows], right: known[rows]}
         named = {name: self.dataset.class_names(codes) for name, codes in columns.items()}
-        return self.dataset.items.iloc[rows][["item", "text"]].assign(**named)
+        return self.dataset.shown(rows).assign(**named)
 
     @property
     def finding(self) -> str:
-        if not self.accuracy:
-            return f"No model labelled any of the items behind {self.key.title}."
-        best, accuracy = next(iter(self.accuracy.items()))
-        said = f"Against {self.key.title}, {quoted(best)} scores"
-        if not self.gaps:
-            return f"{said} {spoken(accuracy)}."
-        said = f"{said} highest, at {spoken(accuracy)}."
-        if close := [name for name in self.gaps if not self.is_behind(name)]:
-            rest = " Its lead over the rest is real." * (len(close) < len(self.gaps))
-            return f"{said} Its lead over {listed(close)} could be chance.{rest}"
-        second, gap = next(iter(self.gaps.items()))
-        value, low, high = (f"{100 * end:.1f}" for end in ends(gap))
-        return (
-            f"{said} The gap is real: {quoted(second)} is {value} points behind ({low} to {high})."
-        )
+        return Note("judges.ranking", result=self)
+
+    def summary(self) -> dict[str, Any]:
+        """The figures, as `noisyag evaluate --json` prints them."""
+        scores: dict[str, Mapping] = {
+            "agreement": self.agreement,
+            "accuracy": self.accuracy,
+            "macro_f1": self.macro_f1,
+        }
+        names = [*self.labels]
+        notes = [*self.key.notes] if self.key else [Note("judges.unchecked")]
+        content = {
+            "labels": self.given and self.given.name,
+            "checks": (self.key.known != NONE).sum() if self.key else 0,
+            "models": {n: {key: each.get(n) for key, each in scores.items()} for n in names},
+            "gaps": {one: {n: self.gap(one, n) for n in names if n != one} for one in names},
+            "winner": self.winner,
+            "checks_wanted": self.checks_wanted,
+            "notes": notes if self.given else [*notes, Note("judges.no_labels")],
+        }
+        return plain(content)
+
+
+def evaluate(dataset: Dataset | str, labels: str | None = None, *, seed: int = 0) -> Ranking:
+    """Score the annotators that are marked as models, on a test set whose labels may be wrong.
+
+    Args:
+        dataset: A dataset, or its name.
+        labels: The label set to give their agreement with. By default, the dashboard's first.
+        seed: Draws the label set.
+
+    Returns:
+        A result with each model's `agreement`, and from gold or checks its `accuracy` and
+        `macro_f1`. It has a `winner` only where those support one.
+
+    Example:
+        >>> noisyag.evaluate("demo-judges").winner
+        'simulated_large'
+    """
+    dataset = load_dataset(dataset)
+    if not dataset.models:
+        raise InputError(Note("judges.no_models", name=dataset.name))
+    given = label_set(dataset, labels or default_label_set(dataset), seed)
+    if given.pooled != "no" and given.name not in dataset.ready_made:  # No prediction votes.
+        rows = dataset.votes().rows[voting.by_people(dataset)]
+        by_people = np.where(np.isin(np.arange(len(dataset)), rows), given.labels, NONE)
+        given = LabelSet(dataset, given.name, by_people)
+    has_labels = (given.labels != NONE).any()
+    models = voting.labels_of_models(dataset)
+    return Ranking(dataset, models, AnswerKey.of_checks(dataset), given if has_labels else None)

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from noisyag_core.analysis.judges.answer_key import AnswerKey
+from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people
 from noisyag_core.results import Result

@@ -59,12 +59,14 @@ def next_card(
     reviewer: str = "",
     skipped: bool = False,
     among: np.ndarray | None = None,
+    contested: np.ndarray | None = None,
 ) -> Card | None:
     """A reviewer's next card, which a reload cannot change. Without a ranking, it measures.
 
     Args:
         skipped: Go back to the skipped items, the longest skipped first.
         among: Go through only these rows. They were picked for a reason, so they measure nothing.
+        contested: As for `hand_out`.
     """
     review = read_checks(given.dataset)
     reviewer = review.ledger.spelled(reviewer)
@@ -77,7 +79,9 @@ def next_card(
         found = ("", checks.targeted(given.dataset, rows[0], given.labels)) if len(rows) else None
     elif not (found := _waiting(given, review, goal, reviewer)):
         count = BATCH if ranking else 1
-        made = handouts.hand_out(given, ranking, goal, count, place="page", reviewer=reviewer)
+        made = handouts.hand_out(
+            given, ranking, goal, count, place="page", reviewer=reviewer, contested=contested
+        )
         found = (made.id, made.requests[0]) if made else None
     return _card(given, ranking, review, reviewer, *found) if found else None
 

@@ -19,6 +19,7 @@ from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import label_set, unreviewed_name
 from noisyag_core.labels.ledger import Draw, HandOut, Request
 from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.voting import models_differ
 from noisyag_core.notes import Note
 from noisyag_core.stats import selection
 from noisyag_core.stats.counts import NONE
@@ -86,6 +87,7 @@ def _first_looks(
     ranking: Suspects | None,
     goals: list[Goal],
     luck: np.ndarray,
+    contested: np.ndarray | None,
 ) -> Iterator[Request]:
     """Any earlier `ranking` will do, and without one the draws are uniform."""
     dataset, free = given.dataset, unchecked(given, review) & ~is_out(review)
@@ -102,16 +104,19 @@ def _first_looks(
     weights = selection.favouring(weights, unmet > 0, free, _FOR_CHANGED * unmet.max())
     density = sampling.design_of(review).density
     frames = selection.frames_to_draw_from(given.labels != NONE, density)
-    picks = selection.choose(weights, priority, free, frames, goals, luck)
-    used = {pick.frame for pick in picks}
-    stored = {n: sampling.keep_frame(dataset, f) for n, (f, _) in enumerate(frames) if n in used}
-    draws = sum(bool(turn.draw) for turn in review.turns)
-    for row, goal, frame, left, prob, least_prob in picks:
+    if contested is not None:
+        weights, done = np.where(contested, 1.0, weights), len(review.turns)
+        frames = selection.frames_to_compare(given.labels != NONE, contested, len(goals), done)
+    stored: dict[int, str] = {}
+    for pick in selection.choose(weights, priority, free, frames, goals, luck):
+        row, goal, frame, left, prob, least_prob = pick
         how: dict[str, object] = {"how": goal}
         if frame is not None:
-            size = int(frames[frame][0].sum())
-            draw = Draw(frame=stored[frame], size=size, left=left, prob=prob, least_prob=least_prob)
-            how, draws = how | {"draw": draw, "test": draws % 2 == 0}, draws + 1
+            mask = frames[frame][0]
+            if id(mask) not in stored:
+                stored[id(mask)] = sampling.keep_frame(dataset, mask)
+            size, name = int(mask.sum()), stored[id(mask)]
+            how["draw"] = Draw(frame=name, size=size, left=left, prob=prob, least_prob=least_prob)
         elif ranking:
             how["suggested"] = dataset.classes[ranking.suggested_codes[row]]
         yield checks.targeted(dataset, row, given.labels).model_copy(update=how)
@@ -126,9 +131,19 @@ def hand_out(
     place: Literal["sheet", "page"],
     reviewer: str | None = None,
     seed: int = 0,
+    contested: np.ndarray | None = None,
 ) -> HandOut | None:
-    """Choose up to `count` items that nobody else holds, and record them, if there are any."""
+    """Choose up to `count` items that nobody else holds, and record them, if there are any.
+
+    Args:
+        contested: To compare, marks the items on which the rivals differ. By default, those are the
+            annotators that are marked as models.
+    """
     dataset = given.dataset
+    if goal != "compare":
+        contested = None
+    elif not (contested := models_differ(dataset) if contested is None else contested).any():
+        raise InputError(Note("judges.nothing_to_compare", name=dataset.name))
     with storage.workspace_lock():
         store.check_current(dataset)
         name = ledger.read_ledger(dataset).spelled(reviewer)
@@ -140,7 +155,7 @@ def hand_out(
         else:
             count = min(count, len(dataset))
             goals = selection.turns(goal if ranking else "measure", count, len(review.turns))
-            requests = tuple(_first_looks(given, review, ranking, goals, luck))
+            requests = tuple(_first_looks(given, review, ranking, goals, luck, contested))
         if not requests:
             return None
         made = HandOut(
@@ -202,7 +217,8 @@ def next_checks(
         labels: The label set to check.
         count: How many items. Fewer come back only if there are no more.
         goal: `measure` the error rate, `fix` the most errors, `train` a model, a `mixed` of the
-            first two, or `confirm` the answers that need a second look.
+            first two, `confirm` the answers that need a second look, or `compare` the annotators
+            that are marked as models, where they differ.
         reviewer: Who is to check them.
         features: Those of the ranking. By default the review's, which are `tfidf` at first.
 

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from noisyag_core.analysis.annotators import AnnotatorsResult
 from noisyag_core.analysis.dependence import DependenceResult
+from noisyag_core.analysis.judges.ranking import Ranking
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.results import Result
 from noisyag_core.runs.run import Run
@@ -15,7 +16,16 @@ from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.estimator import Estimate
 from noisyag_core.stats.reliability import Agreement
-from noisyag_core.views.charts import annotators, dependence, noise, review, sent, style, training
+from noisyag_core.views.charts import (
+    annotators,
+    dependence,
+    judges,
+    noise,
+    review,
+    sent,
+    style,
+    training,
+)
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import (
     MOST_CLASSES,
@@ -37,7 +47,13 @@ def figure_of(result: Result) -> Chart:
 
 @figure_of.register
 def _(result: Estimate) -> Chart:
+    if result.groups and result.is_measured:
+        table = result.shares_by_group()
+        return judges.shares_by_group(table, table.groupby("class")["labels"].std().idxmax())
     return review.intervals(result.table())
+
+
+figure_of.register(Ranking, judges.accuracies)
 
 
 @figure_of.register

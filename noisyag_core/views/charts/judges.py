@@ -14,7 +14,7 @@ from noisyag_core.views.charts.chart import Chart
 MOST_CLASSES = 10
 
 
-def _rows(traces: list, names: list[str], title: str, **axis: object) -> Chart:
+def by_row(traces: list, names: list[str], title: str, **axis: object) -> Chart:
     """A chart with a row for each name, and a share along it."""
     x = {"title": {"text": title}, "tickformat": ".0%", "automargin": True, "fixedrange": True}
     y = style.named_axis(names, 24) | {"range": [len(names) - 0.5, -0.5]}
@@ -47,27 +47,62 @@ def winning_rates(result: Replacement) -> Chart:
     ]
     title = "People it can replace. Half is a pass"
     ticks = {"range": [0, 1.2], "tickvals": [0, 0.25, 0.5, 0.75, 1]}
-    figure = _rows(traces, result.tested, title, **ticks).with_layout(barmode="overlay")
+    figure = by_row(traces, result.tested, title, **ticks).with_layout(barmode="overlay")
     return figure.with_line("x", 0.5, line={"color": style.GREY, "dash": "dot"}, layer="below")
 
 
 def accuracies(result: Ranking) -> Chart:
-    table = result.table()
-    traces = []
-    for behind, rows in table.groupby(table["model"].map(result.is_behind)):
+    """Each model's accuracy in its interval, beside its agreement with the given labels."""
+    table, traces = result.table(), []
+    scored = table.dropna(subset="low")
+    for behind, rows in scored.groupby(scored["model"].map(result.is_behind)):
+        name = "Clearly behind" if behind else "The best" if result.winner else "May be the best"
         colour = style.GREY if behind else style.BLUE
-        trace = go.Scatter(
-            x=rows["accuracy"],
-            y=rows.index.tolist(),
-            error_x=_spread(rows, "accuracy", colour),
-            mode="markers",
-            marker={"color": colour, "size": 11},
-            name="Clearly behind" if behind else "May be the best",
-            hovertemplate="%{x:.1%}<extra></extra>",
+        traces.append(dots_in_intervals(rows, rows["accuracy"], rows.index.tolist(), name, colour))
+    if "agreement" in table:
+        traces.append(
+            crosses(table["agreement"], table.index.tolist(), "Agreement with the labels")
         )
-        traces.append(trace)
-    title = "Agreement with the people" if result.key.basis == "people" else "Accuracy"
-    return _rows(traces, table["model"].tolist(), title)
+    basis = result.key.basis if result.key else ""
+    title = {"people": "Agreement with the people", "checks": "Accuracy"}.get(basis, "Agreement")
+    return by_row(traces, table["model"].tolist(), title)
+
+
+def dots_in_intervals(
+    rows: pd.DataFrame, value: pd.Series, y: list, name: str, colour: str
+) -> go.Scatter:
+    """An interval that is too wide to have a value gets no dot."""
+    rows = rows.assign(centre=value.fillna((rows["low"] + rows["high"]) / 2))
+    return go.Scatter(
+        x=rows["centre"],
+        y=y,
+        error_x=_spread(rows, "centre", colour),
+        customdata=rows[["low", "high"]],
+        mode="markers",
+        marker={"color": colour, "size": np.where(value.notna(), 11, 1).tolist()},
+        name=name,
+        hovertemplate="%{customdata[0]:.1%} to %{customdata[1]:.1%}<extra></extra>",
+    )
+
+
+def crosses(x: pd.Series, y: list, name: str) -> go.Scatter:
+    marker = {"color": style.ORANGE, "size": 10, "symbol": "x"}
+    hover = "%{x:.1%}<extra></extra>"
+    return go.Scatter(x=x, y=y, mode="markers", marker=marker, name=name, hovertemplate=hover)
+
+
+def shares_by_group(table: pd.DataFrame, name: object) -> Chart:
+    """One class's true share in each group, beside its share of the labels."""
+    rows = table[table["class"] == name].head(30).reset_index(drop=True)
+    traces = [
+        dots_in_intervals(
+            rows, rows["value"], rows.index.tolist(), "True, with 95% interval", style.BLUE
+        ),
+        crosses(rows["labels"], rows.index.tolist(), "By the labels"),
+    ]
+    return by_row(
+        traces, rows["group"].tolist(), f"Share of {style.text(name, 40)}", rangemode="tozero"
+    )
 
 
 def class_shares(result: ClassShares) -> Chart:
@@ -89,7 +124,7 @@ def class_shares(result: ClassShares) -> Chart:
         )
         for code in sorted(np.argsort(-shares.sum(0))[:MOST_CLASSES].tolist())
     ]
-    figure = _rows(traces, names, "Share of the items in each class", range=[0, 1])
+    figure = by_row(traces, names, "Share of the items in each class", range=[0, 1])
     if len(names) > len(result.given):
         figure = figure.with_line("y", 0.5, line={"color": style.GREY, "width": 1})
     return figure.with_layout(barmode="stack", legend={"traceorder": "normal"})
@@ -109,5 +144,5 @@ def shared_errors(result: SharedErrors) -> Chart:
         go.Bar(x=table["independent"], name="If independent", marker={"color": style.GREY}, **bars),
     ]
     names = [f"Two {group}" for group in table["among"]]
-    figure = _rows(traces, names, "Items on which both are wrong", tickformat=".1~%")
+    figure = by_row(traces, names, "Items on which both are wrong", tickformat=".1~%")
     return figure.with_layout(height=110 + 60 * len(names))

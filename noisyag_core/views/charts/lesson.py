@@ -5,46 +5,59 @@ from dataclasses import astuple
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
-from noisyag_core.analysis.noise import analyse_noise
-from noisyag_core.labels import label_sets
 from noisyag_core.runs.compare import Cell
 from noisyag_core.stats.inference import Interval
-from noisyag_core.teaching.steps import Material
+from noisyag_core.teaching.steps import STEPS
 from noisyag_core.views.charts import style
-from noisyag_core.views.charts.annotators import confusion_panel, telling_annotators
 from noisyag_core.views.charts.chart import Chart
-from noisyag_core.views.charts.heatmaps import heatmaps, most_confused, of_counts
 from noisyag_core.wording import percent, spanned
 
 
-def own_confusion(material: Material, answers: np.ndarray) -> Chart:
-    """The student's matrix, beside three groups' or annotators', or else the label set's."""
-    dataset, result, counts = (
-        material.dataset,
-        material.annotators,
-        material.exercise.counts(answers),
+def guesses(table: pd.DataFrame) -> Chart:
+    """For each step, a dot for each student's guess, and a cross for the mean right answer."""
+    rows = table["step"].map({step.name: number for number, step in enumerate(STEPS)})
+    spread = (
+        np.random.default_rng(0).uniform(-0.22, 0.22, len(rows)) if rows.duplicated().any() else 0
     )
-    shown = most_confused(counts + counts.sum(1, keepdims=True) / len(counts) ** 2)
-    matched = f"{percent(material.exercise.score(answers))} of {len(answers)} labels match"
-    others = [result.dataset.annotators.index(name) for name in telling_annotators(result)[:3]]
-    panels = [confusion_panel(result, number, shown) for number in others]
-    if not panels:
-        given = analyse_noise(dataset, material.labels)
-        panels = [
-            of_counts(
-                label_sets.title(material.labels),
-                f"{percent(given.rate)} wrong",
-                given.counts,
-                shown,
-            )
-        ]
-    classes = [dataset.classes[code] for code in shown]
-    truth = "Reference" if material.exercise.given.estimated else "Gold"
-    return heatmaps(
-        [of_counts("You", matched, counts, shown), *panels], classes, classes, (truth, "Label")
-    )
+    answers = table["answer"].groupby(rows).mean()
+    hover = {"mode": "markers", "hovertemplate": "%{x:.0%}<extra></extra>"}
+    dots = {"color": style.BLUE, "size": 10, "opacity": 0.6}
+    crosses = {"color": style.ORANGE, "size": 13, "symbol": "x"}
+    traces = [
+        go.Scatter(x=table["guess"], y=rows + spread, marker=dots, name="Guess", **hover),
+        go.Scatter(x=answers, y=answers.index, marker=crosses, name="Answer", **hover),
+    ]
+    done = table["step"].value_counts()
+    names = [
+        f"{step.title} ({done.get(step.name, 0)})" if done.max() > 1 else step.title
+        for step in STEPS
+    ]
+    y = {"type": "linear", "range": [len(STEPS) - 0.5, -0.5], "autorange": False, "zeroline": False}
+    return _by_row(traces, names, "").with_layout(yaxis=y, showlegend=True, margin={"t": 36})
+
+
+def noisy_test(scores: pd.DataFrame) -> Chart:
+    models = {
+        "given": ("Trained on the labels", style.ORANGE),
+        "clean": ("Trained on gold", style.GREY),
+    }
+    bars = [
+        go.Bar(
+            x=scores.loc[name],
+            y=[0, 1],
+            orientation="h",
+            name=title,
+            marker={"color": colour},
+            text=[*map(percent, scores.loc[name])],
+            hoverinfo="skip",
+        )
+        for name, (title, colour) in models.items()
+    ]
+    figure = _by_row(bars, ["Against gold", "Against the labels"], "Score on unseen texts")
+    return figure.with_layout(showlegend=True, height=250, margin={"t": 36})
 
 
 def accuracies(cells: Mapping[str, Cell]) -> Chart:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import NoiseResult, coverage
@@ -82,3 +83,51 @@ def class_sizes(result: NoiseResult) -> Chart:
         xaxis={"title": {"text": "Items"}, "range": [0, 1.25 * longest], "automargin": True},
         yaxis=style.named_axis(table["class"].tolist(), 30) | {"autorange": "reversed"},
     )
+
+
+def flips(points: pd.DataFrame) -> Chart:
+    """The items between their classes. A flipped one is large, and has its new label's colour."""
+    flipped = (points["label"] != points["true"]) & (points["label"] >= 0)
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "x": rows["x"].round(3).tolist(),
+            "y": rows["y"].round(3).tolist(),
+            "marker": {"color": [*map(style.colour, rows[column])], **look},
+            "hoverinfo": "skip",
+        }
+        for rows, column, look in (
+            (points[~flipped], "true", {"size": 4, "opacity": 0.2}),
+            (points[flipped], "label", {"size": 7, "line": {"width": 0.5, "color": "#1A1A1A"}}),
+        )
+    ]
+    hidden = {"visible": False, "fixedrange": True}
+    ends = {axis: [points[axis].min() - 0.03, points[axis].max() + 0.03] for axis in "xy"}
+    axes = {f"{axis}axis": hidden | {"range": span} for axis, span in ends.items()}
+    title = {"text": "Large dots were flipped", "font": {"size": 13}, "x": 0.5, "xanchor": "center"}
+    return style.about(
+        style.figure(traces, 290, showlegend=False, title=title, **axes), "Simulated"
+    )
+
+
+def learned(scores: pd.DataFrame) -> Chart:
+    looks = {"simulated": ("This noise", style.BLUE), "given": ("The given labels", style.ORANGE)}
+    traces = [
+        {
+            "type": "bar",
+            "x": [*range(len(scores))],
+            "y": values.fillna(0).tolist(),
+            "name": looks[name][0],
+            "marker": {"color": looks[name][1]},
+            "text": [percent(value, 0) if pd.notna(value) else "" for value in values],
+            "textposition": "outside",
+            "hoverinfo": "skip",
+        }
+        for name, values in scores.items()
+    ]
+    names = [style.paragraph(name, 13) for name in scores.index]
+    x = style.named_axis(names) | {"ticktext": names, "tickangle": 0, "tickfont": {"size": 11}}
+    y = {"visible": False, "range": [0, 1.1], "fixedrange": True}
+    figure = style.figure(traces, 290, xaxis=x, yaxis=y, showlegend=True)
+    return style.about(figure, "Ridge regression on TF-IDF, on a held-out quarter")

@@ -7,12 +7,33 @@ import plotly.graph_objects as go
 from noisyag_core.analysis.quality import QualityResult
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
+from noisyag_core.views.charts.judges import by_row, crosses, dots_in_intervals
+from noisyag_core.views.sentences.annotators import REFERENCES
 from noisyag_core.wording import counted, percent
 
 MOST_ANNOTATORS = 8
 _MOST_TICKS = 12
 _FEW = 10
 """A mean of fewer labels is not drawn."""
+
+
+def advice(table: pd.DataFrame) -> Chart:
+    """The first annotators of the advice's table, each beside the score of their peers."""
+    table = table.dropna(subset="low").head(12).reset_index(drop=True)
+    colours = {"drop": style.RED, "retrain": style.ORANGE, "keep": style.BLUE}
+    traces = [
+        dots_in_intervals(
+            rows, rows["score"], [*rows.index], name.capitalize(), colours.get(name, style.GREY)
+        )
+        for name, rows in table.groupby("advice", sort=False)
+    ]
+    peers = crosses(table["peers"], [*table.index], "Their peers").update(
+        marker={"color": style.GREY}
+    )
+    basis = REFERENCES[table["basis"].mode()[0]] if len(table) else ""
+    return by_row(
+        [*traces, peers], table["annotator"].tolist(), f"Share of labels that match {basis}"
+    )
 
 
 def _axis(result: QualityResult) -> dict[str, object]:

@@ -28,7 +28,7 @@ METRICS = {
     **{name: f"{name.capitalize()}: {about}" for name, about in SETS.items()},
 }
 _OTHER_KINDS = {"human": "Annotators", "other": "Other"}
-_KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other")
+_KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other", "borderline")
 
 
 def follows_sets(runs: Sequence[Run]) -> bool:

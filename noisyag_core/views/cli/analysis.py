@@ -1,4 +1,4 @@
-"""`noisyag annotators`, `noise` and `dependence`."""
+"""`noisyag annotators`, `noise`, `estimate`, `dependence` and `audit`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -106,8 +106,12 @@ def estimate(
     labels: options.Labels,
     features: options.ReviewFeatures = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Also give the rate by this column.")
+        str | None, Option(metavar="COLUMN", help="Also give the figures by this column.")
     ] = None,
+    out: Annotated[
+        Path | None, Option(help="Write each check's weight and each item's corrected outcomes.")
+    ] = None,
+    methods: Annotated[bool, Option("--methods", help="Print a paragraph for a paper.")] = False,
     seed: options.Seed = 0,
     label_seed: options.LabelSeed = None,
     json: options.Json = False,
@@ -116,12 +120,19 @@ def estimate(
     from noisyag_core.analysis.estimate import estimate
 
     dataset, seed = ready(data, labels, features), seed if label_seed is None else label_seed
+    if out:
+        check_destination(out)
     with progress_bar("Estimating"):
         result = estimate(dataset, labels, features=features, by=by, seed=seed)
         content, figures = result.summary(), result.table()
-    emit(
-        marked(dataset, content), json, result.finding, *([frame(figures)] if len(figures) else [])
-    )
+    if out:
+        content["notes"] += write_table(result.outcomes(), out)
+    shown: list[str | Table] = [result.finding, *([frame(figures)] if len(figures) else [])]
+    if difference := result.widest_difference:
+        shown += [difference, frame(result.shares_by_group())]
+    if methods and result.methods:
+        shown += [result.methods, frame(result.kappa_table())]
+    emit(marked(dataset, content), json, *shown)
 
 
 def dependence(
@@ -150,3 +161,29 @@ def dependence(
         )
     paper = f"The paper's t-test against {result.against}: p = {scientific(result.t_test.p)}"
     emit(marked(dataset, result.summary()), json, *result.findings, frame(result.table()), paper)
+
+
+def audit(
+    data: options.Data,
+    labels: options.Labels,
+    features: options.ReviewFeatures = None,
+    out: Annotated[Path | None, Option(help="Write each finding's items here.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Find near-copies, leaks, texts that belong to no class, and classes that overlap."""
+    from noisyag_core.analysis.audit import audit
+
+    if out:
+        check_destination(out)
+    dataset = ready(data, labels, features)
+    with progress_bar("Auditing"):
+        result = audit(dataset, labels, features=features)
+        content, findings = result.summary(), result.table()
+    if out:
+        content["notes"] += write_table(result.items(), out)
+    emit(
+        marked(dataset, content),
+        json,
+        result.finding,
+        *([frame(findings)] if len(findings) else []),
+    )

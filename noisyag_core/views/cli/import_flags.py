@@ -59,6 +59,7 @@ _FLAGS = {
     "gold": _flag("COL", "The column of the true labels, or one for each question.", Repeatable),
     "gold_by": _flag("NAME", "The annotator, or the file, whose labels are gold."),
     "gold_is": _flag("HOW", "How the items with gold were chosen: random or targeted."),
+    "weights": _flag("COL", "If they are a stratified sample, the column of their weights."),
     "held_out_is_gold": _switch("Whether the labels of the dev and test files are right."),
     "missing": _flag("A,B", "More spellings of no label."),
     "rename": _flag("OLD=NEW", "Rename a class, or merge it into another.", Repeatable),

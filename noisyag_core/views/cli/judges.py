@@ -1,4 +1,4 @@
-"""`noisyag judges` and `noisyag data mark`."""
+"""`noisyag evaluate`, `noisyag judges` and `noisyag data mark`."""
 
 from typing import Annotated, Literal
 
@@ -10,6 +10,30 @@ from noisyag_core.errors import InputError
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, with_steps_apart
 from noisyag_core.views.cli.output import emit, facts, frame, progress_bar
+
+
+def evaluate(
+    data: options.Data,
+    labels: Annotated[
+        str | None, Option(metavar="SET", help="The test labels. Default: the first label set.")
+    ] = None,
+    add: Annotated[
+        list[str] | None,
+        Option(metavar="FILE|RUN", help="First add these predictions, as a new version."),
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Say which model is really better, on a test set whose labels may be wrong."""
+    from noisyag_core.analysis.judges.ranking import evaluate
+    from noisyag_core.runs.labelling import add_predictions
+
+    with progress_bar("Evaluating"):
+        for source in add or ():
+            add_predictions(data, source)
+        result = evaluate(data, labels, seed=seed)
+        content, scores = result.summary(), result.table().dropna(axis=1, how="all")
+    emit(marked(result.dataset, content), json, result.finding, *with_steps_apart(scores))
 
 
 def judges(
@@ -32,16 +56,16 @@ def judges(
     if result.dataset.name != store.name_of(data):
         content["notes"].insert(0, f"demo has no models, so this is {result.dataset.name}.")
     test, shares = result.replacement, result.class_shares
-    shown: list[str | Table] = [test.finding]
-    if len(test.tested) > 1:
-        shown.append(test.verdict(test.tested[0]))
-    shown += [frame(test.table())] * bool(test.tested)
+    shown: list[str | Table] = []
+    if test.tested:
+        verdicts = [test.verdict(test.tested[0])] if len(test.tested) > 1 else []
+        shown += [test.finding, *verdicts, frame(test.table())]
     if result.ranking:
         shown += [result.ranking.finding, *with_steps_apart(result.ranking.table())]
     shown += [shares.finding, frame(shares.side_by_side())]
     if shared := result.shared_errors:
-        shown += [shared.finding, *[frame(shared.table())] * any(shared.groups.values())]
-    if not json:
+        shown += [shared.finding, *([frame(shared.table())] if any(shared.groups.values()) else [])]
+    if test.tested and not json:
         content["notes"] = [note for note in content["notes"] if note != test.finding]
     emit(content, json, *shown)
 
@@ -57,12 +81,17 @@ def mark(
     class_shares: Annotated[
         str | None, Option(metavar="equal|A=0.7,B=0.3|none", help="The classes' true shares.")
     ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="COL", help="The sampling weights of the items with gold.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Say which annotators are models, that the classes are a scale, or their true shares."""
-    if models is None and ordered is None and class_shares is None:
+    if (models, ordered, class_shares, weights) == (None,) * 4:
         raise InputError("Nothing to mark. Give --models A,B, --ordered or --class-shares equal.")
     names = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
-    dataset = store.set_roles(data, models=names, ordered=ordered, class_shares=class_shares)
+    dataset = store.set_roles(
+        data, models=names, ordered=ordered, class_shares=class_shares, weights=weights
+    )
     content = {**dataset.summary(), "class_shares": dataset.class_shares}
     emit(content, json, facts(content, "name", "models", "ordered", "classes", "class_shares"))

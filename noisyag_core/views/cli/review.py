@@ -38,7 +38,7 @@ def next_(
     labels: options.Labels,
     count: Annotated[int, Option(min=1, help="How many items.")],
     out: options.Out,
-    goal: Annotated[str, Option(help="mixed, measure, fix, train or confirm.")] = "mixed",
+    goal: Annotated[str, Option(help="mixed, measure, fix, train, confirm or compare.")] = "mixed",
     reviewer: Reviewer = None,
     features: options.ReviewFeatures = None,
     seed: options.Seed = 0,

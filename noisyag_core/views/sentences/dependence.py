@@ -8,13 +8,14 @@ from noisyag_core.wording import figure, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.topics import Topic
+    from noisyag_core.stats.inference import Interval
     from noisyag_core.stats.significance import Permutation
 
 
 def verdict(name: str, test: "Permutation", by_gold: bool) -> str:
     if test.p is None:
         return f"No class of {name} has enough labelled texts to be tested."
-    bound = "≤" if test.p <= 1 / (1 + test.shuffles) else "="
+    bound = "≤" if test.p <= 1 / (1 + len(test.twin_effects)) else "="
     figures = f"p {bound} {test.p:.2g}, Cramér's V {figure(test.effect, 2)}"
     subject = "mistakes" if by_gold else "disagreements"
     if not test.rejects:
@@ -74,3 +75,18 @@ def by_others() -> str:
 
 def one_vote(name: str) -> str:
     return f"As {name} is itself a consensus, one label of each item is tested in its place."
+
+
+def by_construction(name: str) -> str:
+    return (
+        f"The mistakes in {name} cannot depend on the text: a program picked their items at "
+        "random. One such draw in twenty looks as if they did."
+    )
+
+
+def strength(found: "Interval") -> str:
+    return (
+        "The mistakes' pull towards the borders between classes has a strength of "
+        f"{found.value:.1f} (95% interval {found.low:.1f} to {found.high:.1f}), where a twin's is "
+        "0."
+    )

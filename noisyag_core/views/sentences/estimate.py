@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
+from noisyag_core.wording import counted, figure, listed, percent, points, quoted, spanned
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.noise import NoiseResult
     from noisyag_core.stats.estimator import Estimate
+    from noisyag_core.stats.inference import Interval
 
 
 def resting_on(basis: str, checks: int) -> str:
@@ -170,3 +171,48 @@ def questions(count: int, extremes: Sequence[tuple[str, float]], overlap: bool) 
     least, most = (f"{quoted(name)} (α {figure(alpha, 2)})" for name, alpha in extremes)
     said = f"Of {count:,} questions, the annotators agree least on {least} and most on {most}."
     return f"{said} Their intervals overlap." if overlap else said
+
+
+def difference(groups: tuple[Any, Any], name: Any, gap: "Interval") -> str:
+    if gap.low <= 0:
+        return "The checks show no difference between the groups in any class's true share."
+    return (
+        f"The true share of {quoted(name)} is {points(gap)} higher in {quoted(groups[0])} than in "
+        f"{quoted(groups[1])}. This is the clearest of all the differences."
+    )
+
+
+def methods(found: "Estimate") -> str:
+    sample, rate, items = found.sample, found.noise_rate, int(found.labelled.sum())
+    assert sample and rate
+    said = [f"We verified {found.checks:,} of {counted(items, 'labelled item')}."]
+    if design := sample.design:
+        draws, weights = int(design.drawn.sum()), sample.weights[design.rows[design.drawn]]
+        how = "equal" if weights.max() - weights.min() < 1e-6 else "unequal, recorded"
+        said.append(f"Of those, {draws:,} were sampled at random, with {how} probabilities.")
+        if others := found.checks - draws:
+            said.append(f"The other {others:,} were picked, and stand only for themselves.")
+        said.append(
+            "Each figure is a classifier's out-of-sample prediction, corrected by its weighted "
+            "errors on the sample: prediction-powered inference (Angelopoulos et al., 2023), with "
+            "active sampling (Zrnic and Candès, 2024) and the weights of Farquhar, Gal and "
+            "Rainforth (2021). Intervals are 95% score intervals with the Horvitz-Thompson "
+            "variance."
+        )
+    elif rate.half_width:
+        said.append("They are taken as a simple random sample, with Wilson's (1927) 95% intervals.")
+    within = f" (95% interval {spanned(rate)})" if rate.half_width else ""
+    said.append(f"The error rate of {found.name} is {percent(rate.value)}{within}.")
+    return " ".join([*said, "The verified classes are taken to be right."])
+
+
+def playground(repeats: dict[str, float]) -> str:
+    if "simulated" not in repeats:
+        return "Nothing is flipped. Raise the noise rate."
+    said = (
+        f"A model learns to repeat {percent(repeats['simulated'], 0)} of these simulated mistakes"
+    )
+    given = (
+        f", and {percent(repeats['given'], 0)} of the given labels'" if "given" in repeats else ""
+    )
+    return f"{said}{given}."

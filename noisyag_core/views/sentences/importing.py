@@ -28,6 +28,7 @@ CONTROLS = {
     "models": "Models",
     "gold_by": "Gold by",
     "gold_is": "Gold was chosen",
+    "weights": "Sampling weights",
     "held_out_is_gold": "Their labels are gold",
     "time": "Time",
     "dates": "Order of dates",

@@ -69,3 +69,10 @@ def texts_cut(features: str, limit: int | None, share: float) -> str:
     return (
         f"The limit{tokens} of {quoted(features)} cut {cut} of the texts. TF-IDF reads them whole."
     )
+
+
+def strength_unknown(name: str) -> str:
+    return (
+        f"Too few mistakes of {quoted(name)} are known to fit how much they depend on the text. "
+        "Check more labels, or give a strength, as in ',strength=1.6'."
+    )

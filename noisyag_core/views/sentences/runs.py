@@ -1,9 +1,12 @@
 """Of runs on texts: their findings, their notes, and why one cannot start."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from noisyag_core.notes import Remedied
-from noisyag_core.wording import counted, listed, percent, quoted
+from noisyag_core.wording import counted, listed, percent, points, quoted
+
+if TYPE_CHECKING:
+    from noisyag_core.stats.inference import Interval
 
 Share = tuple[float | None, float | None, float | None, int]
 """A set's figure, the two ends of its interval, and its items."""
@@ -210,10 +213,10 @@ def selection_unscored() -> str:
     return "The selection's figures need pseudo-labels, and hidden gold to score them."
 
 
-def few_reserved(reserved: int, needed: int) -> str:
+def trained_on_test(seen: int, tested: int) -> str:
     return (
-        f"There are too few test items: the review has set aside {reserved}, and a test accuracy "
-        f"needs {needed}. Every second check to measure adds one."
+        f"It was trained on {seen:,} of its {counted(tested, 'test text')}, or on near-copies of "
+        "them, which flatters its test score."
     )
 
 
@@ -335,3 +338,42 @@ def which_texts(header: list[str], names: list[str]) -> Remedied:
 
 def blank_rows(count: int) -> str:
     return f"{counted(count, 'row has', 'rows have')} no text, and got no label."
+
+
+def _helped(sign: int, is_guided: bool) -> str:
+    verdicts = {
+        1: "The review helped",
+        -1: "The review did harm",
+        0: "It is too early to tell whether the review helped",
+    }
+    return f"{verdicts[sign]}: {'guided by the checks' if is_guided else 'on the corrected labels'}"
+
+
+def _by_the_method(is_guided: bool) -> str:
+    return " That includes what the method gains with no checks." if is_guided else ""
+
+
+def gain(model: str, is_guided: bool, scores: list[float], tested: int, gain: "Interval") -> str:
+    before, after = map(percent, scores)
+    return (
+        f"{_helped((gain.low > 0) - (gain.high < 0), is_guided)}, {model} goes from {before} to "
+        f"{after} on {counted(tested, 'test item')}, a change of {points(gain)}."
+        f"{_by_the_method(is_guided)}"
+    )
+
+
+def gain_by_checks(
+    model: str, is_guided: bool, sign: int, gain: "Interval | None", wanted: int
+) -> Remedied:
+    said = "There is no test set, so only checks can tell whether the review helped."
+    if gain:
+        said = (
+            f"{_helped(sign, is_guided)}, {model} changes by {points(gain)} on the items that "
+            f"neither run trained on.{_by_the_method(is_guided)}"
+        )
+    if sign or not wanted:
+        return Remedied(said)
+    more = (
+        f"Check about {wanted:,} more where the two runs differ, with the goal Compare on Review."
+    )
+    return Remedied(said, more, more)

@@ -4,28 +4,19 @@ import streamlit as st
 
 from noisyag_core.analysis.review.cards import corrected_labels
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels import sampling
-from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import reviewed_name, title
 from noisyag_core.runs import launch
-from noisyag_core.runs.gain import did_it_help
-from noisyag_core.runs.listing import runs_to_draw
+from noisyag_core.runs.gain import Gain
 from noisyag_core.runs.recipe import best_model
 from noisyag_core.views.ui import launcher, navigation, run_views
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, say
-from noisyag_core.wording import counted
 
 
-def corrections(dataset: Dataset, labels: str) -> None:
-    if gain := did_it_help(runs_to_draw(dataset, "train"), labels):
-        say(gain, "finding")
-    reserved = len(sampling.reserved(read_checks(dataset)))
-    held = f" To test a model, {counted(reserved, 'check is', 'checks are')} kept from training."
-    say(
-        "Every page and command takes them as the label set "
-        f"{title(reviewed_name(labels))}.{held * bool(reserved)}"
-    )
+def corrections(dataset: Dataset, labels: str, gain: Gain | None) -> None:
+    if gain:
+        say(gain.finding, "finding")
+    say(f"Every page and command takes them as the label set {title(reviewed_name(labels))}.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = dataset.has_texts and launcher.model_choice(empty="Chosen for these texts")
         retrain = dataset.has_texts and st.button(

@@ -1,31 +1,41 @@
-"""The topics of the Dependence page, and the link that takes one to Review."""
+"""The topics and the clusters of the Dependence page."""
 
-from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
 import streamlit as st
 
-from noisyag_core.analysis.dependence import DependenceResult
+from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
 from noisyag_core.analysis.topics import Topic
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.errors import InputError
+from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels import label_sets
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.views.charts import dependence as charts
 from noisyag_core.views.sentences.dependence import topic_figures
-from noisyag_core.views.ui import navigation, shared_results, tables, widgets
+from noisyag_core.views.ui import navigation, tables, widgets
+from noisyag_core.views.ui.downloads import subject
 from noisyag_core.views.ui.text import notes, say
 from noisyag_core.wording import counted, quoted
+from noisyag_core.workspace import storage
 
 _CHART = "clusters"
 
 
-class Chosen(NamedTuple):
-    title: str
-    rows: np.ndarray
+def tested(
+    dataset: Dataset, labels: str, features: str = TFIDF, clusters: int = 5, seed: int = 0
+) -> DependenceResult:
+    """It is slow enough to keep, and visitors with the same choices share it."""
+    given, checks = label_sets.label_set(dataset, labels, seed), read_checks(dataset).ledger
+    key = storage.fingerprint(hash(dataset), given.name, given.labels, len(checks.events))
+    return _tested(dataset, key, given.name, features=features, clusters=clusters, seed=seed)
 
 
-def topics(result: DependenceResult, features: str, seed: int) -> None:
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _tested(_dataset: Dataset, key: str, labels: str, **choices: Any) -> DependenceResult:
+    return analyse_dependence(_dataset, labels, **choices)
+
+
+def topics(result: DependenceResult) -> None:
     """Each topic where mistakes gather, with examples and the way to its items."""
     if not result.topics:
         return
@@ -34,9 +44,11 @@ def topics(result: DependenceResult, features: str, seed: int) -> None:
     for column, topic, examples in zip(columns, result.topics, result.examples, strict=True):
         with column.container(border=True, height="stretch"):
             _topic(result, topic, examples)
-            cell = topic.code, topic.number, topic.label, result.tables.shape[1], seed, features
-            label = f"Review these {counted(topic.mistakes, 'item')}"
-            navigation.link("review", label, topic="_".join(map(str, cell)))
+            cell = topic.code, topic.number, topic.label
+            ids, about = result.texts(*cell)["item"], result.cluster_title(*cell)
+            for page in ("explore", "review"):
+                label = f"{page.capitalize()} these {counted(topic.mistakes, 'item')}"
+                navigation.link_to_items(page, label, ids, about, subject())
     notes(
         [
             "These have the most mistakes beyond their class's rate, and pass a test that allows "
@@ -55,62 +67,24 @@ def _topic(result: DependenceResult, topic: Topic, examples: list[str]) -> None:
             say(quoted(text, 170), "note")
 
 
-def linked_topic(dataset: Dataset, labels: str) -> Chosen | None:
-    """The items of the topic that the URL names, if it names one."""
-    if not (wanted := st.query_params.get("topic")):
-        return None
-    *numbers, features = wanted.split("_", 5)
-    with suppress(ValueError, IndexError, InputError):
-        code, number, label, clusters, seed = map(int, numbers)
-        result = shared_results.dependence(dataset, labels, features, clusters, seed)
-        by_whom = " by one annotator" * (result.label_set.name != labels)
-        title = result.cluster_title(code, number, label) + by_whom
-        return Chosen(title, result.rows(code, number, label))
-    say("The link names a topic that this data does not have. The usual queue follows.", "problem")
-    return None
-
-
-def clusters(result: DependenceResult, codes: list[int]) -> int:
-    """The heatmaps, and the texts of one cluster or cell. Returns the class in focus."""
-    classes = result.label_set.dataset.classes
-
-    def focus(cell: list[int]) -> None:
-        st.query_params.update({"class": classes[codes[cell[0] // 2]], "cluster": str(cell[1] + 1)})
-
-    cell = widgets.clickable(charts.cluster_vectors(result, codes), _CHART, focus)
+def heatmaps(result: DependenceResult, codes: list[int]) -> None:
+    """Each cluster's labels beside the twin's, and the texts of a clicked cell."""
+    if cell := widgets.clickable(charts.cluster_vectors(result, codes), _CHART):
+        label = charts.label_columns(result, codes)[cell[2]]
+        code, number, of_twin = codes[cell[0] // 2], cell[1], bool(cell[0] % 2)
+        heading = result.cluster_title(code, number, label)
+        if of_twin:
+            heading += f" in {label_sets.phrase(result.against)}"
+        tables.texts(heading, result.texts(code, number, label, of_twin=of_twin), "cluster")
     notes([result.coverage, "Click a cell to read its texts."])
 
-    st.subheader("What the clusters are about", anchor=False)
-    lead = result.topics[0] if result.topics else None
-    tested = {classes[code]: classes[code] for code in result.tested_classes}
-    left, right = st.columns([1, 2])
-    with left:
-        start = classes[lead.code if lead else result.strongest(1)[0]]
-        code = classes.index(widgets.select("Class", tested, "class", start, clears=_CHART))
-    with right:
-        titles = dict(enumerate(result.cluster_names(code), 1))
-        first = lead.number + 1 if lead and lead.code == code else 1
-        number = widgets.select("Cluster", titles, "cluster", first, clears=_CHART) - 1
-    tables.table(result.describe(code), f"clusters of {classes[code]}", ["wrong", "low", "high"])
-    if cell and (codes[cell[0] // 2], cell[1]) == (code, number):
-        cell_texts(result, codes, cell)
-    else:
-        _texts(result, code, number)
-    return code
 
-
-def cell_texts(result: DependenceResult, codes: list[int], cell: list[int]) -> None:
-    label = charts.label_columns(result, codes)[cell[2]]
-    _texts(result, codes[cell[0] // 2], cell[1], label, of_twin=bool(cell[0] % 2))
-
-
-def _texts(
-    result: DependenceResult,
-    code: int,
-    number: int,
-    label: int | None = None,
-    of_twin: bool = False,
-) -> None:
-    heading = result.cluster_title(code, number, label)
-    heading += f" in {label_sets.phrase(result.against)}" * of_twin
-    tables.texts(heading, result.texts(code, number, label, of_twin=of_twin), "cluster")
+def clusters(result: DependenceResult) -> None:
+    """The clusters of one class, as a table."""
+    classes = result.label_set.dataset.classes
+    names = {classes[code]: classes[code] for code in result.tested_classes}
+    start = classes[result.topics[0].code if result.topics else result.strongest(1)[0]]
+    name = widgets.select("Class", names, "class", start, width=360)
+    tables.table(
+        result.describe(classes.index(name)), f"clusters of {name}", ["wrong", "low", "high"]
+    )

@@ -27,6 +27,7 @@ _OPTIONS: dict[str, dict[Any, str]] = {
 _EXAMPLES = {
     "joined_by": "Such as # or ,",
     "voters": "A number, or a column",
+    "weights": "A column, if the gold is a stratified sample",
     "class_shares": "equal, or A=0.7,B=0.3",
     "sheet": "A name, or (all)",
     "skip_rows": "Such as 2,41, or 0 to keep every row",
@@ -36,7 +37,7 @@ _TABS = {
     "Columns": ("item", "text", "annotator", "labels", "columns_are", "cells_hold", "question"),
     "Classes": ("missing", "classes", "class_shares", "joined_by", "rename", "ordered"),
     "Annotators": ("models", "voters", "time", "dates", "rename_annotators"),
-    "Gold": ("gold", "gold_by", "gold_is"),
+    "Gold": ("gold", "gold_by", "gold_is", "weights"),
     "File": ("sheet", "header", "skip_rows", "separator", "encoding"),
 }
 

@@ -1,16 +1,19 @@
-"""The live view that answers each step of the lesson."""
+"""A student's way through the lesson, the view that answers each step, and the teacher's view."""
 
-import secrets
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import streamlit as st
 
-from noisyag_core.analysis.noise import coverage, given_noise, synthetic_noise
+from noisyag_core.analysis.noise import coverage, given_noise
+from noisyag_core.analysis.playground import near_a_border
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.teaching import classroom
+from noisyag_core.teaching.classroom import Notebook
 from noisyag_core.teaching.steps import STEPS, Material, Step, Task, verdict
-from noisyag_core.views.charts import annotators, dependence, lesson, noise
+from noisyag_core.views.charts import annotators, lesson, noise
 from noisyag_core.views.charts.heatmaps import most_confused
 from noisyag_core.views.ui import (
     dependence_views,
@@ -21,57 +24,57 @@ from noisyag_core.views.ui import (
     visitor,
     widgets,
 )
-from noisyag_core.views.ui.text import notes, say
-from noisyag_core.wording import counted, percent
+from noisyag_core.views.ui.text import literal, notes, say
+from noisyag_core.wording import counted, percent, shortened
+
+RECAP = len(STEPS) + 1
+_MOST_BUTTONS = 12
+
+
+def _own_misses(material: Material) -> None:
+    if len(misses := material.exercise.misses(np.array(material.answers))):
+        tables.show(misses, height="content")
 
 
 def _agreement(material: Material) -> None:
-    result, classes = material.annotators, material.dataset.classes
-    if not (result.agreement.items and result.scores.table["scored"].any()):
-        _rate(material)
-        return
-    names, shown = result.dataset.annotators, most_confused(result.pooled_confusion())
-    chosen = [*map(names.index, annotators.telling_annotators(result))]
-    if cell := widgets.clickable(annotators.confusions(result, chosen, shown), "confusion"):
-        who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
-        heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
-        tables.texts(heading, result.mistakes(who, true, given), "confused")
-    notes(["Click a cell to read its texts.", *result.notes])
-
-
-def _own_labels(material: Material, answers: np.ndarray) -> None:
-    widgets.chart(lesson.own_confusion(material, answers), "your-confusion")
-    table = material.exercise.table(answers)
-    tables.table(table, "table of your labels", height="content")
+    result = material.annotators
+    if not result.agreement.items:
+        widgets.chart(noise.class_sizes(material.noise), "classes")
+    elif bar := widgets.clickable(annotators.consistency(result), "consistency"):
+        heading = f"{material.dataset.classes[bar[0]]}, score {bar[1]:g}"
+        tables.texts(heading, result.items(*bar), "consistency")
 
 
 def _rate(material: Material) -> None:
-    results, shown = given_noise(material.dataset, material.labels, 0), _shown(material)
+    found = material.spot_check.estimates(np.array(material.answers))
+    widgets.chart(
+        lesson.estimates(found, material.noise.rate or 0.0), "estimates of the error rate"
+    )
+    notes(
+        ["The dotted line is the measured rate. Below, each row shows where a class's labels went."]
+    )
+    results = given_noise(material.dataset, material.labels, 0)
+    shown = most_confused(material.noise.counts)
     if cell := widgets.clickable(noise.matrices(results, shown), "given"):
         noise_views.read(results[cell[0]], "cell", [shown[cell[1]], shown[cell[2]]])
-    notes([coverage(results), "Click a cell to read its texts.", *material.noise.notes])
+    notes([coverage(results), "Click a cell to read its texts."])
 
 
 @st.fragment
-def _shape(material: Material) -> None:
-    start = round(material.noise.rate or 0.0, 2)
-    rate = st.slider("Noise rate", 0.0, 1.0, start, 0.01, **widgets.kept("rate"))
-    twin, *_, flipped, uniform = synthetic_noise(material.dataset, material.labels, rate, 0)
-    results = [material.noise, twin, flipped, uniform]
-    widgets.chart(noise.matrices(results, _shown(material)), "synthetic")
-    notes(["A program flipped the last three at random. The slider moves the last two."])
-
-
-def _shown(material: Material) -> list[int]:
-    return most_confused(material.noise.counts)
+def _borders(material: Material) -> None:
+    playground = material.playground
+    strength = noise_views.strength_slider(playground, 0.0)
+    result = playground.noise(material.noise.rate_to_start_from, strength)
+    say(f"Near a border: {percent(near_a_border(result.label_set), 0)} of the simulated mistakes.")
+    left, right = st.columns([3, 2])
+    with left:
+        widgets.chart(noise.flips(playground.points(result)), "map of the flips")
+    with right:
+        widgets.chart(noise.matrices([result], most_confused(result.counts), across=1), "matrix")
 
 
 def _topics(material: Material) -> None:
-    result = material.dependence
-    codes = result.strongest(1)
-    if cell := widgets.clickable(dependence.cluster_vectors(result, codes), "clusters"):
-        dependence_views.cell_texts(result, codes, cell)
-    notes([result.coverage, *result.notes])
+    dependence_views.heatmaps(material.dependence, material.dependence.strongest(1))
 
 
 def _harm(material: Material) -> None:
@@ -94,133 +97,168 @@ def _checking(material: Material) -> None:
     notes(["The checked labels are gold labels, drawn at random."])
 
 
-def _estimating(material: Material, answers: np.ndarray) -> None:
-    found, rate = material.spot_check.estimates(answers), material.noise.rate or 0.0
-    widgets.chart(lesson.estimates(found, rate), "estimates of the error rate")
-    notes(
-        ["The dotted line is the measured rate.", "Gold starts with your texts." * (len(found) > 1)]
-    )
+def _testing(material: Material) -> None:
+    widgets.chart(lesson.noisy_test(material.on_noisy_test), "scores on a noisy test set")
 
 
-VIEWS: dict[str, Callable[..., None]] = {
+VIEWS: dict[str, Callable[[Material], None]] = {
+    "labelling": _own_misses,
     "agreement": _agreement,
-    "labelling": _own_labels,
     "rate": _rate,
-    "shape": _shape,
+    "borders": _borders,
     "topics": _topics,
     "harm": _harm,
     "memory": _memory,
+    "testing": _testing,
     "checking": _checking,
-    "estimating": _estimating,
 }
-"""A step with a task also passes the student's answers."""
 
 
-_NUMBERS = range(1, len(STEPS) + 1)
+@dataclass
+class Student:
+    """This visitor's notebook. Each change is saved at once, so it outlives the server."""
 
+    path: Path
+    notebook: Notebook
 
-def _notebook() -> dict[str, Any]:
-    """The student's answers, and the seed of their own sample."""
-    return visitor.memory().setdefault("lesson", {"seed": secrets.randbits(32)})
+    @classmethod
+    def of(cls, dataset: Dataset, labels: str) -> "Student":
+        path = classroom.notebook_path(dataset, labels, visitor.identify())
+        return cls(path, Notebook.at(path))
 
+    def go(self, number: int) -> None:
+        """A bound widget would replace the browser's history entry. This adds one, for Back."""
+        st.query_params["part"] = str(number)
 
-def student_seed() -> int:
-    return _notebook()["seed"]
-
-
-def _go(number: int) -> None:
-    """A bound widget would replace the browser's history entry. This adds one, for Back."""
-    st.query_params["part"] = str(number)
-
-
-def choose_step() -> Step:
-    number = {str(each): each for each in _NUMBERS}.get(st.query_params.get("part", ""), 1)
-    st.session_state["lesson step"], step = number, STEPS[number - 1]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    def choose_part(self) -> int:
+        """Without a part in the URL, the one that the student was at."""
+        numbers, notebook = {str(n): n for n in range(1, RECAP + 1)}, self.notebook
+        number = numbers.get(st.query_params.get("part", ""), min(notebook.part, RECAP))
+        if number != notebook.part or not self.path.exists():
+            notebook.part = number
+            notebook.save(self.path)
+        st.session_state["lesson step"] = number
+        titles = {
+            n: f"{n} ✓" if s.name in notebook.guesses else str(n) for n, s in enumerate(STEPS, 1)
+        }
         st.segmented_control(
             "Step of the lesson",
-            _NUMBERS,
+            numbers.values(),
+            format_func=lambda n: titles.get(n, "Recap"),
             required=True,
             key="lesson step",
-            on_change=lambda: _go(st.session_state["lesson step"]),
+            on_change=lambda: self.go(st.session_state["lesson step"]),
             label_visibility="collapsed",
         )
-        st.caption(f"Step {number} of {len(STEPS)} · about {step.minutes} minutes")
-    return step
+        return number
 
+    def onward(self, number: int) -> None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            for label, target in (("Back", number - 1), ("Next step", number + 1)):
+                if 1 <= target <= RECAP:
+                    st.button(label, on_click=self.go, args=(target,))
+            if number < RECAP and (step := STEPS[number - 1]).name in self.notebook.guesses:
+                navigation.link(step.page, f"More on the {navigation.PAGES[step.page][0]} page")
+            with st.popover("Start again", type="tertiary"):
+                st.button(
+                    "Erase my answers in every step", on_click=Notebook().save, args=(self.path,)
+                )
 
-def onward(step: Step) -> None:
-    number = STEPS.index(step) + 1
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for label, target in (("Back", number - 1), ("Next step", number + 1)):
-            if target in _NUMBERS:
-                st.button(label, on_click=_go, args=(target,))
-        navigation.link(step.page, f"More on the {navigation.PAGES[step.page][0]} page")
-        with st.popover("Start again", type="tertiary"):
-            st.button("Erase my answers in every step", on_click=visitor.memory().clear)
-
-
-def pose(step: Step, material: Material) -> None:
-    key = f"{step.name} {material.dataset.digest} {material.labels} {student_seed()}"
-    given = _notebook().setdefault(key, {})
-    with st.spinner("Working out the answer", show_time=True):
-        riddle = step.riddle(material)
-    say(riddle.question, "finding")
-    if "guess" not in given:
-        with st.form(f"guess {key}"):
-            slider = f"slider {key}"
-            st.slider("Your guess", 0, 100, 50, format="%d%%", key=slider)
-            st.form_submit_button(
-                "Make my guess",
-                type="primary",
-                on_click=lambda: given.setdefault("guess", st.session_state[slider] / 100),
+    def pose(self, step: Step, material: Material) -> None:
+        notebook = self.notebook
+        if step.task:
+            task, chosen = step.task(material), notebook.chosen.setdefault(step.name, [])
+            if len(chosen) < len(task.texts):
+                self._ask(task, step.name, len(chosen))
+                return
+            material = replace(material, answers=tuple(chosen))
+        with st.spinner("Working out the answer", show_time=True):
+            riddle = step.riddle(material)
+        say(riddle.question, "finding")
+        if step.name in notebook.guesses:
+            say(
+                f"{verdict(notebook.guesses[step.name], riddle.answer)} {riddle.finding}", "success"
             )
-        return
-    answer, finding = riddle.answer, riddle.finding
-    view = partial(VIEWS[step.name], material)
-    if task := riddle.task:
-        if "handed in" not in given:
-            say(f"You guessed {percent(given['guess'], 0)}. {task.request}")
-            _ask(task, given, key)
+            VIEWS[step.name](material)
+            say(step.moral)
             return
-        answers = given["handed in"]
-        answer, finding, view = task.score(answers), task.finding(answers), partial(view, answers)
-    say(f"{verdict(given['guess'], answer)} {finding}", "success")
-    say(step.moral)
-    view()
 
+        def guess() -> None:
+            notebook.guesses.setdefault(step.name, st.session_state[slider] / 100)
+            notebook.answers[step.name] = riddle.answer
+            notebook.save(self.path)
 
-@st.fragment
-def _ask(task: Task, given: dict[str, Any], key: str) -> None:
-    """Each choice is kept as it is made, so leaving the step loses none."""
-    chosen = given.setdefault("chosen", [None] * len(task.texts))
-
-    def keep(number: int) -> None:
-        chosen[number] = st.session_state[f"{key} {number}"]
-
-    for number, (text, hint) in enumerate(zip(task.texts, task.hints, strict=True)):
-        left, right = st.container(border=True).columns([3, 1], vertical_alignment="center")
-        with left:
-            say(text[:1500], "passage")
-        with right:
-            if hint:
-                say(hint, "heading")
-            st.session_state[f"{key} {number}"] = chosen[number]
-            st.selectbox(
-                f"Your answer for text {number + 1}",
-                range(len(task.options)),
-                None,
-                task.options.__getitem__,
-                f"{key} {number}",
-                on_change=keep,
-                args=(number,),
-                placeholder="Choose",
-                label_visibility="collapsed",
+        with st.form(f"guess {step.name}"):
+            st.slider(
+                "Your guess", 0, 100, 50, format="%d%%", key=(slider := f"slider {step.name}")
             )
-    if st.button("Hand in my answers", type="primary"):
-        if None in chosen:
-            missing = chosen.index(None) + 1
-            say(f"Text {missing} has no answer yet. Choose one, even if unsure.", "problem")
-        else:
-            given["handed in"] = np.array(chosen)
-            st.rerun()
+            st.form_submit_button("Make my guess", type="primary", on_click=guess)
+
+    def _ask(self, task: Task, name: str, number: int) -> None:
+        """Each button is tied to its text, so a doubled click answers no other."""
+
+        def choose(option: int | None) -> None:
+            """`None` takes the last answer back."""
+            chosen = self.notebook.chosen[name][:number]
+            self.notebook.chosen[name] = chosen[:-1] if option is None else [*chosen, option]
+            self.notebook.save(self.path)
+
+        say(f"{task.request} Text {number + 1} of {len(task.texts)}.", "finding")
+        with st.container(border=True):
+            say(task.texts[number][:1500], "passage")
+            if hint := task.hints[number]:
+                say(hint, "heading")
+        key, options = f"{name} {number}", range(len(task.options))
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            if len(options) > _MOST_BUTTONS:
+                st.selectbox(
+                    "Its class",
+                    options,
+                    None,
+                    task.options.__getitem__,
+                    key,
+                    on_change=lambda: choose(st.session_state[key]),
+                )
+            for option in options if len(options) <= _MOST_BUTTONS else ():
+                title = literal(shortened(task.options[option]))
+                st.button(title, f"{key} {option}", on_click=choose, args=(option,), type="primary")
+            if number:
+                st.button("Undo", f"{key} undo", on_click=choose, args=(None,), type="tertiary")
+
+    def recap(self) -> None:
+        if (table := classroom.guesses_of([self.notebook])).empty:
+            say("You have made no guess yet. Start at step 1.", "finding")
+            return
+        worst = table.loc[(table["guess"] - table["answer"]).abs().idxmax()]
+        title = next(step.title for step in STEPS if step.name == worst["step"])
+        say(
+            f"Your biggest surprise was “{title}”. {verdict(worst['guess'], worst['answer'])}",
+            "finding",
+        )
+        widgets.chart(lesson.guesses(table), "your guesses")
+
+
+@st.fragment(run_every=5)
+def class_view(dataset: Dataset, labels: str) -> None:
+    """For the teacher to project. An answer shows only when asked for."""
+    notebooks = classroom.class_notebooks(dataset, labels)
+    table, finished = (
+        classroom.guesses_of(notebooks),
+        sum(len(n.guesses) == len(STEPS) for n in notebooks),
+    )
+    say(
+        f"{counted(len(notebooks), 'student has', 'students have')} begun, and {finished:,} "
+        "finished.",
+        "finding",
+    )
+    is_revealed = st.toggle("Show the answers", **widgets.kept("answers"))
+    if len(table):
+        widgets.chart(
+            lesson.guesses(table if is_revealed else table.assign(answer=np.nan)),
+            "the class's guesses",
+        )
+        st.caption("A dot is one student's guess. In brackets: how many have finished the step.")
+    with st.popover("Start a new class", type="tertiary"):
+        st.button(
+            "Erase every student's answers", on_click=classroom.forget_class, args=(dataset, labels)
+        )

@@ -3,19 +3,26 @@
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
-from noisyag_core.data.store import list_datasets, name_of
+from noisyag_core.analysis.explore import packed, unpacked
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import list_datasets, load_dataset, name_of
+from noisyag_core.views.subject import Subject
 from noisyag_core.views.ui import SHELL, dashboard_folder
+from noisyag_core.views.ui.text import explained
 from noisyag_core.workspace import access
 
 PAGES = {
     "overview": ("Overview", "dashboard"),
+    "explore": ("Explore", "explore"),
     "annotators": ("Annotators", "groups"),
     "quality": ("Quality", "timeline"),
-    "judges": ("Judges", "smart_toy"),
+    "judges": ("Models", "smart_toy"),
     "noise": ("Noise", "grid_on"),
     "dependence": ("Dependence", "bubble_chart"),
     "train": ("Train", "monitoring"),
@@ -27,13 +34,14 @@ PAGES = {
     "data": ("Data", "database"),
 }
 GROUPS = {
-    "See the noise": ("overview", "annotators", "judges", "noise", "dependence"),
+    "See the noise": ("overview", "explore", "annotators", "judges", "noise", "dependence"),
     "Improve the labels": ("review", "quality", "data"),
     "Train and compare": ("train", "replay", "compare", "sent"),
     "Learn": ("lesson",),
 }
 SERVED = (
     "overview",
+    "explore",
     "annotators",
     "judges",
     "noise",
@@ -45,6 +53,7 @@ SERVED = (
     "lesson",
 )
 """The pages that a classroom serves. A new page is closed to visitors until it is listed here."""
+_LONGEST_LINK = 30_000
 
 
 def is_open(name: str) -> bool:
@@ -99,3 +108,24 @@ def link(name: str, label: str, **choices: str) -> None:
         choices = st.session_state["shown"] | choices
     if is_open(name) and name_of(choices["data"]) in list_datasets():
         st.page_link(page(name), label=label, icon=":material/arrow_forward:", query_params=choices)
+
+
+def link_to_items(name: str, label: str, ids: pd.Series, about: str, subject: Subject) -> None:
+    """Open a page on some items, if they are the subject's and few enough for a URL."""
+    if name_of(subject.data) not in list_datasets():
+        return
+    dataset = load_dataset(subject.data)
+    rows = np.flatnonzero(dataset.items["item"].isin(ids))
+    if dataset.has_texts and len(rows) and len(picked := packed(dataset, rows)) < _LONGEST_LINK:
+        labels = {"labels": subject.labels} if subject.labels else {}
+        view = (
+            st.session_state["shown"] if subject.data == st.session_state["shown"]["data"] else {}
+        )
+        link(name, label, **view | {"data": subject.data} | labels, picked=picked, about=about)
+
+
+def picked_items(dataset: Dataset) -> np.ndarray | None:
+    """The rows that the URL picks, if it does."""
+    with explained():
+        return unpacked(dataset, text) if (text := st.query_params.get("picked")) else None
+    return None

@@ -1,4 +1,4 @@
-"""The lower half of the Noise page: one label set to read, edit, download and save."""
+"""The Noise page's playground, and one label set to read, edit, download and save."""
 
 import re
 from collections.abc import Sequence
@@ -7,19 +7,56 @@ import streamlit as st
 
 from noisyag_core.analysis import noise
 from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.analysis.playground import Playground
 from noisyag_core.data.store import shortest_address
 from noisyag_core.errors import InputError
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.types import LabelSet
+from noisyag_core.runs import launch
+from noisyag_core.stats.borderline import STRONGEST
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.ui import navigation, stored_datasets, tables, widgets
 from noisyag_core.views.ui.downloads import download_table
-from noisyag_core.views.ui.text import literal, say
+from noisyag_core.views.ui.text import explained, literal, say
 from noisyag_core.workspace import access
 
 _CHOSEN, _EDITED, _CHART = "chosen", "edited", "synthetic noise"
 _EDIT = re.compile(r"(\d{1,6})_(\d{1,6})_(\d{1,9}(?:\.\d+)?)")
 """The URL holds each edited cell as its true class, its label and its percentage."""
+
+
+def strength_slider(playground: Playground, start: float) -> float:
+    """It has a mark where the given labels lie, if that is known."""
+    title = "How much mistakes depend on the text"
+    strength = st.slider(title, 0.0, STRONGEST, start, 0.1, "%.1f", **widgets.kept("strength"))
+    if fitted := playground.fitted:
+        place = f"margin-left: calc({100 * fitted.value / STRONGEST:.1f}% - 0.4em)"
+        st.html(f'<p class="mark" style="{place}">▲ the given labels: {fitted.value:.1f}</p>')
+    return strength
+
+
+def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
+    """The matrix, the map and the quick model, side by side. Returns the finding."""
+    learned, name = playground.learned(result), result.label_set.name
+    figures = {
+        "matrix": charts.matrices([result], shown, across=1),
+        "map of the flips": charts.flips(playground.points(result)),
+        "what a model learns": charts.learned(learned),
+    }
+    for column, (title, figure) in zip(st.columns(3), figures.items(), strict=True):
+        with column:
+            widgets.chart(figure, title)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("The quick model is a ridge regression on TF-IDF.", width="content")
+        if st.button("Train the real model on this noise"):
+            with explained():
+                data = result.label_set.dataset.address
+                config = TrainConfig(data=data, labels=name, label_seed=playground.seed)
+                runs = launch.start_or_share(launch.draft(config))
+                view = {**st.session_state["shown"], "labels": name, "runs": runs[0].id}
+                st.switch_page(navigation.page("train"), query_params=view)
+    return playground.finding(learned)
 
 
 def synthetic(results: Sequence[NoiseResult], shown: list[int]) -> list[int] | None:
@@ -45,13 +82,13 @@ def pick(own: NoiseResult, made: Sequence[NoiseResult], shown: list[int], seed: 
 
 def _edited(own: NoiseResult, shown: list[int], seed: int) -> NoiseResult:
     state, in_url = st.session_state, st.query_params.get("matrix", "")
-    if state.get("matrix drawn") != in_url:  # The editor would lay its old edits over these.
-        state["editors"] = state.get("editors", 0) + 1
     start = own.percentages(shown)
-    cells, edits = start.copy(), {(int(t), int(g)): v for t, g, v in _EDIT.findall(in_url)}
-    for (true, given), value in edits.items():
-        if true in shown and given in shown:
-            cells.iloc[shown.index(true), shown.index(given)] = float(value)
+    if state.get("matrix drawn") != (in_url, shown, own.label_set.name):  # Not the editor's doing.
+        state["editors"], state["editor starts"] = state.get("editors", 0) + 1, in_url
+    cells = start.copy()
+    for true, given, value in _EDIT.findall(state["editor starts"]):
+        if int(true) in shown and int(given) in shown:
+            cells.iloc[shown.index(int(true)), shown.index(int(given))] = float(value)
     classes = own.label_set.dataset.classes
     left, right = st.columns([3, 1.9])
     left.caption("Percentages, with a row for each true class. Each row is scaled to sum to 100.")
@@ -64,11 +101,13 @@ def _edited(own: NoiseResult, shown: list[int], seed: int) -> NoiseResult:
         disabled=["_index"],
         key=f"matrix {shown} {state['editors']}",
     ).to_numpy(float)
-    for row, column in zip(*(values != cells.to_numpy()).nonzero(), strict=True):
-        edits[shown[row], shown[column]] = f"{values[row, column]:.1f}".removesuffix(".0")
-    state["matrix drawn"] = ",".join(f"{t}_{g}_{value}" for (t, g), value in edits.items())
-    if state["matrix drawn"] != in_url:
-        st.query_params["matrix"] = state["matrix drawn"]
+    edits = ",".join(
+        f"{shown[row]}_{shown[column]}_{values[row, column]:.1f}".removesuffix(".0")
+        for row, column in zip(*(values != start.to_numpy()).nonzero(), strict=True)
+    )
+    state["matrix drawn"] = edits, shown, own.label_set.name
+    if edits != in_url:
+        st.query_params["matrix"] = edits
     left.button("Undo my edits", disabled=not edits, on_click=widgets.forget, args=("matrix",))
     result = noise.edited_noise(own, shown, values / 100, seed)
     with right:
@@ -90,7 +129,9 @@ def keep(result: NoiseResult, seed: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if access.may_write():
             st.text_input("Name", placeholder="my-noise", width=220, key="new name")
-            st.button(f"Save {title}", type="primary", on_click=_save, args=(labels, seed))
+            if st.button(f"Save {title}", type="primary"):
+                _save(labels, seed)
+                st.rerun()  # For the sidebar, which now offers it.
         download_table(f"Download {title}", result.table, f"{labels.name} seed {seed}", "labels")
         stored_datasets.remove_label_set(labels.dataset)
     if refusal := st.session_state.pop("not saved", None):
@@ -102,7 +143,7 @@ def keep(result: NoiseResult, seed: int) -> None:
 
 
 def _save(labels: LabelSet, seed: int) -> None:
-    """A callback saves what the button named, and does so before the sidebar is drawn."""
+    """It is no callback, which would miss an edit that arrives together with the click."""
     name = st.session_state["new name"].strip()
     try:
         if not label_sets.is_saved_as(labels, name):

@@ -1,37 +1,37 @@
-"""The advice for each annotator, as the Annotators and Quality pages show it."""
+"""The parts of the Quality page."""
 
 import streamlit as st
 
 from noisyag_core.analysis.advice import Advice
+from noisyag_core.analysis.estimate import Estimate
 from noisyag_core.analysis.quality import QualityResult
 from noisyag_core.analysis.relabel import pick_for_relabelling
 from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.stats.advice import DROP
 from noisyag_core.views.charts import quality as charts
+from noisyag_core.views.charts.judges import shares_by_group
 from noisyag_core.views.sentences import annotators as words
 from noisyag_core.views.sentences.annotators import MEASURES
 from noisyag_core.views.ui import navigation, tables, widgets
-from noisyag_core.views.ui.downloads import download
+from noisyag_core.views.ui.downloads import download, download_table
 from noisyag_core.views.ui.text import notes, say
 
 _PERCENTS = ["score", "low", "high", "peers", "guessing"]
 
 
 def draw(advice: Advice) -> None:
-    st.subheader("Advice", anchor=False)
-    say(advice.finding)
-    notes([advice.caveat])
-    if advice.obstacle:
-        return
+    say(advice.finding, "finding")
     table = advice.table()
-    tables.table(
-        table.assign(
-            advice=table["advice"].map(words.ADVICE), basis=table["basis"].map(words.REFERENCES)
-        ).rename(columns={"basis": "set against"}),
-        "advice",
-        _PERCENTS,
-    )
+    widgets.chart(charts.advice(table), "advice")
+    with st.expander("Every annotator, as a table"):
+        worded = {
+            "advice": table["advice"].map(words.ADVICE),
+            "basis": table["basis"].map(words.REFERENCES),
+        }
+        tables.table(
+            table.assign(**worded).rename(columns={"basis": "set against"}), "advice", _PERCENTS
+        )
     if len(dropped := advice.named(DROP)) > 1:
         change = words.dropping(advice.dropping(*dropped))
         say(f"The advice is to drop {len(dropped):,} annotators. {change}")
@@ -96,6 +96,25 @@ def team(result: QualityResult) -> None:
     tables.table(
         shown, "slices", [name for name in ("agreement", rate, "low", "high") if name in shown]
     )
+
+
+def true_shares(found: Estimate) -> None:
+    """What is really in each slice, where gold or checks can tell."""
+    if not (found.is_measured and len(found.groups) > 1):
+        return
+    st.subheader("True class shares", anchor=False)
+    say(found.widest_difference)
+    table, classes = found.shares_by_group(), found.classes
+    varied = table.groupby("class")["labels"].std().idxmax()
+    name = widgets.select(
+        "Class", dict(zip(classes, classes, strict=True)), "class", varied, width=360
+    )
+    widgets.chart(shares_by_group(table, name), f"share of {name}")
+    with st.expander("Every class, and what a paper needs"):
+        tables.table(table, "true class shares", ["labels", "value", "low", "high"])
+        say(found.methods or "", "passage")
+        tables.table(found.kappa_table(), "kappa with the checks")
+        download_table("Download the weights and corrected outcomes", found.outcomes, "outcomes")
 
 
 def annotators(result: QualityResult) -> None:

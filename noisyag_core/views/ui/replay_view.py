@@ -97,8 +97,7 @@ def dataset_map(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> N
                 f"{item['margin']:+.1f}.",
                 "note",
             )
-            if "explore" in navigation.PAGES:
-                navigation.link("explore", "Open it in Explore", labels=labels, item=item["item"])
+            navigation.link("explore", "Open it in Explore", labels=labels, item=item["item"])
     with st.expander("Every point, as a table"):
         points = maps[0].drop(columns="kind").sort_values("margin")
         tables.table(points, "training dynamics", ["confidence"])

@@ -7,10 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from noisyag_core.analysis.estimate import Estimate
+from noisyag_core.analysis.explore import row_of
 from noisyag_core.analysis.review import cards
 from noisyag_core.analysis.review.cards import Card, Learned
 from noisyag_core.data import store
@@ -22,7 +24,7 @@ from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
 from noisyag_core.views.ui import navigation, tables, widgets
-from noisyag_core.views.ui.dependence_views import Chosen
+from noisyag_core.views.ui.explore import draw_texts, evidence
 from noisyag_core.views.ui.text import explained, literal, notes, say
 from noisyag_core.wording import counted, percent, shortened
 
@@ -66,6 +68,13 @@ def latest(key: Hashable) -> Latest:
     return Latest()
 
 
+class Chosen(NamedTuple):
+    """Items that another page has sent here."""
+
+    title: str
+    rows: np.ndarray
+
+
 class Task(NamedTuple):
     """What the page's controls ask for."""
 
@@ -74,6 +83,7 @@ class Task(NamedTuple):
     goal: Goal
     features: str
     reviewer: str
+    contested: np.ndarray | None = None
 
 
 _WHY = {
@@ -100,14 +110,6 @@ def _attempt(action: Callable[..., object], *arguments: object) -> None:
 def _answer(dataset: Dataset, card: Card, classes: list[str] | None) -> None:
     _own(dataset).add(card.batch)
     _attempt(cards.answer_card, dataset, card, classes)
-
-
-def draw_texts(texts: dict[str, str]) -> None:
-    """Where an item has several texts, each stands under its name."""
-    for name, text in texts.items():
-        if len(texts) > 1:
-            say(name, "heading")
-        say(text or "There is no text.", "passage")
 
 
 def draw(dataset: Dataset, card: Card) -> None:
@@ -181,19 +183,20 @@ GOALS: dict[str, Goal] = {
     "Fix": "fix",
     "Train": "train",
     "Confirm": "confirm",
+    "Compare": "compare",
 }
 _PAUSE = 1.2
 
 
-def invitation(found: Estimate) -> None:
-    """A button that starts the checks which would measure the rate to within five points."""
+def invitation(found: Estimate) -> bool:
+    """A button that starts the checks which would measure the rate, if it is not measured well."""
     wanted, given = found.checks_wanted, found.label_set
     if (
         found.basis == "gold"
         or not (wanted and navigation.is_open("review"))
         or len(given.dataset.classes) < 2
     ):
-        return
+        return False
     label = f"Check about {wanted:,} labels to measure the error rate"
     if found.is_measured:
         label = f"Check about {wanted:,} more to narrow the interval to ±5 points"
@@ -202,18 +205,20 @@ def invitation(found: Estimate) -> None:
     ):
         choices = {"data": store.shortest_address(given.dataset), "labels": given.name}
         st.switch_page(navigation.page("review"), query_params={**choices, "goal": "Measure"})
+    return True
 
 
-def goal_choice() -> Goal:
+def goal_choice(can_compare: bool) -> Goal:
     chosen = st.segmented_control(
         "Goal",
-        GOALS,
+        [name for name, goal in GOALS.items() if can_compare or goal != "compare"],
         default=next(iter(GOALS)),
         required=True,
         key="goal",
         bind="query-params",
         help="**Measure** narrows the error rate's interval. **Fix** finds the most errors. "
-        "**Train** teaches a model the most. **Confirm** takes a second look at others' answers.",
+        "**Train** teaches a model the most. **Confirm** takes a second look at others' answers. "
+        "**Compare** draws where models or runs differ.",
     )
     return GOALS[chosen]
 
@@ -236,7 +241,7 @@ def queue(top: DeltaGenerator, task: Task, skipped: bool, topic: Chosen | None) 
     An answer redraws only the card. Learning from it goes on in the background, and the rest of the
     page catches up when the reviewer pauses.
     """
-    dataset, labels, goal, features, reviewer = task
+    dataset, labels, goal, features, reviewer, contested = task
     learning: Latest[Learned] = latest((dataset, labels, features))
 
     def refresh(patience: float) -> Learned | None:
@@ -255,8 +260,13 @@ def queue(top: DeltaGenerator, task: Task, skipped: bool, topic: Chosen | None) 
                 items = counted(len(topic.rows), "item")
                 say(f"{topic.title}: {seen:,} of {items} seen.", "heading")
             among = topic.rows if topic else None
-            if found := cards.next_card(given, ranking, goal, reviewer, skipped, among):
+            if found := cards.next_card(given, ranking, goal, reviewer, skipped, among, contested):
                 draw(dataset, found)
+                if found.label is not None:
+                    more = st.expander("More evidence", key="evidence", on_change="rerun")
+                    if more.open:
+                        with more:
+                            evidence(given, features, row_of(dataset, found.request.item))
             else:
                 say(_nothing_left(task, topic), "success")
                 undo_button(dataset, reviewer)
@@ -284,7 +294,7 @@ def _nothing_left(task: Task, topic: Chosen | None) -> str:
     if task.goal == "confirm" and not topic:
         return "No answer of another reviewer needs a second look."
     out = ", or is out with a reviewer" if ledger.read_ledger(task.dataset).out else ""
-    return f"Every label{' of this topic' if topic else ''} has been seen{out}."
+    return f"Every label{' of this selection' if topic else ''} has been seen{out}."
 
 
 def _towards_the_margin(found: Estimate) -> None:

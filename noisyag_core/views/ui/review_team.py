@@ -12,14 +12,17 @@ import streamlit as st
 from noisyag_core.analysis.review import handouts, sheets
 from noisyag_core.analysis.review.answers import add_checks
 from noisyag_core.analysis.review.history import History, settle_check, undo_checks
+from noisyag_core.analysis.suspects import rank
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import ledger
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.ledger import HandOut
 from noisyag_core.notes import Note, said
 from noisyag_core.views.ui import tables, widgets
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.review import Task, draw_texts
+from noisyag_core.views.ui.explore import draw_texts
+from noisyag_core.views.ui.review import Task
 from noisyag_core.views.ui.text import literal, say
 from noisyag_core.wording import counted, shortened
 from noisyag_core.workspace.exports import to_csv
@@ -62,9 +65,11 @@ def spreadsheet(task: Task) -> None:
         if sum(each.place == "sheet" for each in now) == len(
             made
         ):  # Or else the click fired twice.
-            options: dict[str, Any] = {"goal": task.goal, "features": task.features}
+            given, count = label_set(dataset, task.labels), state["count"]
+            ranking = rank(given, task.features)
+            options: dict[str, Any] = {"place": "sheet", "contested": task.contested}
             options["reviewer"] = state["sheet reviewer"] or task.reviewer
-            if handouts.next_checks(dataset, task.labels, state["count"], **options).empty:
+            if not handouts.hand_out(given, ranking, task.goal, count, **options):
                 return [Note("review.fewer", count=0, goal=task.goal)]
         return ["Download the sheet below. Its items are given to nobody else."]
 

@@ -27,6 +27,9 @@ from noisyag_core.workspace import access
 
 _PER_VIEW = (
     "rate",
+    "strength",
+    "filters",
+    "search",
     "x",
     "who",
     "step",
@@ -40,7 +43,7 @@ _PER_VIEW = (
     "sets",
 )
 """The pages' choices that mean nothing for another dataset or label set."""
-_ONLY_IN_URL = ("matrix", "topic", "runs", "class", "cluster", "round")
+_ONLY_IN_URL = ("matrix", "picked", "about", "item", "fix", "runs", "class", "cluster", "round")
 """More of them, which no widget is bound to."""
 
 
@@ -168,7 +171,8 @@ def title_of(name: str) -> str:
 def offered_labels(dataset: Dataset, chosen: str) -> list[str]:
     every, first = label_set_names(dataset), default_label_set(dataset)
     synthetic = [f"{kind}:{first}" for kind in synthetic_kinds(dataset) if first in every]
-    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] * bool(read_checks(dataset).log)
+    is_reviewed = bool(read_checks(dataset).ledger.batches)
+    corrected = [unreviewed_name(chosen), reviewed_name(chosen)] if is_reviewed else []
     leading = [first, *every[:8], *saved_names(dataset), *corrected, *synthetic, chosen]
     return list(dict.fromkeys([*leading, *every]))
 
@@ -183,7 +187,7 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
     view = View(store.load_dataset(address), st.session_state["shown"]["labels"])
     st.session_state["subject"] = Subject()
     if shows_data:
-        name_downloads(view.dataset, view.labels * shows_labels)
+        name_downloads(view.dataset, view.labels if shows_labels else "")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False, width="content")
         if view.dataset.simulated and shows_data:
@@ -195,7 +199,7 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
 
 def name_downloads(dataset: Dataset, labels: str = "") -> None:
     address = store.shortest_address(dataset)
-    st.session_state["subject"] = Subject(address, labels, dataset.simulated)
+    st.session_state["subject"] = Subject.of(dataset, labels, address)
 
 
 def unsupported(page: str, reason: str) -> NoReturn:

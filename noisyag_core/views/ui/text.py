@@ -50,6 +50,8 @@ def explained() -> Iterator[None]:
         say(error.said("page"), "problem")
 
 
-def how_to_read(markdown: str) -> None:
+def how_to_read(markdown: str, asides: Iterable[str] = ()) -> None:
+    """The page's method, under the `asides` of today's result."""
     with st.expander("How to read this", icon=":material/school:"):
+        notes(asides)
         st.markdown(markdown)

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -40,16 +39,6 @@ def identify() -> str:
     return st.context.cookies.get(COOKIE) or st.session_state.setdefault(
         "visitor", secrets.token_hex(16)
     )
-
-
-def memory() -> dict[str, Any]:
-    """This visitor's own, which outlives a reload but not the server."""
-    return _memory(identify())
-
-
-@st.cache_resource(max_entries=5_000, show_spinner=False)
-def _memory(visitor: str) -> dict[str, Any]:
-    return {}
 
 
 @asynccontextmanager

@@ -30,7 +30,8 @@ def chart(figure: Chart, name: str, **options: Any) -> None:
     """The `name` says what it shows, and is the chart's alone on its page."""
     subject = downloads.subject()
     fitted = style.captioned(wrapped(figure, screen.width()), subject.caption, subject.file(name))
-    st.plotly_chart(fitted.unchecked(), key=f"chart {name}", config=_CONFIG, **options)
+    usual: dict[str, Any] = {"key": f"chart {name}", "config": _CONFIG}
+    st.plotly_chart(fitted.unchecked(), **usual | options)
 
 
 def clickable(
@@ -84,9 +85,10 @@ def kept(name: str) -> dict[str, Any]:
     return {"key": name, "bind": "query-params"}
 
 
-def forget(name: str) -> None:
-    """Take a choice out of the URL."""
-    st.query_params.pop(name, None)
+def forget(*names: str) -> None:
+    """Take some choices out of the URL."""
+    for name in names:
+        st.query_params.pop(name, None)
 
 
 def select(

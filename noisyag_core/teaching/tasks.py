@@ -1,19 +1,74 @@
-"""A few random labels for a student to check, and the error rate that they suggest."""
+"""The lesson's two tasks: ten texts to label, and a few random labels to check."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from noisyag_core.analysis.noise import NoiseResult
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
+from noisyag_core.errors import InputError
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.sampling import gold_suffices
+from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, checks_needed
 from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import percent, spanned
 
-CHECKS = 15
+TEXTS, CHECKS = 10, 15
 _LARGER = (CHECKS, 50, 250, 1000)
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """Everyone gets the same `rows`, so that a class can argue about them."""
+
+    given: LabelSet
+    rows: np.ndarray
+    request = "Which class does this text belong to?"
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.given.dataset.classes
+
+    @property
+    def hints(self) -> list[str]:
+        return [""] * len(self.rows)
+
+    @property
+    def texts(self) -> list[str]:
+        return self.given.dataset.items["text"].iloc[self.rows].tolist()
+
+    @property
+    def true(self) -> np.ndarray:
+        return self.given.truth.labels[self.rows]
+
+    def score(self, answers: np.ndarray) -> float:
+        return float((answers == self.true).mean())
+
+    def misses(self, answers: np.ndarray) -> pd.DataFrame:
+        dataset, truth = self.given.dataset, "estimated class" if self.given.estimated else "gold"
+        named = {"you": dataset.class_names(answers), truth: dataset.class_names(self.true)}
+        return pd.DataFrame({"text": self.texts, **named})[answers != self.true]
+
+    def finding(self, answers: np.ndarray) -> str:
+        truth = "the estimated class" if self.given.estimated else "gold"
+        return f"You matched {truth} on {(answers == self.true).sum()} of {len(answers)} texts."
+
+
+def exercise(dataset: Dataset, labels: str) -> Exercise:
+    """Random texts, from each class in turn."""
+    need_texts(dataset, "Labelling")
+    given, rng = label_set(dataset, labels), stream(0, "exercise")
+    true = given.truth.labels
+    known = (true != NONE) & (given.labels != NONE) & (dataset.items["text"] != "").to_numpy()
+    if not known.any():
+        raise InputError("No text has a known class to mark your labels against. Add some gold.")
+    rows = rng.permutation(np.flatnonzero(known))
+    turn = pd.Series(true[rows]).groupby(true[rows]).cumcount().to_numpy()
+    return Exercise(given, rng.permutation(rows[turn.argsort(kind="stable")[:TEXTS]]))
 
 
 @dataclass(frozen=True)
@@ -23,7 +78,7 @@ class SpotCheck:
     noise: NoiseResult
     order: np.ndarray
     options = ("The label is right", "The label is wrong")
-    request = "Now judge each label."
+    request = "Is this label right?"
 
     @property
     def texts(self) -> list[str]:
@@ -33,9 +88,6 @@ class SpotCheck:
     def hints(self) -> list[str]:
         given = self.noise.label_set
         return [f"Label: {given.dataset.classes[c]}" for c in given.labels[self.order[:CHECKS]]]
-
-    def score(self, answers: np.ndarray) -> float:
-        return float(answers.mean())
 
     def estimates(self, answers: np.ndarray) -> dict[str, Interval]:
         """The student's own, and those of gold on the same sample and on larger ones."""
@@ -49,7 +101,7 @@ class SpotCheck:
     def finding(self, answers: np.ndarray) -> str:
         own, rate = _share(answers), self.noise.rate or 0.0
         holds = own.low <= rate <= own.high
-        cause = " Your sample was unlucky, or you judge some texts differently." * (not holds)
+        cause = "" if holds else " Your sample was unlucky, or you judge some texts differently."
         return (
             f"You found {answers.sum()} of {len(answers)} wrong, so you estimate "
             f"{percent(own.value, 0)}, with a 95% interval of {spanned(own, 0)}. The measured rate "

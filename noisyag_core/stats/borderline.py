@@ -1,0 +1,178 @@
+"""Noise that keeps a transition matrix, and moves the mistakes to the borders between classes.
+
+For an item of true class i, z[j] is its cosine with the centre of class j less that with the centre
+of i, standardised within class i. The *strength* s of some labels is the likeliest value in
+
+    P(label j | item)  =  softmax(s · z + b[i])[j]
+
+where b[i] makes the class's mean row i of the matrix. At s = 0 that is the synthetic twin.
+
+People's mistakes also gather by topic. So a draw adds s · u[j], where u follows a random direction
+for each pair of classes, and is uncorrelated with z. That blurs the border term, which is therefore
+scaled up by (1 + 0.346 · s² · var u)^½ (Zeger, Liang and Albert, 1988). A draw's fitted strength is
+then about s.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+from scipy.special import log_softmax, softmax
+
+from noisyag_core.stats.counts import NONE, Z, one_hot, row_shares
+from noisyag_core.stats.inference import Interval
+from noisyag_core.stats.seeds import sample, stream
+from noisyag_core.stats.text_scores import centred
+
+USUAL, STRONGEST = 1.6, 5.0
+"""The strength of the NoisyAG-News labels, and the highest that can be asked for or fitted."""
+_TOPIC_WEIGHT, _TOPIC_AXES = 2.0, 12
+"""The topic term's deviation, beside the border term's, and the principal axes that it spans."""
+_FITTED_CELLS, _FEWEST_MISTAKES = 200_000, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Borders:
+    """Where some items lie between the classes. `true` has -1 for an item of no known class."""
+
+    features: np.ndarray
+    true: np.ndarray
+    classes: int
+
+    @cached_property
+    def _points(self) -> np.ndarray:
+        return centred(self.features)
+
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.true == code) for code in range(self.classes)]
+
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        totals = np.stack([self._points[rows].sum(0) for rows in self._members])
+        return totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """z, shaped (items, classes)."""
+        cosines = self._points @ self._centres.T
+        return self._standardised(cosines - cosines[np.arange(len(cosines)), self.true, None])
+
+    @cached_property
+    def _on_main_axes(self) -> np.ndarray:
+        axes = np.linalg.eigh(self._points.T @ self._points).eigenvectors[:, -_TOPIC_AXES:]
+        return self._points @ (axes * np.sign(axes[abs(axes).argmax(0), range(axes.shape[1])]))
+
+    def _topics(self, seed: int) -> np.ndarray:
+        """u, shaped (items, classes)."""
+        rng, points, found = stream(seed, "topics"), self._on_main_axes, np.zeros_like(self.scores)
+        for rows in filter(len, self._members):
+            along, z = (
+                points[rows] @ rng.normal(size=(points.shape[1], self.classes)),
+                self.scores[rows],
+            )
+            found[rows] = along - (along * z).mean(0) * z
+        return self._standardised(found)
+
+    def plane(self, rows: np.ndarray) -> np.ndarray:
+        """These items on the plane that keeps the classes furthest apart."""
+        drawn_in = self._centres[self.true[rows]] + 0.1 * self._points[rows]
+        axes = np.linalg.svd(drawn_in - drawn_in.mean(0), full_matrices=False).Vh[:2]
+        return np.pad(self._points[rows] @ axes.T, ((0, 0), (0, 2 - len(axes))))
+
+    def _standardised(self, values: np.ndarray) -> np.ndarray:
+        found = np.zeros_like(values)
+        for code, rows in enumerate(self._members):
+            if len(rows):
+                found[rows] = (values[rows] - values[rows].mean(0)) / values[rows].std(0).clip(1e-6)
+                found[rows, code] = 0
+        return found
+
+    def nearby_matrix(self, rate: float) -> np.ndarray:
+        """A transition matrix at this rate, in which the nearest classes are confused most."""
+        is_other = ~np.eye(self.classes, dtype=bool) & self._centres.any(1)
+        cosines = np.ma.masked_array(self._centres @ self._centres.T, ~is_other)
+        nearness = (cosines - cosines.mean(1)[:, None]) / cosines.std(1)[:, None].clip(0.05)
+        away = softmax(nearness.filled(-1e9), axis=1)
+        return (1 - rate) * np.eye(self.classes) + rate * away
+
+    def flip(
+        self, matrix: np.ndarray, strength: float, rng: np.random.Generator, seed: int
+    ) -> np.ndarray:
+        """Draw the labels. An item's luck is fixed, so they change smoothly with the strength.
+
+        A class whose row of the matrix is NaN keeps its labels.
+        """
+        gumbels = -np.log(-np.log(rng.random((self.classes, len(self.true))).T.clip(1e-12)))
+        blurred = (1 + 0.346 * (_TOPIC_WEIGHT * strength) ** 2) ** 0.5
+        logits = strength * (blurred * self.scores + _TOPIC_WEIGHT * self._topics(seed))
+        labels = self.true.copy()
+        for rows, shares in zip(self._members, matrix, strict=True):
+            if len(rows) and np.isfinite(shares).all():
+                fitted = sample(rows, _FITTED_CELLS // self.classes, stream(0, "borders"))
+                biases = _biases(logits[fitted], shares, np.ones(len(fitted)))
+                labels[rows] = (logits[rows] + biases + gumbels[rows]).argmax(1)
+        return labels
+
+    def strength(self, labels: np.ndarray, weights: np.ndarray | None = None) -> Interval | None:
+        """That of some labels, with a sandwich interval. Too few mistakes have none.
+
+        Args:
+            weights: How many items each stands for. One whose class is only a guess has 0.
+        """
+        weights = np.ones(len(labels)) if weights is None else weights
+        rows = np.flatnonzero((self.true != NONE) & (labels != NONE) & (weights > 0))
+        rows = sample(rows, _FITTED_CELLS // self.classes, stream(0, "borders"))
+        true, labels, weights, z = self.true[rows], labels[rows], weights[rows], self.scores[rows]
+        if (true != labels).sum() < _FEWEST_MISTAKES:
+            return None
+        given = one_hot(labels, self.classes).toarray()
+        groups = [np.flatnonzero(true == code) for code in np.unique(true)]
+
+        def probs_at(strength: float) -> np.ndarray:
+            logits = strength * z.astype(float)
+            for own in groups:
+                logits[own] += _biases(
+                    logits[own], row_shares(weights[own] @ given[own]), weights[own]
+                )
+            return softmax(logits, axis=1)
+
+        def slope(strength: float) -> float:
+            return float(weights @ ((given - probs_at(strength)) * z).sum(1))
+
+        best = 0.0 if slope(0) <= 0 else STRONGEST
+        if slope(0) > 0 > slope(STRONGEST):
+            best = scipy.optimize.brentq(slope, 0, STRONGEST, xtol=0.005)
+        probs, residuals = probs_at(best), np.zeros(len(rows))
+        for own in groups:  # What the biases explain of z tells nothing of the strength.
+            spread = weights[own, None] * probs[own] * (1 - probs[own])
+            explained = (spread * z[own]).sum(0) / spread.sum(0).clip(1e-9)
+            residuals[own] = ((given[own] - probs[own]) * (z[own] - explained)).sum(1)
+        information = (slope(best - 0.2) - slope(best + 0.2)) / 0.4
+        margin = Z * float(np.linalg.norm(weights * residuals)) / max(information, 1e-9)
+        return Interval(best, max(0.0, best - margin), min(STRONGEST, best + margin))
+
+
+def _biases(logits: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Those under which the mean probabilities are the shares. A share of 0 is never drawn."""
+    used = np.flatnonzero(shares > 0)
+    logits, wanted, weights = logits[:, used], shares[used], weights / weights.sum()
+
+    def dual(bias: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(logits + bias, axis=1)
+        totals = logits[:, 0] + bias[0] - logs[:, 0]
+        return weights @ totals - wanted @ bias, weights @ np.exp(logs) - wanted
+
+    found = scipy.optimize.minimize(dual, np.log(wanted), jac=True, method="L-BFGS-B")
+    biases = np.full(len(shares), -1e9)
+    biases[used] = found.x
+    return biases
+
+
+def at_rate(counts: np.ndarray, rate: float) -> np.ndarray:
+    """The matrix of some counts, with its mistakes scaled to this rate as far as a row allows."""
+    away = row_shares(counts) * (1 - np.eye(len(counts)))
+    away *= rate * counts.sum() / max(counts.sum() - counts.trace(), 1e-9)
+    away /= away.sum(1, keepdims=True).clip(1)
+    return away + np.diag((1 - away.sum(1)).clip(0))

@@ -1,0 +1,110 @@
+"""The parts of the Models page, each of which answers one question."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from noisyag_core.analysis.judges.analyse import JudgesResult
+from noisyag_core.analysis.judges.ranking import Ranking
+from noisyag_core.analysis.judges.replacement import EPSILON, EPSILONS, Replacement
+from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.store import is_built_in, shortest_address
+from noisyag_core.labels.label_sets import own_name
+from noisyag_core.runs.labelling import add_predictions
+from noisyag_core.runs.listing import list_runs
+from noisyag_core.views.charts import judges as charts
+from noisyag_core.views.ui import navigation, sidebar, tables, widgets
+from noisyag_core.views.ui.text import explained, notes, say
+from noisyag_core.views.ui.upload import UPLOADS, on_disk
+from noisyag_core.workspace import access
+
+
+def adding(dataset: Dataset) -> None:
+    """Add the predictions of an uploaded file, or of a finished run."""
+    if is_built_in(dataset.name) or not access.may_write():
+        return
+    with st.expander("Add a model's predictions", not dataset.models, icon=":material/add:"):
+        left, right = st.columns(2)
+        title = "A file with the items' ids or texts, and a column for each model"
+        file = left.file_uploader(title, UPLOADS, key=f"predictions {dataset.address}")
+        runs = [run for run in list_runs(kind="train") if run.status == "done"]
+        titles = {run.id: f"{run.record.data}: {run.title}" for run in runs}
+        run = right.selectbox("Or a finished run", titles, None, format_func=titles.__getitem__)
+        if st.button("Add the predictions", type="primary", disabled=not (file or run)):
+            with explained(), st.spinner("Adding", show_time=True):
+                sidebar.choose(add_predictions(dataset, on_disk(file) if file else run or "").name)
+                st.rerun()
+
+
+def ranking(result: Ranking, labels: str) -> None:
+    say(result.finding, "finding")
+    scores = result.table().dropna(axis=1, how="all")
+    if scores.shape[1] > 1:
+        widgets.chart(charts.accuracies(result), "model-accuracy")
+    view = {"data": shortest_address(result.dataset), "labels": labels}
+    if wanted := result.checks_wanted:
+        label = f"Check about {wanted:,} items where the models differ"
+        navigation.link("review", label, **view, goal="Compare")
+    elif not (result.key and result.key.basis == "checks"):
+        navigation.link("review", "Check some items at random", **view, goal="Measure")
+    shares = scores.columns.drop(["model", "mean_error", "lean", "leans"], errors="ignore")
+    tables.table(scores, "scores of each model", shares.tolist())
+
+
+def replacement(test: Replacement) -> None:
+    st.subheader("Can a model replace one of your annotators?", anchor=False)
+    top, (left, right) = st.container(), st.columns(2, gap="large")
+    epsilon = left.slider(
+        "ε, the lead that a person may have and still be replaced",
+        0.0,
+        float(EPSILONS[-1]),
+        EPSILON,
+        0.01,
+        help="The test's authors suggest 0.1 for crowd workers, 0.15 for trained annotators and "
+        "0.2 for experts. Choose it before you look at the verdict.",
+        **widgets.kept("epsilon"),
+    )
+    test = replace(test, epsilon=epsilon)
+    model = right.selectbox("Model to explain", test.table()["model"], **widgets.kept("judge"))
+    with top:
+        say(test.finding, "finding")
+    with left:
+        widgets.chart(charts.winning_rates(test), f"winning rates at epsilon {epsilon:g}")
+    with right:
+        if len(test.tested) > 1 or model not in test.tested:
+            say(test.verdict(model))
+        notes(test.notes)
+    with st.expander("Every model, and the chosen one against each person"):
+        verdicts, contests = test.table(), test.by_person(model).assign(model=model)
+        tables.table(verdicts.assign(ε=epsilon), "verdicts", ["winning_rate", "advantage"])
+        wins = ["model_wins", "person_wins"]
+        tables.table(contests.assign(ε=epsilon), f"contests of {model}", wins)
+
+
+def bending_and_sharing(result: JudgesResult) -> None:
+    st.subheader("How does a model bend the result?", anchor=False)
+    say(result.class_shares.finding)
+    widgets.chart(charts.class_shares(result.class_shares), "class-shares")
+    with st.expander("Every share, as a table"):
+        shares = result.class_shares.table()
+        tables.table(shares, "class shares", ["share", "corrected", "low", "high"])
+    if (shared := result.shared_errors) and len(groups := shared.table()):
+        st.subheader("Do the models make the same mistakes?", anchor=False)
+        say(shared.finding)
+        widgets.chart(charts.shared_errors(shared), "shared-errors")
+        rates = ["both_wrong", "low", "high", "independent", "same_label"]
+        with st.expander("Both groups and each pair of models, as tables"):
+            tables.table(groups, "shared errors", rates)
+            tables.table(shared.pairs, "shared errors by pair", rates)
+
+
+def failures(result: Ranking) -> None:
+    st.subheader("Where does a model fail?", anchor=False)
+    model = st.selectbox("Model", result.labels, width=360, **widgets.kept("failing"))
+    if result.key:
+        heading = f"Mistakes of {model}, against {result.key.title}"
+        tables.texts(heading, result.mistakes(model), "model-mistakes")
+    if result.dataset.has_texts:
+        view = {"data": shortest_address(result.dataset), "labels": own_name(model)}
+        navigation.link("dependence", "Test whether its mistakes depend on the text", **view)
+        navigation.link("train", "Train on its labels, beside their synthetic twin", **view)
