@@ -31,7 +31,7 @@ def draw() -> None:
         unsupported("noise", "Noise needs two classes or more.")
     top, (rate_place, strength_place, seed_place) = (
         st.container(),
-        st.columns([3, 4, 2], gap="medium"),
+        st.columns([3, 4, 3], gap="medium"),
     )
     with seed_place:
         seed = widgets.seed_slider()

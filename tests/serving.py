@@ -92,7 +92,7 @@ def browser_page():
 
 def open_page(page, url):
     page.goto(url)
-    page.locator(".said, .stException").first.wait_for()
+    page.locator(".said, .stException, .stFileUploader").locator("visible=true").first.wait_for()
     settle(page)
 
 

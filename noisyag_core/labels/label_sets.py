@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,11 +69,12 @@ def parse(name: str) -> Spec:
         return Spec(NAMED, name, rate=name if _RATE.fullmatch(name) else None)
     if not colon:
         return Spec(kind, name)
-    source, fields = argument, {}
+    source = argument
+    fields: dict[str, Any] = {}
     while (last := _OPTION.fullmatch(source)) and (known := KINDS[kind].options.get(key(last[2]))):
         source, (name_in_spec, most) = last[1], known
         fields[name_in_spec] = _fraction(last[3].strip(), last[2], most)
-    return replace(Spec(kind, f"{kind}:{argument.strip()}", parse(source)), **fields)  # type: ignore[arg-type]
+    return Spec(kind, f"{kind}:{argument.strip()}", parse(source), **fields)
 
 
 def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> LabelSet:

@@ -14,10 +14,10 @@ FEWEST_FOR_TEST = 500
 
 
 def draw_groups(
-    groups: np.ndarray, among: np.ndarray, size: int, rng: np.random.Generator
+    dataset: Dataset, groups: np.ndarray, among: np.ndarray, size: int, seed: int, purpose: str
 ) -> np.ndarray:
     """Marks whole groups, in a random order, while they hold at most `size` rows of `among`."""
-    order = rng.permutation(groups.max() + 1)
+    order = dataset.stream(seed, purpose, over="texts").permutation(dataset.text_groups.max() + 1)
     sizes = np.bincount(groups[among], minlength=len(order))[order]
     order, sizes = order[(sizes > 0) & (sizes <= size)], sizes[(sizes > 0) & (sizes <= size)]
     return np.isin(groups, order[sizes.cumsum() <= size])
@@ -28,9 +28,7 @@ def held_out_for_test(dataset: Dataset, groups: np.ndarray, seed: int) -> np.nda
     has_gold = (dataset.gold != NONE) & (groups != NONE)
     if len(dataset.test) or has_gold.sum() < FEWEST_FOR_TEST:
         return np.zeros(len(dataset), bool)
-    return draw_groups(
-        groups, has_gold, has_gold.sum() // 5, dataset.stream(seed, "test", over="texts")
-    )
+    return draw_groups(dataset, groups, has_gold, has_gold.sum() // 5, seed, "test")
 
 
 def default_trusted(
@@ -62,8 +60,7 @@ def draw_validation(
     groups: np.ndarray, usable: np.ndarray, trusted: np.ndarray, seed: int, dataset: Dataset
 ) -> np.ndarray:
     free = usable & ~np.isin(groups, groups[trusted])
-    rng = dataset.stream(seed, "validation", over="texts")
-    return usable & draw_groups(groups, free, usable.sum() // 10, rng)
+    return usable & draw_groups(dataset, groups, free, usable.sum() // 10, seed, "validation")
 
 
 def no_rows() -> np.ndarray:

@@ -18,7 +18,7 @@ _NEIGHBOURS = 10
 _COPY = 0.125
 """Near-copies lie closer than this share of the usual distance to the nearest item."""
 _STRAY, _FAR_OUT = 0.55, 3.0
-"""A stray fits its best class less than this share of the usual fit, and so many deviations less."""
+"""A stray's fit to its best class is under this share of the usual, and so many deviations off."""
 _OVERLAP = 0.5
 """Two classes overlap if they are neighbours at least this share as often as one class would be."""
 FINDINGS = ("conflicts", "leaks", "outliers", "duplicates")

@@ -41,9 +41,10 @@ class Overview:
     def captions(self) -> dict[str, str]:
         if not (rate := self.estimate.noise_rate):
             return {"Error rate": "not measured"}
-        return {
-            "Error rate": spanned(rate, int(rate.half_width < 0.01)) if rate.half_width else "exact"
-        }
+        if not rate.half_width:
+            return {"Error rate": "exact"}
+        margin = f"±{100 * rate.half_width:.1f} points"
+        return {"Error rate": margin if rate.is_precise else spanned(rate, 0)}
 
     @property
     def filter(self) -> str:

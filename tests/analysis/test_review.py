@@ -14,13 +14,14 @@ from visiting import press, said, visit
 import noisyag_core as noisyag
 from noisyag_core.analysis.review import handouts
 from noisyag_core.analysis.review.cards import answer_card, next_card
+from noisyag_core.analysis.review.handouts import hand_out, sheet_of
 from noisyag_core.analysis.review.sheets import to_workbook
 from noisyag_core.data.store import review_log, version_folder
 from noisyag_core.importing.add import read_table
 from noisyag_core.labels import checks, ledger, sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.runs.gain import did_it_help
+from noisyag_core.runs.gain import did_it_help, gain_of
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
 
@@ -366,28 +367,26 @@ def test_retraining_says_whether_it_helped():
         settings = ({}, {"labels": "reviewed:label"}, {"method": "guided"})
         return [run_here(data=dataset.name, steps=100, **each) for each in settings]
 
-    review(dataset, truth, 16)
+    review(dataset, truth, 200)
     runs = retrain()
     assert [run.summary()["test_accuracy"] for run in runs] == [None] * 3
-    assert "too few test items" in did_it_help(runs)
+    assert runs[2].summary()["gold_used"] == "200 rows"
+    assert (did_it_help(runs).fields["gain"], did_it_help(runs).fields["wanted"] > 0) == (
+        None,
+        True,
+    )
 
-    review(dataset, truth, 280)
-    runs, reserved = retrain(), sampling.reserved(read_checks(dataset))
-    assert len(reserved) == 74
-    for run in runs:
-        tested = run.predictions().query("split == 'test'")
-        assert tested["item"].tolist() == dataset.items["item"][reserved].tolist()
-        assert tested["gold"].tolist() == tested["item"].map(truth).tolist()
-        assert run.predictions()["item"].is_unique
-    assert runs[2].summary()["gold_used"] == f"{296 - 74} rows"
+    contested, given = gain_of(runs).contested, label_set(dataset, "label")
+    made = hand_out(given, None, "compare", 60, place="sheet", contested=contested)
+    sheet = sheet_of(dataset, made)
+    noisyag.add_checks(dataset, sheet.assign(checked=sheet["item"].map(truth)))
     gain = did_it_help(runs)
-    assert gain.startswith("The review helped")
-    assert "on 74 test items" in gain
+    assert gain.fields["sign"] == 1
     assert gain in said(visit("train", data=dataset.name, runs=[run.id for run in runs]), "finding")
 
     report = noisyag.build_report(dataset)
     assert html.escape(gain) in report
-    assert "Review has checked 296 labels" in report
+    assert "Review has checked 260 labels" in report
     checked = noisyag.corrected_labels(dataset, "label").query("checked == 1")["text"]
     assert not any(
         html.escape(text) in report.partition("suspect unchecked")[2] for text in checked

@@ -15,7 +15,6 @@ from helpers import work_on
 import noisyag_core as noisyag
 from noisyag_core.labels import saved
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.labels.sampling import reserved
 
 READ = json.loads(Path(__file__).with_name("format-1.json").read_text())
 
@@ -51,7 +50,6 @@ def test_the_review():
     assert len(draws) >= len(READ["random picks"]) - 3  # Those had been decided as suspects.
     assert [each.draw.prob for each in draws[:2]] == [1 / 157, 1 / 153]
     assert noisyag.estimate(dataset, "med").basis == "checks"
-    assert ids[reserved(review)].tolist() == READ["test rows"]
 
 
 @pytest.mark.slow

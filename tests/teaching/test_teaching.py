@@ -127,11 +127,11 @@ def test_the_lesson_s_answers_come_from_the_data():
     frame = demo_frame(8).drop(columns="label").assign(gold=[*"aaaabbbb"])
     dataset = add(frame.assign(first=[*"abbbbbba"], second=[*"aaaabbbb"]))
     material = Material(dataset, "first")
-    answers = {
-        step.name: step.riddle(material).answer for step in STEPS[:4] if step.name != "labelling"
-    }
-    assert answers == {"agreement": 4 / 8, "rate": 4 / 8, "shape": 3 / 4}
-    assert material.exercise.counts(np.zeros(8, int)).tolist() == [[4, 0], [4, 0]]
+    riddles = {step.name: step.riddle for step in STEPS}
+    assert riddles["agreement"](material).answer == 4 / 8
+    material = Material(dataset, "first", answers=(0,) * 8)
+    assert riddles["labelling"](material).answer == riddles["rate"](material).answer == 4 / 8
+    assert material.exercise.misses(np.zeros(8, int))["gold"].tolist() == [*"bbbb"]
     assert verdict(0.3, 0.5) == "Your guess of 30% was 20 points too low."
     assert sum(step.minutes for step in STEPS) == 45
 
@@ -158,11 +158,13 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
                 run.cancel()
                 work_on(run)
         if not said(app.run(), "problem"):
+            while "Text " in said(app, "finding"):
+                (
+                    app.main.selectbox[0].select_index(0)
+                    if app.main.selectbox
+                    else app.main.button[0].click()
+                ).run()
             press(app, "Make my guess")
-            if app.main.selectbox and not said(app, "success"):
-                for box in app.main.selectbox:
-                    box.select_index(0)
-                press(app, "Hand in my answers")
             assert not app.exception, app.exception[0].stack_trace
             assert "Your guess of 50%" in said(app, "success")
             answered += 1
@@ -189,7 +191,7 @@ def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypa
             "Press Start|No run has", said(visit(page, data=name, labels="label"), "finding")
         )
     assert "What does it score?" in said(
-        visit("lesson", data=name, labels="label", part="8"), "finding"
+        visit("lesson", data=name, labels="label", part="9"), "finding"
     )
     assert storage.children(workspace / "jobs") == jobs
     monkeypatch.setattr(queue, "wake", work_off_the_queue)

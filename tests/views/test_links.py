@@ -32,7 +32,7 @@ def data():
     table = frame.drop(columns="label").assign(**votes, batch=frame.index // 300)
     models = ["person 3", "person 4"]
     dataset = add(table[:800], test=frame[800:][["text", "gold"]], labels=[*votes], models=models)
-    checks.record(dataset, checks.targeted(dataset, 0).answered(None))
+    checks.record(dataset, [0], None, "card")
     for settings in ({}, {"labels": "ntm:med"}, {"method": "btls"}):
         run_here(**{"data": dataset.name, "labels": "med", "steps": 12} | settings)
     run_here(data=dataset.name, labels="med", steps=12, method="sent", options={"rounds": 2})

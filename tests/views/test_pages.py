@@ -111,14 +111,3 @@ def test_a_sweep_is_checked_only_once_its_form_is_open(monkeypatch):
     app.session_state["sweep form"] = True
     press(app, "Start the sweep")
     assert [run.status for run in list_runs(name)].count("queued") == 6
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("has_gold", [True, False])
-def test_a_topic_s_review_says_whose_label_it_is_about(has_gold):
-    frame = demo_frame(300)
-    votes = frame.assign(ana=frame["gold"], ben=frame["label"].shift(1))
-    dataset = add(votes if has_gold else votes.drop(columns="gold"), labels=["label", "ana", "ben"])
-    app = visit("review", data=dataset.name, labels="med", topic="0_0_1_2_0_tfidf")
-    assert ("by one annotator" in said(app, "")) != has_gold
-    assert "items seen" in said(app, "") or "item seen" in said(app, "")

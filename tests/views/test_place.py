@@ -185,7 +185,7 @@ def test_back_returns_to_the_view_that_was_left(server, page):
 
     page.get_by_role("link", name="Annotators").first.click()
     expect(page.locator("h1")).to_have_text("Annotators")
-    choose(page, "Label set", "Worst case (worst)")
+    choose(page, "Label set", "Worst-case vote (worst)")
     assert entries() == start + 3
     page.go_back()
     expect(page.get_by_role("combobox", name="Label set")).to_have_value(re.compile("med"))

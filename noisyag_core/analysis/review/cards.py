@@ -35,7 +35,7 @@ class Card:
     Attributes:
         batch: The id that its answer will have. So a key press that fires twice is stored once.
         texts: Each of the item's texts, by its name.
-        choices: The classes to offer on keys.
+        choices: The likeliest classes, to offer on keys. They stand in their own order.
         votes: Who gave each class, where several annotators labelled the item.
     """
 
@@ -132,7 +132,9 @@ def _card(
     batch = f"card-{storage.fingerprint(request.key, reviewer, attempt)[:12]}"
     texts = dataset.shown(np.array([row])).iloc[0].drop("item").to_dict()
     sizes = np.bincount(given.labels[given.labels != NONE], minlength=len(dataset.classes))
-    card = Card(request, handout, reviewer, batch, texts, _nine(sizes))
+    is_ranked = ranking is not None and ranking.score_is != "none"
+    choices = _nine(ranking.pred_probs[row] if ranking and is_ranked else sizes)
+    card = Card(request, handout, reviewer, batch, texts, choices)
     if handouts.is_blind(request):
         return card
     label, own = int(given.labels[row]), dataset.annotations[dataset.votes().rows == row]
@@ -141,11 +143,10 @@ def _card(
         for code, who in own.groupby("label")["annotator"]
     }
     card = replace(card, label=label, votes=votes if len(own) > 1 else None)
-    if ranking is None or ranking.score_is == "none":
+    if not (ranking and is_ranked):
         return card
     return replace(
         card,
-        choices=_nine(ranking.pred_probs[row]),
         suggested=int(ranking.suggested_codes[row]),
         error_prob=float(1 - ranking.pred_probs[row, label]) if ranking.calibrated else None,
         reason=ranking.reason(row),

@@ -27,11 +27,8 @@ def item_map(
     coloured = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_COLOURS, (sizes > 0).sum())])
     groups = [("", ~is_kept, style.GREY, 0.12)]
     groups.append(("Other", is_kept & ~np.isin(codes, coloured), style.GREY, 0.45))
-    for place, code in enumerate(coloured):
-        is_fixed = len(facet.categories) <= len(style.PALETTE)
-        colour = (
-            style.RED if len(facet.categories) == 1 else style.colour(code if is_fixed else place)
-        )
+    for code in coloured:
+        colour = style.RED if len(facet.categories) == 1 else style.colour(code)
         groups.append((facet.categories[code], is_kept & (codes == code), colour, 0.8))
     groups = [group for group in groups if group[1].any()]
 

@@ -16,7 +16,7 @@ MOST_CLASSES = 10
 
 def by_row(traces: list, names: list[str], title: str, **axis: object) -> Chart:
     """A chart with a row for each name, and a share along it."""
-    x = {"title": {"text": title}, "tickformat": ".0%", "automargin": True, "fixedrange": True}
+    x = {"title": {"text": title}, "tickformat": ".1~%", "automargin": True, "fixedrange": True}
     y = style.named_axis(names, 24) | {"range": [len(names) - 0.5, -0.5]}
     return style.figure(traces, 110 + 34 * len(names), xaxis=x | axis, yaxis=y, showlegend=True)
 

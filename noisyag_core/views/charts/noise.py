@@ -23,7 +23,7 @@ def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) 
         labels = result.label_set
         title = kind_title(labels.name)
         panel = of_counts(title, _subtitle(result), result.counts, shown)
-        aid = labels.name if title != labels.name else ""
+        aid = labels.name if title != labels.name and "=" not in labels.name else ""
         panels.append(panel._replace(intervals=_among(result.cell_intervals, shown), aid=aid))
     first = results[0].label_set
     names = [first.dataset.classes[code] for code in shown]

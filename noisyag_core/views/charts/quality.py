@@ -20,7 +20,7 @@ _FEW = 10
 def advice(table: pd.DataFrame) -> Chart:
     """The first annotators of the advice's table, each beside the score of their peers."""
     table = table.dropna(subset="low").head(12).reset_index(drop=True)
-    colours = {"drop": style.RED, "retrain": style.ORANGE, "keep": style.BLUE}
+    colours = {"drop": style.RED, "retrain": style.PALETTE[6], "keep": style.BLUE}
     traces = [
         dots_in_intervals(
             rows, rows["score"], [*rows.index], name.capitalize(), colours.get(name, style.GREY)

@@ -32,7 +32,7 @@
   function addButtons() {
     for (const chart of document.querySelectorAll(".js-plotly-plot:not(:has(> .saving))")) {
       const bar = Object.assign(document.createElement("div"), { className: "saving" });
-      bar.style = "position:absolute;right:0;bottom:-8px;font-size:11px;line-height:1;opacity:0.65";
+      bar.style = "position:absolute;right:0;bottom:0;font-size:11px;line-height:1;opacity:0.65";
       for (const format of ["svg", "png"]) {
         const button = bar.appendChild(document.createElement("button"));
         Object.assign(button, { textContent: format.toUpperCase(), style: LOOK });

@@ -1,6 +1,7 @@
 """The linked views of the Explore page. The URL holds the selection that they share."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -39,7 +40,7 @@ def _pick(dataset: Dataset, rows: np.ndarray | None, about: str = "", fix: str =
 def selection(explorer: Explorer) -> tuple[np.ndarray, str]:
     """Draw the controls. Returns the mask that they select, and the facet to colour by."""
     dataset = explorer.given.dataset
-    left, middle, right = st.columns([3, 5, 2])
+    left, middle, right = st.columns([3, 4, 3])
     search = left.text_input("Search", placeholder="Words, or an id", **widgets.kept("search"))
     filters = middle.multiselect("Filters", explorer.filters, **widgets.kept("filters"))
     with right:
@@ -73,11 +74,14 @@ def beside_the_map(explorer: Explorer, kept: np.ndarray) -> None:
     dataset, about = explorer.given.dataset, st.query_params.get("about", "")
     if about:
         say(shortened(about, 120), "heading")
-    if (counts := explorer.mix(kept)).any():
-        widgets.chart(charts.label_mix(dataset.classes, counts), "labels of the selection")
-    rows = np.flatnonzero(kept)
+    counts, rows = explorer.mix(kept), np.flatnonzero(kept)
     may_fix = access.may_write() and len(dataset.classes) > 1
-    if may_fix and st.query_params.get("fix") in dataset.classes and "picked" in st.query_params:
+    is_fixing = (
+        may_fix and st.query_params.get("fix") in dataset.classes and "picked" in st.query_params
+    )
+    if counts.any() and not is_fixing:
+        widgets.chart(charts.label_mix(dataset.classes, counts), "labels of the selection")
+    if is_fixing:
         _fix(explorer, rows)
     elif kept.all():
         st.caption("Draw around a region, search or filter to select. Click a dot to open it.")
@@ -117,7 +121,8 @@ def _fix(explorer: Explorer, rows: np.ndarray) -> None:
     batch, count = state.get(f"edit {mark}", ("", 0))
     if batch in fix.checks.ledger.batches:
         say(
-            f"Changed {counted(count, 'label')} to {quoted(name)}. History, on Review, has it.",
+            f"Changed {counted(count, 'label')} to {quoted(name)}, as one entry of Review's "
+            "history.",
             "success",
         )
         st.button("Undo", f"undo {batch}", on_click=ledger.undo, args=(dataset, batch))
@@ -135,8 +140,8 @@ def _fix(explorer: Explorer, rows: np.ndarray) -> None:
     is_ready = bool(fix.mended and fix.broken and len(fix.changing))
     helps = fix.mended and fix.broken and fix.mended.value > fix.broken.value
     label = f"Change {counted(len(fix.changing), 'label')} to {literal(name)}"
-    look = "primary" if helps else "secondary"
-    st.button(label, f"apply {mark}", on_click=apply, disabled=not is_ready, type=look)  # type: ignore[arg-type]
+    look: dict[str, Any] = {"type": "primary" if helps else "secondary", "disabled": not is_ready}
+    st.button(label, f"apply {mark}", on_click=apply, **look)
 
 
 def _sample_card(fix: Fix, row: int) -> None:
@@ -150,22 +155,16 @@ def _sample_card(fix: Fix, row: int) -> None:
 
     with st.container(border=True):
         for text in dataset.shown(np.array([row])).iloc[0, 1:]:
-            say(shortened(text, 400), "passage")
+            say(shortened(text, 400))
         with st.container(horizontal=True):
             for name in dataset.class_names(np.sort([fix.code, fix.labels[row]])):
                 st.button(
                     literal(shortened(name, 30)), f"is {name} {row}", on_click=answer, args=(name,)
                 )
             if len(dataset.classes) > 2:
-                look = {"placeholder": "Another", "label_visibility": "collapsed", "width": 120}
-                st.selectbox(
-                    "Another class",
-                    dataset.classes,
-                    None,
-                    key=f"other {row}",
-                    on_change=answer,
-                    **look,
-                )  # type: ignore[call-overload]
+                look: dict[str, Any] = {"placeholder": "Another", "label_visibility": "collapsed"}
+                look |= {"key": f"other {row}", "on_change": answer, "width": 120}
+                st.selectbox("Another class", dataset.classes, None, **look)
 
 
 def listing(explorer: Explorer, kept: np.ndarray) -> None:

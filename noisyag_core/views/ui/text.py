@@ -14,7 +14,7 @@ from noisyag_core.notes import said
 Tone = Literal["plain", "finding", "heading", "listed", "note", "problem", "success", "passage"]
 """`listed` heads the texts behind a mark. Like a `success` or a `problem`, it is scrolled into view
 when it answers a click."""
-_MARKUP = re.compile(r"[^\w ,'()/:·.-]|_|--|:.*:|//|\.[^\d ]")
+_MARKUP = re.compile(r"[^\w ,'()/:·→.-]|(?<![^\W_])_|_(?![^\W_])|--|:.*:|//|\.[^\d ]")
 
 
 def say(text: str, tone: Tone = "plain") -> None:
