@@ -1,6 +1,6 @@
 """The suspect ranking and `guided`, beside their rivals.
 
-    python benchmarks/suspects.py [ranking] [frontier] [rivals] [--encoder minilm]
+    python benchmarks/suspects.py [ranking] [frontier] [shares] [rivals] [--encoder minilm]
 
 Checks are simulated, and answer with gold. These sets are among those that `suite.py` calls tuned.
 """
@@ -97,6 +97,27 @@ def frontier(encoder: str) -> None:
     )
 
 
+def shares(encoder: str) -> None:
+    """The paper's three label sets, with and without the classes' true shares, which are equal."""
+    ensure("pilot-tested", "noisyag/pilot.csv", test="noisyag/test.csv")
+    rows, model = [], f"frozen:{encoder}"
+    cases = [(ensure_10k(), "med"), *(("pilot-tested", each) for each in ("best", "med", "worst"))]
+    for name, labels in cases:
+        row = {"data": name, "labels": labels}
+        for title, method, stated, trusted in (
+            ("wn", "wn", "", 0),
+            ("guided", "guided", "", 0),
+            ("equal shares", "guided", "equal", 0),
+            (f"and {CHECKS} checks", "guided", "equal", CHECKS),
+        ):
+            noisyag.set_roles(name, class_shares=stated)
+            run = noisyag.train(name, labels, model=model, method=method, trusted=trusted)
+            row[title] = run.summary()["test_accuracy"]
+        noisyag.set_roles(name, class_shares="")
+        rows.append(row)
+    show(f"Test accuracy of {model}, one seed", rows, 4)
+
+
 def rivals(encoder: str) -> None:
     from cleanlab.classification import CleanLearning
 
@@ -124,7 +145,7 @@ def rivals(encoder: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ranking, frontier, rivals)}
+    parts = {part.__name__: part for part in (ranking, frontier, shares, rivals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*parts])
     parser.add_argument("--encoder", default="minilm")

@@ -65,8 +65,10 @@ def draw() -> None:
     else:
         notes([noise.coverage(given), "Click a cell to read its texts."])
 
+    if "kind" in st.query_params:
+        st.session_state.setdefault("kinds", True)
     others = st.expander("Other kinds of noise, and saving one", key="kinds", on_change="rerun")
-    if others.open or "kind" in st.query_params or not played:
+    if others.open or not played:
         with others if played else st.container(), explained():
             synthetic = noise.synthetic_noise(dataset, labels, rate, seed)
             cell = noise_views.synthetic(synthetic, shown)

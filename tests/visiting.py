@@ -37,7 +37,7 @@ def assert_plotly_agrees(chart):
     for part, sent in zip(
         [checked.layout, *checked.data], [chart["layout"], *chart["data"]], strict=True
     ):
-        assert json.loads(to_json_plotly(part.to_plotly_json())) == sent
+        assert json.loads(to_json_plotly(part.to_plotly_json())) == sent, sent
 
 
 def said(app, tone):

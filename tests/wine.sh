@@ -27,7 +27,7 @@ install_python() {
 
 trap 'wineserver -k || true' EXIT  # Ends what still runs in this prefix, and nothing else.
 [ -e "$folder/ready" ] || install_python
-"$folder/uv/bin/uv" pip install -q --native-tls --python "$folder/uv/bin/python" --target "$site" \
+"$folder/uv/bin/uv" pip install -q --python "$folder/uv/bin/python" --target "$site" \
   --python-version 3.11 --python-platform x86_64-pc-windows-msvc \
   -r pyproject.toml -c constraints.txt
 echo "Z:$PWD" > "$site/noisyag.pth"

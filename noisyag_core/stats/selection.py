@@ -9,6 +9,7 @@ from noisyag_core.stats.counts import row_shares
 Goal = Literal["mixed", "measure", "fix", "train", "confirm", "compare"]
 GOALS: tuple[Goal, ...] = get_args(Goal)
 EVEN_SHARE = 0.25
+_TEMPERING = 0.4
 """The share of each draw's probability that is spread evenly, as the model may be wrong."""
 _FEWEST_FOR_NEW = 20
 ONE_ELSEWHERE = 6
@@ -32,8 +33,13 @@ class Pick(NamedTuple):
 
 
 def sampling_weights(pred_probs: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """In proportion to the root of each item's Gini impurity, mixed with an even share."""
-    spread = np.sqrt((1 - (pred_probs.astype(float) ** 2).sum(1)).clip(1e-9))
+    """In proportion to the root of each item's Gini impurity, mixed with an even share.
+
+    The probabilities are tempered first. Were the items that a model is sure of hardly ever drawn,
+    the interval would have to stay wide for a mistake among them.
+    """
+    tempered = row_shares(pred_probs.astype(float) ** _TEMPERING)
+    spread = np.sqrt((1 - (tempered**2).sum(1)).clip(1e-9))
     return (1 - EVEN_SHARE) * spread / spread[free].mean() + EVEN_SHARE
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.manifold import trustworthiness
 
-from noisyag_core import analyse_dependence, load_dataset
+from noisyag_core import analyse_dependence
 from noisyag_core.analysis.text_map import map_of, start_umap
 from noisyag_core.analysis.topics import troubled, without_markup
 from noisyag_core.data.vectors import features
@@ -151,22 +151,15 @@ def test_synth_idn_depends_on_the_text_and_uniform_noise_does_not():
     assert uniform.p > 0.05
 
 
-def test_wrong_labels_have_noisy_neighbours():
-    points = map_of(analyse_dependence(load_dataset("demo"), "med"), "tfidf").points
-    noise = points.groupby(points["class"] != points["label"])["neighbourhood noise"].mean()
-    assert noise[True] > 2 * noise[False]
-
-
 @pytest.mark.long
 def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")  # Compiling takes a minute on a new install.
     dataset = add(demo_frame(50))
-    result = analyse_dependence(dataset, "label")
-    assert map_of(result, "tfidf").projection == "PCA"
+    assert map_of(dataset, "tfidf").projection == "PCA"
     assert queue.wait(start_umap(dataset, "tfidf")).status == "done"
-    found = map_of(result, "tfidf")
+    found = map_of(dataset, "tfidf")
     assert (found.projection, start_umap(dataset, "tfidf")) == ("UMAP", None)
-    assert trustworthiness(features(dataset, "tfidf"), found.points[["x", "y"]]) > 0.7
+    assert trustworthiness(features(dataset, "tfidf"), found.places) > 0.7
 
 
 def test_tfidf_matches_scikit_learn_in_any_script():

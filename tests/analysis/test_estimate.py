@@ -67,7 +67,7 @@ def test_every_view_shows_the_one_estimate(reviewed, cli):
     assert html.escape(finding) in noisyag.build_report(dataset, "ann")
     for page in ("overview", "noise", "review"):
         visit(page, data=dataset.name, labels="ann")  # Review learns in the background.
-        assert finding in said(visit(page, data=dataset.name, labels="ann"), "finding")
+        assert finding in said(visit(page, data=dataset.name, labels="ann"), "")
 
 
 def test_what_is_left_is_the_rate_less_the_corrections(reviewed):

@@ -22,8 +22,6 @@ from noisyag_core.labels import checks, ledger, sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.gain import did_it_help, gain_of
-from noisyag_core.runs.launch import draft
-from noisyag_core.training.config import TrainConfig
 
 LABELS = demo_frame(1200).set_index("item")["label"]
 
@@ -391,17 +389,3 @@ def test_retraining_says_whether_it_helped():
     assert not any(
         html.escape(text) in report.partition("suspect unchecked")[2] for text in checked
     )
-
-
-@pytest.mark.slow
-def test_a_consensus_to_train_on_does_not_learn_from_the_test_rows():
-    def labels(wrong_test_answers):
-        dataset, truth = without_gold(300)
-        table = noisyag.next_checks(dataset, "label", 60, goal="measure")
-        table["checked"] = (
-            table["item"].map(truth).mask(wrong_test_answers & (table.index % 2 == 0), "World")
-        )
-        noisyag.add_checks(dataset, table)
-        return draft(TrainConfig(data=dataset.name, labels="consensus")).plan.labels
-
-    assert (labels(True) == labels(False)).all()

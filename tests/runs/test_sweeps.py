@@ -110,7 +110,7 @@ def test_the_shipped_files_cover_the_paper():
         for s in compare.paper_labels()
     }
     assert {(c.model, c.method, c.labels) for c, _, _ in configs} == cells
-    assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 6 * 3 * 3
+    assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 7 * 3 * 3
     roberta = table.set_index(["model", "method"]).loc["roberta", "wn"]
     assert (roberta["table"], roberta["med"]) == (3, 86.9)
 

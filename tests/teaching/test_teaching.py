@@ -18,7 +18,7 @@ from helpers import (
 )
 from playwright.sync_api import expect
 from scipy import stats
-from serving import Server, browser_page, choose, click_a_mark, open_page, settle
+from serving import Server, browser_page, click_a_mark, open_page, settle
 from visiting import press, said, visit
 
 from noisyag_core import build_report, list_runs, load_dataset
@@ -208,35 +208,27 @@ def server(workspace):
 @pytest.mark.browser
 @pytest.mark.long
 def test_a_student_walks_the_lesson_on_the_demo(server):
-    exercise, classes = Material(load_dataset("demo"), "med").exercise, load_dataset("demo").classes
+    material = Material(load_dataset("demo"), "med")
     with browser_page() as page:
         page.set_viewport_size({"width": 1280, "height": 3000})  # Scrolling closes an open list.
         open_page(page, f"{server.url}/lesson")
-        for number, step in enumerate(STEPS, 1):
+        for step in STEPS:
             expect(page.locator("h3")).to_have_text(step.title)
+            texts = step.task(material).texts if step.task else []
+            for place in range(1, len(texts) + 1):
+                expect(page.get_by_text(f"Text {place} of")).to_be_visible()
+                settle(page)
+                page.get_by_test_id("stBaseButton-primary").first.click()
             page.get_by_role("slider", name="Your guess").press("ArrowRight")
             settle(page)
             expect(page.locator(".js-plotly-plot, .said.success")).to_have_count(0)
             page.get_by_role("button", name="Make my guess").click()
-            if step.name == "labelling":
-                for place, true in enumerate(exercise.true, 1):
-                    choose(page, f"Your answer for text {place}", classes[true - (place > 7)])
-                page.get_by_role("button", name="Hand in my answers").click()
-                expect(page.get_by_text("70.0% of 10 labels match")).to_be_visible()
-                expect(page.get_by_text("group_3")).to_be_visible()
-            if step.name == "estimating":
-                for place in range(1, 16):
-                    verdict = "The label is wrong" if place <= 3 else "The label is right"
-                    choose(page, f"Your answer for text {place}", verdict)
-                page.get_by_role("button", name="Hand in my answers").click()
             expect(page.locator(".said.success")).to_contain_text("Your guess of 51%")
-            expect(page.locator(".js-plotly-plot .cartesianlayer").first).to_be_attached()
             settle(page)
-            if number < len(STEPS):
-                page.get_by_role("button", name="Next step").click()
-        expect(page.locator(".said.success")).to_contain_text(
-            "20%, with a 95% interval of 7% to 45%"
-        )
+            page.get_by_role("button", name="Next step").click()
+        expect(page.locator(".said.finding")).to_contain_text("Your biggest surprise")
+        open_page(page, f"{server.url}/lesson?teacher=true")
+        expect(page.locator(".said.finding")).to_contain_text("1 student has begun, and 1 finished")
 
         open_page(page, f"{server.url}/replay?step=0")
         expect(page.get_by_text("Synthetic twin (ntm:med) · tfidf · wn").first).to_be_visible()

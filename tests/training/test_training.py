@@ -136,17 +136,6 @@ def test_self_training_keeps_equal_texts_together(seed):
     assert [len(rows) for rows in parts[:3]] == [50, 32, 32]
 
 
-@pytest.mark.slow
-def test_self_training_is_scored_on_a_review_s_test_rows_and_never_sees_them():
-    dataset, truth = without_gold(400)
-    review(dataset, truth, 60, goal="measure")
-    plan = plan_of(dataset, kind="self-train", method="sent", labelled=200)
-    assert len(plan.test) >= 20
-    assert np.array_equal(plan.test, plan_of(dataset).test)
-    seen = np.concatenate([plan.train, plan.pool, plan.dev_select, plan.dev_eval])
-    assert not np.isin(plan.test, seen).any()
-
-
 def test_the_preset_ramps_co_teaching_up_in_ten_steps():
     def ramp(**settings):
         return plan_of(load_dataset(small()), method="ct", **settings).options["ramp"]

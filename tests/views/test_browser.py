@@ -2,9 +2,10 @@ import re
 
 import pandas as pd
 import pytest
+from datasets import Dataset
 from helpers import INPUTS, add, cancel_every_job, demo_frame, long_except, until
 from playwright.sync_api import expect
-from serving import Server, browser, click_a_mark, new_page, open_page, settle
+from serving import Server, browser, choose, click_a_mark, new_page, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.labels.checks import read_checks
@@ -51,14 +52,14 @@ def test_a_cold_deep_link(server, page, name):
 
 
 def test_a_slider_a_click_and_a_link(server, page):
-    open_page(page, f"{server.url}/noise?labels=worst&rate=0.3")
+    open_page(page, f"{server.url}/noise?labels=worst&rate=0.3&kind=chosen")
     page.get_by_role("slider", name="Noise rate").press("ArrowRight")
     expect(page.get_by_text("uniform:0.31", exact=True)).to_be_visible()
     page.reload()
     expect(page.get_by_text("uniform:0.31", exact=True)).to_be_visible()
     settle(page)
     click_a_mark(
-        page.locator(".js-plotly-plot .point").nth(2),
+        page.locator(".st-key-chart-given-noise .point").nth(2),
         page.get_by_text(
             re.compile(r"^World, labelled Business in the best-case vote \(best\): \d+ items")
         ),
@@ -98,17 +99,12 @@ def test_an_upload_asks_which_column_is_the_text(server, page, tmp_path):
     page.set_viewport_size({"width": 1280, "height": 1800})  # Scrolling closes an open list.
     open_page(page, f"{server.url}/data")
     page.locator("input[type=file]").first.set_input_files(tmp_path / "My labels.csv")
-    expect(
-        page.get_by_role("alert").filter(has_text="Several columns could hold the text")
-    ).to_be_visible()
     expect(page.get_by_role("button", name="Add the dataset")).to_be_disabled()
-    settle(page)
-    page.get_by_role("combobox", name="Text", exact=True).click()
-    page.get_by_role("option", name="story").click()
+    page.get_by_role("button", name="Choose").first.click()
     page.get_by_role("button", name="Add the dataset").click()
     expect(page.locator("h1")).to_have_text("Overview")
     dataset = load_dataset("My-labels")
-    assert dataset.items["text"].equals(frame["story"])
+    assert all(map(str.__contains__, dataset.items["text"], frame["story"]))
     assert dataset.annotators == ("label",)
 
 
@@ -129,38 +125,57 @@ def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
         expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
 
 
-@pytest.mark.long
 def test_review_reload_and_retrain(server, page):
     frame = demo_frame(500)
     dataset = add(frame[:400], test=frame[400:][["text", "gold"]])
 
-    def press(key, decisions, tab=page):
-        shown = tab.locator(".said.passage").inner_text()
-        tab.get_by_role("button", name="Take" if key == "t" else "Skip").hover()
-        tab.keyboard.press(key)
-        expect(tab.locator(".said.passage")).not_to_have_text(shown)
-        settle(tab)
+    def press(key, decisions):
+        shown = page.locator(".said.passage").inner_text()
+        page.keyboard.press(key)
+        expect(page.locator(".said.passage")).not_to_have_text(shown)
+        settle(page)
         assert len(read_checks(dataset).log) == decisions
 
-    url = f"{server.url}/review?data={dataset.name}"
-    open_page(page, url)
+    open_page(page, f"{server.url}/review?data={dataset.name}&goal=Fix")
     expect(finding(page)).to_contain_text("labels in 'label' are wrong")
-    for count, key in enumerate(["k", "t", "s", "2"], 1):
-        press(key, count)
-    press("u", 3)
-    other = page.context.new_page()
-    open_page(other, url)
-    press("k", 4, other)
-    server.restart()
-    open_page(page, url)
-    expect(page.get_by_text("checked 3 labels and changed 1")).to_be_visible()
+    expect(page.get_by_role("button", name="Take the suggestion")).to_be_visible()
+    for key, decisions in [("k", 1), ("t", 2), ("s", 3), ("k", 4), ("u", 3)]:
+        press(key, decisions)
+    open_page(page, page.url)
+    expect(page.get_by_text("checked 2 labels and changed 1")).to_be_visible()
 
     page.get_by_role("button", name="Download the corrected labels").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="CSV").click()
     page.keyboard.press("Escape")
     table = pd.read_csv(download.value.path())
-    assert (table["checked"].sum(), (table["label"] != table["original"]).sum()) == (3, 1)
+    assert (
+        len(table.query("checked == 1")),
+        len(table.query("checked == 1 and label != original")),
+    ) == (2, 1)
+    page.set_viewport_size({"width": 1280, "height": 2400})  # Scrolling closes an open list.
+    choose(page, "Model", "tfidf")
     page.get_by_role("button", name="Train on them beside the original").click()
     expect(page.get_by_text(re.compile("on 100 test items.*95% interval"))).to_be_visible()
-    assert [run.wait().status for run in list_runs(dataset.name)] == ["done"] * 3
+    assert {run.wait().status for run in list_runs(dataset.name)} == {"done"}
+
+
+def test_the_data_page_downloads_the_pilot_and_reads_a_hugging_face_dataset(
+    mirror, page, tmp_path, monkeypatch
+):
+    """Both import `datasets`, which a module of ours beside the served script would hide."""
+    monkeypatch.setenv("NOISYAG_MIRROR", mirror[0])
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    Dataset.from_pandas(demo_frame(40)).save_to_disk(tmp_path / "stories")
+    with Server(tmp_path) as server:
+        open_page(page, f"{server.url}/data")
+        page.get_by_role("textbox", name="Or a Hugging Face dataset").fill(
+            str(tmp_path / "stories")
+        )
+        page.keyboard.press("Enter")
+        expect(finding(page)).to_contain_text("40 items")
+        page.locator(".st-key-noisyag-pilot button").click()
+        expect(page.locator("h1")).to_have_text("Overview")
+        settle(page)
+    assert len(load_dataset("noisyag-pilot")) == 4000

@@ -65,11 +65,11 @@ def test_features_that_are_not_there_give_way_to_tfidf(dataset, features):
     assert said(app, "problem")
 
 
-def test_a_classroom_offers_only_what_is_there(dataset, monkeypatch):
+def test_a_classroom_offers_neither_new_encoders_nor_the_teacher_s_vectors(dataset, monkeypatch):
     own = vectors.named(dataset, np.eye(30))
     monkeypatch.setenv(*access.environment([dataset.name]).popitem())
-    for asked, used in {"mpnet": "tfidf", "file.npy": "tfidf", own: own}.items():
+    for asked in ("mpnet", "file.npy", own):
         app = opened(dataset, features=asked)
-        assert (len(app.selectbox[0].options), app.text[0].value) == (2, used)
+        assert (len(app.selectbox[0].options), app.text[0].value) == (1, "tfidf")
         assert not app.get("file_uploader")
     assert not queue.waiting()

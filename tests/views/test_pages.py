@@ -48,7 +48,7 @@ def test_incomplete_data_answers_on_every_page(kind, request):
     dataset = add(frame.drop(columns="gold") if "no gold" in kind else frame)
     labels = "label" if kind.startswith("one") else "random"
     run_here(data=dataset.name, labels=labels, steps=10)
-    lacking = {"judges"} | ({"lesson", "dependence"} if kind == "one label, no gold" else set())
+    lacking = {"judges", "lesson"} | ({"dependence"} if kind == "one label, no gold" else set())
     for page in PAGES.keys() - {"data"}:
         app = visit(page, data=dataset.name, labels=labels)
         assert said(app, "problem" if page in lacking else "finding"), page
@@ -76,7 +76,7 @@ def test_a_hand_edited_url_falls_back_with_a_message():
 
 
 def test_a_saved_label_set_is_offered_for_training():
-    app = visit("noise", data=small())
+    app = visit("noise", data=small(), kind="chosen")
     app.text_input[0].set_value("kept noise")
     next(button for button in app.button if button.label.startswith("Save")).click().run()
     assert "Saved 'label' as kept noise" in said(app, "success")

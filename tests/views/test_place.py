@@ -40,7 +40,7 @@ def marks(page, chart):
 
 
 def test_noise_saves_and_downloads_what_was_clicked(server, page):
-    open_page(page, f"{server.url}/noise?rate=0.44")
+    open_page(page, f"{server.url}/noise?rate=0.44&kind=chosen")
     cell = page.get_by_text(re.compile(r"^World, labelled Sports in simulated uniform noise"))
     click_a_mark(marks(page, "synthetic-noise").nth(3 * 16 + 1), cell)
     page.get_by_role("slider", name="Noise rate").press("ArrowRight")
@@ -67,11 +67,11 @@ def test_noise_saves_and_downloads_what_was_clicked(server, page):
     assert (table["gold"] != table["label"]).mean() == pytest.approx(0.45, abs=0.02)
 
     choose(page, "Label set", "2024")
-    expect(page.locator(".said.finding").first).to_contain_text("labels in '2024'")
+    expect(page.get_by_text("labels in '2024' are wrong")).to_be_visible()
     page.get_by_role("button", name="Remove a saved label set").click()
     choose(page, "Saved label set", "2024")
     page.get_by_role("button", name="Remove the label set").click()
-    expect(page.locator(".said.finding").first).to_contain_text("the majority vote")
+    expect(page.get_by_text("labels in the majority vote (med) are wrong")).to_be_visible()
 
 
 def test_an_edited_matrix_outlives_a_slider_and_a_link(server, page):
@@ -91,6 +91,27 @@ def test_an_edited_matrix_outlives_a_slider_and_a_link(server, page):
     page.get_by_role("button", name="Undo my edits").click()
     expect(editor.locator(first)).to_have_text(re.compile(f"^{before[0]}"))
     assert "matrix" not in page.url
+
+
+def test_save_takes_a_cell_that_is_still_being_typed_and_an_old_value_counts(server, page):
+    def type_in_the_first_row(value):
+        page.locator(".stDataFrame").first.dblclick(position={"x": 270, "y": 52})
+        before = page.locator("#portal input").input_value()
+        page.locator("#portal input").fill(value)
+        return before
+
+    open_page(page, f"{server.url}/noise?kind=edited")
+    page.get_by_role("textbox", name="Name").fill("typed")
+    page.keyboard.press("Enter")
+    settle(page)
+    old = type_in_the_first_row("900")
+    page.get_by_role("button", name=re.compile("^Save")).click()
+    expect(page.locator(".said.success")).to_contain_text("as typed")
+    assert analyse_noise("demo", "typed").rate > analyse_noise("demo", "med").rate + 0.1
+    settle(page)
+    type_in_the_first_row(old)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Undo my edits")).to_be_disabled()
 
 
 def test_a_twin_s_cell_a_chart_s_file_and_a_topic_s_review(server, page):
@@ -124,29 +145,28 @@ def test_a_twin_s_cell_a_chart_s_file_and_a_topic_s_review(server, page):
     assert [check.how for check in read_checks(dataset).log] == ["targeted"]
 
 
-def test_a_student_s_answers_outlive_a_reload_and_are_their_own(server, page):
+def test_a_student_s_answers_outlive_the_server_and_are_their_own(server, page):
     open_page(page, f"{server.url}/lesson")
-    page.get_by_role("button", name="Make my guess").click()
+    page.get_by_role("button", name="Sports").click()
+    expect(page.get_by_text("Text 2 of")).to_be_visible()
     page.get_by_role("button", name="Next step").click()
-    expect(page.locator("h3")).to_have_text("Your turn")
-    settle(page)
     page.get_by_role("button", name="Make my guess").click()
-    choose(page, "Your answer for text 2", "Sports")
-    page.get_by_role("button", name="Next step").click()
-    expect(page.locator("h3")).to_have_text("From votes to labels")
-    page.go_back()
-    expect(page.locator("h3")).to_have_text("Your turn")
-    page.reload()
-    expect(page.get_by_role("combobox", name="Your answer for text 2")).to_have_value("Sports")
-    page.go_back()
     expect(page.locator(".said.success")).to_contain_text("Your guess of 50%")
+    page.go_back()
+    expect(page.get_by_text("Text 2 of")).to_be_visible()
+    page.get_by_role("button", name="Next step").click()
+    expect(page.locator(".said.success")).to_be_visible()
 
+    server.restart()
+    open_page(page, f"{server.url}/lesson")
+    expect(page.locator(".said.success")).to_contain_text("Your guess of 50%")
     page.context.clear_cookies()
     page.reload()
-    expect(page.get_by_role("button", name="Make my guess")).to_be_visible()
+    expect(page.get_by_text("Text 1 of")).to_be_visible()
 
 
-ACROSS = "n => document.querySelector('.js-plotly-plot')?.layout?.meta.grid.across === n"
+ACROSS = """n => Math.max(...[...document.querySelectorAll('.js-plotly-plot')].map(
+    chart => chart.layout?.meta.grid?.across ?? 0)) === n"""
 OVERLAPS = """() => [...document.querySelectorAll('.js-plotly-plot')].flatMap(chart => {
     const boxes = [...chart.querySelectorAll('.annotation-text, .legendtext, .heatmap-label text')]
         .map(text => [text.textContent, text.getBoundingClientRect()]);
@@ -166,7 +186,7 @@ def test_panels_wrap_and_nothing_overprints(server, page, width, across):
         assert page.evaluate(OVERLAPS) == []
         assert page.get_by_test_id("stMain").evaluate("m => m.scrollWidth - m.clientWidth") == 0
     if width < 500:
-        open_page(page, f"{server.url}/noise")
+        open_page(page, f"{server.url}/noise?kind=chosen")
         expect(page.locator("ul.texts li").first).to_contain_text(re.compile("gold .* label "))
 
 

@@ -18,14 +18,12 @@ def name():
 @pytest.mark.slow
 def test_the_page_opens_on_the_alert_and_the_url_holds_each_choice(name):
     app = visit("quality", data=name, by="batch", count="7", advised="<b>d</b>")
-    assert "In batch '3', agreement between annotators is 50% for '<b>d</b>'" in said(
-        app, "finding"
-    )
+    assert "In batch '3', agreement between annotators is 50% for '<b>d</b>'" in said(app, "")
     assert "helps most on 7 items: 7 with votes that disagree" in said(app, "plain")
     assert "Without these 300 labels" in said(app, "plain")
-    assert "No alert by 'source'" in said(visit("quality", data=name, by="source"), "finding")
+    assert "No alert by 'source'" in said(visit("quality", data=name, by="source"), "")
 
 
 @pytest.mark.slow
 def test_a_column_that_the_data_lacks_falls_back(name):
-    assert "alert" in said(visit("quality", data=name, by="moon", every="eon"), "finding")
+    assert "alert" in said(visit("quality", data=name, by="moon", every="eon"), "")

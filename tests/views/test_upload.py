@@ -32,7 +32,7 @@ def test_a_typo_is_merged_before_the_dataset_is_added():
     app = uploaded(typos_csv=frame.to_csv(index=False).encode())
     assert "60 items, 3 annotators, 180 labels" in said(app, "finding")
     assert "use “No label” with 'n/a'" in said(app, "problem") and "--" not in said(app, "problem")
-    assert control(app, "selectbox", "Item id").value == "ticket_id"
+    assert control(app, "multiselect", "Item id").value == ["ticket_id"]
     control(app, "multiselect", "No label").select("n/a").run()
     control(app, "selectbox", "Rename or merge a class").select("biling").run()
     control(app, "selectbox", "Into").select("billing").run()

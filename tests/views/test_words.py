@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from visiting import said, visit
 
+from noisyag_core import load_dataset
 from noisyag_core.labels import label_sets
 from noisyag_core.views.charts.grid import Grid, wrapped
 from noisyag_core.views.subject import Subject
@@ -35,7 +36,8 @@ def test_a_label_set_is_named_in_words(name, title, phrase):
 
 def test_a_download_says_what_it_holds():
     assert Subject("pilot", "uniform:0.45").file("labels") == "pilot-uniform-0.45-labels"
-    assert "simulated" in Subject("pilot", "reviewed:ntm:med").caption("Sci/Tech")
+    assert Subject.of(load_dataset("demo"), "reviewed:ntm:med", "demo").flipped
+    assert "simulated" in Subject("pilot", "saved", flipped=True).caption("Sci/Tech")
     assert Subject("pilot", "med").caption("Sci/Tech") == "pilot · Majority vote (med) · Sci/Tech"
 
 

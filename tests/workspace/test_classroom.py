@@ -189,7 +189,7 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
         main(["app", "--classroom", "small", "demo", "--host", "127.0.0.2"])
     ((flags, environment),) = served
     assert {"--server.address=127.0.0.2", "--server.allowedHosts=127.0.0.2"} <= {*flags}
-    assert environment[access.VARIABLE] == '["small", "demo"]'
+    assert environment[access.VARIABLE] == '["small@1", "demo@1"]'
 
 
 @pytest.mark.browser
@@ -240,7 +240,7 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
         expect(page.get_by_text("Trained on the synthetic twin")).to_have_count(0)
 
         for tab in (page, other):
-            open_page(tab, f"{server.url}/noise?rate=0.3")
+            open_page(tab, f"{server.url}/noise?rate=0.3&kind=chosen")
         page.get_by_role("slider", name="Noise rate").press("ArrowRight")
         expect(page.get_by_text("uniform:0.31")).to_be_visible()
         other.get_by_role("slider", name="Noise rate").press("ArrowLeft")

@@ -58,8 +58,9 @@ def item_map(
         yaxis=axis,
         dragmode="lasso",
         legend={**style.LEGEND, "itemsizing": "constant"},
-        annotations=[] if topics is None else _names(places, topics[found.rows]),
     )
+    if topics is not None:
+        figure["layout"]["annotations"] = _names(places, topics[found.rows])
     about = f"{found.projection} of {len(found.rows):,} of {len(dataset):,} items"
     return style.about(figure, about), [found.rows[members] for _, members, *_ in groups]
 

@@ -134,6 +134,8 @@ class Student:
         """Without a part in the URL, the one that the student was at."""
         numbers, notebook = {str(n): n for n in range(1, RECAP + 1)}, self.notebook
         number = numbers.get(st.query_params.get("part", ""), min(notebook.part, RECAP))
+        if "part" not in st.query_params:
+            self.go(number)  # So that Back finds this part, and not the student's latest.
         if number != notebook.part or not self.path.exists():
             notebook.part = number
             notebook.save(self.path)
