@@ -60,7 +60,7 @@ if __name__ == "__main__":
     if not has_gpu and "--cpu" not in sys.argv:
         sys.exit("This build of torch finds no CUDA device.")
     commands = [
-        "-m pytest -q -k cuda tests/training tests/text",
+        "-m pytest -q -k cuda tests/training tests/workspace tests/speech",
         "benchmarks/training_speed.py --offline --turns 1 "
         + ("--steps 100" if has_gpu else "--steps 2 --models minilm"),
         *["benchmarks/whole_run.py --offline --model bert"] * has_gpu,

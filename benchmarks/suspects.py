@@ -105,15 +105,15 @@ def shares(encoder: str) -> None:
     for name, labels in cases:
         row = {"data": name, "labels": labels}
         for title, method, stated, trusted in (
-            ("wn", "wn", "", 0),
-            ("guided", "guided", "", 0),
+            ("wn", "wn", "none", 0),
+            ("guided", "guided", "none", 0),
             ("equal shares", "guided", "equal", 0),
             (f"and {CHECKS} checks", "guided", "equal", CHECKS),
         ):
             noisyag.set_roles(name, class_shares=stated)
             run = noisyag.train(name, labels, model=model, method=method, trusted=trusted)
             row[title] = run.summary()["test_accuracy"]
-        noisyag.set_roles(name, class_shares="")
+        noisyag.set_roles(name, class_shares="none")
         rows.append(row)
     show(f"Test accuracy of {model}, one seed", rows, 4)
 
