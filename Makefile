@@ -30,7 +30,7 @@ test-gpu:
 	PYTHONPATH="$(CURDIR):$$PYTHONPATH" $(firstword $(wildcard $(BIN)/python) $(PYTHON)) benchmarks/gpu.py
 
 test-windows: install
-	tests/wine.sh $(BIN)/pytest -m long tests/test_journey.py
+	tests/wine.sh $(BIN)/pytest -s -m long tests/test_journey.py
 
 test-label-studio: install
 	test -x $(STUDIO)/bin/label-studio || ($(PYTHON) -m venv $(STUDIO) && $(STUDIO)/bin/pip install label-studio)

@@ -18,10 +18,7 @@ COMMAND = [*PYTHON, "-m", "noisyag_core.views.cli"]
 
 
 def noisyag(folder, line):
-    """The output goes to a file, since a pipe would stay open for as long as Wine's services do."""
-    with (folder / "said.json").open("w") as said:
-        subprocess.run([*COMMAND, *line.split(), "--json"], cwd=folder, stdout=said, check=True)
-    return json.loads((folder / "said.json").read_text(encoding="utf-8"))
+    return json.loads(subprocess.check_output([*COMMAND, *line.split(), "--json"], cwd=folder))
 
 
 @pytest.mark.browser
@@ -33,7 +30,7 @@ def test_add_check_estimate_train_cancel_resume_and_serve(tmp_path, monkeypatch)
     assert run("data add étiquettes.csv --name mine")["items"] == 600
 
     run("review next mine --labels label --count 100 --goal measure --out check.xlsx")
-    sheet = pd.read_excel(tmp_path / "check.xlsx", dtype=str)
+    sheet = pd.read_excel(tmp_path / "check.xlsx", dtype=str, engine="calamine")
     truth = frame.set_index(frame["item"].astype(str))["gold"]
     sheet.assign(checked=sheet["item"].map(truth)).to_excel(tmp_path / "check.xlsx", index=False)
     assert run("review import mine check.xlsx")["added"] == 100
@@ -41,7 +38,7 @@ def test_add_check_estimate_train_cancel_resume_and_serve(tmp_path, monkeypatch)
     assert rate["low"] < (frame["label"] != frame["gold"]).mean() < rate["high"]
 
     started = run("train mine --labels label --steps 8000 --detach")["run"]
-    until(lambda: run(f"runs show {started}")["curves"], 300)
+    until(lambda: run(f"runs show {started}")["step"], 300)
     assert run(f"runs cancel {started}")["status"] == "cancelled"
     assert run(f"runs resume {started}")["status"] == "done"
 

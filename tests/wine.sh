@@ -33,4 +33,5 @@ trap 'wineserver -k || true' EXIT  # Ends what still runs in this prefix, and no
 echo "Z:$PWD" > "$site/noisyag.pth"
 
 export NOISYAG_TEST_PYTHON="wine $python/python.exe"
-"$@"
+wineserver --persistent && wine wineboot  # Or Wine's services would inherit a command's output.
+true | "$@" 2>&1 | cat                    # Its Python takes only pipes as standard streams.

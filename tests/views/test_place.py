@@ -162,7 +162,7 @@ def test_a_student_s_answers_outlive_the_server_and_are_their_own(server, page):
     expect(page.locator(".said.success")).to_contain_text("Your guess of 50%")
     page.context.clear_cookies()
     page.reload()
-    expect(page.get_by_text("Text 1 of")).to_be_visible()
+    expect(page.get_by_role("button", name="Make my guess")).to_be_visible()
 
 
 ACROSS = """n => Math.max(...[...document.querySelectorAll('.js-plotly-plot')].map(
