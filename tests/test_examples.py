@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from helpers import ROOT, demo_frame
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -16,6 +17,8 @@ def test_the_notebook_runs_and_its_last_cell_runs_twice():
         exec(source, names)
     rate, truth = names["estimate"].noise_rate, (names["labels"] != names["train"]["gold"]).mean()
     assert rate.low < truth < rate.high
+    low, high = names["regression"].conf_int()[1]
+    assert low < np.polyfit(names["length"][:, 1], names["train"]["gold"] == "Sports", 1)[0] < high
     assert names["accuracy"]["100 checks"] > names["accuracy"]["no checks"]
 
 

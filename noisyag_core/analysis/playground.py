@@ -18,7 +18,7 @@ from noisyag_core.stats.counts import NONE, share
 from noisyag_core.stats.inference import Interval
 from noisyag_core.stats.seeds import sample, stream
 
-SCORES = ("Test accuracy", "Sees through a mistake (Set5)", "Repeats a mistake (Set6)")
+SCORES = ("Test accuracy", "Corrects (Set5)", "Repeats (Set6)")
 NEAR = 0.2
 """The share of the items that counts as near a border."""
 _MOST_ROWS, _DRAWN, _PENALTY = 12_000, 1_200, 1.0

@@ -289,9 +289,13 @@ class Sample:
         # An item that was skipped, held back or out of every draw's reach is counted both ways.
         had_turn = np.isin(rows, self.design.rows if self.design else ())
         unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + had_turn)
-        down, up = (
-            self._margins(rows, residuals, (predicted - least) * (most - predicted), room) + unknown
-        )
+        variances, unanswered = (predicted - least) * (most - predicted), room * had_turn
+        margins = self._margins(rows, residuals, variances, room)
+        if unanswered.any():  # Each of the two ways has a sampling error of its own.
+            for side, sign in enumerate((-1, 1)):
+                filled = self._margins(rows, residuals + sign * unanswered[side], variances, room)
+                margins[side] = max(margins[side], filled[side])
+        down, up = margins + unknown
         limits = np.clip([total - down, total + up], lowest, highest) / len(rows)
         return Interval(total / len(rows), *limits.tolist())
 

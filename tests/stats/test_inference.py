@@ -130,6 +130,16 @@ def test_skips_and_items_out_of_reach_are_counted_both_ways():
     )
 
 
+def test_sending_back_only_the_errors_keeps_the_interval_s_coverage():
+    true, labels, pred_probs = world(0.2)
+    rows, right, covered = np.arange(len(true)), (labels == true).mean(), []
+    for seed in range(100):
+        sample = checked(true, labels, pred_probs, "measure", 100, seed)
+        errors = replace(sample, known=np.where(labels == true, -1, sample.known))
+        covered.append(errors.agreement(rows, labels).high >= right)
+    assert np.mean(covered) >= 0.94
+
+
 @given(st.sampled_from(selection.GOALS), st.integers(1, 60), st.integers(0, 99))
 def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count, seed):
     true, labels, pred_probs = world(0.3, 40, seed)

@@ -60,7 +60,7 @@ def item_map(
         legend={**style.LEGEND, "itemsizing": "constant"},
     )
     if topics is not None:
-        figure["layout"]["annotations"] = _names(places, topics[found.rows])
+        figure.layout["annotations"] = _names(places, topics[found.rows])
     about = f"{found.projection} of {len(found.rows):,} of {len(dataset):,} items"
     return style.about(figure, about), [found.rows[members] for _, members, *_ in groups]
 

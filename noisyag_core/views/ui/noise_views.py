@@ -32,7 +32,8 @@ def strength_slider(playground: Playground, start: float) -> float:
     strength = st.slider(title, 0.0, STRONGEST, start, 0.1, "%.1f", **widgets.kept("strength"))
     if fitted := playground.fitted:
         place = f"margin-left: calc({100 * fitted.value / STRONGEST:.1f}% - 0.4em)"
-        st.html(f'<p class="mark" style="{place}">▲ the given labels: {fitted.value:.1f}</p>')
+        said = f": {fitted.value:.1f}" if fitted.high > 0.2 else ": not at the borders"
+        st.html(f'<p class="mark" style="{place}">▲ the given labels{said}</p>')
     return strength
 
 

@@ -315,7 +315,7 @@ def progress(learned: Learned) -> None:
                 st.caption("The interval narrows here as checks are drawn to measure.")
         with right:
             widgets.chart(charts.errors_found(learned.history), "errors-found")
-    notes(learned.progress.estimate.notes)
+        notes(learned.progress.estimate.notes)
 
 
 def suspects(learned: Learned) -> None:
