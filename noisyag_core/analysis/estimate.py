@@ -84,7 +84,7 @@ def estimate_of(
         annotators=dataset.annotators,
         votes=dataset.votes(),
         labels=given.labels,
-        blind=given.blind,
+        out_of_sample=given.out_of_sample,
         labelled=sampling.labelled(dataset),
         known=sample.known if sample else context.checks.known,
         sample=sample,

@@ -75,7 +75,7 @@ class NoiseResult(Result):
         ):
             return None
         rows = np.flatnonzero(given.labels != NONE)
-        labels = (given.labels if given.blind is None else given.blind)[rows]
+        labels = (given.labels if given.out_of_sample is None else given.out_of_sample)[rows]
         return [
             [
                 None

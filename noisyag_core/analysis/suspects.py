@@ -147,8 +147,12 @@ def rank(
     dataset, context = given.dataset, context_of(given.dataset)
     trusted = sampling.trusted(context.checks) if known is None else known
     labels = given.labels
-    if given.blind is not None:  # The model is fitted without the corrections, which checks bring.
-        labels = np.where((trusted == NONE) | (given.blind == NONE), labels, given.blind)
+    if (
+        given.out_of_sample is not None
+    ):  # The model is fitted without the corrections, which checks bring.
+        labels = np.where(
+            (trusted == NONE) | (given.out_of_sample == NONE), labels, given.out_of_sample
+        )
     is_main = given.is_of_votes or np.array_equal(labels, main_labels(dataset))
     own = None if is_main else labels
     if pred_probs is None:

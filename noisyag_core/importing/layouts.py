@@ -302,8 +302,8 @@ class Layouts:
         pairs = pd.concat([one, other], axis=1).value_counts()
         if pairs.sum() < ENOUGH:
             return False
-        right, blind = pairs.groupby(level=0).max().sum(), pairs.groupby(level=1).sum().max()
-        return bool(0.4 * (pairs.sum() - blind) < right - blind and right < pairs.sum())
+        right, commonest = pairs.groupby(level=0).max().sum(), pairs.groupby(level=1).sum().max()
+        return bool(0.4 * (pairs.sum() - commonest) < right - commonest and right < pairs.sum())
 
     def _slots(self, group: Sequence[Profile]) -> Iterator[Reading]:
         """Columns that never agree: the places of several labels, or the names of annotators."""

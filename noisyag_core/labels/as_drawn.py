@@ -41,7 +41,9 @@ class AsDrawn:
         given = self.given
         is_checked = self.checks.answered | (self.checks.known != NONE)
         return (
-            given.labels if given.blind is None else np.where(is_checked, given.blind, given.labels)
+            given.labels
+            if given.out_of_sample is None
+            else np.where(is_checked, given.out_of_sample, given.labels)
         )
 
     @cached_property
@@ -84,7 +86,7 @@ class AsDrawn:
         with suppress(InputError):
             if not any(part.name in later for part in parse(name).parts):
                 found = label_set(then.dataset, name)
-                return found.labels if found.blind is None else found.blind
+                return found.labels if found.out_of_sample is None else found.out_of_sample
         return None
 
     @cached_property

@@ -86,7 +86,7 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
             found.name,
             found.labels,
             found.notes,
-            found.blind,
+            found.out_of_sample,
             found.pooled,
             simulated=found.simulated,
         )
@@ -158,7 +158,7 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
             origin=labels.name,
             seed=seed,
             notes=labels.notes,
-            blind=labels.blind,
+            out_of_sample=labels.out_of_sample,
             pooled=labels.pooled,
             simulated=labels.simulated,
         )
@@ -274,10 +274,18 @@ def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if draw.hidden:
         hidden = np.isin(np.arange(len(dataset)), draw.hidden)
         model = model.with_checks(np.where(hidden, NONE, model.known))
-    known, blind = model.known, np.where(model.labels != NONE, model.supported.argmax(1), NONE)
+    known, out_of_sample = (
+        model.known,
+        np.where(model.labels != NONE, model.supported.argmax(1), NONE),
+    )
     note = Note("labels.consensus", checks=int((known != NONE).sum()))
     return LabelSet(
-        dataset, CONSENSUS, np.where(known == NONE, blind, known), (note,), blind, "everything"
+        dataset,
+        CONSENSUS,
+        np.where(known == NONE, out_of_sample, known),
+        (note,),
+        out_of_sample,
+        "everything",
     )
 
 
@@ -288,9 +296,11 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     checks = read_checks(dataset)
     labels = checks.applied_to(original.labels)
     note = Note("labels.reviewed", changed=int((labels != original.labels).sum()))
-    blind = checks.edited(original.labels if original.blind is None else original.blind)
+    out_of_sample = checks.edited(
+        original.labels if original.out_of_sample is None else original.out_of_sample
+    )
     name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
-    return replace(original, name=name, labels=labels, notes=notes, blind=blind)
+    return replace(original, name=name, labels=labels, notes=notes, out_of_sample=out_of_sample)
 
 
 def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:

@@ -28,7 +28,7 @@ class Saved(NamedTuple):
     Attributes:
         origin, seed: The label set that was drawn, and the seed of the draw.
         notes: Where it is from, the notes that it had then, and what this version lacks of it.
-        blind: Where checks shaped the labels, each as it would be without its own item's check.
+        out_of_sample: Where checks shaped the labels, each without its own item's check.
         pooled: The evidence that the labels were made from, which therefore cannot grade them.
         simulated: Whether the labels were flipped at random.
     """
@@ -38,7 +38,7 @@ class Saved(NamedTuple):
     origin: str
     seed: int
     notes: tuple[str, ...]
-    blind: np.ndarray | None
+    out_of_sample: np.ndarray | None
     pooled: Pooled
     simulated: bool
 
@@ -104,7 +104,7 @@ def write(
     origin: str,
     seed: int,
     notes: Sequence[str],
-    blind: np.ndarray | None,
+    out_of_sample: np.ndarray | None,
     pooled: Pooled,
     simulated: bool,
 ) -> None:
@@ -119,7 +119,7 @@ def write(
         pooled=pooled,
         simulated=simulated,
     )
-    arrays = {"labels": labels} | ({} if blind is None else {"blind": blind})
+    arrays = {"labels": labels} | ({} if out_of_sample is None else {"blind": out_of_sample})
     with storage.workspace_lock():
         store.check_current(dataset)
         if _folder(dataset, name) or target.exists():
@@ -152,7 +152,7 @@ def find(dataset: Dataset, name: str) -> Saved | None:
         origin=header.origin,
         seed=header.seed,
         notes=tuple(notes),
-        blind=arrays.get("blind"),
+        out_of_sample=arrays.get("blind"),
         pooled=header.pooled,
         simulated=header.simulated,
     )

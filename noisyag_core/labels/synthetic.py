@@ -51,12 +51,19 @@ def _strength_of(context: Context, given: LabelSet, features: str) -> Interval |
 
 
 def flipped(dataset: Dataset, name: str, labels: np.ndarray, rate: float | None) -> LabelSet:
-    clean, blind = clean_labels(dataset), None
+    clean, out_of_sample = clean_labels(dataset), None
     if clean.name != GOLD:
-        blind = np.where(labels == clean.labels, voting.main_labels(dataset), labels)
+        out_of_sample = np.where(labels == clean.labels, voting.main_labels(dataset), labels)
     notes = (Note("labels.simulated", source=clean.name),)
     return LabelSet(
-        dataset, name, labels, notes, blind, requested_rate=rate, source=clean, simulated=True
+        dataset,
+        name,
+        labels,
+        notes,
+        out_of_sample,
+        requested_rate=rate,
+        source=clean,
+        simulated=True,
     )
 
 

@@ -80,7 +80,7 @@ class LabelSet:
     """One class code for each item, with -1 where the set has no label.
 
     Attributes:
-        blind: Where checks shaped the labels, each as it would be without its own item's check.
+        out_of_sample: Where checks shaped the labels, each without its own item's check.
         source: For synthetic labels, what they were flipped from.
         votes: The annotation behind each label, where each is one person's.
         simulated: Whether a program flipped them, or the labels that they come from.
@@ -90,7 +90,7 @@ class LabelSet:
     name: str
     labels: np.ndarray
     notes: tuple[str, ...] = ()
-    blind: np.ndarray | None = None
+    out_of_sample: np.ndarray | None = None
     pooled: Pooling = "no"
     requested_rate: float | None = None
     source: Truth | None = None

@@ -98,7 +98,9 @@ def migrate_label_set(path: Path) -> None:
         header = {"version": old.get("version", 1), "digest": old["digest"]}
     pooled = "votes" if old.get("pooled") or kind in ("med", "dawid-skene") else "no"
     if any(step[1].casefold().startswith(_REVIEWED) for step in steps):
-        _add_blind(path.with_suffix(".safetensors"), f"{path.parts[-3]}@{header['version']}")
+        _add_out_of_sample(
+            path.with_suffix(".safetensors"), f"{path.parts[-3]}@{header['version']}"
+        )
     provenance = {
         "origin": origin,
         "seed": seed,
@@ -109,9 +111,9 @@ def migrate_label_set(path: Path) -> None:
     rewrite(path, header | provenance)
 
 
-def _add_blind(path: Path, address: str) -> None:
+def _add_out_of_sample(path: Path, address: str) -> None:
     """Format 1 did not keep the labels from before the review. The majority stands in for them."""
     if "blind" not in (arrays := storage.read_arrays(path)):
-        blind = main_labels(store.load_dataset(address))
+        out_of_sample = main_labels(store.load_dataset(address))
         keep_copy(path)
-        storage.write_arrays(path, arrays | {"blind": blind})
+        storage.write_arrays(path, arrays | {"blind": out_of_sample})

@@ -67,7 +67,7 @@ class Estimate(Result):
     Attributes:
         name: What a sentence calls the labels.
         labels, known: Each item's label, and its class by gold or a check, or -1.
-        blind: Where checks shaped the labels, each as it would be without its own item's check.
+        out_of_sample: Where checks shaped the labels, each without its own item's check.
         labelled: Marks the items that the class shares are of.
         groups: Masks of items, by name, for which the figures are also given.
     """
@@ -81,7 +81,7 @@ class Estimate(Result):
     known: np.ndarray
     sample: Sample | None
     sample_basis: Basis
-    blind: np.ndarray | None = None
+    out_of_sample: np.ndarray | None = None
     groups: Mapping[Any, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -111,8 +111,8 @@ class Estimate(Result):
         rows = np.flatnonzero(items & (self.labels != NONE))
         if not (self.sample and len(rows)):
             return None
-        blind = None if self.blind is None else self.blind[rows]
-        right = self.sample.agreement(rows, self.labels[rows], blind)
+        out_of_sample = None if self.out_of_sample is None else self.out_of_sample[rows]
+        right = self.sample.agreement(rows, self.labels[rows], out_of_sample)
         return right.complement() if right else None
 
     def rate_before(self, turns: int) -> Interval | None:

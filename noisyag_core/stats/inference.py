@@ -171,21 +171,21 @@ class Sample:
     design: Design | None = None
 
     def agreement(
-        self, rows: np.ndarray, labels: np.ndarray, blind: np.ndarray | None = None
+        self, rows: np.ndarray, labels: np.ndarray, out_of_sample: np.ndarray | None = None
     ) -> Interval | None:
         """The share of these labels, one for each of the rows, that are their item's true class.
 
         Args:
-            blind: Where labels were shaped by the checks, each as it would be without its own.
+            out_of_sample: Where checks shaped the labels, each without its own item's check.
         """
         known = self.known[rows]
         if self.pred_probs is None:
             return _proportion((known == labels)[known != NONE], len(rows))
-        if blind is None:
+        if out_of_sample is None:
             return self._mean(rows, self.pred_probs[rows, labels], known == labels, 0, 1)
-        blind = np.where(known == NONE, labels, blind)
-        gain, kept = (known == labels).sum() - (known == blind).sum(), blind != NONE
-        before = self.agreement(rows[kept], blind[kept]) or Interval(0, 0, 0)
+        out_of_sample = np.where(known == NONE, labels, out_of_sample)
+        gain, kept = (known == labels).sum() - (known == out_of_sample).sum(), out_of_sample != NONE
+        before = self.agreement(rows[kept], out_of_sample[kept]) or Interval(0, 0, 0)
         return Interval(*(float(end * kept.sum() + gain) / len(rows) for end in astuple(before)))
 
     def transition(

@@ -24,10 +24,6 @@ from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.wording import quoted
 
 JUDGES_DEMO = "demo-judges"
-NO_KEY = (
-    "The models cannot be ranked, and their mistakes cannot be compared, until people label or "
-    "check some items. Their agreement with each other would hide the mistakes that they share."
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +45,7 @@ class JudgesResult(Result):
 
     @property
     def finding(self) -> str:
-        ranked = self.ranking.finding if self.ranking else NO_KEY
+        ranked = self.ranking.finding if self.ranking else Note("judges.no_key")
         return f"{self.replacement.finding} {ranked}" if self.replacement.tested else ranked
 
     def table(self) -> pd.DataFrame:
@@ -59,7 +55,7 @@ class JudgesResult(Result):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        scoring = self.key.notes if self.key else (NO_KEY,)
+        scoring = self.key.notes if self.key else (Note("judges.no_key"),)
         shared = self.shared_errors.notes if self.shared_errors else ()
         return (*scale_notes(self.dataset), *self.replacement.notes, *scoring, *shared)
 

@@ -10,12 +10,12 @@ import pandas as pd
 from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people
+from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats import judges
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends
 from noisyag_core.stats.votes import Votes
-from noisyag_core.wording import percent
 
 FEWEST = 30
 """No overlap is given on fewer known items."""
@@ -122,37 +122,18 @@ class SharedErrors(Result):
 
     @property
     def finding(self) -> str:
-        models = self.groups["models"]
-        said = [_sentence(name, each) for name, each in self.groups.items() if each]
-        if not models:
-            needs = f"two that labelled the same {FEWEST} or more items with a known class"
-            said.insert(0, f"Comparing the mistakes of models needs {needs}.")
-        elif models.beyond_chance:
-            said.append("So the models' agreement is weaker evidence than it seems.")
-        return " ".join(said)
+        return Note("judges.overlap", groups=self.groups, fewest=FEWEST)
 
     @property
     def notes(self) -> tuple[str, ...]:
         if not any(self.groups.values()):
             return ()
-        notes = ["Items that are hard for everyone raise the overlap of any group."]
-        if self._referees.any():
-            notes.append(
-                "Nobody may score their own label, so half of each item's people, or one, were "
-                "drawn as its referees. Their errors raise the overlap too."
-            )
+        notes = [Note("judges.hard_items")]
+        if has_referees := bool(self._referees.any()):
+            notes.append(Note("judges.referees"))
         if not self.groups["people"] and by_people(self.dataset).any():
-            count = "three" if self._referees.any() else "two"
-            notes.append(f"The people's overlap needs {FEWEST} known items with {count} people.")
+            notes.append(Note("judges.few_people", fewest=FEWEST, has_referees=has_referees))
         return tuple(notes)
-
-
-def _sentence(group: str, found: Overlap) -> str:
-    said = f"Two {group} are both wrong on {percent(found.both_wrong.value)} of the items"
-    expected = f"the {percent(found.independent)} that independent errors would give"
-    if found.beyond_chance:
-        return f"{said}, {found.ratio:.1f} times {expected}."
-    return f"{said}, which is not clearly above {expected}."
 
 
 def _table(first: str, found: dict[str, Overlap | None]) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def text(value: object, longest: int = 200) -> str:
 @lru_cache(maxsize=8192)
 def paragraph(value: str, width: int = 60, lines: int = 5) -> str:
     found = textwrap.wrap(value[:400], width)
-    return "<br>".join(map(text, found[:lines])) + "…" * (len(found) > lines)
+    return "<br>".join(map(text, found[:lines])) + ("…" if len(found) > lines else "")
 
 
 def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:

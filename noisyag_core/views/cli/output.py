@@ -29,7 +29,7 @@ def cell(value: object) -> str:
     if value is None or isinstance(value, float):
         return figure(value if value == value else None)
     if isinstance(value, list):
-        more = f" and {len(value) - _LONGEST_LIST:,} more" * (len(value) > _LONGEST_LIST)
+        more = f" and {len(value) - _LONGEST_LIST:,} more" if len(value) > _LONGEST_LIST else ""
         return ", ".join(shortened(cell(entry)) for entry in value[:_LONGEST_LIST]) + more
     return printable(f"{value:,}" if type(value) is int else str(value))
 

@@ -213,6 +213,8 @@ def playground(repeats: dict[str, float]) -> str:
         f"A model learns to repeat {percent(repeats['simulated'], 0)} of these simulated mistakes"
     )
     given = (
-        f", and {percent(repeats['given'], 0)} of those in the given labels" if "given" in repeats else ""
+        f", and {percent(repeats['given'], 0)} of those in the given labels"
+        if "given" in repeats
+        else ""
     )
     return f"{said}{given}."

@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING
 
 from noisyag_core.notes import Remedied
-from noisyag_core.wording import counted, listed, percent, points, quoted, spanned
+from noisyag_core.stats.judges import FEWEST_ITEMS, Contests
+from noisyag_core.wording import counted, figure, listed, percent, points, quoted, spanned
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
+    from noisyag_core.analysis.judges.shared_errors import Overlap
     from noisyag_core.stats.inference import Interval
 
 
@@ -108,3 +110,124 @@ def bending(bent: int, models: int, against: str, verdict: str) -> str:
         return f"No model's class shares are clearly off, against {against}."
     who = "Every model bends" if bent == models else "Some models bend"
     return f"{who} the class shares. {verdict}"
+
+
+def no_key() -> str:
+    return (
+        "The models cannot be ranked, and their mistakes cannot be compared, until people label or "
+        "check some items. Their agreement with each other would hide the mistakes that they share."
+    )
+
+
+def verdicts(epsilon: float, passed: list[str], tested: int) -> str:
+    at = f"At ε = {epsilon:g},"
+    if not passed:
+        return f"{at} none of the {tested} models is shown able to replace a person."
+    if len(passed) == tested:
+        return f"{at} each of the {tested} models can replace one of the people."
+    return (
+        f"{at} {len(passed)} of the {tested} models can replace one of the people: "
+        f"{listed(passed)}."
+    )
+
+
+def verdict(model: str, contests: Contests, epsilon: float, least: float | None) -> str:
+    record = (
+        f"With ε = {epsilon:g} in its favour, it is shown to agree with the other people as well "
+        f"as {contests.replaced(epsilon).sum()} of the "
+        f"{counted(len(contests.people), 'person', 'people')} tested, and a pass takes half."
+    )
+    if contests.passed(epsilon):
+        margin = "It passes with no allowance at all." if least == 0 else ""
+        if least and least <= epsilon:
+            margin = f"It passes down to ε = {least:g}."
+        return f"{quoted(model)} can replace one of the people. {record} {margin}".strip()
+    why = "It looks close enough, so more items labelled by the people may settle it."
+    if (contests.person_wins - contests.model_wins < epsilon).mean() < 0.5:
+        why = (
+            "The people are ahead by more than ε: it is at least as close as they are on only "
+            f"{percent(contests.advantage, 0)} of the items."
+        )
+    hope = f" It would pass at ε = {least:g}." if least else ""
+    return f"{quoted(model)} is not shown able to replace a person. {record} {why}{hope}"
+
+
+def too_early(model: str | None, people: int | None, shared: int) -> str:
+    needs = (
+        f"It is too early to say whether {quoted(model) if model else 'a model'} can replace a "
+        f"person. The test needs {FEWEST_ITEMS} of its items labelled by the same two people, or "
+        "better three"
+    )
+    if people is None:
+        return f"{needs}. These votes do not say who gave them."
+    if people < 2:
+        return f"{needs}. This dataset has {'one person' if people else 'no people'}."
+    if not shared:
+        return f"{needs}. None has labels from two people."
+    return f"{needs}. The busiest person has {shared}, and so needs {FEWEST_ITEMS - shared} more."
+
+
+def untested(people: int, model: str) -> str:
+    return (
+        f"{counted(people, 'person has', 'people have')} fewer than {FEWEST_ITEMS} items with "
+        f"{quoted(model)} and another person, and so no test."
+    )
+
+
+def two_people() -> str:
+    return (
+        "With two people, each is judged by the other alone, so one person's habits can decide the "
+        "verdict. A third makes it firmer."
+    )
+
+
+def _alpha(alpha: float, ordered: bool) -> str:
+    return f"{'ordinal α' if ordered else 'α'} {figure(alpha, 2)}"
+
+
+def easy_to_match(alpha: float, ordered: bool) -> str:
+    return (
+        f"The people agree little with each other ({_alpha(alpha, ordered)}), which makes them "
+        "easy to match. Use a smaller ε."
+    )
+
+
+def as_good_as(alpha: float, ordered: bool) -> str:
+    return (
+        f"A pass means as good as these people ({_alpha(alpha, ordered)} among them), which need "
+        "not be right."
+    )
+
+
+def _both_wrong(group: str, found: "Overlap") -> str:
+    said = f"Two {group} are both wrong on {percent(found.both_wrong.value)} of the items"
+    expected = f"the {percent(found.independent)} that independent errors would give"
+    if found.beyond_chance:
+        return f"{said}, {found.ratio:.1f} times {expected}."
+    return f"{said}, which is not clearly above {expected}."
+
+
+def overlap(groups: "dict[str, Overlap | None]", fewest: int) -> str:
+    said = [_both_wrong(name, each) for name, each in groups.items() if each]
+    if not (models := groups["models"]):
+        needs = f"two that labelled the same {fewest} or more items with a known class"
+        said.insert(0, f"Comparing the mistakes of models needs {needs}.")
+    elif models.beyond_chance:
+        said.append("So the models' agreement is weaker evidence than it seems.")
+    return " ".join(said)
+
+
+def hard_items() -> str:
+    return "Items that are hard for everyone raise the overlap of any group."
+
+
+def referees() -> str:
+    return (
+        "Nobody may score their own label, so half of each item's people, or one, were drawn as "
+        "its referees. Their errors raise the overlap too."
+    )
+
+
+def few_people(fewest: int, has_referees: bool) -> str:
+    count = "three" if has_referees else "two"
+    return f"The people's overlap needs {fewest} known items with {count} people."

@@ -39,7 +39,7 @@ def features_choice(dataset: Dataset, default: str | None = None, *, note: bool 
             key=_KEY,
             on_change=lambda: _choose(st.session_state[_KEY]),
             accept_new_options=free,
-            help=_HELP + " You can also type a Hub id, a model's folder or a .npy file." * free,
+            help=f"{_HELP} Or type a Hub id, a model's folder or a .npy file." if free else _HELP,
             width=220,
         )
         if free:
