@@ -30,8 +30,9 @@ from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.text_scores import centred
 
 _RATES = (0.001, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
-_PROFILE_DROP = 1.92
-"""Half of χ²(1) at 95%. A rate whose log-likelihood is this near the best is not ruled out."""
+_PROFILE_DROP = 5.41
+"""Half of χ²(1) at 99.9%. A rate whose log-likelihood is this near the best is not ruled out. The
+level is high because with weak features, a rate that is ruled in by chance rewrites many labels."""
 _FITTED_CELLS, _MOST_CHECKS = 200_000, 2_000
 _NEAR_CHANCE = 0.1
 FEWEST_IN_CLASS = 10
