@@ -50,8 +50,9 @@ class Estimate(estimator.Estimate):
     def outcomes(self) -> pd.DataFrame:
         """`item`, the file's other columns, a check's `weight`, and `is CLASS` for each class."""
         dataset = self.label_set.dataset
-        own = dataset.items[["item"]].join(dataset.slices, rsuffix=" (file)")
-        return own.join(super().outcomes(), lsuffix=" (file)")
+        items, outcomes = dataset.items[["item"]], super().outcomes()
+        taken = {name: f"{name} (file)" for name in (*items, *outcomes)}
+        return items.join([dataset.slices.rename(columns=taken), outcomes])
 
     @property
     def notes(self) -> list[str]:

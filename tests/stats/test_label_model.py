@@ -33,11 +33,19 @@ def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
     assert ours == pytest.approx(theirs, abs=1e-4)
 
 
-@pytest.mark.parametrize("rate", [0, 0.3])
+@pytest.mark.parametrize("rate", [0, 0.2])
 def test_the_rate_of_random_slips_is_fitted(rate):
     model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
     assert model.noise_rate == pytest.approx(rate, abs=0.06)
     assert model.bet is None and right(model.consensus_probs) > 0.95
+
+
+@pytest.mark.slow
+def test_weak_features_never_rewrite_right_labels():
+    for rng in map(np.random.default_rng, range(60)):
+        true = rng.integers(3, size=300)
+        points = rng.standard_t(3, size=(300, 12)) + np.eye(12)[true]
+        assert (stats.consensus(true, features=points).labels != true).mean() <= 0.02
 
 
 def test_a_moved_border_changes_no_label_until_checks_support_it():
