@@ -21,7 +21,7 @@ from websockets.asyncio.client import ClientConnection, connect
 DATA, VISITORS, MOVES = "noisyag-pilot", 30, 10
 SLIDERS = (
     ("noise", "Noise rate"),
-    ("noise", "Seed"),
+    ("noise", "How much mistakes depend on the text"),
     ("replay", "Step"),
     ("dependence", "Clusters a class"),
     ("dependence", "Seed"),

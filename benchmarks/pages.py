@@ -5,21 +5,23 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
 
 import psutil
-from common import NOISYAG, hardware, large_file, scratch_workspace, serving, show
+from common import NOISYAG, ensure_10k, hardware, large_file, scratch_workspace, serving, show
 from playwright.sync_api import Page, sync_playwright
 
 import noisyag_core as noisyag
-from noisyag_core.analysis.noise import given_noise, synthetic_noise
+from noisyag_core.analysis.playground import Playground
 from noisyag_core.analysis.text_map import start_umap
 from noisyag_core.workspace.jobs.queue import wait
 
 CHARTS = {
     "": 1,
+    "explore": 1,
     "annotators": 5,
     "noise": 2,
     "dependence": 2,
@@ -44,20 +46,18 @@ def seconds(action: Callable[[], object]) -> float:
 def analysis(dataset: noisyag.Dataset, file: Path) -> None:
     moves = count(1)
 
-    def rate_slider() -> object:
-        return [result.counts for result in synthetic_noise(dataset, "med", next(moves) / 50, 0)]
+    own = noisyag.analyse_noise(ensure_10k(), "med")
 
-    def seed_slider() -> object:
-        seed = next(moves)
-        results = [*given_noise(dataset, "med", seed), *synthetic_noise(dataset, "med", 0.2, seed)]
-        return [(result.counts, result.notes) for result in results]
+    def slider() -> object:
+        playground = Playground(own, 0)
+        result = playground.noise(0.2, next(moves) / 10)
+        return playground.learned(result), playground.points(result)
 
     def process(*command: object) -> Callable[[], object]:
         return lambda: subprocess.run(command, check=True, capture_output=True)
 
     actions = {
-        "the rate slider": rate_slider,
-        "the seed slider": seed_slider,
+        "the playground's slider, on med_10k": slider,
         "both dependence tests": lambda: noisyag.analyse_dependence(dataset, "med"),
         "noisyag annotators": process(*NOISYAG, "annotators", dataset.name),
         "crowd-kit's alpha": process(sys.executable, "-c", CROWD_KIT, file),
@@ -90,6 +90,36 @@ def tour(page: Page) -> dict[str, float]:
     return {name or "overview": seconds(lambda name=name: visit(name)) for name in reversed(CHARTS)}
 
 
+def answers(page: Page, moves: list[Callable[[], object]]) -> float:
+    """The median time from a move until the page's finding has changed and the page is at rest."""
+
+    def answered(move: Callable[[], object]) -> None:
+        before = page.locator(".said.finding").first.text_content()
+        move()
+        page.wait_for_function(
+            """before => document.querySelector('.said.finding').textContent != before
+            && document.querySelector('[data-test-script-state=notRunning]')""",
+            arg=before,
+        )
+
+    return median(seconds(partial(answered, move)) for move in moves)
+
+
+def search(page: Page, words: str) -> None:
+    page.get_by_role("textbox", name="Search").fill(words)
+    page.keyboard.press("Enter")
+
+
+def lasso(page: Page, size: int) -> None:
+    box = page.locator(".js-plotly-plot").first.bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x - size, y - size)
+    page.mouse.down()
+    for corner in ((x + size, y - size), (x + size, y + size), (x - size, y + size)):
+        page.mouse.move(*corner)
+    page.mouse.up()
+
+
 def browse(data: str, port: int, server: psutil.Process) -> None:
     chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     with sync_playwright() as playwright:
@@ -104,6 +134,13 @@ def browse(data: str, port: int, server: psutil.Process) -> None:
 
         page = tab("")
         first, *warm = (tour(page) for _ in range(4))
+        explore = tab("explore")
+        moves = {
+            "search": [partial(search, explore, each) for each in ("oil", "team", "iraq", "")],
+            "lasso": [partial(lasso, explore, size) for size in (150, 100, 60)],
+        }
+        for name, each in moves.items():
+            print(f"Explore answers a {name} in {answers(explore, each):.2f} s", flush=True)
         run = noisyag.train(data, "med", model="minilm", wait=False)
         while run.job.state().stage != "Training":
             time.sleep(0.5)
@@ -116,7 +153,7 @@ def browse(data: str, port: int, server: psutil.Process) -> None:
             for name in reversed(first)
         ]
         show("Seconds until a page's charts are drawn", rows, 2)
-        for name in ("annotators", "noise", "dependence", "review"):
+        for name in ("annotators", "noise", "dependence"):
             tab(name)
         print(f"The server's memory with five tabs: {server.memory_info().rss / 1e6:.0f} MB")
 

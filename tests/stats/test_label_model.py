@@ -34,9 +34,9 @@ def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
 
 
 @pytest.mark.parametrize("rate", [0, 0.2])
-def test_the_rate_of_random_slips_is_fitted(rate):
+def test_the_fitted_rate_is_a_lower_bound_on_random_slips(rate):
     model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
-    assert model.noise_rate == pytest.approx(rate, abs=0.06)
+    assert rate / 2 <= model.noise_rate <= rate + 0.01
     assert model.bet is None and right(model.consensus_probs) > 0.95
 
 
