@@ -37,7 +37,7 @@ def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
 def test_the_fitted_rate_is_a_lower_bound_on_random_slips(rate):
     model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
     assert rate / 2 <= model.noise_rate <= rate + 0.01
-    assert model.bet is None and right(model.consensus_probs) > 0.95
+    assert model.bet is None and right(model.consensus_probs) >= 1 - rate / 2
 
 
 @pytest.mark.slow

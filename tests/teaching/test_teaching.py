@@ -227,8 +227,6 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
             settle(page)
             page.get_by_role("button", name="Next step").click()
         expect(page.locator(".said.finding")).to_contain_text("Your biggest surprise")
-        open_page(page, f"{server.url}/lesson?teacher=true")
-        expect(page.locator(".said.finding")).to_contain_text("1 student has begun, and 1 finished")
 
         open_page(page, f"{server.url}/replay?step=0")
         expect(page.get_by_text("Synthetic twin (ntm:med) · tfidf · wn").first).to_be_visible()

@@ -9,7 +9,7 @@ import pytest
 from helpers import INPUTS, add, answer, demo_frame, run_here, small
 from playwright.sync_api import expect
 from serving import Server, browser_page, click_a_mark, open_page, settle
-from visiting import said, visit
+from visiting import press, said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import InputError
@@ -190,6 +190,21 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
     ((flags, environment),) = served
     assert {"--server.address=127.0.0.2", "--server.allowedHosts=127.0.0.2"} <= {*flags}
     assert environment[access.VARIABLE] == '["small@1", "demo@1"]'
+
+
+@pytest.mark.slow
+def test_the_teacher_sees_the_class_s_guesses_and_not_their_own(room, monkeypatch):
+    def guess():
+        press(visit("lesson", data="small", part="4"), "Make my guess")
+
+    guess()
+    with monkeypatch.context() as patch:
+        patch.setenv(*access.environment(["small"]).popitem())
+        guess()
+        assert not visit("lesson", data="small", teacher="true").toggle
+    app = visit("lesson", data="small", teacher="true")
+    assert "1 student has begun, and 0 finished" in said(app, "finding")
+    assert len(app.get("plotly_chart")) == 1
 
 
 @pytest.mark.browser
