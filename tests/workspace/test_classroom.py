@@ -195,13 +195,13 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
 @pytest.mark.slow
 def test_the_teacher_sees_the_class_s_guesses_and_not_their_own(room, monkeypatch):
     def guess():
-        press(visit("lesson", data="small", part="4"), "Make my guess")
+        return press(visit("lesson", data="small", part="4"), "Make my guess")
 
+    press(visit("lesson", data="small", teacher="true"), "Erase every student's answers")
     guess()
     with monkeypatch.context() as patch:
         patch.setenv(*access.environment(["small"]).popitem())
-        guess()
-        assert not visit("lesson", data="small", teacher="true").toggle
+        assert not guess().toggle
     app = visit("lesson", data="small", teacher="true")
     assert "1 student has begun, and 0 finished" in said(app, "finding")
     assert len(app.get("plotly_chart")) == 1
