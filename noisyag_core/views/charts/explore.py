@@ -11,7 +11,7 @@ from noisyag_core.stats.counts import NONE
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 
-_MOST_COLOURS, _MOST_HOVERED, _MOST_AS_SVG = 10, 3_000, 1_500
+_MOST_HOVERED, _MOST_AS_SVG = 3_000, 1_500
 
 
 def item_map(
@@ -24,11 +24,11 @@ def item_map(
     """The `kept` items in a facet's colours, and the rest in grey. Also each trace's rows."""
     codes, is_kept = facet.codes[found.rows], kept[found.rows]
     sizes = np.bincount(codes[is_kept & (codes != NONE)], minlength=len(facet.categories))
-    coloured = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_COLOURS, (sizes > 0).sum())])
+    coloured = _colours(sizes)
     groups = [("", ~is_kept, style.GREY, 0.12)]
-    groups.append(("Other", is_kept & ~np.isin(codes, coloured), style.GREY, 0.45))
-    for code in coloured:
-        colour = style.RED if len(facet.categories) == 1 else style.colour(code)
+    groups.append(("Other", is_kept & ~np.isin(codes, [*coloured]), style.GREY, 0.45))
+    for code, own in coloured.items():
+        colour = style.RED if len(facet.categories) == 1 else own
         groups.append((facet.categories[code], is_kept & (codes == code), colour, 0.8))
     groups = [group for group in groups if group[1].any()]
 
@@ -65,6 +65,14 @@ def item_map(
     return style.about(figure, about), [found.rows[members] for _, members, *_ in groups]
 
 
+def _colours(sizes: np.ndarray) -> dict[int, str]:
+    """Each value's usual colour. Where those would repeat, the commonest get one each."""
+    if len(sizes) <= len(style.PALETTE):
+        return {code: style.colour(code) for code in np.flatnonzero(sizes).tolist()}
+    commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    return dict(zip(commonest.tolist(), style.PALETTE, strict=False))
+
+
 def _packed(values: np.ndarray) -> dict[str, str]:
     """Plotly's typed array, which is a quarter of the size of a list."""
     return {"dtype": "i2", "bdata": base64.b64encode(values.astype("<i2").tobytes()).decode()}
@@ -91,7 +99,7 @@ def label_mix(classes: tuple[str, ...], counts: np.ndarray) -> Chart:
         "orientation": "h",
         "x": counts[codes].tolist(),
         "y": [*range(len(codes))],
-        "marker": {"color": [style.colour(code) for code in codes]},
+        "marker": {"color": [_colours(counts)[code] for code in codes]},
         "text": [f"{count:,}" for count in counts[codes]],
         "hoverinfo": "skip",
     }

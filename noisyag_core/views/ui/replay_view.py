@@ -48,9 +48,10 @@ def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
             start = steps[len(steps) // 8 or -1]
             step = st.select_slider("Step", steps, start, key="step", bind="query-params")
         with headline.container():
-            for number, each in enumerate(replays):
-                say(each.finding(step), "plain" if number else "finding")
+            say(replays[0].finding(step), "finding")
         _figure(replays, step)
+        for twin in replays[1:]:
+            say(twin.finding(step))
         widgets.chart(training.curves(runs, _CURVES, step), "replay-curves")
         with st.expander("Every move, as a table"):
             tables.table(replay.moves_table(replays, step), "moves")
