@@ -21,6 +21,7 @@ import pandas as pd
 import torch
 import transformers
 from common import data_file, hardware, show
+from embedding import one_core_busy
 
 from noisyag_core.data.demo import demo_dataset
 from noisyag_core.text.hardware import half_precision
@@ -159,6 +160,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=list(SHAPES), choices=list(SHAPES))
     parser.add_argument("--steps", type=int, default=10)
     parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--busy", action="store_true", help="Also time ours beside a busy core.")
     parser.add_argument("--offline", action="store_true")
     arguments = parser.parse_args()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -175,6 +177,10 @@ def main() -> None:
                 {f: in_own_process(f, task) for f in (ours, recipe, trainer)}
                 for _ in range(arguments.turns)
             ]
+            if arguments.busy:
+                with one_core_busy():
+                    kept = median(t[ours] for t in turns) / in_own_process(ours, task)
+                print(f"{name} keeps {kept:.0%} of its speed beside a busy core.")
         rate = {f: arguments.steps * BATCH / median(t[f] for t in turns) for f in turns[0]}
         results.append(
             {"model": name}
