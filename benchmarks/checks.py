@@ -3,8 +3,8 @@
     python benchmarks/checks.py [coverage] [rivals] [training] [consensus] [--repeats 400]
 
 The repeats run on the arrays that the product builds, and refit at each of `ROUNDS`.
-`training` and `consensus` go through the public functions. Constants were chosen on the pilot, TREC,
-the tweets, the refusals and the simulated noise.
+`training` and `consensus` go through the public functions. Constants were chosen on the pilot,
+TREC, the tweets, the refusals and the simulated noise.
 """
 
 import argparse

@@ -43,7 +43,9 @@ def test_a_cold_deep_link(server, page, name):
     server.restart()
     open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
     expect(page.locator("h1")).to_have_text(PAGES[name][0])
-    expect(finding(page)).not_to_be_empty()
+    expect(
+        page.locator(".stFileUploader").first if name == "data" else finding(page)
+    ).to_be_visible()
     expect(page.get_by_role("combobox", name="Label set", exact=True)).to_have_value(
         "Uniform noise (uniform:0.3)"
     )
@@ -84,7 +86,7 @@ def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):
     page.reload()
     after = until(lambda: page.evaluate(POINTS))
     until(lambda: page.evaluate(POINTS) > after >= before)
-    expect(finding(page)).to_contain_text("sides with the mistakes")
+    expect(finding(page)).to_contain_text("on the test set so far")
     page.get_by_role("button", name="Cancel").last.click()
     until(lambda: twin.status == "cancelled")
     run.cancel()

@@ -56,6 +56,10 @@ def change(page, control):
         options.nth(
             min(options.count(), 1 + (options.first.inner_text() == field.input_value())) - 1
         ).click()
+    elif kind == "MultiSelect" and not control.get_by_role("button", name="Remove").count():
+        field.click()
+        page.get_by_role("option", name="Wrong", exact=True).click()
+        page.keyboard.press("Escape")
     elif kind == "MultiSelect":
         control.get_by_role("button", name="Remove").last.click()
     elif kind == "Slider":

@@ -48,7 +48,8 @@ def test_incomplete_data_answers_on_every_page(kind, request):
     dataset = add(frame.drop(columns="gold") if "no gold" in kind else frame)
     labels = "label" if kind.startswith("one") else "random"
     run_here(data=dataset.name, labels=labels, steps=10)
-    lacking = {"judges", "lesson"} | ({"dependence"} if kind == "one label, no gold" else set())
+    lacking = {"judges"} | ({"lesson"} if "no gold" in kind else set())
+    lacking |= {"dependence"} if kind == "one label, no gold" else set()
     for page in PAGES.keys() - {"data"}:
         app = visit(page, data=dataset.name, labels=labels)
         assert said(app, "problem" if page in lacking else "finding"), page
