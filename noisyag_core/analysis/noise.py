@@ -75,7 +75,7 @@ class NoiseResult(Result):
         ):
             return None
         rows = np.flatnonzero(given.labels != NONE)
-        labels = (given.labels if given.out_of_sample is None else given.out_of_sample)[rows]
+        labels = given.without_own_checks[rows]
         return [
             [
                 None

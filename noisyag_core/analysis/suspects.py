@@ -147,9 +147,8 @@ def rank(
     dataset, context = given.dataset, context_of(given.dataset)
     trusted = sampling.trusted(context.checks) if known is None else known
     labels = given.labels
-    if (
-        given.out_of_sample is not None
-    ):  # The model is fitted without the corrections, which checks bring.
+    if given.out_of_sample is not None:
+        # The model is fitted without the corrections, which checks bring.
         labels = np.where(
             (trusted == NONE) | (given.out_of_sample == NONE), labels, given.out_of_sample
         )

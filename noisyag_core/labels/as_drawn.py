@@ -85,8 +85,7 @@ class AsDrawn:
         later = saved.saved_since(then.dataset.name, then.dataset.version + 1)
         with suppress(InputError):
             if not any(part.name in later for part in parse(name).parts):
-                found = label_set(then.dataset, name)
-                return found.labels if found.out_of_sample is None else found.out_of_sample
+                return label_set(then.dataset, name).without_own_checks
         return None
 
     @cached_property

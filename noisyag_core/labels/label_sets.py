@@ -296,9 +296,7 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     checks = read_checks(dataset)
     labels = checks.applied_to(original.labels)
     note = Note("labels.reviewed", changed=int((labels != original.labels).sum()))
-    out_of_sample = checks.edited(
-        original.labels if original.out_of_sample is None else original.out_of_sample
-    )
+    out_of_sample = checks.edited(original.without_own_checks)
     name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
     return replace(original, name=name, labels=labels, notes=notes, out_of_sample=out_of_sample)
 

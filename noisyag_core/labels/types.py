@@ -98,6 +98,11 @@ class LabelSet:
     simulated: bool = False
 
     @property
+    def without_own_checks(self) -> np.ndarray:
+        """The `out_of_sample` labels, or the labels themselves if no check has shaped them."""
+        return self.labels if self.out_of_sample is None else self.out_of_sample
+
+    @property
     def is_of_votes(self) -> bool:
         """Whether the votes speak for these labels. They would give away simulated flips."""
         return not self.simulated and (self.pooled != "no" or self.votes is not None)

@@ -9,8 +9,8 @@ from noisyag_core.stats.counts import row_shares
 Goal = Literal["mixed", "measure", "fix", "train", "confirm", "compare"]
 GOALS: tuple[Goal, ...] = get_args(Goal)
 EVEN_SHARE = 0.25
-_TEMPERING = 0.4
 """The share of each draw's probability that is spread evenly, as the model may be wrong."""
+_TEMPERING = 0.4
 _FEWEST_FOR_NEW = 20
 ONE_ELSEWHERE = 6
 """To compare models, one draw in this many is from the items on which they agree."""

@@ -94,12 +94,13 @@ def _names(places: np.ndarray, topics: pd.Categorical) -> list[dict[str, object]
 
 def label_mix(classes: tuple[str, ...], counts: np.ndarray) -> Chart:
     codes = [code for code in np.argsort(-counts, kind="stable")[:6].tolist() if counts[code]]
+    colours = _colours(counts)
     bars = {
         "type": "bar",
         "orientation": "h",
         "x": counts[codes].tolist(),
         "y": [*range(len(codes))],
-        "marker": {"color": [_colours(counts)[code] for code in codes]},
+        "marker": {"color": [colours[code] for code in codes]},
         "text": [f"{count:,}" for count in counts[codes]],
         "hoverinfo": "skip",
     }
