@@ -109,5 +109,6 @@ class Playground:
         }
         return pd.DataFrame(scores, SCORES)
 
-    def finding(self, learned: pd.DataFrame) -> str:
-        return Note("estimate.playground", repeats=learned.iloc[-1].dropna().to_dict())
+    def finding(self, noise: NoiseResult, learned: pd.DataFrame) -> str:
+        repeats = learned.iloc[-1].dropna().to_dict()
+        return Note("estimate.playground", repeats=repeats, has_flips=bool(noise.rate))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import review, small, without_gold
+from helpers import add, review, small, without_gold
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.api import Logit
@@ -92,3 +92,9 @@ def test_the_playground_s_model_repeats_more_mistakes_at_a_higher_strength():
     findings = (said(visit("noise", strength=value), "finding") for value in ("0", "4"))
     weak, strong = (int(pd.Series([each]).str.extract(r"repeat (\d+)%")[0][0]) for each in findings)
     assert strong > weak + 20
+
+
+@pytest.mark.parametrize(("rate", "start"), [("0", "Nothing is flipped"), ("0.33", "Too few")])
+def test_the_playground_tells_no_flips_from_too_few_to_score(rate, start):
+    few = add(pd.DataFrame({"text": ["a b", "c d", "e f"], "gold": [*"xyy"], "label": [*"xxy"]}))
+    assert start in said(visit("noise", data=few.name, rate=rate), "finding")

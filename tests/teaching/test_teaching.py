@@ -262,3 +262,18 @@ def test_every_chart_downloads_as_svg_and_png(server, tmp_path):
                 files[kind] = download.value.path().read_bytes()
             assert "Sci/Tech" in "".join(ElementTree.fromstring(files["SVG"]).itertext())
             assert files["PNG"].startswith(b"\x89PNG")
+
+
+@pytest.mark.browser
+def test_charts_that_were_drawn_before_the_script_arrived_can_be_downloaded(server):
+    with browser_page() as page:
+        held = []
+        page.route("**/BidiComponent.*.js", lambda route: held.append(route))
+        page.set_viewport_size({"width": 1600, "height": 900})  # Wide enough to cause no redraw.
+        open_page(page, f"{server.url}/noise")
+        charts = page.locator(".js-plotly-plot")
+        expect(charts.locator(".gtitle, .annotation").last).to_be_attached()
+        page.wait_for_timeout(1000)
+        (script,) = held
+        script.continue_()
+        expect(page.locator(".saving")).to_have_count(charts.count())

@@ -44,6 +44,7 @@
     }
   }
 
+  addButtons(); // Charts may have been drawn before this script arrived.
   window.noisyagSaving = new MutationObserver(addButtons);
   window.noisyagSaving.observe(document.documentElement, { childList: true, subtree: true });
 })();

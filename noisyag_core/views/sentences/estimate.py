@@ -206,9 +206,11 @@ def methods(found: "Estimate") -> str:
     return " ".join([*said, "The verified classes are taken to be right."])
 
 
-def playground(repeats: dict[str, float]) -> str:
-    if "simulated" not in repeats:
+def playground(repeats: dict[str, float], has_flips: bool) -> str:
+    if not has_flips:
         return "Nothing is flipped. Raise the noise rate."
+    if "simulated" not in repeats:
+        return "Too few items are flipped to tell what a model learns from them."
     said = (
         f"A model learns to repeat {percent(repeats['simulated'], 0)} of these simulated mistakes"
     )

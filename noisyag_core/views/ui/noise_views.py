@@ -57,7 +57,7 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
                 runs = launch.start_or_share(launch.draft(config))
                 view = {**st.session_state["shown"], "labels": name, "runs": runs[0].id}
                 st.switch_page(navigation.page("train"), query_params=view)
-    return playground.finding(learned)
+    return playground.finding(result, learned)
 
 
 def synthetic(results: Sequence[NoiseResult], shown: list[int]) -> list[int] | None:
