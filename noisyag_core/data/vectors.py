@@ -56,9 +56,13 @@ def is_own(name: str) -> bool:
     return name.startswith((own_vectors.KEPT, own_vectors.COLUMN))
 
 
+def is_encoder(name: str) -> bool:
+    return name != TFIDF and not is_own(name)
+
+
 def _cache(name: str) -> Cache | None:
     """That of an encoder. Other features have none."""
-    return None if name == TFIDF or is_own(name) else Cache(canonical(name), recipe_of(name))
+    return Cache(canonical(name), recipe_of(name)) if is_encoder(name) else None
 
 
 def need_texts(dataset: Dataset, purpose: str) -> None:

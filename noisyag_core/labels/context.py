@@ -123,6 +123,7 @@ def fit_model(
         classes,
         votes=dawid_skene_of(dataset) if has_votes else None,
         features=points,
+        words=partial(vectors.features, dataset) if vectors.is_encoder(features) else None,
         scores=scores,
         pred_probs=pred_probs,
         class_shares=as_array(dataset.class_shares, dataset.classes),

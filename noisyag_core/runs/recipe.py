@@ -17,7 +17,7 @@ def best_model(dataset: Dataset, labels: str) -> str:
     An encoder costs a download and minutes, so it is taken only where it was measured to pay.
     """
     features = review_features(dataset)
-    has_encoder = features != vectors.TFIDF and not vectors.is_own(features)
+    has_encoder = vectors.is_encoder(features)
     if (
         len(dataset) in _SIZES
         and not dataset.simulated

@@ -14,7 +14,7 @@ where the labels put them, while the classes' shares do not. It then orders a re
 centres hardly move it softens training targets. Checks refit the weight of every term.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from scipy.special import log_softmax, softmax
 
 from noisyag_core.stats import dawid_skene
 from noisyag_core.stats.class_shares import shifted_towards
-from noisyag_core.stats.counts import NONE, count_pairs, row_shares, wilson
+from noisyag_core.stats.counts import NONE, count_pairs, wilson
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.text_scores import centred
 
@@ -43,11 +43,19 @@ _COSINE_TO_RANK, _COSINE_TO_TRAIN, _FEWEST_KEPT = 0.8, 0.925, 0.5
 """How near every centre must stay, and the share of its items that every class must keep."""
 _MOVED_SHARE = (0.065, 0.15)
 """Clusters drift by less than this on right labels, and by more where they are not the classes."""
+_BET_DOUBT = 0.4
+"""The bet reads the same texts and labels as the other terms, so together they count this less."""
 _HALVED_BY = 50
-"""The checks that halve the prior weight of the centres and of stated class shares."""
-_KERNEL_WIDTH, _KERNEL_PENALTY, _KERNEL_WEIGHT = 0.5, 1.5, 2.0
+"""The checks that halve the prior weight of the centres, and that discount."""
+_SHARES_LEAD = 1.0
+"""Class shares count in full until they lower the checks' log-likelihood by this much."""
+_KERNEL_WIDTH, _KERNEL_PENALTY = 0.5, 1.5
+_MISTAKE_WEIGHTS = (5.0, 2.0)
+"""With many checks and with few. More would let one reviewer's slip change the labels near it."""
 _PRIOR_STRENGTH, _PRIOR_SIZES = 2.0, (0.5, 2.5)
 """How many checks' worth of evidence move a weight by its own size, which is kept within these."""
+_COMMON_SIZE = 2.0
+"""That size for the labels' own class shares, which say little until the checks show their bias."""
 
 
 class Bet(NamedTuple):
@@ -74,6 +82,7 @@ class LabelModel:
         text_probs: What the features say, or `None` if they say nothing.
         vote_probs: Dawid-Skene's likelihood, scaled to sum to one, where items have several votes.
         points: Centred features, which carry a check over to similar items.
+        words: Gives TF-IDF features that do so too, since an encoder keeps little of the wording.
         noise_rate: The lowest ρ that the labels allow. Shared mistakes escape it, so it is no
             estimate of the error rate.
         near_chance: Whether there were features, and they proved useless.
@@ -87,6 +96,7 @@ class LabelModel:
     vote_probs: np.ndarray | None
     bet: Bet | None
     points: np.ndarray | None
+    words: Callable[[], np.ndarray] | None
     class_shares: np.ndarray | None
     noise_rate: float
     near_chance: bool
@@ -100,6 +110,7 @@ class LabelModel:
         *,
         votes: dawid_skene.DawidSkene | None = None,
         features: np.ndarray | None = None,
+        words: Callable[[], np.ndarray] | None = None,
         scores: Mapping[str, np.ndarray] | None = None,
         pred_probs: np.ndarray | None = None,
         class_shares: np.ndarray | None = None,
@@ -146,6 +157,7 @@ class LabelModel:
             vote_probs=None if by_votes is None else for_every_item(by_votes),
             bet=bet and bet._replace(probs=for_every_item(bet.probs)),
             points=None if features is None or by_text is None else centred(features),
+            words=None if by_text is None else words,
             class_shares=class_shares,
             noise_rate=rate,
             near_chance=bool(terms) and by_text is None,
@@ -192,7 +204,7 @@ class LabelModel:
         terms, prior = self._terms(bet, fading)
         if len(rows := self._checked):
             terms |= self._spread_checks
-            prior |= dict.fromkeys(self._spread_checks, _KERNEL_WEIGHT)
+            prior |= {"class": 1.0, "mistake": float(np.interp(fading, (0, 1), _MISTAKE_WEIGHTS))}
             weights, own = _fit_to_checks(terms, prior, rows, self.known[rows])
             logits = _weighted_sum(terms, weights)
             logits[rows] = own
@@ -200,8 +212,16 @@ class LabelModel:
             logits = _weighted_sum(terms, prior)
         shares = self.bet.shares if bet and self.bet else None
         if (shares := shares if self.class_shares is None else self.class_shares) is not None:
-            logits += fading * shifted_towards(shares, logits[self.labels != NONE])
+            shift = shifted_towards(shares, logits[self.labels != NONE])
+            logits += self._belief_in(shift, logits)[:, None] * shift
         return softmax(logits, axis=1)
+
+    def _belief_in(self, shift: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """For each item, how much of a shift to keep, by how well it explains the other checks."""
+        rows, gains = self._checked, np.zeros(len(logits))
+        by_class = log_softmax(logits[rows] + shift, axis=1) - log_softmax(logits[rows], axis=1)
+        gains[rows] = by_class[np.arange(len(rows)), self.known[rows]]
+        return np.exp((gains.sum() - gains + _SHARES_LEAD).clip(max=0))
 
     def _terms(self, bet: bool, fading: float) -> tuple[dict[str, np.ndarray], dict[str, float]]:
         """Each term's log scores, and its weight before any check."""
@@ -219,6 +239,7 @@ class LabelModel:
         if self.bet:
             terms["bet"] = np.log(self.bet.probs + 0.01)
             prior["bet"] = fading * _BET_CENTRES if bet else 0.0
+            prior = {name: each * (1 - bet * fading * _BET_DOUBT) for name, each in prior.items()}
         return terms, prior
 
     @cached_property
@@ -235,9 +256,11 @@ class LabelModel:
         """
         checked, labels = self._checked, self.labels
         points = np.zeros((len(labels), 1), np.float32) if self.points is None else self.points
+        views = [points, centred(self.words())] if self.words else [points]
 
         def kernels(rows: slice | np.ndarray) -> dict[str, np.ndarray]:
-            alike = np.exp((points[rows] @ points[checked].T - 1) / _KERNEL_WIDTH)
+            cosines = sum(each[rows] @ each[checked].T for each in views) / len(views)
+            alike = np.exp((cosines - 1) / _KERNEL_WIDTH)
             same = labels[rows, None] == labels[checked]
             return {"class": 4 * alike, "mistake": alike + alike * same}
 
@@ -329,10 +352,9 @@ def _bet_on_centres(
 ) -> Bet | None:
     """The bet, if every class's centre stays in its place while the classes' shares move."""
     centres, present = scores["centres"], np.unique(labels[learnable])
-    counts = count_pairs(labels, centres.argmax(1), centres.shape[1])
     shares = scores["centre_shares"].astype(float) if stated is None else stated
-    moved = abs(shares - counts.sum(1) / len(labels)).sum() / 2
-    cosine, kept = scores["centre_cosines"][present], row_shares(counts).diagonal()[present]
+    moved = abs(shares - np.bincount(labels, minlength=len(shares)) / len(labels)).sum() / 2
+    cosine, kept = scores["centre_cosines"][present], scores["centre_kept"][present]
     has_moved = moved >= _MOVED_SHARE[0] and (stated is not None or moved <= _MOVED_SHARE[1])
     if not has_moved or cosine.min() < _COSINE_TO_RANK or kept.min() < _FEWEST_KEPT:
         return None
@@ -351,7 +373,9 @@ def _fit_to_checks(
     shape = terms["label"].shape
     table = np.stack([np.broadcast_to(terms[name], shape)[rows] for name in prior], -1, dtype=float)
     start, chosen = np.array([*prior.values()]), (np.arange(len(rows)), truth)
-    precision = _PRIOR_STRENGTH / np.abs(start).clip(*_PRIOR_SIZES) ** 2
+    is_common = np.array([*prior]) == "common"
+    sizes = np.where(is_common, _COMMON_SIZE, np.abs(start).clip(*_PRIOR_SIZES))
+    precision = _PRIOR_STRENGTH / sizes**2
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs, moved = log_softmax(table @ weights, axis=1), weights - start
@@ -359,7 +383,7 @@ def _fit_to_checks(
         return precision @ moved**2 / 2 - logs[chosen].sum(), slope + precision * moved
 
     # A surprising check may silence a term. It may not turn all that the term says around.
-    bounds = [(None if name == "common" else 0, None) for name in prior]
+    bounds = [(None if each else 0, None) for each in is_common]
     weights = scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x
     # One Newton step takes each row out of the fit.
     probs = softmax(table @ weights, axis=1)

@@ -1,14 +1,18 @@
 """What the features say about each item's class, without a look at its own label."""
 
 import numpy as np
+from scipy import sparse
 from scipy.special import log_softmax, softmax
 
+from noisyag_core.stats.counts import count_pairs, row_shares
 from noisyag_core.stats.seeds import sample, stream
 
 _PENALTIES = np.geomspace(0.03, 300, 9)
 _NEIGHBOURS = 48
 _REACHES = (1, 2, 4, 8, 16, 32)
 """A neighbour's weight falls by a factor of e with this many places in the order of nearness."""
+_OWN_PART = 0.25
+"""Texts on one story share a class, so an item's cluster has this share beside its neighbours'."""
 _TUNED_ON = 5_000
 _EXACT = 20_000
 """With more items, each is compared only with those of its region."""
@@ -27,16 +31,20 @@ def centred(points: np.ndarray) -> np.ndarray:
 def text_scores(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[str, np.ndarray]:
     """Scores by `ridge`, `neighbours`, `means` and `centres`, each shaped (items, classes).
 
-    For each class, `centre_cosines` says how near its centre stayed to where its labels put it, and
-    `centre_shares` what share of the items its cluster holds.
+    For each class, `centre_cosines` says how near its centre stayed to where its labels put it,
+    `centre_kept` what share of its items stayed with it, and `centre_shares` what share of all
+    items its cluster holds.
     """
     points, targets = centred(features), np.eye(classes, dtype=np.float32)[labels]
     tuning = sample(np.arange(len(labels)), _TUNED_ON, stream(0, "tuning"))
-    return {
+    around = _neighbourhoods(nearest(points), targets, tuning)
+    clusters = _nearest_centres(points, labels, targets, tuning)
+    return clusters | {
         "ridge": leave_one_out_ridge(points, targets, tuning),
-        "neighbours": np.log(_neighbour_shares(nearest(points), labels, targets, tuning) + 0.02),
+        "neighbours": np.log(around @ targets + 0.02),
         "means": _cosines_with_means(points, targets),
-        **_nearest_centres(points, labels, targets, tuning),
+        "centres": _OWN_PART * clusters["centres"]
+        + (1 - _OWN_PART) * (around @ clusters["centres"]),
     }
 
 
@@ -99,21 +107,22 @@ def _regions(points: np.ndarray) -> np.ndarray:
     return model.fit(fitted).predict(points)
 
 
-def _neighbour_shares(
-    neighbours: np.ndarray, labels: np.ndarray, targets: np.ndarray, tuning: np.ndarray
-) -> np.ndarray:
-    """Class shares among the neighbours, at the reach of least error on the `tuning` rows."""
-    classes = targets.shape[1]
+def _neighbourhoods(
+    neighbours: np.ndarray, targets: np.ndarray, tuning: np.ndarray
+) -> sparse.csr_array:
+    """Weights that average over each item's neighbours, at the reach of least error on `tuning`."""
 
-    def shares(reach: int, rows: np.ndarray | slice) -> np.ndarray:
-        own = neighbours[rows]
-        weights = np.exp(-np.arange(own.shape[1]) / reach) * (own >= 0)
-        cells = np.arange(len(own))[:, None] * classes + labels[own]
-        totals = np.bincount(cells.ravel(), weights.ravel(), len(own) * classes)
-        return totals.reshape(-1, classes) / weights.sum(1, keepdims=True).clip(1e-9)
+    def weights(reach: int, rows: np.ndarray | slice) -> sparse.csr_array:
+        own, count = neighbours[rows], neighbours.shape[1]
+        values = np.exp(-np.arange(count, dtype=np.float32) / reach) * (own >= 0)
+        values /= values.sum(1, keepdims=True).clip(1e-9)
+        parts = values.ravel(), own.clip(0).ravel(), np.arange(len(own) + 1) * count
+        return sparse.csr_array(parts, shape=(len(own), len(targets)))
 
-    best = min(_REACHES, key=lambda each: ((shares(each, tuning) - targets[tuning]) ** 2).sum())
-    return shares(best, slice(None)).astype(np.float32)
+    def error(reach: int) -> float:
+        return ((weights(reach, tuning) @ targets - targets[tuning]) ** 2).sum()
+
+    return weights(min(_REACHES, key=error), slice(None))
 
 
 def _nearest_centres(
@@ -138,5 +147,11 @@ def _nearest_centres(
     for _ in range(_ROUNDS):
         equal = softmax(concentration * (points @ centres_of(equal).T), axis=1)
         sized = softmax(concentration * (points @ centres_of(sized).T) + log_sizes(sized), axis=1)
-    cosines = (start * centres_of(equal)).sum(1)
-    return {"centres": equal, "centre_cosines": cosines, "centre_shares": sized.mean(0)}
+    return {
+        "centres": equal,
+        "centre_cosines": (start * centres_of(equal)).sum(1),
+        "centre_kept": row_shares(count_pairs(labels, equal.argmax(1), len(start)))
+        .diagonal()
+        .copy(),
+        "centre_shares": sized.mean(0),
+    }

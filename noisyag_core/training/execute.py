@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 
 from noisyag_core.data.dataset import PARTS, Dataset
+from noisyag_core.data.vectors import features
 from noisyag_core.errors import JobError
 from noisyag_core.labels.splits import only
 from noisyag_core.text.hardware import threads, use_device
@@ -16,6 +18,7 @@ from noisyag_core.training.loop import Loop
 from noisyag_core.training.methods import own
 from noisyag_core.training.methods.base import Method, Setting
 from noisyag_core.training.models import building
+from noisyag_core.training.models.catalog import model_of
 from noisyag_core.training.plan import PROBABILITIES, Plan
 from noisyag_core.training.planner import training_votes
 from noisyag_core.training.record import RunRecord
@@ -43,6 +46,7 @@ def execute(running: RunningJob) -> None:
         dev_eval=plan.dev_eval,
         matrix=plan.matrix,
         features=lambda: building.features_of(config, dataset, running),
+        words=partial(features, dataset) if model_of(config.model).encoder else None,
         votes=training_votes(config, dataset, plan.train),
         class_shares=plan.class_shares,
     )

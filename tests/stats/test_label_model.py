@@ -1,5 +1,7 @@
 """The label model does no harm, on simulated points and on a small part of the suite."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,9 +65,38 @@ def test_stated_shares_move_the_targets_towards_them():
     assert targets.mean(0) == pytest.approx(0.5, abs=0.01)
 
 
+def test_stated_shares_hold_until_the_checks_speak_against_them():
+    """Checks far from the border say nothing of where it lies. Random ones do."""
+    labels, far = 1 * (POINTS[:, 0] > 1.8), np.argsort(-abs(POINTS[:, 0] - 1))[:200]
+
+    def share(stated, rows):
+        known = np.where(np.isin(np.arange(800), rows), TRUE, -1)
+        return model_of(labels, class_shares=stated).with_checks(known).supported[:, 1].mean()
+
+    assert share(None, far) < 0.4 and share("equal", far) == pytest.approx(0.5, abs=0.01)
+    assert share({0: 0.9, 1: 0.1}, range(200)) == pytest.approx(share(None, range(200)), abs=0.01)
+
+
+def test_a_check_carries_over_to_texts_with_the_same_words():
+    has_word = np.arange(800) % 8 == 0  # The features cannot tell these from the rest of class 0.
+    known = np.where(np.arange(800) < 200, TRUE | has_word, -1)
+    blind = model_of(TRUE).with_checks(known)
+    reading = replace(blind, words=lambda: np.eye(2)[1 * has_word])
+    found = [model.pred_probs[has_word & (known < 0), 1].mean() for model in (blind, reading)]
+    assert found[0] < 0.5 < found[1]
+
+
+def test_neighbours_are_weighed_by_their_place(monkeypatch):
+    monkeypatch.setattr(text_scores, "_REACHES", [1])
+    neighbours = np.array([[1, 2], [2, -1], [1, 0]])
+    weights = text_scores._neighbourhoods(neighbours, np.eye(3), np.arange(3)).toarray()
+    near, far = np.e / (1 + np.e), 1 / (1 + np.e)
+    assert weights == pytest.approx(np.array([[0, near, far], [0, 0, 1], [far, near, 0]]))
+
+
 def test_one_check_that_finds_an_error_does_not_discredit_the_other_labels():
     model = model_of(TRUE).with_checks(np.where(np.arange(800) == 0, 1, -1))
-    assert right(model.consensus_probs) > 0.98
+    assert right(model.consensus_probs) > 0.995
 
 
 @given(st.integers(2, 6), st.integers(0, 40), st.integers(0, 99))

@@ -44,6 +44,7 @@ class Setting:
         pool: The unlabelled rows of self-training.
         dev_select, dev_eval: The halves of the development rows: to learn from, and to choose by.
         features: Gives a vector for each item, from the model's own encoder or from TF-IDF.
+        words: Gives those from TF-IDF, where the features are an encoder's.
         votes: The votes on the training rows, where the label set pools the annotators' votes.
         class_shares: The true share of each class, where the user has stated them.
     """
@@ -57,6 +58,7 @@ class Setting:
     dev_eval: np.ndarray = field(default_factory=no_rows)
     matrix: np.ndarray | None = None
     features: Callable[[], np.ndarray] = no_rows
+    words: Callable[[], np.ndarray] | None = None
     votes: Votes | None = None
     class_shares: np.ndarray | None = None
 

@@ -25,6 +25,7 @@ class Guided(Method):
             self.classes,
             votes=dawid_skene.fit(votes) if votes and votes.enough_overlap else None,
             features=features,
+            words=setting.words,
             scores=text_scores(features[rows], labels[rows], self.classes),
             class_shares=setting.class_shares,
         )
