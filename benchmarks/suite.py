@@ -1,6 +1,6 @@
 """The label model on every public text set, beside plain logistic regression and cleanlab.
 
-    python benchmarks/suite.py [arrays] [guided] [--features minilm tfidf] [--only intents]
+    python benchmarks/suite.py [arrays] [guided] [--features minilm tfidf] [--only intents] [--seeds 1]
 
 Each set comes with its right labels, with those thinned to uneven classes or to ten a class, with
 15% of simulated uniform mistakes, and with its real mistakes if it has any. Nothing is checked.
@@ -12,6 +12,8 @@ A set with no test file is scored in five folds.
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,7 @@ from noisyag_core import NoiseRobustClassifier, stats
 TUNED = ("news", "pilot", "intents", "trec", "sms", "weather")
 HELD_OUT = ("imdb", "youtube", "headlines", "refusals", "stars", "aspects")
 PLANTED = 0.15
+METHODS = {"plain": "wn", "ours": "guided"}
 
 
 @dataclass(frozen=True)
@@ -145,27 +148,27 @@ def on_arrays(case: Case, features: str) -> dict[str, float]:
     return pd.DataFrame(found).mean().to_dict()
 
 
-def trained(case: Case, features: str) -> dict[str, float]:
+def trained(case: Case, features: str, seeds: int) -> dict[str, float]:
     """`guided` beside `wn`, with the training rows' gold hidden."""
     model, found = features if features == "tfidf" else f"frozen:{features}", []
-    for train, test in case.splits():
-        data = noisyag.add_dataset(train[["text", "label"]], "suite", test=test[["text", "gold"]])
-        runs = {
-            name: noisyag.train(data, "label", model=model, method=method)
-            for name, method in {"plain": "wn", "ours": "guided"}.items()
-        }
-        found.append({name: 100 * run.summary()["test_accuracy"] for name, run in runs.items()})
-        noisyag.remove_dataset("suite")
-    return pd.DataFrame(found).mean().to_dict()
+    for train, test in case.splits():  # Runs that are queued together share one worker's start.
+        name = f"suite-{len(noisyag.list_datasets())}"
+        noisyag.add_dataset(train[["text", "label"]], name, test=test[["text", "gold"]])
+        for (title, method), seed in product(METHODS.items(), range(seeds)):
+            run = noisyag.train(name, "label", model=model, method=method, seed=seed, wait=False)
+            found.append((title, run))
+    scores = [(title, 100 * run.wait().summary()["test_accuracy"]) for title, run in found]
+    return pd.DataFrame(scores).groupby(0)[1].mean().to_dict()
 
 
 if __name__ == "__main__":
-    parts = {"arrays": on_arrays, "guided": trained}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=[*parts])
+    parser.add_argument("parts", nargs="*", default=["arrays", "guided"])
     parser.add_argument("--features", nargs="*", default=["minilm", "tfidf"])
     parser.add_argument("--only", nargs="*", default=[*TUNED, *HELD_OUT])
+    parser.add_argument("--seeds", type=int, default=1, help="Of each run of `guided`.")
     arguments = parser.parse_args()
+    parts = {"arrays": on_arrays, "guided": partial(trained, seeds=arguments.seeds)}
     with scratch_workspace():
         for part in arguments.parts:
             for title, names in {"tuned on": TUNED, "held out": HELD_OUT}.items():

@@ -39,7 +39,7 @@ FEWEST_IN_CLASS = 10
 
 _BET_RATE, _BET_VOTES, _BET_CENTRES = 0.2, 0.45, 0.8
 """The bet's rate of wrong labels, and its weights for several votes and for the centres."""
-_COSINE_TO_RANK, _COSINE_TO_TRAIN, _FEWEST_KEPT = 0.8, 0.925, 0.5
+_COSINE_TO_RANK, _COSINE_TO_TRAIN, _FEWEST_KEPT = 0.8, 0.9, 0.5
 """How near every centre must stay, and the share of its items that every class must keep."""
 _MOVED_SHARE = (0.065, 0.15)
 """Clusters drift by less than this on right labels, and by more where they are not the classes."""
@@ -180,7 +180,7 @@ class LabelModel:
     @cached_property
     def pred_probs(self) -> np.ndarray:
         """The same, with each checked item certain. These order a review."""
-        return self._with_known(self.out_of_sample)
+        return _certain(self.out_of_sample, self.known)
 
     @cached_property
     def supported(self) -> np.ndarray:
@@ -189,15 +189,17 @@ class LabelModel:
 
     @cached_property
     def consensus_probs(self) -> np.ndarray:
-        return self._with_known(self.supported)
+        return _certain(self.supported, self.known)
 
     @property
     def training_targets(self) -> np.ndarray:
-        return self.pred_probs if self.bet and self.bet.is_safe else self.consensus_probs
-
-    def _with_known(self, probs: np.ndarray) -> np.ndarray:
-        known = self.known[:, None]
-        return np.where(known == NONE, probs, known == np.arange(self.classes))
+        """With nothing to say against the labels they are the labels, so training is plain."""
+        if self.bet and self.bet.is_safe:
+            return self.pred_probs
+        is_told = self.vote_probs is not None or self.class_shares is not None or len(self._checked)
+        if is_told or self.noise_rate > _RATES[0]:
+            return self.consensus_probs
+        return _certain(self.consensus_probs, np.where(self.known == NONE, self.labels, self.known))
 
     def _probs(self, bet: bool) -> np.ndarray:
         fading = 0.5 ** (len(self._checked) / _HALVED_BY)
@@ -278,6 +280,11 @@ class LabelModel:
         for name, target in targets.items():
             spread[name][checked] = target - duals[name] / inverses[name].diagonal()[:, None]
         return spread
+
+
+def _certain(probs: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The probabilities, with all on one class for each item that has a code."""
+    return np.where(codes[:, None] == NONE, probs, codes[:, None] == np.arange(probs.shape[1]))
 
 
 def _rare(sizes: np.ndarray) -> np.ndarray:

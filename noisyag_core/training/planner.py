@@ -197,7 +197,7 @@ def _allowed(config: TrainConfig, dataset: Dataset, rows: _Rows, needs: str, own
     reads = rows.trusted if needs != "none" or own else nothing
     choices = {"noisy validation": rows.validation, "trusted": rows.trusted, "dev": rows.dev}
     usual: SelectOn = "trusted" if len(reads) else "noisy validation"
-    if needs == "rows":  # It trains on their gold, so they cannot judge it.
+    if needs == "rows" and len(reads):  # It trains on their gold, so they cannot judge it.
         usual = "last"
     elif needs == "dev":
         usual = "dev" if len(rows.dev) else "trusted"

@@ -102,6 +102,14 @@ def test_a_model_s_own_probabilities_are_evidence():
 
 
 @pytest.mark.slow
+def test_guided_is_plain_training_where_nothing_speaks_against_the_labels():
+    plain, guided = (run_here(labels="gold", method=each, trusted=0) for each in ("wn", "guided"))
+    assert guided.summary()["selected_on"] == plain.summary()["selected_on"]
+    assert guided.result()["kept_step"] == plain.result()["kept_step"]
+    assert [*guided.points["loss"][1:]] == pytest.approx([*plain.points["loss"][1:]], rel=1e-4)
+
+
+@pytest.mark.slow
 def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
     def score(labels, method):
         return run_here(data="demo", labels=labels, method=method, epochs=2).summary()[
