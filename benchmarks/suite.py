@@ -1,6 +1,6 @@
 """The label model on every public text set, beside plain logistic regression and cleanlab.
 
-    python benchmarks/suite.py [arrays] [guided] [--features minilm tfidf] [--only intents] [--seeds 1]
+    python benchmarks/suite.py [arrays] [guided] [--features tfidf] [--only intents] [--seeds 5]
 
 Each set comes with its right labels, with those thinned to uneven classes or to ten a class, with
 15% of simulated uniform mistakes, and with its real mistakes if it has any. Nothing is checked.

@@ -129,5 +129,6 @@ def learned(scores: pd.DataFrame) -> Chart:
     names = [style.paragraph(name, 13) for name in scores.index]
     x = style.named_axis(names) | {"ticktext": names, "tickangle": 0, "tickfont": {"size": 11}}
     y = {"visible": False, "range": [0, 1.1], "fixedrange": True}
-    figure = style.figure(traces, 290, xaxis=x, yaxis=y, showlegend=True)
+    margin = {"l": 8, "r": 8, "t": 36, "b": 52}  # The download buttons lie under the names.
+    figure = style.figure(traces, 290, xaxis=x, yaxis=y, showlegend=True, margin=margin)
     return style.about(figure, "Ridge regression on TF-IDF, on a held-out quarter")
