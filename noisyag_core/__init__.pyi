@@ -20,9 +20,9 @@ from .analysis.suspects import find_suspects as find_suspects
 from .analysis.update import update_dataset as update_dataset
 from .data.catalog import get_dataset as get_dataset
 from .data.dataset import Dataset as Dataset
+from .data.roles import set_roles as set_roles
 from .data.store import list_datasets as list_datasets
 from .data.store import load_dataset as load_dataset
-from .data.store import set_roles as set_roles
 from .errors import InputError as InputError
 from .errors import JobError as JobError
 from .importing.add import add_dataset as add_dataset

@@ -8,12 +8,14 @@ from typing import Any
 import pandas as pd
 
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.roles import with_weights
 from noisyag_core.data.spelling import key
-from noisyag_core.data.store import with_weights
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, description, doubts
+from noisyag_core.importing.answers import questions_in
 from noisyag_core.importing.cells import each
 from noisyag_core.importing.infer import Inference, locate, located
+from noisyag_core.importing.items import joined_texts
 from noisyag_core.importing.profiles import Sample
 from noisyag_core.importing.sources import Source, naming, read_sources
 from noisyag_core.importing.spec import (
@@ -34,8 +36,14 @@ from noisyag_core.stats.counts import NONE
 _TRIED_WHOLE = 200_000
 """Up to this many rows, a choice's outcome is that of the whole table, and then of a sample."""
 
-_HELD = ("models", "ordered", "gold_is", "weights", "class_shares", "held_out_is_gold", "skip_rows")
+_HELD = (
+    *("models", "ordered", "gold_is", "weights", "class_shares", "held_out_is_gold"),
+    *("header_rows", "skip_rows"),
+)
 """An update takes these from the dataset, where they may have changed, or from its own file."""
+
+_SEEN_IN_OUTCOME = (*LAYOUT_FIELDS, "item", "voters", "separator")
+"""Choices that differ only in these are one, if their outcomes are the same."""
 
 _OUR_COLUMNS = (FILE, RECORD, "(task)")
 _SHOWN_AS = {"starred": "gold", "revised": "time", "label_sets": "label set"}
@@ -76,7 +84,8 @@ class Importer:
                 if isinstance(found, InputError):
                     errors.append(found)
                 else:
-                    distinct.setdefault(repr(found), replace(choice, outcome=found))
+                    unseen = {n: v for n, v in choice.options.items() if n not in _SEEN_IN_OUTCOME}
+                    distinct.setdefault(repr((found, unseen)), replace(choice, outcome=found))
             if not distinct:
                 raise errors[0] from None
             raise Question(question.cause, [*distinct.values()]) from None
@@ -196,7 +205,7 @@ def texts_in(table: Table, columns: Sequence[str] | None) -> pd.Series:
         if not columns:
             raise InputError(Note("importing.no_texts", columns=list(table)[:9]))
     fields = locate(table, columns or list(table))
-    return apply.joined_texts(table, fields).rename(",".join(fields))
+    return joined_texts(table, fields).rename(",".join(fields))
 
 
 def _held_out_labels(table: Table, spec: ImportSpec) -> tuple[pd.Series, bool]:
@@ -204,7 +213,7 @@ def _held_out_labels(table: Table, spec: ImportSpec) -> tuple[pd.Series, bool]:
     if gold := table.named([*spec.names("gold"), *ROLE_NAMES["gold"]]):
         return table[gold], True
     if spec.columns_are == "classes" and all(name in table for name in labels):
-        return table.marked(apply.questions_in(spec)[""]), False
+        return table.marked(questions_in(spec)[""]), False
     if name := table.named([*(labels if len(labels) == 1 else ()), "label"]):
         return table[name], False
     raise InputError("It needs texts and their labels. Name those columns text and gold.")

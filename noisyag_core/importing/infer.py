@@ -18,7 +18,9 @@ from noisyag_core.data.limits import LIMITS
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, doubts
+from noisyag_core.importing.answers import gold_of, questions_in
 from noisyag_core.importing.cells import BLANKS, read_times
+from noisyag_core.importing.items import item_codes
 from noisyag_core.importing.layouts import Layouts, Rank, Reading, is_label, narrowed
 from noisyag_core.importing.profiles import BOOLEANS, ENOUGH, Profile, Sample, words
 from noisyag_core.importing.spec import (
@@ -50,6 +52,10 @@ _FIELD = re.compile(
 """The usual names of an item's several texts."""
 
 Key = tuple[str, ...]
+
+
+def _usual(names: Key) -> Key:
+    return tuple(name for name in names if _FIELD.fullmatch(words(name)))
 
 
 def locate(table: Table, names: Sequence[str]) -> Key:
@@ -113,6 +119,8 @@ class Inference:
         self.taken |= {*self.base.roles(), *self.golds, *self.text}
         self.free = [p for name, p in self.sample.columns.items() if name not in self.taken]
         self.prose = self.text or tuple(p.name for p in self._prose(self.free))
+        if self.said.item is None and RECORD in table and self._has_rival_records(self.id):
+            self.id = (RECORD,)
         self._tried: dict[str, list[Dataset] | InputError] = {}
 
     def spec(self) -> ImportSpec:
@@ -147,6 +155,12 @@ class Inference:
         name = self.table.named(ROLE_NAMES[role], self.taken | {*self.tool.roles()})
         return (name,) if name and len(self.table.filled[name]) else ()
 
+    def _has_rival_records(self, item: Key) -> bool:
+        """Whether records with one id have different texts, as several replies to a prompt do."""
+        ids, records = self.sample.codes(item), self.sample.codes([RECORD])
+        varies = self.sample.varies
+        return bool(item) and any(varies(n, ids) and not varies(n, records) for n in self.prose)
+
     def _gold_columns(self) -> Key:
         named = (p for p in self.sample.columns.values() if p.named("gold"))
         free = (p.name for p in named if p.name not in self.taken and not p.is_prose)
@@ -174,7 +188,7 @@ class Inference:
         """A column that only its name suggests is given up if it does not. A user's is refused."""
         table = self.table if self.said.time else self.sample.table
         try:
-            unread = read_times(table.filled[name], self.said.dates).isna()
+            unread = read_times(table.filled[name].rename(name), self.said.dates).isna()
         except Question as question:
             if self.said.time:
                 raise
@@ -253,8 +267,10 @@ class Inference:
         return bool(item or self.prose) and self.sample.repeats(columns) > share * len(self.sample)
 
     def _has_one_text(self, item: Key) -> bool:
+        """Other prose may be the annotators' own, so it may vary where a named field may not."""
         codes = self.sample.codes(item or self.prose)
-        return not (self.prose and all(self.sample.varies(name, codes) for name in self.prose))
+        same = [name for name in self.prose if not self.sample.varies(name, codes)]
+        return not self.prose or (bool(same) and {*_usual(self.prose)} <= {*same})
 
     def _by_annotator(self, who: Key, rank: Rank) -> Iterator[Reading]:
         """Given the annotator, an item is what they label once."""
@@ -400,7 +416,7 @@ class Inference:
 
     def _layouts(self, keys: Reading) -> Iterator[Reading]:
         spec = keys.spec
-        items = pd.factorize(apply.item_codes(self.sample.table, spec.but(text=self.prose)))[0]
+        items = pd.factorize(item_codes(self.sample.table, spec.but(text=self.prose)))[0]
         items = pd.factorize(items * len(items) + self.sample.codes(spec.names("question")))[0]
         free = [p for p in self.free if p.name not in (*spec.names(*_KEYS), FILE, RECORD)]
         for rank, layout, notes in Layouts(
@@ -479,7 +495,7 @@ class Inference:
         sample, taken = self.sample, {*spec.but(item=None).roles()}
         if spec.item and spec.item == self.prose:
             return [self.prose]
-        items = apply.item_codes(sample.table, spec.but(text=self.prose))
+        items = item_codes(sample.table, spec.but(text=self.prose))
         free = [p for p in self.free if p.name not in taken and p.is_wordy]
         free = [p for p in free if not sample.varies(p.name, items)]
         own = [
@@ -487,7 +503,7 @@ class Inference:
         ]
         own = [p for p in own if sample.values(p.name).nunique() == len({*items}) < len(items)]
         names = tuple(p.name for p in self._prose(free) or own[:1])
-        usual = tuple(name for name in names if _FIELD.fullmatch(words(name)))
+        usual = _usual(names)
         if self.text:
             return [tuple(name for name in self.table if name in (*self.text, *usual))]
         if len(names) < 2 or usual == names:
@@ -501,7 +517,7 @@ class Inference:
         if self.said.item is not None or not is_numbered:
             return [item]
         sample, taken, found = self.sample, {*spec.roles(), *self.prose, FILE, RECORD}, []
-        items = apply.item_codes(sample.table, spec.but(text=self.prose))
+        items = item_codes(sample.table, spec.but(text=self.prose))
         for p in (p for p in self.free[:100] if p.name not in taken):
             is_code = len({len(cell) for cell in p.cells}) == 1 or not p.is_numbers
             if p.is_wordy or p.is_measure or p.joiner or p.named("bookkeeping", "who"):
@@ -535,8 +551,8 @@ class Inference:
         """A column is gold by its name. A tool's test questions and stars are no random sample."""
         columns = self.sample.columns
         if spec.gold is None:
-            questions = list(apply.questions_in(spec))
-            gold = [name for q in questions if (name := apply.gold_of(q, self.golds))]
+            questions = list(questions_in(spec))
+            gold = [name for q in questions if (name := gold_of(q, self.golds))]
             if len(questions) < 2 and not gold:
                 classes = {
                     v for n in spec.names("labels") if n in columns for v in columns[n].values

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from noisyag_core.importing.apply import grid
+from noisyag_core.importing.answers import grid
 from noisyag_core.importing.cells import amount, each, entries
 from noisyag_core.importing.profiles import (
     ENOUGH,
@@ -152,14 +152,16 @@ class Layouts:
 
     def _wide(self) -> Iterator[Reading]:
         """A row is an item. Columns that share their classes may be annotators, or much else."""
-        voted = [p for p in self.pool if p.holds_votes]
-        groups = self._groups([p for p in self.pool if p not in voted])
+        voted = narrowed([p for p in self.pool if p.holds_votes], lambda p: len(p.cells) > 1)
+        groups = self._groups([p for p in self.pool if not p.holds_votes])
         likely = self._likely(groups)
         main = max(likely, key=len, default=[])
         special = [*self._class_columns(), *self._grids(), *self._items_in_columns(main)]
         special += [reading for group in groups for reading in self._slots(group)]
         if voted:
             special.append(self._reading(Rank.CLEAR, voted, "questions"))
+        if len(voted) > 1:
+            special += [self._reading(Rank.PLAUSIBLE, [p], "questions") for p in voted[:3]]
         yield from special
         is_open = len(likely) > 1 or any(reading.rank < Rank.REMOTE for reading in special)
         for group in likely[:4]:
@@ -169,7 +171,8 @@ class Layouts:
                 yield Reading(max(rank, floor), spec, notes)
         if not (likely or voted):
             yield self._reading(Rank.PLAUSIBLE if is_open else Rank.CLEAR, [], "annotators")
-        if len(main) > 1 and all(p.is_numbers and p.is_amounts for p in main):
+        are_counts = all(p.is_numbers and p.is_amounts for p in main)
+        if are_counts and 1 < len(main) <= _MOST_CLASS_COLUMNS:
             if (most := max(float(value) for p in main for value in p.values)) > 1:
                 count = {"cells_hold": "count", "voters": self.keys.voters or f"{most:g}"}
                 yield self._reading(Rank.REMOTE, main, "questions", **count)
@@ -452,8 +455,9 @@ def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[Rank, dict[str,
         return None  # Zeros beside gaps are annotators' labels.
     counts = np.nan_to_num(amounts)
     sums = counts.sum(axis=1)
-    if counts.min(axis=0).any() and not (counts % 1).any():
-        return None
+    is_split = len(sums) >= ENOUGH and counts.var(axis=0).all() and not sums.var()
+    if counts.min(axis=0).any() and not ((counts % 1).any() or is_split):
+        return None  # Few voters would have left each class without a vote somewhere.
     if (counts % 1).any():
         voters = [
             n for n in range(2, 101) if np.allclose(counts * n, (counts * n).round(), 0, 0.03)

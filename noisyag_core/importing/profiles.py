@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -47,13 +47,15 @@ _JOINERS = ("#", "|", ";", ",", "+", "&", "/", " ")
 BOOLEANS = {"true": "1", "false": "0"}
 
 
+@lru_cache(maxsize=LIMITS["columns"])
 def words(name: str) -> str:
     """A name as `lower_case_words`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare(name)).lower()))
 
 
 def suggests(name: str, kind: str) -> bool:
-    return re.fullmatch(_NAMES[kind], words(name)[:80]) is not None
+    """A whole sentence, such as a text in the header, suggests nothing."""
+    return name.count(" ") < 8 and re.fullmatch(_NAMES[kind], words(name)[:80]) is not None
 
 
 def _value(cell: str) -> str:

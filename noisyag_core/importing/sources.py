@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import takewhile
 from operator import or_
 from os import PathLike
 from pathlib import Path, PurePath, PurePosixPath
@@ -25,7 +26,8 @@ from noisyag_core.importing import tools
 from noisyag_core.importing.formats import arrow, workbook
 from noisyag_core.importing.formats.delimited import read_delimited
 from noisyag_core.importing.formats.records import read_records, unnested
-from noisyag_core.importing.spec import FILE, ImportSpec, Question
+from noisyag_core.importing.profiles import ENOUGH
+from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.importing.table import ROLE_NAMES, Table, from_frame, header_key, known_names
 from noisyag_core.importing.tools.apps import POTATO_FILE
 from noisyag_core.notes import Note
@@ -198,10 +200,11 @@ def _read(file: BinaryIO, path: PurePath, said: ImportSpec, rows: int | None = N
                 if suffix in JSON:
                     return [(path, tools.read_export(read_records(text, said.sheet, rows)))]
                 sheets = {"": read_delimited(text, said, rows)}
-    return [
-        (path / f"{name}{suffix}" if len(sheets) > 1 else path, _without_strays(table, said))
-        for name, table in sheets.items()
-    ]
+    sheets = {name: _without_strays(table, said) for name, table in sheets.items()}
+    if suffix != ".parquet" and said.only("header", "header_rows", "skip_rows") == ImportSpec():
+        for table in sheets.values():
+            _ask_about_headings(table)
+    return [(path / f"{n}{suffix}" if len(sheets) > 1 else path, t) for n, t in sheets.items()]
 
 
 @contextmanager
@@ -247,6 +250,25 @@ def _without_strays(table: Table, said: ImportSpec) -> Table:
     if not len(kept):
         raise InputError("The data has no rows below its header. Choose a file with labels in it.")
     return table if len(kept) == len(table) else table.take(kept)
+
+
+def _ask_about_headings(table: Table) -> None:
+    """A row under the header may belong to it, if no column of classes has its cell again."""
+    cells = [table.filled[name].iloc[:5000] for name in list(table)[:40]]
+    classes = [own for own in cells if len(own) >= ENOUGH and own.nunique() <= len(own) / 3]
+
+    def is_heading(position: int) -> bool:
+        found = [(own == own[position]).sum() for own in classes if position in own.index]
+        return len(found) > 1 and max(found) == 1
+
+    if rows := table.numbers[[*takewhile(is_heading, range(3))]].tolist():
+        rest = {"skip_rows": rows[1:]} if rows[1:] else {}
+        ways: list[dict[str, Any]] = [{"header_rows": [rows[0] - 1, rows[0]], **rest}]
+        ways += [{"skip_rows": rows}, {"header": True}]
+        raise Question(
+            Note("importing.headings", row=rows[0], cells=[*_row(table, 0).values()][:5]),
+            [Choice(Note("importing.heading", **way), way) for way in ways],
+        )
 
 
 def _row(table: Table, position: int) -> dict[str, str]:

@@ -26,7 +26,10 @@ COLUMN_FIELDS = (
     *("labels", "gold", "label_sets", "text", "annotator", "item"),
     *("question", "time", "revised", "seconds", "starred"),
 )
-READING_FIELDS = ("sheet", "header", "separator", "encoding", "skip_rows", "numbered_items")
+READING_FIELDS = (
+    *("sheet", "header", "header_rows", "skip_rows"),
+    *("separator", "encoding", "numbered_items"),
+)
 LAYOUT_FIELDS = ("annotator", "question", "labels", "columns_are", "cells_hold", "joined_by")
 _LAYOUTS = {
     "wide": {"columns_are": "annotators"},
@@ -53,6 +56,7 @@ def _new_names(pairs: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+RowNumbers = Annotated[tuple[int, ...], BeforeValidator(_numbers)]
 NewNames = Annotated[dict[str, str], BeforeValidator(_new_names)]
 
 
@@ -65,6 +69,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     Attributes:
         sheet: Which table of the file: a workbook's sheet, or a list in a JSON file.
         header: Whether the first row names the columns. If not, they are `column 1` and so on.
+        header_rows: The numbers of the rows that together name the columns.
         separator, encoding: Those of a text file.
         skip_rows: The numbers of the rows that are no data.
         numbered_items: Whether the numbered columns of an MTurk row are so many items.
@@ -97,9 +102,10 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
 
     sheet: str | None = None
     header: bool | None = None
+    header_rows: RowNumbers | None = None
     separator: str | None = None
     encoding: str | None = None
-    skip_rows: Annotated[tuple[int, ...], BeforeValidator(_numbers)] | None = None
+    skip_rows: RowNumbers | None = None
     numbered_items: bool | None = None
     item: Names | None = None
     text: Names | None = None

@@ -5,7 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from functools import reduce
+from itertools import chain, islice, zip_longest
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -172,7 +173,7 @@ def is_empty(row: Sequence[str]) -> bool:
     return _NOTHING.fullmatch("".join(row)) is not None
 
 
-def from_rows(rows: Iterable[Row], has_header: bool | None) -> Table:
+def from_rows(rows: Iterable[Row], said: ImportSpec) -> Table:
     """Read numbered rows of cells, past empty rows and any title above the header."""
     filled = ((number, row) for number, row in rows if not is_empty(row))
     head = list(islice(filled, HEAD))
@@ -181,15 +182,35 @@ def from_rows(rows: Iterable[Row], has_header: bool | None) -> Table:
     check_limit("columns", width := max(len(row) for _, row in head))
     start = header_position([row for _, row in head])
     number, header = head[start]
-    if has_header is None and _is_data(header, [row for _, row in head[start + 1 :]]):
+    if said.header_rows:
+        named = [(number, row) for number, row in head if number in said.header_rows]
+        if len(named) < len({*said.header_rows}):
+            raise InputError(Note("importing.no_header_row", rows=said.header_rows, most=HEAD))
+        start, number = head.index(named[0]), named[0][0]
+        header = reduce(_stacked_names, (row for _, row in named))
+        head = [each for each in head if each not in named[1:]]
+    elif said.header is None and _is_data(header, [row for _, row in head[start + 1 :]]):
         choices = [Choice(Note("importing.header", has=h), {"header": h}) for h in (False, True)]
         raise Question(Note("importing.header_in_doubt", cells=list(header[:5])), choices)
-    if has_header is False:
+    elif said.header is False:
         start, header = -1, [""] * width
     body = _padded(chain(head[start + 1 :], filled), len(header))
     numbers, columns = _by_column(body, len(header))
     table = _finish(header, columns, numbers)
     return table.noting(Note("importing.title", row=number)) if start > 0 else table
+
+
+def _stacked_names(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
+    """Two rows of names as one. A merged cell reaches over the names below it that recur."""
+    names, merged, recurring = [], "", _recurring(lower)
+    for above, name in zip_longest(upper, lower, fillvalue=""):
+        merged = above.strip() or merged
+        names.append(f"{merged if name.strip() in recurring else above} {name}".strip())
+    return names
+
+
+def _recurring(row: Sequence[str]) -> set[str]:
+    return {name for name, count in Counter(map(str.strip, row)).items() if name and count > 1}
 
 
 def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -215,6 +236,9 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
         blank_index = filled[position] > 1 and not row[0].strip()
         if filled[position] + blank_index >= fullest:
             return position
+        below = rows[position + 1] if position + 1 < len(rows) else ()
+        if filled[position] > 1 and len(row) == len(below) and len(_recurring(below)) > 1:
+            return position  # Merged cells, above the names that they tell apart.
         names = known_names(row)
         if names > 1 or (names and (len(row) == 1 or filled[position] > fullest / 2)):
             return position
@@ -309,6 +333,8 @@ def from_frame(frame: pd.DataFrame) -> Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()
     frame = frame.reset_index(drop=True)
+    if frame.columns.nlevels > 1:
+        frame.columns = [" ".join(map(as_text, parts)).strip() for parts in frame.columns]
     columns = [_column(as_text(name), cells, len(frame)) for name, cells in frame.items()]
     return _finish(list(map(as_text, frame.columns)), columns, np.arange(1, len(frame) + 1))
 

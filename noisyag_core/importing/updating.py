@@ -12,7 +12,7 @@ from noisyag_core.data.identity import recognise
 from noisyag_core.data.spelling import key
 from noisyag_core.data.versions import merge
 from noisyag_core.errors import InputError
-from noisyag_core.importing.apply import YES_OR_NO
+from noisyag_core.importing.answers import YES_OR_NO
 from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Source
 from noisyag_core.importing.table import SOLE_ANNOTATOR

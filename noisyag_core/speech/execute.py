@@ -24,7 +24,7 @@ from noisyag_core.text.hardware import threads, use_device
 from noisyag_core.training import checkpoint
 from noisyag_core.training.methods.base import Method
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.stepper import Stepper
+from noisyag_core.training.stepper import Position, Stepper
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import CHECKPOINT, Cancelled, RunningJob, load
 
@@ -142,17 +142,10 @@ _POINTS, _MOST_EPOCHS = 20, 100
 
 
 @dataclass
-class Progress:
+class Progress(Position):
     """`lowest` is the error on `dev_eval` of the weights from `kept_step`."""
 
-    step: int = 0
-    round: int = 0
-    fit_step: int = 0
-    points: int = 0
-    loss_sum: float = 0.0
-    loss_steps: int = 0
     lowest: float = math.inf
-    kept_step: int = 0
 
 
 class Loop:

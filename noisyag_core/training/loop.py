@@ -25,27 +25,20 @@ from noisyag_core.training.models import catalog
 from noisyag_core.training.plan import KEPT, Plan
 from noisyag_core.training.selection import selection_scores
 from noisyag_core.training.sets import Scorer
-from noisyag_core.training.stepper import Stepper
+from noisyag_core.training.stepper import Position, Stepper
 from noisyag_core.training.trace import Trace
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import CHECKPOINT, REPLAY, Cancelled, RunningJob
 
 
 @dataclass
-class Progress:
-    """Where a run is. `best` is the best checkpoint of this fit, and `kept` of all fits."""
+class Progress(Position):
+    """`best` is the best checkpoint of this fit, and `kept` of all fits."""
 
-    step: int = 0
-    round: int = 0
-    fit_step: int = 0
-    points: int = 0
-    loss_sum: float = 0.0
-    loss_steps: int = 0
     stale: int = 0
     best_score: float = -1.0
     best_step: int = 0
     kept_score: float = -1.0
-    kept_step: int = 0
     kept_round: int = 0
     seconds_training: float = 0.0
     seconds_watching: float = 0.0

@@ -1,5 +1,6 @@
 """One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -10,6 +11,19 @@ from noisyag_core.training.methods.base import Batch, Method
 _WARM_UP = 3
 _SCALER = -1
 """The loss scale's index in the optimiser's state, beside those of the parameters."""
+
+
+@dataclass
+class Position:
+    """Where a run is, and the loss since the last point of its curves. A checkpoint holds it."""
+
+    step: int = 0
+    round: int = 0
+    fit_step: int = 0
+    points: int = 0
+    loss_sum: float = 0.0
+    loss_steps: int = 0
+    kept_step: int = 0
 
 
 class Stepper:

@@ -11,7 +11,7 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from noisyag_core import Columns, analyse_annotators, analyse_noise, load_dataset
-from noisyag_core.data.store import set_roles
+from noisyag_core.data.roles import set_roles
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.counts import wilson
 from noisyag_core.stats.reliability import FIGURES

@@ -10,7 +10,7 @@ from visiting import said, visit
 from noisyag_core import load_dataset
 from noisyag_core.analysis.judges.analyse import analyse_judges
 from noisyag_core.data.hints import gold_warning, scale_hint
-from noisyag_core.data.store import set_roles
+from noisyag_core.data.roles import set_roles
 from noisyag_core.stats.inference import Superpopulation
 
 MODELS = ["gemini_flash", "gemini_pro", "gpt-4o", "llama-31", "gpt-4o-mini", "mistral-v03"]

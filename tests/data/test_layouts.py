@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import add, content
-from reading import CLASSES, asked, long, notes, read, read_all, saved, tickets
+from reading import CLASSES, answered, asked, long, notes, read, read_all, saved, tickets
 
 from noisyag_core import InputError, add_dataset, load_dataset
 from noisyag_core.importing.spec import Question
@@ -203,3 +203,79 @@ def test_an_update_answers_every_earlier_label():
         "read.x": [0],
         "read.y": [1],
     }
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        [",,ana,,ben,", "id,text,topic,tone,topic,tone"],
+        ["id,text,ana,ana,ben,ben", ",,topic,tone,topic,tone"],
+        ["Our study,,,,,", "No,Comment,topic,,tone,", ",,ana,ben,ana,ben"],
+    ],
+)
+def test_a_header_of_two_rows(tmp_path, top):
+    other = tickets(seed=1)[0]
+    cells = {"ana topic": WIDE["ana"], "ana tone": other["ana"]}
+    cells |= {"ben topic": WIDE["ben"], "ben tone": other["ben"]}
+    order = [0, 2, 1, 3] if len(top) == 3 else [0, 1, 2, 3]
+    body = WIDE[["id", "text"]].join(pd.DataFrame(cells).iloc[:, order])
+    file = saved(tmp_path / "a.csv", "\n".join([*top, body.to_csv(index=False, header=False)]))
+    cause, (joined, skipped, *_) = asked(file)
+    assert cause == "importing.headings"
+    assert [(each.name, each.annotators) for each in joined] == [
+        ("read.topic", ("ana", "ben")),
+        ("read.tone", ("ana", "ben")),
+    ]
+    assert content(joined[0])[1] == content(read(WIDE.drop(columns="cy")))[1]
+    assert len(skipped[0]) == 60
+
+
+def test_a_frame_with_two_levels_of_columns():
+    parts = {"topic": WIDE[PEOPLE], "tone": tickets(seed=1)[0][PEOPLE]}
+    found = read_all(pd.concat(parts, axis=1))
+    assert [each.annotators for each in found] == [(*PEOPLE,)] * 2
+
+
+def test_the_header_can_be_any_of_the_first_rows(tmp_path):
+    file = saved(tmp_path / "a.csv", "a,b,c,d,e\n" + WIDE.to_csv(index=False))
+    assert content(read(file, header_rows="2")) == CLEAN
+    with pytest.raises(InputError, match="cannot be row 99"):
+        read(file, header_rows=[99])
+
+
+def test_choices_that_look_alike_are_all_offered(tmp_path):
+    days = LONG.assign(when=["01/02/2026", "03/04/2026"] * 90)
+    cause, found = asked(days, time="when")
+    assert cause == "importing.date_in_doubt"
+    assert [each.annotation_slices["time"].min().month for (each,) in found] == [2, 1]
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name in ("ana", "ben"):
+            own_file("ana").to_excel(book, sheet_name=name, index=False)
+    assert len(asked(tmp_path / "a.xlsx")[1]) == 3
+
+
+def test_counts_of_so_many_voters_that_no_class_lacks_one():
+    counts = np.random.default_rng(0).multinomial(97, 0.1 + 0.7 * (TRUTH[:, None] == CLASSES)) + 1
+    dataset = read(WIDE[["id", "text"]].join(pd.DataFrame(counts, columns=CLASSES)))
+    assert np.bincount(dataset.votes().labels).tolist() == counts.sum(0).tolist()
+
+
+def test_a_list_that_never_changes_holds_no_votes():
+    votes = WIDE[PEOPLE].agg(",".join, axis=1)
+    frame = WIDE[["id", "text"]].assign(votes=votes, annotators="ana,ben,cy", teams="x,x,y")
+    assert content(read(frame)) == CLEAN
+
+
+def test_an_id_that_pairs_share_is_not_their_item(tmp_path):
+    records = [
+        {"caption_id": n // 3, "premise": f"a scene numbered {n // 3}", "hypothesis": row.text}
+        | {"pair_id": row.id, "votes": [row.ana, row.ben, row.cy]}
+        for n, row in WIDE.iterrows()
+    ]
+    assert read(saved(tmp_path / "a.jsonl", records)).items["item"].tolist() == [*WIDE["id"]]
+    records = [
+        {"id": n // 3, "text": row.text, "annotations": [{"label": row[who]} for who in PEOPLE]}
+        for n, row in WIDE.iterrows()
+    ]
+    [dataset] = answered(saved(tmp_path / "b.jsonl", records), {})
+    assert (len(dataset), len(dataset.annotations)) == (60, 180)

@@ -20,6 +20,7 @@ from noisyag_core import (
     update_dataset,
 )
 from noisyag_core.data import store
+from noisyag_core.data.roles import set_roles
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.saved import remove_label_set
@@ -224,7 +225,7 @@ def test_a_notebook_cell_can_run_twice_and_append_bare_texts():
 
 def test_the_test_file_and_the_roles_are_carried_over():
     first = add(export(range(8), "bc"), test=pd.DataFrame({"text": ["x y"], "gold": ["c"]}))
-    store.set_roles(first, models=["BOB"], ordered=True, class_shares="equal")
+    set_roles(first, models=["BOB"], ordered=True, class_shares="equal")
     assert load_dataset(first.name) != first
     second = update_dataset(first.name, export(range(9), "abc")).dataset
     assert (second.models, second.ordered, second.class_shares) == (("bob",), True, "equal")
@@ -316,7 +317,7 @@ def test_further_labels_for_some_items_are_appended():
 )
 def test_checks_label_sets_and_shares_follow_a_renamed_class(week, options, now):
     first = add(export(range(12)), test=pd.DataFrame({"text": ["x y"], "gold": ["a"]}))
-    first = store.set_roles(first, class_shares={"a": 0.75, "b": 0.25})
+    first = set_roles(first, class_shares={"a": 0.75, "b": 0.25})
     answer(first, 0, 0)
     answer(first, 1, 1)
     save_label_set(first, "ann", "mine")

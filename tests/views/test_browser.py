@@ -5,7 +5,7 @@ import pytest
 from datasets import Dataset
 from helpers import INPUTS, add, cancel_every_job, demo_frame, long_except, until
 from playwright.sync_api import expect
-from serving import Server, browser, choose, click_a_mark, new_page, open_page, settle
+from serving import Server, choose, click_a_mark, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
 from noisyag_core.labels.checks import read_checks
@@ -14,24 +14,6 @@ from noisyag_core.views.ui.navigation import PAGES
 pytestmark = pytest.mark.browser
 
 POINTS = "() => document.querySelector('.js-plotly-plot')?.data?.[1]?.x.length ?? 0"
-
-
-@pytest.fixture(scope="module")
-def server(workspace):
-    with Server(workspace) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def context():
-    with browser() as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(context):
-    with new_page(context) as opened:
-        yield opened
 
 
 def finding(page):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import add, demo_frame
 from playwright.sync_api import expect
-from serving import Server, browser, choose, click_a_mark, new_page, open_page, settle
+from serving import choose, click_a_mark, open_page, settle
 
 from noisyag_core import analyse_dependence, analyse_noise
 from noisyag_core.labels.checks import read_checks
@@ -16,23 +16,10 @@ from noisyag_core.labels.checks import read_checks
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture(scope="module")
-def server(workspace):
-    with Server(workspace) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def context():
-    with browser() as opened:
-        yield opened
-
-
 @pytest.fixture
-def page(context):
-    with new_page(context) as opened:
-        opened.set_viewport_size({"width": 1280, "height": 2400})  # Scrolling closes an open list.
-        yield opened
+def page(page):
+    page.set_viewport_size({"width": 1280, "height": 2400})  # Scrolling closes an open list.
+    return page
 
 
 def marks(page, chart):

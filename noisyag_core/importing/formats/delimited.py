@@ -51,7 +51,7 @@ def read_delimited(file: TextIO, said: ImportSpec, most: int | None) -> Table:
         raise InputError(Note("importing.binary"))
     dialect = _dialect(sample, [_character(said.separator)] if said.separator else _signs(sample))
     file.seek(0)
-    table = from_rows(islice(_rows(file, dialect), most), said.header)
+    table = from_rows(islice(_rows(file, dialect), most), said)
     names = unguarded(pd.Series(list(table), dtype="str"))
     return replace(
         table, filled=dict(zip(names, map(unguarded, table.filled.values()), strict=True))

@@ -34,7 +34,7 @@ def read_workbook(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
         for name in chosen_tables(list(sheets), likely, said.sheet):
             rows = sheets[name].to_python(skip_empty_area=False)
             cells = ([as_text(cell) for cell in row] for row in rows)
-            tables[name] = from_rows(enumerate(cells, 1), said.header)
+            tables[name] = from_rows(enumerate(cells, 1), said)
     if len(tables) == 1 < len(sheets):
         return {n: table.noting(Note("importing.sheet", name=n)) for n, table in tables.items()}
     return tables

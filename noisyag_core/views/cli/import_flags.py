@@ -72,6 +72,7 @@ _FLAGS = {
     "dates": _flag("ORDER", "day-first or month-first, for dates such as 01/02/2026."),
     "sheet": _flag("NAME", "A workbook's sheet or a JSON file's list, or (all)."),
     "header": _switch("Whether the first row names the columns."),
+    "header_rows": _flag("1,2", "The rows that together name the columns."),
     "skip_rows": _flag("2,9", 'The rows that are no data. "": keep every row.'),
     "numbered_items": _switch("Whether an MTurk row's numbered columns are so many items."),
     "separator": _flag("C", "The separator of a CSV file."),

@@ -6,6 +6,7 @@ from rich.table import Table
 from typer import Option
 
 from noisyag_core.data import store
+from noisyag_core.data.roles import set_roles
 from noisyag_core.errors import InputError
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, with_steps_apart
@@ -90,7 +91,7 @@ def mark(
     if (models, ordered, class_shares, weights) == (None,) * 4:
         raise InputError("Nothing to mark. Give --models A,B, --ordered or --class-shares equal.")
     names = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
-    dataset = store.set_roles(
+    dataset = set_roles(
         data, models=names, ordered=ordered, class_shares=class_shares, weights=weights
     )
     content = {**dataset.summary(), "class_shares": dataset.class_shares}

@@ -34,6 +34,7 @@ CONTROLS = {
     "dates": "Order of dates",
     "sheet": "Sheet",
     "header": "The first row is a header",
+    "header_rows": "Rows of the header",
     "skip_rows": "Rows to skip",
     "separator": "Separator",
     "encoding": "Encoding",
@@ -64,7 +65,8 @@ def flags(options: Mapping[str, Any]) -> list[str]:
             words.append(flag if value else f"--no-{flag[2:]}")
             continue
         if isinstance(value, list):
-            value = ",".join('"' + v.replace('"', '""') + '"' if "," in v else v for v in value)
+            parts = map(str, value)
+            value = ",".join('"' + v.replace('"', '""') + '"' if "," in v else v for v in parts)
         for one in (
             [f"{old}={new}" for old, new in value.items()]
             if isinstance(value, dict) and value
@@ -215,6 +217,26 @@ def header(has: bool) -> str:
     return "It names the columns." if has else "It is data, and the file has no header."
 
 
+def headings(row: int, cells: Sequence[str]) -> str:
+    return f"Row {row}, with {listed(cells)}, is unlike the rows below it."
+
+
+def heading(header_rows: object = None, skip_rows: Sequence[int] = (), header: bool = False) -> str:
+    if header:
+        return "It is data."
+    joined = "It names the columns, with the row above it. " if header_rows else ""
+    return (joined + (f"Leave out {_rows(skip_rows)}." if skip_rows else "")).strip()
+
+
+def no_header_row(rows: Sequence[int], most: int) -> Remedied:
+    cause = f"The header cannot be {_rows(rows)}: it must be among the first {most} filled rows."
+    return _remedied(cause, "Check {}.", header_rows=...)
+
+
+def _rows(numbers: Sequence[int]) -> str:
+    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(map(str, numbers))}"
+
+
 def date_in_doubt(column: str, date: str) -> str:
     return (
         f"The column {quoted(column)} has the date {quoted(date)}, which can be read in two ways."
@@ -262,8 +284,7 @@ def no_tables(names: Sequence[str]) -> str:
 
 def left_out_rows(rows: Sequence[int], kind: str) -> Remedied:
     reason = {"header": "a repeat of the header", "as asked": kind}.get(kind, f"{kind}, not data")
-    numbers = listed(rows).replace("'", "")
-    cause = f"Left out {'rows' if len(rows) > 1 else 'row'} {numbers}: {reason}."
+    cause = f"Left out {_rows(rows)}: {reason}."
     return _remedied(cause, "To keep every row, use {}.", skip_rows=[])
 
 

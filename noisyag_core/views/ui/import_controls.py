@@ -30,6 +30,7 @@ _EXAMPLES = {
     "weights": "A column, if the gold is a stratified sample",
     "class_shares": "equal, or A=0.7,B=0.3",
     "sheet": "A name, or (all)",
+    "header_rows": "Such as 3, or 1,2 for names in two rows",
     "skip_rows": "Such as 2,41, or 0 to keep every row",
     "encoding": "utf-8",
 }
@@ -38,7 +39,7 @@ _TABS = {
     "Classes": ("missing", "classes", "class_shares", "joined_by", "rename", "ordered"),
     "Annotators": ("models", "voters", "time", "dates", "rename_annotators"),
     "Gold": ("gold", "gold_by", "gold_is", "weights"),
-    "File": ("sheet", "header", "skip_rows", "separator", "encoding"),
+    "File": ("sheet", "header", "header_rows", "skip_rows", "separator", "encoding"),
 }
 
 

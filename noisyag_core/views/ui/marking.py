@@ -5,6 +5,7 @@ import streamlit as st
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import scale_hint, scale_notes
+from noisyag_core.data.roles import set_roles
 from noisyag_core.stats.class_shares import Stated
 from noisyag_core.views.ui import navigation
 from noisyag_core.views.ui.text import explained, notes
@@ -46,7 +47,7 @@ def form(dataset: Dataset) -> None:
         )
         if st.form_submit_button("Save"):
             with explained():
-                store.set_roles(
+                set_roles(
                     dataset, models=models, ordered=ordered, class_shares=shares.strip() or "none"
                 )
                 st.toast("Saved.")
