@@ -110,6 +110,12 @@ def search(page: Page, words: str) -> None:
     page.keyboard.press("Enter")
 
 
+def add_filter(page: Page, title: str) -> None:
+    page.get_by_role("combobox", name="Filters").fill(title)
+    page.get_by_role("option", name=title, exact=True).click()
+    page.keyboard.press("Escape")
+
+
 def lasso(page: Page, size: int) -> None:
     box = page.locator(".js-plotly-plot").first.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
@@ -138,6 +144,7 @@ def browse(data: str, port: int, server: psutil.Process) -> None:
         moves = {
             "search": [partial(search, explore, each) for each in ("oil", "team", "iraq", "")],
             "lasso": [partial(lasso, explore, size) for size in (150, 100, 60)],
+            "filter": [partial(add_filter, explore, f) for f in ("Disputed", "Suspect", "Wrong")],
         }
         for name, each in moves.items():
             print(f"Explore answers a {name} in {answers(explore, each):.2f} s", flush=True)

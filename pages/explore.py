@@ -39,6 +39,7 @@ def draw() -> None:
 widgets.run_page(draw)
 how_to_read("""
 Each dot is a text, and similar texts lie close together. Distances between regions mean little.
+Of many texts a random few are large dots, which you can point at. A lasso takes them all.
 A **topic** is a cluster of texts, named by the words that set it apart. Filters of one kind add up,
 and those of different kinds narrow each other.
 

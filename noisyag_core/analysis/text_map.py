@@ -1,6 +1,8 @@
 """The items on a 2-D map, and the topics of its regions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +26,20 @@ _LANDMARKS, _NEIGHBOURS, _MOST_TOPICS = 5_000, 15, 14
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """The `places` of some `rows`, by UMAP or by PCA."""
+    """The `places` of some `rows`, by UMAP or by PCA, in the unit square."""
 
     projection: str
     rows: np.ndarray
     places: np.ndarray
+
+    def within(self, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
+        """The rows inside a polygon: those from which a ray crosses an odd number of its sides."""
+        (x, y), is_inside = self.places.T, np.zeros(len(self.rows), bool)
+        corners = [*zip(xs, ys, strict=True)]
+        for (x0, y0), (x1, y1) in pairwise([*corners, *corners[:1]]):
+            is_left = (x - x0) * (y1 - y0) < (x1 - x0) * (y - y0)
+            is_inside ^= ((y0 > y) != (y1 > y)) & (is_left == (y1 > y0))
+        return self.rows[is_inside]
 
 
 def _umap_path(dataset: Dataset, name: str) -> Path:
@@ -57,10 +68,14 @@ def map_of(dataset: Dataset, name: str) -> Map:
 def _map_of(dataset: Dataset, name: str, has_umap: bool) -> Map:
     rows = _rows(dataset, name)
     if has_umap:
-        return Map("UMAP", rows, storage.read_arrays(_umap_path(dataset, name))["places"])
-    points = np.pad(features(dataset, name)[rows], ((0, 0), (0, 1)))  # One word spans no plane.
-    points -= points.mean(0)
-    return Map("PCA", rows, points @ np.linalg.eigh(points.T @ points).eigenvectors[:, [-1, -2]])
+        places = storage.read_arrays(_umap_path(dataset, name))["places"]
+    else:
+        points = np.pad(features(dataset, name)[rows], ((0, 0), (0, 1)))  # One word spans no plane.
+        points -= points.mean(0)
+        places = points @ np.linalg.eigh(points.T @ points).eigenvectors[:, [-1, -2]]
+    low, high = np.quantile(places, [0.001, 0.999], axis=0)  # Strays go to the edge.
+    places = (0.04 + 0.92 * (places - low) / (high - low).clip(1e-9)).clip(0, 1)
+    return Map("UMAP" if has_umap else "PCA", rows, places)
 
 
 @per_version

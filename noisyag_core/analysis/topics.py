@@ -45,10 +45,10 @@ def top_words(dataset: Dataset, members: list[np.ndarray], count: int = 5) -> li
     for rows in members:
         texts = dataset.items["text"].iloc[sample(rows, 300, stream(0, "words"))]
         found = Counter(chain.from_iterable(map(_telling_words, texts)))
-        shares.append({word: texts_with / len(texts) for word, texts_with in found.items()})
-    table = pd.DataFrame(shares).fillna(0)
-    merits = table * np.log(table.clip(lower=1e-9) / table.mean())
-    return [row[row > 0].nlargest(count).index.tolist() for _, row in merits.iterrows()]
+        shares.append(pd.Series(found, dtype=float) / len(texts))
+    table = pd.concat(shares, axis=1, sort=False).fillna(0)
+    merits = table * np.log(table.clip(lower=1e-9).div(table.mean(axis=1), axis=0))
+    return [own[own > 0].nlargest(count).index.tolist() for _, own in merits.items()]
 
 
 @lru_cache(maxsize=20_000)

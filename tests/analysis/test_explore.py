@@ -6,12 +6,14 @@ import pytest
 from helpers import add, demo_frame, review, run_here, without_gold
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.path import Path
 from visiting import press, said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import InputError, stats
 from noisyag_core.analysis.explore import explorer_of, packed, unpacked
 from noisyag_core.analysis.review.fixing import Fix
+from noisyag_core.analysis.text_map import Map
 from noisyag_core.labels import checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.copies import near_copies
@@ -44,6 +46,14 @@ def test_a_selection_is_what_pandas_selects(dataset):
     assert np.flatnonzero(kept).tolist() == expected.index.tolist() != []
     assert explorer.finding(kept).fields["rate"].value == 1
     assert explorer.select("(.*", [], None).sum() == 0
+
+
+@given(st.integers(3, 12), st.integers(0, 99))
+def test_a_lasso_holds_what_matplotlib_finds_inside_it(corners, seed):
+    rng = np.random.default_rng(seed)
+    found, polygon = Map("PCA", np.arange(300), rng.random((300, 2))), rng.random((corners, 2))
+    inside = Path(polygon).contains_points(found.places)
+    assert found.within(*polygon.T).tolist() == np.flatnonzero(inside).tolist()
 
 
 def test_the_page_opens_an_item_and_a_link_s_selection(dataset):

@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 from serving import Server, choose, click_a_mark, open_page, settle
 
 from noisyag_core import build_report, list_runs, load_dataset
+from noisyag_core.analysis.text_map import _umap_path, map_of
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.views.ui.navigation import PAGES
+from noisyag_core.workspace import storage
 
 pytestmark = pytest.mark.browser
 
@@ -107,6 +109,32 @@ def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
     expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
     for text in rows["text"].unique():
         expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
+
+
+def test_a_lasso_takes_the_items_that_are_no_dots(server, page):
+    dataset = add(demo_frame(1600))
+    found = map_of(dataset, "tfidf")
+    storage.write_arrays(_umap_path(dataset, "tfidf"), {"places": found.places})  # No job starts.
+    open_page(page, f"{server.url}/explore?data={dataset.name}")
+    chart = page.locator(".js-plotly-plot").first
+    expect(chart.locator(".scatterlayer .point")).to_have_count(300)
+    box = chart.locator("image").bounding_box()
+    page.mouse.move(left := box["x"] + 2, top := box["y"] + 2)
+    page.mouse.down()
+    right, bottom = box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    for corner in ((right, top), (right, bottom), (left, bottom)):
+        page.mouse.move(*corner)
+    page.mouse.up()
+    expect(finding(page)).to_contain_text("of 1,600 items")
+    x = found.places[:, 0]
+    picked = int(finding(page).inner_text().split()[0].replace(",", ""))
+    assert ((x > 0.01) & (x < 0.49)).sum() - 10 <= picked <= (x < 0.51).sum()
+
+    settle(page)
+    chart.hover()
+    tools, whole = chart.locator(".modebar").bounding_box(), chart.bounding_box()
+    assert 0 <= whole["y"] + whole["height"] - tools["y"] - tools["height"] < 5
+    click_a_mark(chart.locator(".scatterlayer .point").last, page.locator(".said.passage"))
 
 
 def test_review_reload_and_retrain(server, page):

@@ -58,11 +58,13 @@ def item_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
 
     def chosen() -> None:
         event, state["picks"] = state[key]["selection"], state.get("picks", 0) + 1
-        points = np.array([rows[p["curve_number"]][p["point_index"]] for p in event["points"]], int)
-        if event["lasso"] and kept[points].any():
-            _pick(dataset, points[kept[points]], "A region of the map")
-        elif len(points) == 1:
-            st.query_params["item"] = dataset.items["item"].iloc[points[0]]
+        if event["lasso"]:
+            inside = found.within(event["lasso"][0]["x"], event["lasso"][0]["y"])
+            if kept[inside].any():
+                _pick(dataset, inside[kept[inside]], "A region of the map")
+        elif len(points := event["points"]) == 1:
+            row = rows[points[0]["curve_number"]][points[0]["point_index"]]
+            st.query_params["item"] = dataset.items["item"].iloc[row]
 
     modes = ("points", "lasso")
     widgets.chart(figure, "map", key=key, config=_TOOLS, on_select=chosen, selection_mode=modes)
@@ -84,7 +86,7 @@ def beside_the_map(explorer: Explorer, kept: np.ndarray) -> None:
     if is_fixing:
         _fix(explorer, rows)
     elif kept.all():
-        st.caption("Draw around a region, search or filter to select. Click a dot to open it.")
+        st.caption("Lasso a region, search or filter to select. Click a large dot to open it.")
         if may_fix:
             _worth_fixing(explorer)
     elif may_fix and len(rows):

@@ -1,4 +1,4 @@
-// Mends the browser's history, and charts under a finger. It runs before Streamlit's own script.
+// Mends the browser's history, and charts under a finger or a lasso. It runs before Streamlit's own script.
 (() => {
   const listen = (type, listener) => addEventListener(type, listener, { capture: true });
 
@@ -36,6 +36,18 @@
     if (event.target.closest('.modebar-btn[data-attr="dragmode"]')) armed = chart;
     else if (chart !== armed) armed = null;
     if (chart && !armed) event.stopPropagation();
+  });
+
+  // Streamlit ignores a click on a mark while the lasso is the tool. Here it selects that mark.
+  const mended = new WeakSet();
+  listen("pointerdown", ({ target }) => {
+    const chart = target.closest?.(".js-plotly-plot");
+    if (!chart || mended.has(chart)) return;
+    mended.add(chart);
+    chart.on("plotly_click", ({ points: [{ curveNumber, pointIndex }] }) => {
+      if (chart.layout.dragmode !== "lasso") return;
+      chart.emit("plotly_selected", { points: [{ curveNumber, pointIndex }] });
+    });
   });
 
   // The answer to a click comes into view: a mark's texts, or what a button did.
