@@ -253,13 +253,13 @@ def _without_strays(table: Table, said: ImportSpec) -> Table:
 
 
 def _ask_about_headings(table: Table) -> None:
-    """A row under the header may belong to it, if no column of classes has its cell again."""
+    """A row under the header may belong to it, if most columns of classes never repeat it."""
     cells = [table.filled[name].iloc[:5000] for name in list(table)[:40]]
     classes = [own for own in cells if len(own) >= ENOUGH and own.nunique() <= len(own) / 3]
 
     def is_heading(position: int) -> bool:
-        found = [(own == own[position]).sum() for own in classes if position in own.index]
-        return len(found) > 1 and max(found) == 1
+        are_alone = [(own == own[position]).sum() == 1 for own in classes if position in own.index]
+        return sum(are_alone) > max(1, len(are_alone) / 2)
 
     if rows := table.numbers[[*takewhile(is_heading, range(3))]].tolist():
         rest = {"skip_rows": rows[1:]} if rows[1:] else {}
