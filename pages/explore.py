@@ -24,7 +24,7 @@ def draw() -> None:
         with left:
             explore.item_map(explorer, kept, colour)
         with right:
-            explore.beside_the_map(explorer, kept)
+            explore.beside_the_map(explorer, kept, colour)
         audit = st.expander(
             "Audit the data", icon=":material/rule:", key="audit", on_change="rerun"
         )

@@ -41,9 +41,10 @@ def draw() -> None:
         "Noise rate", 0.0, 1.0, own.rate_to_start_from, 0.01, **widgets.kept("rate")
     )
     played, finding, middle = [], own.finding, st.container()
-    shown = widgets.classes_to_draw(dataset, own.counts)
+    playground = Playground(own, seed)
+    confusions = playground.confusions if dataset.has_texts else own.counts
+    shown = widgets.classes_to_draw(dataset, confusions)
     if dataset.has_texts:
-        playground = Playground(own, seed)
         with strength_place:
             strength = noise_views.strength_slider(playground, playground.strength_to_start_from)
         with middle:

@@ -37,7 +37,7 @@ def test_add_check_estimate_train_cancel_resume_and_serve(tmp_path, monkeypatch)
     rate = run("estimate mine --labels label")["noise_rate"]
     assert rate["low"] < (frame["label"] != frame["gold"]).mean() < rate["high"]
 
-    started = run("train mine --labels label --steps 8000 --detach")["run"]
+    started = run("train mine --labels label --steps 40000 --detach")["run"]
     until(lambda: run(f"runs show {started}")["step"], 300)
     assert run(f"runs cancel {started}")["status"] == "cancelled"
     assert run(f"runs resume {started}")["status"] == "done"

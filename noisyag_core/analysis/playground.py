@@ -87,6 +87,11 @@ class Playground:
     def strength_to_start_from(self) -> float:
         return round(self.fitted.value, 1) if self.fitted else borderline.USUAL
 
+    @property
+    def confusions(self) -> np.ndarray:
+        """Counts of the mistakes that the noise makes, which stay the same under the sliders."""
+        return (self.own if self._copies else self.noise(0.2, borderline.USUAL)).counts
+
     def noise(self, rate: float, strength: float) -> NoiseResult:
         source = f"{self.own.label_set.name},rate={rate:g}" if self._copies else f"{rate:g}"
         name = f"{BORDERLINE}:{source},strength={strength:g}"

@@ -90,11 +90,12 @@ class Borders:
         return found
 
     def nearby_matrix(self, rate: float) -> np.ndarray:
-        """A transition matrix at this rate, in which the nearest classes are confused most."""
+        """A transition matrix at this rate, in which near and common classes draw most mistakes."""
         is_other = ~np.eye(self.classes, dtype=bool) & self._centres.any(1)
         cosines = np.ma.masked_array(self._centres @ self._centres.T, ~is_other)
         nearness = (cosines - cosines.mean(1)[:, None]) / cosines.std(1)[:, None].clip(0.05)
-        away = softmax(nearness.filled(-1e9), axis=1)
+        sizes = np.array([*map(len, self._members)]).clip(1)
+        away = softmax(nearness.filled(-1e9) + np.log(sizes), axis=1)
         return (1 - rate) * np.eye(self.classes) + rate * away
 
     def flip(

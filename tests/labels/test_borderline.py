@@ -45,6 +45,11 @@ def test_with_two_classes_the_strength_is_a_logistic_regression_s():
     assert [ours.low, ours.high] == pytest.approx(theirs.conf_int()[0], abs=0.02)
 
 
+def test_a_tiny_class_amid_the_others_draws_few_mistakes():
+    true, points = np.r_[TRUE, 3, 3], np.vstack([POINTS, POINTS[:3].sum(0), POINTS[3:6].sum(0)])
+    assert Borders(points, true, 4).nearby_matrix(0.2)[:3, 3].max() < 0.01
+
+
 def test_a_small_step_of_the_slider_moves_few_labels():
     one, other = (stats.add_noise(TRUE, features=POINTS, strength=s).labels for s in (1.5, 1.6))
     assert 0 < (one != other).mean() < 0.03

@@ -113,7 +113,8 @@ def _names(places: np.ndarray, topics: pd.Categorical) -> list[dict[str, object]
     return named
 
 
-def label_mix(classes: tuple[str, ...], counts: np.ndarray) -> Chart:
+def label_mix(classes: tuple[str, ...], counts: np.ndarray, in_colour: bool) -> Chart:
+    """The commonest labels. They are grey where the map's colours mean something else."""
     codes = [code for code in np.argsort(-counts, kind="stable")[:6].tolist() if counts[code]]
     colours = _colours(counts)
     bars = {
@@ -121,7 +122,7 @@ def label_mix(classes: tuple[str, ...], counts: np.ndarray) -> Chart:
         "orientation": "h",
         "x": counts[codes].tolist(),
         "y": [*range(len(codes))],
-        "marker": {"color": [colours[code] for code in codes]},
+        "marker": {"color": [colours[code] for code in codes] if in_colour else style.GREY},
         "text": [f"{count:,}" for count in counts[codes]],
         "hoverinfo": "skip",
     }

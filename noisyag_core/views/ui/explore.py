@@ -18,6 +18,7 @@ from noisyag_core.labels.types import LabelSet
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.tables import predictions_for
 from noisyag_core.views.charts import explore as charts
+from noisyag_core.views.charts.style import PALETTE
 from noisyag_core.views.ui import navigation, tables, widgets
 from noisyag_core.views.ui.downloads import download_table, subject
 from noisyag_core.views.ui.text import explained, literal, notes, say
@@ -45,7 +46,8 @@ def selection(explorer: Explorer) -> tuple[np.ndarray, str]:
     filters = middle.multiselect("Filters", explorer.filters, **widgets.kept("filters"))
     with right:
         facets = dict(zip(explorer.facets, explorer.facets, strict=True))
-        colour = widgets.select("Colour by", facets, "colour", LABEL)
+        are_many = len(dataset.classes) > 2 * len(PALETTE) and TOPIC in facets
+        colour = widgets.select("Colour by", facets, "colour", TOPIC if are_many else LABEL)
     return explorer.select(search, filters, navigation.picked_items(dataset)), colour
 
 
@@ -72,7 +74,7 @@ def item_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
     widgets.follow(start, "Showing PCA until UMAP is ready.")
 
 
-def beside_the_map(explorer: Explorer, kept: np.ndarray) -> None:
+def beside_the_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
     dataset, about = explorer.given.dataset, st.query_params.get("about", "")
     if about:
         say(shortened(about, 120), "heading")
@@ -82,7 +84,8 @@ def beside_the_map(explorer: Explorer, kept: np.ndarray) -> None:
         may_fix and st.query_params.get("fix") in dataset.classes and "picked" in st.query_params
     )
     if counts.any() and not is_fixing:
-        widgets.chart(charts.label_mix(dataset.classes, counts), "labels of the selection")
+        mix = charts.label_mix(dataset.classes, counts, in_colour=colour == LABEL)
+        widgets.chart(mix, "labels of the selection")
     if is_fixing:
         _fix(explorer, rows)
     elif kept.all():

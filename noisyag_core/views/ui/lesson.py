@@ -66,11 +66,8 @@ def _borders(material: Material) -> None:
     strength = noise_views.strength_slider(playground, 0.0)
     result = playground.noise(material.noise.rate_to_start_from, strength)
     say(f"Near a border: {percent(near_a_border(result.label_set), 0)} of the simulated mistakes.")
-    left, right = st.columns([3, 2])
-    with left:
-        widgets.chart(noise.flips(playground.points(result)), "map of the flips")
-    with right:
-        widgets.chart(noise.matrices([result], most_confused(result.counts), across=1), "matrix")
+    flips = {"map of the flips": noise.flips(playground.points(result))}
+    noise_views.with_matrix(result, most_confused(playground.confusions), flips)
 
 
 def _topics(material: Material) -> None:

@@ -16,6 +16,7 @@ from noisyag_core.runs import launch
 from noisyag_core.stats.borderline import STRONGEST
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.charts import noise as charts
+from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.ui import navigation, stored_datasets, tables, widgets
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, literal, say
@@ -41,13 +42,10 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
     """The matrix, the map and the quick model, side by side. Returns the finding."""
     learned, name = playground.learned(result), result.label_set.name
     figures = {
-        "matrix": charts.matrices([result], shown, across=1),
         "map of the flips": charts.flips(playground.points(result)),
         "what a model learns": charts.learned(learned),
     }
-    for column, (title, figure) in zip(st.columns(3), figures.items(), strict=True):
-        with column:
-            widgets.chart(figure, title)
+    with_matrix(result, shown, figures)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("The quick model is a ridge regression on TF-IDF.", width="content")
         if st.button("Train the real model on this noise"):
@@ -58,6 +56,18 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
                 view = {**st.session_state["shown"], "labels": name, "runs": runs[0].id}
                 st.switch_page(navigation.page("train"), query_params=view)
     return playground.finding(result, learned)
+
+
+def with_matrix(result: NoiseResult, shown: list[int], figures: dict[str, Chart]) -> None:
+    """The figures in a row. The matrix leads it, or lies below if its names need the width."""
+    longest = max(len(result.label_set.dataset.classes[code]) for code in shown)
+    is_small = len(shown) * max(longest, 7) <= 36
+    places = st.columns(len(figures) + is_small)
+    matrix = charts.matrices([result], shown, across=1)
+    charted = {"matrix": matrix} | figures if is_small else figures | {"matrix": matrix}
+    for place, (title, figure) in zip([*places, st.container()], charted.items(), strict=False):
+        with place:
+            widgets.chart(figure, title)
 
 
 def synthetic(results: Sequence[NoiseResult], shown: list[int]) -> list[int] | None:
