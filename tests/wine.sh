@@ -34,4 +34,5 @@ echo "Z:$PWD" > "$site/noisyag.pth"
 
 export NOISYAG_TEST_PYTHON="wine $python/python.exe"
 wineserver --persistent && wine wineboot  # Or Wine's services would inherit a command's output.
-true | "$@" 2>&1 | cat                    # Its Python takes only pipes as standard streams.
+# Its Python takes only pipes as standard streams. A server that is left would keep them open.
+true | (trap 'wineserver -k' EXIT && "$@") 2>&1 | cat

@@ -314,7 +314,10 @@ class Inference:
             splitters = self._splitters(self._columns(item)) if may_name else []
             people = [p for p in self.free if may_name and p.named("who") and not p.joiner]
             people = [p for p in people if p.name not in item and not self._shares_classes(p)]
-            for column in list(dict.fromkeys([*people, *splitters]))[:2]:
+            is_open = may_name and not (people or splitters)
+            joint = self._joint_splitters(self._columns(item)) if is_open else ()
+            likely = [*people, *splitters, *(sample.columns[name] for name in joint)]
+            for column in list(dict.fromkeys(likely))[:2]:
                 is_clear = is_named and people == [column] and column in splitters
                 if column in people or is_sure or not own:
                     rank = Rank.PLAUSIBLE

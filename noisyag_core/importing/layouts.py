@@ -24,6 +24,9 @@ from noisyag_core.notes import Note
 _AGREE = 0.2
 """Columns with a lower α than this give no sign of answering one question."""
 
+_MOST_STEPS = 11
+"""So few fractions, such as 0, 0.5 and 1, may be the steps of a scale."""
+
 _MOST_CLASS_COLUMNS = 300
 T = TypeVar("T")
 
@@ -113,10 +116,13 @@ class Layouts:
         """A row is one annotator's. An answer differs between an item's rows, and the task's data
         and the facts about an annotator do not."""
         sample, is_listed = self.sample, bool(self.tool and self.tool.labels)
-        varying = [p for p in self.pool if sample.varies(p.name, self.items)]
-        answers = self.pool
+        answers, who = self.pool, sample.codes(self.keys.annotator or ())
+        varying = [p for p in answers if sample.varies(p.name, self.items)]
+        if not (is_listed or any(sample.varies(p.name, who) for p in varying)):
+            steps = [p for p in self.free if p.is_measure and len(p.values) <= _MOST_STEPS]
+            steps = [p for p in steps if p not in answers and sample.varies(p.name, self.items)]
+            answers, varying = [*answers, *steps], [*varying, *steps]
         if not is_listed:
-            who = sample.codes(self.keys.annotator or ())
             answers = narrowed(answers, lambda p: is_label(p) or not p.named("bookkeeping", "id"))
             answers = narrowed(answers, lambda p: is_label(p) or sample.varies(p.name, who))
             varying = [p for p in varying if p in answers]
@@ -333,7 +339,7 @@ class Layouts:
 
     def _grids(self) -> Iterator[Reading]:
         """Names in two parts, where the columns of one question agree and one person's do not."""
-        names = [p.name for p in self.pool if not p.named("bookkeeping")][:500]
+        names = [p.name for p in self.pool if not p.named("bookkeeping", "remark")][:500]
         found = {order: grid(names, order) for order in GRIDS}
         alphas, sizes = {}, {}
         for order, parts in found.items():

@@ -28,7 +28,7 @@ _NAMES = {
     "person": rf"(.*_)?({PERSON}|rule|lf|model|human|group|label|vote|[rawp])_?\d+(_.*)?"
     rf"|(.*_)?({PERSON})_.+",
     "label": r"(.*_)?(label|class|category|answer|annotation|rating|score|choice|winner|vote|code"
-    r"|judge?ment|response|sentiment|intent|topic|tag|preference|verdict|decision)s?",
+    r"|prediction|judge?ment|response|sentiment|intent|topic|tag|preference|verdict|decision)s?",
     "question": r"(aspect|criterion|criteria|dimension|attribute|question|metric)(_(id|name))?",
     "property": r"(is|has)_.*|.{4,}(ness|ity|ency|ancy|ence|ance)(_score|_rating)?|q\d+.*",
     "gold": r"(.*_)?(gold|golden|truth|gt)(_.*)?|true_.+",
@@ -50,7 +50,8 @@ BOOLEANS = {"true": "1", "false": "0"}
 @lru_cache(maxsize=LIMITS["columns"])
 def words(name: str) -> str:
     """A name as `lower_case_words`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare(name)).lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Id$)", " ", bare(name))
+    return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def suggests(name: str, kind: str) -> bool:

@@ -279,3 +279,15 @@ def test_an_id_that_pairs_share_is_not_their_item(tmp_path):
     ]
     [dataset] = answered(saved(tmp_path / "b.jsonl", records), {})
     assert (len(dataset), len(dataset.annotations)) == (60, 180)
+
+
+def test_answers_in_steps_of_a_half_are_the_labels():
+    steps = LONG["label"].map(dict(zip(CLASSES, (0, 0.5, 1), strict=True)))
+    frame = LONG.drop(columns="label").assign(offensive=steps, topic=LONG["id"].str[-1] + "x")
+    assert read(frame).classes == ("0", "0.5", "1")
+
+
+def test_models_that_ran_twice_are_offered_as_annotators():
+    once = LONG.rename(columns={"annotator": "model", "label": "prediction"})
+    _, found = asked(pd.concat([once.assign(run=1), once.assign(run=2)]))
+    assert any(content(each[0])[1] == CLEAN[1] for each in found)
