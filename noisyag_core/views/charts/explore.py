@@ -62,6 +62,7 @@ def item_map(
     legend = {**style.LEGEND, "itemsizing": "constant"}
     legend |= {"itemclick": False, "itemdoubleclick": False}  # The picture would not follow.
     figure = style.figure(traces, 440, xaxis=axis, yaxis=axis, dragmode="lasso", legend=legend)
+    figure = figure.with_layout(margin={"b": 24})  # Room for the chart's tools.
     if not is_few:
         figure.layout["images"] = [_picture(found.places, groups, order[::-1])]
     if topics is not None:

@@ -22,6 +22,7 @@ from noisyag_core.views.sentences.importing import outcome
 from noisyag_core.views.ui import navigation, sidebar
 from noisyag_core.views.ui.import_controls import Form, controls
 from noisyag_core.views.ui.text import explained, say
+from noisyag_core.wording import shortened
 from noisyag_core.workspace.storage import is_safe_name, safe_name
 
 UPLOADS = [*SUFFIXES, ".zip"]
@@ -87,7 +88,9 @@ def _cards(form: Form, question: Question) -> None:
                 look = "secondary" if number else "primary"
                 form.button("Choose", f"choice {number}", choice.options, type=look)
             say(choice.about, "note")
-            _grid(pd.DataFrame(choice.outcome["first_items"]))
+            rows = pd.DataFrame(choice.outcome["first_items"])
+            texts = rows.columns.difference(["labels"])  # Cut, to keep the labels in sight.
+            _grid(rows.assign(**rows[texts].map(lambda cell: shortened(cell, 18))))
 
 
 def _preview(datasets: Sequence[Dataset]) -> None:
