@@ -18,7 +18,8 @@ from noisyag_core.workspace import access
 dataset, labels = begin("Compare")
 cells = compare.finished_cells(dataset)
 headline = st.empty()
-sweep_form.progress(dataset)
+with st.container():
+    sweep_form.progress(dataset)
 with st.container(horizontal=True, vertical_alignment="center"):
     score = st.segmented_control(
         "Score",
@@ -38,10 +39,11 @@ with headline:
     say(verdict, "finding")
 table = comparison.table_of(dataset, cells, gap, with_paper, score)
 measure = f"Test {comparison.metric_title(score, cells).lower()}".replace("f1", "F1")
-if len(leading := comparison.leading_entries(table, labels)):
-    widgets.chart(charts.ranking(leading, f"{measure} lost" if gap else measure), "methods")
-for verdict in more:
-    say(verdict)
+with st.container():  # A control that moves to another place may lose its tie to the URL.
+    if len(leading := comparison.leading_entries(table, labels)):
+        widgets.chart(charts.ranking(leading, f"{measure} lost" if gap else measure), "methods")
+    for verdict in more:
+        say(verdict)
 if access.may_write():
     panel = st.expander(
         "Start a sweep", not cells, icon=":material/grid_view:", key="sweep form", on_change="rerun"
