@@ -41,6 +41,8 @@ def cluster(dataset: Dataset, true: np.ndarray, name: str, count: int, seed: int
 
 def top_words(dataset: Dataset, members: list[np.ndarray], count: int = 5) -> list[list[str]]:
     """For each cluster of one class, the words that set it apart from the others."""
+    if not members:
+        return []
     shares = []
     for rows in members:
         texts = dataset.items["text"].iloc[sample(rows, 300, stream(0, "words"))]
