@@ -42,8 +42,7 @@ def draw() -> None:
     )
     played, finding, middle = [], own.finding, st.container()
     playground = Playground(own, seed)
-    confusions = playground.confusions if dataset.has_texts else own.counts
-    shown = widgets.classes_to_draw(dataset, confusions)
+    shown = widgets.classes_to_draw(dataset, playground.confusions)
     if dataset.has_texts:
         with strength_place:
             strength = noise_views.strength_slider(playground, playground.strength_to_start_from)

@@ -59,6 +59,12 @@ def _plane(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     return rows, borders_of(dataset).plane(rows)
 
 
+@per_version
+def _usual_confusions(dataset: Dataset, seed: int) -> np.ndarray:
+    name = f"{BORDERLINE}:0.2,strength={borderline.USUAL:g}"
+    return NoiseResult(label_set(dataset, name, seed), None).counts
+
+
 def near_a_border(given: LabelSet) -> float:
     """The share of a label set's mistakes that lie among the `NEAR` items of their class."""
     borders = borders_of(given.dataset)
@@ -90,7 +96,10 @@ class Playground:
     @property
     def confusions(self) -> np.ndarray:
         """Counts of the mistakes that the noise makes, which stay the same under the sliders."""
-        return (self.own if self._copies else self.noise(0.2, borderline.USUAL)).counts
+        dataset = self.own.label_set.dataset
+        if self._copies or not dataset.has_texts:
+            return self.own.counts
+        return _usual_confusions(dataset, self.seed)
 
     def noise(self, rate: float, strength: float) -> NoiseResult:
         source = f"{self.own.label_set.name},rate={rate:g}" if self._copies else f"{rate:g}"

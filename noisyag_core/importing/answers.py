@@ -124,7 +124,7 @@ def answers_to(
         columns = {**columns, **alone}  # A file with one column of labels gives it its name.
     given = _labels(table, spec, columns)
     gold = spec.names("gold")
-    gold_column = gold[0] if len(gold) == len(questions_in(spec)) == 1 else gold_of(question, gold)
+    gold_column = gold[0] if len(gold) == 1 == len(questions_in(spec)) else gold_of(question, gold)
     truths = {"gold": gold_column, **{key(name): name for name in spec.names("label_sets")}}
     ids, of_row, notes = items.frame["item"], items.of_row, []
     cells = {

@@ -21,10 +21,7 @@ from noisyag_core.importing.answers import (
     questions_in,
     tally,
 )
-from noisyag_core.importing.cells import (
-    as_list,
-    each,
-)
+from noisyag_core.importing.cells import as_list, each
 from noisyag_core.importing.items import Items, items_of, required
 from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.importing.table import RETURNED, SOLE_ANNOTATOR, Table, bare

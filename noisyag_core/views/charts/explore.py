@@ -42,13 +42,15 @@ def item_map(
         groups.append((facet.categories[code], is_kept & (codes == code), colour, 0.8))
     groups = [group for group in groups if group[1].any()]
 
-    is_few, order = len(found.rows) <= _MOST_DOTS, stream(0, "dots").permutation(len(found.rows))
+    is_few = len(found.rows) <= _MOST_DOTS
+    order = stream(0, "dots").permutation(len(found.rows))
     order = order[np.argsort(~is_kept[order], kind="stable")]
     is_dot = np.full(len(order), is_few)
     is_dot[order[: min(_DOTS_OF_MANY, is_kept.sum())]] = True
     traces, rows = [], []
     for name, members, colour, opacity in groups:
-        drawn = members & is_dot if (members & is_dot).any() else order[members[order]][:1]
+        is_dot[order[members[order].argmax()]] = True  # The legend needs one of each group.
+        drawn = members & is_dot
         x, y = found.places[drawn].T.round(4).tolist()
         trace = {"type": "scatter", "mode": "markers", "x": x, "y": y, "hoverinfo": "skip"}
         trace |= {"name": style.text(name, 24), "showlegend": bool(name)}

@@ -39,7 +39,7 @@ def strength_slider(playground: Playground, start: float) -> float:
 
 
 def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
-    """The matrix, the map and the quick model, side by side. Returns the finding."""
+    """The matrix, the map and the quick model. Returns the finding."""
     learned, name = playground.learned(result), result.label_set.name
     figures = {
         "map of the flips": charts.flips(playground.points(result)),
@@ -61,11 +61,13 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
 def with_matrix(result: NoiseResult, shown: list[int], figures: dict[str, Chart]) -> None:
     """The figures in a row. The matrix leads it, or lies below if its names need the width."""
     longest = max(len(result.label_set.dataset.classes[code]) for code in shown)
-    is_small = len(shown) * max(longest, 7) <= 36
-    places = st.columns(len(figures) + is_small)
-    matrix = charts.matrices([result], shown, across=1)
-    charted = {"matrix": matrix} | figures if is_small else figures | {"matrix": matrix}
-    for place, (title, figure) in zip([*places, st.container()], charted.items(), strict=False):
+    if len(shown) * max(longest, 7) <= 36:
+        for_matrix, *places = st.columns(len(figures) + 1)
+    else:
+        places, for_matrix = st.columns(len(figures)), st.container()
+    with for_matrix:
+        widgets.chart(charts.matrices([result], shown, across=1), "matrix")
+    for place, (title, figure) in zip(places, figures.items(), strict=True):
         with place:
             widgets.chart(figure, title)
 

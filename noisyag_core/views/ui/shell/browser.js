@@ -1,4 +1,5 @@
-// Mends the browser's history, and charts under a finger or a lasso. It runs before Streamlit's own script.
+// Mends the browser's history, and charts under a finger or a lasso.
+// It runs before Streamlit's own script.
 (() => {
   const listen = (type, listener) => addEventListener(type, listener, { capture: true });
 
