@@ -1,79 +1,69 @@
-"""Notes: what computing code has to say, as a code and its fields. `views` finds the words."""
+"""Messages whose remedy differs between a terminal, a page and Python, and how they are stored."""
 
-from dataclasses import dataclass
-from functools import partial
-from pkgutil import resolve_name
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 Voice = Literal["terminal", "page", "python"]
+Message = TypeVar("Message", bound=Callable[..., Any])
 
-
-@dataclass(frozen=True)
-class Remedied:
-    """A cause, and its remedy for each view: a flag, a page's control or an argument.
-
-    Python takes the terminal's remedy unless it has its own.
-    """
-
-    cause: str
-    terminal: str = ""
-    page: str = ""
-    python: str = ""
-
-    def said(self, voice: Voice) -> str:
-        remedy = (self.python or self.terminal) if voice == "python" else getattr(self, voice)
-        return f"{self.cause} {remedy}".strip()
+VERDICTS: list[Callable[..., Any]] = []
+"""Every message that is marked as a `verdict`."""
 
 
 class Note(str):
-    """A `code` and its `fields`. As a string it is the terminal's sentence, which JSON holds too.
+    """A cause, with its remedy for each view: a flag, a page's control or an argument.
 
-    The code `AREA.NAME` is put into words by the function `NAME` of `views/sentences/AREA.py`,
-    which takes the fields and returns a string or a `Remedied`.
+    As a string it is the terminal's sentence, which JSON holds too. Python takes the terminal's
+    remedy unless it has its own.
 
     Example:
-        >>> Note("labels.ties", count=39)
-        'Broke 39 ties at random.'
+        >>> note = Note("Too few rows.", terminal="Raise --trusted.", page="Raise “Trusted rows”.")
+        >>> note, said(note, "page")
+        ('Too few rows. Raise --trusted.', 'Too few rows. Raise “Trusted rows”.')
     """
 
-    code: str
-    fields: dict[str, Any]
-    _words: Remedied
+    sentences: dict[str, str]
 
-    def __new__(cls, code: str, /, **fields: Any) -> Self:
-        area, name = code.split(".")
-        words = resolve_name(f"noisyag_core.views.sentences.{area}:{name}")(**fields)
-        words = words if isinstance(words, Remedied) else Remedied(words)
-        note = super().__new__(cls, words.said("terminal"))
-        note.code, note.fields, note._words = code, fields, words
+    def __new__(cls, cause: str, terminal: str = "", page: str = "", python: str = "") -> Self:
+        remedies = {"terminal": terminal, "page": page, "python": python or terminal}
+        sentences = {voice: f"{cause} {remedy}".strip() for voice, remedy in remedies.items()}
+        note = super().__new__(cls, sentences["terminal"])
+        note.sentences = sentences
         return note
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Note, self.code, **self.fields), ()
+
+def verdict(message: Message) -> Message:
+    """Mark a message that advises, accuses, names a winner or claims an effect.
+
+    People act on these, so `benchmarks/verdicts` holds each of them to a hidden truth.
+    """
+    VERDICTS.append(message)
+    return message
 
 
 def said(note: str, voice: Voice) -> str:
-    """A note in one view's words. Plain text, such as a dataset's credit, is the same in all."""
-    return note._words.said(voice) if isinstance(note, Note) else note
+    """Return a message in one view's words. A plain sentence is the same in all of them."""
+    return note.sentences[voice] if isinstance(note, Note) else note
 
 
-def stored(note: str) -> str | dict[str, Any]:
-    """A note as JSON holds it, with its sentence for a release that lacks the code."""
+def stored(note: str) -> str | dict[str, str]:
+    """Return a message as a stored JSON file holds it."""
     if not isinstance(note, Note):
         return note
-    return {"code": note.code, "fields": note.fields, "text": str(note)}
+    return {"text": str(note), "page": said(note, "page"), "python": said(note, "python")}
 
 
 def restored(content: str | dict[str, Any]) -> str:
+    """Return the message that was stored. A view with no sentence of its own shows the `text`."""
     if isinstance(content, str):
         return content
-    try:
-        return Note(content["code"], **content["fields"])
-    except (ImportError, AttributeError, TypeError):
-        return content["text"]
+    text = content["text"]
+    return Note("", text, content.get("page", text), content.get("python", text))
 
 
 class _AsStored:
+    """Tells pydantic to write a message with `stored`, and to read it with `restored`."""
+
     @staticmethod
     def __get_pydantic_core_schema__(*_: object) -> Any:
         from pydantic_core import core_schema
@@ -83,4 +73,4 @@ class _AsStored:
 
 
 StoredNote = Annotated[str, _AsStored]
-"""The type of a note in a pydantic model. Its fields must be of JSON's types."""
+"""The type of a message in a pydantic model."""

@@ -5,7 +5,6 @@ import html
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,10 @@ class Result(ABC):
 
     def figure(self) -> Any:
         """The result's main chart, as a Plotly figure."""
-        # The charts lie above every result, and load only when one is drawn.
-        return resolve_name("noisyag_core.views.charts.figures:figure_of")(self).figure()
+        # The charts lie above every result, so import-linter lists this import as an exception.
+        from noisyag_core.views.charts.figures import figure_of
+
+        return figure_of(self).figure()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.finding}>"

@@ -1,10 +1,10 @@
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.analysis.dependence import ON_SLIDER
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.synthetic import strength_of
-from noisyag_core.notes import Note
 from noisyag_core.views.charts import dependence as charts
 from noisyag_core.views.ui import dependence_views, tables, widgets
 from noisyag_core.views.ui.features import features_choice
@@ -30,7 +30,7 @@ def draw() -> None:
             result = dependence_views.tested(dataset, labels, features, clusters, seed)
         except InputError:
             if strength := strength_of(label_set(dataset, labels, seed), features):
-                say(Note("dependence.strength", found=strength), "finding")
+                say(messages.dependence.strength(strength), "finding")
             raise
         lead, *verdicts = result.findings
         say(lead, "finding")

@@ -1,9 +1,9 @@
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.analysis.judges.analyse import JUDGES_DEMO, analyse_judges, with_models
 from noisyag_core.analysis.judges.ranking import evaluate
 from noisyag_core.labels.label_sets import default_label_set
-from noisyag_core.notes import Note
 from noisyag_core.views.ui import judges, marking, navigation, widgets
 from noisyag_core.views.ui.sidebar import begin, name_downloads
 from noisyag_core.views.ui.text import how_to_read, say
@@ -11,7 +11,7 @@ from noisyag_core.views.ui.text import how_to_read, say
 chosen, labels = begin("Models")
 dataset = with_models(chosen)
 if not dataset.models:
-    say(Note("judges.no_models", name=dataset.name), "problem")
+    say(messages.judges.no_models(dataset.name), "problem")
     judges.adding(dataset)
     marking.form(dataset)
     navigation.link("judges", "See this page on simulated models", data=JUDGES_DEMO)

@@ -38,7 +38,7 @@ def asked(source, **given):
     with pytest.raises(Question) as raised:
         read_all(source, **given)
     question = raised.value
-    return question.cause.code, [[*answered(source, given | c.options)] for c in question.choices]
+    return question.cause, [[*answered(source, given | c.options)] for c in question.choices]
 
 
 def answered(source, given):
@@ -56,10 +56,6 @@ def read(source, **given):
 
 def notes(dataset):
     return " ".join(said(note, "terminal") for note in dataset.notes)
-
-
-def codes(dataset):
-    return [getattr(note, "code", note).removeprefix("importing.") for note in dataset.notes]
 
 
 def saved(file, content):

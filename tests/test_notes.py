@@ -1,49 +1,31 @@
-import ast
 import copy
-import inspect
 import json
 import pickle
-from pathlib import Path
-from pkgutil import resolve_name
 
 from pydantic import BaseModel
 
-import noisyag_core
-from noisyag_core.notes import Note, Remedied, StoredNote, restored
+from noisyag_core.notes import Note, StoredNote, restored, said
 
-PACKAGE = Path(noisyag_core.__file__).parent
-
-
-def test_every_note_has_words_that_take_its_fields():
-    calls = [
-        node
-        for path in PACKAGE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Note"
-        if isinstance(node.args[0], ast.Constant)
-    ]
-    assert calls
-    for call in calls:
-        words = resolve_name("noisyag_core.views.sentences." + call.args[0].value.replace(".", ":"))
-        fields = {each.arg: None for each in call.keywords}
-        if None not in fields:
-            inspect.signature(words).bind(**fields)
+NOTE = Note("Too few.", terminal="Raise --trusted.", page="Raise “Trusted rows”.")
 
 
 def test_each_view_gets_its_own_remedy():
-    words = Remedied("Too few.", terminal="Raise --trusted.", page="Raise “Trusted rows”.")
-    assert words.said("page") == "Too few. Raise “Trusted rows”."
-    assert words.said("python") == words.said("terminal") == "Too few. Raise --trusted."
+    assert said(NOTE, "page") == "Too few. Raise “Trusted rows”."
+    assert said(NOTE, "python") == NOTE == "Too few. Raise --trusted."
 
 
-def test_a_note_keeps_its_code_when_it_is_copied_or_stored():
+def test_a_note_keeps_its_remedies_when_it_is_copied_or_stored():
     class Header(BaseModel):
         notes: tuple[StoredNote, ...]
 
-    note = Note("labels.ties", count=2)
-    read = Header.model_validate_json(Header(notes=(note, "Plain.")).model_dump_json()).notes
-    assert read == (note, "Plain.")
-    for again in (read[0], copy.deepcopy(note), pickle.loads(pickle.dumps(note))):
-        assert (again.code, again.fields) == ("labels.ties", {"count": 2})
-    assert json.dumps([note]) == '["Broke 2 ties at random."]'
-    assert restored({"code": "gone.since", "fields": {}, "text": "As it was."}) == "As it was."
+    header = Header(notes=(NOTE, "Plain."))
+    read = Header.model_validate_json(header.model_dump_json()).notes
+    assert read == (NOTE, "Plain.")
+    for again in (read[0], copy.deepcopy(NOTE), pickle.loads(pickle.dumps(NOTE))):
+        assert said(again, "page") == "Too few. Raise “Trusted rows”."
+    assert json.dumps([NOTE]) == '["Too few. Raise --trusted."]'
+
+
+def test_a_note_that_was_stored_with_a_code_still_shows():
+    note = restored({"code": "labels.ties", "fields": {"count": 2}, "text": "As it was."})
+    assert note == said(note, "page") == "As it was."

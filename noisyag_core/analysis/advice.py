@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people, with_a_vote
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import advice
 from noisyag_core.stats.accuracy import Scores
@@ -69,17 +69,17 @@ class Advice(Result):
         """What the advice rests on."""
         used = self._table.loc[self._table["advice"] != UNKNOWN, "basis"].tolist()
         bases = [each.basis for each in self.evidence]
-        return Note(
-            "annotators.advice_rests_on", bases=[b for b in bases if b in used] or bases[:1]
+        return messages.annotators.advice_rests_on(
+            bases=[b for b in bases if b in used] or bases[:1]
         )
 
     @cached_property
     def obstacle(self) -> str:
         """Why nobody can be judged, if that is so."""
         if self.dataset.anonymous:
-            return Note("annotators.anonymous")
+            return messages.annotators.anonymous()
         if not self.evidence and self.dataset.votes().overlap and len(self.dataset.annotators) < 3:
-            return Note("annotators.only_two")
+            return messages.annotators.only_two()
         return ""
 
     def table(self) -> pd.DataFrame:
@@ -138,7 +138,7 @@ class Advice(Result):
         """The advice for one annotator, with the figures behind it."""
         row = self._table.set_index("annotator").loc[annotator]
         is_scored = pd.notna(row["peers"] + row["low"])
-        return self.obstacle or Note("annotators.reason", row=row if is_scored else None)
+        return self.obstacle or messages.annotators.reason(row if is_scored else None)
 
     def mistake(self, annotator: str) -> Mistake | None:
         """Their commonest confusion, with its texts."""
@@ -186,7 +186,7 @@ class Advice(Result):
     @property
     def finding(self) -> str:
         groups = {kind: self.named(kind) for kind in ADVICE}
-        return self.obstacle or Note("annotators.advice", groups=groups)
+        return self.obstacle or messages.annotators.advice(groups)
 
     def summary(self) -> dict[str, Any]:
         """`advice` for everyone and `advice_details` for the worst, both with the worst first."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.advice import Advice
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
@@ -16,7 +17,6 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import as_drawn
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
@@ -90,7 +90,7 @@ class AnnotatorsResult(Result):
         """Who is scored, and on which items."""
         scored = len(np.unique(self.dataset.votes().rows[self.scores.true != NONE]))
         basis, items = self.scores.basis, len(self.dataset)
-        return Note("annotators.coverage", who=self.who, basis=basis, scored=scored, items=items)
+        return messages.annotators.coverage(self.who, basis, scored, items)
 
     @property
     def who(self) -> str:
@@ -217,7 +217,7 @@ class AnnotatorsResult(Result):
 
     @property
     def finding(self) -> str:
-        return Note("annotators.finding", result=self)
+        return messages.annotators.finding(self)
 
     @property
     def notes(self) -> list[str]:
@@ -226,19 +226,21 @@ class AnnotatorsResult(Result):
             self.measured.table["scored"],
         )
         if not self.dataset.annotators:
-            return [*notes, Note("annotators.no_annotators", name=self.dataset.name)]
+            return [*notes, messages.annotators.no_annotators(self.dataset.name)]
         if self.basis != "gold":
             notes.append(
-                Note("estimate.by_checks") if self.estimated else Note("annotators.unmeasured")
+                messages.estimate.by_checks()
+                if self.estimated
+                else messages.annotators.unmeasured()
             )
         elif unscored := np.array(self.dataset.annotators)[scored == 0].tolist():
-            notes.append(Note("annotators.without_gold", names=unscored))
+            notes.append(messages.annotators.without_gold(unscored))
         if self.scores is self.matched:
-            notes.append(Note("annotators.matched"))
+            notes.append(messages.annotators.matched())
             if self.within:
-                notes.append(Note("annotators.models_beside_people"))
+                notes.append(messages.annotators.models_beside_people())
         if scored.all() and np.isnan([self.measured.precision, self.measured.recall]).any():
-            notes.append(Note("annotators.undefined_by_class"))
+            notes.append(messages.annotators.undefined_by_class())
         return notes
 
     def summary(self) -> dict[str, Any]:

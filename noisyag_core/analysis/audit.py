@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data import vectors
 from noisyag_core.data.copies import every_group
 from noisyag_core.data.dataset import Dataset
@@ -13,7 +14,6 @@ from noisyag_core.data.store import cache_folder, load_dataset
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.types import LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.stats import auditing
 from noisyag_core.stats.counts import NONE
 from noisyag_core.workspace import storage
@@ -35,7 +35,7 @@ class Audit(auditing.Audit):
 
     @property
     def notes(self) -> list[str]:
-        by_words = [Note("audit.by_words")] if self.features == vectors.TFIDF else []
+        by_words = [messages.audit.by_words()] if self.features == vectors.TFIDF else []
         return [*by_words, *vectors.features_note(self.label_set.dataset, self.features)]
 
     def summary(self) -> dict[str, Any]:

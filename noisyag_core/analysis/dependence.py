@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.topics import Topic, cluster, top_words, troubled, without_markup
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
@@ -17,7 +18,6 @@ from noisyag_core.labels import sampling, voting
 from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, parse, phrase, twin_name
 from noisyag_core.labels.synthetic import strength_of
 from noisyag_core.labels.types import GOLD, Draw, LabelSet, Truth
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares, share, wilson
@@ -67,7 +67,7 @@ class DependenceResult(Result):
     def finding(self) -> str:
         name = phrase(self.label_set.name)
         if self._is_random and self.tested_classes:
-            return Note("dependence.by_construction", name=name)
+            return messages.dependence.by_construction(name)
         return self.permutation.finding(name, self.truth.name == GOLD)
 
     @cached_property
@@ -87,18 +87,16 @@ class DependenceResult(Result):
         """The worst topic, the verdict, and the size of the effect."""
         classes, by_gold = self.label_set.dataset.classes, self.truth.name == GOLD
         lead = [
-            Note("dependence.topic", found=topic, classes=classes, by_gold=by_gold)
+            messages.dependence.topic(found=topic, classes=classes, by_gold=by_gold)
             for topic in self.topics[:1]
         ]
-        size = [Note("dependence.strength", found=self.strength)] if self.strength else []
+        size = [messages.dependence.strength(self.strength)] if self.strength else []
         return [*lead, self.finding, *size]
 
     @property
     def coverage(self) -> str:
-        counts = {"tested": int(self.tables.sum()), "items": len(self.clusters)}
-        return Note(
-            "dependence.coverage", **counts, reference=self.truth.name, against=self.against
-        )
+        tested, items = int(self.tables.sum()), len(self.clusters)
+        return messages.dependence.coverage(tested, items, self.truth.name, self.against)
 
     def table(self) -> pd.DataFrame:
         """Each tested class's distances `h` and `s`, and its `effect`."""
@@ -272,12 +270,12 @@ def analyse_dependence(
     found[~enough[true]] = NONE
     if not enough.all():
         names, fewest = dataset.class_names(np.flatnonzero(~enough)), PER_CLUSTER * clusters
-        notes.append(Note("dependence.left_out", classes=names, fewest=fewest, clusters=clusters))
+        notes.append(messages.dependence.left_out([*names], fewest, clusters))
     tables = label_tables(true, found, tested.labels, (classes, clusters, classes))
     against = against or twin_name(tested.name)
     t_test, twin = _t_test(tested, true, against, label_seed, found, tables)
     if t_test.p is None and enough.any():
-        notes.append(Note("dependence.t_test_undefined", against=against))
+        notes.append(messages.dependence.t_test_undefined(against))
     permutation = significance.permutation_test(tables, stream(seed, "permutation"))
     twin_tables = label_tables(true, found, twin, tables.shape)
     tests = t_test, permutation, tuple(notes)
@@ -301,10 +299,10 @@ def _testable(labels: LabelSet, seed: int) -> tuple[LabelSet, Truth, list[str]]:
     if sampling.gold_suffices(dataset) or is_sample or labels.name == GOLD:
         return labels, labels.measured, list(labels.notes)
     if not has_overlap:
-        raise InputError(Note("dependence.needs_truth"))
-    notes: list[str] = [Note("dependence.by_others")]
+        raise InputError(messages.dependence.needs_truth())
+    notes: list[str] = [messages.dependence.by_others()]
     if labels.pooled != "no":
-        notes.append(Note("dependence.one_vote", name=phrase(labels.name)))
+        notes.append(messages.dependence.one_vote(phrase(labels.name)))
         labels = label_set(dataset, "random", seed)
     true = voting.dawid_skene_of(dataset).labels()
     if labels.votes is not None:

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data import slices as slicing
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import Slices
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import context_of
-from noisyag_core.notes import Note
 from noisyag_core.stats import drift
 from noisyag_core.stats.drift import TEAM, Marks
 
@@ -93,8 +93,7 @@ class Drift:
         if len(self.comparisons):
             return ""
         cause = "slices" if np.count_nonzero(self._sizes) < 2 else "scores"
-        return Note(
-            "annotators.drift_unmeasured",
+        return messages.annotators.drift_unmeasured(
             cause=cause if self.dataset.annotators else "annotators",
             column=self.slices.column,
             fewest=drift.FEWEST,
@@ -103,13 +102,12 @@ class Drift:
     def describe(self, place: int) -> str:
         """The alert at this place in `alerts`."""
         alert = self.alerts.iloc[place]
-        return Note("annotators.alert", where=self.slices.title(alert["period"]), found=alert)
+        return messages.annotators.alert(where=self.slices.title(alert["period"]), found=alert)
 
     @property
     def finding(self) -> str:
-        return self.obstacle or Note(
-            "annotators.drift",
-            column=self.slices.column,
+        return self.obstacle or messages.annotators.drift(
+            self.slices.column,
             comparisons=len(self.comparisons),
             alerts=len(self.alerts),
             first=self.describe(0) if len(self.alerts) else "",
@@ -119,10 +117,8 @@ class Drift:
     def notes(self) -> list[str]:
         if self.obstacle:
             return [self.obstacle]
-        used = Note("annotators.alerts_rest_on", measures=self.comparisons["measure"].unique())
-        return (
-            [used, Note("annotators.untested", slices=self.untested)] if self.untested else [used]
-        )
+        used = messages.annotators.alerts_rest_on(self.comparisons["measure"].unique())
+        return [used, messages.annotators.untested(self.untested)] if self.untested else [used]
 
 
 def timeline(dataset: Dataset) -> str:
@@ -130,4 +126,4 @@ def timeline(dataset: Dataset) -> str:
     columns = slicing.slice_columns(dataset)
     if columns and columns[0] in (slicing.TIME, slicing.VERSION):
         return columns[0]
-    raise InputError(Note("annotators.no_timeline", name=dataset.name, columns=columns))
+    raise InputError(messages.annotators.no_timeline(dataset.name, columns))

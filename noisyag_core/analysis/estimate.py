@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning
 from noisyag_core.data.slices import Slices, slice_by
@@ -18,7 +19,6 @@ from noisyag_core.labels.checks import Checks
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.types import GOLD, LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.stats import estimator
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, Sample
@@ -62,7 +62,7 @@ class Estimate(estimator.Estimate):
         if (sample := self.sample) and sample.design:
             unanswered = (sample.weights != 0) & (sample.known == NONE)
             if skips := int(unanswered[self.review.skipped].sum()):
-                notes.append(Note("estimate.skipped", items=skips))
+                notes.append(messages.estimate.skipped(skips))
         return [*notes, *gold_warning(self.label_set.dataset)]
 
     def summary(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.analysis.text_map import topics_of
@@ -23,8 +24,8 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import item_keys, read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.types import LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
 
 LABEL, CLASS, SUGGESTED, TOPIC, ANNOTATOR = "Label", "True class", "Suggested", "Topic", "Annotator"
@@ -142,7 +143,7 @@ class Explorer:
         parts = [np.flatnonzero(kept), np.flatnonzero(~kept)]
         words = top_words(self.given.dataset, parts, 4)[0] if all(map(len, parts)) else []
         rate = self.estimate.rate_among(kept)
-        return Note("audit.selection", items=len(parts[0]), of=len(kept), words=words, rate=rate)
+        return messages.audit.selection(items=len(parts[0]), of=len(kept), words=words, rate=rate)
 
     def mix(self, kept: np.ndarray) -> np.ndarray:
         """How many of a selection's labels are of each class."""
@@ -207,7 +208,7 @@ def _explorers(context: Context, key: str) -> dict[str, Explorer]:
 
 def row_of(dataset: Dataset, item: str) -> int:
     if not len(rows := np.flatnonzero(dataset.items["item"] == item)):
-        raise InputError(Note("audit.no_item", item=item))
+        raise InputError(f"This data has no item {quoted(item)}.")
     return int(rows[0])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.data.store import load_dataset
@@ -22,7 +23,6 @@ from noisyag_core.labels.label_sets import (
 )
 from noisyag_core.labels.synthetic import from_matrix
 from noisyag_core.labels.types import GOLD, LabelSet, Truth
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, complete_matrix, noise_rate, row_shares
 from noisyag_core.stats.inference import Interval
@@ -130,14 +130,14 @@ class NoiseResult(Result):
     @property
     def finding(self) -> str:
         if self.estimate is None:
-            return Note("estimate.flipped", name=phrase(self.label_set.name), rate=self.rate)
+            return messages.estimate.flipped(name=phrase(self.label_set.name), rate=self.rate)
         classes, rate = self.label_set.dataset.classes, self.estimate.noise_rate
         wrong = self.counts - np.diag(self.counts.diagonal())
         if not (wrong.any() and rate and rate.is_precise):
             return self.estimate.finding
         true, given = (classes[code] for code in np.unravel_index(wrong.argmax(), wrong.shape))
-        counts = {"count": int(wrong.max()), "of": int(wrong.sum())}
-        return Note("estimate.commonest_mistake", result=self, true=true, given=given, **counts)
+        count, of = int(wrong.max()), int(wrong.sum())
+        return messages.estimate.commonest_mistake(self, true, given, count, of)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -145,7 +145,7 @@ class NoiseResult(Result):
         notes, totals = [*(self.estimate or labels).notes], self.counts.sum(1)
         if totals.any() and not totals.all():
             empty = labels.dataset.class_names(np.flatnonzero(totals == 0))
-            notes.append(Note("estimate.empty_rows", classes=empty))
+            notes.append(messages.estimate.empty_rows([*empty]))
         return tuple(notes)
 
     def summary(self) -> dict[str, Any]:
@@ -160,7 +160,9 @@ class NoiseResult(Result):
                 "matrix_intervals": self.cell_intervals,
             }
         notes = (
-            self.notes if labels.measured.counts.any() else (*self.notes, Note("estimate.no_gold"))
+            self.notes
+            if labels.measured.counts.any()
+            else (*self.notes, messages.estimate.no_gold())
         )
         content = {
             "labels": labels.name,
@@ -179,8 +181,7 @@ class NoiseResult(Result):
 
 def coverage(results: Sequence[NoiseResult]) -> str:
     """The items behind the first one's matrix, and which of the label sets are simulated."""
-    return Note(
-        "estimate.coverage",
+    return messages.estimate.coverage(
         scored=int(results[0].counts.sum()),
         items=len(results[0].label_set.dataset),
         reference=results[0].truth.name,

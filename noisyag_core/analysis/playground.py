@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.labels.label_sets import BORDERLINE, label_set
 from noisyag_core.labels.synthetic import borders_of, clean_labels, strength_of
 from noisyag_core.labels.types import GOLD, LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.stats import borderline
 from noisyag_core.stats.counts import NONE, share
 from noisyag_core.stats.inference import Interval
@@ -125,4 +125,4 @@ class Playground:
 
     def finding(self, noise: NoiseResult, learned: pd.DataFrame) -> str:
         repeats = learned.iloc[-1].dropna().to_dict()
-        return Note("estimate.playground", repeats=repeats, has_flips=bool(noise.rate))
+        return messages.estimate.playground(repeats, has_flips=bool(noise.rate))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.drift import OTHERS, Drift, timeline
 from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.data.dataset import Dataset
@@ -14,7 +15,6 @@ from noisyag_core.data.derived import per_version
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels.label_sets import default_label_set
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.drift import FEWEST
@@ -105,11 +105,11 @@ class QualityResult(Result):
         slices, rows = self.drift.slices, self.drift.dataset.votes().rows
         notes, errors = self.drift.notes, self.errors
         if errors.is_measured:
-            notes.append(Note("annotators.rate_of", name=errors.name, resting_on=errors.resting_on))
+            notes.append(messages.annotators.rate_of(errors.name, errors.resting_on))
         if (slices.of_items[rows] != slices.of_labels).any():
-            notes.append(Note("annotators.items_across_slices"))
+            notes.append(messages.annotators.items_across_slices())
         if self._table[["agreement", "alpha"]].isna().any(axis=None):
-            notes.append(Note("annotators.slice_too_small", fewest=FEWEST))
+            notes.append(messages.annotators.slice_too_small(FEWEST))
         return [*notes, *errors.notes]
 
     def summary(self) -> dict[str, Any]:

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import default_label_set
-from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import ends
@@ -32,8 +32,7 @@ class QuestionsResult(Result):
     def finding(self) -> str:
         measured = self.rows.dropna(subset="alpha")
         pair = measured.iloc[[0, -1] if len(measured) > 1 else []]
-        return Note(
-            "estimate.questions",
+        return messages.estimate.questions(
             count=len(self.rows),
             extremes=pair[["question", "alpha"]].to_numpy().tolist(),
             overlap=not pair["to"].min() < pair["95% from"].max(),

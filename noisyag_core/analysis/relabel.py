@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data import tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
@@ -16,7 +17,6 @@ from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.voting import main_labels, voters
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.selection import worth
@@ -73,9 +73,7 @@ class RelabelResult(Result):
             "single": given == 1,
             "unanimous": (largest == given) & (given > 1),
         }
-        return Note(
-            "annotators.relabel", counts={kind: int(own.sum()) for kind, own in kinds.items()}
-        )
+        return messages.annotators.relabel({kind: int(own.sum()) for kind, own in kinds.items()})
 
     def summary(self) -> dict[str, Any]:
         """The picks, as `noisyag relabel --json` prints them."""
@@ -111,7 +109,7 @@ def pick_for_relabelling(
     if not len(ranked):
         raise InputError(f"Every item of {quoted(dataset.name)} is checked. None needs a label.")
     if len(ranked) < count:
-        notes = (*notes, Note("annotators.few_left", count=len(ranked)))
+        notes = (*notes, messages.annotators.few_left(len(ranked)))
     return RelabelResult(dataset, ranked[:count], notes)
 
 
@@ -129,8 +127,7 @@ def _worth(dataset: Dataset, features: Features | None) -> tuple[np.ndarray, tup
 
     settled = (sampling.trusted(checks) != NONE) | (checks.decided != NONE)
     blank = (dataset.items["text"] == "").to_numpy() & dataset.has_texts
-    note = Note(
-        "annotators.relabel_limits",
+    note = messages.annotators.relabel_limits(
         known=int(settled.sum()),
         blank=int(blank.sum()),
         gold_only_scores=bool((~settled & (dataset.gold != NONE)).any()),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from noisyag_core import messages
 from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
@@ -16,7 +17,6 @@ from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.splits import draw_trusted, missing_classes, only
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import main_labels, voters
-from noisyag_core.notes import Note
 from noisyag_core.results import plain
 from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import NONE
@@ -47,10 +47,12 @@ class Suspects(outcomes.Suspects):
         """What each kind of evidence says of an item's label, and of its likeliest other class."""
         label = self.labels[row]
         rival = np.where(np.arange(len(self.classes)) == label, -1, self.pred_probs[row]).argmax()
-        return Note(
-            "estimate.suspect_because",
+        return messages.estimate.suspect_because(
             rival=self.classes[rival],
-            shares={name: probs[row, [rival, label]] for name, probs in self._sources.items()},
+            shares={
+                name: (probs[row, rival], probs[row, label])
+                for name, probs in self._sources.items()
+            },
             checks=int((self.known != NONE).sum()),
         )
 
@@ -89,7 +91,7 @@ class Suspects(outcomes.Suspects):
             "score_is": self.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,
-            "notes": self.notes if defined else [*self.notes, Note("estimate.ranking_unscored")],
+            "notes": self.notes if defined else [*self.notes, messages.estimate.ranking_unscored()],
         }
         return plain(content)
 

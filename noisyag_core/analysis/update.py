@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Changes
 from noisyag_core.importing import description
@@ -14,9 +15,9 @@ from noisyag_core.importing.sources import Source
 from noisyag_core.importing.spec import Columns
 from noisyag_core.importing.updating import read_update
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.notes import Note
 from noisyag_core.project.update import Losses, add_versions
 from noisyag_core.results import Result
+from noisyag_core.wording import listed, quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,10 +75,9 @@ class Update(Result):
     def finding(self) -> str:
         name = self.dataset.parent if len(self.datasets) > 1 else self.dataset.name
         if not self.is_new:
-            return Note("updates.unchanged", name=name, version=self._version)
-        return Note(
-            "updates.updated",
-            name=name,
+            return f"The file changes nothing, so {quoted(name)} stays at version {self._version}."
+        return messages.updates.updated(
+            name,
             version=self._version,
             counts=self.counts,
             kept=self.checks_kept,
@@ -97,7 +97,7 @@ class Update(Result):
         notes += [note for each in self.changes for note in each.notes()]
         known = [each.after.name for each in self.changes]
         if fresh := [each.name for each in self.datasets if each.name not in known]:
-            notes.append(Note("updates.new_questions", names=fresh))
+            notes.append(f"New questions: {listed(fresh)}.")
         return [*dict.fromkeys(notes)]
 
     def summary(self) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE, count_pairs
 from noisyag_core.stats.ordinal import on_neighbours
 from noisyag_core.stats.votes import Votes
@@ -30,7 +30,7 @@ def gold_warning(dataset: Dataset) -> tuple[str, ...]:
         and np.ptp(dissent[shared])
         and stats.mannwhitneyu(with_, without).pvalue < _LEVEL
     ):
-        return (Note("labels.targeted_gold", dissent=(with_.mean(), without.mean())),)
+        return (messages.labels.targeted_gold((with_.mean(), without.mean())),)
     if min((labelled & has_gold).sum(), (labelled & ~has_gold).sum()) >= _FEWEST:
         firsts = np.unique(votes.rows, return_index=True)[1]
         firsts = firsts[cohort[votes.rows[firsts]]]
@@ -43,7 +43,7 @@ def gold_warning(dataset: Dataset) -> tuple[str, ...]:
             and table.any(1).all()
             and stats.chi2_contingency(table).pvalue < _LEVEL
         ):
-            return (Note("labels.targeted_gold", dissent=None),)
+            return (messages.labels.targeted_gold(dissent=None),)
     return ()
 
 
@@ -58,7 +58,7 @@ def scale_hint(dataset: Dataset) -> str:
     rows, annotators, labels = joined[:, np.argsort(joined[0], kind="stable")]
     sizes = len(dataset), votes.n_annotators + 1, votes.n_classes
     found = on_neighbours(Votes(rows, annotators, labels, *sizes))
-    return Note("labels.maybe_a_scale", name=dataset.name, **vars(found)) if found else ""
+    return messages.labels.maybe_a_scale(dataset.name, found.share, found.chance) if found else ""
 
 
 def scale_notes(dataset: Dataset) -> list[str]:

@@ -15,10 +15,11 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from noisyag_core import messages
 from noisyag_core.data import tables
 from noisyag_core.data.dataset import Dataset, Stamp
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note, StoredNote
+from noisyag_core.notes import StoredNote
 from noisyag_core.results import plain
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
@@ -293,7 +294,7 @@ def datasets_named(name: str) -> list[str]:
     if questions := questions_of(name):
         return questions
     may_add = not access.is_classroom()
-    raise InputError(Note("storage.no_dataset", name=name, names=list_datasets(), may_add=may_add))
+    raise InputError(messages.storage.no_dataset(name, names=list_datasets(), may_add=may_add))
 
 
 def check_free(name: str) -> None:

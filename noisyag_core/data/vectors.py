@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from noisyag_core import messages
 from noisyag_core.data import own_vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.store import cache_folder, list_datasets, load_dataset
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.notes import Note
 from noisyag_core.stats.inputs import reduced
 from noisyag_core.text.cache import Cache, hashes_of, keep_only
 from noisyag_core.text.encoders import ALIASES, alias_of, canonical, recipe_of
@@ -135,7 +135,7 @@ def features_note(dataset: Dataset, name: Features) -> list[str]:
     cache = _cache(name := named(dataset, name))
     if not (cache and (share := _share_cut(dataset, cache, cache.stamp()))):
         return []
-    return [Note("labels.texts_cut", features=name, limit=cache.recipe.max_length, share=share)]
+    return [messages.labels.texts_cut(features=name, limit=cache.recipe.max_length, share=share)]
 
 
 def forget_unused_texts() -> None:

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import PARTS, Dataset, Stamp
 from noisyag_core.data.identity import label_marks, recognise
@@ -17,8 +18,8 @@ from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import in_order, key
 from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
+from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace.storage import DamagedError
 
 _RENAMED_SHARE = 0.9
@@ -122,23 +123,25 @@ class Changes:
         rows = pd.concat([now[self.changed], gone, now[self.added]], ignore_index=True)
         return rows[["item", "change", "text"]]
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[str]:
         before, after = self._was, self.after
-        notes = [Note("updates.renamed", classes=dict(self.renamed))] if self.renamed else []
+        notes = [messages.updates.renamed(dict(self.renamed))] if self.renamed else []
         for what in ("classes", "annotators", "ready_made"):
             old, new = dict.fromkeys(getattr(before, what)), dict.fromkeys(getattr(after, what))
             if came := [each for each in new if each not in old]:
-                notes.append(Note("updates.came", what=what, names=came))
+                notes.append(messages.updates.came(what, names=came))
             if went := [each for each in old if each not in new]:
-                notes.append(Note("updates.went", what=what, names=went))
+                notes.append(messages.updates.went(what, names=went))
         if replaced := int(np.not_equal(*self.label_pairs).sum()):
-            notes.append(Note("updates.replaced_labels", labels=replaced))
+            notes.append(messages.updates.replaced_labels(replaced))
         if lost := int((self.parts["gold"] & (after.gold == NONE)).sum()):
-            notes.append(Note("updates.gold_lost", items=lost))
+            notes.append(f"The file has no gold for {counted(lost, 'item')} that had some.")
         if before.has_texts and not after.has_texts:
-            notes.append(Note("updates.texts_lost"))
+            notes.append("The file has no texts, so this version has none.")
         if isinstance(after.class_shares, Mapping) and {*after.class_shares} != {*after.classes}:
-            notes.append(Note("updates.shares_outdated"))
+            notes.append(
+                "The class shares were stated for other classes, and hold only once stated again."
+            )
         return notes
 
 
@@ -174,7 +177,7 @@ def next_version(old: Dataset, new: Dataset, append: bool) -> Dataset:
         return old
     changes, notes, options = Changes(old, merged, renamed), merged.notes, merged.import_options
     if old.has_ids != new.has_ids and old.has_texts and new.has_texts and not append:
-        notes += (Note("updates.matched_by_text"),)
+        notes += ("Only one of the file and the dataset has ids, so texts were matched.",)
     if renamed and append:  # The next file will have the old names too.
         options = {**options, "rename": new.import_options["rename"]}
     is_new = changes.added | changes.parts["text"]
@@ -404,7 +407,7 @@ def _vectors(
             if name in each.vectors and each.vectors[name].shape[1] == latest.shape[1]:
                 merged[at] = each.vectors[name]
         if np.isnan(merged).any():
-            notes.append(Note("updates.vectors_left_out", name=name))
+            notes.append(f"Left out the vectors {quoted(name)}, which only some items have.")
         else:
             vectors[name] = merged
     return vectors, notes

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.data.spelling import in_order, key, merge_spellings, tidy
 from noisyag_core.errors import InputError
@@ -30,7 +31,7 @@ from noisyag_core.importing.items import (
 from noisyag_core.importing.profiles import PERSON, words
 from noisyag_core.importing.spec import FILE, GRIDS, ImportSpec
 from noisyag_core.importing.table import SOLE_ANNOTATOR, Table, bare
-from noisyag_core.notes import Note
+from noisyag_core.wording import counted
 
 YES_OR_NO = ("no", "yes")
 _BRACKETS = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
@@ -90,7 +91,7 @@ def questions_in(spec: ImportSpec) -> dict[str, dict[str, str]]:
         questions: dict[str, dict[str, str]] = {}
         parts = grid(labels, spec.columns_are)
         if unread := [name for name in labels if name not in parts]:
-            raise InputError(Note("importing.no_grid", column=unread[0]))
+            raise InputError(messages.importing.no_grid(unread[0]))
         for name, (who, question) in parts.items():
             questions.setdefault(question, {})[name] = who
         return questions or {"": {}}
@@ -138,7 +139,7 @@ def answers_to(
         true, clashes = per_item(given[is_gold].set_index("row")["label"], of_row)
         true.iloc[of_row[clashes]] = ""
         cells["gold"], given = true.where(true != "", cells["gold"]), given[~is_gold]
-        notes.append(Note("importing.gold_votes", by=spec.gold_by, torn=len({*of_row[clashes]})))
+        notes.append(messages.importing.gold_votes(by=spec.gold_by, torn=len({*of_row[clashes]})))
     given = given.reset_index(drop=True)
     order = [] if spec.columns_are == "classes" else [*filter(None, columns.values())]
     if spec.annotator == (FILE,):
@@ -151,7 +152,7 @@ def _labels(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> pd.Da
     """The `row`, `annotator` and `label` of each label in these columns."""
     by_class = spec.columns_are == "classes"
     if by_class and len(columns) < 2:
-        raise InputError(Note("importing.one_class_column"))
+        raise InputError(messages.importing.one_class_column())
     if by_class and spec.cells_hold in ("label", "labels"):
         cells = {"": table.marked(columns)[lambda chosen: chosen != ""]}
     elif spec.cells_hold == "count":
@@ -198,13 +199,13 @@ def _counted(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> dict
         elif (spec.voters or "").isdecimal():
             voters = pd.Series(int(spec.voters or 0), range(len(table)))
         else:
-            raise InputError(Note("importing.no_voters"))
+            raise InputError(messages.importing.no_voters())
         if is_share:
             counts = {name: (own * voters[own.index]).round() for name, own in counts.items()}
         if spec.columns_are != "classes":
             counts["no"] = voters[next(iter(counts.values())).index] - next(iter(counts.values()))
             if (counts["no"] < 0).any():
-                raise InputError(Note("importing.no_voters"))
+                raise InputError(messages.importing.no_voters())
     check_limit("labels", int(sum(own.sum() for own in counts.values())))
     return {
         f"({name})": pd.Series(name, own.index.repeat(own.astype(int)), dtype="str")
@@ -257,12 +258,12 @@ def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
 
     counts = answers.tally()
     notes = [
-        Note("importing.renamed", old=cell, new=new[key(cell)], count=count)
+        messages.importing.renamed(old=cell, new=new[key(cell)], count=count)
         for cell, count in (counts.items() if new else ())
         if key(cell) in new
     ][:20]
     if counts[NO_CHOICE] and not are_several:
-        notes.append(Note("importing.no_choice", count=counts[NO_CHOICE]))
+        notes.append(f"Took {counted(counts[NO_CHOICE], 'answer')} with no class as no label.")
     answers = replace(answers.changed(clean), notes=[*answers.notes, *notes])
     if not (people := {key(old): name for old, name in (spec.rename_annotators or {}).items()}):
         return answers

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.data.spelling import in_order, is_number, key, merge_spellings, tidy
@@ -22,10 +23,10 @@ from noisyag_core.importing.answers import (
     tally,
 )
 from noisyag_core.importing.cells import as_list, each
+from noisyag_core.importing.doubts import Repeats
 from noisyag_core.importing.items import Items, items_of, required
 from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.importing.table import RETURNED, SOLE_ANNOTATOR, Table, bare
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import quoted
@@ -53,7 +54,13 @@ def datasets_from(
             answers = answers_to(part, spec, items, question, columns)
             title = f"{value} {question if len(questions) > 1 else ''}".strip()
             if title and held_out:
-                answers = replace(answers, notes=[*answers.notes, Note("importing.no_held_out")])
+                answers = replace(
+                    answers,
+                    notes=[
+                        *answers.notes,
+                        "Left out the dev and test data, which name no question.",
+                    ],
+                )
             elif held_out:
                 gold = {part: rows["gold"] for part, rows in held_out.items()}
                 answers = replace(answers, cells={**answers.cells, **gold})
@@ -127,7 +134,7 @@ def _dataset(
                 f"The {part} data shares no class with the main data. Use the same names in both."
             )
         if dropped := len(rows) - len(parts[part]):
-            notes.append(Note("importing.dropped", count=dropped, what=f"unlabelled {part} item"))
+            notes.append(messages.importing.dropped(count=dropped, what=f"unlabelled {part} item"))
     annotators, votes, anonymous = _annotations(items, answers, codes.pop("label"), spec, notes)
     details = items.details.drop(columns="revised", errors="ignore").iloc[votes.index]
     models, fields = set(map(key, spec.names("models"))), spec.names("text")
@@ -160,11 +167,11 @@ def _classes(answers: Answers, spec: ImportSpec, notes: list[str]) -> tuple[str,
         if len(several) < 4:
             ways.append({"missing": several})
         raise Question(
-            Note("importing.several_labels", example=several[0]),
-            [Choice(Note("importing.several", leave_out="missing" in w), w) for w in ways],
+            f"This is multi-label data, with cells such as {quoted(several[0])}.",
+            [Choice(messages.importing.several(leave_out="missing" in w), w) for w in ways],
         )
     if not spec.classes and len(counts) > LIMITS["classes"]:
-        check_limit("classes", len({*map(key, counts)}), Note("importing.free_text"))
+        check_limit("classes", len({*map(key, counts)}), messages.importing.free_text())
     spelled, merges = merge_spellings(counts, "class")
     notes += merges
     names = [tidy(name) for name in spec.classes or in_order(spelled.values())]
@@ -178,12 +185,12 @@ def _classes(answers: Answers, spec: ImportSpec, notes: list[str]) -> tuple[str,
     if strays := Counter({c: n for c, n in counts.items() if c in spelled and key(c) not in known}):
         by_model = each(answers.annotators, key).isin([*map(key, spec.names("models"))])
         people = {**answers.cells, "label": answers.cells["label"][~by_model]}
-        found = {"strays": [[cell, n] for cell, n in strays.most_common(6)]}
+        commonest = strays.most_common(6)
         if not names or strays.keys() & tally(*people.values()):
-            raise InputError(
-                Note("importing.no_scale" if is_unsorted else "importing.unlisted", **found)
-            )
-        notes.append(Note("importing.left_out_strays", **found))
+            if is_unsorted:
+                raise InputError(messages.importing.no_scale(commonest))
+            raise InputError(messages.importing.unlisted(commonest))
+        notes.append(messages.importing.left_out_strays(commonest))
     return tuple(names)
 
 
@@ -217,8 +224,7 @@ def _annotations(
             timed = items.details[when].iloc[rows].assign(row=rows).reset_index(drop=True)
             order = timed.sort_values([*when, "row"], na_position="first", kind="stable").index
             differing = int(repeats.sum() - votes.duplicated().sum())
-            found = {"count": int(repeats.sum()), "differing": differing, "timed": bool(when)}
-            notes.append(Note("importing.repeats", **found))
+            notes.append(Repeats(int(repeats.sum()), differing, timed=bool(when)))
         votes = votes.iloc[order].drop_duplicates(["row", "annotator"], keep="last")
     return annotators, votes.sort_values(["row", "annotator"]).astype("int64"), False
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import key
 from noisyag_core.importing.spec import Choice, Question
-from noisyag_core.notes import Note
 
 Record = dict[str, Any]
 NO_CHOICE = "[]"
@@ -153,7 +153,7 @@ def _is_day_first(short: pd.DataFrame, texts: pd.Series, order: str | None, colu
     unclear = short.index[short[0] != short[1]]
     if len(unclear) and days_first == days_second:
         raise Question(
-            Note("importing.date_in_doubt", column=column, date=texts[unclear[0]]),
-            [Choice(Note("importing.date_order", order=o), {"dates": o}) for o in _DATE_ORDERS],
+            messages.importing.date_in_doubt(column, date=texts[unclear[0]]),
+            [Choice(f"The {o.partition('-')[0]} comes first.", {"dates": o}) for o in _DATE_ORDERS],
         )
     return bool(days_first)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning, scale_hint
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.reliability import krippendorff_alpha
 
@@ -64,7 +64,7 @@ def notes(datasets: Sequence[Dataset]) -> list[str]:
     shared = set.intersection(*map(set, each.values()))
     return list(
         dict.fromkeys(
-            note if note in shared else Note("importing.within", place=name, note=note)
+            note if note in shared else messages.importing.within(place=name, note=note)
             for name, own in each.items()
             for note in own
         )

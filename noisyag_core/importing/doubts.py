@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import is_number, key
 from noisyag_core.importing.profiles import BOOLEANS, ENOUGH, against_majority
 from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
@@ -23,20 +23,34 @@ _NO_LABEL = re.compile(
 _NO_NUMBER = ("none", "unknown", "unsure", "x", "99", "-99", "999", "-999", "-100", "-9")
 
 
+class Repeats(str):
+    """The note that rows were dropped as repeats, with the counts that it was made from."""
+
+    counts: tuple[int, int, bool]
+
+    def __new__(cls, count: int, differing: int, timed: bool) -> "Repeats":
+        note = super().__new__(cls, messages.importing.repeats(count, differing, timed))
+        note.counts = count, differing, timed
+        return note
+
+    def __getnewargs__(self) -> tuple[int, int, bool]:  # type: ignore[override]
+        return self.counts
+
+
 def about_reading(datasets: Sequence[Dataset], spec: ImportSpec, is_named: bool) -> str:
     """Why a reading may be wrong, or "". Low agreement is no reason if names give the reading."""
     for dataset in datasets:
         votes = dataset.votes()
         for note in dataset.notes:
-            if isinstance(note, Note) and note.code == "importing.repeats":
-                count, differing, timed = note.fields.values()
+            if isinstance(note, Repeats):
+                count, differing, timed = note.counts
                 many = max(5, (len(votes.rows) + count) * (0.3 if timed else 0.01))
                 if not spec.annotator or (differing and count >= many):
-                    return Note("importing.loses_labels", count=count)
+                    return messages.importing.loses_labels(count)
         if _all_differ(dataset):
-            return Note("importing.all_differ", classes=len(dataset.classes))
+            return messages.importing.all_differ(len(dataset.classes))
         if not is_named and (alpha := _at_chance(votes)) is not None:
-            return Note("importing.at_chance", alpha=alpha)
+            return messages.importing.at_chance(alpha)
     return ""
 
 
@@ -69,8 +83,8 @@ def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str
             ways: list[dict[str, Any]] = [{"rename": synonyms}] if synonyms else []
             ways += [{"gold": []}, {"rename": {}}] if is_apart else [{"rename": {}}]
             raise Question(
-                Note("importing.vocabularies", pairs=synonyms, of_gold=bool(is_apart)),
-                [Choice(Note("importing.vocabulary", **way), way) for way in ways],
+                messages.importing.vocabularies(pairs=synonyms, of_gold=bool(is_apart)),
+                [Choice(messages.importing.vocabulary(**way), way) for way in ways],
             )
     return {}
 
@@ -110,11 +124,11 @@ def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
     """What looks wrong in a reading that stands."""
     votes = dataset.votes()
     if (alpha := _at_chance(votes)) is not None and not dataset.anonymous:
-        yield Note("importing.at_chance", alpha=alpha)
+        yield messages.importing.at_chance(alpha)
     if _all_differ(dataset):
-        yield Note("importing.all_differ", classes=len(dataset.classes))
+        yield messages.importing.all_differ(len(dataset.classes))
     if spec.annotator == (FILE,) and len(dataset.annotators) > 1 and not votes.overlap:
-        yield Note("importing.files_apart")
+        yield messages.importing.files_apart()
     if not spec.classes:
         yield from _odd_classes(dataset)
     if votes.overlap and not dataset.anonymous:
@@ -124,7 +138,7 @@ def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
         sizes = np.bincount(texts[texts >= 0])
         pairs = len(np.unique(texts[votes.rows] * votes.n_annotators + votes.annotators))
         if sizes[sizes > 1].sum() >= len(dataset) / 4 and pairs >= 0.9 * len(votes.rows) > 0:
-            yield Note("importing.texts_under_two_ids", count=int((sizes > 1).sum()))
+            yield messages.importing.texts_under_two_ids(int((sizes > 1).sum()))
 
 
 def _odd_classes(dataset: Dataset) -> Iterator[str]:
@@ -146,13 +160,13 @@ def _odd_classes(dataset: Dataset) -> Iterator[str]:
     elif "-1" in names and not any(map(is_number, rest)):
         absent.append("-1")
     if 0 < len(absent) < len(names):
-        yield Note("importing.no_label", names=absent, count=sum(map(counts.__getitem__, absent)))
+        yield messages.importing.no_label(names=absent, count=sum(map(counts.__getitem__, absent)))
     is_odd = (people == 0) & (people.sum() >= 10)
     if np.median([*counts.values()] or [0]) >= ENOUGH:
         is_odd |= people + models == 1
     odd = [name for name, flagged in zip(names, is_odd, strict=True) if flagged]
     if strays := [(n, counts[n]) for n in odd if counts[n] and not (n in absent or is_number(n))]:
-        yield Note("importing.strays", strays=sorted(strays, key=lambda pair: -pair[1])[:6])
+        yield messages.importing.strays(sorted(strays, key=lambda pair: -pair[1])[:6])
 
 
 def _abstains(votes: Votes, code: int) -> bool:
@@ -168,4 +182,4 @@ def _derived_annotators(dataset: Dataset) -> Iterator[str]:
     against, decided = against_majority(dataset.votes())
     never = np.flatnonzero((against == 0) & (decided >= max(ENOUGH, 0.6 * len(dataset))))
     if len(never) == 1 and len(against) > 3 and against.sum() >= 3 * (len(against) - 1):
-        yield Note("importing.never_outvoted", name=dataset.annotators[never[0]])
+        yield messages.importing.never_outvoted(dataset.annotators[never[0]])

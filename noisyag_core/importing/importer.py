@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.roles import with_weights
 from noisyag_core.data.spelling import key
@@ -29,7 +30,6 @@ from noisyag_core.importing.spec import (
     Question,
 )
 from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table
-from noisyag_core.notes import Note
 from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.stats.counts import NONE
 
@@ -146,15 +146,17 @@ class Importer:
         if rename := doubts.same_classes(datasets, spec):
             return self._datasets(name, said.but(rename=rename))
         if not earlier and not (datasets := [each for each in datasets if each.classes]):
-            raise InputError(Note("importing.no_labels", columns=list(table)[:9]))
+            raise InputError(messages.importing.no_labels(list(table)[:9]))
         people = {
             who: None for each in (*datasets, *filter(None, [earlier])) for who in each.annotators
         }
         if unknown := [who for who in spec.names("models") if key(who) not in map(key, people)]:
-            raise InputError(Note("importing.no_model", name=unknown[0], annotators=[*people][:21]))
+            raise InputError(
+                messages.importing.no_model(name=unknown[0], annotators=[*people][:21])
+            )
         columns = _roles(table, spec)
         if unused := [column for column, role in columns.items() if role == "unused"]:
-            notes.append(Note("importing.unused", columns=unused[:9], count=len(unused)))
+            notes.append(messages.importing.unused(columns=unused[:9], count=len(unused)))
         weights = spec.weights or (earlier.weights if earlier else "")
         return [
             replace(
@@ -186,14 +188,14 @@ class Importer:
             missing = {*map(key, spec.names("missing"))}
             if each(labels, lambda cell: not cell or key(cell) in missing, bool).all():  # noqa: B023
                 notes.append(
-                    Note("importing.dropped", count=len(table), what=f"unlabelled {part} item")
+                    messages.importing.dropped(count=len(table), what=f"unlabelled {part} item")
                 )
                 continue
             numbers = pd.RangeIndex(1, len(table) + 1).astype("str")
             parts[part] = pd.DataFrame({"item": numbers, "text": texts, "gold": labels})
             are_gold.append(is_gold)
         if spec.held_out_is_gold is None and not all(are_gold):
-            notes.append(Note("importing.held_out_is_no_gold"))
+            notes.append(messages.importing.held_out_is_no_gold())
         return parts, all(are_gold) if spec.held_out_is_gold is None else spec.held_out_is_gold
 
 
@@ -203,7 +205,7 @@ def texts_in(table: Table, columns: Sequence[str] | None) -> pd.Series:
         said = ImportSpec(item=(), annotator=(), labels=())
         columns = Inference(table, Sample(table), said).spec().text
         if not columns:
-            raise InputError(Note("importing.no_texts", columns=list(table)[:9]))
+            raise InputError(messages.importing.no_texts(list(table)[:9]))
     fields = locate(table, columns or list(table))
     return joined_texts(table, fields).rename(",".join(fields))
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.data.limits import LIMITS
 from noisyag_core.data.spelling import key
@@ -34,7 +35,6 @@ from noisyag_core.importing.spec import (
     Question,
 )
 from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table, header_key
-from noisyag_core.notes import Note
 from noisyag_core.wording import listed, quoted
 
 _MOST_CHOICES = 7
@@ -141,7 +141,7 @@ class Inference:
                     and words(name) not in (role, "id")
                     and name not in spec.names("text" if role == "item" else "labels")
                 ):
-                    self.notes.append(Note("importing.took", column=name, role=role))
+                    self.notes.append(messages.importing.took(column=name, role=role))
         return spec
 
     def _named(self, role: str) -> Key:
@@ -178,7 +178,7 @@ class Inference:
         if time and not self._holds_times(time):
             time = ""
         elif time and time not in (said.time, tool.time):
-            self.notes.append(Note("importing.took", column=time, role="time of each label"))
+            self.notes.append(messages.importing.took(column=time, role="time of each label"))
         revised = tool.revised if time and time == tool.time else None
         starred = tool.starred if said.gold is None else tool.starred and ""
         fields = {"time": time, "seconds": seconds, "revised": revised, "starred": starred}
@@ -192,7 +192,7 @@ class Inference:
         except Question as question:
             if self.said.time:
                 raise
-            self.notes.append(Note("importing.no_times", cause=str(question.cause)))
+            self.notes.append(messages.importing.no_times(str(question.cause)))
             return False
         if self.said.time and unread.any():
             row = unread.idxmax()
@@ -449,7 +449,7 @@ class Inference:
         likeliest layout under the other keys."""
         readings = [reading for some in by_keys for reading in some]
         if not readings:
-            raise InputError(Note("importing.no_labels", columns=list(self.table)[:9]))
+            raise InputError(messages.importing.no_labels(list(self.table)[:9]))
         is_settled = self.said.columns_are or self.said.cells_hold
         best = max(Rank.CLEAR, min(r.rank for r in readings)) if is_settled else Rank.CLEAR
         leading = [reading for reading in readings if reading.rank <= best]
@@ -470,7 +470,7 @@ class Inference:
         if offered in ([], leading[:1]):
             return readings[0]  # With no other way to go, its doubt becomes a note or an error.
         offered = sorted(offered, key=likelihood)[:_MOST_CHOICES]
-        cause = (leading and self._doubt(leading[0])) or Note("importing.readings")
+        cause = (leading and self._doubt(leading[0])) or "The table can be read in several ways."
         raise Question(cause, [self._choice(r, readings, r in first) for r in offered])
 
     def _choice(self, reading: Reading, among: list[Reading], has_layout: bool) -> Choice:
@@ -489,7 +489,7 @@ class Inference:
         if len(spec["labels"]) > 12 and not any(rest.items() <= o.items() for o in others):
             options = rest
         described = {name: spec[name] for name in (*_KEYS, "labels", "columns_are", "cells_hold")}
-        return Choice(Note("importing.reading", **described), options)
+        return Choice(messages.importing.reading(**described), options)
 
     def _texts(self, spec: ImportSpec) -> list[Key]:
         """The sets of columns that could be an item's texts, the likeliest first."""
@@ -545,10 +545,12 @@ class Inference:
         for text, item in pairs:
             options = {"text": [*text]} if len(texts) > 1 else {}
             options |= {"item": [*item]} if len(ids) > 1 else {}
-            choices.append(Choice(Note("importing.texts_and_ids", **options), options))
+            choices.append(Choice(messages.importing.texts_and_ids(**options), options))
         fields = dict.fromkeys(name for text in texts for name in text if len(texts) > 1)
         ids_in_doubt = [item[0] for item in ids[:-1]]
-        raise Question(Note("importing.texts_in_doubt", texts=[*fields], ids=ids_in_doubt), choices)
+        raise Question(
+            messages.importing.texts_in_doubt(texts=[*fields], ids=ids_in_doubt), choices
+        )
 
     def _with_gold(self, spec: ImportSpec) -> ImportSpec:
         """A column is gold by its name. A tool's test questions and stars are no random sample."""
@@ -570,6 +572,6 @@ class Inference:
             spec = spec.but(gold_by=by if spec.gold_by is None else spec.gold_by)
         is_control = spec.starred or {*spec.names("gold")} & {*self.tool.names("gold")}
         if is_control and spec.gold_is is None:
-            self.notes.append(Note("importing.control_questions"))
+            self.notes.append(messages.importing.control_questions())
             return spec.but(gold_is="targeted")
         return spec

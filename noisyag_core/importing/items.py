@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.identity import loosely
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import key
@@ -19,9 +20,8 @@ from noisyag_core.importing.cells import (
 from noisyag_core.importing.profiles import varies_within
 from noisyag_core.importing.spec import FILE, RECORD, ImportSpec
 from noisyag_core.importing.table import RETURNED, Table
-from noisyag_core.notes import Note
 from noisyag_core.text import FIELD_BREAK
-from noisyag_core.wording import quoted
+from noisyag_core.wording import counted, quoted
 
 TIMING = ("time", "revised", "seconds")
 MOST_SLICES = 100
@@ -55,16 +55,18 @@ def items_of(table: Table, spec: ImportSpec) -> Items:
         are_apart = any(varies_within(loose, table.filled[name]) for name in fields)
         if (merged := of_row.max() - loose.max()) and spec.annotator and not are_apart:
             of_row = loose
-            notes.append(Note("importing.joined_ids", count=int(merged)))
+            notes.append(
+                f"Joined {counted(int(merged), 'id')} to one that is the same number, as 3.0 to 3."
+            )
     elif spec.annotator and spec.annotator != (FILE,) and spec.cells_hold != "votes":
         if len(spec.annotator) == 1 and not (fields or spec.item):
-            raise InputError(Note("importing.no_item"))
+            raise InputError(messages.importing.no_item())
         if fields and not spec.item:
             required(table, _joined(table, fields, ""), fields[0])
     elif not (fields or spec.item) and of_row.max() + 1 < len(table):
         if table[FILE].value_counts().nunique() > 1:
-            raise InputError(Note("importing.no_item"))
-        notes.append(Note("importing.joined_in_order"))
+            raise InputError(messages.importing.no_item())
+        notes.append("The files share no ids and no texts, so their rows were joined in order.")
     first = np.unique(of_row, return_index=True)[1]
     check_limit("items", len(first))
     own = ids.array[first] if has_ids else np.arange(1, len(first) + 1).astype(str)
@@ -203,6 +205,6 @@ def one_each(table: Table, name: str, role: str, of_row: np.ndarray, ids: pd.Ser
         return table[name]
     shared, clashes = per_item(table.filled[name], of_row)
     for row in clashes[:1]:
-        found = {"item": ids[of_row[row]], "role": role, "cell": table.filled[name][row]}
-        raise InputError(Note("importing.clash", place=place_of(table, row), **found))
+        item, cell = ids[of_row[row]], table.filled[name][row]
+        raise InputError(messages.importing.clash(place_of(table, row), item, role, cell))
     return shared

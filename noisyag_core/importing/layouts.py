@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.importing.answers import grid
 from noisyag_core.importing.cells import amount, each, entries
 from noisyag_core.importing.profiles import (
@@ -19,7 +20,6 @@ from noisyag_core.importing.profiles import (
     words,
 )
 from noisyag_core.importing.spec import GRIDS, ImportSpec
-from noisyag_core.notes import Note
 
 _AGREE = 0.2
 """Columns with a lower α than this give no sign of answering one question."""
@@ -245,7 +245,9 @@ class Layouts:
         aside = dict.fromkeys((p for p in odd if self._numbers_batches(p)), "batches")
         aside |= dict.fromkeys(self._majorities([p for p in group if p not in aside]), "majority")
         kept = [p for p in group if p not in aside]
-        notes = [Note("importing.no_annotator", column=p.name, why=why) for p, why in aside.items()]
+        notes = [
+            messages.importing.no_annotator(column=p.name, why=why) for p, why in aside.items()
+        ]
         are_named = all(p.named("person") or is_label(p) for p in kept)
         rank = Rank.NAMED if are_named else Rank.CLEAR
         if (

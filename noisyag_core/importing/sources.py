@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
@@ -29,8 +30,7 @@ from noisyag_core.importing.spec import FILE, ImportSpec, Question
 from noisyag_core.importing.strays import ask_about_headings, without_strays
 from noisyag_core.importing.table import ROLE_NAMES, Table, from_frame, header_key
 from noisyag_core.importing.tools.apps import POTATO_FILE
-from noisyag_core.notes import Note
-from noisyag_core.wording import quoted
+from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -100,7 +100,7 @@ def read_sources(
         tables = [(path, t if t.tool else unnested(t, said.sheet)) for path, t in tables]
     table = tables[0][1] if len(tables) == 1 else _stacked(tables)
     if skipped:
-        table = table.noting(Note("importing.no_tables", names=skipped[:9]))
+        table = table.noting(f"Skipped what is no table: {listed(skipped[:9])}.")
     return {"items": table, **parts}
 
 
@@ -113,9 +113,9 @@ def naming(file: str) -> Iterator[None]:
         if not file:
             raise
         if isinstance(error, Question):
-            cause = Note("importing.within", place=file, note=error.cause)
+            cause = messages.importing.within(place=file, note=error.cause)
             raise Question(cause, error.choices) from error
-        raise InputError(Note("importing.within", place=file, note=error.args[0])) from error
+        raise InputError(messages.importing.within(place=file, note=error.args[0])) from error
 
 
 def _is_on_the_hub(path: Path, source: str) -> bool:
@@ -213,12 +213,12 @@ def _as_text(file: BinaryIO, name: str | None) -> Iterator[io.TextIOWrapper]:
         encoding = codecs.lookup(name or "utf-8").name
         text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding)
     except LookupError as error:
-        raise InputError(Note("importing.no_encoding", name=name)) from error
+        raise InputError(messages.importing.no_encoding(str(name))) from error
     try:
         with text:
             yield text
     except UnicodeError as error:
-        raise InputError(Note("importing.other_encoding", name=encoding)) from error
+        raise InputError(messages.importing.other_encoding(encoding)) from error
 
 
 def _stacked(tables: Tables) -> Table:

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.results import plain
 from noisyag_core.wording import quoted
 
@@ -152,7 +152,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
             return cls(**options)
         except ValidationError as error:
             first = error.errors()[0]
-            problem = Note("importing.bad_option", option=first["loc"][0], problem=first["msg"])
+            problem = messages.importing.bad_option(str(first["loc"][0]), first["msg"])
             raise InputError(problem) from error
 
     def options(self) -> dict[str, Any]:
@@ -205,10 +205,10 @@ def _expanded(options: dict[str, Any]) -> dict[str, Any]:
     """`label`, `layout` and `multi_label` each stand for other fields."""
     label, layout, joiner = (options.pop(name, None) for name in ("label", "layout", "multi_label"))
     if label and options.get("labels"):
-        raise InputError(Note("importing.label_and_labels"))
+        raise InputError(messages.importing.label_and_labels())
     if layout is not None and layout not in _LAYOUTS:
         problem = f"{quoted(layout)} is none of {', '.join(_LAYOUTS)}"
-        raise InputError(Note("importing.bad_option", option="layout", problem=problem))
+        raise InputError(messages.importing.bad_option(option="layout", problem=problem))
     fields = {} if layout == "wide" and options.get("annotator") else _LAYOUTS.get(layout, {})
     if joiner is not None:
         fields = fields | {"cells_hold": "labels" if joiner else "label", "joined_by": joiner}
@@ -253,5 +253,5 @@ class Question(InputError):
 
     def __init__(self, cause: str, choices: Sequence[Choice]) -> None:
         offered = [(each.about, each.options, each.outcome) for each in choices]
-        super().__init__(Note("importing.question", cause=cause, choices=offered))
+        super().__init__(messages.importing.question(cause, choices=offered))
         self.cause, self.choices = cause, choices

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.spelling import is_number, key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.profiles import ENOUGH
 from noisyag_core.importing.spec import Choice, ImportSpec, Question
 from noisyag_core.importing.table import Table, known_names
-from noisyag_core.notes import Note
 from noisyag_core.wording import listed
 
 _TOTAL = re.compile(
@@ -39,7 +39,7 @@ def without_strays(table: Table, said: ImportSpec) -> Table:
     for kind, positions in strays.items():
         if positions:
             numbers = table.numbers[positions[:9]].tolist()
-            table = table.noting(Note("importing.left_out_rows", rows=numbers, kind=kind))
+            table = table.noting(messages.importing.left_out_rows(rows=numbers, kind=kind))
     kept = np.setdiff1d(np.arange(len(table)), [p for some in strays.values() for p in some])
     if not len(kept):
         raise InputError("The data has no rows below its header. Choose a file with labels in it.")
@@ -60,8 +60,8 @@ def ask_about_headings(table: Table) -> None:
         ways: list[dict[str, Any]] = [{"header_rows": [rows[0] - 1, rows[0]], **rest}]
         ways += [{"skip_rows": rows}, {"header": True}]
         raise Question(
-            Note("importing.headings", row=rows[0], cells=[*_row(table, 0).values()][:5]),
-            [Choice(Note("importing.heading", **way), way) for way in ways],
+            messages.importing.headings(row=rows[0], cells=[*_row(table, 0).values()][:5]),
+            [Choice(messages.importing.heading(**way), way) for way in ways],
         )
 
 

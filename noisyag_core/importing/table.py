@@ -14,13 +14,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.own_vectors import vectors_in
 from noisyag_core.data.spelling import is_number, key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import BLANKS, NO_CHOICE, Record, amount, as_text, each
 from noisyag_core.importing.spec import Choice, ImportSpec, Question
-from noisyag_core.notes import Note
 from noisyag_core.wording import quoted
 
 ROLE_NAMES = {
@@ -185,19 +185,23 @@ def from_rows(rows: Iterable[Row], said: ImportSpec) -> Table:
     if said.header_rows:
         named = [(number, row) for number, row in head if number in said.header_rows]
         if len(named) < len({*said.header_rows}):
-            raise InputError(Note("importing.no_header_row", rows=said.header_rows, most=HEAD))
+            raise InputError(messages.importing.no_header_row(rows=said.header_rows, most=HEAD))
         start, number = head.index(named[0]), named[0][0]
         header = reduce(_stacked_names, (row for _, row in named))
         head = [each for each in head if each not in named[1:]]
     elif said.header is None and _is_data(header, [row for _, row in head[start + 1 :]]):
-        choices = [Choice(Note("importing.header", has=h), {"header": h}) for h in (False, True)]
-        raise Question(Note("importing.header_in_doubt", cells=list(header[:5])), choices)
+        choices = [Choice(messages.importing.header(h), {"header": h}) for h in (False, True)]
+        raise Question(messages.importing.header_in_doubt(list(header[:5])), choices)
     elif said.header is False:
         start, header = -1, [""] * width
     body = _padded(chain(head[start + 1 :], filled), len(header))
     numbers, columns = _by_column(body, len(header))
     table = _finish(header, columns, numbers)
-    return table.noting(Note("importing.title", row=number)) if start > 0 else table
+    return (
+        table.noting(f"Took row {number} as the header, and skipped the title above it.")
+        if start > 0
+        else table
+    )
 
 
 def _stacked_names(upper: Sequence[str], lower: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.data.identity import recognise
@@ -16,7 +17,6 @@ from noisyag_core.importing.answers import YES_OR_NO
 from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Source
 from noisyag_core.importing.table import SOLE_ANNOTATOR
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
@@ -87,7 +87,7 @@ def _all(found: list[Dataset], stored: list[Dataset]) -> list[Dataset]:
             f"Update one of {listed(names.values())} with it."
         )
     found = [replace(each, name=names.pop(key(each.name), each.name)) for each in found]
-    absent = [Note("importing.absent_questions", names=[*names.values()])] if names else []
+    absent = [messages.importing.absent_questions([*names.values()])] if names else []
     return [replace(each, notes=(*each.notes, *absent)) for each in found]
 
 

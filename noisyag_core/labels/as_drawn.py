@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, saved
 from noisyag_core.labels.checks import Checks
@@ -20,7 +21,6 @@ from noisyag_core.labels.label_sets import label_set, own_name, parse
 from noisyag_core.labels.sampling import Earlier
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import main_labels
-from noisyag_core.notes import Note
 from noisyag_core.stats import estimator
 from noisyag_core.stats.counts import NONE, one_hot
 from noisyag_core.stats.estimator import Basis
@@ -127,7 +127,7 @@ class AsDrawn:
     @property
     def notes(self) -> list[str]:
         count = int((self.unmet > 0).sum())
-        return [Note("review.changed", count=count)] if count else []
+        return [messages.review.changed(count)] if count else []
 
     def errors(self, labels: np.ndarray, known: np.ndarray) -> np.ndarray:
         """Marks the labels that a check has found wrong."""

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import ledger
 from noisyag_core.labels.ledger import Answer, Batch, Check, Ledger, Request, Source, Turn
 from noisyag_core.labels.voting import main_labels
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import keys_of
 
@@ -233,17 +233,16 @@ class Checks:
         notes: list[str] = []
         twice = sum(len(each.voices) > 1 for each in self.verdicts.values())
         if twice or any(self.reviewers):
-            notes.append(Note("review.rests_on", reviewers=self.reviewers, twice=twice))
+            notes.append(messages.review.rests_on(self.reviewers, twice))
         if self.conflicts:
-            notes.append(Note("review.conflicts", count=len(self.conflicts)))
+            notes.append(messages.review.conflicts(len(self.conflicts)))
         if self.ambiguous or self.out_of_scope:
-            counts = {"several": len(self.ambiguous), "none": len(self.out_of_scope)}
-            notes.append(Note("review.apart", **counts))
+            notes.append(messages.review.apart(len(self.ambiguous), len(self.out_of_scope)))
         if self.ledger.voices and self.stale:
-            notes.append(Note("review.stale", causes=self.unapplied))
+            notes.append(messages.review.stale(self.unapplied))
         if bad := self.ledger.bad_lines:
             notes.append(
-                Note("review.damaged", lines=bad, path=str(store.review_log(self.dataset)))
+                messages.review.damaged(lines=bad, path=str(store.review_log(self.dataset)))
             )
         return notes
 

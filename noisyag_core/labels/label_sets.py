@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.spelling import key
@@ -22,11 +23,10 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.synthetic import borders_of, clean_labels, flipped, strength_of
 from noisyag_core.labels.types import GOLD, Draw, LabelSet, Pooling, Spec
-from noisyag_core.notes import Note
 from noisyag_core.stats import borderline, synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
 from noisyag_core.stats.votes import Votes
-from noisyag_core.wording import listed, quoted
+from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
@@ -235,11 +235,11 @@ def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     votes = _voters(dataset, spec)
     said = []
     if dataset.ordered:
-        said.append(Note("labels.median"))
+        said.append("The classes are a scale, so the majority is the median.")
     elif votes.ties:
-        said.append(Note("labels.ties", count=votes.ties))
+        said.append(f"Broke {counted(votes.ties, 'tie')} at random.")
     if len(votes.rows) < len(dataset.annotations):
-        said.append(Note("labels.models_do_not_vote"))
+        said.append("Models do not vote on an item that a person labelled.")
     return LabelSet(dataset, "med", voting.majority(dataset, draw.seed), (*said,), pooled="votes")
 
 
@@ -249,7 +249,9 @@ def _by_gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     gold, votes = _gold(dataset, spec, draw).labels, _voters(dataset, spec)
     labels = voting.argmax_label(dataset, (votes.labels == gold[votes.rows]) == right, draw.seed)
     unknown = int(((gold == NONE) & (votes.per_item > 0)).sum())
-    notes = (Note("labels.taken_at_random", count=unknown),) if unknown else ()
+    notes = (
+        (f"Took a label at random for {counted(unknown, 'item')} without gold.",) if unknown else ()
+    )
     return LabelSet(dataset, spec.kind, labels, notes, voting.argmax_label(dataset, 0, draw.seed))
 
 
@@ -278,7 +280,7 @@ def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         model.known,
         np.where(model.labels != NONE, model.supported.argmax(1), NONE),
     )
-    note = Note("labels.consensus", checks=int((known != NONE).sum()))
+    note = messages.labels.consensus(int((known != NONE).sum()))
     return LabelSet(
         dataset,
         CONSENSUS,
@@ -295,7 +297,7 @@ def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     original = label_set(dataset, spec.source or "", draw)
     checks = read_checks(dataset)
     labels = checks.applied_to(original.labels)
-    note = Note("labels.reviewed", changed=int((labels != original.labels).sum()))
+    note = messages.labels.reviewed(int((labels != original.labels).sum()))
     out_of_sample = checks.edited(original.without_own_checks)
     name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
     return replace(original, name=name, labels=labels, notes=notes, out_of_sample=out_of_sample)
@@ -313,7 +315,7 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         matched = label_set(dataset, source, draw._replace(number=0))
         counts = matched.truth.counts
         if not counts.any():
-            raise InputError(Note("labels.noise_unknown", name=source.name))
+            raise InputError(messages.labels.noise_unknown(source.name))
         rate, true = noise_rate(counts) or 0.0, np.where(matched.labels != NONE, true, NONE)
     rng = dataset.stream(draw.seed, "flips", spec.name.count(":"), draw.number)
     if spec.kind == TWIN:
@@ -335,7 +337,10 @@ def _strength(spec: Spec, matched: LabelSet | None) -> float:
     if spec.strength is not None or matched is None:
         return borderline.USUAL if spec.strength is None else spec.strength
     if not (fitted := strength_of(matched)):
-        raise InputError(Note("labels.strength_unknown", name=matched.name))
+        raise InputError(
+            f"Too few mistakes of {quoted(matched.name)} are known to fit how much they depend on "
+            "the text. Check more labels, or give a strength, as in ',strength=1.6'."
+        )
     return fitted.value
 
 

@@ -12,10 +12,10 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import key
 from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note, StoredNote
+from noisyag_core.notes import StoredNote
 from noisyag_core.results import plain
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import listed, quoted
+from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.storage import DamagedError
 
@@ -138,7 +138,7 @@ def find(dataset: Dataset, name: str) -> Saved | None:
     except DamagedError as error:
         raise DamagedError(error.path, f"Remove the label set {quoted(name)}.") from error
     arrays = storage.read_arrays(folder / "labels.safetensors")
-    notes = [Note("storage.saved_from", origin=header.origin, seed=header.seed), *header.notes]
+    notes = [f"Saved from {quoted(header.origin)} with seed {header.seed}.", *header.notes]
     if header.digest != dataset.digest:
         store.check_current(dataset)
         then = store.load_dataset(f"{dataset.name}@{header.version}")
@@ -168,9 +168,9 @@ def _followed(
     given = {name: np.append(labels, NONE)[rows] for name, labels in arrays.items()}
     notes: list[str] = []
     if new := int((rows == NONE).sum()):
-        notes.append(Note("storage.saved_lacks_items", version=then.version, items=new))
+        notes.append(f"It is from version {then.version}, and lacks {counted(new, 'item')}.")
     if lost := int(((given["labels"] != NONE) & (classes[given["labels"]] == NONE)).sum()):
-        notes.append(Note("storage.saved_lacks_class", labels=lost))
+        notes.append(f"Left out {counted(lost, 'label')} of a class that this version lacks.")
     return {name: classes[labels] for name, labels in given.items()}, notes
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 
 DEFAULT_TRUSTED = 250
@@ -75,7 +75,7 @@ def only(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def halves(dev: np.ndarray, seed: int, dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """`dev_select` and `dev_eval`."""
     if len(dev) < FEWEST_DEV:
-        raise InputError(Note("runs.few_dev_rows", have=len(dev), needed=FEWEST_DEV))
+        raise InputError(messages.runs.few_dev_rows(have=len(dev), needed=FEWEST_DEV))
     rng = dataset.stream(seed, "halves", over=dev)
     first, second = np.array_split(dev[rng.permutation(len(dev))], 2)
     return np.sort(first), np.sort(second)
@@ -84,4 +84,4 @@ def halves(dev: np.ndarray, seed: int, dataset: Dataset) -> tuple[np.ndarray, np
 def missing_classes(dataset: Dataset, given: np.ndarray, checked: np.ndarray) -> list[str]:
     if not len(missing := np.setdiff1d(given, checked)):
         return []
-    return [Note("runs.classes_unchecked", classes=dataset.class_names(missing).tolist())]
+    return [messages.runs.classes_unchecked(dataset.class_names(missing).tolist())]

@@ -9,7 +9,6 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, voting
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.types import GOLD, LabelSet, Truth
-from noisyag_core.notes import Note
 from noisyag_core.stats import synthesis
 from noisyag_core.stats.borderline import Borders
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
@@ -54,7 +53,7 @@ def flipped(dataset: Dataset, name: str, labels: np.ndarray, rate: float | None)
     clean, out_of_sample = clean_labels(dataset), None
     if clean.name != GOLD:
         out_of_sample = np.where(labels == clean.labels, voting.main_labels(dataset), labels)
-    notes = (Note("labels.simulated", source=clean.name),)
+    notes = (f"Simulated labels, flipped at random from {clean.name}.",)
     return LabelSet(
         dataset,
         name,

@@ -10,13 +10,13 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.limits import check_limit
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.labels.ledger import Ledger, read_ledger
-from noisyag_core.notes import Note
 from noisyag_core.project.bin import MANIFEST, Bundle, Manifest, put_leftovers
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
@@ -58,7 +58,7 @@ def export_dataset(dataset: Dataset | str, path: str | PathLike[str]) -> dict[st
     return {**counts, "out": str(path), "notes": notes}
 
 
-def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[Note]]:
+def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[str]]:
     """The checks are copied as they lie, so no damage to a version keeps them back."""
     access.check_read()
     names = [name] if name in store.orphans() else store.datasets_named(name)
@@ -68,7 +68,7 @@ def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[Note]]:
             newest = store.newest_readable(each) if each in store.list_datasets() else None
             kept = newest.version if newest else 0
             if kept < store.newest_version(each):
-                notes.append(Note("storage.versions_left_out", name=each, since=kept + 1))
+                notes.append(messages.storage.versions_left_out(name=each, since=kept + 1))
             if newest:
                 _write_versions(archive, newest)
                 versions, lineage = versions + kept, lineage or newest.lineage
@@ -148,8 +148,12 @@ def read_archive(path: str | PathLike[str], name: str, *, dry_run: bool = False)
             remedy = "Nothing was added. Export the project again."
             raise DamagedError(Path(path), remedy) from error
         if not datasets:
-            raise InputError(Note("storage.only_checks", name=bundle.manifest.name))
-        notes = [Note("storage.added", manifest=bundle.manifest.model_dump())]
+            raise InputError(
+                f"No version of {quoted(bundle.manifest.name)} could be read when this file was "
+                "written. Add the data from its own file, then unzip this one and import its "
+                "table of checks as answers."
+            )
+        notes = [messages.storage.added(bundle.manifest.model_dump())]
         if not dry_run:
             with storage.workspace_lock():
                 bundle.check_fits(name)

@@ -15,6 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import forget_unused_texts
@@ -22,7 +23,6 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.ledger import read_ledger
-from noisyag_core.notes import Note
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
@@ -103,7 +103,11 @@ class Bundle:
         if manifest.since > 1:
             has_base = all(store.is_stored(*each) for each in manifest.follows)
             if name != manifest.name or not has_base or any(map(Path.exists, targets)):
-                raise InputError(Note("storage.versions_misfit", name=name, since=manifest.since))
+                raise InputError(
+                    f"Version {manifest.since} can only follow the version {manifest.since - 1} "
+                    "that it was taken from. Restore that first, under its own name, and take "
+                    f"back any later version of {quoted(name)}."
+                )
         elif self.datasets:
             if name != manifest.name:
                 store.check_free(name)
@@ -112,9 +116,13 @@ class Bundle:
             taken = {each.casefold() for each in store.list_datasets()}
             own = [name, *(self.renamed(each.name, name) for each in self.datasets)]
             if taken.intersection(map(str.casefold, own)):
-                raise InputError(Note("storage.name_taken", name=name))
+                raise InputError(messages.storage.name_taken(name))
         elif name not in store.list_datasets() or any(map(Path.exists, targets)):
-            raise InputError(Note("storage.checks_misfit", name=name))
+            raise InputError(
+                "These checks and label sets need a dataset that has none of its own, and "
+                f"{quoted(name)} is none such. Add the data under a new name, and restore them to "
+                "that name."
+            )
 
     def fits(self, name: str) -> bool:
         try:
@@ -152,17 +160,17 @@ def _put(manifest: Manifest, paths: Sequence[Path]) -> None:
         storage.move(path, target)
 
 
-def put_leftovers(name: str, folders: Sequence[Path]) -> list[Note]:
+def put_leftovers(name: str, folders: Sequence[Path]) -> list[str]:
     """Move to the bin the checks or the label sets of a dataset whose own folder has gone."""
     checks = read_ledger(name).checked if store.review_folder(name) in folders else 0
     sets = len(saved.saved_names(name)) if store.saved_labels_folder(name) in folders else 0
     if not (folders := [each for each in folders if each.exists()]):
         return []
     _put(Manifest(name=name, versions=0, label_sets=sets, checks=checks), folders)
-    return [Note("storage.leftovers_binned", name=name, checks=checks, label_sets=sets)]
+    return [messages.storage.leftovers_binned(name, checks, label_sets=sets)]
 
 
-def settle_leftovers(dataset: Dataset) -> list[Note]:
+def settle_leftovers(dataset: Dataset) -> list[str]:
     """A new dataset keeps what an earlier one of its name left, only if that is for its items.
 
     An id alone does not show that, so without texts the checks wait in the bin.
@@ -170,7 +178,7 @@ def settle_leftovers(dataset: Dataset) -> list[Note]:
     applying, checked = read_checks(dataset).applying, read_ledger(dataset.name).checked
     notes, foreign = [], []
     if dataset.has_texts and applying > checked / 2:
-        notes.append(Note("storage.leftovers_kept", name=dataset.name, checks=applying))
+        notes.append(messages.storage.leftovers_kept(dataset.name, checks=applying))
     else:
         foreign.append(store.review_folder(dataset))
     if not saved.are_all_for(dataset):

@@ -4,11 +4,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import saved
 from noisyag_core.labels.ledger import read_ledger
-from noisyag_core.notes import Note
 from noisyag_core.workspace.storage import DamagedError
 
 _CHANGES = ("added", "removed", "changed")
@@ -23,8 +23,8 @@ class Damage(NamedTuple):
     data: str = ""
 
     @property
-    def note(self) -> Note:
-        return Note("storage.damage", **self._asdict() | {"path": str(self.path)})
+    def note(self) -> str:
+        return messages.storage.damage(self.kind, self.name, str(self.path), self.data)
 
 
 def inventory() -> tuple[list[Dataset], list[Damage]]:
@@ -53,7 +53,7 @@ def history(name: str) -> tuple[list[dict[str, Any]], list[str]]:
         try:
             row |= _about(name, version)
         except DamagedError as error:
-            notes.append(Note("storage.damaged_version", version=version, path=str(error.path)))
+            notes.append(f"Version {version} cannot be read: {error.path!s} is damaged or missing.")
         rows.append(row | {"version": version})
     return rows, notes
 

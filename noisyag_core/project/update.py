@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Changes, identified, next_version, stated_renames
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.notes import Note
+from noisyag_core.wording import listed
 
 MOST_LOST = 0.1
 """An update asks before it drops more than this share of the items, the labels or the checks."""
@@ -31,9 +32,9 @@ class Unconfirmed(InputError):
     """
 
     def __init__(
-        self, reasons: list[Note], confirmed: list[Dataset], appended: list[Dataset]
+        self, reasons: list[str], confirmed: list[Dataset], appended: list[Dataset]
     ) -> None:
-        super().__init__(Note("updates.unconfirmed", reasons=reasons, may_append=bool(appended)))
+        super().__init__(messages.updates.unconfirmed(reasons, may_append=bool(appended)))
         self.reasons, self.confirmed, self.appended = reasons, confirmed, appended
 
 
@@ -65,11 +66,12 @@ class Losses:
     def are_heavy(self) -> bool:
         return any(lost > MOST_LOST * of for lost, of in self.shares.values())
 
-    def notes(self, done: bool) -> list[Note]:
+    def notes(self, done: bool) -> list[str]:
         if not any(lost for lost, _ in self.shares.values()):
             return []
         name = self.changes.before.name
-        return [Note("updates.losses", name=name, **self.shares, causes=self.checks, done=done)]
+        items, labels, checks = self.shares.values()
+        return [messages.updates.losses(name, items, labels, checks, self.checks, done)]
 
 
 def add_versions(
@@ -82,12 +84,24 @@ def add_versions(
     """
     steps, reasons = _plan(datasets, append, force)
     if reasons:
-        doubles = any(each.code == "updates.other_ids" for each in reasons)
+        doubles = any(_are_renumbered(before, after) for before, after in steps if before)
         appended = [] if append or doubles else _appended(datasets)
         raise Unconfirmed(reasons, [after for _, after in steps], appended)
     changed = [(after, before) for before, after in steps if after is not before]
     stored = {dataset.name: dataset for dataset in store.publish(changed)}
     return [(before, stored.get(after.name, after)) for before, after in steps]
+
+
+def _are_renumbered(before: Dataset, after: Dataset) -> bool:
+    """Whether most of the items that went have come back under other ids."""
+    changes = Changes.between(before, after)
+    return before.has_texts and _moved(changes) > changes.removed.sum() / 2
+
+
+def _moved(changes: Changes) -> int:
+    """Count the removed items whose text an added item has."""
+    added = changes.after.items["text"][changes.added]
+    return int(changes.before.items["text"][changes.removed].isin(added).sum())
 
 
 def _appended(datasets: Sequence[Dataset]) -> list[Dataset]:
@@ -99,9 +113,9 @@ def _appended(datasets: Sequence[Dataset]) -> list[Dataset]:
     return []
 
 
-def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> tuple[list[Step], list[Note]]:
+def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> tuple[list[Step], list[str]]:
     steps: list[Step] = []
-    reasons: list[Note] = []
+    reasons: list[str] = []
     for new in datasets:
         if new.name not in store.list_datasets():
             steps.append((None, store.first_version(new)))
@@ -110,7 +124,7 @@ def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> tuple[list[
         old = store.load_dataset(new.name)
         file, appending = Changes(old, identified(new, old, append)), append
         if not (append or force) and _holds_answers(file):
-            notes = (*new.notes, Note("updates.answers_appended"))
+            notes = (*new.notes, messages.updates.answers_appended())
             file, appending = Changes(old, replace(file.after, notes=notes)), True
         after = next_version(old, file.after, appending)
         steps.append((old, after))
@@ -119,7 +133,7 @@ def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> tuple[list[
     return steps, reasons
 
 
-def _reasons_to_ask(file: Changes, as_read: Dataset, losses: Losses, append: bool) -> list[Note]:
+def _reasons_to_ask(file: Changes, as_read: Dataset, losses: Losses, append: bool) -> list[str]:
     """`file` compares the dataset with the file's own items, after they have been recognised."""
     if append:
         doubts = _doubts(file)
@@ -130,7 +144,7 @@ def _reasons_to_ask(file: Changes, as_read: Dataset, losses: Losses, append: boo
         if losses.checks["class"]:
             known = {*losses.changes.after.classes, *losses.changes.renamed}
             gone = [name for name in file.before.classes if name not in known]
-            notes.append(Note("updates.classes_gone", classes=gone))
+            notes.append(messages.updates.classes_gone(gone))
         return notes
     return []
 
@@ -144,26 +158,30 @@ def _holds_answers(file: Changes) -> bool:
     )
 
 
-def _explanations(file: Changes, as_read: Dataset) -> list[Note]:
+def _explanations(file: Changes, as_read: Dataset) -> list[str]:
     """What a user may not have meant, in a file that stands for the whole dataset."""
-    old, new, notes = file.before, file.after, []
+    old, notes = file.before, []
     if rewritten := int(file.rewritten.sum()):
-        notes.append(Note("updates.other_texts", ids=rewritten))
-    moved = int(old.items["text"][file.removed].isin(new.items["text"][file.added]).sum())
+        notes.append(messages.updates.other_texts(rewritten))
+    moved = _moved(file)
     if not (as_read.has_texts and old.has_texts):
         if file.removed.all() and not (as_read.has_ids and old.has_ids):
-            notes.append(Note("updates.rows_differ"))
+            notes.append(
+                "With neither ids nor texts to go by, an item is known only by its row, and the "
+                "rows have changed. To keep the items, give the file a column `item` with their "
+                "numbers."
+            )
     elif moved > file.removed.sum() / 2:
-        notes.append(Note("updates.other_ids", texts=moved))
+        notes.append(messages.updates.other_ids(moved))
     return notes
 
 
-def _doubts(file: Changes) -> list[Note]:
+def _doubts(file: Changes) -> list[str]:
     """Signs that an appended file holds other data."""
     old, new = file.before, file.after
     if (rewritten := int(file.rewritten.sum())) > max((~file.added).sum() / 2, 10):
-        return [Note("updates.other_texts", ids=rewritten)]
+        return [messages.updates.other_texts(rewritten)]
     known = {*old.classes, *stated_renames(old, new).values()}
     if len(new.classes) > 1 and known.isdisjoint(new.classes):
-        return [Note("updates.other_classes", classes=list(new.classes))]
+        return [f"The file's classes, {listed(list(new.classes))}, are all new to the dataset."]
     return []

@@ -13,10 +13,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
-from noisyag_core.notes import Note
 from noisyag_core.runs.grid import TUNABLE, Trial, started_sweeps
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.run import Run, assignments, changed
@@ -295,16 +295,15 @@ class Difference:
         return METRICS[self.metric] * (self.mean or 0) >= 0
 
     @property
-    def finding(self) -> Note:
+    def finding(self) -> str:
         if self.first is self.second:
-            return Note("compare.same_cell")
+            return messages.compare.same_cell()
         ours, theirs = (cell.scored(self.metric).index for cell in (self.first, self.second))
         if not (len(ours) and len(theirs)):
-            return Note("compare.no_test_set")
+            return messages.compare.no_test_set()
         if self.mean is None:
-            return Note("compare.unpaired", share_a_seed=bool(ours.isin(theirs).any()))
-        return Note(
-            "compare.gap",
+            return messages.compare.unpaired(bool(ours.isin(theirs).any()))
+        return messages.compare.gap(
             gap=self.mean,
             is_ahead=self.first_is_better,
             interval=self.lead,
@@ -339,11 +338,11 @@ def _ranked(cells: Sequence[Cell], task: str, metric: str) -> list[list[Cell]]:
     return [[cell for cell in scored if cell.is_fair == fair] for fair in (True, False)]
 
 
-def verdicts(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[Note]:
+def verdicts(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[str]:
     """One on the methods without gold, one on those with it, and one on each self-training task."""
     scored = [cell for cell in cells if len(cell.scored(metric))]
     if not scored:
-        return [Note("compare.no_test_set" if cells else "compare.no_runs")]
+        return [messages.compare.no_test_set() if cells else messages.compare.no_runs()]
     tasks = [labels, *dict.fromkeys(cell.task for cell in scored if cell.is_self_training)]
     found = [
         _verdict(rivals, metric)
@@ -352,10 +351,10 @@ def verdicts(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[N
         if rivals
     ]
     others = sorted({cell.task for cell in scored}, key=task_position)
-    return found or [Note("compare.other_labels", labels=label_sets.phrase(labels), others=others)]
+    return found or [messages.compare.other_labels(labels=label_sets.phrase(labels), others=others)]
 
 
-def _verdict(ranked: list[Cell], metric: str) -> Note:
+def _verdict(ranked: list[Cell], metric: str) -> str:
     """The leader wins only if its paired interval against every rival is on its side of zero.
 
     A rival that gives no interval, as one with a single seed, can neither win nor spoil a win.
@@ -365,21 +364,22 @@ def _verdict(ranked: list[Cell], metric: str) -> Note:
     def named(cell: Cell) -> tuple[str, str, float]:
         return cell.variant, cell.model, float(cell.scored(metric).mean())
 
-    facts: dict[str, Any] = {
-        "task": best.task if best.is_self_training else label_sets.phrase(best.labels),
-        "with_gold": None if best.is_self_training else not best.is_fair,
-        "metric": best.first.measure if metric == "test" else metric,
-        "best": named(best),
-    }
+    task = best.task if best.is_self_training else label_sets.phrase(best.labels)
+    with_gold = None if best.is_self_training else not best.is_fair
+    measure = best.first.measure if metric == "test" else metric
     gaps = [difference(best, rival, metric) for rival in rivals]
     if not (paired := [gap for gap in gaps if gap.interval]):
         seeds, rival = len(best.scored(metric)), named(rivals[0]) if rivals else None
-        return Note("compare.unranked", **facts, seeds=seeds, rival=rival)
+        return messages.compare.unranked(task, with_gold, measure, named(best), seeds, rival)
     level = [gap for gap in paired if not (gap.excludes_zero and gap.first_is_better)]
     closest = (level or paired)[0]
-    return Note(
-        "compare.level" if level else "compare.winner",
-        **facts,
+    assert closest.lead
+    say = messages.compare.level if level else messages.compare.winner
+    return say(
+        task,
+        with_gold,
+        measure,
+        named(best),
         rival=named(closest.second),
         interval=closest.lead,
         seeds=closest.seeds,

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
 from noisyag_core.labels.checks import read_checks, rows_of
 from noisyag_core.labels.label_sets import reviewed_name, unreviewed_name
 from noisyag_core.labels.splits import only
-from noisyag_core.notes import Note
 from noisyag_core.runs.run import PLAIN, Run
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Design, Interval, Sample, paired_gain
@@ -63,18 +63,15 @@ class Gain:
 
     @property
     def finding(self) -> str:
-        facts = {
-            "model": self.after.config.model,
-            "is_guided": self.after.config.method == "guided",
-        }
+        model, is_guided = self.after.config.model, self.after.config.method == "guided"
         if not self.is_tested:
             ranking = self.ranking
             sign = ranking.is_ahead("after", "before") - ranking.is_ahead("before", "after")
             gain, wanted = ranking.gap("after", "before"), ranking.checks_wanted
-            return Note("runs.gain_by_checks", **facts, sign=sign, gain=gain, wanted=wanted)
+            return messages.runs.gain_by_checks(model, is_guided, sign, gain, wanted)
         scores = [run.result()["test"] for run in (self.before, self.after)]
         gain, tested = gain_on_test(self.before, self.after), len(self.after.plan.test)
-        return Note("runs.gain", **facts, scores=scores, tested=tested, gain=gain)
+        return messages.runs.gain(model, is_guided, scores, tested, gain)
 
 
 def gain_of(runs: list[Run], labels: str | None = None) -> Gain | None:

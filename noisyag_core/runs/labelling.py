@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
@@ -14,7 +15,6 @@ from noisyag_core.importing.add import read_texts
 from noisyag_core.importing.sources import Reading, Source, read_source
 from noisyag_core.importing.table import ROLE_NAMES, header_key
 from noisyag_core.importing.updating import to_update
-from noisyag_core.notes import Note
 from noisyag_core.project.update import add_versions
 from noisyag_core.runs.listing import load_run
 from noisyag_core.runs.predict import predict_in_subprocess
@@ -68,11 +68,11 @@ def _text_columns(
         try:
             return [str(read_texts(file, None, reading).name)]
         except InputError as error:
-            raise InputError(Note("runs.which_texts", header=header, names=[])) from error
+            raise InputError(messages.runs.which_texts(header, names=[])) from error
     wanted = [columns] if header_key(columns) in present else columns.split(",")
     found = [present.get(n) or present.get(header_key(n)) for n in (wanted if columns else names)]
     if None in found or len(found) != max(1, len(names)):
-        raise InputError(Note("runs.which_texts", header=header, names=[*names]))
+        raise InputError(messages.runs.which_texts(header, names=[*names]))
     return [*map(str, found)]
 
 
@@ -155,6 +155,6 @@ def _with_models(dataset: Dataset, labels: pd.Series) -> Dataset:
         annotation_slices=details.reset_index(drop=True),
         groups=dataset.groups and (*dataset.groups, *names[len(dataset.groups) :]),
         models=tuple(dict.fromkeys([*dataset.models, *models])),
-        notes=(Note("judges.added", models=[*models.unique()], items=rows.nunique()),),
+        notes=(messages.judges.added(models=[*models.unique()], items=rows.nunique()),),
         stamp=None,
     )

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import GOLD, TWIN, is_served, parse, twin_name
-from noisyag_core.notes import Note
 from noisyag_core.runs import visitors
 from noisyag_core.runs.run import PLAIN, PREFIX, Run, changed, removed_runs
 from noisyag_core.training.config import TrainConfig
@@ -184,7 +184,7 @@ def load_run(run_id: str) -> Run:
         except DamagedError as error:
             if not access.is_classroom():
                 return DamagedRun(key, error.path)
-    raise InputError(Note("runs.no_run", run=run_id, is_removed=_is_removed(key)))
+    raise InputError(messages.runs.no_run(run=run_id, is_removed=_is_removed(key)))
 
 
 def _is_removed(key: str) -> bool:

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.notes import Note
 from noisyag_core.runs.listing import load_run
 from noisyag_core.runs.run import Run
 from noisyag_core.text import FIELD_BREAK
@@ -42,7 +42,7 @@ def predict(run: Run | str | os.PathLike[str], texts: Texts) -> pd.DataFrame:
         exported = (Path(run) / CARD).exists()
         folder = Path(run).absolute() if exported else load_run(str(run)).model_folder()
     if not (folder / CARD).exists():
-        raise InputError(Note("machine.not_a_text_model"))
+        raise InputError(messages.machine.not_a_text_model())
     card = Card.of(folder)
     table = _as_table(texts, card.text_names)
     if table.empty:
@@ -84,5 +84,5 @@ def _as_table(texts: Texts, names: tuple[str, ...]) -> pd.DataFrame:
         for item in ([texts] if isinstance(texts, str) else texts)
     ]
     if other := {*map(len, items)} - {len(columns)}:
-        raise InputError(Note("machine.other_texts", names=names, found=min(other)))
+        raise InputError(messages.machine.other_texts(names, found=min(other)))
     return pd.DataFrame(items, columns=columns, dtype=str)

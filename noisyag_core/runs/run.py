@@ -17,12 +17,14 @@ import numpy as np
 import pandas as pd
 import safetensors
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.sampling import gold_suffices
-from noisyag_core.notes import Note, restored
+from noisyag_core.messages.runs import Subject
+from noisyag_core.notes import restored
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
@@ -121,15 +123,14 @@ class Run(Result):
         return self.record.kind == "self-train" or "rounds" in self.record.options
 
     @property
-    def subject(self) -> dict[str, str]:
-        """What a finding calls its `labels`, `model`, `method` and unusual `settings`."""
+    def subject(self) -> Subject:
         config = self.config
-        return {
-            "labels": label_sets.phrase(config.labels) if config.kind == "train" else "",
-            "model": config.model,
-            "method": method_title(config.method, config.kind),
-            "settings": assignments(changed(config)),
-        }
+        return Subject(
+            labels=label_sets.phrase(config.labels) if config.kind == "train" else "",
+            model=config.model,
+            method=method_title(config.method, config.kind),
+            settings=assignments(changed(config)),
+        )
 
     @property
     def measure(self) -> str:
@@ -146,11 +147,10 @@ class Run(Result):
             return self._finding_of_rounds()
         points, result = self.curves(), self.result()
         if len(points) < 2:
-            return Note("runs.no_result", labels=self.subject["labels"])
+            return messages.runs.no_result(self.subject.labels)
         last, tested, sets = result or points[-1], len(self.plan.test), self.sets()
-        return Note(
-            "runs.finding",
-            **self.subject,
+        return messages.runs.finding(
+            self.subject,
             test=last["test"] if tested >= FEWEST_TO_SCORE else None,
             tested=tested,
             test_is_gold=self.record.test_is_gold,
@@ -161,11 +161,10 @@ class Run(Result):
             repeats=sets.shares["set6"] if sets else Share(),
         )
 
-    def _finding_of_rounds(self) -> Note:
+    def _finding_of_rounds(self) -> str:
         rounds, result = self.rounds(), self.result()
-        return Note(
-            "runs.selection",
-            **self.subject,
+        return messages.runs.selection(
+            self.subject,
             kept=rounds[(result.get("kept_round") or len(rounds)) - 1] if rounds else None,
             final=bool(result),
             test=result.get("test"),
@@ -325,33 +324,33 @@ class Run(Result):
         self, state: State, result: dict[str, Any], shares: dict[str, Share], kept: dict[str, Any]
     ) -> Iterator[str]:
         if is_orphan := not store.is_stored(*self.record.trained_on):
-            yield Note("runs.data_removed")
+            yield "The data that this run was trained on was removed, or is damaged."
         rounds = self.rounds()
         for note in dict.fromkeys(entry["note"] for entry in rounds if entry["note"]):
             numbers = [entry["round"] for entry in rounds if entry["note"] == note]
-            yield Note("runs.in_rounds", numbers=numbers, note=note)
+            yield messages.runs.in_rounds(numbers, note)
         if not result:
-            yield state.error or Note("runs.unfinished", status=state.status)
+            yield state.error or messages.runs.unfinished(state.status)
             if state.status not in ACTIVE:
-                yield Note("runs.resumes", reached=state.step, kept=self.checkpoint_step)
+                yield messages.runs.resumes(reached=state.step, kept=self.checkpoint_step)
             return
         if result["kept_step"] < state.step:
             step, rows = result["kept_step"], self.record.selected_on
-            yield Note("runs.kept_step", step=step, last=state.step, selected_on=rows)
+            yield messages.runs.kept_step(step, last=state.step, selected_on=rows)
         if self.record.kind == "self-train":
             if None in map(kept.get, _SELECTION):
-                yield Note("runs.selection_unscored")
+                yield messages.runs.selection_unscored()
         elif not (shares or is_orphan):
-            yield Note("runs.no_sets")
+            yield messages.runs.no_sets()
         elif any(share.value is None for share in shares.values()):
             is_vague = any(share.items and share.value is None for share in shares.values())
-            yield Note("runs.few_checks" if is_vague else "runs.empty_set")
+            yield messages.runs.few_checks() if is_vague else messages.runs.empty_set()
         if "macro_f1" not in result:
-            yield Note("runs.no_probabilities")
+            yield messages.runs.no_probabilities()
         elif None in (result["recall"] or {}).values():
-            yield Note("runs.no_recall")
+            yield "A class with no test rows has no recall."
         if result.get("truncated"):
-            yield Note("runs.truncated", share=result["truncated"])
+            yield messages.runs.truncated(result["truncated"])
 
     @property
     def checkpoint_step(self) -> int:
@@ -395,7 +394,7 @@ class Run(Result):
         access.check_read()
         self._need_done()
         if not (self.job.folder / "model").exists():
-            raise InputError(Note("runs.no_weights", run=self.id))
+            raise InputError(messages.runs.no_weights(self.id))
         return self.job.folder / "model"
 
     def export(self, folder: str | PathLike[str]) -> None:

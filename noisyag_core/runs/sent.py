@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.notes import Note
 from noisyag_core.runs.gain import gain_on_test
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.sweep import Sweep, prepare
@@ -23,16 +23,15 @@ from noisyag_core.workspace import storage
 SEEDS = (0, 1, 2)
 
 
-def against_plain(run: Run, plain: Run | None) -> Note | None:
+def against_plain(run: Run, plain: Run | None) -> str | None:
     """The paired gain on the test rows over the same model with no selection, if both are done."""
     if plain is None or plain == run or {run.status, plain.status} != {"done"}:
         return None
     if len(run.plan.test) < FEWEST_TO_SCORE or not np.array_equal(run.plan.test, plain.plan.test):
         return None
     gain = gain_on_test(plain, run)
-    return Note(
-        "runs.against_plain",
-        method=run.subject["method"],
+    return messages.runs.against_plain(
+        method=run.subject.method,
         is_self_training=run.config.kind == "self-train",
         scores=(run.headline_score, plain.headline_score),
         measure=run.measure,
@@ -145,7 +144,7 @@ def study_results(name: str, sweep: Sweep) -> pd.DataFrame:
         return str(config.labelled if name == "labelled" else config.options["x"])
 
     rows = [
-        (slot.run.subject["method"], value(slot.config), slot.run.headline_score)
+        (slot.run.subject.method, value(slot.config), slot.run.headline_score)
         for slot in sweep.slots
         if slot.run and slot.run.result()
     ]

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.results import plain
 from noisyag_core.runs.compare import Cell, cells_of, runs_table
 from noisyag_core.runs.grid import Started, display_names, expand, find_sweep, read_grid
@@ -67,7 +67,7 @@ class Sweep:
 
     @property
     def description(self) -> str:
-        return Note("compare.sweep", runs=len(self.slots), to_do=len(self.missing), disk=self.disk)
+        return messages.compare.sweep(runs=len(self.slots), to_do=len(self.missing), disk=self.disk)
 
     def create(self) -> list[Run]:
         """A run for each slot. One that another sweep has made meanwhile is shared."""
@@ -182,20 +182,22 @@ def summary_of(cells: list[Cell]) -> dict[str, Any]:
     states = {run.id: run.job.state() for cell in cells for run in cell.trials["run"]}
     stopped = {key: state for key, state in states.items() if state.status != "done"}
     notes = [
-        Note("compare.stopped", run=key, status=state.status, error=state.error or "")
+        messages.compare.stopped(run=key, status=state.status, error=state.error or "")
         for key, state in stopped.items()
     ]
     summaries = _summaries(cells)
     holds = {
-        "compare.few_seeds": any(each["std"] is None for each in summaries),
-        "runs.no_probabilities": any(e["seeds"] and e["macro_f1"] is None for e in summaries),
-        "runs.test_is_not_gold": not all(cell.first.record.test_is_gold for cell in cells),
-        "compare.untuned": not all(each["tuned"] for each in summaries),
+        messages.compare.few_seeds(): any(each["std"] is None for each in summaries),
+        messages.runs.no_probabilities(): any(
+            e["seeds"] and e["macro_f1"] is None for e in summaries
+        ),
+        messages.runs.test_is_not_gold(): not all(cell.first.record.test_is_gold for cell in cells),
+        messages.compare.untuned(): not all(each["tuned"] for each in summaries),
     }
-    notes += [Note(code) for code in holds if holds[code]]
+    notes += [note for note in holds if holds[note]]
     if ends := [cell.tuned_to_an_end for cell in cells if cell.tuned_to_an_end]:
         names = sorted({name for each in ends for name in each})
-        notes.append(Note("compare.at_an_end", cells=len(ends), names=names))
+        notes.append(messages.compare.at_an_end(cells=len(ends), names=names))
     return {"cells": summaries, "failed": list(stopped), "notes": notes}
 
 

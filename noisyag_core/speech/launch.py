@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import Reading
-from noisyag_core.notes import Note
 from noisyag_core.runs.run import PREFIX, Run
 from noisyag_core.speech.config import ASSUMED_RATE, METHODS, SpeechConfig, need_extra
 from noisyag_core.speech.run import SpeechRun
@@ -39,13 +39,13 @@ def create(
         _check_ensemble(corpus.clips["text"].tolist(), config.units)
     dev_select, dev_eval = corpus.dev_halves(config.seed)
     takes_rate = entry.needs == "noise rate" and "noise_rate" not in config.options
-    notes = [Note("speech.transcripts", corrupted=bool(config.corrupt))]
+    notes = [messages.speech.transcripts(bool(config.corrupt))]
     if corpus.facts["simulated"]:
-        notes.insert(0, Note("speech.simulated"))
+        notes.insert(0, "The demo is simulated: tunes, and the names of their notes.")
     if not len(corpus.split("test")):
-        notes.append(Note("speech.no_test_clips"))
+        notes.append("The manifest has no test clips, so the test error is unknown.")
     if takes_rate:
-        notes.append(Note("speech.noise_rate", assumed=None if config.corrupt else ASSUMED_RATE))
+        notes.append(messages.speech.noise_rate(None if config.corrupt else ASSUMED_RATE))
     gold_used = len(dev_eval) + (len(dev_select) if entry.needs == "dev" else 0)
     run = SpeechRun(PREFIX + secrets.token_hex(4))
     record = RunRecord(

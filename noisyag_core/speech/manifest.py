@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import Reading, read_source
 from noisyag_core.importing.table import header_key
-from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, quoted
 
 COLUMNS = {
@@ -112,8 +112,6 @@ def aishell_manifest(folder: Path, beside: Path) -> tuple[pd.DataFrame, list[str
         )
     left_out = {"clip": len(found) - len(rows), "transcript": len(texts) - len(rows)}
     notes: list[str] = [
-        Note("speech.unmatched", kind=kind, count=count)
-        for kind, count in left_out.items()
-        if count > 0
+        messages.speech.unmatched(kind, count) for kind, count in left_out.items() if count > 0
     ]
     return pd.DataFrame(rows, columns=["audio", "text", "split"]), notes

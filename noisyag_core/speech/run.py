@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.runs.run import PREFIX, Run, removed_runs
 from noisyag_core.speech.config import LEVELS, SpeechConfig, corpus_folder, need_extra
 from noisyag_core.training.record import RunRecord
+from noisyag_core.wording import percent
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs.job import list_jobs
 
@@ -50,12 +51,11 @@ class SpeechRun(Run):
     def finding(self) -> str:
         result, points = self.result(), self.curves()
         if not points:
-            return Note("speech.no_result", method=self.config.method)
+            return f"{self.config.method} has no result yet."
         last = result or points[-1]
         split = "dev" if last["test_cer"] is None else "test"
-        return Note(
-            "speech.finding",
-            method=self.config.method,
+        return messages.speech.finding(
+            self.config.method,
             noisy=self.noise["train_cer"],
             split=split,
             error=last[f"{split}_cer"],
@@ -73,9 +73,12 @@ class SpeechRun(Run):
         result = self.result() if state.status == "done" else {}
         notes, reached = list(record.notes), noise["train_cer"]
         if not result:
-            notes.append(state.error or Note("runs.unfinished", status=state.status))
+            notes.append(state.error or messages.runs.unfinished(state.status))
         if config.corrupt and reached is not None and abs(reached - LEVELS[config.corrupt]) > 0.02:
-            notes.append(Note("speech.level_missed", aim=LEVELS[config.corrupt], reached=reached))
+            notes.append(
+                f"The weak model came no nearer to {percent(LEVELS[config.corrupt], 0)} error than "
+                f"{percent(reached)}."
+            )
         return {
             "run": self.id,
             "kind": "speech",

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.importing.sources import SUFFIXES as TABLES
 from noisyag_core.importing.sources import Reading
-from noisyag_core.notes import Note
 from noisyag_core.runs.listing import load_run
 from noisyag_core.runs.run import Run
 from noisyag_core.speech import audio, manifest, recogniser
@@ -44,7 +44,7 @@ def transcribe(
         run = load_run(str(run))
     folder = run.model_folder() if isinstance(run, Run) else Path(run)
     if not (folder / recogniser.CARD).exists():
-        raise InputError(Note("speech.trained_on_texts"))
+        raise InputError(messages.speech.trained_on_texts())
     network, vocabulary, rate = recogniser.load(folder)
     places = [clips] if isinstance(clips, str | PathLike) else clips
     found = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.copies import linked
 from noisyag_core.stats.counts import NONE, count_pairs, one_hot, wilson
@@ -21,7 +21,12 @@ _STRAY, _FAR_OUT = 0.55, 3.0
 """A stray's fit to its best class is under this share of the usual, and so many deviations off."""
 _OVERLAP = 0.5
 """Two classes overlap if they are neighbours at least this share as often as one class would be."""
-FINDINGS = ("conflicts", "leaks", "outliers", "duplicates")
+FINDINGS = {
+    "conflicts": messages.audit.conflicts,
+    "leaks": messages.audit.leaks,
+    "outliers": messages.audit.outliers,
+    "duplicates": messages.audit.duplicates,
+}
 """In the order in which to fix them. Overlapping classes come before all."""
 
 
@@ -152,15 +157,15 @@ class Audit(Result):
     def findings(self) -> list[tuple[str, np.ndarray]]:
         """Each finding in words, with its rows, in the order in which to fix them."""
         found = [
-            (Note("audit.overlap", pair=pair), self.between(place))
+            (messages.audit.overlap(pair), self.between(place))
             for place, pair in enumerate(self.overlaps[:10])
         ]
-        return found + [(Note(f"audit.{n}"), self.rows[n]) for n in FINDINGS if len(self.rows[n])]
+        return found + [(say(), self.rows[n]) for n, say in FINDINGS.items() if len(self.rows[n])]
 
     @property
     def finding(self) -> str:
         counts = {name: len(rows) for name, rows in self.rows.items()}
-        return Note("audit.finding", overlaps=self.overlaps, counts=counts)
+        return messages.audit.finding(self.overlaps, counts)
 
     def table(self) -> pd.DataFrame:
         """A row for each finding: its number of `items`, and the first few."""

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.inference import (
@@ -211,7 +211,7 @@ class Estimate(Result):
         if not found:
             return ""
         _, one, other, name, gap = max(found, key=lambda each: each[0])
-        return Note("estimate.difference", groups=(one, other), name=name, gap=gap)
+        return messages.estimate.difference(groups=(one, other), name=name, gap=gap)
 
     def outcomes(self) -> pd.DataFrame:
         """A row for each item: a check's `weight`, and a column `is CLASS` for each class.
@@ -220,7 +220,7 @@ class Estimate(Result):
         true share among them, and a linear regression on it is valid with robust standard errors.
         """
         if not (sample := self.sample):
-            raise InputError(Note("estimate.unmeasured", wanted=self.checks_wanted))
+            raise InputError(messages.estimate.unmeasured(self.checks_wanted))
         if sample.pred_probs is None:
             rows = np.flatnonzero(self.labelled & (sample.known != NONE))
             even = np.full((len(self.labels), len(self.classes)), 1 / len(self.classes))
@@ -232,7 +232,7 @@ class Estimate(Result):
     @property
     def methods(self) -> str | None:
         """A paragraph for a paper, on how these figures were made."""
-        return Note("estimate.methods", found=self) if self.is_measured else None
+        return messages.estimate.methods(self) if self.is_measured else None
 
     @property
     def unsampled(self) -> int:
@@ -258,23 +258,23 @@ class Estimate(Result):
 
     @property
     def resting_on(self) -> str:
-        return Note("estimate.resting_on", basis=self.basis, checks=self.checks)
+        return messages.estimate.resting_on(self.basis, self.checks)
 
     @property
     def finding(self) -> str:
-        return Note("estimate.finding", found=self)
+        return messages.estimate.finding(self)
 
     @property
     def notes(self) -> list[str]:
         notes: list[str] = []
         if self.basis == "checks":
-            notes.append(Note("estimate.by_checks"))
+            notes.append(messages.estimate.by_checks())
         if self.basis == "none":
-            notes.append(Note("estimate.unmeasured", wanted=self.checks_wanted))
+            notes.append(messages.estimate.unmeasured(self.checks_wanted))
             if self.checks:
-                notes.append(Note("estimate.only_targeted", checks=self.checks))
+                notes.append(messages.estimate.only_targeted(self.checks))
         if self.unsampled:
-            notes.append(Note("estimate.unsampled", items=self.unsampled))
+            notes.append(messages.estimate.unsampled(self.unsampled))
         return notes
 
     def table(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE, named
 from noisyag_core.stats.label_model import LabelModel
@@ -39,8 +39,7 @@ class Consensus(Result):
 
     @property
     def finding(self) -> str:
-        return Note(
-            "estimate.consensus",
+        return messages.estimate.consensus(
             checks=int((self.model.known != NONE).sum()),
             changed=int((self._codes != self.model.labels).sum()),
             labels=int((self._codes != NONE).sum()),
@@ -125,13 +124,12 @@ class Suspects(Result):
     @property
     def finding(self) -> str:
         if self.score_is == "none":
-            return Note("estimate.no_suspects", name=self.name, near_chance=self.model.near_chance)
+            return messages.estimate.no_suspects(self.name, self.model.near_chance)
         if self.score_is == "rank":
-            return Note("estimate.ranked", name=self.name, fewest=FEWEST_TO_CALIBRATE)
+            return messages.estimate.ranked(self.name, fewest=FEWEST_TO_CALIBRATE)
         rows = np.flatnonzero(self.is_unchecked)
-        return Note(
-            "estimate.likely_wrong",
-            name=self.name,
+        return messages.estimate.likely_wrong(
+            self.name,
             likely=int((self.pred_probs[rows, self.labels[rows]] < 0.5).sum()),
             unchecked=len(rows),
             checks=int((self.known != NONE).sum()),
@@ -141,9 +139,9 @@ class Suspects(Result):
     def model_notes(self) -> list[str]:
         notes: list[str] = []
         if self.model.near_chance and self.score_is != "none":
-            notes.append(Note("estimate.near_chance"))
+            notes.append(messages.estimate.near_chance())
         if len(self.model.rare) and self.model.text_probs is not None:
-            notes.append(Note("estimate.rare_classes", classes=self.classes[self.model.rare]))
+            notes.append(messages.estimate.rare_classes(self.classes[self.model.rare]))
         return notes
 
     @property
@@ -178,7 +176,7 @@ class Noise(Result):
     @property
     def finding(self) -> str:
         rate = (self._codes != self._true)[self._true != NONE].mean()
-        return Note("estimate.flipped", name="this simulation", rate=float(rate))
+        return messages.estimate.flipped(name="this simulation", rate=float(rate))
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import one_hot
 from noisyag_core.stats.seeds import stream
@@ -55,7 +55,7 @@ class Agreement(Result):
 
     @property
     def finding(self) -> str:
-        return Note("annotators.agreement", agreed=self) if self.items else self.notes[0]
+        return messages.annotators.agreement(self) if self.items else self.notes[0]
 
     @property
     def titles(self) -> dict[str, str]:
@@ -98,7 +98,7 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
     shared = votes.per_item[rows] > 1
     if not shared.any():
         nobody = pd.DataFrame(columns=["first", "second", "items", "kappa"], dtype=int)
-        note = Note("annotators.no_overlap")
+        note = messages.annotators.no_overlap()
         return Agreement(0, dict.fromkeys(names), dict.fromkeys(names), nobody, (note,))
     items = np.unique(rows[shared], return_inverse=True)[1]
     pooled = _Pooled(items, labels[shared], votes.n_classes)
@@ -126,11 +126,11 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
         pairs["weighted_kappa"] = paired.weighted_kappas(ones)[:, 0]
     notes = []
     if np.isnan(values).any():
-        notes.append(Note("annotators.one_class"))
+        notes.append(messages.annotators.one_class())
     if len(pairs) > 1 and (usual := int(pairs["items"].median())) < _FEWEST_SHARED:
-        notes.append(Note("annotators.sparse_pairs", pairs=len(pairs), usual=usual))
+        notes.append(messages.annotators.sparse_pairs(pairs=len(pairs), usual=usual))
     if paired.stride > 1:
-        notes.append(Note("annotators.kappa_sampled", stride=paired.stride))
+        notes.append(messages.annotators.kappa_sampled(paired.stride))
     return Agreement(
         items=count,
         figures={k: None if np.isnan(v) else float(v) for k, v in zip(names, values, strict=True)},

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.seeds import sample, stream
 
@@ -70,7 +70,7 @@ class Permutation:
         return self.p is not None and self.p < LEVEL
 
     def finding(self, name: str, by_gold: bool = True) -> str:
-        return Note("dependence.verdict", name=name, test=self, by_gold=by_gold)
+        return messages.dependence.verdict(name, test=self, by_gold=by_gold)
 
 
 def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:

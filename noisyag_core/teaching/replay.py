@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.notes import Note
 from noisyag_core.runs.run import Run
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.sets import Sets, followed_gold
@@ -74,9 +74,8 @@ class Replay:
     def finding(self, step: int) -> str:
         moves = self.moves(step)
         seen, unseen = (moves[group].sum(0) for group in (WRONG_TRAINING, WRONG_VALIDATION))
-        return Note(
-            "runs.replay",
-            **self.run.subject,
+        return messages.runs.replay(
+            self.run.subject,
             step=int(self.steps[self.frame_at(step)]),
             seen=seen[LABEL] / seen.sum() if seen.any() else None,
             unseen=unseen[LABEL] / unseen.sum() if unseen.any() else None,
@@ -120,9 +119,9 @@ def map_of(run: Run, dataset: Dataset) -> pd.DataFrame:
     return dataset.shown(rows).reset_index(drop=True).join(table.drop(columns="item"))
 
 
-def map_finding(run: Run, table: pd.DataFrame) -> Note:
+def map_finding(run: Run, table: pd.DataFrame) -> str:
     hard = int((table["confidence"] < 0.5).sum())
-    return Note("runs.dataset_map", labels=run.subject["labels"], followed=len(table), hard=hard)
+    return messages.runs.dataset_map(labels=run.subject.labels, followed=len(table), hard=hard)
 
 
 def steps_of(replays: list[Replay]) -> list[int]:

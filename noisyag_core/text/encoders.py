@@ -14,8 +14,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from noisyag_core import messages
 from noisyag_core.errors import JobError
-from noisyag_core.notes import Note
 from noisyag_core.wording import quoted
 
 _POOLING_FLAGS = {
@@ -181,7 +181,7 @@ def hub_answers(name: str) -> bool:
     try:
         return bool(hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json")))
     except GatedRepoError as error:
-        raise JobError(Note("machine.gated_model", name=name)) from error
+        raise JobError(messages.machine.gated_model(name)) from error
     except Exception:  # Each HTTP library that the Hub's client has used raises its own.
         return False
 

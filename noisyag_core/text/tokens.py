@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from noisyag_core import messages
 from noisyag_core.errors import JobError
-from noisyag_core.notes import Note
 from noisyag_core.text import FIELD_BREAK
 
 _CHUNK = 1024
@@ -147,7 +147,7 @@ def _encode_fields(
         whole = [*islice(remaining, len(fields))]
         marks = len(template.before + template.between * (len(fields) - 1) + template.after)
         if limit < marks + len(fields):
-            raise JobError(Note("machine.limit_too_low", limit=limit, least=marks + len(fields)))
+            raise JobError(messages.machine.limit_too_low(limit, least=marks + len(fields)))
         kept = _fair_shares([*map(len, whole)], limit - marks)
         tokens = template.before + [(token, template.first) for token in whole[0][: kept[0]]]
         for ids, count in zip(whole[1:], kept[1:], strict=True):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.copies import copy_groups, every_group
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
@@ -17,7 +18,6 @@ from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.label_sets import CONSENSUS, label_set, parse, unreviewed_name
 from noisyag_core.labels.types import Draw, LabelSet
 from noisyag_core.labels.voting import voters
-from noisyag_core.notes import Note
 from noisyag_core.stats.class_shares import as_array
 from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
 from noisyag_core.stats.seeds import sample
@@ -25,7 +25,7 @@ from noisyag_core.stats.votes import Votes
 from noisyag_core.training.config import SelectOn, TrainConfig, schedule_for
 from noisyag_core.training.methods.registry import BENCHMARK_RAMP, Entry
 from noisyag_core.training.plan import Plan, all_gold, is_corrected, padded
-from noisyag_core.wording import quoted
+from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import storage
 
 DEFAULT_DEV = 64
@@ -60,10 +60,10 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
         plan = replace(plan, class_shares=as_array(dataset.class_shares, dataset.classes))
     notes = [*given.notes, *_data_notes(dataset, plan), *plan.notes]
     if entry.reads == ("shares",):
-        notes.append(Note("runs.class_shares", stated=plan.class_shares is not None))
+        notes.append(messages.runs.class_shares(stated=plan.class_shares is not None))
     if entry.reads == ("votes",):
         votes = training_votes(config, dataset, plan.train)
-        notes += [] if votes and votes.overlap else [Note("runs.no_votes")]
+        notes += [] if votes and votes.overlap else [messages.runs.no_votes()]
     return replace(plan, notes=notes)
 
 
@@ -87,15 +87,20 @@ def _data_notes(dataset: Dataset, plan: Plan) -> list[str]:
     """Whether the data is simulated, and where its test rows are from."""
     notes = list(dataset.notes) if dataset.simulated else []
     if not len(plan.test):
-        notes.append(Note("runs.no_test_rows", needed=splits.FEWEST_FOR_TEST))
+        notes.append(
+            f"There is no test file and fewer than {splits.FEWEST_FOR_TEST} texts have gold, so "
+            "the test accuracy is unknown."
+        )
     elif not len(dataset.test):
-        notes.append(Note("runs.checked_test_rows", count=len(plan.test)))
+        notes.append(
+            f"With no test file, {counted(len(plan.test), 'checked item')} stood in for one."
+        )
     elif not plan.test_is_gold:
-        notes.append(Note("runs.test_is_not_gold"))
+        notes.append(messages.runs.test_is_not_gold())
     groups = every_group(dataset)
     trained = groups[np.append(plan.train, plan.pool)]
     if seen := int(np.isin(groups[plan.test], trained).sum()):
-        notes.append(Note("runs.trained_on_test", seen=seen, tested=len(plan.test)))
+        notes.append(messages.runs.trained_on_test(seen, tested=len(plan.test)))
     return notes
 
 
@@ -137,7 +142,7 @@ def _divide_noisy(config: TrainConfig, material: _Material, entry: Entry) -> Pla
         counted_on = rows.train if config.trusted is None else rows.trusted
         counts = count_pairs(gold[counted_on], labels[counted_on], len(dataset.classes))
         if not counts.any():
-            raise InputError(Note("runs.needs_gold", method=config.method, needs=needs))
+            raise InputError(messages.runs.needs_gold(config.method, needs))
         if needs == "matrix":
             matrix = complete_matrix(counts)
         else:
@@ -220,7 +225,7 @@ def _divide_for_self_training(config: TrainConfig, material: _Material, entry: E
     groups = copy_groups(dataset)
     pool = np.flatnonzero(usable & ~np.isin(groups, groups[np.append(train, dev)]))
     if not len(pool) and "rounds" in entry.options:
-        raise InputError(Note("runs.no_pool"))
+        raise InputError(messages.runs.no_pool())
     if len(dataset.dev):
         in_file = len(dataset) + np.arange(len(dataset.dev))
         rng = dataset.stream(config.seed, "dev", over=in_file)
@@ -263,7 +268,7 @@ def _labelled_rows(config: TrainConfig, material: _Material) -> tuple[np.ndarray
     free = order[~np.isin(groups[order], groups[dev])]
     count = config.labelled or len(free)
     if count > len(free) or len(dev) < drawn:
-        raise InputError(Note("runs.few_labelled", have=len(order), labelled=count, dev=drawn))
+        raise InputError(messages.runs.few_labelled(have=len(order), labelled=count, dev=drawn))
     if count < len(firsts):
-        raise InputError(Note("runs.class_unlabelled", classes=len(firsts)))
+        raise InputError(messages.runs.class_unlabelled(len(firsts)))
     return np.sort(free[:count]), np.sort(dev)

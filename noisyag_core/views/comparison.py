@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.label_sets import twin_name
-from noisyag_core.notes import Note
 from noisyag_core.runs.compare import Cell, cells_table, paper_labels, paper_table, task_position
 from noisyag_core.runs.run import assignments
 from noisyag_core.runs.tables import measure_of
@@ -264,7 +264,7 @@ def protocol(cells: list[Cell]) -> str:
     if grids := "; ".join(f"{name} from {', '.join(values)}" for name, values in tried.items()):
         said += f" Tuned for each cell on validation: {grids}."
     if not all(cell.first.record.test_is_gold for cell in cells):
-        said += f" {Note('runs.test_is_not_gold')}"
+        said += f" {messages.runs.test_is_not_gold()}"
     return said
 
 

@@ -26,6 +26,7 @@ from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import default_label_set
+from noisyag_core.messages.annotators import ADVICE
 from noisyag_core.runs import compare, listing
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.listing import runs_to_draw
@@ -35,7 +36,6 @@ from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import most_confused
 from noisyag_core.views.comparison import table_of
 from noisyag_core.views.overview import Overview, overview
-from noisyag_core.views.sentences.annotators import ADVICE
 from noisyag_core.views.subject import Subject
 from noisyag_core.wording import figure, header
 from noisyag_core.workspace import access

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.workspace.storage import staged
 
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?\Z)([\t\r]|\s*[=+\-@])")
@@ -100,4 +100,4 @@ def write_table(table: pd.DataFrame, path: Path) -> list[str]:
         temporary.write_bytes(content)
     cells = table.to_numpy(object).flat if path.suffix.lower() == ".csv" else ()
     count = sum(guarded(cell) is not cell for cell in cells)
-    return [Note("storage.guarded", cells=count)] if count else []
+    return [messages.storage.guarded(count)] if count else []

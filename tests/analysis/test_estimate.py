@@ -1,19 +1,18 @@
 """One estimate everywhere, and no claim without a basis."""
 
 import html
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, answer, crowd, demo_frame, review, without_gold
+from helpers import INPUTS, add, answer, crowd, demo_frame, review, without_gold
 from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core.data.hints import gold_warning
 from noisyag_core.labels.label_sets import label_set
 
-AWKWARD = Path(__file__).with_name("statistics")
+AWKWARD = INPUTS / "statistics"
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +121,7 @@ def test_targeted_checks_measure_nothing():
     answer(dataset, 0, 0)
     found = noisyag.estimate(dataset, "label")
     assert (found.basis, found.noise_rate) == ("none", None)
-    assert "estimate.only_targeted" in [note.code for note in found.notes]
+    assert "checked for a reason" in " ".join(found.notes)
 
 
 @pytest.mark.slow
@@ -148,7 +147,7 @@ def test_a_model_near_chance_gives_no_estimate_and_no_suspects():
     dataset = add(AWKWARD / "sixty-right-labels.csv")
     found, suspects = noisyag.estimate(dataset, "label"), noisyag.find_suspects(dataset, "label")
     assert (found.basis, found.noise_rate) == ("none", None)
-    assert suspects.finding.code == "estimate.no_suspects" and suspects.model.near_chance
+    assert suspects.finding.startswith("No label in") and suspects.model.near_chance
     assert suspects.table()["suggested"].equals(suspects.table()["label"])
     assert not suspects.scores.any()
 

@@ -44,7 +44,7 @@ def test_a_selection_is_what_pandas_selects(dataset):
     expected = expected[expected["text"].str.contains("the", case=False) & (expected.index < 400)]
     kept = explorer.select("THE", filters, np.arange(400))
     assert np.flatnonzero(kept).tolist() == expected.index.tolist() != []
-    assert explorer.finding(kept).fields["rate"].value == 1
+    assert "100% of their labels are wrong" in explorer.finding(kept)
     assert explorer.select("(.*", [], None).sum() == 0
 
 
@@ -133,5 +133,5 @@ def test_copies_stay_on_one_side_of_a_split_and_a_run_counts_its_leaks(cli, data
     assert len(pd.read_csv(tmp_path / "audit.csv")) >= 680
     run = run_here(data=dataset.name, steps=2)
     assert {*run.plan.validation % 300}.isdisjoint(run.plan.train % 300)
-    (note,) = (each for each in run.record.notes if each.code == "runs.trained_on_test")
-    assert note.fields == {"seen": (np.unique(run.plan.train % 300) < 40).sum(), "tested": 40}
+    seen = (np.unique(run.plan.train % 300) < 40).sum()
+    assert f"trained on {seen} of its 40 test texts" in " ".join(run.record.notes)

@@ -1,6 +1,7 @@
 """Handing out checks, taking them in, and training on them."""
 
 import html
+import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -12,6 +13,7 @@ from helpers import add, answer, demo_frame, review, run_here, without_gold
 from visiting import press, said, visit
 
 import noisyag_core as noisyag
+from noisyag_core import messages
 from noisyag_core.analysis.review import handouts
 from noisyag_core.analysis.review.cards import answer_card, next_card
 from noisyag_core.analysis.review.handouts import hand_out, sheet_of
@@ -24,10 +26,6 @@ from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.gain import did_it_help, gain_of
 
 LABELS = demo_frame(1200).set_index("item")["label"]
-
-
-def codes(notes):
-    return [getattr(note, "code", None) for note in notes]
 
 
 def refusal(action, *arguments, **options):
@@ -118,8 +116,16 @@ def test_every_bad_cell_is_listed_and_nothing_is_added():
             "checked": ["World", "Wrold", "World|x", *["World"] * 2, "Sports"],
         }
     )
-    listed = [cell[:2] for cell in refusal(noisyag.add_checks, dataset, table).fields["cells"]]
-    assert listed == [("class", 2), ("class", 3), ("item", 4), ("twice", 6)]
+    listed = re.findall(
+        r"Row (\d): .*?(no class|no item|two different)",
+        refusal(noisyag.add_checks, dataset, table),
+    )
+    assert listed == [
+        ("2", "no class"),
+        ("3", "no class"),
+        ("4", "no item"),
+        ("6", "two different"),
+    ]
     assert "needs the columns" in refusal(noisyag.add_checks, dataset, table[["item"]])
     assert not read_checks(dataset).log
 
@@ -129,10 +135,10 @@ def test_an_answer_applies_only_to_the_text_that_was_shown():
     frame, sheet = demo_frame(60).drop(columns="gold"), filled(dataset, truth, 10)
     other = add(frame.assign(text=np.roll(frame["text"], 1)))
     bare = sheet.drop(columns="handout")
-    assert refusal(noisyag.add_checks, other, sheet).code == "review.other_dataset"
-    assert refusal(noisyag.add_checks, other, bare).code == "review.other_texts"
+    assert "did not hand out" in refusal(noisyag.add_checks, other, sheet)
+    assert "texts are not those" in refusal(noisyag.add_checks, other, bare)
     out_of_step = sheet.assign(text=np.roll(sheet["text"], 1))
-    assert refusal(noisyag.add_checks, dataset, out_of_step).code == "review.bad_cells"
+    assert "Sort whole rows" in refusal(noisyag.add_checks, dataset, out_of_step)
 
     rewritten = frame["text"].mask(frame["item"].isin(sheet["item"][:3]), frame["text"] + " Not.")
     noisyag.update_dataset(dataset, frame.assign(text=rewritten))
@@ -148,7 +154,7 @@ def test_an_older_sheet_does_not_revert_a_correction():
     noisyag.add_checks(dataset, sheet)
     later = noisyag.add_checks(dataset, sheet[:2].assign(checked="Sports"))
     again = noisyag.add_checks(dataset, sheet)
-    assert (again["added"], codes(again["notes"])) == (0, ["review.corrected_since"])
+    assert (again["added"], again["notes"]) == (0, [messages.review.corrected_since(2)])
     assert [*answers(dataset).values()].count("Sports") == 2
     assert noisyag.undo_checks(dataset, later["batch"], item=sheet["item"][0]) == 1
     assert [answers(dataset)[item] for item in sheet["item"][:2]] == ["World", "Sports"]
@@ -203,7 +209,7 @@ def test_corrected_labels_that_are_fed_back_keep_their_rate(tmp_path):
         noisyag.estimate(dataset.name, "label"),
     )
     assert left.high < true < found.noise_rate.high
-    assert "review.changed" in codes(found.notes)
+    assert "changed since some checks" in " ".join(found.notes)
     review(dataset.name, truth, 150, goal="measure")
     assert rate_of(dataset).low < true < rate_of(dataset).high
     assert rate_of(dataset).half_width < found.noise_rate.half_width / 2
@@ -259,7 +265,7 @@ def test_a_team_gets_distinct_items_and_settles_its_conflicts(cli):
     history = cli("review", "history", dataset.name)
     assert history["agreement"]["disputed"] == {"pairs": len(disputed), "agree": len(disputed) - 1}
     assert history["reviewers"] == {"ann": 60, "bob": len(looks)}
-    assert "review.rests_on" in codes(noisyag.estimate(dataset, "label").notes)
+    assert "are the answers of" in " ".join(noisyag.estimate(dataset, "label").notes)
     assert [each["item"] for each in cli("review", "conflicts", dataset.name)["conflicts"]] == [
         item
     ]
@@ -369,17 +375,14 @@ def test_retraining_says_whether_it_helped():
     runs = retrain()
     assert [run.summary()["test_accuracy"] for run in runs] == [None] * 3
     assert runs[2].summary()["gold_used"] == "200 rows"
-    assert (did_it_help(runs).fields["gain"], did_it_help(runs).fields["wanted"] > 0) == (
-        None,
-        True,
-    )
+    assert "only checks can tell" in did_it_help(runs) and "Check about" in did_it_help(runs)
 
     contested, given = gain_of(runs).contested, label_set(dataset, "label")
     made = hand_out(given, None, "compare", 60, place="sheet", contested=contested)
     sheet = sheet_of(dataset, made)
     noisyag.add_checks(dataset, sheet.assign(checked=sheet["item"].map(truth)))
     gain = did_it_help(runs)
-    assert gain.fields["sign"] == 1
+    assert gain.startswith("The review helped")
     assert gain in said(visit("train", data=dataset.name, runs=[run.id for run in runs]), "finding")
 
     report = noisyag.build_report(dataset)

@@ -102,7 +102,7 @@ def test_a_winner_needs_an_interval_above_zero():
     wn, cm, cmgt, btls = cells
     page = visit("compare", data=name, labels="label")
     level = compare.verdicts(cells, "label")[0]
-    assert (level.code, level.fields["best"][0]) == ("compare.level", btls.variant)
+    assert btls.variant in level.partition(" cannot be told from ")[0] and "cannot be told" in level
     assert level in said(page, "finding")
     assert [box.value for box in page.selectbox if box.label in ("First", "Second")] == [
         btls.title,
@@ -113,13 +113,13 @@ def test_a_winner_needs_an_interval_above_zero():
     next(box for box in page.sidebar.selectbox if box.label == "Label set").set_value("gold").run()
     assert page.selectbox(key="first").value.startswith("Gold")
     assert ("on gold" in said(page, "finding"), len(page.warning)) == (True, 0)
-    assert compare.verdicts(cells, "gold")[0].code == "compare.other_labels"
+    assert compare.verdicts(cells, "gold")[0].startswith("No finished run on gold")
     entries = table_of(load_dataset(name), cells).entries
     assert entries["best"].tolist() == [False, False, False, True]
     assert entries["differs"].tolist() == [False, True, False, False]
     for metric, best in (("test", cm), ("calibration_error", wn)):
         verdict = compare.verdicts([wn, cm, cmgt], "label", metric)[0]
-        assert (verdict.code, verdict.fields["best"][0]) == ("compare.winner", best.variant)
+        assert best.variant in verdict[: verdict.index(" beats ")]
     page = visit("compare", data=name, labels="label", score="Calibration error")
     assert f"{wn.variant} on tfidf at 75.0%" in said(page, "finding")
 
@@ -127,8 +127,8 @@ def test_a_winner_needs_an_interval_above_zero():
 def test_one_seed_neither_wins_nor_spoils_a_win():
     _, cells = cells_scoring(wn=[0.70, 0.75], cm=[0.80, 0.851], btls=[0.23], rocl=[0.99])
     (verdict,) = compare.verdicts(cells, "label")
-    assert (verdict.code, verdict.fields["unranked"]) == ("compare.winner", 2)
-    assert verdict.fields["best"][0] == cells[1].variant
+    assert "2 results have too few seeds" in verdict
+    assert cells[1].variant in verdict[: verdict.index(" beats ")]
 
 
 def test_a_star_is_against_the_baseline_that_was_tuned_alike():
@@ -146,7 +146,7 @@ def test_self_training_is_ranked_apart():
     run_here(data=name, **settings)
     run_here(data=name, kind="self-train", method="supervised", labelled=20, **settings)
     cells = compare.finished_cells(load_dataset(name))
-    assert [note.fields["rival"] for note in compare.verdicts(cells, "gold")] == [None, None]
+    assert ["the only result" in note for note in compare.verdicts(cells, "gold")] == [True, True]
     columns = visit("compare", data=name).dataframe[0].value.columns.tolist()
     assert columns[2:] == ["gold", "self-training on 20 of gold"]
 

@@ -10,7 +10,7 @@ from helpers import add, demo_frame, run_here, small
 from sklearn.metrics import f1_score, recall_score
 from visiting import press, said, visit
 
-from noisyag_core import InputError, list_runs, load_dataset, predict
+from noisyag_core import InputError, list_runs, load_dataset, messages, predict
 from noisyag_core.runs.run import removed_runs
 from noisyag_core.runs.sent import chosen_texts
 from noisyag_core.runs.tables import legend_names, settings_table
@@ -37,7 +37,7 @@ def test_a_run_without_stored_probabilities_says_so():
     older = {key: value for key, value in run.result().items() if key not in TEST_SCORES}
     storage.write_json(run.job.folder / "result.json", older)
     assert run.summary()["macro_f1"] is None
-    assert run.summary()["notes"][-1].code == "runs.no_probabilities"
+    assert run.summary()["notes"][-1] == messages.runs.no_probabilities()
     with pytest.raises(InputError, match="stored no probabilities"):
         run.probabilities()
 
@@ -45,8 +45,7 @@ def test_a_run_without_stored_probabilities_says_so():
 def test_the_kept_step_is_named_and_marked():
     run = run_here(eval_every=5)
     step, last = run.result()["kept_step"], run.summary()["step"]
-    (note,) = [n for n in run.summary()["notes"] if getattr(n, "code", "") == "runs.kept_step"]
-    assert note.fields["step"] == step < last == note.fields["last"]
+    assert step < last and f"from step {step} of {last}," in " ".join(run.summary()["notes"])
     rings = [trace.x for trace in curves([run]).figure().data if trace.mode == "markers"]
     assert rings[:6] == [(step,)] * 6
 

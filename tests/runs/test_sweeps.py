@@ -125,10 +125,10 @@ def test_compare_pools_seeds_and_marks_gold():
     clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
     found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
-    assert found.finding.fields["is_clear"]
-    assert not compare.difference(oracle, noisy).finding.fields["same_gold"]
-    verdicts = [(n.code, n.fields["with_gold"]) for n in compare.verdicts(cells, "a_b|c")]
-    assert verdicts == [("compare.unranked", False), ("compare.unranked", True)]
+    assert "beyond the seeds' spread" in found.finding
+    assert "not have the same gold" in compare.difference(oracle, noisy).finding
+    fair, helped = compare.verdicts(cells, "a_b|c")
+    assert "without gold, the" in fair and "with help from gold, the" in helped
 
     table = table_of(load_dataset(name), cells, gap=True, with_paper=True)
     assert table.frame["a_b|c"][0].startswith(f"{found.mean * 100:.1f} ± ")

@@ -193,7 +193,7 @@ def hub(small_bert, tmp_path, monkeypatch):
 def test_a_gated_model_says_to_log_in(hub, load):
     with pytest.raises(JobError) as caught:
         load("gated/model")
-    assert caught.value.args[0].code == "machine.gated_model"
+    assert "is gated" in str(caught.value)
 
 
 def test_the_hub_is_never_asked_to_convert_a_model(hub, monkeypatch):

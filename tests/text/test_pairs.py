@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_models import make_model
 
-from noisyag_core import InputError, predict
+from noisyag_core import InputError, messages, predict
 from noisyag_core.errors import JobError
 from noisyag_core.text import FIELD_BREAK
 from noisyag_core.text.embed import embed
@@ -73,7 +73,7 @@ def test_the_limit_cuts_the_longest_and_leaves_some_of_each(tokenizer_of, fields
 def test_a_limit_without_room_for_each_text_is_refused(tokenizer_of):
     with pytest.raises(JobError) as caught:
         tokens_of(tokenizer_of("bert"), [WORDS[:3]], 6)
-    assert caught.value.args[0].fields == {"limit": 6, "least": 7}
+    assert caught.value.args[0] == messages.machine.limit_too_low(6, least=7)
 
 
 def test_a_tokenizer_that_marks_no_pair_reads_one_text(tokenizer_of):
@@ -114,4 +114,4 @@ def test_a_model_learns_which_text_is_which_and_predicts_so(fine_tuned, small_be
     assert predict(run, [tuple(WORDS[:2])])["label"].tolist() == ["one"]
     with pytest.raises(InputError) as caught:
         predict(run, "one text")
-    assert caught.value.args[0].code == "machine.other_texts"
+    assert str(caught.value).startswith("This model reads")

@@ -294,7 +294,7 @@ def test_a_method_gets_only_the_votes_behind_its_training_labels():
     votes = training_votes(med.config, med.dataset, med.plan.train)
     assert np.array_equal(np.unique(votes.rows), med.plan.train)
     assert training_votes(twin.config, twin.dataset, twin.plan.train) is None
-    assert twin.plan.notes[-1].code == "runs.no_votes"
+    assert "pool no item's votes" in twin.plan.notes[-1]
 
 
 @pytest.mark.parametrize("stated", [None, np.array([0.2, 0.3, 0.5])])

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -162,7 +164,7 @@ def test_the_page_s_view_is_the_run_s_selection():
     plain = run_here()
     assert plain_run(run, list_runs(small())) == plain
     verdict = against_plain(run, plain)
-    low, high = verdict.fields["interval"]
+    low, high = (float(end) / 100 for end in re.findall(r"[+-]\d+\.\d", verdict))
     assert low < run.headline_score - plain.headline_score < high
     assert verdict in said(visit("sent", data=small(), runs=run.id), "finding")
     assert not set(found.part("training")["row"]) & set(found.part("dev_eval")["row"])
@@ -171,11 +173,11 @@ def test_the_page_s_view_is_the_run_s_selection():
 @pytest.mark.slow
 def test_fallbacks_keep_every_row_and_say_so(monkeypatch):
     easy = run_here(data="demo", labels="gold", method="sent", steps=150, options={"rounds": 1})
-    assert easy.rounds()[0]["note"].code == "runs.nothing_to_learn"
+    assert "no wrong label to learn from" in easy.rounds()[0]["note"]
     monkeypatch.setattr(sent, "best_threshold", lambda *_: 2.0)
     strict = run_here(method="sent", steps=40, options={"rounds": 1})
-    assert strict.rounds()[0]["note"].code == "runs.one_class_kept"
-    assert "runs.in_rounds" in [getattr(n, "code", "") for n in strict.summary()["notes"]]
+    assert "kept less than two classes" in strict.rounds()[0]["note"]
+    assert any(note.startswith("Round 1: ") for note in strict.summary()["notes"])
     assert all(r["selected"] == r["candidates"] for run in (easy, strict) for r in run.rounds())
 
 
@@ -184,24 +186,24 @@ def test_a_class_without_development_rows_is_noted():
     dataset = add(frame, dev=frame[frame["gold"] != "World"][["text", "gold"]][:30])
     plan = draft(TrainConfig(data=dataset.name, labels="label", method="sent")).plan
     assert (plan.selected_on, plan.gold_used) == ("dev", "30 rows")
-    assert plan.notes[-1].fields == {"classes": ["World"]}
+    assert "is of the class 'World'," in plan.notes[-1]
 
 
 @pytest.mark.parametrize(
-    ("settings", "code"),
+    ("settings", "cause"),
     [
-        ({"method": "sent", "trusted": 5}, "few_dev_rows"),
-        ({**SELF, "method": "sent", "dev_size": 4}, "few_dev_rows"),
-        ({**SELF, "method": "sent", "labelled": 3}, "class_unlabelled"),
-        ({**SELF, "method": "sent", "labelled": 390}, "few_labelled"),
-        ({**SELF, "method": "wn"}, "no_method"),
-        ({"method": "ls", "trusted": 0}, "needs_gold"),
+        ({"method": "sent", "trusted": 5}, "development rows with gold"),
+        ({**SELF, "method": "sent", "dev_size": 4}, "development rows with gold"),
+        ({**SELF, "method": "sent", "labelled": 3}, "Every class needs"),
+        ({**SELF, "method": "sent", "labelled": 390}, "too few for 390"),
+        ({**SELF, "method": "wn"}, "no method"),
+        ({"method": "ls", "trusted": 0}, "may read none"),
     ],
 )
-def test_bad_input_is_explained_to_a_page_without_a_flag(settings, code):
+def test_bad_input_is_explained_to_a_page_without_a_flag(settings, cause):
     with pytest.raises(InputError) as caught:
         run_here(**settings)
-    assert caught.value.args[0].code == f"runs.{code}"
+    assert cause in str(caught.value)
     assert "--" not in caught.value.said("page")
 
 

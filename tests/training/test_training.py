@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from visiting import said, visit
 
-from noisyag_core import load_dataset, train
+from noisyag_core import load_dataset, messages, train
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig, schedule_for
 from noisyag_core.training.sets import Known, SetScores
@@ -38,7 +38,7 @@ def test_the_demo_tells_the_paper_s_story():
     human, twin = (run_here(data="demo", labels=name) for name in ("med", "ntm:med"))
     assert human.scores["test"] < twin.scores["test"] - 0.1
     assert human.scores["set6"] > 0.5 > 0.1 > twin.scores["set6"]
-    assert [run.finding.fields["sides_with"] for run in (human, twin)] == ["mistakes", "gold"]
+    assert "sides with the mistakes" in human.finding and "sides with gold" in twin.finding
     assert twin.memorises_from > twin.result()["kept_step"]
 
     def wrong_labels(run):
@@ -65,7 +65,7 @@ def test_a_killed_run_resumes_to_the_same_end(tmp_path):
     run = train(small(), "label", **settings)
     assert run.status == "interrupted"
     assert 0 < run.checkpoint_step < run.curves()[-1]["step"]
-    assert run.summary()["notes"][-1].fields["kept"] == run.checkpoint_step
+    assert f"checkpoint at step {run.checkpoint_step:,}" in run.summary()["notes"][-1]
     whole = run_here(**settings)
     assert work_on(run).curves() == whole.curves()
     assert run.predictions().equals(whole.predictions())
@@ -144,8 +144,8 @@ def test_the_preset_ramps_co_teaching_up_in_ten_steps():
     assert ramp() == ramp(preset="benchmark", options={"ramp": 0.3}) == 0.3
 
 
-def codes(run):
-    return [getattr(note, "code", None) for note in run.summary()["notes"]]
+def notes(run):
+    return run.summary()["notes"]
 
 
 @pytest.mark.slow
@@ -155,7 +155,7 @@ def test_the_sets_come_from_random_checks_or_not_at_all():
     summary = run.summary()
     assert (summary["test_accuracy"], summary["sets"], summary["sides_with"]) == (None,) * 3
     assert summary["accuracies"]["noisy_validation"] > 0.6
-    assert "runs.no_sets" in codes(run)
+    assert messages.runs.no_sets() in notes(run)
     assert not run.points[["set1", "set2", "set6"]].notna().any(axis=None)
     assert "Set" not in said(visit("train", data=dataset.name), "finding")
     assert len(visit("replay", data=dataset.name).get("plotly_chart")) == 1
@@ -171,7 +171,7 @@ def test_the_sets_come_from_random_checks_or_not_at_all():
     found = run.summary()["set_intervals"]["set2"]
     assert found["low"] < (wrong["predicted"] == wrong["gold"]).mean() < found["high"]
     assert 20 < found["items"] < len(wrong)
-    assert run.summary()["sets"]["set5"] is None and "runs.few_checks" in codes(run)
+    assert run.summary()["sets"]["set5"] is None and messages.runs.few_checks() in notes(run)
     reviewed = run_here(data=dataset.name, labels="reviewed:label", steps=2)
     assert reviewed.summary()["sets"] is None
 
@@ -190,7 +190,7 @@ def test_a_test_file_that_is_not_gold_gives_agreement(monkeypatch):
     dataset = add(frame[:150], test=frame[150:][["text", "gold"]])
     monkeypatch.setitem(vars(load_dataset(dataset.name)), "held_out_is_gold", False)
     run = run_here(data=dataset.name, steps=4)
-    assert not run.summary()["test_is_gold"] and "runs.test_is_not_gold" in codes(run)
+    assert not run.summary()["test_is_gold"] and messages.runs.test_is_not_gold() in notes(run)
     for page in (visit(name, data=dataset.name) for name in ("train", "compare")):
         headers = [name for table in page.dataframe for name in table.value.columns]
         charts = [chart.proto.spec for chart in page.get("plotly_chart")]

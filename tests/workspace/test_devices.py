@@ -57,7 +57,7 @@ def test_a_gpu_is_used_only_if_it_runs_a_kernel(case, machine):
     working, cause = CASES[case]
     notes = devices.probe().notes
     assert devices.devices() == working
-    assert cause in notes[0].fields["cause"] if cause else not notes
+    assert cause in notes[0] if cause else not notes
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
@@ -68,7 +68,7 @@ def test_a_card_that_torch_cannot_see_is_named(machine, build, monkeypatch):
     (program := machine / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4")
     program.chmod(0o755)
     (note,) = devices.probe().notes
-    assert (note.code, note.fields) == ("machine.gpu_unseen", {"card": "Tesla T4", "torch": build})
+    assert f"(Tesla T4) that its build of torch, {build}," in note
     with pytest.raises(InputError, match="Tesla T4"):
         devices.check_device("cuda")
     program.write_text("#!/bin/sh\necho It could not talk to the driver; exit 9")

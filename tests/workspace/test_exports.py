@@ -36,7 +36,7 @@ def test_a_workbook_has_no_formula(tmp_path):
 
 def test_a_csv_says_what_it_changed_and_its_ids_are_found_again(tmp_path):
     (note,) = write_table(TABLE, tmp_path / "a.csv")
-    assert (note.code, note.fields) == ("storage.guarded", {"cells": 3})
+    assert "apostrophe before 3 cells" in note
     assert find_ids(read_table(tmp_path / "a.csv")["item"], TABLE["item"]).tolist() == [*range(5)]
     assert find_ids(pd.Series(["3", "7", "8"]), TABLE["item"]).tolist() == [2, 3, -1]
     assert find_ids(pd.Series(["3"]), pd.Series(["3.0", "03"])).tolist() == [-1]

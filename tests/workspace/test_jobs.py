@@ -12,7 +12,7 @@ import torch
 from helpers import add, demo_frame, run_here, small, until
 from safetensors import SafetensorError
 
-from noisyag_core import InputError, load_run, remove_dataset, train
+from noisyag_core import InputError, load_run, messages, remove_dataset, train
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.training import checkpoint
 from noisyag_core.workspace.jobs import queue
@@ -130,13 +130,13 @@ def test_a_full_disk_and_a_full_memory_are_named(monkeypatch):
         raise OSError(errno.ENOSPC, "Auf dem Gerät ist kein Speicherplatz mehr verfügbar")
 
     monkeypatch.setattr(checkpoint, "save_file", full)
-    assert run_here(stop_at=5, expect="failed").job.state().error.code == "machine.disk_full"
+    assert "The disk is full" in run_here(stop_at=5, expect="failed").job.state().error
     code = 112 if sys.platform == "win32" else errno.ENOSPC
     assert explain(SafetensorError(f"I/O error: Kein Platz (os error {code})")) == DISK_FULL
     assert explain(SafetensorError("I/O error: Kein Zugriff (os error 13)")) != DISK_FULL
     with pytest.raises(RuntimeError) as caught:
         torch.empty(2**60, dtype=torch.uint8)
-    assert explain(caught.value).code == "machine.out_of_memory"
+    assert explain(caught.value) == messages.machine.out_of_memory()
 
 
 def test_a_torn_last_line_is_ignored():

@@ -6,6 +6,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.judges.class_shares import ClassShares
 from noisyag_core.analysis.judges.ranking import Against, AnswerKey, Ranking
 from noisyag_core.analysis.judges.replacement import EPSILON, Replacement
@@ -16,7 +17,6 @@ from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import DEMO, is_built_in, list_datasets, load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.voting import by_people, labels_of_models
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.judges import Contests, hold_contests
@@ -45,7 +45,7 @@ class JudgesResult(Result):
 
     @property
     def finding(self) -> str:
-        ranked = self.ranking.finding if self.ranking else Note("judges.no_key")
+        ranked = self.ranking.finding if self.ranking else messages.judges.no_key()
         return f"{self.replacement.finding} {ranked}" if self.replacement.tested else ranked
 
     def table(self) -> pd.DataFrame:
@@ -55,7 +55,7 @@ class JudgesResult(Result):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        scoring = self.key.notes if self.key else (Note("judges.no_key"),)
+        scoring = self.key.notes if self.key else (messages.judges.no_key(),)
         shared = self.shared_errors.notes if self.shared_errors else ()
         return (*scale_notes(self.dataset), *self.replacement.notes, *scoring, *shared)
 
@@ -123,7 +123,7 @@ def analyse_judges(
         raise InputError(f"Score against 'checks' or 'people', not {quoted(against)}.")
     dataset = with_models(load_dataset(dataset))
     if not dataset.models:
-        raise InputError(Note("judges.no_models", name=dataset.name))
+        raise InputError(messages.judges.no_models(dataset.name))
     offered = (AnswerKey.of_checks(dataset), AnswerKey.of_people(dataset, seed))
     keys = {key.basis: key for key in offered if key}
     if against and against not in keys:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.inference import Interval, ends
@@ -71,10 +71,10 @@ class ClassShares(Result):
     def verdict(self, model: str) -> str:
         """The two classes whose shares this model bends most."""
         if not (self.key and any(self.corrected)):
-            return Note("judges.own_shares")
+            return messages.judges.own_shares()
         rows = self._bends[self._bends["model"] == model][:2].itertuples(index=False)
         bends = [(name, share, Interval(*corrected)) for _, name, share, *corrected, _ in rows]
-        return Note("judges.bends", model=model, bends=bends, key=self.key)
+        return messages.judges.bends(model, bends, self.key)
 
     @property
     def finding(self) -> str:
@@ -82,5 +82,4 @@ class ClassShares(Result):
         verdict = self.verdict(next(iter([*bent, *self.given])))
         if len(self.given) == 1 or not (self.key and any(self.corrected)):
             return verdict
-        counts = {"bent": len(bent), "models": len(self.given)}
-        return Note("judges.bending", **counts, against=self.key.title, verdict=verdict)
+        return messages.judges.bending(len(bent), len(self.given), self.key.title, verdict)

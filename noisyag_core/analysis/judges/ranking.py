@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning
 from noisyag_core.data.store import load_dataset
@@ -17,7 +18,6 @@ from noisyag_core.labels import voting
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import default_label_set, label_set
 from noisyag_core.labels.types import LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import StepsOff, macro_f1, steps_off
 from noisyag_core.stats.counts import NONE, Z
@@ -58,10 +58,10 @@ class AnswerKey:
         if (sample := context.sample()) is None:
             return None
         checks, notes = int((sample.known != NONE).sum()), gold_warning(dataset)
-        title = Note("estimate.resting_on", basis=context.basis, checks=checks)
+        title = messages.estimate.resting_on(context.basis, checks)
         if context.basis == "gold":
             return cls("checks", title, Superpopulation(dataset.gold), notes)
-        notes = (Note("estimate.by_checks"), *context.checks.notes, *notes)
+        notes = (messages.estimate.by_checks(), *context.checks.notes, *notes)
         return cls("checks", title, sample, notes, context.checks.draws > 0)
 
     @classmethod
@@ -72,8 +72,8 @@ class AnswerKey:
         known = np.where(people.per_item > 0, voting.majority(dataset, seed), NONE)
         kind = "labels" if not people.overlap else "median" if dataset.ordered else "majority"
         are_some = np.count_nonzero(dataset.votes().per_item) > count
-        notes = (Note("judges.only_agreement", are_some=are_some),)
-        title = Note("judges.people", kind=kind, items=count)
+        notes = (messages.judges.only_agreement(bool(are_some)),)
+        title = messages.judges.people(kind, items=count)
         return cls("people", title, Superpopulation(known), notes)
 
 
@@ -235,7 +235,7 @@ class Ranking(Result):
 
     @property
     def finding(self) -> str:
-        return Note("judges.ranking", result=self)
+        return messages.judges.ranking(self)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag evaluate --json` prints them."""
@@ -245,7 +245,7 @@ class Ranking(Result):
             "macro_f1": self.macro_f1,
         }
         names = [*self.labels]
-        notes = [*self.key.notes] if self.key else [Note("judges.unchecked")]
+        notes = [*self.key.notes] if self.key else [messages.judges.unchecked()]
         content = {
             "labels": self.given and self.given.name,
             "checks": (self.key.known != NONE).sum() if self.key else 0,
@@ -253,7 +253,7 @@ class Ranking(Result):
             "gaps": {one: {n: self.gap(one, n) for n in names if n != one} for one in names},
             "winner": self.winner,
             "checks_wanted": self.checks_wanted,
-            "notes": notes if self.given else [*notes, Note("judges.no_labels")],
+            "notes": notes if self.given else [*notes, messages.judges.no_labels()],
         }
         return plain(content)
 
@@ -276,7 +276,7 @@ def evaluate(dataset: Dataset | str, labels: str | None = None, *, seed: int = 0
     """
     dataset = load_dataset(dataset)
     if not dataset.models:
-        raise InputError(Note("judges.no_models", name=dataset.name))
+        raise InputError(messages.judges.no_models(dataset.name))
     given = label_set(dataset, labels or default_label_set(dataset), seed)
     if given.pooled != "no" and given.name not in dataset.ready_made:  # No prediction votes.
         rows = dataset.votes().rows[voting.by_people(dataset)]

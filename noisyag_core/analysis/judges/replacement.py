@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.notes import Note
 from noisyag_core.results import Result
-from noisyag_core.stats.judges import Contests
+from noisyag_core.stats.judges import FEWEST_ITEMS, Contests
 
 EPSILON = 0.1
 EPSILONS = np.arange(31) / 100
@@ -78,24 +78,22 @@ class Replacement(Result):
         if len(tested) == 1:
             return self.verdict(tested[0])
         passed = [name for name in tested if self.contests[name].passed(self.epsilon)]
-        return Note("judges.verdicts", epsilon=self.epsilon, passed=passed, tested=len(tested))
+        return messages.judges.verdicts(self.epsilon, passed, tested=len(tested))
 
     def verdict(self, model: str) -> str:
         """Whether the model passes, why, and what would change that."""
         if not len((contests := self.contests[model]).people):
             return self._too_early(model)
         least = self.passes_from(model)
-        return Note(
-            "judges.verdict", model=model, contests=contests, epsilon=self.epsilon, least=least
-        )
+        return messages.judges.replacement(model, contests, self.epsilon, least)
 
     def _too_early(self, model: str, is_named: bool = True) -> str:
         dataset = self.dataset
-        return Note(
-            "judges.too_early",
+        return messages.judges.too_early(
             model=model if is_named else None,
             people=None if dataset.anonymous else len(dataset.annotators) - len(dataset.models),
             shared=int(self.contests[model].shared.max()),
+            fewest=FEWEST_ITEMS,
         )
 
     @property
@@ -105,10 +103,12 @@ class Replacement(Result):
         notes = [self._too_early(name) for name in self.contests if name not in tested]
         contests = self.contests[tested[0]]
         if left_out := int(np.count_nonzero(contests.shared)) - len(contests.people):
-            notes.append(Note("judges.untested", people=left_out, model=tested[0]))
+            notes.append(messages.judges.untested(left_out, tested[0], FEWEST_ITEMS))
         if np.count_nonzero(contests.shared) == 2:
-            notes.append(Note("judges.two_people"))
+            notes.append(messages.judges.two_people())
         if (alpha := self.people_alpha) is not None:
-            code = "judges.easy_to_match" if alpha < _LOW_ALPHA else "judges.as_good_as"
-            notes.append(Note(code, alpha=alpha, ordered=self.dataset.ordered))
+            say = (
+                messages.judges.easy_to_match if alpha < _LOW_ALPHA else messages.judges.as_good_as
+            )
+            notes.append(say(alpha, self.dataset.ordered))
         return tuple(notes)

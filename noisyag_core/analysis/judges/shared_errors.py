@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people
-from noisyag_core.notes import Note
 from noisyag_core.results import Result
 from noisyag_core.stats import judges
 from noisyag_core.stats.counts import NONE
@@ -122,17 +122,17 @@ class SharedErrors(Result):
 
     @property
     def finding(self) -> str:
-        return Note("judges.overlap", groups=self.groups, fewest=FEWEST)
+        return messages.judges.overlap(self.groups, fewest=FEWEST)
 
     @property
     def notes(self) -> tuple[str, ...]:
         if not any(self.groups.values()):
             return ()
-        notes = [Note("judges.hard_items")]
+        notes = [messages.judges.hard_items()]
         if has_referees := bool(self._referees.any()):
-            notes.append(Note("judges.referees"))
+            notes.append(messages.judges.referees())
         if not self.groups["people"] and by_people(self.dataset).any():
-            notes.append(Note("judges.few_people", fewest=FEWEST, has_referees=has_referees))
+            notes.append(messages.judges.few_people(fewest=FEWEST, has_referees=has_referees))
         return tuple(notes)
 
 

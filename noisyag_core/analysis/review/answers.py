@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.review.sheets import is_corrected
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.identity import find_ids
@@ -18,7 +19,6 @@ from noisyag_core.importing.add import read_table
 from noisyag_core.labels import checks, ledger
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.ledger import NO_CLASS, OR, Answer, Batch, Check, HandOut, Request
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed
 from noisyag_core.workspace import storage
@@ -81,9 +81,9 @@ def add_table(dataset: Dataset, table: pd.DataFrame, reviewer: str | None) -> di
         review = read_checks(dataset)
     given = checks.rows_of(dataset, (each.key for each in answers if each.classes is not None))
     added, conflicts = int((given != NONE).sum()), len({*review.conflicts} & {*given.tolist()})
-    reading.tally["passed_over"] = len({*review.skipped} - {*reading.review.skipped})
-    reading.tally["conflicts"] = conflicts
-    notes = [Note(f"review.{code}", count=count) for code, count in reading.tally.items() if count]
+    reading.tally[messages.review.passed_over] = len({*review.skipped} - {*reading.review.skipped})
+    reading.tally[messages.review.conflicts] = conflicts
+    notes = [say(count) for say, count in reading.tally.items() if count]
     counts = {"added": added, "skipped": total - added}
     return {**counts, "batch": batch, "conflicts": conflicts, "notes": notes}
 
@@ -143,12 +143,12 @@ class _Reading:
     """Matches a table's rows with what was handed out, and with what the ledger has already.
 
     Attributes:
-        tally: How many rows each note of the area `review` is about.
+        tally: How many rows each message is about.
     """
 
     def __init__(self, review: Checks, rows: list[_Row], reviewer: str | None) -> None:
         self.review, self.dataset, self.ledger = review, review.dataset, review.ledger
-        self.rows, self.tally = rows, Counter[str]()
+        self.rows, self.tally = rows, Counter[Callable[[int], str]]()
         self.problems: list[tuple[str, int, str, str]] = []
         self.asked: dict[str, list[tuple[HandOut, Request]]] = defaultdict(list)
         for hand_out in self.ledger.hand_outs.values():
@@ -160,8 +160,7 @@ class _Reading:
     def new_answers(self) -> tuple[Answer, ...]:
         """Those that the ledger lacks. All mistakes are raised at once."""
         if strange := {key(row.handout) for row in self.rows} - {"", *self.ledger.hand_outs}:
-            fields = {"dataset": self.dataset.name, "handouts": sorted(strange)}
-            raise InputError(Note("review.other_dataset", **fields))
+            raise InputError(messages.review.other_dataset(self.dataset.name, sorted(strange)))
         present = self.dataset.items["item"]
         ids = pd.concat([present, pd.Series([*self.asked], dtype="str")]).drop_duplicates()
         places = find_ids(pd.Series([row.item for row in self.rows], dtype="str"), ids)
@@ -175,9 +174,11 @@ class _Reading:
                     self.problems.append(("twice", row.number, row.item, row.cell))
         if self.problems:
             classes = [*self.dataset.classes]
-            raise InputError(Note("review.bad_cells", cells=sorted(self.problems), classes=classes))
-        if self.tally["other_text"] and not answers:
-            raise InputError(Note("review.other_texts", dataset=self.dataset.name))
+            raise InputError(
+                messages.review.bad_cells(cells=sorted(self.problems), classes=classes)
+            )
+        if self.tally[messages.review.other_text] and not answers:
+            raise InputError(messages.review.other_texts(self.dataset.name))
         self.reviewer = self.named or self._holder([*answers.values()])
         return self._unrecorded([*answers.values()])
 
@@ -191,7 +192,7 @@ class _Reading:
         is_current = today is not None and request is not None and request.key == today.key
         if request is None or (is_current and row.text and not is_today_s_text):
             if request is None or not row.handout:
-                self.tally["other_text"] += 1
+                self.tally[messages.review.other_text] += 1
                 return None
             if self._is_another_s(row.text):
                 self.problems.append(("text", row.number, row.item, row.cell))
@@ -246,7 +247,9 @@ class _Reading:
         held |= {key(row.handout) for row in self.rows if row.handout}
         names = sorted({self.ledger.hand_outs[name].reviewer for name in held} - {""})
         if len(names) > 1:
-            raise InputError(Note("review.several_reviewers", names=names))
+            raise InputError(
+                f"The table joins the sheets of {listed(names)}. Import each reviewer's rows apart."
+            )
         return max(names, default="")
 
     def _unrecorded(self, answers: list[Answer]) -> tuple[Answer, ...]:
@@ -259,7 +262,10 @@ class _Reading:
             own = [each for each in earlier[answer.key] if self._may_repeat(answer, each)]
             given = [self._today_s_names(each) for each in own]
             if answer.classes in given or (given and answer.classes is None):
-                self.tally["corrected_since"] += answer.classes not in (given[-1], None)
+                self.tally[messages.review.corrected_since] += answer.classes not in (
+                    given[-1],
+                    None,
+                )
             else:
                 new.append(answer)
                 self._count(answer, own)
@@ -279,8 +285,8 @@ class _Reading:
 
     def _count(self, answer: Answer, own: list[Check]) -> None:
         if answer.key not in checks.item_keys(self.dataset):
-            self.tally["earlier_text"] += 1
+            self.tally[messages.review.earlier_text] += 1
         elif any(c.batch.reviewer == self.reviewer and c.answer.classes is not None for c in own):
-            self.tally["replaced"] += 1
+            self.tally[messages.review.replaced] += 1
         elif not answer.handout and answer.key not in self.ledger.voices:
-            self.tally["targeted"] += 1
+            self.tally[messages.review.targeted] += 1

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.analysis.review import handouts
 from noisyag_core.analysis.suspects import Suspects, rank
@@ -17,7 +18,6 @@ from noisyag_core.labels.checks import Checks, read_checks, rows_of
 from noisyag_core.labels.label_sets import label_set, reviewed_name, unreviewed_name
 from noisyag_core.labels.ledger import Batch, Check, Request
 from noisyag_core.labels.types import LabelSet
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import ends
 from noisyag_core.stats.selection import Goal
@@ -194,8 +194,7 @@ class Progress:
 
     @property
     def finding(self) -> str:
-        return Note(
-            "review.progress",
+        return messages.review.progress(
             checked=self.estimate.review.applying,
             changed=int(self._corrections.sum()),
             left=self.left.noise_rate if self.left.is_measured else None,

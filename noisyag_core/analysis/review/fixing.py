@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.checks import Checks, read_checks, record
 from noisyag_core.labels.label_sets import label_set, unreviewed_name
-from noisyag_core.notes import Note
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval
 from noisyag_core.workspace import storage
@@ -74,8 +74,7 @@ class Fix:
 
     @property
     def finding(self) -> str:
-        counts = {"changing": len(self.changing), "checks": len(self.sample)}
-        return Note("audit.fix", **counts, mended=self.mended, broken=self.broken)
+        return messages.audit.fix(len(self.changing), len(self.sample), self.mended, self.broken)
 
     def apply(self, reviewer: str | None = None) -> str | None:
         """Record one edit, which is no check. Returns its batch, unless nothing was left to do."""

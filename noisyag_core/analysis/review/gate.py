@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.drift import Drift, timeline
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.dataset import Dataset
@@ -13,7 +14,6 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.label_sets import default_label_set, label_set, phrase
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.drift import FEWEST
 from noisyag_core.stats.reliability import measure_agreement
@@ -51,7 +51,7 @@ class GateResult(Result):
 
     @property
     def finding(self) -> str:
-        return Note("review.gate", reasons=self.reasons)
+        return messages.review.gate(self.reasons)
 
     def table(self) -> pd.DataFrame:
         """A row for each condition."""
@@ -93,13 +93,13 @@ def gate(
         False
     """
     if max_error is None and min_alpha is None and not no_drift:
-        raise InputError(Note("review.gate_empty"))
+        raise InputError(messages.review.gate_empty())
     if max_error is not None and not 0 <= max_error <= 1:
         raise InputError(f"The error rate {max_error:g} is not from 0 to 1. Write 5% as 0.05.")
     if min_alpha is not None and not -1 <= min_alpha <= 1:
         raise InputError(f"An α of {min_alpha:g} is not from -1 to 1. Use one such as 0.67.")
     if by is not None and not no_drift:
-        raise InputError(Note("review.gate_by_alone"))
+        raise InputError(messages.review.gate_by_alone())
     dataset = load_dataset(dataset)
     labels = label_set(dataset, labels or default_label_set(dataset)).name
     conditions = []
@@ -116,12 +116,13 @@ def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
     """A review can go on until the gate passes, so its bound must hold at every look."""
     found = estimate(dataset, labels)
     if (rate := found.noise_rate) is None:
-        reason = Note("review.gate_no_rate", labels=phrase(labels))
+        reason = (
+            f"The error rate of {phrase(labels)} is not measured: that takes gold or random checks."
+        )
         return Condition("max_error", limit, None, False, reason)
     is_watched = found.basis == "checks" and found.review.draws > 0
     bound = as_drawn(found.label_set).error_sequence()[1] if is_watched else rate.high
-    reason = Note(
-        "review.gate_error",
+    reason = messages.review.gate_error(
         labels=phrase(labels),
         rate=rate,
         checks=found.checks,
@@ -139,10 +140,11 @@ def _alpha(dataset: Dataset, limit: float) -> Condition:
     title, interval = found.titles[name], found.intervals[name]
     if found.items < FEWEST or interval is None:
         fewest = FEWEST if found.items < FEWEST else None
-        reason = Note("review.gate_no_alpha", title=title, fewest=fewest)
+        reason = messages.review.gate_no_alpha(title, fewest)
         return Condition("min_alpha", limit, None, False, reason)
-    figures = {"alpha": found.figures[name], "low": interval[0], "items": found.items}
-    reason = Note("review.gate_alpha", title=title, limit=limit, **figures)
+    alpha, low = found.figures[name], interval[0]
+    assert alpha is not None
+    reason = messages.review.gate_alpha(title, alpha, low, found.items, limit)
     return Condition("min_alpha", limit, interval[0], interval[0] >= limit, reason)
 
 
@@ -150,10 +152,10 @@ def _drift(dataset: Dataset, by: str | None) -> Condition:
     try:
         column = by or timeline(dataset)
     except InputError as error:
-        return Condition("no_drift", 0, None, False, Note("review.gate_no_drift", why=str(error)))
+        return Condition("no_drift", 0, None, False, f"Drift is not measured: {error!s}")
     found = Drift(dataset, slice_by(dataset, column))
     if found.alerts.empty and (found.obstacle or found.untested):
-        reason = found.obstacle or Note("review.gate_untested", periods=[*found.untested])
+        reason = found.obstacle or messages.review.gate_untested([*found.untested])
         return Condition("no_drift", 0, None, False, reason)
     alerts = len(found.alerts)
     return Condition("no_drift", 0, alerts, not alerts, found.finding, tuple(found.notes))

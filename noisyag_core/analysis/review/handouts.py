@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
@@ -20,7 +21,6 @@ from noisyag_core.labels.label_sets import label_set, unreviewed_name
 from noisyag_core.labels.ledger import Draw, HandOut, Request
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import models_differ
-from noisyag_core.notes import Note
 from noisyag_core.stats import selection
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.selection import GOALS, Goal
@@ -143,7 +143,10 @@ def hand_out(
     if goal != "compare":
         contested = None
     elif not (contested := models_differ(dataset) if contested is None else contested).any():
-        raise InputError(Note("judges.nothing_to_compare", name=dataset.name))
+        raise InputError(
+            f"Comparing needs two annotators of {quoted(dataset.name)} that are marked as models "
+            "and differ."
+        )
     with storage.workspace_lock():
         store.check_current(dataset)
         name = ledger.read_ledger(dataset).spelled(reviewer)
@@ -241,5 +244,5 @@ def next_checks(
     made = hand_out(given, ranking, goal, count, place="sheet", reviewer=reviewer, seed=seed)
     if not made and goal != "confirm":
         out = int(is_out(read_checks(dataset)).sum())
-        raise InputError(Note("review.none_left", labels=given.name, out=out))
+        raise InputError(messages.review.none_left(labels=given.name, out=out))
     return sheet_of(dataset, made)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.review.answers import parse_answer
 from noisyag_core.analysis.review.handouts import wanting_a_second_look
 from noisyag_core.data.dataset import Dataset
@@ -15,7 +16,6 @@ from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import checks, ledger
 from noisyag_core.labels.checks import Checks, read_checks
-from noisyag_core.notes import Note
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import quoted
@@ -83,8 +83,7 @@ class History(Result):
     @property
     def finding(self) -> str:
         review = self.review
-        return Note(
-            "review.team",
+        return messages.review.team(
             checked=review.applying,
             reviewers=review.reviewers,
             agreement=self.agreement(),
@@ -145,7 +144,7 @@ def undo_checks(dataset: Dataset | str, batch: str, *, item: str | None = None) 
         record = ledger.read_ledger(dataset)
         event = next((each for each in record.events if each.id == batch), None)
         if event is None or isinstance(event, ledger.Undo):
-            raise InputError(Note("review.no_batch", dataset=dataset.name, batch=batch))
+            raise InputError(messages.review.no_batch(dataset=dataset.name, batch=batch))
         standing = [each.answer.key for each in record.batches.get(batch, ())]
         count, item_key = len(standing or record.out.get(batch, ())), None
         if item is not None:
@@ -187,7 +186,7 @@ def settle_check(
     except KeyError:
         classes = None
     if classes is None:
-        raise InputError(Note("review.no_class", answer=str(answer), classes=[*dataset.classes]))
+        raise InputError(messages.review.no_class(answer=str(answer), classes=[*dataset.classes]))
     with storage.workspace_lock():
         if verdict := read_checks(dataset).verdicts.get(row):
             last = verdict.voices[-1][0]

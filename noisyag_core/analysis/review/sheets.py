@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.add import read_table
 from noisyag_core.labels.ledger import NO_CLASS
-from noisyag_core.notes import Note
+from noisyag_core.wording import counted
 from noisyag_core.workspace import exports, storage
 
 _TEXT_WIDTH, _LINE_HEIGHT, _TALLEST_ROW = 90, 15, 409
@@ -37,7 +38,7 @@ def to_workbook(sheet: pd.DataFrame, classes: Sequence[str]) -> bytes:
     widths = [12, *[text_width] * len(texts), *[int(class_width)] * 3, 15, 80]
     for letter, width in zip(letters, widths, strict=True):
         page.column_dimensions[letter].width = width
-    page[f"{letters[-1]}1"] = str(Note("review.instructions"))
+    page[f"{letters[-1]}1"] = str(messages.review.instructions())
     wrapped, shaded = Alignment(wrap_text=True, vertical="top"), PatternFill("solid", "FFF8E1")
     for row in page.iter_rows():
         for cell in row:
@@ -91,7 +92,12 @@ def check_holds_no_answers(path: Path) -> None:
     try:
         table = read_table(path)
     except InputError as error:
-        raise InputError(Note("review.may_hold_answers", path=str(path))) from error
+        raise InputError(
+            f"{path!s} may hold answers, so it was not overwritten. Name another file."
+        ) from error
     filled = sum(int((table[name] != "").sum()) for name in table if key(name) == "checked")
     if filled and not is_corrected(table):
-        raise InputError(Note("review.holds_answers", path=str(path), count=filled))
+        raise InputError(
+            f"{path!s} holds {counted(filled, 'answer')}, so it was not overwritten. If they "
+            "are not in yet, give it to `noisyag review import`. Then name another file."
+        )

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from noisyag_core import messages
 from noisyag_core.data.spelling import key
 from noisyag_core.importing.spec import ALL_SHEETS, Choice, Question
-from noisyag_core.notes import Note
+from noisyag_core.wording import listed
 
 
 def chosen_tables(names: Sequence[str], likely: Sequence[str], wanted: str | None) -> list[str]:
@@ -15,6 +16,6 @@ def chosen_tables(names: Sequence[str], likely: Sequence[str], wanted: str | Non
         return found[:1]
     offered = [*likely[:8], ALL_SHEETS] if len(likely) > 1 else likely
     raise Question(
-        Note("importing.tables", names=list(names)),
-        [Choice(Note("importing.table", name=name), {"sheet": name}) for name in offered],
+        f"The file holds the tables {listed(list(names))}.",
+        [Choice(messages.importing.table(name), {"sheet": name}) for name in offered],
     )

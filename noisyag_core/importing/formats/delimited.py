@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TextIO
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.errors import InputError
 from noisyag_core.importing.spec import Choice, ImportSpec, Question
@@ -22,7 +23,6 @@ from noisyag_core.importing.table import (
     is_empty,
     known_names,
 )
-from noisyag_core.notes import Note
 from noisyag_core.workspace.exports import unguarded
 
 SEPARATORS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
@@ -48,7 +48,7 @@ def read_delimited(file: TextIO, said: ImportSpec, most: int | None) -> Table:
     csv.field_size_limit(LIMITS["characters in one cell"])
     sample = file.read(_SAMPLE)
     if "\0" in sample.partition("\n")[0] or sample.count("\0") > len(sample) / 100:
-        raise InputError(Note("importing.binary"))
+        raise InputError(messages.importing.binary())
     dialect = _dialect(sample, [_character(said.separator)] if said.separator else _signs(sample))
     file.seek(0)
     table = from_rows(islice(_rows(file, dialect), most), said)
@@ -69,7 +69,7 @@ def _character(separator: str) -> str:
     names = {"\\t": "\t", "space": " ", **{name: sign for sign, name in SEPARATORS.items()}}
     sign = names.get(separator.lower(), separator)
     if len(sign) != 1 or sign in "\"'\\\r\n":
-        raise InputError(Note("importing.bad_separator", separator=separator))
+        raise InputError(messages.importing.bad_separator(separator))
     return sign
 
 
@@ -85,8 +85,8 @@ def _dialect(sample: str, separators: list[str]) -> _Dialect:
     if len(winners) > 1 and top[0] >= 1:
         names = [SEPARATORS[dialect.delimiter] for dialect in winners]
         raise Question(
-            Note("importing.separators"),
-            [Choice(Note("importing.separator", name=n), {"separator": n}) for n in names],
+            "Several separators cut the file into a table.",
+            [Choice(f"The separator is the {n}.", {"separator": n}) for n in names],
         )
     return winners[0] if top[0] > 0 else _Dialect(separators[0])
 

@@ -14,7 +14,7 @@ from noisyag_core.importing.cells import as_text
 from noisyag_core.importing.formats import chosen_tables
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import Table, from_rows
-from noisyag_core.notes import Note
+from noisyag_core.wording import quoted
 
 DAMAGE = (calamine.CalamineError, expat.ExpatError)
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>""")
@@ -36,7 +36,7 @@ def read_workbook(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
             cells = ([as_text(cell) for cell in row] for row in rows)
             tables[name] = from_rows(enumerate(cells, 1), said)
     if len(tables) == 1 < len(sheets):
-        return {n: table.noting(Note("importing.sheet", name=n)) for n, table in tables.items()}
+        return {n: table.noting(f"Read the sheet {quoted(n)}.") for n, table in tables.items()}
     return tables
 
 

@@ -9,6 +9,7 @@ from itertools import chain
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import flatten
 from noisyag_core.importing.formats.records import Records
@@ -16,7 +17,6 @@ from noisyag_core.importing.profiles import varies_within
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import RETURNED, Table, from_records
 from noisyag_core.importing.tools import apps, crowds, label_studio
-from noisyag_core.notes import Note
 
 _NESTED = {
     "Label Studio": (label_studio.wrote_record, label_studio.read_records),
@@ -82,6 +82,6 @@ def _with_own_ids(table: Table) -> Table:
         ids = table[name]
         is_whole = own.any() and (ids[own] != "").all()
         if is_whole and not (same and varies_within(pd.factorize(ids)[0], table[same][own])):
-            took = Note("importing.took", column=name, role="item")
+            took = messages.importing.took(column=name, role="item")
             return replace(table, tool=tool.but(item=(name,))).noting(took)
     return table

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import NO_CHOICE, Record, as_text, entries, flatten
@@ -15,7 +16,6 @@ from noisyag_core.importing.formats.records import Records
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import ROLE_NAMES, SOLE_ANNOTATOR, Table, from_records
 from noisyag_core.importing.tools.common import as_export, dropped, skipped
-from noisyag_core.notes import Note
 from noisyag_core.wording import listed
 
 POTATO_FILE = "annotated_instances.jsonl"
@@ -69,11 +69,11 @@ def read_prodigy(records: Records) -> Table:
     table = from_records(rows())
     table = table.noting(*dropped(ignored, "ignored or rejected answer"), *skipped(others))
     if len(set(people.values())) < len(people):
-        table = table.noting(Note("importing.sessions", count=len(people)))
+        table = table.noting(messages.importing.sessions(len(people)))
     else:
         table = table.without(["_session_id"])
     if verdicts and len(asked) > 1:
-        table = table.noting(Note("importing.verdicts"))
+        table = table.noting(messages.importing.verdicts())
     item = "_task_hash" if by_task else "_input_hash"
     return as_export(table, ["label"], item=item, annotator="_annotator_id", time="_timestamp")
 
@@ -125,7 +125,9 @@ def read_nested_argilla(records: Records) -> Table:
             row |= {f"{name}.suggestion": "any" for name in record.get("suggestions") or ()}
             yield number, row
 
-    return read_argilla(from_records(rows()), ImportSpec()).noting(Note("importing.drafts"))
+    return read_argilla(from_records(rows()), ImportSpec()).noting(
+        "Argilla's nested export has no statuses, so drafts count. One with flatten=True has them."
+    )
 
 
 def is_argilla(columns: Collection[str]) -> bool:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import Table
-from noisyag_core.notes import Note
+from noisyag_core.wording import listed
 
 
 def as_export(
@@ -37,8 +38,12 @@ def dropping(table: Table, answers: Iterable[str], rows: pd.Series, what: str) -
 
 
 def dropped(count: int, what: str) -> list[str]:
-    return [Note("importing.dropped", count=count, what=what)] if count else []
+    return [messages.importing.dropped(count, what)] if count else []
 
 
 def skipped(answers: Iterable[str]) -> list[str]:
-    return [Note("importing.skipped", names=names)] if (names := list(answers)) else []
+    return (
+        [f"Skipped {listed(names)}: only people's choices about a whole text are read."]
+        if (names := list(answers))
+        else []
+    )

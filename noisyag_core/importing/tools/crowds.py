@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.importing.cells import as_json, read_times
 from noisyag_core.importing.formats.records import spread_objects
 from noisyag_core.importing.spec import Choice, ImportSpec, Question
 from noisyag_core.importing.table import Table, header_key
 from noisyag_core.importing.tools.common import as_export, dropping
-from noisyag_core.notes import Note
 
 _MTURK = {
     "item": "hitid",
@@ -86,9 +86,9 @@ def _one_item_a_row(table: Table, hit: str, seconds: str | None, said: ImportSpe
         if one.isdisjoint(other):
             return table
         raise Question(
-            Note("importing.numbered_in_doubt", columns=[*next(iter(inputs.values())).values()]),
+            messages.importing.numbered_in_doubt([*next(iter(inputs.values())).values()]),
             [
-                Choice(Note("importing.numbered", are_items=each), {"numbered_items": each})
+                Choice(messages.importing.numbered(each), {"numbered_items": each})
                 for each in (True, False)
             ],
         )
@@ -110,7 +110,7 @@ def _one_item_a_row(table: Table, hit: str, seconds: str | None, said: ImportSpe
         each = pd.to_numeric(rows[seconds], errors="coerce").dropna() / len(slots)
         rows = rows.having({seconds: each.astype("str")})
     shown = np.unique(np.concatenate([stacked[name].index for name in inputs]))
-    return rows.take(shown).noting(Note("importing.items_in_a_row", count=len(slots)))
+    return rows.take(shown).noting(f"Read each assignment as {len(slots)} items, by their numbers.")
 
 
 def _numbered(names: list[str], which: int) -> dict[str, dict[int, str]]:
@@ -170,7 +170,9 @@ def read_appen(table: Table, said: ImportSpec) -> Table:
     table = dropping(table, fields.values(), tainted, "tainted judgment")
     table = table.without(n for k, n in columns.items() if k[0] == "_" and k not in _APPEN_KEPT)
     if "_worker_id" not in columns:
-        table = table.noting(Note("importing.aggregated"))
+        table = table.noting(
+            "This is Appen's aggregated report. Its full report has each contributor's answer."
+        )
     named = {"item": "_unit_id", "annotator": "_worker_id", "time": "_created_at"}
     roles = {role: columns.get(name) for role, name in named.items()}
     return as_export(table, aggregated or None, gold, **roles, seconds="(seconds)")

@@ -11,7 +11,6 @@ from noisyag_core.importing.formats.records import Records, spread_objects
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import SOLE_ANNOTATOR, Table, from_records
 from noisyag_core.importing.tools.common import as_export, dropped, skipped
-from noisyag_core.notes import Note
 from noisyag_core.wording import quoted
 
 _KINDS = ("choices", "taxonomy", "rating", "number", "selected")
@@ -65,7 +64,9 @@ def read_records(records: Records) -> Table:
     if stars in (0, tally["kept"]):
         table = table.without([_STAR])
     if 0 < stars == tally["kept"]:
-        table = table.noting(Note("importing.all_starred"))
+        table = table.noting(
+            "Every annotation is starred, as Label Studio does with imported ones, so none is gold."
+        )
     table = table.noting(
         *dropped(tally["cancelled"], "cancelled annotation"),
         *dropped(tally["predicted"], "prediction"),

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.training.config import OptionValue
 from noisyag_core.wording import listed, quoted
 
@@ -187,7 +187,7 @@ def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
     methods = METHODS if kind == "train" else SELF_TRAINING
     if method not in methods:
         raise InputError(
-            Note("runs.no_method", method=method, known=[*methods], takes_own=kind == "train")
+            messages.runs.no_method(method, known=[*methods], takes_own=kind == "train")
         )
     if preset and method == "ct":
         options = _RAMP | {"ramp": replace(_RAMP["ramp"], default=None, low=1e-9)}

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.training.methods.base import Selection
 from noisyag_core.training.methods.rounds import Rounds, empty_buffer
 from noisyag_core.training.selection import SIGNALS, best_threshold, signals
@@ -60,12 +60,12 @@ class Sent(Rounds):
         scores, threshold, note = np.ones(len(labels)), -np.inf, ""
         if right[learn].all() or not right[learn].any():
             missing = "wrong" if right[learn].all() else "right"
-            note = Note("runs.nothing_to_learn", missing=missing)
+            note = messages.runs.nothing_to_learn(missing)
         else:
             scores = prob_right(used, right, learn, judge)
             threshold = best_threshold(scores[judge], right[judge], self.x)
             if len(np.unique(labels[own][scores[own] >= threshold])) < 2:
-                threshold, note = -np.inf, Note("runs.one_class_kept")
+                threshold, note = -np.inf, messages.runs.one_class_kept()
         details = {
             "rows": self.watched,
             "labels": labels,

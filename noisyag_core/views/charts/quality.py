@@ -5,10 +5,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.quality import QualityResult
+from noisyag_core.messages.annotators import REFERENCES
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.judges import by_row, crosses, dots_in_intervals
-from noisyag_core.views.sentences.annotators import REFERENCES
 from noisyag_core.wording import counted, percent
 
 MOST_ANNOTATORS = 8

@@ -9,9 +9,9 @@ from typer import Option
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
+from noisyag_core.messages.annotators import paragraphs
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
-from noisyag_core.views.sentences.annotators import paragraphs
 from noisyag_core.wording import scientific
 from noisyag_core.workspace.exports import check_destination, write_table
 

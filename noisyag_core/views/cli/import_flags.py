@@ -13,10 +13,10 @@ from rich.prompt import IntPrompt
 from typer import Argument, Exit, Option
 
 from noisyag_core.errors import InputError
+from noisyag_core.messages.importing import flags, outcome, spelled
 from noisyag_core.notes import said
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, printable, table
-from noisyag_core.views.sentences.importing import flags, outcome, spelled
 from noisyag_core.wording import quoted, shortened
 
 if TYPE_CHECKING:

@@ -63,7 +63,7 @@ def emit(content: Mapping[str, Any], as_json: bool, *readable: str | Table) -> N
         console.print(cell(part) if isinstance(part, str) else part, end="\n")
         console.print()
     for note in content.get("notes", ()):
-        console.print(cell(f"Note: {note}"), soft_wrap=True)
+        console.print(cell(f"str: {note}"), soft_wrap=True)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from noisyag_core.notes import Note
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, progress_bar, table
 from noisyag_core.wording import counted
@@ -36,7 +35,9 @@ def predict(
         write_table(predictions, out)
     counts = predictions["label"].value_counts().to_dict()
     items, blank = sum(counts.values()), int(predictions["label"].isna().sum())
-    notes = [Note("runs.blank_rows", count=blank)] if blank else []
+    notes = (
+        [f"{counted(blank, 'row has', 'rows have')} no text, and got no label."] if blank else []
+    )
     content = {"run": run, "items": items, "labels": counts, "out": str(out), "notes": notes}
     said = f"Wrote {counted(items, 'prediction')} to {out}."
     emit(content, json, said, table(["label", "texts"], counts.items()))

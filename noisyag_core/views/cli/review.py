@@ -6,9 +6,9 @@ from typing import Annotated, cast
 import numpy as np
 from typer import Argument, Option, Typer
 
+from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, ready
@@ -63,7 +63,7 @@ def next_(
             undo_checks(dataset, handout)
         raise
     if len(table) < count:
-        notes.append(Note("review.fewer", count=len(table), goal=aim))
+        notes.append(messages.review.fewer(count=len(table), goal=aim))
     said = (
         f"Wrote {counted(len(table), 'item')} to {out}. Write each one's true class under checked, "
         "and give the file to `noisyag review import`."
@@ -89,7 +89,7 @@ def import_(
 
     dataset = store.load_dataset(data)
     content = add_table(dataset, read_table(file, encoding=encoding, sheet=sheet), reviewer)
-    said = Note("review.imported", **{key: content[key] for key in ("added", "skipped", "batch")})
+    said = messages.review.imported(content["added"], content["skipped"], content["batch"])
     emit(content, json, said)
 
 
@@ -118,7 +118,7 @@ def undo(
     from noisyag_core.analysis.review.history import review_history, undo_checks
 
     count = undo_checks(data, batch, item=item)
-    said = Note("review.undone", batch=batch, count=count)
+    said = messages.review.undone(batch, count)
     emit({**review_history(data).summary(), "undone": count}, json, said)
 
 
@@ -129,7 +129,7 @@ def conflicts(data: options.Data, json: options.Json = False) -> None:
     from noisyag_core.results import plain
 
     table = review_history(data).conflicts()
-    said = Note("review.conflicts", count=len(table))
+    said = messages.review.conflicts(len(table))
     emit({"conflicts": plain(table)}, json, said, *([frame(table)] if len(table) else []))
 
 
@@ -145,7 +145,7 @@ def settle(
     from noisyag_core.analysis.review.history import settle_check
 
     batch = settle_check(data, item, answer, reviewer=reviewer)
-    emit({"batch": batch}, json, Note("review.settled", item=item, answer=answer))
+    emit({"batch": batch}, json, messages.review.settled(item, answer))
 
 
 @app.command()
@@ -162,12 +162,15 @@ def export(
         dataset = store.load_dataset(data)
     except storage.DamagedError as error:
         if (sound := store.newest_readable(store.name_of(data))) is None:
-            table, notes = read_ledger(data).table(), [Note("review.only_answers", why=str(error))]
+            table, notes = read_ledger(data).table(), [messages.review.only_answers(str(error))]
             content = {"items": len(table), "checked": len(table), "changed": None, "out": str(out)}
             emit({**content, "notes": notes + write_table(table, out)}, json, f"Wrote {out}.")
             return
         dataset = sound
-        notes.append(Note("review.earlier_version", why=str(error), version=dataset.version))
+        notes.append(
+            f"{error!s} These are the labels of version {dataset.version}, the newest that can "
+            "be read."
+        )
     table = corrected_labels(dataset, labels)
     changed = int((table["label"].fillna("") != table["original"].fillna("")).sum())
     content = {"items": len(table), "checked": int(table["checked"].sum()), "changed": changed}

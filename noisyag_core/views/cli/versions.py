@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
 from noisyag_core.views.cli.output import cell, emit, facts, progress_bar, table
@@ -100,7 +100,7 @@ def list_(json: options.Json = False) -> None:
     rows += [[each.name, *blank, "damaged"] for each in damaged if not each.data]
     content = {
         "datasets": found,
-        "damaged": [each.note.fields for each in damaged],
+        "damaged": [each._asdict() | {"path": str(each.path)} for each in damaged],
         "notes": [each.note for each in damaged],
     }
     emit(content, json, table([*_COUNTS, ""], rows))
@@ -117,7 +117,7 @@ def export(
 
     with progress_bar("Writing"):
         content = export_dataset(data, out)
-    emit(content, json, Note("storage.exported", manifest=content))
+    emit(content, json, messages.storage.exported(content))
 
 
 @app.command()
@@ -127,16 +127,16 @@ def remove(
     json: options.Json = False,
 ) -> None:
     """Move a dataset to the bin with its checks, or with NAME@3 only its newest version."""
+    from noisyag_core.messages.storage import goes, stays
     from noisyag_core.project.bin import plan_removal
-    from noisyag_core.views.sentences.storage import goes, stays
 
     removal = plan_removal(data)
     taken = removal.facts()
     if not dry_run:
         removal.carry_out()
     content = {"removed": None if dry_run else data, "goes": goes(taken), "stays": stays(taken)}
-    content |= {**taken, "notes": [Note("storage.way_back", name=removal.name)]}
-    emit(content, json, Note("storage.removed", removal=taken, done=not dry_run))
+    content |= {**taken, "notes": [messages.storage.way_back(removal.name)]}
+    emit(content, json, messages.storage.removed(removal=taken, done=not dry_run))
 
 
 @app.command()
@@ -149,7 +149,7 @@ def restore(
     from noisyag_core.project import bin
 
     content = bin.restore(data, name).summary()
-    emit(content, json, Note("storage.restored", manifest=content))
+    emit(content, json, messages.storage.restored(content))
 
 
 @app.command("bin")
@@ -165,13 +165,13 @@ def bin_(
     bundles = bin.binned_as(data)
     rows = [each.manifest.summary() for each in bundles]
     if empty and rows:
-        warning = Note("storage.deletion", manifests=rows, done=False)
+        warning = messages.storage.deletion(manifests=rows, done=False)
         if not (yes or _agrees(f"{warning} Go on?")):
             raise InputError(f"{warning} Nothing was changed. To go on, pass --yes.")
         bin.delete(bundles)
     content = {"bin": [] if empty else rows, "deleted": rows if empty else []}
     if empty or not rows:
-        emit(content, json, Note("storage.deletion", manifests=rows, done=True))
+        emit(content, json, messages.storage.deletion(manifests=rows, done=True))
     else:
         header = ["name", "versions", "label sets", "checks", "removed"]
         emit(content, json, table(header, [row.values() for row in rows]))

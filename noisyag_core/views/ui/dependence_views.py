@@ -10,8 +10,8 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.messages.dependence import topic_figures
 from noisyag_core.views.charts import dependence as charts
-from noisyag_core.views.sentences.dependence import topic_figures
 from noisyag_core.views.ui import navigation, tables, widgets
 from noisyag_core.views.ui.downloads import subject
 from noisyag_core.views.ui.text import notes, say

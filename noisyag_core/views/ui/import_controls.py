@@ -9,7 +9,7 @@ import streamlit as st
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.importing.formats.delimited import SEPARATORS
 from noisyag_core.importing.spec import ImportSpec
-from noisyag_core.views.sentences.importing import COLUMNS_ARE, CONTROLS
+from noisyag_core.messages.importing import COLUMNS_ARE, CONTROLS
 from noisyag_core.views.ui.text import say
 from noisyag_core.wording import quoted
 

@@ -6,8 +6,8 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.importing.sources import SUFFIXES
-from noisyag_core.notes import Note
 from noisyag_core.runs.labelling import label_file, text_names
 from noisyag_core.runs.predict import predict_in_subprocess
 from noisyag_core.runs.run import Run
@@ -36,7 +36,7 @@ def _use(names: dict[str, str]) -> None:
         if not (run := Run(chosen)).job.exists:
             st.rerun()
         if not run.config.keep_weights:
-            say(Note("runs.no_weights", run=run.id))
+            say(messages.runs.no_weights(run.id))
             return
         download(f"Download the model of {run.id}", run.archive, f"{run.title} {run.id}", ".zip")
     fields = text_names(run.id)

@@ -8,11 +8,11 @@ from noisyag_core.analysis.quality import QualityResult
 from noisyag_core.analysis.relabel import pick_for_relabelling
 from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.messages import annotators as words
+from noisyag_core.messages.annotators import MEASURES
 from noisyag_core.stats.advice import DROP
 from noisyag_core.views.charts import quality as charts
 from noisyag_core.views.charts.judges import shares_by_group
-from noisyag_core.views.sentences import annotators as words
-from noisyag_core.views.sentences.annotators import MEASURES
 from noisyag_core.views.ui import navigation, tables, widgets
 from noisyag_core.views.ui.downloads import download, download_table
 from noisyag_core.views.ui.text import notes, say

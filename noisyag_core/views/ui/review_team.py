@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.analysis.review import handouts, sheets
 from noisyag_core.analysis.review.answers import add_checks
 from noisyag_core.analysis.review.history import History, settle_check, undo_checks
@@ -18,7 +19,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import ledger
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.ledger import HandOut
-from noisyag_core.notes import Note, said
+from noisyag_core.notes import said
 from noisyag_core.views.ui import tables, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.explore import draw_texts
@@ -50,7 +51,7 @@ def _take_back(
     place: str, dataset: Dataset, title: str, batch: str, item: str | None = None
 ) -> None:
     def undo() -> list[str]:
-        return [Note("review.undone", batch=batch, count=undo_checks(dataset, batch, item=item))]
+        return [messages.review.undone(batch, count=undo_checks(dataset, batch, item=item))]
 
     action = _acting(place, dataset, undo)
     st.button(title, f"take back {batch} {item}", on_click=action, icon=":material/undo:")
@@ -70,7 +71,7 @@ def spreadsheet(task: Task) -> None:
             options: dict[str, Any] = {"place": "sheet", "contested": task.contested}
             options["reviewer"] = state["sheet reviewer"] or task.reviewer
             if not handouts.hand_out(given, ranking, task.goal, count, **options):
-                return [Note("review.fewer", count=0, goal=task.goal)]
+                return [messages.review.fewer(count=0, goal=task.goal)]
         return ["Download the sheet below. Its items are given to nobody else."]
 
     def take_in() -> list[str]:
@@ -80,8 +81,8 @@ def spreadsheet(task: Task) -> None:
             path = Path(folder, f"answers{Path(file.name).suffix.lower()}")
             path.write_bytes(file.getbuffer())
             added = add_checks(dataset, path, reviewer=st.session_state["answered by"])
-        counts = {name: added[name] for name in ("added", "skipped", "batch")}
-        return [Note("review.imported", **counts), *added["notes"]]
+        imported = messages.review.imported(added["added"], added["skipped"], added["batch"])
+        return [imported, *added["notes"]]
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -120,7 +121,7 @@ def _final_answer(place: str, task: Task, item: str) -> None:
         if not (answer := ledger.OR.join(st.session_state[key])):
             raise InputError("Choose a class first.")
         settle_check(dataset, item, answer, reviewer=task.reviewer)
-        return [Note("review.settled", item=item, answer=answer)]
+        return [messages.review.settled(item, answer)]
 
     st.multiselect("The classes that fit", [*dataset.classes, ledger.NO_CLASS], key=key)
     st.button("Make it final", f"settle {key}", on_click=_acting(place, dataset, settle))
@@ -138,7 +139,7 @@ def conflicts(task: Task, found: History) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _final_answer("conflicts", task, item)
     else:
-        say(Note("review.conflicts", count=0))
+        say(messages.review.conflicts(count=0))
     _outcome("conflicts", task.dataset)
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.errors import UserError
-from noisyag_core.notes import Note
 from noisyag_core.runs.listing import load_run, restore_run
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.tables import status_table
@@ -125,7 +125,7 @@ def status(run: Run) -> None:
         else:
             st.progress(state.share, widgets.describe(state))
         if state.status not in ("done", *ACTIVE):
-            say(Note("runs.resumes", reached=state.step, kept=run.checkpoint_step), "note")
+            say(messages.runs.resumes(reached=state.step, kept=run.checkpoint_step), "note")
     if state.error:
         say(state.error, "problem")
     if not access.may_write():

@@ -6,13 +6,13 @@ from typing import NoReturn
 import pandas as pd
 import streamlit as st
 
+from noisyag_core import messages
 from noisyag_core.analysis.update import Update, update
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import saved
 from noisyag_core.labels.label_sets import parse
-from noisyag_core.notes import Note
 from noisyag_core.project import bin
 from noisyag_core.project.archive import write_archive
 from noisyag_core.project.bin import plan_removal
@@ -105,15 +105,15 @@ def _remove(label: str, data: str) -> None:
     with st.popover(label, icon=":material/delete:"), explained():
         removal = plan_removal(data)
         taken = removal.facts()
-        say(Note("storage.removed", removal=taken, done=False))
+        say(messages.storage.removed(removal=taken, done=False))
         if st.button("Remove it", type="primary", key=f"{label} {data}"):
             removal.carry_out()
             shown = store.name_of(st.session_state["shown"]["data"])
             sidebar.choose(shown if shown in store.list_datasets() else store.DEMO)
-            _finish(Note("storage.removed", removal=taken, done=True))
+            _finish(messages.storage.removed(removal=taken, done=True))
 
 
-def _finish(outcome: Note) -> NoReturn:
+def _finish(outcome: str) -> NoReturn:
     """Draw the page again, with what the click did."""
     st.session_state["workspace outcome"] = outcome
     st.rerun()
@@ -175,15 +175,15 @@ def _bin() -> None:
             _binned(bundle)
     held = [each.manifest.summary() for each in bundles]
     with st.popover("Empty the bin", icon=":material/delete_forever:"), explained():
-        say(Note("storage.deletion", manifests=held, done=False))
+        say(messages.storage.deletion(manifests=held, done=False))
         if st.button("Delete it for good", type="primary", key=f"empty {bundles}"):
             bin.delete(bundles)
-            _finish(Note("storage.deletion", manifests=held, done=True))
+            _finish(messages.storage.deletion(manifests=held, done=True))
 
 
 def _binned(bundle: bin.Bundle) -> None:
     manifest, key = bundle.manifest, bundle.folder.name
-    say(Note("storage.binned", manifest=manifest.summary()))
+    say(messages.storage.binned(manifest.summary()))
     name = manifest.name
     if manifest.since == 1 and not bundle.fits(name):
         name = st.text_input("Restore it as", key=f"name {key}", width=220).strip() or name
@@ -191,4 +191,4 @@ def _binned(bundle: bin.Bundle) -> None:
         restored = bundle.move_in(name)
         if name in store.list_datasets():
             sidebar.choose(name)
-        _finish(Note("storage.restored", manifest=restored.summary()))
+        _finish(messages.storage.restored(restored.summary()))

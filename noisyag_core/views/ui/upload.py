@@ -16,9 +16,9 @@ from noisyag_core.importing import add, description
 from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import SUFFIXES
 from noisyag_core.importing.spec import RECORD, ImportSpec, Question
+from noisyag_core.messages.importing import outcome
 from noisyag_core.notes import said
 from noisyag_core.project import archive
-from noisyag_core.views.sentences.importing import outcome
 from noisyag_core.views.ui import navigation, sidebar
 from noisyag_core.views.ui.import_controls import Form, controls
 from noisyag_core.views.ui.text import explained, say

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 
 _PROBE = """
 import json, warnings, torch
@@ -37,7 +37,7 @@ class Probe(NamedTuple):
     """The GPUs that work, and for each of the others a note on why it is not used."""
 
     working: tuple[str, ...] = ()
-    notes: tuple[Note, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def has_torch() -> bool:
@@ -46,7 +46,7 @@ def has_torch() -> bool:
 
 def check_torch() -> None:
     if not has_torch():
-        raise InputError(Note("machine.no_torch"))
+        raise InputError(messages.machine.no_torch())
 
 
 @cache
@@ -55,12 +55,12 @@ def probe() -> Probe:
         return Probe()
     causes = {} if version("torch").endswith("+cpu") else _try_gpus()
     notes = [
-        Note("machine.gpu_failed", device=device, cause=cause.strip().partition("\n")[0][:200])
+        messages.machine.gpu_failed(device, cause=cause.strip().partition("\n")[0][:200])
         for device, cause in causes.items()
         if cause
     ]
     if not causes and (card := _nvidia_card()):
-        notes.append(Note("machine.gpu_unseen", card=card, torch=version("torch")))
+        notes.append(messages.machine.gpu_unseen(card, torch=version("torch")))
     return Probe(tuple(device for device, cause in causes.items() if not cause), tuple(notes))
 
 
@@ -104,8 +104,8 @@ def queues_of(device: str, present: tuple[str, ...]) -> list[str]:
     return [*names, "auto"] if present[0].startswith(kind) else names
 
 
-def no_such_device(device: str) -> Note:
-    return Note("machine.no_device", device=device, present=devices(), causes=probe().notes)
+def no_such_device(device: str) -> str:
+    return messages.machine.no_device(device, present=devices(), causes=probe().notes)
 
 
 def check_device(device: str) -> None:

@@ -6,7 +6,6 @@ from subprocess import Popen
 
 from filelock import Timeout
 
-from noisyag_core.notes import Note
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.devices import devices, no_such_device, queues_of
@@ -51,7 +50,7 @@ def _has_ended(worker: Popen[bytes], marker: Path) -> bool:
     """If it crashed before it took the job that it was started for, that job fails."""
     if worker.poll() and marker.exists():
         log = storage.workspace() / "workers.log"
-        queue.fail(marker, Note("machine.no_worker", log=str(log)))
+        queue.fail(marker, f"Its worker could not start. See {log!s}, and resume.")
     return worker.returncode is not None
 
 

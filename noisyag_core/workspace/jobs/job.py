@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple
 from filelock import BaseFileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
-from noisyag_core.notes import Note, restored, stored
+from noisyag_core import messages
+from noisyag_core.notes import restored, stored
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.storage import DamagedError
 
@@ -21,7 +22,7 @@ ACTIVE = ("queued", "running")
 CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.jsonl"
 REPLAY = "replay.safetensors"
-DISK_FULL = Note("machine.disk_full")
+DISK_FULL = messages.machine.disk_full()
 STOPPING = "Stopping"
 """The stage of a cancelled job, which may be saving its checkpoint."""
 _STATE, _LAST_STATE = "state.json", "state-before-full-disk.json"
@@ -203,7 +204,7 @@ class RunningJob:
         self._stages: dict[str, tuple[float, int]] = {}
 
     def report(self, stage: str, step: int | None = None, steps: int | None = None) -> None:
-        """Note the progress. Raises `Cancelled` if the job should stop."""
+        """str the progress. Raises `Cancelled` if the job should stop."""
         now = time.monotonic()
         is_new = stage != self.state.stage
         pause, self._reported = 0.0 if is_new else now - self._reported, now

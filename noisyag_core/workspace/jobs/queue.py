@@ -19,7 +19,6 @@ import psutil
 from filelock import BaseFileLock, Timeout
 
 from noisyag_core.errors import InputError
-from noisyag_core.notes import Note
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs.devices import check_torch
 from noisyag_core.workspace.jobs.job import (
@@ -192,7 +191,7 @@ def _check_queued(job: Job) -> None:
     if not _markers_of(job):
         with storage.workspace_lock():
             if job.state().status == "queued" and not _markers_of(job):
-                job.fail(Note("machine.lost_marker"))
+                job.fail("It lost its place in the queue. Resume it.")
 
 
 def remove(job: Job) -> None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import psutil
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError, UserError
 from noisyag_core.notes import Note
 from noisyag_core.workspace import storage
@@ -92,11 +93,11 @@ def explain(error: BaseException) -> str:
     if isinstance(error, UserError):
         return error.args[0] if isinstance(error.args[0], Note) else text
     if isinstance(error, ModuleNotFoundError) and error.name == "torch":
-        return Note("machine.no_torch")
+        return messages.machine.no_torch()
     if _errno(error) in _NO_ROOM:
         return DISK_FULL
     if is_out_of_memory(error):
-        return Note("machine.out_of_memory")
+        return messages.machine.out_of_memory()
     return f"{type(error).__name__}: {text[:500]}"
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from noisyag_core.notes import Note
+from noisyag_core import messages
 from noisyag_core.runs import visitors
 from noisyag_core.views.ui import navigation, screen, sidebar, visitor
 from noisyag_core.views.ui.text import explained, say
@@ -27,5 +27,5 @@ with explained():
         st.title(page.title, anchor=False)
         raise access.refusal("open this page")
     if name in _TRAINING_PAGES and not has_torch():
-        say(Note("machine.no_torch"), "problem")
+        say(messages.machine.no_torch(), "problem")
     page.run()

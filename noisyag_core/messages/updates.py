@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from noisyag_core.notes import Remedied, Voice, said
+from noisyag_core.notes import Note, Voice, said
 from noisyag_core.wording import counted, listed, quoted
 
 _MOST_REASONS = 4
@@ -14,7 +14,7 @@ _CAUSES = {
 _NAMED = {"classes": "classes", "annotators": "annotators", "ready_made": "ready-made label sets"}
 
 
-def unconfirmed(reasons: Sequence[str], may_append: bool) -> Remedied:
+def unconfirmed(reasons: Sequence[str], may_append: bool) -> Note:
     def remedy(voice: Voice, append: str, go_on: str) -> str:
         sentences = [
             *(said(each, voice) for each in reasons[:_MOST_REASONS]),
@@ -24,7 +24,7 @@ def unconfirmed(reasons: Sequence[str], may_append: bool) -> Remedied:
             sentences.append(f"If the file holds only what is new, {append}.")
         return " ".join([*sentences, go_on]).strip()
 
-    return Remedied(
+    return Note(
         "",
         terminal=remedy("terminal", "pass --append", "To update all the same, pass --yes."),
         page=remedy("page", "choose “Only what is new”", ""),
@@ -61,8 +61,8 @@ def other_texts(ids: int) -> str:
     return f"The file gives other texts to {counted(ids, 'known id')}."
 
 
-def other_ids(texts: int) -> Remedied:
-    return Remedied(
+def other_ids(texts: int) -> Note:
+    return Note(
         f"The file has {counted(texts, 'known text')} under other ids.",
         terminal='To match the items by their texts, pass --item "".',
         page="To match the items by their texts, leave the column of ids out of the file.",
@@ -70,35 +70,16 @@ def other_ids(texts: int) -> Remedied:
     )
 
 
-def other_classes(classes: Sequence[str]) -> str:
-    return f"The file's classes, {listed(classes)}, are all new to the dataset."
-
-
-def classes_gone(classes: Sequence[str]) -> Remedied:
-    return Remedied(
+def classes_gone(classes: Sequence[str]) -> Note:
+    return Note(
         f"The file has no label of {listed(classes)}.",
         terminal="If that has a new name, pass --rename OLD=NEW.",
         python="If that has a new name, pass rename={OLD: NEW}.",
     )
 
 
-def rows_differ() -> str:
-    return (
-        "With neither ids nor texts to go by, an item is known only by its row, and the rows have "
-        "changed. To keep the items, give the file a column `item` with their numbers."
-    )
-
-
 def answers_appended() -> str:
     return "The file holds further labels for some of the items, so it was appended."
-
-
-def matched_by_text() -> str:
-    return "Only one of the file and the dataset has ids, so texts were matched."
-
-
-def vectors_left_out(name: str) -> str:
-    return f"Left out the vectors {quoted(name)}, which only some items have."
 
 
 def renamed(classes: Mapping[str, str]) -> str:
@@ -116,26 +97,6 @@ def went(what: str, names: Sequence[str]) -> str:
 
 def replaced_labels(labels: int) -> str:
     return f"{counted(labels, 'label')} replaced the same annotator's earlier one."
-
-
-def gold_lost(items: int) -> str:
-    return f"The file has no gold for {counted(items, 'item')} that had some."
-
-
-def texts_lost() -> str:
-    return "The file has no texts, so this version has none."
-
-
-def shares_outdated() -> str:
-    return "The class shares were stated for other classes, and hold only once stated again."
-
-
-def new_questions(names: Sequence[str]) -> str:
-    return f"New questions: {listed(names)}."
-
-
-def unchanged(name: str, version: int) -> str:
-    return f"The file changes nothing, so {quoted(name)} stays at version {version}."
 
 
 def updated(name: str, version: int, counts: Mapping[str, int], kept: int, unapplied: int) -> str:

@@ -221,7 +221,7 @@ def test_a_header_of_two_rows(tmp_path, top):
     body = WIDE[["id", "text"]].join(pd.DataFrame(cells).iloc[:, order])
     file = saved(tmp_path / "a.csv", "\n".join([*top, body.to_csv(index=False, header=False)]))
     cause, (joined, skipped, *_) = asked(file)
-    assert cause == "importing.headings"
+    assert "is unlike the rows below it" in cause
     assert [(each.name, each.annotators) for each in joined] == [
         ("read.topic", ("ana", "ben")),
         ("read.tone", ("ana", "ben")),
@@ -246,7 +246,7 @@ def test_the_header_can_be_any_of_the_first_rows(tmp_path):
 def test_choices_that_look_alike_are_all_offered(tmp_path):
     days = LONG.assign(when=["01/02/2026", "03/04/2026"] * 90)
     cause, found = asked(days, time="when")
-    assert cause == "importing.date_in_doubt"
+    assert "can be read in two ways" in cause
     assert [each.annotation_slices["time"].min().month for (each,) in found] == [2, 1]
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         for name in ("ana", "ben"):

@@ -15,6 +15,7 @@ from noisyag_core import (
     InputError,
     add_dataset,
     load_dataset,
+    messages,
     remove_dataset,
     save_label_set,
     update_dataset,
@@ -42,16 +43,12 @@ def by_id(dataset, codes):
     return dict(zip(dataset.items["item"], dataset.class_names(codes), strict=True))
 
 
-def codes(notes):
-    return {getattr(note, "code", None) for note in notes}
-
-
 def reasons(dataset, source, **options):
-    """The fields of each reason for which an update asks first."""
+    """The reasons for which an update asks first."""
     with pytest.raises(Unconfirmed) as asked:
         update_dataset(dataset, source, **options)
     assert load_dataset(dataset.name) == dataset
-    return {each.code.removeprefix("updates."): each.fields for each in asked.value.reasons}
+    return asked.value.reasons
 
 
 def checked(dataset):
@@ -142,7 +139,7 @@ def test_appending_keeps_what_the_file_omits_in_any_layout():
     assert (done.dataset.classes, counts(done)) == (("a", "b"), (0, 0, 2))
     assert content(done.dataset)[0] == content(first)[0]
     assert content(done.dataset)[1] - content(first)[1] == {("i1", "cy", "a"), ("i2", "ann", "b")}
-    assert "updates.replaced_labels" in codes(done.notes)
+    assert "replaced the same annotator's earlier one" in " ".join(done.notes)
 
 
 def test_without_ids_an_item_is_known_by_its_text():
@@ -179,7 +176,7 @@ def test_a_saved_label_set_follows_ids_and_class_names(cli):
     second = update_dataset(first, export(range(14, 0, -1), "abc")).dataset
     followed = label_set(second, "Mine")
     assert by_id(second, followed.labels) == {f"i{n}": was.get(f"i{n}") for n in range(1, 15)}
-    assert followed.notes[-1].fields == {"version": 1, "items": 3}
+    assert followed.notes[-1] == "It is from version 1, and lacks 3 items."
     cli("data", "remove-labels", first.name, "mine")
     with pytest.raises(InputError, match="no saved label set"):
         remove_label_set(second, "mine")
@@ -238,23 +235,24 @@ TALES = {n: f"tale {n}" for n in range(30)}
 @pytest.mark.parametrize(
     ("other", "append", "cause"),
     [
-        (export(range(50, 90)), False, "losses"),
-        (export(range(30), texts=TALES), False, "other_texts"),
-        (export(range(30), texts=TALES), True, "other_texts"),
-        (export(range(50, 60), "xy"), True, "other_classes"),
+        (export(range(50, 90)), False, "would drop"),
+        (export(range(30), texts=TALES), False, "other texts"),
+        (export(range(30), texts=TALES), True, "other texts"),
+        (export(range(50, 60), "xy"), True, "are all new"),
     ],
 )
 def test_a_file_of_other_data_asks_first(other, append, cause):
     first = add(export(range(30)))
-    assert [*reasons(first, other, append=append)] == [cause]
+    [reason] = reasons(first, other, append=append)
+    assert cause in reason
     assert update_dataset(first, other, append=append, force=True).dataset.version == 2
 
 
 def test_an_update_asks_before_it_drops_more_than_a_tenth():
     first = add(export(range(30)))
-    assert reasons(first, export(range(26)))["losses"]["items"] == (4, 30)
-    lost = reasons(first, export(range(30)).query("annotator == 'ann'"))["losses"]
-    assert (lost["items"], lost["labels"]) == ((0, 30), (30, 60))
+    assert "would drop 4 of the 30 items" in reasons(first, export(range(26)))[0]
+    lost = reasons(first, export(range(30)).query("annotator == 'ann'"))[0]
+    assert "would drop 30 of the 60 labels" in lost
     assert counts(update_dataset(first, export(range(27))), "removed", "labels_dropped") == (3, 6)
 
 
@@ -265,11 +263,11 @@ def test_an_update_says_which_checks_stop_applying_and_why():
     for row, code in [(0, 0), (1, 0), (2, 0), (3, 2), (4, 1)]:
         answer(first, row, code)
     week = export(sorted({*range(40)} - {0, 9}), texts={1: "other", 2: "another"})
-    lost = reasons(first, week)["losses"]
-    assert (lost["checks"], lost["causes"]) == ((4, 5), {"removed": 1, "text": 2, "class": 1})
+    causes = "1 whose item is gone, 2 whose text has changed, 1 whose class is gone"
+    assert f"4 of the 5 checks would stop applying: {causes}" in reasons(first, week)[0]
     done = update_dataset(first, week, force=True)
     assert counts(done, "checks_kept", "checks_stale", "checks_removed") == (1, 3, 1)
-    assert done.notes[0].fields == lost | {"done": True}
+    assert f"4 of the 5 checks stopped applying: {causes}" in done.notes[0]
     assert len(checked(first)) == 5
 
 
@@ -277,7 +275,7 @@ def test_new_ids_for_known_texts_ask_and_can_be_matched_by_text():
     first = add(export(range(12)))
     answer(first, 3, 1)
     renumbered = export(range(12)).assign(id=lambda frame: "new " + frame["id"])
-    assert reasons(first, renumbered)["other_ids"] == {"texts": 12}
+    assert messages.updates.other_ids(12) in reasons(first, renumbered)
     assert checked(update_dataset(first, renumbered, item="").dataset) == {"i3": "b"}
 
 
@@ -302,7 +300,7 @@ def test_further_labels_for_some_items_are_appended():
     answers = export(range(4)).query("annotator == 'ann'").assign(annotator="cy")
     done = update_dataset(first, answers)
     assert counts(done, "items", "labels", "removed") == (30, 64, 0)
-    assert "updates.answers_appended" in codes(done.notes)
+    assert "so it was appended" in " ".join(done.notes)
 
 
 @pytest.mark.parametrize(
@@ -346,7 +344,7 @@ def test_no_check_follows_a_class_that_was_split():
     answer(first, 0, 0)
     split = export(range(12), "xb").replace("x", "y")
     split.loc[0, "label"] = "x"
-    assert reasons(first, split)["losses"]["causes"]["class"] == 1
+    assert "1 whose class is gone" in reasons(first, split)[0]
 
 
 def ratings(size=40):
@@ -378,7 +376,7 @@ def test_with_neither_ids_nor_texts_no_check_moves_to_another_item(week):
 def test_with_neither_ids_nor_texts_rows_that_stay_keep_their_checks():
     first = add(ratings(), columns=Columns(labels=["ann", "bob"]))
     answer(first, 7, 0)
-    assert "rows_differ" in reasons(first, ratings()[::-1])
+    assert "the rows have changed" in " ".join(reasons(first, ratings()[::-1]))
     assert checked(update_dataset(first, ratings(50).replace("a", "z")).dataset) == {"8": "z"}
 
 

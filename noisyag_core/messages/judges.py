@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from noisyag_core.notes import Remedied
-from noisyag_core.stats.judges import FEWEST_ITEMS, Contests
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, figure, listed, percent, points, quoted, spanned
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
     from noisyag_core.analysis.judges.shared_errors import Overlap
     from noisyag_core.stats.inference import Interval
+    from noisyag_core.stats.judges import Contests
 
 
 def spoken(share: "Interval") -> str:
@@ -18,18 +18,14 @@ def spoken(share: "Interval") -> str:
     return f"{percent(share.value, 0)} ({span})" if share.is_precise else span
 
 
-def no_models(name: str) -> Remedied:
-    return Remedied(
+def no_models(name: str) -> Note:
+    return Note(
         f"No annotator of {quoted(name)} is marked as a model.",
         terminal="Mark some with `noisyag data mark NAME --models A,B`, or add predictions with "
         "`noisyag evaluate NAME --add FILE`.",
         page="Mark some, or add a model's predictions.",
         python="Mark some with `set_roles`, or use `add_predictions`.",
     )
-
-
-def nothing_to_compare(name: str) -> str:
-    return f"Comparing needs two annotators of {quoted(name)} that are marked as models and differ."
 
 
 def people(kind: str, items: int) -> str:
@@ -131,7 +127,7 @@ def verdicts(epsilon: float, passed: list[str], tested: int) -> str:
     )
 
 
-def verdict(model: str, contests: Contests, epsilon: float, least: float | None) -> str:
+def replacement(model: str, contests: "Contests", epsilon: float, least: float | None) -> str:
     record = (
         f"With ε = {epsilon:g} in its favour, it is shown to agree with the other people as well "
         f"as {contests.replaced(epsilon).sum()} of the "
@@ -152,10 +148,10 @@ def verdict(model: str, contests: Contests, epsilon: float, least: float | None)
     return f"{quoted(model)} is not shown able to replace a person. {record} {why}{hope}"
 
 
-def too_early(model: str | None, people: int | None, shared: int) -> str:
+def too_early(model: str | None, people: int | None, shared: int, fewest: int) -> str:
     needs = (
         f"It is too early to say whether {quoted(model) if model else 'a model'} can replace a "
-        f"person. The test needs {FEWEST_ITEMS} of its items labelled by the same two people, or "
+        f"person. The test needs {fewest} of its items labelled by the same two people, or "
         "better three"
     )
     if people is None:
@@ -164,12 +160,12 @@ def too_early(model: str | None, people: int | None, shared: int) -> str:
         return f"{needs}. This dataset has {'one person' if people else 'no people'}."
     if not shared:
         return f"{needs}. None has labels from two people."
-    return f"{needs}. The busiest person has {shared}, and so needs {FEWEST_ITEMS - shared} more."
+    return f"{needs}. The busiest person has {shared}, and so needs {fewest - shared} more."
 
 
-def untested(people: int, model: str) -> str:
+def untested(people: int, model: str, fewest: int) -> str:
     return (
-        f"{counted(people, 'person has', 'people have')} fewer than {FEWEST_ITEMS} items with "
+        f"{counted(people, 'person has', 'people have')} fewer than {fewest} items with "
         f"{quoted(model)} and another person, and so no test."
     )
 

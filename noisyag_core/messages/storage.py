@@ -3,33 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from noisyag_core.notes import Remedied
-from noisyag_core.views.sentences.machine import command_line
+from noisyag_core.messages.machine import command_line
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, quoted
 
 
-def no_dataset(name: str, names: list[str], may_add: bool) -> Remedied:
+def no_dataset(name: str, names: list[str], may_add: bool) -> Note:
     cause = f"There is no dataset named {quoted(name)}. Use one of {listed(names)}."
     if not may_add:
-        return Remedied(cause)
-    return Remedied(
+        return Note(cause)
+    return Note(
         cause,
         terminal="Or add it with `noisyag data add` or `noisyag data get`.",
         page="Or add it on the Data page.",
         python="Or add it with `add_dataset` or `get_dataset`.",
     )
-
-
-def saved_from(origin: str, seed: int) -> str:
-    return f"Saved from {quoted(origin)} with seed {seed}."
-
-
-def saved_lacks_items(version: int, items: int) -> str:
-    return f"It is from version {version}, and lacks {counted(items, 'item')}."
-
-
-def saved_lacks_class(labels: int) -> str:
-    return f"Left out {counted(labels, 'label')} of a class that this version lacks."
 
 
 def guarded(cells: int) -> str:
@@ -82,8 +70,8 @@ def removed(removal: Mapping[str, Any], done: bool) -> str:
     return f"{go} to the bin: {_and(goes(removal))}. {stay}: {'; '.join(stays(removal))}."
 
 
-def way_back(name: str) -> Remedied:
-    return Remedied(
+def way_back(name: str) -> Note:
+    return Note(
         "Until the bin is emptied,",
         terminal=f"`{_command('restore', name)}` brings it back.",
         page="Restore brings it back.",
@@ -106,8 +94,8 @@ def deletion(manifests: Sequence[Mapping[str, Any]], done: bool) -> str:
     return f"{verb}: {contents(totals)} of {names}." if manifests else "The bin is empty."
 
 
-def name_taken(name: str) -> Remedied:
-    return Remedied(
+def name_taken(name: str) -> Note:
+    return Note(
         f"Another dataset is named {quoted(name)} now, and nothing was replaced.",
         terminal="Restore this one under another name, with --name.",
         page="Type another name for this one.",
@@ -115,27 +103,13 @@ def name_taken(name: str) -> Remedied:
     )
 
 
-def versions_misfit(name: str, since: int) -> str:
-    return (
-        f"Version {since} can only follow the version {since - 1} that it was taken from. Restore "
-        f"that first, under its own name, and take back any later version of {quoted(name)}."
-    )
-
-
-def checks_misfit(name: str) -> str:
-    return (
-        f"These checks and label sets need a dataset that has none of its own, and {quoted(name)} "
-        "is none such. Add the data under a new name, and restore them to that name."
-    )
-
-
 def leftovers_kept(name: str, checks: int) -> str:
     return f"Kept {counted(checks, 'check')} of the same items from an earlier {quoted(name)}."
 
 
-def leftovers_binned(name: str, checks: int, label_sets: int) -> Remedied:
+def leftovers_binned(name: str, checks: int, label_sets: int) -> Note:
     left = contents({"versions": 0, "checks": checks, "label_sets": label_sets})
-    return Remedied(
+    return Note(
         f"Moved to the bin what an earlier {quoted(name)} left: {left}. If this is the same data,",
         terminal=f"`{_command('restore', name)}` brings that back.",
         page="Restore brings that back.",
@@ -158,16 +132,9 @@ def versions_left_out(name: str, since: int) -> str:
     )
 
 
-def only_checks(name: str) -> str:
-    return (
-        f"No version of {quoted(name)} could be read when this file was written. Add the data from "
-        "its own file, then unzip this one and import its table of checks as answers."
-    )
-
-
-def damage(kind: str, name: str, path: str, data: str) -> Remedied:
+def damage(kind: str, name: str, path: str, data: str) -> Note:
     if kind == "checks":
-        return Remedied(f"{path} has damaged lines. The other checks of {quoted(name)} count.")
+        return Note(f"{path} has damaged lines. The other checks of {quoted(name)} count.")
     causes = {
         "stray file": f"{path} is listed as damaged, because it is no dataset.",
         "missing dataset": f"{quoted(name)} has checks or label sets, but {path} is missing. "
@@ -177,8 +144,4 @@ def damage(kind: str, name: str, path: str, data: str) -> Remedied:
         "be read.",
     }
     command = _command("remove-labels", data, name) if data else _command("remove", name)
-    return Remedied(causes[kind], terminal=f"To remove it: {command}")
-
-
-def damaged_version(version: int, path: str) -> str:
-    return f"Version {version} cannot be read: {path} is damaged or missing."
+    return Note(causes[kind], terminal=f"To remove it: {command}")

@@ -1,8 +1,8 @@
 """Of runs on texts: their findings, their notes, and why one cannot start."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, percent, points, quoted
 
 if TYPE_CHECKING:
@@ -16,12 +16,22 @@ _MEASURE = "Check labels with `noisyag review next --goal measure`."
 _MEASURE_ON_PAGE = "Check labels on Review, with the goal of measuring."
 
 
+class Subject(NamedTuple):
+    """What a finding calls a run's labels, model, method and unusual settings."""
+
+    labels: str
+    model: str
+    method: str
+    settings: str
+
+
 def _in_a_sentence(title: str) -> str:
     return title if any(map(str.isupper, title[1:])) else title.lower()
 
 
-def _trained(model: str, method: str, settings: str) -> str:
-    return f"{model} with {_in_a_sentence(method)}" + (f" ({settings})" if settings else "")
+def _trained(subject: Subject) -> str:
+    settings = f" ({subject.settings})" if subject.settings else ""
+    return f"{subject.model} with {_in_a_sentence(subject.method)}{settings}"
 
 
 def _tested(score: float, is_gold: bool, items: int = _PLENTY) -> str:
@@ -37,10 +47,7 @@ def _share(share: Share) -> str:
 
 
 def finding(
-    labels: str,
-    model: str,
-    method: str,
-    settings: str,
+    subject: Subject,
     test: float | None,
     tested: int,
     test_is_gold: bool,
@@ -55,7 +62,7 @@ def finding(
         score = _tested(test, test_is_gold, tested)
     elif validation is None:
         score = "has no held-out rows to be scored on"
-    said = f"Trained on {labels}, {_trained(model, method, settings)} {score}"
+    said = f"Trained on {subject.labels}, {_trained(subject)} {score}"
     said += "." if final else " so far."
     wrong = counted(corrects[3], "wrong validation label")
     figures = f"it corrects {_share(corrects)} and repeats {_share(repeats)}"
@@ -72,15 +79,13 @@ def no_result(labels: str) -> str:
 
 
 def selection(
-    labels: str,
-    model: str,
-    method: str,
-    settings: str,
+    subject: Subject,
     kept: dict[str, Any] | None,
     final: bool,
     test: float | None,
     test_is_gold: bool,
 ) -> str:
+    method, labels = subject.method, subject.labels
     name = f"{method} on {labels}" if labels else f"{method} in self-training"
     scores = "" if test is None else f" The model {_tested(test, test_is_gold)}."
     if kept is None:
@@ -98,7 +103,7 @@ def selection(
 def against_plain(
     method: str,
     is_self_training: bool,
-    scores: tuple[float, float],
+    scores: tuple[float | None, float | None],
     measure: str,
     interval: tuple[float, float],
 ) -> str:
@@ -112,19 +117,16 @@ def against_plain(
 
 
 def replay(
-    labels: str,
-    model: str,
-    method: str,
-    settings: str,
+    subject: Subject,
     step: int,
     seen: float | None,
     unseen: float | None,
     memorised: int,
 ) -> str:
-    at = f"At step {step:,} on {labels or 'self-training'}"
+    at = f"At step {step:,} on {subject.labels or 'self-training'}"
     if seen is None:
         return f"{at}, there is nothing to memorise: no training label is known to be wrong."
-    said = f"{at}, {_trained(model, method, settings)} repeats {percent(seen, 0)} of the mistakes"
+    said = f"{at}, {_trained(subject)} repeats {percent(seen, 0)} of the mistakes"
     said += " that it trains on"
     if unseen is not None:
         said += f", and {percent(unseen, 0)} of those that it never sees"
@@ -133,8 +135,8 @@ def replay(
 
 def dataset_map(labels: str, followed: int, hard: int) -> str:
     return (
-        f"On {labels or 'self-training'}, the model gave {hard:,} of the {followed:,} training "
-        "labels that it followed less than an even chance. They lie lowest on the map."
+        f"On {labels or 'self-training'}, the model doubts {hard:,} of {followed:,} training "
+        "labels. They lie lowest on the map."
     )
 
 
@@ -145,8 +147,8 @@ def kept_step(step: int, last: int, selected_on: str) -> str:
     )
 
 
-def no_sets() -> Remedied:
-    return Remedied(
+def no_sets() -> Note:
+    return Note(
         "Whether the model corrects wrong labels or repeats them (Set1 to Set6) is unknown: none "
         "of its rows has gold or a random check that it did not learn from. Random checks would "
         "show that for this run, with no new training.",
@@ -155,8 +157,8 @@ def no_sets() -> Remedied:
     )
 
 
-def few_checks() -> Remedied:
-    return Remedied(
+def few_checks() -> Note:
+    return Note(
         "A set with few known items has an interval at most, and no single figure.",
         terminal=_MEASURE,
         page=_MEASURE_ON_PAGE,
@@ -165,10 +167,6 @@ def few_checks() -> Remedied:
 
 def empty_set() -> str:
     return "A set with no known items, such as the wrong labels of gold, has no figure."
-
-
-def data_removed() -> str:
-    return "The data that this run was trained on was removed, or is damaged."
 
 
 def unfinished(status: str) -> str:
@@ -187,10 +185,6 @@ def no_probabilities() -> str:
         "A run that stored no probabilities has no macro-F1, recall or calibration error. Remove "
         "it, and train it again."
     )
-
-
-def no_recall() -> str:
-    return "A class with no test rows has no recall."
 
 
 def truncated(share: float) -> str:
@@ -220,17 +214,6 @@ def trained_on_test(seen: int, tested: int) -> str:
     )
 
 
-def no_test_rows(needed: int) -> str:
-    return (
-        f"There is no test file and fewer than {needed} texts have gold, so the test accuracy is "
-        "unknown."
-    )
-
-
-def checked_test_rows(count: int) -> str:
-    return f"With no test file, {counted(count, 'checked item')} stood in for one."
-
-
 def test_is_not_gold() -> str:
     return (
         "The test file's labels are not marked as gold, so each score on it is agreement with "
@@ -254,16 +237,16 @@ def no_votes() -> str:
     return "These labels pool no item's votes, so the method trains as plain cross-entropy does."
 
 
-def no_method(method: str, known: list[str], takes_own: bool) -> Remedied:
+def no_method(method: str, known: list[str], takes_own: bool) -> Note:
     own = "Your own is named as FILE.py:Class." if takes_own else ""
-    return Remedied(f"There is no method {quoted(method)}. Use one of {listed(known, 20)}.", own)
+    return Note(f"There is no method {quoted(method)}. Use one of {listed(known, 20)}.", own)
 
 
-def needs_gold(method: str, needs: str) -> Remedied:
+def needs_gold(method: str, needs: str) -> Note:
     cause = f"{method} takes the true {needs} from gold, and may read none here."
     if needs == "matrix":
-        return Remedied(f"{cause} Use cm, which learns the matrix, or give it trusted rows.")
-    return Remedied(
+        return Note(f"{cause} Use cm, which learns the matrix, or give it trusted rows.")
+    return Note(
         cause,
         terminal="Set it with --option noise_rate=0.2, or give it trusted rows.",
         page="Fill in “Noise rate” under Settings, or give it trusted rows.",
@@ -271,8 +254,8 @@ def needs_gold(method: str, needs: str) -> Remedied:
     )
 
 
-def few_dev_rows(have: int, needed: int) -> Remedied:
-    return Remedied(
+def few_dev_rows(have: int, needed: int) -> Note:
+    return Note(
         f"This method needs {needed} development rows with gold, and has {have}.",
         terminal="Add a dev file, check labels, or raise --trusted or --dev-size.",
         page="Add a dev file on Data, check labels on Review, or raise “Trusted rows”.",
@@ -280,8 +263,8 @@ def few_dev_rows(have: int, needed: int) -> Remedied:
     )
 
 
-def no_pool() -> Remedied:
-    return Remedied(
+def no_pool() -> Note:
+    return Note(
         "No unlabelled text is left.",
         terminal="Lower --labelled, or add unlabelled texts.",
         page="Lower “Labelled rows”, or add unlabelled texts.",
@@ -289,8 +272,8 @@ def no_pool() -> Remedied:
     )
 
 
-def few_labelled(have: int, labelled: int, dev: int) -> Remedied:
-    return Remedied(
+def few_labelled(have: int, labelled: int, dev: int) -> Note:
+    return Note(
         f"Only {have:,} items have a label, too few for {labelled:,} labelled and {dev:,} "
         "development rows with other texts.",
         terminal="Lower --labelled or --dev-size.",
@@ -299,8 +282,8 @@ def few_labelled(have: int, labelled: int, dev: int) -> Remedied:
     )
 
 
-def class_unlabelled(classes: int) -> Remedied:
-    return Remedied(
+def class_unlabelled(classes: int) -> Note:
+    return Note(
         "Every class needs a labelled row.",
         terminal=f"Give --labelled {classes} or more.",
         page=f"Raise “Labelled rows” to {classes} or more.",
@@ -308,36 +291,32 @@ def class_unlabelled(classes: int) -> Remedied:
     )
 
 
-def no_run(run: str, is_removed: bool) -> Remedied:
+def no_run(run: str, is_removed: bool) -> Note:
     if is_removed:
         restore = f"It was removed, and `noisyag runs restore {run}` brings it back."
-        return Remedied(f"There is no run {quoted(run)}.", terminal=restore)
-    return Remedied(
+        return Note(f"There is no run {quoted(run)}.", terminal=restore)
+    return Note(
         f"There is no run {quoted(run)}.", "See `noisyag runs list`.", python="See `list_runs()`."
     )
 
 
-def no_weights(run: str) -> Remedied:
-    return Remedied(
+def no_weights(run: str) -> Note:
+    return Note(
         f"{run} kept no weights.",
         terminal="Train it by hand, or set keep_weights in its sweep.",
         page="Start it on Train to use its model.",
     )
 
 
-def which_texts(header: list[str], names: list[str]) -> Remedied:
+def which_texts(header: list[str], names: list[str]) -> Note:
     wanted, flag = "the column of texts", "--text"
     if names:
         wanted, flag = f"a column for each of {listed(names)}, in that order", "--text A,B"
-    return Remedied(
+    return Note(
         f"The file has the columns {listed(header, 20)}.",
         terminal=f"Name {wanted}, with {flag}.",
         page=f"Name {wanted}, under “Text columns”.",
     )
-
-
-def blank_rows(count: int) -> str:
-    return f"{counted(count, 'row has', 'rows have')} no text, and got no label."
 
 
 def _helped(sign: int, is_guided: bool) -> str:
@@ -364,7 +343,7 @@ def gain(model: str, is_guided: bool, scores: list[float], tested: int, gain: "I
 
 def gain_by_checks(
     model: str, is_guided: bool, sign: int, gain: "Interval | None", wanted: int
-) -> Remedied:
+) -> Note:
     said = "There is no test set, so only checks can tell whether the review helped."
     if gain:
         said = (
@@ -372,8 +351,8 @@ def gain_by_checks(
             f"neither run trained on.{_by_the_method(is_guided)}"
         )
     if sign or not wanted:
-        return Remedied(said)
+        return Note(said)
     more = (
         f"Check about {wanted:,} more where the two runs differ, with the goal Compare on Review."
     )
-    return Remedied(said, more, more)
+    return Note(said, more, more)

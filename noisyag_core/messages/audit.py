@@ -75,7 +75,3 @@ def fix(changing: int, checks: int, mended: "Interval | None", broken: "Interval
         for each in (mended, broken)
     )
     return f"{said} By {counted(checks, 'check')}, that would mend {mends} and break {breaks}."
-
-
-def no_item(item: str) -> str:
-    return f"This data has no item {quoted(item)}."

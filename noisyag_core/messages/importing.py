@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from noisyag_core.notes import Remedied, Voice, said
-from noisyag_core.views.sentences.machine import command_line
+from noisyag_core.messages.machine import command_line
+from noisyag_core.notes import Note, Voice, said
 from noisyag_core.wording import counted, figure, listed, quoted
 
 CONTROLS = {
@@ -91,10 +91,10 @@ def spelled(options: Mapping[str, Any], voice: Voice) -> str:
     return "`" + " ".join(command_line([word]) if word else '""' for word in flags(options)) + "`"
 
 
-def _remedied(cause: str, remedy: str, **options: Any) -> Remedied:
+def _remedied(cause: str, remedy: str, **options: Any) -> Note:
     """Each `{}` of the remedy is one of the options."""
     parts = ([spelled({n: v}, voice) for n, v in options.items()] for voice in _VOICES)
-    return Remedied(cause, *(remedy.format(*words) for words in parts))
+    return Note(cause, *(remedy.format(*words) for words in parts))
 
 
 def outcome(content: Mapping[str, Any]) -> str:
@@ -107,7 +107,7 @@ def outcome(content: Mapping[str, Any]) -> str:
     return ", ".join(parts) + (f", in {content['rows']:,} of the rows" if content["rows"] else "")
 
 
-def question(cause: str, choices: Sequence[Any]) -> Remedied:
+def question(cause: str, choices: Sequence[Any]) -> Note:
     def asked(voice: Voice) -> str:
         ways = (
             f"({n}) {about} {f'That gives {outcome(found)}. ' if found else ''}"
@@ -116,15 +116,11 @@ def question(cause: str, choices: Sequence[Any]) -> Remedied:
         )
         return " ".join([said(cause, voice), *(ways if voice != "page" else ())])
 
-    return Remedied("", *map(asked, _VOICES))
+    return Note("", *map(asked, _VOICES))
 
 
-def within(place: str, note: str) -> Remedied:
-    return Remedied(f"In {place}:", *(said(note, voice) for voice in _VOICES))
-
-
-def readings() -> str:
-    return "The table can be read in several ways."
+def within(place: str, note: str) -> Note:
+    return Note(f"In {place}:", *(said(note, voice) for voice in _VOICES))
 
 
 def reading(labels: Sequence[str], columns_are: str, cells_hold: str, **keys: Any) -> str:
@@ -185,28 +181,12 @@ def vocabulary(rename: Mapping[str, str] | None = None, gold: object = None) -> 
     return " ".join(f"{quoted(old)} is {quoted(new)}." for old, new in rename.items())
 
 
-def several_labels(example: str) -> str:
-    return f"This is multi-label data, with cells such as {quoted(example)}."
-
-
 def several(leave_out: bool) -> str:
     return "Leave those cells out." if leave_out else _CELLS_HOLD["labels"]
 
 
-def tables(names: Sequence[str]) -> str:
-    return f"The file holds the tables {listed(names)}."
-
-
 def table(name: str) -> str:
     return "Read them all, as so many files." if name == "(all)" else f"Read {quoted(name)}."
-
-
-def separators() -> str:
-    return "Several separators cut the file into a table."
-
-
-def separator(name: str) -> str:
-    return f"The separator is the {name}."
 
 
 def header_in_doubt(cells: Sequence[str]) -> str:
@@ -228,7 +208,7 @@ def heading(header_rows: object = None, skip_rows: Sequence[int] = (), header: b
     return (joined + (f"Leave out {_rows(skip_rows)}." if skip_rows else "")).strip()
 
 
-def no_header_row(rows: Sequence[int], most: int) -> Remedied:
+def no_header_row(rows: Sequence[int], most: int) -> Note:
     cause = f"The header cannot be {_rows(rows)}: it must be among the first {most} filled rows."
     return _remedied(cause, "Check {}.", header_rows=...)
 
@@ -241,10 +221,6 @@ def date_in_doubt(column: str, date: str) -> str:
     return (
         f"The column {quoted(column)} has the date {quoted(date)}, which can be read in two ways."
     )
-
-
-def date_order(order: str) -> str:
-    return f"The {order.partition('-')[0]} comes first."
 
 
 def numbered_in_doubt(columns: Sequence[str]) -> str:
@@ -264,25 +240,13 @@ def unused(columns: Sequence[str], count: int) -> str:
     return f"Did not use these columns: {listed(columns)}. {kept} kept to slice the data by."
 
 
-def no_annotator(column: str, why: str) -> Remedied:
+def no_annotator(column: str, why: str) -> Note:
     reason = "numbers the rows in batches" if why == "batches" else "is the majority of the others"
     cause = f"The column {quoted(column)} {reason}, so it is no annotator."
     return _remedied(cause, "If it is one, list it in {}.", labels=...)
 
 
-def title(row: int) -> str:
-    return f"Took row {row} as the header, and skipped the title above it."
-
-
-def sheet(name: str) -> str:
-    return f"Read the sheet {quoted(name)}."
-
-
-def no_tables(names: Sequence[str]) -> str:
-    return f"Skipped what is no table: {listed(names)}."
-
-
-def left_out_rows(rows: Sequence[int], kind: str) -> Remedied:
+def left_out_rows(rows: Sequence[int], kind: str) -> Note:
     reason = {"header": "a repeat of the header", "as asked": kind}.get(kind, f"{kind}, not data")
     cause = f"Left out {_rows(rows)}: {reason}."
     return _remedied(cause, "To keep every row, use {}.", skip_rows=[])
@@ -290,10 +254,6 @@ def left_out_rows(rows: Sequence[int], kind: str) -> Remedied:
 
 def dropped(count: int, what: str) -> str:
     return f"Dropped {counted(count, what)}."
-
-
-def skipped(names: Sequence[str]) -> str:
-    return f"Skipped {listed(names)}: only people's choices about a whole text are read."
 
 
 def repeats(count: int, differing: int, timed: bool) -> str:
@@ -309,19 +269,7 @@ def renamed(old: str, new: str, count: int) -> str:
     )
 
 
-def no_choice(count: int) -> str:
-    return f"Took {counted(count, 'answer')} with no class as no label."
-
-
-def joined_ids(count: int) -> str:
-    return f"Joined {counted(count, 'id')} to one that is the same number, as 3.0 to 3."
-
-
-def joined_in_order() -> str:
-    return "The files share no ids and no texts, so their rows were joined in order."
-
-
-def gold_votes(by: str | None, torn: int) -> Remedied:
+def gold_votes(by: str | None, torn: int) -> Note:
     cause = (
         f"{f'The labels of {quoted(by)}' if by else 'Starred labels'} are gold, and do not vote."
     )
@@ -329,48 +277,26 @@ def gold_votes(by: str | None, torn: int) -> Remedied:
     return _remedied(cause, "To let them vote, use {}.", gold=[])
 
 
-def all_starred() -> str:
-    return "Every annotation is starred, as Label Studio does with imported ones, so none is gold."
-
-
-def control_questions() -> Remedied:
+def control_questions() -> Note:
     cause = "Test questions and stars are picked for being clear, so they measure no error rate."
     return _remedied(cause, "If they were drawn at random, use {}.", gold_is="random")
 
 
-def sessions(count: int) -> Remedied:
+def sessions(count: int) -> Note:
     cause = f"Joined {count} sessions that differ only in their dataset or their starting time."
     return _remedied(cause, "To keep them apart, use {}.", annotator="_session_id")
 
 
-def verdicts() -> Remedied:
+def verdicts() -> Note:
     cause = "Each task asks whether a text has a label, so the classes are accept and reject."
     return _remedied(cause, "For a dataset on each label, use {}.", question="asked")
 
 
-def drafts() -> str:
-    return (
-        "Argilla's nested export has no statuses, so drafts count. One with flatten=True has them."
-    )
-
-
-def aggregated() -> str:
-    return "This is Appen's aggregated report. Its full report has each contributor's answer."
-
-
-def items_in_a_row(count: int) -> str:
-    return f"Read each assignment as {count} items, by their numbers."
-
-
-def no_times(cause: str) -> Remedied:
+def no_times(cause: str) -> Note:
     return _remedied(f"The labels have no times yet. {cause}", "Say which with {}.", dates=...)
 
 
-def no_held_out() -> str:
-    return "Left out the dev and test data, which name no question."
-
-
-def held_out_is_no_gold() -> Remedied:
+def held_out_is_no_gold() -> Note:
     cause = "The dev or test labels are not named gold, so a score on them is agreement with them."
     return _remedied(cause, "If they are right, use {}.", held_out_is_gold=True)
 
@@ -379,22 +305,22 @@ def absent_questions(names: Sequence[str]) -> str:
     return f"Left as they were, since the file lacks them: {listed(names)}."
 
 
-def files_apart() -> Remedied:
+def files_apart() -> Note:
     cause = "No item has labels from two of the files."
     return _remedied(cause, "If they are one annotator's, use {}.", annotator=[])
 
 
-def texts_under_two_ids(count: int) -> Remedied:
+def texts_under_two_ids(count: int) -> Note:
     cause = f"{count:,} texts occur under two ids or more, as when projects are joined."
     return _remedied(cause, "To join them by their text, use {}.", item=[])
 
 
-def never_outvoted(name: str) -> Remedied:
+def never_outvoted(name: str) -> Note:
     cause = f"{quoted(name)} always sides with the majority of the others, and may be derived."
     return _remedied(cause, "If so, leave it out with {}.", rename_annotators={name: ""})
 
 
-def no_label(names: list[str], count: int) -> Remedied:
+def no_label(names: list[str], count: int) -> Note:
     cause = f"Took {listed(names)} as a class, in {counted(count, 'cell')}."
     return _remedied(cause, "If that means no label, use {}.", missing=names)
 
@@ -404,24 +330,24 @@ def _with_counts(strays: Sequence[Any]) -> str:
     return f"{shown} and more" if len(strays) > 5 else shown
 
 
-def strays(strays: Sequence[Any]) -> Remedied:
+def strays(strays: Sequence[Any]) -> Note:
     cause = f"These classes occur once, or only from models: {_with_counts(strays)}."
     return _remedied(cause, "If one is no class, use {} or {}.", missing=..., rename=...)
 
 
-def left_out_strays(strays: Sequence[Any]) -> Remedied:
+def left_out_strays(strays: Sequence[Any]) -> Note:
     cause = f"Left out the models' answers that are no class: {_with_counts(strays)}."
     return _remedied(cause, "To count one as a class, use {}.", rename=...)
 
 
-def unlisted(strays: Sequence[Any]) -> Remedied:
+def unlisted(strays: Sequence[Any]) -> Note:
     cause = f"Some labels are none of the listed classes: {_with_counts(strays)}."
     return _remedied(
         cause, "Add them to {}, or use {} or {}.", classes=..., rename=..., missing=...
     )
 
 
-def no_scale(strays: Sequence[Any]) -> Remedied:
+def no_scale(strays: Sequence[Any]) -> Note:
     cause = f"The classes are a scale, but {_with_counts(strays)} cannot be sorted as numbers."
     return _remedied(cause, "List them in their order in {}, or use {}.", classes=..., missing=...)
 
@@ -430,66 +356,66 @@ def free_text() -> str:
     return "The labels look like free text. Choose a column of class names, or list the classes."
 
 
-def bad_option(option: str, problem: str) -> Remedied:
+def bad_option(option: str, problem: str) -> Note:
     return _remedied("", f"{{}} cannot be used so: {re.sub('[{}]', '', problem)}.", **{option: ...})
 
 
-def label_and_labels() -> Remedied:
+def label_and_labels() -> Note:
     return _remedied("The labels are named twice.", "Give {} or {}.", label=..., labels=...)
 
 
-def no_labels(columns: Sequence[str]) -> Remedied:
+def no_labels(columns: Sequence[str]) -> Note:
     cause = f"The data holds no label and no gold, as far as {listed(columns)} show."
     return _remedied(cause, "Name their columns with {} or {}.", labels=..., gold=...)
 
 
-def no_texts(columns: Sequence[str]) -> Remedied:
+def no_texts(columns: Sequence[str]) -> Note:
     return _remedied(f"None of {listed(columns)} holds texts.", "Name one with {}.", text=...)
 
 
-def no_item() -> Remedied:
+def no_item() -> Note:
     return _remedied("No column says which item a label is for.", "Name it with {}.", item=...)
 
 
-def no_model(name: str, annotators: Sequence[str]) -> Remedied:
+def no_model(name: str, annotators: Sequence[str]) -> Note:
     cause = f"No annotator is named {quoted(name)}, only {listed(annotators, 20)}."
     return _remedied(cause, "Change {}.", models=...)
 
 
-def no_grid(column: str) -> Remedied:
+def no_grid(column: str) -> Note:
     cause = f"The name {quoted(column)} does not have two parts, as ana_spam has."
     return _remedied(cause, "Change {} or {}.", columns_are=..., labels=...)
 
 
-def one_class_column() -> Remedied:
+def one_class_column() -> Note:
     return _remedied("This needs a column for each class.", "List them in {}.", labels=...)
 
 
-def no_voters() -> Remedied:
+def no_voters() -> Note:
     cause = "Shares, and counts of yes votes, need the number of voters, which no count may pass."
     return _remedied(cause, "Give it, or its column, in {}.", voters=...)
 
 
-def clash(place: str, item: str, role: str, cell: str) -> Remedied:
+def clash(place: str, item: str, role: str, cell: str) -> Note:
     cause = f"{place} repeats the id {quoted(item)} with a second {role}: {quoted(cell)}."
     return _remedied(cause, "Make its rows agree, or change {}.", item=...)
 
 
-def binary() -> Remedied:
+def binary() -> Note:
     cause = "The file is binary, not text. Use CSV, TSV, Excel, Parquet, JSON or JSON Lines."
     return _remedied(cause, "If it was saved as Unicode text, use {}.", encoding="utf-16")
 
 
-def bad_separator(separator: str) -> Remedied:
+def bad_separator(separator: str) -> Note:
     cause = f"{quoted(separator)} cannot separate cells."
     return _remedied(cause, "Give {} one character, or tab.", separator=...)
 
 
-def no_encoding(name: str) -> Remedied:
+def no_encoding(name: str) -> Note:
     cause = f"{quoted(name)} is no text encoding."
     return _remedied(cause, "Give {} a name such as cp1252, utf-16 or gb18030.", encoding=...)
 
 
-def other_encoding(name: str) -> Remedied:
+def other_encoding(name: str) -> Note:
     remedy = "Name its encoding in {}: cp1252 for Excel on Windows, or utf-16 for Unicode text."
     return _remedied(f"The file is not {name.upper()} text.", remedy, encoding=...)

@@ -1,11 +1,11 @@
 """Of sweeps, and of cells side by side."""
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, file_size, listed, percent
 
 Named = tuple[str, str, float]
 """A cell's method, model and mean score."""
-Ends = tuple[float, float]
+Ends = tuple[float, ...]
 METRICS = {"macro_f1": "macro-F1", "calibration_error": "calibration error"}
 
 
@@ -100,8 +100,8 @@ def no_runs() -> str:
     return "There is no result on this data yet. Train some runs, to set beside the paper's table."
 
 
-def no_test_set() -> Remedied:
-    return Remedied(
+def no_test_set() -> Note:
+    return Note(
         "There is no test set, so these runs cannot be ranked.",
         terminal="Add a test file, or check labels with `noisyag review next --goal measure`.",
         page="Add a test file on Data, or check labels on Review, which sets test items aside.",

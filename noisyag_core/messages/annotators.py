@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, figure, listed, percent, quoted
 
 if TYPE_CHECKING:
@@ -158,8 +158,8 @@ def anonymous() -> str:
     return "These votes name no annotators, so there is no advice for any."
 
 
-def only_two() -> Remedied:
-    return Remedied(
+def only_two() -> Note:
+    return Note(
         "With fewer than three annotators, disagreement cannot show who is wrong.",
         terminal="Check some labels with `noisyag review next` to get advice.",
         page="Check some labels in Review to get advice.",
@@ -248,9 +248,9 @@ def untested(slices: Sequence[str]) -> str:
     return f"Too few labels can be scored to compare {listed(slices)}."
 
 
-def no_timeline(name: str, columns: Sequence[str]) -> Remedied:
+def no_timeline(name: str, columns: Sequence[str]) -> Note:
     other = f", or name one of {listed(columns)} with --by" if columns else ""
-    return Remedied(
+    return Note(
         f"{quoted(name)} has no time column and only one version.",
         terminal=f"Add the data again with --time{other}.",
         page="Add the data again with its time column.",

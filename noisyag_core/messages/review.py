@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
 
 _MOST_CELLS = 200
@@ -23,10 +23,10 @@ def rests_on(reviewers: dict[str, int], twice: int) -> str:
     return f"The checks are the answers of {_by(reviewers)}. {second}."
 
 
-def conflicts(count: int) -> str | Remedied:
+def conflicts(count: int) -> str | Note:
     if not count:
         return "No conflict between reviewers is open."
-    return Remedied(
+    return Note(
         f"Reviewers differ on {counted(count, 'item')}. Until that is settled, an answer that "
         "keeps the label stands, or else the first.",
         terminal="`noisyag review conflicts` lists them, and `noisyag review settle` decides.",
@@ -96,10 +96,10 @@ def instructions() -> str:
     )
 
 
-def none_left(labels: str, out: int) -> Remedied:
+def none_left(labels: str, out: int) -> Note:
     if not out:
-        return Remedied(f"Every item of {quoted(labels)} is checked or skipped already.")
-    return Remedied(
+        return Note(f"Every item of {quoted(labels)} is checked or skipped already.")
+    return Note(
         f"Every item of {quoted(labels)} is checked, skipped or among the {out:,} that are out.",
         terminal="`noisyag review history` lists the hand-outs, and `review undo` frees one.",
         page="Take back a sheet to free its items.",
@@ -113,21 +113,10 @@ def fewer(count: int, goal: str) -> str:
     return f"Only {counted(count, 'item is', 'items are')} unchecked and not out with a reviewer."
 
 
-def holds_answers(path: str, count: int) -> str:
-    return (
-        f"{path} holds {counted(count, 'answer')}, so it was not overwritten. If they are not in "
-        "yet, give it to `noisyag review import`. Then name another file."
-    )
-
-
-def may_hold_answers(path: str) -> str:
-    return f"{path} may hold answers, so it was not overwritten. Name another file."
-
-
-def imported(added: int, skipped: int, batch: str | None) -> Remedied:
+def imported(added: int, skipped: int, batch: str | None) -> Note:
     said = f"Added {counted(added, 'check')}, and skipped {counted(skipped, 'row')}."
     undo = f" `noisyag review undo` takes them back as {batch}." if batch else ""
-    return Remedied(said, terminal=f"`noisyag estimate` gives the error rate.{undo}")
+    return Note(said, terminal=f"`noisyag estimate` gives the error rate.{undo}")
 
 
 def bad_cells(cells: list[tuple[str, int, str, str]], classes: list[str]) -> str:
@@ -177,10 +166,6 @@ def other_texts(dataset: str) -> str:
     )
 
 
-def several_reviewers(names: list[str]) -> str:
-    return f"The table joins the sheets of {listed(names)}. Import each reviewer's rows apart."
-
-
 def other_text(count: int) -> str:
     return f"Left out {counted(count, 'answer')} whose text is not the item's."
 
@@ -196,8 +181,8 @@ def targeted(count: int) -> str:
     return f"{counted(count, 'item was', 'items were')} not handed out, and cannot measure."
 
 
-def passed_over(count: int) -> Remedied:
-    return Remedied(
+def passed_over(count: int) -> Note:
+    return Note(
         f"{counted(count, 'item was', 'items were')} skipped, or left empty above the last answer. "
         "The interval counts a skipped draw as both right and wrong.",
         terminal="Fill in the rest, and import the table again.",
@@ -205,8 +190,8 @@ def passed_over(count: int) -> Remedied:
     )
 
 
-def replaced(count: int) -> Remedied:
-    return Remedied(
+def replaced(count: int) -> Note:
+    return Note(
         f"{counted(count, 'answer')} replaced the same reviewer's earlier one.",
         terminal="If someone else answered, undo this and import with --reviewer.",
         page="If someone else answered, take this import back and add it under their name.",
@@ -218,8 +203,8 @@ def corrected_since(count: int) -> str:
     return f"Passed over {counted(count, 'old answer')}, which a later one has corrected."
 
 
-def no_batch(dataset: str, batch: str) -> Remedied:
-    return Remedied(
+def no_batch(dataset: str, batch: str) -> Note:
+    return Note(
         f"{quoted(dataset)} has no batch or hand-out {quoted(batch)}.",
         terminal="`noisyag review history` lists them.",
         python="review_history lists them.",
@@ -236,10 +221,6 @@ def settled(item: str, answer: str) -> str:
     return f"The item {quoted(item)} is now {quoted(answer)}."
 
 
-def earlier_version(why: str, version: int) -> str:
-    return f"{why} These are the labels of version {version}, the newest that can be read."
-
-
 def only_answers(why: str) -> str:
     return f"{why} No version can be read, so the file holds the reviewers' answers alone."
 
@@ -248,24 +229,20 @@ def gate(reasons: list[str]) -> str:
     return " ".join(["Failed.", *reasons]) if reasons else "Passed."
 
 
-def gate_empty() -> Remedied:
-    return Remedied(
+def gate_empty() -> Note:
+    return Note(
         "The gate has nothing to test.",
         terminal="Give --max-error, --min-alpha or --no-drift.",
         python="Give max_error, min_alpha or no_drift.",
     )
 
 
-def gate_by_alone() -> Remedied:
-    return Remedied(
+def gate_by_alone() -> Note:
+    return Note(
         "A column to follow is only for the test of drift.",
         terminal="Give --by with --no-drift, or neither.",
         python="Give by with no_drift, or neither.",
     )
-
-
-def gate_no_rate(labels: str) -> str:
-    return f"The error rate of {labels} is not measured: that takes gold or random checks."
 
 
 def gate_error(
@@ -292,10 +269,6 @@ def gate_alpha(title: str, alpha: float, low: float, items: int, limit: float) -
         f"{title} is {figure(alpha)} on {counted(items, 'item')}. The interval's lower end, "
         f"{figure(low)}, {'meets' if low >= limit else 'is below'} the limit of {limit:g}.{more}"
     )
-
-
-def gate_no_drift(why: str) -> str:
-    return f"Drift is not measured: {why}"
 
 
 def gate_untested(periods: list[str]) -> str:

@@ -1,23 +1,7 @@
 """Of label sets, and of what a dataset's labels and features suggest."""
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, percent, quoted
-
-
-def ties(count: int) -> str:
-    return f"Broke {counted(count, 'tie')} at random."
-
-
-def median() -> str:
-    return "The classes are a scale, so the majority is the median."
-
-
-def models_do_not_vote() -> str:
-    return "Models do not vote on an item that a person labelled."
-
-
-def taken_at_random(count: int) -> str:
-    return f"Took a label at random for {counted(count, 'item')} without gold."
 
 
 def consensus(checks: int) -> str:
@@ -29,23 +13,19 @@ def reviewed(changed: int) -> str:
     return f"A reviewer changed {counted(changed, 'label')}."
 
 
-def simulated(source: str) -> str:
-    return f"Simulated labels, flipped at random from {source}."
-
-
-def noise_unknown(name: str) -> Remedied:
-    return Remedied(
+def noise_unknown(name: str) -> Note:
+    return Note(
         f"The noise in {quoted(name)} is not measured, so it cannot be copied.",
         terminal="Check about 100 of its labels first, with `noisyag review next --goal measure`.",
         page="Check about 100 of its labels on the Review page first.",
     )
 
 
-def targeted_gold(dissent: tuple[float, float] | None) -> Remedied:
+def targeted_gold(dissent: tuple[float, float] | None) -> Note:
     sign = "its items have other labels than the rest"
     if dissent:
         sign = "{:.0%} of the votes on its items dissent, against {:.0%} elsewhere".format(*dissent)
-    return Remedied(
+    return Note(
         f"The gold does not look like a random sample: {sign}. A rate on it may not hold for the "
         "other items.",
         terminal="If it was chosen on purpose, add the data with `--gold-is targeted`.",
@@ -53,8 +33,8 @@ def targeted_gold(dissent: tuple[float, float] | None) -> Remedied:
     )
 
 
-def maybe_a_scale(name: str, share: float, chance: float) -> Remedied:
-    return Remedied(
+def maybe_a_scale(name: str, share: float, chance: float) -> Note:
+    return Note(
         f"{share:.0%} of the disagreements are between neighbouring classes, where chance would "
         f"give {chance:.0%}, so the classes may be a scale. Until they are marked so, a near miss "
         "counts as fully wrong.",
@@ -68,11 +48,4 @@ def texts_cut(features: str, limit: int | None, share: float) -> str:
     cut = percent(share) if share >= 0.001 else "under 0.1%"
     return (
         f"The limit{tokens} of {quoted(features)} cut {cut} of the texts. TF-IDF reads them whole."
-    )
-
-
-def strength_unknown(name: str) -> str:
-    return (
-        f"Too few mistakes of {quoted(name)} are known to fit how much they depend on the text. "
-        "Check more labels, or give a strength, as in ',strength=1.6'."
     )

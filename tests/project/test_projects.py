@@ -11,7 +11,14 @@ import pytest
 from helpers import answer, content, demo_frame
 
 import noisyag_core as noisyag
-from noisyag_core import InputError, add_dataset, load_dataset, remove_dataset, update_dataset
+from noisyag_core import (
+    InputError,
+    add_dataset,
+    load_dataset,
+    messages,
+    remove_dataset,
+    update_dataset,
+)
 from noisyag_core.data import store
 from noisyag_core.labels import saved
 from noisyag_core.labels.checks import read_checks
@@ -120,7 +127,7 @@ def test_adding_the_data_of_a_moved_folder_again_keeps_its_checks(cli, home, tmp
     shutil.move(home / "datasets/mine", tmp_path / "moved")
     assert [each["kind"] for each in cli("data", "list")["damaged"]] == ["missing dataset"]
     again = add_dataset(demo_frame(40), "mine")
-    assert again.notes[-2].code == "storage.leftovers_kept"
+    assert "of the same items from an earlier 'mine'" in again.notes[-2]
     assert (read_checks(again).decided == decided).all()
 
 
@@ -129,7 +136,7 @@ def test_other_data_under_that_name_sends_the_checks_to_the_bin(home, tmp_path, 
     before = project("mine")
     shutil.move(home / "datasets/mine", tmp_path / "moved")
     added = add_dataset(other, "mine")
-    assert added.notes[-1].fields == {"name": "mine", "checks": 5, "label_sets": 2}
+    assert added.notes[-1] == messages.storage.leftovers_binned("mine", checks=5, label_sets=2)
     assert (read_checks(added).applying, saved.saved_names(added)) == (0, [])
     remove_dataset("mine")
     shutil.move(tmp_path / "moved", home / "datasets/mine")
@@ -175,7 +182,7 @@ def test_damage_never_keeps_checks_from_an_export(home, tmp_path, file, versions
         (home / "datasets/mine/items.parquet").unlink()
     said = export_dataset("mine", out := tmp_path / "mine.zip")
     assert (said["versions"], said["checks"]) == (versions, 5)
-    assert said["notes"][0].code == "storage.versions_left_out"
+    assert said["notes"][0].startswith("Left out the versions")
     if versions:
         assert read_checks(read_archive(out, "copy")[0]).applying == 5
         assert saved.saved_names("copy") == ["early"]

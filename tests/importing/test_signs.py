@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import content
-from reading import CLASSES, asked, codes, long, notes, read, saved, tickets
+from reading import CLASSES, asked, long, notes, read, saved, tickets
 
 from noisyag_core import InputError
 from noisyag_core.importing.profiles import against_majority
@@ -24,13 +24,13 @@ def test_clean_tables_get_no_note(seed):
     for frame in (wide, long(wide), wide.replace(CODES), binary):
         dataset = read(frame)
         assert dataset.annotators == tuple(people)
-        assert codes(dataset) == []
+        assert not dataset.notes
 
 
 def test_agreement_below_chance_is_a_question():
     shifted = WIDE[["id", "text", "ana"]].assign(ben=CLASSES[(WIDE["ana"].map(CODES) + 1) % 3])
     cause, outcomes = asked(shifted)
-    assert cause == "importing.at_chance"
+    assert "no better than chance" in cause
     assert ("ana", "ben") in [datasets[0].annotators for datasets in outcomes]
 
 
@@ -48,7 +48,7 @@ def test_gold_with_other_names():
 def test_labels_in_json_and_labels_that_are_no_classes():
     objects = [f'{{"topic": "{name}"}}' for name in LONG["label"]]
     assert content(read(LONG.assign(label=objects))) == content(read(WIDE))
-    assert "all_differ" in codes(read(LONG.assign(label=[f"remark{n}" for n in LONG.index])))
+    assert "all labels differ" in notes(read(LONG.assign(label=[f"remark{n}" for n in LONG.index])))
 
 
 @pytest.mark.parametrize("joiner", ["|", ";", ", ", "+"])
@@ -71,8 +71,8 @@ def test_the_majority_of_the_others():
     majority = WIDE[["ana", "ben", "cy"]].mode(axis=1)[0]
     for name in ("final_label", "Consensus", "label"):
         assert content(read(WIDE.assign(**{name: majority}))) == content(read(WIDE))
-    assert "never_outvoted" in codes(read(WIDE.assign(di=majority)))
-    assert "never_outvoted" in codes(read(long(WIDE.assign(vote=majority))))
+    assert "always sides with" in notes(read(WIDE.assign(di=majority)))
+    assert "always sides with" in notes(read(long(WIDE.assign(vote=majority))))
     assert len(read(WIDE.assign(final=tickets(seed=1)[1])).annotators) == 4
 
 
@@ -107,7 +107,7 @@ def test_a_label_that_is_the_task_s_data():
 def test_repeated_rows_that_a_column_tells_apart():
     frame = pd.concat([LONG.assign(about="price"), long(tickets(seed=1)[0]).assign(about="speed")])
     cause, (questions, *_) = asked(frame)
-    assert cause == "importing.loses_labels"
+    assert "which would lose" in cause
     assert [each.name for each in questions] == ["read.price", "read.speed"]
     assert content(questions[0]) == content(read(WIDE))
 
@@ -156,7 +156,8 @@ def test_a_text_that_says_total_is_an_item():
 def test_a_typo_can_be_merged_and_n_a_marked_missing():
     frame = WIDE.copy()
     frame.loc[0, "ana"], frame.loc[1, "ben"] = "biling", "n/a"
-    assert codes(read(frame)) == ["no_label", "strays"]
+    no_label, strays = read(frame).notes
+    assert "If that means no label" in no_label and "occur once" in strays
     fixed = read(frame, rename={"biling": "billing"}, missing=["N/A"])
     assert (fixed.classes, len(fixed.annotations)) == (tuple(CLASSES), 179)
 

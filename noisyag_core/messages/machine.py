@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Sequence
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, quoted
 
 
@@ -45,8 +45,8 @@ def no_device(device: str, present: Sequence[str], causes: Sequence[str]) -> str
     return " ".join([f"This machine has no device {device}.", *causes, remedy])
 
 
-def out_of_memory() -> Remedied:
-    return Remedied(
+def out_of_memory() -> Note:
+    return Note(
         "The device ran out of memory.",
         terminal="Lower --batch-size or --max-length.",
         page="Lower the batch size or the token limit.",
@@ -58,14 +58,6 @@ def disk_full() -> str:
     return "The disk is full. Free some space, for example by removing runs, and resume."
 
 
-def no_worker(log: str) -> str:
-    return f"Its worker could not start. See {log}, and resume."
-
-
-def lost_marker() -> str:
-    return "It lost its place in the queue. Resume it."
-
-
 def gated_model(name: str) -> str:
     return (
         f"The model {quoted(name, 200)} is gated. Accept its terms on its Hugging Face page, "
@@ -73,8 +65,8 @@ def gated_model(name: str) -> str:
     )
 
 
-def limit_too_low(limit: int, least: int) -> Remedied:
-    return Remedied(
+def limit_too_low(limit: int, least: int) -> Note:
+    return Note(
         f"A limit of {limit} tokens has no room for each of an item's texts.",
         terminal=f"Raise --max-length to {least} or more.",
         page=f"Raise the token limit to {least} or more.",
@@ -82,19 +74,19 @@ def limit_too_low(limit: int, least: int) -> Remedied:
     )
 
 
-def not_a_text_model() -> Remedied:
-    return Remedied(
+def not_a_text_model() -> Note:
+    return Note(
         "That run does not label texts.",
         terminal="If it hears clips, use `noisyag transcribe`.",
         python="If it hears clips, use `noisyag.transcribe`.",
     )
 
 
-def other_texts(names: Sequence[str], found: int) -> Remedied:
+def other_texts(names: Sequence[str], found: int) -> Note:
     """A model was given more or fewer texts for an item than it was trained on."""
     if not names:
-        return Remedied(f"This model reads one text for each item, and was given {found}.")
-    return Remedied(
+        return Note(f"This model reads one text for each item, and was given {found}.")
+    return Note(
         f"This model reads {counted(len(names), 'text')} for each item, {listed(names)}, "
         f"and was given {found}.",
         terminal="Name their columns in that order, as in --text A,B.",

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 from helpers import INPUTS
-from reading import answered, asked, codes, read
+from reading import answered, asked, notes, read
 
 from noisyag_core import InputError, load_dataset
 from noisyag_core.stats.reliability import krippendorff_alpha
@@ -13,33 +13,33 @@ TWO = {"krippendorff_alpha": 0.43973}
 JOINED = {"krippendorff_alpha": 0.80051}
 NOISY = {"noise_rate": 0.2}
 CASES = [
-    # The file and its flags; items, labels, annotators and gold; figures; the code of a note.
-    ("label-studio-all-starred.json", (120, 120, 1, 0), {}, "all_starred"),
-    ("label-studio-gold-annotator.json", (120, 120, 1, 120), NOISY, "gold_votes"),
-    ("label-studio-data-has-label.csv --label topic", (120, 360, 3, 0), THREE, "unused"),
-    ("label-studio-newest-first.csv", (120, 120, 1, 120), {"noise_rate": 0}, "repeats"),
-    ("label-studio-taxonomy-and-rating.json --label topic", (120, 240, 2, 0), TWO, "unused"),
-    ("label-studio-rating.csv", (120, 240, 2, 0), {}, "at_chance"),
-    ("label-studio-joined-projects.json", (80, 80, 2, 0), {}, "texts_under_two_ids"),
-    ("label-studio-joined-projects.json --item=", (40, 80, 2, 0), JOINED, "unused"),
+    # The file and its flags; items, labels, annotators and gold; figures; words of a note.
+    ("label-studio-all-starred.json", (120, 120, 1, 0), {}, "is starred"),
+    ("label-studio-gold-annotator.json", (120, 120, 1, 120), NOISY, "do not vote"),
+    ("label-studio-data-has-label.csv --label topic", (120, 360, 3, 0), THREE, "Did not use"),
+    ("label-studio-newest-first.csv", (120, 120, 1, 120), {"noise_rate": 0}, "repeated"),
+    ("label-studio-taxonomy-and-rating.json --label topic", (120, 240, 2, 0), TWO, "Did not use"),
+    ("label-studio-rating.csv", (120, 240, 2, 0), {}, "than chance"),
+    ("label-studio-joined-projects.json", (80, 80, 2, 0), {}, "under two ids"),
+    ("label-studio-joined-projects.json --item=", (40, 80, 2, 0), JOINED, "Did not use"),
     ("mturk-task-answers.csv", (120, 360, 3, 120), THREE, None),
     ("mturk-radio-columns.csv", (120, 360, 3, 0), THREE, None),
-    ("prodigy-yes-no.jsonl", (120, 240, 2, 0), {"observed_agreement": 0.8}, "verdicts"),
+    ("prodigy-yes-no.jsonl", (120, 240, 2, 0), {"observed_agreement": 0.8}, "reject"),
     ("prodigy-unnamed-sittings.jsonl", (120, 120, 1, 0), {}, "sessions"),
     ("prodigy-meta-gold.jsonl --gold meta.gold", (120, 120, 1, 120), NOISY, None),
     ("doccano-members.zip", (120, 240, 2, 0), TWO, None),
     ("argilla-two-responses.jsonl", (120, 240, 2, 0), TWO, None),
-    ("toloka.tsv", (120, 360, 3, 20), THREE, "control_questions"),
-    ("appen.csv", (120, 360, 3, 20), THREE, "control_questions"),
+    ("toloka.tsv", (120, 360, 3, 20), THREE, "picked for being clear"),
+    ("appen.csv", (120, 360, 3, 20), THREE, "picked for being clear"),
     ("texts-with-line-breaks.csv", (40, 80, 2, 0), {"krippendorff_alpha": -0.11268}, None),
-    ("majority-column.csv", (60, 180, 3, 0), {"krippendorff_alpha": 0.61866}, "no_annotator"),
-    ("batch-column.csv", (60, 60, 1, 0), {}, "no_annotator"),
+    ("majority-column.csv", (60, 180, 3, 0), {"krippendorff_alpha": 0.61866}, "no annotator"),
+    ("batch-column.csv", (60, 60, 1, 0), {}, "no annotator"),
     ("one-hot.csv", (60, 60, 1, 0), {}, None),
     ("vote-counts.csv", (60, 300, 5, 0), {"krippendorff_alpha": 0.701}, None),
-    ("na-from-r.csv", (60, 180, 3, 0), {}, "no_label"),
-    ("na-from-r.csv --missing NA", (60, 150, 3, 0), {"krippendorff_alpha": 1}, "renamed"),
-    ("minus-one-abstains.csv", (200, 1000, 5, 0), {}, "no_label"),
-    ("minus-one-abstains.csv --missing=-1", (200, 480, 5, 0), {"krippendorff_alpha": 1}, "renamed"),
+    ("na-from-r.csv", (60, 180, 3, 0), {}, "as a class"),
+    ("na-from-r.csv --missing NA", (60, 150, 3, 0), {"krippendorff_alpha": 1}, "as no"),
+    ("minus-one-abstains.csv", (200, 1000, 5, 0), {}, "as a class"),
+    ("minus-one-abstains.csv --missing=-1", (200, 480, 5, 0), {"krippendorff_alpha": 1}, "as no"),
 ]  # fmt: skip
 LAYOUTS = {
     # Items, annotators, and each question's alpha.
@@ -78,7 +78,7 @@ def test_counts_figures_and_notes(cli, number, case):
     (file, *flags), counts, figures, said = case[0].split(), *case[1:]
     added = cli("data", "add", path(file), "--name", f"n{number}", *flags)
     assert tuple(added[key] for key in ("items", "labels", "annotators", "gold")) == counts
-    assert added["notes"] == [] if said is None else said in codes(load_dataset(f"n{number}"))
+    assert added["notes"] == [] if said is None else said in notes(load_dataset(f"n{number}"))
     for name, value in figures.items():
         command = ["noise", "--labels", "med"] if name == "noise_rate" else ["annotators"]
         assert cli(*command, f"n{number}")[name] == pytest.approx(value, abs=1e-5)
@@ -126,7 +126,7 @@ def test_own_ids_pairs_and_test_questions(shared):
 
 def test_a_file_without_a_header_that_starts_with_one_class(data_folder):
     cause, ([first], _) = asked(data_folder / "upstream/ag_news_train_first_2000.csv")
-    assert (cause, len(first)) == ("importing.header_in_doubt", 2000)
+    assert "looks like the rows below it" in cause and len(first) == 2000
 
 
 @pytest.mark.parametrize("file", ["label-studio-taxonomy-and-rating.json", "joined-labels.csv"])

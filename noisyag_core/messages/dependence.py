@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from noisyag_core.notes import Remedied
+from noisyag_core.notes import Note
 from noisyag_core.wording import figure, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
@@ -57,8 +57,8 @@ def t_test_undefined(against: str) -> str:
     return f"The t-test is undefined, because every draw of {quoted(against)} is the same."
 
 
-def needs_truth() -> Remedied:
-    return Remedied(
+def needs_truth() -> Note:
+    return Note(
         "The test groups texts by their true class, so it needs gold on a random sample, or items "
         "with two labels. A model's guess would follow the text by construction.",
         terminal="Add either with `noisyag data update`.",

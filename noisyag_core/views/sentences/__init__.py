@@ -1,1 +1,0 @@
-"""The words for every note and finding. `Note("AREA.NAME", ...)` calls `NAME` of `AREA.py`."""
