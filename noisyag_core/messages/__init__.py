@@ -1,7 +1,8 @@
 """The sentences that several places say, that have a remedy, or that give a verdict.
 
-Each is a typed function, called directly: `messages.labels.noise_unknown(name)`. It returns a string, or a
-`Note` where the remedy differs from view to view. Any other sentence stands where it is raised.
+Each is a typed function, called directly: `messages.labels.noise_unknown(name)`. It returns a
+string, or a `Note` where the remedy differs from view to view. Any other sentence stands where it
+is raised.
 """
 
 from . import annotators as annotators

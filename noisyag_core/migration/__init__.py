@@ -10,23 +10,39 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 from noisyag_core.errors import InputError
 from noisyag_core.workspace import access, storage
 
-COPIES = "before-format-3"
+COPIES = "before-format-4"
 """The folder of the workspace that keeps each rewritten file, under its own path."""
 
-STEPS = {
-    "datasets/*/versions/*/dataset.json": "records:migrate_later_version",
-    "datasets/*/dataset.json": "records:migrate_first_version",
-    "jobs/*/job.json": "records:migrate_job",
-    "labels/*/*/labels.json": "records:migrate_label_set",
-    "reviews/*/decisions.jsonl": "checks:migrate_log",
-    "reviews/*/handed-out/*.json": "checks:migrate_hand_out",
-}
-"""The files of each kind, and the function that migrates one, in the order in which they run."""
+
+class Step(NamedTuple):
+    """How one kind of file is brought up to date.
+
+    Attributes:
+        pattern: The files of that kind, as a glob within the workspace.
+        changed_in: The last format that changed them. A file of that format is left as it is.
+        function: The function of this package that takes one file from any earlier format to
+            today's. It is loaded only when there is such a file.
+    """
+
+    pattern: str
+    changed_in: int
+    function: str
+
+
+STEPS = (
+    Step("datasets/*/versions/*/dataset.json", 3, "records:migrate_later_version"),
+    Step("datasets/*/dataset.json", 3, "records:migrate_first_version"),
+    Step("jobs/*/job.json", 3, "records:migrate_job"),
+    Step("labels/*/*/labels.json", 3, "records:migrate_label_set"),
+    Step("reviews/*/decisions.jsonl", 3, "checks:migrate_log"),
+    Step("reviews/*/handed-out/*.json", 3, "checks:migrate_hand_out"),
+)
+"""The steps, in the order in which they run."""
 
 _FORMAT = re.compile(rb'^\{\s*"format": (\d+)', re.MULTILINE)
 
@@ -35,16 +51,17 @@ def migrate(home: Path) -> None:
     """Migrate every old file. One that cannot be read is left, and is then listed as damaged."""
     if access.is_classroom():  # The command that started the server has done it.
         return
-    for pattern, step in STEPS.items():
-        if old := [path for path in sorted(home.glob(pattern)) if _is_old(path)]:
+    for step in STEPS:
+        if old := [path for path in sorted(home.glob(step.pattern)) if _is_old(path, step)]:
             _run(step, old)
 
 
-def _run(step: str, paths: list[Path]) -> None:
-    migrate_one = resolve_name(f"{__name__}.{step}")
+def _run(step: Step, paths: list[Path]) -> None:
+    migrate_one = resolve_name(f"{__name__}.{step.function}")
     try:
         with storage.workspace_lock():
-            for path in filter(_is_old, paths):  # Another process may have held the lock first.
+            # Another process may have held the lock first.
+            for path in (each for each in paths if _is_old(each, step)):
                 with suppress(InputError):
                     migrate_one(path)
     except OSError as error:
@@ -54,13 +71,13 @@ def _run(step: str, paths: list[Path]) -> None:
         ) from error
 
 
-def _is_old(path: Path) -> bool:
+def _is_old(path: Path, step: Step) -> bool:
     """Whether the file's first sound object names an earlier format, as its first key."""
     if any(part.startswith(".") for part in path.relative_to(storage.workspace()).parts):
         return False
     with suppress(OSError), path.open("rb") as file:
         found = _FORMAT.search(file.read(4096))
-        return found is not None and int(found[1]) < storage.FORMAT
+        return found is not None and int(found[1]) < step.changed_in
     return False
 
 

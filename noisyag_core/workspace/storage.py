@@ -10,7 +10,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,7 +24,7 @@ from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
 T = TypeVar("T")
-FORMAT = 3
+FORMAT = 4
 _NAME = regex.compile(r"\w[\w .+-]*(?<![ .])")
 _LONGEST_NAME = 60
 _WINDOWS_DEVICE = regex.compile(r"(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\..*)?", regex.IGNORECASE)
@@ -65,9 +64,12 @@ def workspace() -> Path:
     home = Path(named).expanduser().absolute()
     with _opening:
         if home not in _opened:
+            # The migration lies above the files, so import-linter lists this as an exception.
+            from noisyag_core.migration import migrate
+
             _opened.add(home)  # The migration itself asks for the workspace.
             try:
-                resolve_name("noisyag_core.migration:migrate")(home)
+                migrate(home)
             except BaseException:
                 _opened.remove(home)
                 raise

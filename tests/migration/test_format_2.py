@@ -159,8 +159,8 @@ def dying(source, target):
         os._exit(9)
     return os.rename(source, target)
 
-for step in migration.STEPS.values():
-    pkgutil.resolve_name(f"noisyag_core.migration.{step}")
+for step in migration.STEPS:
+    pkgutil.resolve_name(f"noisyag_core.migration.{step.function}")
 renames, storage.move = 0, dying
 for kills in range(500):
     if os.fork() == 0:
