@@ -4,7 +4,7 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
-from noisyag_core.stats import dawid_skene
+from noisyag_core.stats import dawid_skene, safe_vote
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 
@@ -29,10 +29,14 @@ def voters(dataset: Dataset) -> Votes:
     return dataset.votes().subset(counted_votes(dataset)) if dataset.models else dataset.votes()
 
 
+def _tie_break(dataset: Dataset, seed: int) -> np.ndarray:
+    """Return a random number for each annotation, which the order of the rows does not change."""
+    return dataset.stream(seed, "aggregate", over="votes").random(len(dataset.annotations))
+
+
 def argmax_vote(dataset: Dataset, score: np.ndarray | int, seed: int) -> np.ndarray:
     """Each item's annotation of the highest score among the `voters`. Ties are broken at random."""
-    tie_break = dataset.stream(seed, "aggregate", over="votes").random(len(dataset.annotations))
-    counted = np.flatnonzero(counted_votes(dataset))
+    tie_break, counted = _tie_break(dataset, seed), np.flatnonzero(counted_votes(dataset))
     return np.append(counted, NONE)[voters(dataset).argmax_vote(score, tie_break[counted])]
 
 
@@ -54,15 +58,21 @@ def main_labels(dataset: Dataset) -> np.ndarray:
 
 
 @per_version
+def safe_vote_of(dataset: Dataset) -> safe_vote.SafeVote:
+    """Return the voters' consensus, which stands in for gold wherever there is none."""
+    tie_break = _tie_break(dataset, 0)[counted_votes(dataset)]
+    return safe_vote.fit(voters(dataset), dataset.ordered, tie_break)
+
+
 def dawid_skene_of(dataset: Dataset) -> dawid_skene.DawidSkene:
-    return dawid_skene.fit(voters(dataset))
+    return safe_vote_of(dataset).dawid_skene
 
 
 @per_version
 def others_consensus(dataset: Dataset) -> np.ndarray:
     """For each annotation, the consensus of its item's other voters, or -1."""
-    fitted = dawid_skene_of(dataset)
-    others = fitted.labels()[dataset.votes().rows]
+    fitted = safe_vote_of(dataset)
+    others = fitted.labels[dataset.votes().rows]
     others[counted_votes(dataset)] = fitted.without_own()
     rows, people = dataset.votes().rows, by_people(dataset)
     if people.any():  # Models would otherwise score each other.

@@ -1,10 +1,34 @@
-"""The annotators' consensus (Dawid and Skene, 1979).
+"""The model of Dawid and Skene (1979): a confusion matrix for each annotator, fitted by EM.
 
-Each annotator has a confusion matrix, fitted by EM on the items with two or more labels. Each
-row is pulled towards the annotator's overall accuracy, so that a few labels give no certainty.
+With π the classes' shares, and θ[a, y | k] the probability that annotator a gives label y to an
+item of class k,
+
+    P(class k, an item's votes) = π[k] · Π θ[a, y | k],  over the item's votes (a, y).
+
+EM starts from each item's shares of votes, and repeats two steps until the items' class
+probabilities move by less than `TOLERANCE` on average.
+
+    M step   n[a, y | k] = Σ P(k | item), over the items to which a gave y
+             θ[a, y | k] = (n[a, y | k] + 2 m[a, y | k]) / (Σ_y n[a, y | k] + 2)
+             π[k] ∝ 1 + Σ P(k | item)
+    E step   P(k | item) ∝ P(class k, the item's votes)
+
+Four things are ours.
+
+1. The prior m, which keeps a few labels from giving certainty. It has a's overall accuracy on its
+   diagonal, and the rest evenly spread. That accuracy has two labels of the whole crowd's added.
+2. Where 30 items have two votes, θ is fitted on such items alone, since a lone vote only confirms
+   itself. Lone votes still count towards π, because they were seldom picked at random.
+3. An annotator with ten or more votes, all for one class, is a *rule*, which fires or abstains.
+   Its θ is the probability of firing, (n + ½) / (Σ P(k | item) + 1), and its silence is evidence
+   too, with probability 1 - θ. Where there are rules, θ is fitted on the lone votes as well.
+4. Past ten million items times classes, θ is fitted on evenly spaced items.
+
+The classes that EM finds are those that best explain the votes, and need not be the named ones.
+`safe_vote` guards against that.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,98 +38,113 @@ from scipy.special import logit, softmax
 from noisyag_core.stats.counts import NONE, one_hot
 from noisyag_core.stats.votes import Votes
 
-_PRIOR = 2.0
-"""How many labels' worth of weight the annotator's overall accuracy has in each row."""
+TOLERANCE = 1e-4
+_MOST_STEPS = 1000
+"""This only bounds the time on votes that say nothing, where the likelihood is flat."""
+_PRIOR_LABELS = 2.0
 _FEWEST_FOR_RULE = 10
-_CELLS = 2_000_000
-"""The most item-by-class cells that are held at once."""
+_CELLS_AT_ONCE = 2_000_000
+_MOST_FITTED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
 class DawidSkene:
-    """The fitted model.
+    """The fitted model. An *answer* is one annotator with one label that they have given.
 
     Attributes:
-        votes: For each item, a one at each (annotator, label) pair that it got.
-        log_likelihood: For each such pair and each true class, the log chance of that label.
-        silence: For each true class, the log probability that no labelling rule fires.
-        pair: The pair of each annotation.
+        answers: (items, answers), with a one for each vote.
+        answer_of: (votes,), the answer of each vote.
+        log_likelihood: (answers, classes), log θ. For a rule it is log θ / (1 - θ), since a firing
+            takes the place of the silence that every item is charged with.
+        log_prior: (classes,), log π.
+        log_silence: (classes,), the log probability that no rule fires.
     """
 
-    votes: sparse.csr_array
+    answers: sparse.csr_array
+    answer_of: np.ndarray
     log_likelihood: np.ndarray
     log_prior: np.ndarray
-    silence: np.ndarray
-    pair: np.ndarray
+    log_silence: np.ndarray
 
-    def _scores(self, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        size = _CELLS // len(self.log_prior)
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            votes = self.votes[rows[part]]
-            yield part, votes @ self.log_likelihood + self.log_prior + self.silence
+    def log_joint(self, answers: sparse.csr_array) -> np.ndarray:
+        """Return log P(class, votes), shaped (rows, classes), for rows like those of `answers`."""
+        return answers @ self.log_likelihood + self.log_prior + self.log_silence
 
     def labels(self) -> np.ndarray:
-        """Each labelled item's likeliest class."""
-        labelled = np.diff(self.votes.indptr) > 0
-        best = [scores.argmax(1) for _, scores in self._scores(np.arange(len(labelled)))]
-        return np.where(labelled, np.concatenate(best), NONE)
+        """Return each item's likeliest class, or -1 if it has no vote."""
+        has_votes = np.diff(self.answers.indptr) > 0
+        likeliest = self.in_parts(
+            lambda rows: self.log_joint(self.answers[rows]).argmax(1), np.arange(len(has_votes))
+        )
+        return np.where(has_votes, likeliest, NONE)
 
     def likelihood(self, rows: np.ndarray) -> np.ndarray:
-        """P(votes | class), scaled to sum to one over the classes."""
-        parts = [softmax(scores - self.log_prior, 1) for _, scores in self._scores(rows)]
-        return np.concatenate(parts, dtype=np.float32)
+        """Return P(votes | class) for these items, (rows, classes), with each row summing to 1."""
 
-    def without_own(self) -> np.ndarray:
-        """For each annotation, the consensus of the item's other labels, or -1."""
-        sizes = np.diff(self.votes.indptr)
-        rows = np.repeat(np.arange(len(sizes)), sizes)
-        shared = np.flatnonzero(sizes[rows] > 1)
-        labels = np.full(len(rows), NONE)
-        for part, scores in self._scores(rows[shared]):
-            labels[shared[part]] = (scores - self.log_likelihood[self.pair[shared[part]]]).argmax(1)
-        return labels
+        def of(part: np.ndarray) -> np.ndarray:
+            log_likelihood = self.log_joint(self.answers[part]) - self.log_prior
+            return softmax(log_likelihood, 1).astype(np.float32)
+
+        return self.in_parts(of, rows)
+
+    def in_parts(self, compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Return `compute(rows)`, in parts whose arrays of rows by classes stay small."""
+        parts = np.array_split(rows, len(rows) * len(self.log_prior) // _CELLS_AT_ONCE + 1)
+        return np.concatenate([compute(part) for part in parts])
 
 
-def fit(given: Votes) -> DawidSkene:
-    rows, annotators, labels = given
-    classes = given.n_classes
-    pairs, pair = np.unique(annotators * classes + labels, return_inverse=True)
-    owner, said = np.divmod(pairs, classes)
-    votes = sparse.csr_array((np.ones(len(rows)), (rows, pair)), shape=(given.n_items, len(pairs)))
-    owners, right = one_hot(owner, given.n_annotators), (np.arange(len(pairs)), said)
-    rules = _rules(owner, np.bincount(pair))
-    fewest = 2 if given.enough_overlap and not rules.any() else 1
-    shared = np.flatnonzero(given.per_item >= fewest)
-    stride = -(-len(shared) * classes // (5 * _CELLS))
-    fitted = votes[shared[::stride]]
-    alone = np.bincount(pair, given.per_item[rows] < fewest) / stride
+def fit(votes: Votes) -> DawidSkene:
+    """Fit the model by EM, as the module's docstring sets out."""
+    rows, annotators, labels = votes
+    classes = votes.n_classes
+    codes, answer_of, uses = np.unique(
+        annotators * classes + labels, return_inverse=True, return_counts=True
+    )
+    annotator, label = np.divmod(codes, classes)
+    answers = sparse.csr_array((np.ones(len(rows)), (rows, answer_of)), (votes.n_items, len(codes)))
+    is_rule = (np.bincount(annotator)[annotator] == 1) & (uses >= _FEWEST_FOR_RULE)
 
-    posterior = (fitted @ one_hot(said, classes)).toarray()
+    fewest_votes = 2 if votes.enough_overlap and not is_rule.any() else 1
+    items = np.flatnonzero(votes.per_item >= fewest_votes)
+    stride = len(items) * classes // _MOST_FITTED_CELLS + 1
+    fitted = answers[items[::stride]]
+    lone_votes = np.bincount(answer_of, votes.per_item[rows] < fewest_votes) / stride
+
+    def m_step(posterior: np.ndarray, log_prior: np.ndarray) -> DawidSkene:
+        counts, sizes = fitted.T @ posterior, posterior.sum(0)
+        log_likelihood = np.log(_confusions(counts, annotator, label))
+        shares = 1 + sizes + lone_votes @ softmax(log_likelihood + log_prior, 1)
+        fires = (counts[is_rule] + 0.5) / (sizes + 1)
+        log_likelihood[is_rule] = logit(fires)
+        log_prior, log_silence = np.log(shares / shares.sum()), np.log1p(-fires).sum(0)
+        return DawidSkene(answers, answer_of, log_likelihood, log_prior, log_silence)
+
+    posterior = (fitted @ one_hot(label, classes)).toarray()
     posterior /= posterior.sum(1, keepdims=True)
     log_prior = np.zeros(classes)
-    for _ in range(100):
-        counts = fitted.T @ posterior
-        totals = owners.T @ counts
-        hits = owners.T @ counts[right]
-        typical = (hits.sum() + 1) / (totals.sum() + 2)
-        accuracy = ((hits + _PRIOR * typical) / (totals.sum(1) + _PRIOR))[owner]
-        expected = np.repeat((1 - accuracy)[:, None] / max(1, classes - 1), classes, axis=1)
-        expected[right] = accuracy
-        log_likelihood = np.log((counts + _PRIOR * expected) / (totals[owner] + _PRIOR))
-        # The items with one vote were seldom picked at random, so the prior counts them too.
-        sizes = posterior.sum(0)
-        everything = sizes + alone @ softmax(log_likelihood + log_prior, 1)
-        log_prior = np.log((everything + 1) / (everything.sum() + classes))
-        # A rule's silence is evidence too, which every item gets and a firing then takes back.
-        fires = (counts[rules] + 0.5) / (sizes + 1)
-        log_likelihood[rules], silence = logit(fires), np.log1p(-fires).sum(0)
-        last, posterior = posterior, softmax(fitted @ log_likelihood + log_prior + silence, 1)
-        if np.abs(posterior - last).sum(1).mean() < 1e-4:
+    for _ in range(_MOST_STEPS):
+        model = m_step(posterior, log_prior)
+        last, log_prior = posterior, model.log_prior
+        posterior = softmax(model.log_joint(fitted), 1)  # The E step.
+        if np.abs(posterior - last).sum(1).mean() < TOLERANCE:
             break
-    return DawidSkene(votes, log_likelihood, log_prior, silence, pair)
+    return model
 
 
-def _rules(owner: np.ndarray, uses: np.ndarray) -> np.ndarray:
-    """Marks the pairs whose annotator gives one class or abstains, as a labelling rule does."""
-    return (np.bincount(owner)[owner] == 1) & (uses >= _FEWEST_FOR_RULE)
+def _confusions(counts: np.ndarray, annotator: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """Return θ from the expected counts n. Both are shaped (answers, classes).
+
+    Args:
+        annotator, label: Those of each answer.
+    """
+    by_annotator, diagonal = (
+        one_hot(annotator, annotator.max() + 1).T,
+        (np.arange(len(label)), label),
+    )
+    totals, right = by_annotator @ counts, by_annotator @ counts[diagonal]
+    crowd_accuracy = (right.sum() + 1) / (totals.sum() + 2)
+    accuracy = (right + _PRIOR_LABELS * crowd_accuracy) / (totals.sum(1) + _PRIOR_LABELS)
+    classes = counts.shape[1]
+    prior = np.repeat((1 - accuracy[annotator, None]) / max(1, classes - 1), classes, axis=1)
+    prior[diagonal] = accuracy[annotator]
+    return (counts + _PRIOR_LABELS * prior) / (totals[annotator] + _PRIOR_LABELS)
