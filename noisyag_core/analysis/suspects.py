@@ -12,7 +12,8 @@ from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import sampling
-from noisyag_core.labels.context import context_of, fit_model
+from noisyag_core.labels.context import context_of
+from noisyag_core.labels.fitting import fit_model
 from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.splits import draw_trusted, missing_classes, only
 from noisyag_core.labels.types import LabelSet
@@ -87,7 +88,7 @@ class Suspects(outcomes.Suspects):
             "items": labelled.sum(),
             "trusted": trusted,
             "gold_used": f"{trusted} rows" if trusted else "none",
-            "evidence": [*self._sources, *(["bet"] if self.model.bet else [])],
+            "evidence": [*self._sources, *(["bet"] if self.model.centroid_prior else [])],
             "score_is": self.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,

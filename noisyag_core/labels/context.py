@@ -12,20 +12,16 @@ import numpy as np
 from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import Results, kept_by, per_version
-from noisyag_core.data.store import cache_folder
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import Checks, read_checks
-from noisyag_core.labels.voting import dawid_skene_of, main_labels, voters
-from noisyag_core.stats.class_shares import as_array
+from noisyag_core.labels.fitting import fit_model
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.estimator import Basis, sample_of
 from noisyag_core.stats.inference import Sample
 from noisyag_core.stats.label_model import LabelModel
-from noisyag_core.stats.text_scores import text_scores
 from noisyag_core.workspace import storage
 
-MOST_CELLS = 100_000_000
 per_context = kept_by(lambda context: context.results)
 
 
@@ -94,40 +90,6 @@ class _Labels:
     @classmethod
     def of(cls, codes: np.ndarray | None) -> "_Labels | None":
         return None if codes is None else cls(storage.fingerprint(codes), codes)
-
-
-def fit_model(
-    dataset: Dataset,
-    features: str,
-    labels: np.ndarray | None = None,
-    pred_probs: np.ndarray | None = None,
-) -> LabelModel:
-    """The model before any check: of the votes, or else of other `labels` alone."""
-    has_votes = labels is None and voters(dataset).enough_overlap
-    labels = main_labels(dataset) if labels is None else labels
-    rows, classes = np.flatnonzero(labels != NONE), len(dataset.classes)
-    if classes < 2:
-        raise InputError("With only one class, no label can be wrong. Check the label column.")
-    if len(rows) * classes > MOST_CELLS:
-        raise InputError(
-            f"Items times classes is past the limit of {MOST_CELLS:,}. Split the data."
-        )
-    points, scores = None, None
-    if dataset.has_texts or vectors.is_own(features):
-        points = vectors.features(dataset, features)
-        key = storage.fingerprint(labels, vectors.feature_key(features))
-        path = cache_folder(dataset) / f"text-scores-{key}.safetensors"
-        scores = storage.cached(path, lambda: text_scores(points[rows], labels[rows], classes))
-    return LabelModel.fit(
-        labels,
-        classes,
-        votes=dawid_skene_of(dataset) if has_votes else None,
-        features=points,
-        words=partial(vectors.features, dataset) if vectors.is_encoder(features) else None,
-        scores=scores,
-        pred_probs=pred_probs,
-        class_shares=as_array(dataset.class_shares, dataset.classes),
-    )
 
 
 @per_version

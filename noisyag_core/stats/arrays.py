@@ -24,7 +24,6 @@ from noisyag_core.stats.label_model import LabelModel
 from noisyag_core.stats.reliability import Agreement, measure_agreement
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import label_tables, permutation_test, within_classes
-from noisyag_core.stats.text_scores import text_scores
 
 Classes = Sequence[Any] | None
 Shares = str | Mapping[Any, float] | None
@@ -66,18 +65,14 @@ class Given:
 
     @cached_property
     def model(self) -> LabelModel:
-        rows, classes, votes = self.labels != NONE, len(self.classes), self.coded.votes
+        classes, votes = len(self.classes), self.coded.votes
         if classes < 2:
             raise InputError("With only one class, no label can be wrong. Check the labels.")
-        scores = None
-        if self.features is not None:
-            scores = text_scores(self.features[rows], self.labels[rows], classes)
         return LabelModel.fit(
             self.labels,
             classes,
             votes=dawid_skene.fit(votes) if votes.enough_overlap else None,
             features=self.features,
-            scores=scores,
             pred_probs=self.pred_probs,
             class_shares=self.class_shares,
         ).with_checks(self.coded.known)

@@ -10,7 +10,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE, named
-from noisyag_core.stats.label_model import LabelModel
+from noisyag_core.stats.label_model import LabelModel, certain
 from noisyag_core.stats.significance import Permutation
 
 FEWEST_TO_CALIBRATE = 20
@@ -73,9 +73,9 @@ class Suspects(Result):
     def known(self) -> np.ndarray:
         return self.model.known
 
-    @property
+    @cached_property
     def pred_probs(self) -> np.ndarray:
-        return self.model.pred_probs
+        return certain(self.model.out_of_sample, self.known)
 
     @cached_property
     def is_unchecked(self) -> np.ndarray:

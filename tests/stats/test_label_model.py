@@ -38,8 +38,8 @@ def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
 @pytest.mark.parametrize("rate", [0, 0.2])
 def test_the_fitted_rate_is_a_lower_bound_on_random_slips(rate):
     model = model_of(TRUE ^ (np.random.default_rng(1).random(800) < rate))
-    assert rate / 2 <= model.noise_rate <= rate + 0.01
-    assert model.bet is None and right(model.consensus_probs) >= 1 - rate / 2
+    assert rate / 2 <= model.slip_rate <= rate + 0.01
+    assert model.centroid_prior is None and right(model.consensus_probs) >= 1 - rate / 2
 
 
 @pytest.mark.slow
@@ -82,14 +82,14 @@ def test_a_check_carries_over_to_texts_with_the_same_words():
     known = np.where(np.arange(800) < 200, TRUE | has_word, -1)
     blind = model_of(TRUE).with_checks(known)
     reading = replace(blind, words=lambda: np.eye(2)[1 * has_word])
-    found = [model.pred_probs[has_word & (known < 0), 1].mean() for model in (blind, reading)]
+    found = [model.out_of_sample[has_word & (known < 0), 1].mean() for model in (blind, reading)]
     assert found[0] < 0.5 < found[1]
 
 
 def test_neighbours_are_weighed_by_their_place(monkeypatch):
     monkeypatch.setattr(text_scores, "_REACHES", [1])
     neighbours = np.array([[1, 2], [2, -1], [1, 0]])
-    weights = text_scores._neighbourhoods(neighbours, np.eye(3), np.arange(3)).toarray()
+    weights = text_scores.neighbourhoods(neighbours, np.eye(3), np.arange(3)).toarray()
     near, far = np.e / (1 + np.e), 1 / (1 + np.e)
     assert weights == pytest.approx(np.array([[0, near, far], [0, 0, 1], [far, near, 0]]))
 

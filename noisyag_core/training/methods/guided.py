@@ -5,9 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from noisyag_core.stats import dawid_skene
-from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.label_model import LabelModel
-from noisyag_core.stats.text_scores import text_scores
 from noisyag_core.training.methods.base import Batch, Method
 
 
@@ -19,14 +17,12 @@ class Guided(Method):
     def setup(self) -> None:
         setting, features, votes = self.setting, self.setting.features(), self.setting.votes
         labels = setting.labels[: len(features)]
-        rows = labels != NONE
         model = LabelModel.fit(
             labels,
             self.classes,
             votes=dawid_skene.fit(votes) if votes and votes.enough_overlap else None,
             features=features,
             words=setting.words,
-            scores=text_scores(features[rows], labels[rows], self.classes),
             class_shares=setting.class_shares,
         )
         targets = model.with_checks(setting.gold[: len(features)]).training_targets
