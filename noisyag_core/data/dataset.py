@@ -42,6 +42,8 @@ class Stamp:
         counts: For a later version, its `items` and `labels`, and how many items were `added`,
             `removed` and `changed`.
         renamed: The new name of each class of the version before that was renamed.
+        appended: Whether this version only added a file to the one before, and so holds labels
+            that no whole export has had yet.
     """
 
     lineage: str
@@ -50,6 +52,7 @@ class Stamp:
     added_in: np.ndarray
     counts: Mapping[str, int] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
+    appended: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -69,6 +72,8 @@ class Dataset:
         ordered: Whether the classes are a scale.
         class_shares: The true shares of the classes by name, or `equal`, if the user knows them.
         models: The annotators that are models, not people.
+        blind: The annotators whose labels in this version saw none of the checks so far. Those
+            checks may therefore measure them. No later version inherits this.
         gold_is: How the items with gold were chosen.
         weights: Where they are a stratified sample, the one of `slices` with their weights.
         slices: The file's other columns that are constant within an item, a row for each item.
@@ -102,6 +107,7 @@ class Dataset:
     ordered: bool = False
     class_shares: Literal["equal"] | Mapping[str, float] | None = None
     models: tuple[str, ...] = ()
+    blind: tuple[str, ...] = ()
     gold_is: Literal["random", "targeted"] = "random"
     weights: str = ""
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)

@@ -46,6 +46,7 @@ class Header(BaseModel):
     ordered: bool = False
     class_shares: Literal["equal"] | dict[str, float] | None = None
     models: tuple[str, ...] = ()
+    blind: tuple[str, ...] = ()
     gold_is: Literal["random", "targeted"] = "random"
     weights: str = ""
     columns: dict[str, str] = {}
@@ -58,6 +59,7 @@ class Header(BaseModel):
     stored: float = 0.0
     counts: dict[str, int] = {}
     renamed: dict[str, str] = {}
+    appended: bool = False
 
 
 def dataset_folder(name: str) -> Path:
@@ -73,32 +75,32 @@ def _within(folder: Path, version: int) -> Path:
 
 
 def split_address(address: str) -> tuple[str, int | None]:
-    """`NAME@2` as its name and version. A plain name has no version."""
+    """Split `NAME@2` into its name and its version. A plain name has no version."""
     found = re.fullmatch(r"(.+)@([0-9]{1,9})", address)
     return (found[1], int(found[2])) if found else (address, None)
 
 
 def address_of(name: str, file: Path) -> str:
-    """`NAME@3` for a file of version 3, and `NAME` for one of the first."""
+    """Return `NAME@3` for a file of version 3, and `NAME` for a file of the first version."""
     is_later = file.parent.parent == dataset_folder(name) / "versions"
     return f"{name}@{file.parent.name}" if is_later else name
 
 
 def stored_names() -> list[str]:
-    """The folders under `datasets/`, whether or not they can be opened."""
+    """Return the names of the folders under `datasets/`, whether or not they can be opened."""
     _settle()
     folders = storage.children(storage.workspace() / "datasets")
     return [each.name for each in folders if each.is_dir() and storage.is_safe_name(each.name)]
 
 
 def strays() -> list[Path]:
-    """Whatever else lies under `datasets/`."""
+    """Return the files under `datasets/` that are no dataset's folder."""
     names = stored_names()
     return [each for each in storage.children(_incoming().parent) if each.name not in names]
 
 
 def orphans() -> list[str]:
-    """The names that have checks or saved label sets, but whose dataset's folder has gone."""
+    """Return the names that have checks or saved label sets, but whose dataset's folder has gone."""
     folders = (storage.workspace() / kind for kind in ("reviews", "labels"))
     names = {each.name for f in folders for each in storage.children(f) if storage.children(each)}
     return access.readable(sorted(filter(storage.is_safe_name, names - {*list_datasets()})))
@@ -119,7 +121,7 @@ def _is_version(path: Path) -> bool:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A folder for one import. It goes afterwards, as does any left by a killed import."""
+    """Yield an empty folder for one import, and remove it afterwards."""
     root = storage.workspace() / "scratch"
     with storage.lock(storage.workspace() / "locks" / "scratch"):
         storage.discard(root)
@@ -189,18 +191,19 @@ def _header_in(folder: Path) -> Header:
 
 
 def read_version(folder: Path, version: int) -> Dataset:
-    """One version from a dataset's folder, whose name is the dataset's."""
+    """Read one version from a dataset's folder. The dataset takes the folder's name."""
     folders = _folders_behind(folder, version)
     return _read(folder.name, version, folders, _last_written(folders))
 
 
 def _folders_behind(folder: Path, version: int) -> tuple[Path, ...]:
+    """Return the folders that make up a version: the last whole one, and each patch after it."""
     whole = version - (version - 1) % WHOLE_EVERY
     return tuple(_within(folder, each) for each in range(whole, version + 1))
 
 
 def _last_written(folders: Sequence[Path]) -> tuple[object, ...]:
-    """What changes when a file is written, so that the cache of loaded versions notices."""
+    """Return a value that changes whenever a file in these folders does, as the key of a cache."""
     with storage.reading(folders[-1]):
         files = [path.stat() for folder in folders for path in folder.glob("[!.]*.*")]
     return tuple((file.st_ino, file.st_mtime_ns, file.st_size) for file in files)
@@ -217,7 +220,7 @@ def _read(name: str, version: int, folders: tuple[Path, ...], _written: object) 
 
 
 def renamed_since(dataset: Dataset, version: int) -> dict[str, str]:
-    """For each class of an earlier version that was renamed since, its name in this dataset."""
+    """Map each class of an earlier version that was renamed since to its name in this dataset."""
     steps: list[Mapping[str, str]] = []
     for between in range(version + 1, dataset.version):
         with suppress(DamagedError):
@@ -231,15 +234,18 @@ def renamed_since(dataset: Dataset, version: int) -> dict[str, str]:
 
 
 DEMO = "demo"
-BUILT_IN = {
-    DEMO: "noisyag_core.data.demo:demo_dataset",
-    "demo-judges": "noisyag_core.data.demo_judges:judges_demo",
-}
-"""The datasets that every workspace has, each with the cached function that makes it."""
+BUILT_IN = (DEMO, "demo-judges")
+"""The datasets that every workspace has."""
+
+
+def _built_in(name: str) -> Dataset:
+    from noisyag_core.data import demo, demo_judges  # They need scipy, which most commands do not.
+
+    return demo.demo_dataset() if name == DEMO else demo_judges.judges_demo()
 
 
 def cache_folder(dataset: Dataset) -> Path:
-    """Where results that can be computed again are kept."""
+    """Return the folder for a version's results that can be computed again."""
     return storage.workspace() / "cache" / dataset.digest
 
 
@@ -260,7 +266,7 @@ def name_of(dataset: Dataset | str) -> str:
 
 
 def list_datasets() -> list[str]:
-    """The names of the datasets in the workspace, `demo` first.
+    """Return the names of the datasets in the workspace, `demo` first.
 
     Example:
         >>> noisyag.list_datasets()[0]
@@ -270,12 +276,12 @@ def list_datasets() -> list[str]:
 
 
 def is_built_in(name: str) -> bool:
-    """A dataset that was stored before a built-in one took its name keeps the name."""
+    """Say whether a name opens a built-in dataset, and not an older stored one of that name."""
     return name == DEMO or (name in BUILT_IN and not dataset_folder(name).is_dir())
 
 
 def questions_of(parent: str) -> list[str]:
-    """The datasets that one file was split into. A damaged one is known by its name."""
+    """Return the datasets that one file was split into. A damaged one is known by its name."""
     found = []
     for name in access.readable(stored_names()):
         try:
@@ -288,7 +294,7 @@ def questions_of(parent: str) -> list[str]:
 
 
 def datasets_named(name: str) -> list[str]:
-    """The dataset of this name, or each question of the file of this name."""
+    """Return this name if a dataset has it, or else the questions of the file of this name."""
     if name in list_datasets():
         return [name]
     if questions := questions_of(name):
@@ -298,6 +304,7 @@ def datasets_named(name: str) -> list[str]:
 
 
 def check_free(name: str) -> None:
+    """Refuse a name that a new dataset cannot have."""
     storage.check_writable(dataset_folder(storage.check_new_name(name)))
     if name.casefold() in map(str.casefold, list_datasets()) or questions_of(name):
         raise InputError(
@@ -340,10 +347,11 @@ def is_stored(address: str, lineage: str, digest: str) -> bool:
 
 def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
     """Store new datasets as their version 1, all or none, and return them as they were stored."""
-    return publish([(first_version(dataset), None) for dataset in datasets])
+    return resolve_name("noisyag_core.project.update:save_datasets")(datasets)
 
 
 def first_version(dataset: Dataset, stored: float | None = None) -> Dataset:
+    """Stamp a dataset as the version 1 of a new lineage."""
     stamp = Stamp(
         lineage=uuid.uuid4().hex[:16],
         version=1,
@@ -353,8 +361,15 @@ def first_version(dataset: Dataset, stored: float | None = None) -> Dataset:
     return replace(dataset, stamp=stamp)
 
 
-def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]:
-    """Store each version after the one that it follows. A single rename commits them all."""
+@contextmanager
+def publishing(versions: Sequence[tuple[Dataset, Dataset | None]]) -> Iterator[None]:
+    """Store each version after the one that it follows. A single rename commits them all.
+
+    The block runs under the workspace lock, once nothing stands in the way of that rename.
+
+    Args:
+        versions: Pairs of a new version and the one before it, which a first version lacks.
+    """
     storage.check_writable(storage.workspace() / "datasets")
     with scratch_folder() as scratch:
         for dataset, before in versions:
@@ -363,9 +378,8 @@ def publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]
         with storage.workspace_lock():
             for dataset, before in versions:
                 _make_way(dataset, before)
-            stored = [dataset if before else _inheriting(dataset) for dataset, before in versions]
+            yield
             commit(scratch)
-    return stored
 
 
 def _make_way(dataset: Dataset, before: Dataset | None) -> None:
@@ -376,14 +390,6 @@ def _make_way(dataset: Dataset, before: Dataset | None) -> None:
     if newest_version(before.name) != before.version:
         raise InputError(f"{quoted(before.name)} was updated meanwhile. Try this update again.")
     storage.discard(version_folder(dataset.name, dataset.version))  # It can only be a stray file.
-
-
-def _inheriting(dataset: Dataset) -> Dataset:
-    """A new dataset, with notes on what became of the checks that an earlier one left."""
-    if not any(storage.children(f(dataset)) for f in (review_folder, saved_labels_folder)):
-        return dataset
-    notes = resolve_name("noisyag_core.project.bin:settle_leftovers")(dataset)
-    return replace(dataset, notes=(*dataset.notes, *notes))
 
 
 def load_dataset(name: str | Dataset) -> Dataset:
@@ -406,7 +412,7 @@ def load_dataset(name: str | Dataset) -> Dataset:
     if not 1 <= version <= newest:
         raise InputError(f"{quoted(name)} has no version {version}. Its newest is {newest}.")
     if is_built_in(name):
-        return resolve_name(BUILT_IN[name])()
+        return _built_in(name)
     try:
         return read_version(dataset_folder(name), version)
     except DamagedError as error:
@@ -415,7 +421,7 @@ def load_dataset(name: str | Dataset) -> Dataset:
 
 
 def newest_readable(name: str) -> Dataset | None:
-    """The latest version that is not damaged."""
+    """Return the latest version that is not damaged."""
     for version in range(newest_version(name), 0, -1):
         with suppress(DamagedError):
             return load_dataset(f"{name}@{version}")
@@ -429,4 +435,5 @@ def is_default(address: str) -> bool:
 
 
 def shortest_address(dataset: Dataset) -> str:
+    """Return `NAME` if that opens this version, and otherwise `NAME@VERSION`."""
     return dataset.name if is_default(dataset.address) else dataset.address

@@ -411,10 +411,3 @@ def _vectors(
         else:
             vectors[name] = merged
     return vectors, notes
-
-
-def add_or_update(datasets: Sequence[Dataset]) -> list[Dataset]:
-    from pkgutil import resolve_name
-
-    steps = resolve_name("noisyag_core.project.update:add_versions")(datasets)
-    return [after for _, after in steps]

@@ -175,6 +175,10 @@ def settle_leftovers(dataset: Dataset) -> list[str]:
 
     An id alone does not show that, so without texts the checks wait in the bin.
     """
+    if not any(
+        storage.children(f(dataset)) for f in (store.review_folder, store.saved_labels_folder)
+    ):
+        return []
     applying, checked = read_checks(dataset).applying, read_ledger(dataset.name).checked
     notes, foreign = [], []
     if dataset.has_texts and applying > checked / 2:

@@ -11,6 +11,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Changes, identified, next_version, stated_renames
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.project.bin import settle_leftovers
 from noisyag_core.wording import listed
 
 MOST_LOST = 0.1
@@ -88,8 +89,22 @@ def add_versions(
         appended = [] if append or doubles else _appended(datasets)
         raise Unconfirmed(reasons, [after for _, after in steps], appended)
     changed = [(after, before) for before, after in steps if after is not before]
-    stored = {dataset.name: dataset for dataset in store.publish(changed)}
+    stored = {dataset.name: dataset for dataset in _publish(changed)}
     return [(before, stored.get(after.name, after)) for before, after in steps]
+
+
+def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """Store new datasets as their version 1, all or none, and return them as they were stored."""
+    return _publish([(store.first_version(dataset), None) for dataset in datasets])
+
+
+def _publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]:
+    """Store versions. A first one gets notes on what became of an earlier namesake's checks."""
+    with store.publishing(versions):
+        return [
+            new if before else replace(new, notes=(*new.notes, *settle_leftovers(new)))
+            for new, before in versions
+        ]
 
 
 def _are_renumbered(before: Dataset, after: Dataset) -> bool:
