@@ -108,7 +108,7 @@ class Dataset:
     class_shares: Literal["equal"] | Mapping[str, float] | None = None
     models: tuple[str, ...] = ()
     blind: tuple[str, ...] = ()
-    gold_is: Literal["random", "targeted"] = "random"
+    gold_is: Literal["random", "targeted"] | None = "random"
     weights: str = ""
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotation_slices: pd.DataFrame = field(default_factory=pd.DataFrame)

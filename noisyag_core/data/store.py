@@ -47,7 +47,7 @@ class Header(BaseModel):
     class_shares: Literal["equal"] | dict[str, float] | None = None
     models: tuple[str, ...] = ()
     blind: tuple[str, ...] = ()
-    gold_is: Literal["random", "targeted"] = "random"
+    gold_is: Literal["random", "targeted"] | None = "random"
     weights: str = ""
     columns: dict[str, str] = {}
     import_options: dict[str, Any] = {}
@@ -100,7 +100,7 @@ def strays() -> list[Path]:
 
 
 def orphans() -> list[str]:
-    """Return the names that have checks or saved label sets, but whose dataset's folder has gone."""
+    """Return the names that have checks or saved label sets, but no dataset's folder."""
     folders = (storage.workspace() / kind for kind in ("reviews", "labels"))
     names = {each.name for f in folders for each in storage.children(f) if storage.children(each)}
     return access.readable(sorted(filter(storage.is_safe_name, names - {*list_datasets()})))
