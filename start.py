@@ -15,12 +15,13 @@ import shutil
 import subprocess
 import sys
 
-OLDEST = (3, 11)
+OLDEST, NEWEST = (3, 11), (3, 14)  # The pinned torch, numpy and scipy lack wheels for a later one.
 ROOT = os.path.dirname(os.path.abspath(__file__))
 VENV = os.path.join(ROOT, ".venv")
 PYTHON = os.path.join(VENV, *(("Scripts", "python.exe") if os.name == "nt" else ("bin", "python")))
 PIP = [PYTHON, "-m", "pip", "install", "--prefer-binary", "--disable-pip-version-check"]
 STAMP = os.path.join(VENV, ".installed")
+BUILDS = os.path.join(ROOT, "noisyag_core", "workspace", "jobs", "torch_builds.py")
 FOR_USERS, FOR_DEVELOPERS = ["cluster", "speech"], ["cluster", "speech", "dev"]
 NEED_TORCH = ("accelerate", "sentence-transformers", "sentencepiece", "torch", "transformers")
 TESTS = ["-n", "2", "--dist", "loadfile", "--ignore", "tests/integration", "-m", "not long"]
@@ -32,7 +33,7 @@ def read(name):
 
 
 def holds(code):
-    """Whether the environment's Python runs this code without an error."""
+    """Return whether the environment's Python runs this code without an error."""
     try:
         with open(os.devnull, "w") as nowhere:
             return subprocess.call([PYTHON, "-c", code], stderr=nowhere) == 0
@@ -40,31 +41,71 @@ def holds(code):
         return False
 
 
+def output(*arguments):
+    """Return what the environment's Python prints when it is given these arguments."""
+    return subprocess.check_output((PYTHON,) + arguments).decode("utf-8", "replace")
+
+
+def pip(*arguments):
+    """Install with the pinned versions, and return whether that succeeded."""
+    return subprocess.call(PIP + ["-c", "constraints.txt"] + list(arguments), cwd=ROOT) == 0
+
+
 def make_environment():
-    """One that is broken or too old is made again. A failure leaves none behind."""
-    if holds("import pip, sys; assert sys.version_info >= {}".format(OLDEST)):
+    """Make .venv, unless it works and has a supported Python. A failure leaves none behind."""
+    if holds("import pip, sys; assert {} <= sys.version_info[:2] <= {}".format(OLDEST, NEWEST)):
         return
-    if sys.version_info < OLDEST:
+    if not OLDEST <= sys.version_info[:2] <= NEWEST:
         sys.exit(
-            "NoisyAG needs Python {}.{} or newer, and this is {}.{}. Install a newer one from "
-            "python.org, and start again with it.".format(*(OLDEST + sys.version_info[:2]))
+            "NoisyAG needs Python {}.{} to {}.{}, for which its pinned libraries are built, and "
+            "this is {}.{}. Install one of those from python.org, and start again with it.".format(
+                *(OLDEST + NEWEST + sys.version_info[:2])
+            )
         )
     if subprocess.call([sys.executable, "-m", "venv", "--clear", VENV]):
         shutil.rmtree(VENV, ignore_errors=True)
         sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
 
 
-def has_torch_wheel():
+def lacks_torch_wheel():
+    """Whether this is a Mac that the pinned torch is not built for.
+
+    Pip is not asked, because it gives the same answer when its index is down.
+    """
+    if sys.platform != "darwin":
+        return False
+    asked = "import platform; print(platform.machine(), platform.mac_ver()[0].split('.')[0])"
+    processor, system = output("-c", asked).split()
+    return processor != "arm64" or int(system) < 14
+
+
+def has_own_index():
+    """Whether pip's files or variables tell it where to look for packages."""
+    settings = output("-m", "pip", "config", "list")
+    return bool(re.search(r"\.((extra-)?index-url|no-index|find-links)=", settings))
+
+
+def install_torch(build, index):
+    """Install torch alone, in the build that fits this machine. Return whether that succeeded.
+
+    PyPI's torch has no CUDA on Windows, and brings 3 GB of it on Linux. So the build comes from
+    PyTorch's own `index`, unless the user has given pip another. On a machine without a card, any
+    build that is there already stays.
+    """
     pin = re.search(r"^torch==[\w.]+", read("constraints.txt"), re.MULTILINE).group()
-    try:
-        subprocess.check_output(PIP + ["--dry-run", "--no-deps", pin], stderr=subprocess.STDOUT)
-    except subprocess.CalledProcessError as error:
-        return b"No matching distribution" not in error.output
-    return True
+    has_cuda = "import torch; assert 'cu' + torch.version.cuda.replace('.', '') == '{}'"
+    wanted = pin  # Any build satisfies this, so pip replaces one only if it is given the build.
+    if build != "cpu" and not holds(has_cuda.format(build)):
+        wanted = pin + "+" + build
+    if has_own_index():
+        return pip("--no-deps", wanted) or (wanted != pin and pip("--no-deps", pin))
+    if build == "cpu" and not sys.platform.startswith("linux"):
+        return pip("--no-deps", pin)
+    return pip("--no-deps", wanted, "--index-url", index + build)
 
 
 def without_torch(extras):
-    """The project's requirements, but for those that only training and encoders have."""
+    """Return the project's requirements, but for those that only training and encoders have."""
     listing = "import json, sys, tomllib; json.dump(tomllib.load(sys.stdin.buffer), sys.stdout)"
     with open(os.path.join(ROOT, "pyproject.toml"), "rb") as file:
         project = json.loads(subprocess.check_output([PYTHON, "-c", listing], stdin=file))[
@@ -78,23 +119,36 @@ def without_torch(extras):
 
 
 def install(extras):
-    """The pinned versions. Nothing happens if they were installed before."""
+    """Install the pinned versions, and note in the stamp what need not be installed again."""
     make_environment()
+    build, index = output("-P", BUILDS).split()
+    is_possible = not lacks_torch_wheel()
     files = (ROOT + read("pyproject.toml") + read("constraints.txt")).encode("utf-8")
-    wanted = [hashlib.sha256(files).hexdigest()] + extras
+    wanted = [hashlib.sha256(files).hexdigest(), build if is_possible else "no-torch"] + extras
     if os.path.exists(STAMP) and set(wanted) <= set(read(STAMP).split()):
         return
     print("Installing into .venv. The first time takes some minutes.")
-    if has_torch_wheel():
-        steps = [["-e", ".[{}]".format(",".join(extras))]]
+    sys.stdout.flush()
+    has_failed = is_possible and not install_torch(build, index)
+    has_torch = holds("from importlib.metadata import version; version('torch')")
+    if has_torch:
+        is_done = pip("-e", ".[{}]".format(",".join(extras)))
     else:
+        is_done = pip(*without_torch(extras)) and pip("--no-deps", "-e", ".")
+    if not is_done:
+        sys.exit("The installation did not finish, for the reason above. Start again to go on.")
+    if has_failed:
         print(
-            "No build of PyTorch was found for this machine, so training and encoders are left out."
+            "PyTorch's build for this machine ({}) could not be installed, for the reason above. "
+            "{} The next start tries again. If {} is blocked, set PIP_INDEX_URL.".format(
+                build,
+                "The one that was there stays." if has_torch else "Training is left out for now.",
+                index,
+            )
         )
-        steps = [without_torch(extras), ["--no-deps", "-e", "."]]
-    for step in steps:
-        if subprocess.call(PIP + ["-c", "constraints.txt"] + step, cwd=ROOT):
-            sys.exit("The installation did not finish, for the reason above. Start again to go on.")
+        return
+    if not is_possible:
+        print("PyTorch needs Apple silicon and macOS 14, so training and encoders are left out.")
     with open(STAMP, "w") as file:
         file.write(" ".join(wanted))
 

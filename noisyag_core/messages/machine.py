@@ -21,23 +21,28 @@ def command_line(words: Iterable[str]) -> str:
 
 def no_torch() -> str:
     return (
-        "Training and encoders need PyTorch, which is not installed: it has no build for some "
-        "machines, such as Intel Macs. Everything else works, with TF-IDF or your own vectors."
+        "Training and encoders need PyTorch, which is not installed. Run `python start.py` again, "
+        "or `pip install torch transformers`. It has no build for Intel Macs or for macOS before "
+        "14. Everything else works, with TF-IDF or your own vectors."
     )
 
 
 def gpu_failed(device: str, cause: str) -> str:
-    said = f"The GPU ({device}) is not used: {cause.rstrip('. ')}."
-    if "no kernel image" in cause:
-        return f"{said} Install a build of torch that supports this GPU."
-    return said
+    return f"The GPU ({device}) is not used: {cause.rstrip('. ')}."
 
 
-def gpu_unseen(card: str, torch: str) -> str:
-    return (
-        f"This machine has a GPU ({card}) that its build of torch, {torch}, cannot use. "
-        "Install a CUDA build for its driver, as pytorch.org describes."
-    )
+def gpu_unseen(card: str, build: str, torch: str, index: str) -> str:
+    """Say how to get the `build` of torch that fits a card, in place of the version `torch`.
+
+    The command names the build, because pip takes any installed torch to satisfy a plain `torch`.
+    """
+    said = f"This machine has a GPU ({card}) that its build of torch, {torch}, cannot use."
+    wanted = f"{torch.partition('+')[0]}+{build}"
+    if build == "cpu" or wanted == torch:
+        return f"{said} Update NVIDIA's driver to 580 or newer, if the card has such a driver."
+    install = [sys.executable, "-m", "pip", "install", f"torch=={wanted}"]
+    command = command_line([*install, "--extra-index-url", index + build])
+    return f"{said} Stop NoisyAG, and install the build that can: {command}"
 
 
 def no_device(device: str, present: Sequence[str], causes: Sequence[str]) -> str:

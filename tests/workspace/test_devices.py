@@ -14,6 +14,7 @@ from noisyag_core.text import hardware
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.models.catalog import queue_of
 from noisyag_core.workspace.jobs import devices
+from noisyag_core.workspace.jobs.torch_builds import INDEX
 
 STAND_IN = """
 import os, warnings
@@ -65,12 +66,15 @@ def test_a_gpu_is_used_only_if_it_runs_a_kernel(case, machine):
 def test_a_card_that_torch_cannot_see_is_named(machine, build, monkeypatch):
     (machine / "torch.py").write_text(STAND_IN + "cuda.is_available.return_value = False")
     monkeypatch.setattr(devices, "version", lambda package: build)
-    (program := machine / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4")
+    (program := machine / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4, 550.54.15, 7.5")
     program.chmod(0o755)
     (note,) = devices.probe().notes
     assert f"(Tesla T4) that its build of torch, {build}," in note
+    assert note.endswith(f"-m pip install torch==2.13.0+cu126 --extra-index-url {INDEX}cu126")
     with pytest.raises(InputError, match="Tesla T4"):
         devices.check_device("cuda")
+    program.write_text("#!/bin/sh\necho RTX 5090, 572.16, 12.0")
+    assert "Update NVIDIA's driver" in devices.probe().notes[0]
     program.write_text("#!/bin/sh\necho It could not talk to the driver; exit 9")
     assert devices.probe().notes == ()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from functools import cache
@@ -10,8 +9,11 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import NamedTuple
 
+import psutil
+
 from noisyag_core import messages
 from noisyag_core.errors import InputError
+from noisyag_core.workspace.jobs.torch_builds import INDEX, nvidia_card
 
 _PROBE = """
 import json, warnings, torch
@@ -31,6 +33,9 @@ print(json.dumps(found))
 """
 """A GPU that is listed may still have no kernels in this build of torch, so each one runs some."""
 _PATIENCE = 120
+"""Seconds that the probe may take."""
+_WORKER_MEMORY = 2 << 30
+"""Bytes of the machine's memory that are allowed for each worker on a CPU."""
 
 
 class Probe(NamedTuple):
@@ -51,6 +56,7 @@ def check_torch() -> None:
 
 @cache
 def probe() -> Probe:
+    """Try each GPU in a process of its own, and say how to mend an NVIDIA card that fails."""
     if not has_torch():
         return Probe()
     causes = {} if version("torch").endswith("+cpu") else _try_gpus()
@@ -59,46 +65,45 @@ def probe() -> Probe:
         for device, cause in causes.items()
         if cause
     ]
-    if not causes and (card := _nvidia_card()):
-        notes.append(messages.machine.gpu_unseen(card, torch=version("torch")))
-    return Probe(tuple(device for device, cause in causes.items() if not cause), tuple(notes))
+    working = tuple(device for device, cause in causes.items() if not cause)
+    if not working and "CUDA_VISIBLE_DEVICES" not in os.environ and (card := nvidia_card()):
+        notes.append(messages.machine.gpu_unseen(card.name, card.build, version("torch"), INDEX))
+    return Probe(working, tuple(notes))
 
 
 def _try_gpus() -> dict[str, str | None]:
-    """Each GPU that torch lists, and why it fails, if it does."""
+    """Return each GPU that torch lists, with the cause of its failure or `None`."""
+    command = [sys.executable, "-P", "-c", _PROBE]
     try:
-        return json.loads(_output(sys.executable, "-P", "-c", _PROBE)[-1])
+        ended = subprocess.run(
+            command, capture_output=True, errors="replace", check=True, timeout=_PATIENCE
+        )
     except subprocess.CalledProcessError as error:
         last = error.stderr.strip().rpartition("\n")[2]
         return {"cuda": last or f"its test ended with the code {error.returncode}"}
     except subprocess.TimeoutExpired:
         return {"cuda": f"it gave no answer in {_PATIENCE} s"}
+    return json.loads(ended.stdout.splitlines()[-1])
 
 
-def _nvidia_card() -> str | None:
-    """The name of a card that NVIDIA's driver sees, unless the user has hidden it."""
-    if not (program := shutil.which("nvidia-smi")) or "CUDA_VISIBLE_DEVICES" in os.environ:
-        return None
-    try:
-        return next(iter(_output(program, "--query-gpu=name", "--format=csv,noheader")), None)
-    except (OSError, subprocess.SubprocessError):
-        return None
+def cpu_workers() -> int:
+    """Return how many one-core runs go side by side: one to a core, as far as the memory allows.
 
+    joblib counts the cores that this process may use, up to any `LOKY_MAX_CPU_COUNT`.
+    """
+    from joblib import cpu_count
 
-def _output(*command: str) -> list[str]:
-    ended = subprocess.run(
-        command, capture_output=True, errors="replace", check=True, timeout=_PATIENCE
-    )
-    return ended.stdout.splitlines()
+    room = psutil.virtual_memory().total // _WORKER_MEMORY
+    return max(1, min(cpu_count(only_physical_cores=True), room))
 
 
 def devices() -> tuple[str, ...]:
-    """Every device that works, the best first: CUDA, then Apple's MPS, then the CPU."""
+    """Return every device that works, the best first: CUDA, then Apple's MPS, then the CPU."""
     return (*probe().working, "cpu")
 
 
 def queues_of(device: str, present: tuple[str, ...]) -> list[str]:
-    """The values of `--device` that a device serves. `auto` means any device of the best kind."""
+    """Return the values of `--device` that a device serves. The best kind also serves `auto`."""
     kind = device.partition(":")[0]
     names = list(dict.fromkeys([device, kind]))
     return [*names, "auto"] if present[0].startswith(kind) else names
@@ -118,7 +123,7 @@ def check_device(device: str) -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Torch has a class for this only on CUDA, and otherwise words of its own."""
+    """Tell whether a device ran out of memory. Off CUDA, torch says so only in the message."""
     words = ("out of memory", "DefaultCPUAllocator")
     return isinstance(error, MemoryError) or any(each in str(error) for each in words)
 
@@ -126,7 +131,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 def drop_dask_settings() -> None:
     """Keep our workers from inheriting a Dask worker's one thread and its malloc setting.
 
-    Its own libraries have read them by now.
+    The Dask worker itself is unaffected, because its libraries have read them by now.
     """
     import dask.config
 
