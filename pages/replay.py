@@ -40,9 +40,7 @@ if every := runs_to_draw(dataset):
     lacks_twin = len(runs) == 1 and config.kind == "train" and listing.has_twin(config.labels)
     if lacks_twin and has_gold and st.button("Train its synthetic twin"):
         with explained():
-            launch.start_or_share(
-                launch.draft(listing.twin_of(config).replace(data=dataset.address))
-            )
+            launch.start(launch.draft(listing.twin_of(config).replace(data=dataset.address)))
             st.rerun()
 else:
     with top:
@@ -52,7 +50,7 @@ else:
     if st.button(action, type="primary"):
         with explained():
             config = TrainConfig(data=dataset.address, labels=labels)
-            launch.start_or_share(*launch.drafts_with_twin(config))
+            launch.start(*launch.drafts_with_twin(config))
             st.rerun()
 
 how_to_read(r"""

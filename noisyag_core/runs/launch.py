@@ -41,7 +41,7 @@ class Draft:
 
     @cached_property
     def version(self) -> str:
-        """A hash of what no setting names: a method's code, a model's folder or a review."""
+        """A hash of the inputs that no setting names: own code, a model's files or a review."""
         entry, plan = self.entry, self.plan
         code = self.source.meaning if self.source else ""
         parts: list[object] = [code, revision(model_of(self.config.model).encoder), plan.review]
@@ -57,21 +57,28 @@ class Draft:
 
     @cached_property
     def cell(self) -> str:
-        """What the runs that differ only in their seeds share."""
+        """A hash that is equal for runs which differ only in their seeds."""
         return cell_of(self.config, self.dataset.digest, self.version)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two runs only if they would give the same result."""
+        """A hash that is equal for two runs only if they would give the same result."""
         plan = self.plan
         rows = [plan.labels, plan.known, plan.test, *([plan.pool] if len(plan.pool) else [])]
         return storage.fingerprint(self.cell, self.config.seeds, *rows)
 
-    def done_before(self, known: Known) -> Run | None:
-        """The same run, with or without its weights."""
-        return known.same_as(self.dataset, self.fingerprint)
+    def equal_run(self, known: Known) -> Run | None:
+        """Return an existing run that is equal to this one, and has weights if they are wanted."""
+        return known.same_as(self.dataset, self.fingerprint, self.config.keep_weights)
+
+    @property
+    def _queue(self) -> str:
+        name = queue_of(self.config.model, self.config.device)
+        is_small = name in ("auto", "cpu") and not model_of(self.config.model).family.fine_tuned
+        return name + queue.ONE_CORE if is_small else name
 
     def create(self, visitor: bool = False) -> Run:
+        """Write the run's folder, without queueing it."""
         run = Run(PREFIX + secrets.token_hex(4))
         counts = count_pairs(all_gold(self.dataset), self.plan.labels, len(self.dataset.classes))
         facts = self.plan.facts()
@@ -84,7 +91,7 @@ class Draft:
             data_version=self.dataset.version,
             lineage=self.dataset.lineage,
             config=self.config.recorded(),
-            queue=queue_of(self.config.model, self.config.device),
+            queue=self._queue,
             target=self.entry.target,
             cell=self.cell,
             fingerprint=self.fingerprint,
@@ -105,10 +112,15 @@ class Draft:
 
 
 def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
-    """Check a config against the data. A page never passes `allow_code`."""
+    """Check a config against the data, and plan its run.
+
+    Args:
+        allow_code: Accept a method from any file. A page never passes this, and so can name only
+            the copy of a method that an earlier run keeps.
+    """
     source = None
     if own.is_own(config.method) and config.kind == "train":
-        if not allow_code:
+        if not (allow_code or own.kept_copy(config.method)):
             raise InputError(
                 "Only the command line, a sweep file or Python can name a method's file."
             )
@@ -125,39 +137,31 @@ def draft(config: TrainConfig, *, allow_code: bool = False) -> Draft:
 
 
 def drafts_with_twin(config: TrainConfig) -> list[Draft]:
-    """The run, and its twin where the noise is measured well enough to be copied."""
+    """Draft the run, and its twin where the noise is measured well enough to be copied."""
     drafts = [draft(config)]
     with suppress(InputError):
         drafts += [draft(twin_of(config))] if has_twin(config.labels) else []
     return drafts
 
 
-def start(*drafts: Draft) -> list[Run]:
-    if access.is_classroom():
-        return start_or_share(*drafts)
-    for each in drafts:
-        check_device(each.config.device)
-    with storage.workspace_lock():
-        runs = [each.create() for each in drafts]
-        for run in runs:
-            run.resume()
-    return runs
-
-
-def start_or_share(*drafts: Draft, again: bool = True) -> list[Run]:
-    """A run for each draft: an equal one if there is one, and otherwise a new one in the queue.
+def start(*drafts: Draft, again: bool = True) -> list[Run]:
+    """Return a run for each draft: an equal one that exists, or else a new one in the queue.
 
     Args:
         again: Also queue an equal run that has stopped.
     """
     visitor, wanted = access.is_classroom(), {each.fingerprint: each for each in drafts}
+    for each in drafts:
+        if visitor:
+            visitors.check_size(each.config, each.entry, each.plan)
+        else:
+            check_device(each.config.device)
     with storage.workspace_lock():
         known = Known()
-        runs = {key: run for key, each in wanted.items() if (run := each.done_before(known))}
-        due = [run for run in runs.values() if again and run.status not in ("done", *ACTIVE)]
+        runs = {key: run for key, each in wanted.items() if (run := each.equal_run(known))}
+        due = [run for run in runs.values() if again and run.status != "done"]
         if visitor:
-            for each in drafts:
-                visitors.check_size(each.config, each.entry, each.plan)
+            due = [run for run in due if run.status not in ACTIVE]
             visitors.check_room(len(wanted) - len(runs) + len(due))
         new = {key: each.create(visitor) for key, each in wanted.items() if key not in runs}
         for run in [*due, *new.values()]:
@@ -185,7 +189,8 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
         settings: Any option of `noisyag train`, such as `model`, `method`, `options` or `seed`.
 
     Returns:
-        The run. If it fails, its `status` says so, and nothing is raised.
+        The run, which is the existing one if an equal run was started before. If it fails,
+        its `status` says so, and nothing is raised.
 
     Example:
         >>> noisyag.train("demo", "gold", steps=100).summary()["test_accuracy"] > 0.9
@@ -198,7 +203,7 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
 
 
 def known_labels(dataset: Dataset) -> str:
-    """The label set that self-training starts from: gold, or else the file's own labels."""
+    """Return the label set that self-training starts from: gold, or else the file's own labels."""
     return "gold" if (dataset.gold != NONE).any() else default_label_set(dataset)
 
 

@@ -209,7 +209,7 @@ def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> lis
         kind: Only those of this kind, such as `train` or `self-train`.
 
     Example:
-        >>> noisyag.train("demo", "med", steps=20) == noisyag.list_runs("demo")[0]
+        >>> noisyag.train("demo", "med", steps=20) in noisyag.list_runs("demo")
         True
     """
     return [run for run in _stored_runs(data, kind) if _is_shown(run)]

@@ -270,7 +270,7 @@ class Run(Result):
         """Each test row's probability of each class, in the order of `predictions()`."""
         rows = self.predictions().query("split == 'test'")
         if "recall" not in (result := self.result()):
-            raise InputError(f"{self.id} stored no probabilities. Train it again.")
+            raise InputError(f"{self.id} stored no probabilities. Remove it, and train again.")
         if not len(rows):
             raise InputError(f"{self.id} has no test rows. Add a test file, and train it again.")
         pred_probs = storage.read_arrays(self.job.folder / PROBABILITIES)["test"]
@@ -285,7 +285,7 @@ class Run(Result):
         rows, path = self.predictions(), self.job.folder / REPLAY
         stored = storage.read_arrays(path) if path.exists() else {}
         if "dynamics" not in stored:
-            raise InputError(f"{self.id} recorded no training dynamics. Train it again.")
+            raise InputError(f"{self.id} has no training dynamics. Remove it, and train again.")
         _, own, followed = np.intersect1d(self.plan.train, stored["rows"], return_indices=True)
         table = rows.iloc[own][["item", "label", "gold"]].reset_index(drop=True)
         table[["confidence", "variability", "margin"]] = stored["dynamics"][followed]

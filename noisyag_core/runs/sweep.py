@@ -127,7 +127,7 @@ def prepare(grid: Mapping[str, Any], *, allow_code: bool = False, name: str = "S
                 "tuned. Remove tune, or add data."
             )
         key, dataset = drafted.fingerprint, drafted.dataset
-        run = known.same_as(dataset, key, config.keep_weights)
+        run = drafted.equal_run(known)
         config = config.replace(data=dataset.address)
         slot = Slot(config, dataset, key, cell, values, run, *_sizes(drafted))
         slots.setdefault((dataset.address, key), slot)

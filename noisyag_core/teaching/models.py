@@ -58,12 +58,11 @@ def models_for(dataset: Dataset, labels: str) -> Models:
     known, names = Known(), {run.config.model for run in runs_to_draw(dataset, "train")}
     for model in sorted(names, key=lambda name: (-catalog.model_of(name).family.strength, name)):
         with suppress(InputError):  # The last attempt, below, says why.
-            found = [
-                launch.draft(each).done_before(known) for each in configs(dataset, labels, model)
-            ]
+            wanted = map(launch.draft, configs(dataset, labels, model))
+            found = [known.same_as(dataset, each.fingerprint) for each in wanted]
             if len(done := [run for run in found if run and run.status == "done"]) == len(found):
                 return Models(*done)
     if (dataset.gold == NONE).all() and not len(dataset.test):
         raise InputError("This step scores models against gold, and the dataset has none.")
     drafts = map(launch.draft, configs(dataset, labels, QUICKEST))
-    return Models(*launch.start_or_share(*drafts, again=False))
+    return Models(*launch.start(*drafts, again=False))

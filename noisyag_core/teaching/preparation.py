@@ -79,7 +79,7 @@ class Preparation:
             self._finish([job])
 
     def train(self, configs: Sequence[TrainConfig]) -> None:
-        runs = launch.start_or_share(*map(launch.draft, configs))
+        runs = launch.start(*map(launch.draft, configs))
         self.runs += runs
         self._finish([run.job for run in runs])
 

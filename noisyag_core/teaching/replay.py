@@ -88,7 +88,7 @@ def replay_of(run: Run, dataset: Dataset) -> Replay:
     """It follows the items that have gold, and none where gold is scarce."""
     folder = run.job.folder
     if run.status != "done" or not (folder / REPLAY).exists():
-        raise InputError(f"{run.id} has no replay. Wait until it is done, or train it again.")
+        raise InputError(f"{run.id} has no replay. If it is done, remove it and train again.")
     if run.record.trained_on != dataset.version_id:
         raise InputError(f"{run.id} was trained on other data of this name. Train it again.")
     plan, stored = run.plan, storage.read_arrays(folder / REPLAY)

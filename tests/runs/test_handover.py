@@ -90,7 +90,7 @@ def test_a_method_without_a_selector_shows_what_it_kept():
 def test_remove_acts_on_the_run_that_it_names_and_can_be_undone(cli):
     name = add(demo_frame(100)).name
     first, second = (run_here(data=name, steps=2, seed=seed) for seed in (0, 1))
-    page = press(visit("train", data=name), f"Remove {first.id}")
+    page = press(visit("train", data=name), "Remove")
     assert list_runs(name) == [second] and first.id in said(page, "success")
     assert page.dataframe[0].value[["Id", "Status"]].to_numpy().tolist() == [[second.id, "Done"]]
     press(page, "Undo")

@@ -58,7 +58,7 @@ def test_a_run_stays_with_its_version_through_an_update(monkeypatch):
     first = add(demo_frame(100))
     stopped = run_here(data=first.name, steps=4, stop_at=2)
     second = update_dataset(first, demo_frame(130)[::-1]).dataset
-    again = noisyag.train(first, "label", steps=4)
+    again = run_here(data=first.address, steps=4)
     assert work_on(stopped).predictions().equals(again.predictions())
     later = noisyag.train(first.name, "label", steps=4)
     assert len(later.predictions()) == 130

@@ -139,7 +139,7 @@ def test_a_visitor_s_run_is_theirs_alone(visitor, monkeypatch):
         teacher.delenv(access.VARIABLE)
         assert run in noisyag.list_runs()
         assert run not in listing.runs_to_draw(visitor.data)
-        assert launch.draft(run.config).done_before(listing.Known()) is None
+        assert launch.draft(run.config).equal_run(listing.Known()) is None
     assert start(lr=1e-8) == run
     assert run in noisyag.list_runs()
 

@@ -9,14 +9,17 @@ import pandas as pd
 import psutil
 import pytest
 import torch
-from helpers import add, demo_frame, run_here, small, until
+from helpers import add, cancel_every_job, demo_frame, run_here, small, until, work_off_the_queue
 from safetensors import SafetensorError
 
-from noisyag_core import InputError, load_run, messages, remove_dataset, train
+from noisyag_core import InputError, list_runs, load_run, messages, remove_dataset, train
+from noisyag_core.runs.launch import draft
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.training import checkpoint
+from noisyag_core.training.config import TrainConfig
 from noisyag_core.workspace.jobs import queue
-from noisyag_core.workspace.jobs.devices import queues_of
+from noisyag_core.workspace.jobs.devices import cpu_workers, queues_of
+from noisyag_core.workspace.jobs.dispatcher import lanes_of
 from noisyag_core.workspace.jobs.job import DISK_FULL
 from noisyag_core.workspace.jobs.worker import explain
 
@@ -58,13 +61,15 @@ def test_a_killed_run_is_interrupted_and_resumes_to_the_same_end(cli):
 
 
 @pytest.mark.slow
-def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
+def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     name = add(demo_frame(300)).name
     first = train(name, "label", **ENDLESS)
     until(first.curves)
     (swept,) = prepare({"data": name, "labels": "label", "steps": 5}).start()
     failing = train(name, "label", model=str(tmp_path), wait=False)
-    dropped, by_hand = (train(name, "gold", **ENDLESS) for _ in range(2))
+    dropped, by_hand = (train(name, "gold", seed=seed, **ENDLESS) for seed in range(2))
     assert {run.status for run in (swept, failing, dropped, by_hand)} == {"queued"}
     with pytest.raises(InputError, match="in use by run-"):
         remove_dataset(name)
@@ -83,6 +88,56 @@ def test_the_queue_serves_hand_runs_first_and_moves_on(cli, tmp_path):
     assert swept.wait().status == "done"
     remove_dataset(name)
     assert cli("runs", "show", swept.id)["status"] == "done"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(cpu_workers() < 2, reason="there is one core")
+def test_small_runs_go_side_by_side_and_a_dashboard_keeps_a_worker_warm(tmp_path, monkeypatch):
+    monkeypatch.setenv("NOISYAG_HOME", str(tmp_path))
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as dashboard:
+        monkeypatch.setenv(queue.DASHBOARD, str(dashboard.pid))
+        endless = train(small(), "label", **ENDLESS)
+        try:
+            until(endless.curves)
+            workers = set()
+            for seed in range(2):
+                run = train(small(), "label", steps=300, seed=seed, wait=False)
+                run.wait(lambda state: workers.add(state.pid))
+                assert run.status == "done"
+            (warm,) = workers - {None}
+            assert (endless.status, warm != endless.job.state().pid) == ("running", True)
+        finally:
+            endless.cancel()
+            dashboard.communicate(b"\n")
+    until(lambda: not any(queue.is_held(queue.process_lock(n)) for n in lanes_of(("cpu",), 64)))
+
+
+def test_only_one_worker_of_a_cpu_takes_runs_with_several_threads():
+    def takers(present, **settings):
+        wanted = draft(TrainConfig(data=small(), labels="label", **settings)).create().record.queue
+        return [name for name, (_, queues) in lanes_of(present, 3).items() if wanted in queues]
+
+    cores = ["cpu", "cpu-1", "cpu-2"]
+    assert takers(("cpu",), model="minilm") == ["cpu"]
+    assert takers(("cpu",), model="frozen:minilm") == takers(("cuda:0", "cpu")) == cores
+    assert takers(("cuda:0", "cpu"), model="frozen:minilm") == ["cuda:0"]
+
+
+def test_an_equal_run_is_the_one_that_exists(monkeypatch):
+    monkeypatch.setattr(queue, "wake", lambda: None)
+    settings = {"data": add(demo_frame(300)).name, "labels": "label", "steps": 2}
+    first, last = prepare(settings | {"seed": [0, 1], "keep_weights": True}).start()
+    assert train(**settings, seed=1, wait=False) == last
+    assert [queue.job_of(marker).id for marker in queue.waiting()] == [last.id, first.id]
+    last.cancel()
+    assert train(**settings, seed=1, wait=False).status == "queued"
+    work_off_the_queue()
+    assert train(**settings) == first
+    assert len(list_runs(settings["data"])) == 2
+
+    (weightless,) = prepare(settings | {"seed": 2}).start()
+    assert train(**settings, seed=2, wait=False) != weightless
+    cancel_every_job()
 
 
 @pytest.mark.slow

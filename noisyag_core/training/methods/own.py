@@ -14,6 +14,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.training.methods.registry import Entry, Option
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import access
+from noisyag_core.workspace.jobs.job import Job
 
 COPY = "method.py"
 """The name of the file's copy in a run's folder."""
@@ -47,18 +48,27 @@ def is_own(method: str) -> bool:
     return method.rpartition(":")[0].endswith(".py")
 
 
+def kept_copy(method: str) -> Path | None:
+    """Return the folder of the run whose copy is meant by a method `RUN/FILE.py:Class`."""
+    job = Job(Path(method.rpartition(":")[0]).parent.name)
+    return job.folder if job.exists and (job.folder / COPY).exists() else None
+
+
 def read_own(method: str) -> tuple[Entry, Source]:
     """The method's entry and its source. Its options are the class's literal attributes."""
     access.check_read()
     file, _, name = method.rpartition(":")
     main = Path(os.path.normpath(Path(file).expanduser().absolute()))
+    root = main.parent
+    if folder := kept_copy(method):
+        main, root = folder / COPY, folder / BESIDE
     files, trees, waiting = {}, [], [(COPY, main)]
     for stored, path in waiting:
         if stored not in files:
             files[stored], tree = _parsed(path)
             trees.append(tree)
-            beside = _imported(tree, path.parent, main.parent)
-            waiting += [(f"{BESIDE}/{p.relative_to(main.parent).as_posix()}", p) for p in beside]
+            beside = _imported(tree, root if path == main else path.parent, root)
+            waiting += [(f"{BESIDE}/{p.relative_to(root).as_posix()}", p) for p in beside]
     own, *others = ({n.name: n for n in t.body if isinstance(n, ast.ClassDef)} for t in trees)
     if name not in own:
         found = f"Use one of {listed(own)}." if own else "Define it as a Method's subclass."

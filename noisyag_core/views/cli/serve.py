@@ -41,7 +41,9 @@ def app(
         raise InputError("The full app shows every label set, so --labels needs --classroom DATA.")
     if not classroom and more:
         raise InputError(f"{quoted(more[0])} follows no flag. Put --classroom before it.")
-    folder, environment = dashboard_folder(), dict(os.environ)
+    from noisyag_core.workspace.jobs.queue import DASHBOARD
+
+    folder, environment = dashboard_folder(), os.environ | {DASHBOARD: str(os.getpid())}
     config = tomllib.loads((folder / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     config["server"] |= {"headless": not browser, **({"port": port} if port else {})}
     if classroom:

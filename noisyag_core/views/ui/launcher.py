@@ -73,7 +73,7 @@ def training_form(dataset: Dataset, labels: str) -> None:
                 data=dataset.address, labels=chosen, model=model, method=method, **settings
             )
             drafts = launch.drafts_with_twin(config) if twin else [launch.draft(config)]
-            run_views.show_runs(launch.start(*drafts))
+            run_views.start(*drafts)
 
 
 def _more_settings(method: str) -> dict[str, Any]:

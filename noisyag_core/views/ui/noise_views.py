@@ -52,7 +52,7 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
             with explained():
                 data = result.label_set.dataset.address
                 config = TrainConfig(data=data, labels=name, label_seed=playground.seed)
-                runs = launch.start_or_share(launch.draft(config))
+                runs = launch.start(launch.draft(config))
                 view = {**st.session_state["shown"], "labels": name, "runs": runs[0].id}
                 st.switch_page(navigation.page("train"), query_params=view)
     return playground.finding(result, learned)

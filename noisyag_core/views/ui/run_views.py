@@ -1,5 +1,6 @@
 """Choosing runs, showing where each is, and what can be done with it."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -7,6 +8,7 @@ import streamlit as st
 
 from noisyag_core import messages
 from noisyag_core.errors import UserError
+from noisyag_core.runs import launch
 from noisyag_core.runs.listing import load_run, restore_run
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.tables import status_table
@@ -26,6 +28,15 @@ _RULE = (
 def show_runs(runs: Sequence[Run]) -> None:
     """Make these the chosen runs, from before they are drawn."""
     st.session_state["runs"] = [run.id for run in runs]
+
+
+def start(*drafts: launch.Draft) -> list[Run]:
+    """Start these runs and show them. Say so if the first was there already."""
+    clicked = time.time()
+    show_runs(runs := launch.start(*drafts))
+    if runs[0].record.created < clicked:
+        say(f"An equal run exists, so {runs[0].id} is shown. Another seed gives a new one.", "note")
+    return runs
 
 
 def chosen_runs(runs: Sequence[Run], suggested: Sequence[Run], most: int = MOST_SHOWN) -> list[Run]:
@@ -133,10 +144,15 @@ def status(run: Run) -> None:
     actions: dict[str, Callable[[Run], object]] = {"Cancel": Run.cancel}
     if state.status not in ACTIVE:
         actions = {"Resume": lambda run: run.resume()} if state.status != "done" else {}
-        actions[f"Remove {run.id}"] = _remove
+        actions["Remove"] = _remove
     with line.container(horizontal=True, width="content"):
         for label, action in actions.items():
-            if st.button(label, key=f"{label} {run.id}", on_click=partial(_act, action, run.id)):
+            if st.button(
+                label,
+                key=f"{label} {run.id}",
+                on_click=partial(_act, action, run.id),
+                type="tertiary" if action is _remove else "secondary",
+            ):
                 st.rerun()
 
 

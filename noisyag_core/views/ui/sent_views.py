@@ -63,7 +63,7 @@ def start(dataset: Dataset, labels: str) -> None:
         with explained(), st.spinner("Checking the run"):
             config = TrainConfig(**settings)
             (run,) = launch.start(launch.draft(config))
-            launch.start_or_share(launch.draft(listing.plain_config(config)))
+            launch.start(launch.draft(listing.plain_config(config)))
             run_views.show_runs([run])
 
 
@@ -80,7 +80,7 @@ def plain_training(dataset: Dataset, run: Run) -> None:
     elif st.button("Train it plainly too, to see whether selection helped"):
         with explained():
             config = listing.plain_config(run.config).replace(data=dataset.address)
-            launch.start_or_share(launch.draft(config))
+            launch.start(launch.draft(config))
             st.rerun()
 
 
@@ -115,7 +115,7 @@ def selector(found: Round, x: float) -> None:
 def chosen(texts: pd.DataFrame | None, number: int) -> None:
     st.subheader(f"The texts of round {number}", anchor=False)
     if texts is None:
-        say("This run did not store which texts it kept. Start it again to see them.")
+        say("This run did not store which texts it kept. Remove it, and start it again.")
     else:
         _sides(*(texts[texts["kept"] == side].drop(columns="kept") for side in (True, False)))
 

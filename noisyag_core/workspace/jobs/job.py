@@ -29,7 +29,7 @@ _STATE, _LAST_STATE = "state.json", "state-before-full-disk.json"
 
 
 class Kind(NamedTuple):
-    """`execute` does the job in a worker. A kind of run also names its subclass of `Run`."""
+    """A kind of job: the function that does it in a worker, and for a run its class of `Run`."""
 
     execute: str
     run: str = ""
@@ -47,7 +47,7 @@ KINDS = {
 
 
 def load(name: str) -> Any:
-    """The object at `module:name` within this package."""
+    """Return the object at `module:name` within this package."""
     return resolve_name(f"noisyag_core.{name}")
 
 
@@ -57,6 +57,7 @@ class JobRecord(BaseModel):
     Attributes:
         kind: A key of `KINDS`.
         data: The name of its dataset, which may have a version.
+        queue: The queue that it waits in, which decides the workers that may take it.
         config: The settings that differ from their defaults.
         visitor: Whether a classroom's visitor started it, within the visitors' limits.
     """
@@ -118,18 +119,21 @@ class Job:
         return self.folder / "cancel"
 
     def lock(self) -> BaseFileLock:
-        """Held by the worker for as long as it works on this job."""
+        """Return the lock that a worker holds for as long as it works on this job."""
         return storage.lock(self.folder / "lock")
 
     def state(self) -> State:
-        """A job whose state cannot be read has failed, unless a worker holds it."""
+        """Return the stored state, corrected for a job that no worker holds.
+
+        Such a job was interrupted if it claims to be running. It failed if its state is damaged.
+        """
         with suppress(DamagedError):
             if (state := self.stored_state()).status != "running":
                 return state
-            return self._unless_held(state)
-        return self._unless_held(State("running"))
+            return self._checked_against_lock(state)
+        return self._checked_against_lock(State("running"))
 
-    def _unless_held(self, state: State) -> State:
+    def _checked_against_lock(self, state: State) -> State:
         if not self.exists:  # Taking the lock would make the folder again.
             return State("failed", error=f"{self.id} was removed.")
         try:
@@ -170,7 +174,7 @@ class Job:
         self.end(replace(self.state(), status="failed", error=error))
 
     def metrics(self) -> list[dict[str, Any]]:
-        """Every whole line that can be read. The last one may still be on its way."""
+        """Return the points of the curves, without a damaged line or a half-written last one."""
         path, points = self.folder / METRICS, []
         for line in path.read_bytes().split(b"\n")[:-1] if path.exists() else []:
             with suppress(ValueError):
@@ -182,7 +186,7 @@ class Job:
             file.write(json.dumps(point, allow_nan=False) + "\n")
 
     def keep_metrics(self, count: int) -> None:
-        """Forget the points that were measured after a checkpoint."""
+        """Keep the first `count` points, and forget those measured after the checkpoint."""
         lines = "".join(json.dumps(point) + "\n" for point in self.metrics()[:count])
         with storage.staged(self.folder / METRICS) as temporary:
             temporary.write_text(lines, encoding="utf-8")
@@ -204,7 +208,7 @@ class RunningJob:
         self._stages: dict[str, tuple[float, int]] = {}
 
     def report(self, stage: str, step: int | None = None, steps: int | None = None) -> None:
-        """str the progress. Raises `Cancelled` if the job should stop."""
+        """Publish the progress. Raises `Cancelled` if the job should stop."""
         now = time.monotonic()
         is_new = stage != self.state.stage
         pause, self._reported = 0.0 if is_new else now - self._reported, now
@@ -238,13 +242,13 @@ def jobs_folder() -> Path:
 
 
 def every_job(prefix: str = "") -> list[Job]:
-    """All jobs, including those whose records cannot be read."""
+    """Return all jobs, including those whose records cannot be read."""
     jobs = [Job(each.name) for each in storage.children(jobs_folder())]
     return [job for job in jobs if job.id.startswith(prefix) and job.exists]
 
 
 def list_jobs(prefix: str = "") -> list[Job]:
-    """The jobs whose records can be read."""
+    """Return the jobs whose records can be read."""
     jobs = []
     for job in every_job(prefix):
         with suppress(DamagedError):

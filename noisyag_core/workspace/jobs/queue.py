@@ -34,6 +34,12 @@ from noisyag_core.workspace.jobs.job import (
 BACKGROUND = "background"
 """The queue of embeddings and maps, which never wait behind a training run."""
 
+ONE_CORE = "-one-core"
+"""Ends the name of a queue whose jobs keep to one thread, so that each core can take one."""
+
+DASHBOARD = "NOISYAG_DASHBOARD_PID"
+"""The variable that names a dashboard's process. While that lives, idle workers wait for a job."""
+
 WORKER_ENVIRONMENT = {
     # A thread that waits for another sleeps. If it spins, it holds the core that the other needs
     # whenever a second program is busy, and each operation then lasts a whole time slice.
@@ -46,6 +52,7 @@ WORKER_ENVIRONMENT = {
 """A worker's defaults, which the user's own variables override."""
 
 _MARKER = re.compile(r"[01]_\d+_\w[\w-]{0,59}")
+"""A marker is named by 0 if it is urgent and else 1, the time when it was queued, and its job."""
 _PATIENCE = 3.0
 """Seconds that a cancelled job gets to notice, beyond twice its longest step."""
 _SAVING = 60.0
@@ -64,7 +71,7 @@ def create(job: Job, record: JobRecord, fill: Callable[[Path], None] | None = No
 
 
 def enqueue(job: Job, *, urgent: bool = True) -> None:
-    """Queue a job that is new or has stopped. Urgent jobs go ahead of all others."""
+    """Queue a job that is new or has stopped. An urgent job goes ahead of those that are not."""
     with access.starting_a_job(job.record.visitor), storage.workspace_lock():
         state = job.state()
         if state.status not in (*ACTIVE, "done"):
@@ -73,11 +80,14 @@ def enqueue(job: Job, *, urgent: bool = True) -> None:
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
             job.set_state(State("queued", "", state.step, state.steps, state.seconds))
+        elif urgent:  # It may be waiting as a sweep's run.
+            for marker in _markers_of(job):
+                marker.rename(marker.with_name(f"0{marker.name[1:]}"))
     wake()
 
 
 def waiting(queues: Iterable[str] | None = None) -> list[Path]:
-    """The markers in these queues, or in all, in the order of service."""
+    """Return the markers in these queues, or in all, in the order of service."""
     folders = storage.children(_folder("")) if queues is None else map(_folder, queues)
     markers = [m for f in folders for m in storage.children(f) if _MARKER.fullmatch(m.name)]
     return sorted(markers, key=lambda marker: marker.name)
@@ -105,6 +115,7 @@ def _folder(queue: str) -> Path:
 
 
 def process_lock(name: str) -> BaseFileLock:
+    """Return the lock that the dispatcher, or the worker of this name, holds while it lives."""
     return storage.lock(storage.workspace() / "locks" / name.replace(":", "-"))
 
 
@@ -176,6 +187,7 @@ def cancel(job: Job) -> None:
 
 
 def wait(job: Job, progress: Callable[[State], object] | None = None) -> State:
+    """Block until a job has ended, and return its last state."""
     while (state := job.state()).status in ACTIVE:
         if state.status == "queued":
             _check_queued(job)
@@ -187,7 +199,7 @@ def wait(job: Job, progress: Callable[[State], object] | None = None) -> State:
 
 
 def _check_queued(job: Job) -> None:
-    """No worker will ever come for a job that has lost its marker."""
+    """Fail a queued job that has lost its marker, since no worker would ever come for it."""
     if not _markers_of(job):
         with storage.workspace_lock():
             if job.state().status == "queued" and not _markers_of(job):

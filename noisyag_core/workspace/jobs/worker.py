@@ -1,9 +1,10 @@
-"""The process that does one device's jobs, one after another."""
+"""The process that does the jobs of one GPU or one core, one after another."""
 
 import errno
 import os
 import re
 import sys
+import time
 import traceback
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
@@ -27,16 +28,30 @@ from noisyag_core.workspace.jobs.job import (
 )
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_IDLE = 180
+"""Seconds for which a dashboard's worker waits for another job, with torch loaded."""
 
 
 def main(lane: str, device: str, *queues: str) -> None:
-    """Stop at the first job that does not finish, so that the next one gets a fresh process."""
+    """Do the jobs of these queues. After one that does not finish, end: the next starts afresh."""
     with queue.process_lock(lane):
-        while True:
+        deadline = 0.0
+        while _has_work(queues, deadline):
             with ExitStack() as held:
-                running = _claim(queues, device, held)
-                if running is None or attempt(running) != "done":
-                    return
+                if running := _claim(queues, device, held):
+                    if attempt(running) != "done":
+                        return
+                    deadline = time.monotonic() + _IDLE
+
+
+def _has_work(queues: tuple[str, ...], deadline: float) -> bool:
+    """Tell whether a job waits. While a dashboard is open, wait for one until the deadline."""
+    dashboard = int(os.environ.get(queue.DASHBOARD, -1))
+    while not queue.waiting(queues):
+        if time.monotonic() > deadline or not psutil.pid_exists(dashboard):
+            return False
+        time.sleep(0.1)
+    return True
 
 
 def yield_to_pages() -> None:
@@ -48,6 +63,7 @@ def yield_to_pages() -> None:
 
 
 def _claim(queues: tuple[str, ...], device: str, held: ExitStack) -> RunningJob | None:
+    """Take the first queued job, and leave its lock in `held`."""
     with storage.workspace_lock():
         for marker in queue.waiting(queues):
             job = queue.job_of(marker)
@@ -66,6 +82,7 @@ def _claim(queues: tuple[str, ...], device: str, held: ExitStack) -> RunningJob 
 
 
 def attempt(running: RunningJob) -> Status:
+    """Do a job, with its output going to its log, and record how it ended."""
     folder = running.job.folder
     status: Status = "done"
     cause = None
@@ -88,7 +105,7 @@ def attempt(running: RunningJob) -> Status:
 
 
 def explain(error: BaseException) -> str:
-    """A failure's cause, with the remedy where one is known."""
+    """Return a failure's cause, with the remedy where one is known."""
     text = " ".join(str(error).split())
     if isinstance(error, UserError):
         return error.args[0] if isinstance(error.args[0], Note) else text
@@ -102,7 +119,7 @@ def explain(error: BaseException) -> str:
 
 
 def _errno(error: BaseException) -> int | None:
-    """Libraries in Rust, such as safetensors, give the system's code only in their message."""
+    """Return the system's error code. Rust libraries, such as safetensors, only print it."""
     if found := re.search(r"\(os error (\d+)\)", str(error)):
         return OSError(int(found[1]), "", None, int(found[1])).errno  # Windows translates its own.
     return getattr(error, "errno", None)
