@@ -163,7 +163,7 @@ def _load(dataset: Dataset, source: Cache | str, *_what_changes_it: object) -> n
         return source.read(_hashes(dataset), "vectors")
     if is_own(source):
         return own_vectors.load(dataset, source)
-    path = cache_folder(dataset) / f"features-{TFIDF}-items.safetensors"
+    path = cache_folder(dataset) / f"features-{TFIDF}.safetensors"
     return storage.cached(path, lambda: {"vectors": _reduced_tfidf(dataset)})["vectors"]
 
 

@@ -37,7 +37,7 @@ def fit_model(
     if dataset.has_texts or vectors.is_own(features):
         points = vectors.features(dataset, features)
         key = storage.fingerprint(labels, vectors.feature_key(features))
-        path = cache_folder(dataset) / f"text-scores-{key}.safetensors"
+        path = cache_folder(dataset) / f"feature-scores-{key}.safetensors"
         scores = storage.cached(path, lambda: feature_scores(points, labels, classes))
     return LabelModel.fit(
         labels,
