@@ -62,6 +62,13 @@ def test_the_file_and_the_gold_that_it_used(cli, tmp_path):
     )
 
 
+def test_the_command_shows_each_of_an_item_s_texts(cli, tmp_path):
+    frame = demo_frame(200).drop(columns="gold").rename(columns={"text": "story"})
+    dataset = add(frame.assign(title=frame["story"].str[:20]), text=["title", "story"])
+    cli("suspects", dataset.name, "--labels", "label", "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv").columns[:3].tolist() == ["item", "title", "story"]
+
+
 def test_votes_alone_rank_labels_without_texts():
     frame, truth = crowd(2000, [0.6, 0.7, 0.95], 3, 1)
     found = find_suspects(add(frame), "random")

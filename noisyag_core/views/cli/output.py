@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 
 from noisyag_core.results import plain
-from noisyag_core.wording import figure, shortened
+from noisyag_core.wording import figure, quoted, shortened
 from noisyag_core.workspace.jobs.job import State
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -49,6 +49,11 @@ def frame(content: pd.DataFrame) -> Table:
     return table(content.columns.tolist(), plain(content.astype(object).to_numpy()))
 
 
+def with_texts(content: pd.DataFrame, text_names: Sequence[str]) -> Table:
+    """Return a table of items, with each of their texts shortened and in quotes."""
+    return frame(content.assign(**{n: content[n].map(quoted) for n in text_names or ["text"]}))
+
+
 def facts(content: Mapping[str, Any], *keys: str) -> Table:
     return table(["", ""], [(key.replace("_", " "), content[key]) for key in keys])
 
@@ -63,7 +68,7 @@ def emit(content: Mapping[str, Any], as_json: bool, *readable: str | Table) -> N
         console.print(cell(part) if isinstance(part, str) else part, end="\n")
         console.print()
     for note in content.get("notes", ()):
-        console.print(cell(f"str: {note}"), soft_wrap=True)
+        console.print(cell(f"Note: {note}"), soft_wrap=True)
 
 
 @contextmanager

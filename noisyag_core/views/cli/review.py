@@ -12,8 +12,8 @@ from noisyag_core.errors import InputError
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, ready
-from noisyag_core.views.cli.output import emit, facts, frame, progress_bar
-from noisyag_core.wording import counted, quoted
+from noisyag_core.views.cli.output import emit, facts, frame, progress_bar, with_texts
+from noisyag_core.wording import counted
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.exports import check_destination, write_table
 
@@ -216,12 +216,12 @@ def suspects(
         ranked = result.table()
         content = {**result.summary(), "out": str(out)}
         content["notes"] += write_table(ranked, out)
-    top = result.unchecked(10).assign(text=lambda rows: rows["text"].map(quoted))
+    top = result.unchecked(10)
     emit(
         marked(dataset, content),
         json,
         result.finding,
-        *([frame(top)] if len(top) else []),
+        *([with_texts(top, dataset.text_names)] if len(top) else []),
         facts(content, "gold_used", "auroc", "average_precision", "out"),
     )
 
