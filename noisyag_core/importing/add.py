@@ -11,12 +11,13 @@ import pandas as pd
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.importing import apply
-from noisyag_core.importing.importer import Importer, texts_in
+from noisyag_core.importing.held_out import texts_in
+from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Reading, Source, read_source
 from noisyag_core.importing.spec import Columns, ImportSpec, Question
 from noisyag_core.importing.updating import read_update
 from noisyag_core.project import archive
-from noisyag_core.project.update import add_versions
+from noisyag_core.project.update import add_versions, save_datasets
 
 _LARGE_FILE = 50_000_000
 FIRST_LOOK = 20_000
@@ -85,7 +86,7 @@ def add_datasets(
             first, said = Importer(sources, rows=FIRST_LOOK), ImportSpec.of(given)
             apply.outline(first.opened(said)[0]["items"], first.spec(said)[0])
     datasets = Importer(sources, held_out).datasets(name, given)
-    return datasets if dry_run else store.save_datasets(datasets)
+    return datasets if dry_run else save_datasets(datasets)
 
 
 def read_table(

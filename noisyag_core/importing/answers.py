@@ -241,11 +241,15 @@ def tally(*columns: pd.Series) -> Counter[str]:
     return counts
 
 
-def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
-    """Apply what the user said about names. Several labels in a cell become a JSON list."""
+def _new_names(spec: ImportSpec) -> dict[str, str]:
+    """Return the new name of each renamed class by its key, or "" where it means no label."""
     new = {key(old): name for old, name in (spec.rename or {}).items()}
-    new |= dict.fromkeys(map(key, spec.names("missing")), "")
-    are_several = spec.cells_hold == "labels"
+    return new | dict.fromkeys(map(key, spec.names("missing")), "")
+
+
+def class_cleaner(spec: ImportSpec) -> Callable[[str], str]:
+    """Return a function that renames a cell's classes, and writes several as a JSON list."""
+    new, are_several = _new_names(spec), spec.cells_hold == "labels"
     joiner = (spec.joined_by or "") if are_several else ""
 
     def clean(cell: str) -> str:
@@ -256,6 +260,12 @@ def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
         is_list = (are_several and (names or not parts)) or len(names) > 1
         return json.dumps(names, ensure_ascii=False) if is_list else "".join(names)
 
+    return clean
+
+
+def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
+    """Apply the spec's new names for classes and annotators, and note what that changed."""
+    new, are_several = _new_names(spec), spec.cells_hold == "labels"
     counts = answers.tally()
     notes = [
         messages.importing.renamed(old=cell, new=new[key(cell)], count=count)
@@ -264,7 +274,7 @@ def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
     ][:20]
     if counts[NO_CHOICE] and not are_several:
         notes.append(f"Took {counted(counts[NO_CHOICE], 'answer')} with no class as no label.")
-    answers = replace(answers.changed(clean), notes=[*answers.notes, *notes])
+    answers = replace(answers.changed(class_cleaner(spec)), notes=[*answers.notes, *notes])
     if not (people := {key(old): name for old, name in (spec.rename_annotators or {}).items()}):
         return answers
     who = each(answers.annotators, lambda name: people.get(key(name or SOLE_ANNOTATOR), name))

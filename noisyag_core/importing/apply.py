@@ -53,18 +53,14 @@ def datasets_from(
         for question, columns in questions.items():
             answers = answers_to(part, spec, items, question, columns)
             title = f"{value} {question if len(questions) > 1 else ''}".strip()
+            answers = cleaned(answers, spec)
             if title and held_out:
-                answers = replace(
-                    answers,
-                    notes=[
-                        *answers.notes,
-                        "Left out the dev and test data, which name no question.",
-                    ],
-                )
+                left_out = "Left out the dev and test data, which name no question."
+                answers = replace(answers, notes=[*answers.notes, left_out])
             elif held_out:
                 gold = {part: rows["gold"] for part, rows in held_out.items()}
                 answers = replace(answers, cells={**answers.cells, **gold})
-            for label, own, own_spec in by_label(cleaned(answers, spec), spec):
+            for label, own, own_spec in by_label(answers, spec):
                 found.append((f"{title} {label}".strip(), items, own, own_spec))
             check_limit("questions", len(found))
     known = sorted({label for *_, own in found for label in own.known_labels or ()})
@@ -149,7 +145,7 @@ def _dataset(
         text_names=tuple(map(bare, fields)) if len(fields) > 1 else (),
         ordered=bool(spec.ordered),
         models=tuple(name for name in annotators if key(name) in models),
-        gold_is=spec.gold_is or "random",
+        gold_is=spec.gold_is,
         slices=items.slices,
         annotation_slices=details.reset_index(drop=True),
         vectors=items.vectors,

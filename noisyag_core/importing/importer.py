@@ -13,10 +13,8 @@ from noisyag_core.data.roles import with_weights
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, description, doubts
-from noisyag_core.importing.answers import questions_in
-from noisyag_core.importing.cells import each
-from noisyag_core.importing.infer import Inference, locate, located
-from noisyag_core.importing.items import joined_texts
+from noisyag_core.importing.held_out import held_out_items, read_held_out
+from noisyag_core.importing.infer import Inference, located
 from noisyag_core.importing.profiles import Sample
 from noisyag_core.importing.sources import Source, naming, read_sources
 from noisyag_core.importing.spec import (
@@ -178,47 +176,19 @@ class Importer:
         for part in ("dev", "test"):
             with naming(f"the {part} data"):
                 if part in self.held_out:
-                    how = spec.only("encoding", "header")
-                    table = read_sources([self.held_out[part]], how)["items"]
-                elif not (table := tables.get(part)):  # type: ignore[assignment]
+                    rows, is_gold = read_held_out(self.held_out[part], spec)
+                elif part in tables:
+                    rows, is_gold = held_out_items(tables[part], spec)
+                else:
                     continue
-                labels, is_gold = _held_out_labels(table, spec)
-                fields = [table.named([name]) for name in spec.names("text")]
-                texts = texts_in(table, fields if all(fields) else None)
-            missing = {*map(key, spec.names("missing"))}
-            if each(labels, lambda cell: not cell or key(cell) in missing, bool).all():  # noqa: B023
-                notes.append(
-                    messages.importing.dropped(count=len(table), what=f"unlabelled {part} item")
-                )
-                continue
-            numbers = pd.RangeIndex(1, len(table) + 1).astype("str")
-            parts[part] = pd.DataFrame({"item": numbers, "text": texts, "gold": labels})
-            are_gold.append(is_gold)
+            if (rows["gold"] == "").all():
+                notes.append(messages.importing.dropped(len(rows), f"unlabelled {part} item"))
+            else:
+                parts[part] = rows
+                are_gold.append(is_gold)
         if spec.held_out_is_gold is None and not all(are_gold):
             notes.append(messages.importing.held_out_is_no_gold())
         return parts, all(are_gold) if spec.held_out_is_gold is None else spec.held_out_is_gold
-
-
-def texts_in(table: Table, columns: Sequence[str] | None) -> pd.Series:
-    """Each row's text or texts, from these columns or else from those that hold some."""
-    if not columns and len(table.filled) > 1:
-        said = ImportSpec(item=(), annotator=(), labels=())
-        columns = Inference(table, Sample(table), said).spec().text
-        if not columns:
-            raise InputError(messages.importing.no_texts(list(table)[:9]))
-    fields = locate(table, columns or list(table))
-    return joined_texts(table, fields).rename(",".join(fields))
-
-
-def _held_out_labels(table: Table, spec: ImportSpec) -> tuple[pd.Series, bool]:
-    labels = spec.names("labels")
-    if gold := table.named([*spec.names("gold"), *ROLE_NAMES["gold"]]):
-        return table[gold], True
-    if spec.columns_are == "classes" and all(name in table for name in labels):
-        return table.marked(questions_in(spec)[""]), False
-    if name := table.named([*(labels if len(labels) == 1 else ()), "label"]):
-        return table[name], False
-    raise InputError("It needs texts and their labels. Name those columns text and gold.")
 
 
 def _roles(table: Table, spec: ImportSpec) -> dict[str, str]:

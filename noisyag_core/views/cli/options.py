@@ -1,16 +1,38 @@
 """The arguments and flags that several commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from noisyag_core.stats.seeds import MAX_SEED
 
 Data = Annotated[str, Argument(metavar="DATA", help="A dataset's name. demo always exists.")]
 RunId = Annotated[str, Argument(metavar="RUN", help="A run's id.")]
+
+
+def _or_default_labels(context: Context, labels: str) -> str:
+    """Return the label set that was named, or else the one that the dashboard would open on."""
+    if labels or "data" not in context.params:
+        return labels
+    from noisyag_core.data.store import load_dataset
+    from noisyag_core.labels.label_sets import default_label_set
+
+    labels = default_label_set(load_dataset(context.params["data"]))
+    print(f"Using the label set {labels!r}. --labels names another.", file=sys.stderr)
+    return labels
+
+
 Labels = Annotated[
-    str, Option(metavar="SET", help="A label set: gold, med, an annotator, uniform:0.2, ntm:med…")
+    str,
+    Option(
+        metavar="SET",
+        default_factory=str,
+        callback=_or_default_labels,
+        show_default="the one that the dashboard opens on",
+        help="A label set: gold, med, an annotator, uniform:0.2, ntm:med…",
+    ),
 ]
 _FEATURES = (
     "tfidf, an encoder (minilm, mpnet, multilingual, a Hub id), a list column or a .npy file."
