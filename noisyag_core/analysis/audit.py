@@ -71,7 +71,7 @@ def audit(
         return auditing.neighbourhoods(points, given.labels, len(dataset.classes))
 
     key = storage.fingerprint(given.labels, vectors.feature_key(features))
-    found = {**storage.cached(cache_folder(dataset) / f"audit-{key}.safetensors", compute)}
+    found = {**storage.cached(cache_folder(dataset) / f"neighbourhoods-{key}.safetensors", compute)}
     if dataset.has_texts:
         found["groups"] = every_group(dataset)
     else:

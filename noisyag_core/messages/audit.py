@@ -1,8 +1,9 @@
-"""Of an audit's findings, and of fixing a selection."""
+"""Sentences about an audit's findings, and about fixing a selection."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from noisyag_core.notes import verdict
 from noisyag_core.wording import counted, percent, quoted, spanned
 
 if TYPE_CHECKING:
@@ -16,22 +17,30 @@ _COUNTED = {
 }
 
 
+@verdict
 def overlap(pair: Sequence[Any]) -> str:
-    return f"{quoted(pair[0])} and {quoted(pair[1])} overlap: merge them, or define the border."
+    return (
+        f"{quoted(pair[0])} and {quoted(pair[1])} overlap: the features cannot tell them apart. If "
+        "you cannot either, merge them. If you can, define the border."
+    )
 
 
+@verdict
 def conflicts() -> str:
-    return "Near-copies with different labels: at least one of each is wrong."
+    return "Near-copies with different labels: unless their small difference matters, one is wrong."
 
 
+@verdict
 def leaks() -> str:
     return "Texts that the dev or test data also holds: they flatter every score."
 
 
+@verdict
 def outliers() -> str:
     return "Texts that are like no class: they may be out of scope."
 
 
+@verdict
 def duplicates() -> str:
     return "Copies and near-copies: each counts more than once."
 

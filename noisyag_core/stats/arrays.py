@@ -96,7 +96,9 @@ def agreement(
         >>> stats.agreement([["a", "a"], ["b", "b"], ["a", "b"], ["b", None]]).observed_agreement
         0.666...
     """
-    return measure_agreement(inputs.coded(labels, None, classes).votes, seed, ordered)
+    return measure_agreement(
+        inputs.coded(labels, None, classes, are_pooled=False).votes, seed, ordered
+    )
 
 
 def consensus(

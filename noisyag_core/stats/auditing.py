@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from noisyag_core import messages
 from noisyag_core.results import Result, plain
@@ -17,10 +18,16 @@ from noisyag_core.stats.text_scores import nearest
 _NEIGHBOURS = 10
 _COPY = 0.125
 """Near-copies lie closer than this share of the usual distance to the nearest item."""
-_STRAY, _FAR_OUT = 0.55, 3.0
-"""A stray's fit to its best class is under this share of the usual, and so many deviations off."""
-_OVERLAP = 0.5
-"""Two classes overlap if they are neighbours at least this share as often as one class would be."""
+_STRAY = 0.55
+"""A stray's fit to its best class is under this share of the usual fit."""
+_MIXED = 0.5
+"""Classes that overlap are neighbours at least this share as often as one class's halves are."""
+_FEWEST = 15
+"""A class with fewer items has no mean that could tell it from another."""
+_SEPARABLE = 0.68
+"""The means of classes that overlap surely tell less than this share of their items apart."""
+_ALARMS = 0.01
+"""How often a whole dataset may have a near-copy or a stray that is only chance."""
 FINDINGS = {
     "conflicts": messages.audit.conflicts,
     "leaks": messages.audit.leaks,
@@ -31,36 +38,59 @@ FINDINGS = {
 
 
 def neighbourhoods(features: np.ndarray, labels: np.ndarray, classes: int) -> dict[str, np.ndarray]:
-    """What an `Audit` needs. Rows of `features` beyond the labels' are held out for testing."""
+    """Compute the arrays of an `Audit`.
+
+    Args:
+        features: A row for each item, and then one for each row that is held out for testing.
+        labels: Each item's class, or -1.
+    """
     points, items = at_unit_length(features), len(labels)
     neighbours = nearest(points, _NEIGHBOURS)
-    cosines = np.column_stack([np.einsum("id,id->i", points, points[n]) for n in neighbours.T])
-    distances = np.where((neighbours == NONE) | ~points.any(1, keepdims=True), np.inf, 1 - cosines)
-    apart = distances[:, 0][np.isfinite(distances[:, 0]) & (distances[:, 0] > 1e-5)]
-    is_copy = distances <= max(1e-5, _COPY * np.median(apart) if len(apart) else 0)
+    # Half the squared distance is 1 - cosine, without its rounding near 0.
+    distances = np.column_stack([np.square(points - points[n]).sum(1) / 2 for n in neighbours.T])
+    distances[(neighbours == NONE) | ~points.any(1, keepdims=True)] = np.inf
+    is_copy = distances <= _copy_distance(distances[:, 0], points.shape[1])
     pairs = np.column_stack([is_copy.nonzero()[0], neighbours[is_copy]])
     is_other = np.isfinite(distances) & ~is_copy & (neighbours < items)
+    cosines = _cosines_with_class_means(points[:items], labels, classes)
+    rows = np.flatnonzero(labels != NONE)
+    is_nearer_own = cosines[rows, labels[rows], None] > cosines[rows]
     return {
         "groups": linked(len(points), pairs, _distinct(points)),
-        "fit": _fit_to_a_class(points[:items], labels, classes),
+        "fit": np.where(points[:items].any(1), cosines.max(1), np.nan),
+        "told_apart": one_hot(labels[rows], classes).T @ is_nearer_own.astype(float),
         "neighbours": np.where(is_other, neighbours, NONE)[:items],
     }
 
 
+def _copy_distance(to_nearest: np.ndarray, columns: int) -> float:
+    """Return the distance under which two items are near-copies.
+
+    In few dimensions, unrelated items come close by chance. The share of them whose nearest item
+    is under t times the usual distance away is about t ** ((columns - 1) / 2), so t is held to
+    where that happens to none of them.
+    """
+    apart = to_nearest[np.isfinite(to_nearest) & (to_nearest > 1e-10)]
+    if not len(apart):
+        return 1e-10
+    by_chance = (_ALARMS / len(to_nearest)) ** (2 / max(columns - 1, 1))
+    return float(np.median(apart) * min(_COPY, by_chance))
+
+
 def _distinct(points: np.ndarray) -> np.ndarray:
-    """A number for each distinct point. One at the origin is like no other."""
-    along = (points @ np.linspace(1, 2, points.shape[1])).round(6)
-    return pd.factorize(np.where(points.any(1), along, 1e3 + np.arange(len(points))))[0]
+    """Number the points so that only equal ones share a number. One at the origin has its own."""
+    keys = [point.tobytes() if point.any() else row for row, point in enumerate(points)]
+    return pd.factorize(np.array(keys, object))[0]
 
 
-def _fit_to_a_class(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """Each item's cosine with the mean of the class that it is most like, itself left out."""
+def _cosines_with_class_means(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Return an array of (items, classes). An item is left out of its own class's mean."""
     rows = np.flatnonzero(labels != NONE)
     totals = (one_hot(labels[rows], classes).T @ points[rows]).astype(np.float32)
     dots, squares = points @ totals.T, np.tile((totals**2).sum(1), (len(points), 1))
     squares[rows, labels[rows]] += 1 - 2 * dots[rows, labels[rows]]
     dots[rows, labels[rows]] -= 1
-    return np.where(points.any(1), (dots / np.sqrt(squares.clip(1e-3))).max(1), np.nan)
+    return dots / np.sqrt(squares.clip(1e-3))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +100,7 @@ class Audit(Result):
     Attributes:
         groups: Numbers the groups of near-copies, over the items and then any held-out rows.
         fit: Each item's likeness to the class that it is most like.
+        told_apart: At [a, b], how many items of class a are nearer its mean than that of b.
         neighbours: Each item's nearest others that are no copies of it, or -1.
     """
 
@@ -78,11 +109,12 @@ class Audit(Result):
     labels: np.ndarray
     groups: np.ndarray
     fit: np.ndarray
+    told_apart: np.ndarray
     neighbours: np.ndarray
 
     @cached_property
     def rows(self) -> dict[str, np.ndarray]:
-        """Those of each of the `FINDINGS`. Copies stand together, and the furthest stray first."""
+        """The rows of each finding. Copies stand together, and the furthest stray is first."""
         own, held_out = np.split(self.groups, [len(self.labels)])
         by_group = pd.Series(self.labels).where(self.labels != NONE).groupby(own)
         sizes, labels = (by_group.transform(how).to_numpy() for how in ("size", "nunique"))
@@ -97,37 +129,45 @@ class Audit(Result):
 
     @property
     def _strays(self) -> np.ndarray:
+        """The rows whose fit is low, and lower than the least of so many normal fits would be."""
         if not len(fits := self.fit[np.isfinite(self.fit)]):
             return np.empty(0, np.int64)
         usual = np.median(fits)
         deviation = 1.4826 * np.median(abs(fits - usual))
-        rows = np.flatnonzero(self.fit < min(_STRAY * usual, usual - _FAR_OUT * deviation))
+        by_chance = usual + ndtri(_ALARMS / len(fits)) * deviation
+        rows = np.flatnonzero(self.fit < min(_STRAY * usual, by_chance))
         return rows[np.argsort(self.fit[rows], kind="stable")]
 
     @cached_property
     def _overlaps(self) -> list[tuple[int, int, float]]:
-        """For two classes, how often one's items have the other's as neighbours, beside chance.
+        """The pairs of classes that look like one class, with their mixing, the highest first.
 
-        That is 1 if they are one class, split at random. A pair counts if the lower end of its
-        interval is high, and if it is twice as high as the two classes' overlap with the rest.
+        The mixing is how often one class's items have the other's as neighbours, as a share of
+        chance. It is 1 for one class that was split at random. A pair counts if that is surely
+        high, and twice that of a usual pair, and if the classes' means cannot tell them apart.
+        With two classes no other pair shows that the features can tell any classes apart.
         """
-        classes, theirs = len(self.classes), np.append(self.labels, NONE)[self.neighbours]
+        if (classes := len(self.classes)) < 3:
+            return []
+        theirs = np.append(self.labels, NONE)[self.neighbours]
         counts = count_pairs(self.labels.repeat(theirs.shape[1]), theirs.ravel(), classes)
-        sizes, own = (
-            np.bincount(self.labels[self.labels != NONE], minlength=classes),
-            counts.diagonal(),
-        )
-        crossing, items = counts + counts.T, sizes + sizes[:, None]
+        sizes = np.bincount(self.labels[self.labels != NONE], minlength=classes)
+        own, crossing, items = counts.diagonal(), counts + counts.T, sizes + sizes[:, None]
         shares = crossing / (crossing + own + own[:, None]).clip(1)
         by_chance = (2 * sizes * sizes[:, None] / (items**2).clip(1)).clip(1e-9)
         mixing, least = shares / by_chance, wilson(shares * items, items.clip(1))[0] / by_chance
-        usual = np.median(mixing[np.triu_indices(classes, 1)]) if classes > 2 else 0
-        first, second = np.nonzero(np.triu(least > max(_OVERLAP, 2 * usual), 1))
+        usual = np.median(mixing[np.triu_indices(classes, 1)])
+        recall = self.told_apart / sizes.clip(1)[:, None]
+        effective = (4 * sizes * sizes[:, None] / items.clip(1)).clip(1)
+        separation = wilson((recall + recall.T) / 2 * effective, effective)[1]
+        overlap = (least > max(_MIXED, 2 * usual)) & (separation < _SEPARABLE)
+        overlap &= np.minimum(sizes, sizes[:, None]) >= _FEWEST
+        first, second = np.nonzero(np.triu(overlap, 1))
         found = zip(first.tolist(), second.tolist(), mixing[first, second].tolist(), strict=True)
         return sorted(found, key=lambda pair: -pair[2])
 
     def between(self, place: int) -> np.ndarray:
-        """The items of one of the `overlaps`, those among the other class's first."""
+        """Return the rows of one of the `overlaps`, first those that lie among the other class."""
         pair = self._overlaps[place][:2]
         rows = np.flatnonzero(np.isin(self.labels, pair))
         theirs = np.append(self.labels, NONE)[self.neighbours[rows]]

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from noisyag_core.errors import InputError
+from noisyag_core.stats import layout_checks
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import listed, quoted
@@ -38,10 +39,22 @@ class Coded:
 
 
 def coded(
-    labels: Any, true: Any = None, classes: Sequence[Any] | None = None, what: str = "checked"
+    labels: Any,
+    true: Any = None,
+    classes: Sequence[Any] | None = None,
+    what: str = "checked",
+    *,
+    are_pooled: bool = True,
 ) -> Coded:
-    """`labels` is a vector, or a table of items by annotators. `true` is a vector, named `what`."""
+    """Check a user's labels, and turn them into positions among the classes.
+
+    Args:
+        labels: A vector, or a table of items by annotators.
+        true: The true class of some items, as a vector. A message calls it `what`.
+        are_pooled: Whether the caller will pool the columns into one label for each item.
+    """
     table = _table(labels, "labels")
+    layout_checks.check_column_names(table)
     truth = _table([None] * len(table) if true is None else true, what)
     if truth.shape != (len(table), 1):
         raise InputError(
@@ -58,7 +71,7 @@ def coded(
     rows, annotators = np.nonzero(codes != NONE)
     if not len(rows):
         raise InputError("Every label is missing. Give at least one.")
-    _check_layout(table, codes, names.found)
+    _check_layout(table, codes, names, are_pooled)
     known = names.codes(truth.iloc[:, 0], what, minus_one_is_missing=True)
     if labelled > 1 and (known >= labelled).sum() > max(5, (known != NONE).sum() / 2):
         raise InputError(
@@ -146,7 +159,7 @@ def _table(given: Any, what: str) -> pd.DataFrame:
 
 
 def _declared(columns: list[pd.Series]) -> list[Any] | None:
-    """The classes of the first ordered Categorical."""
+    """Return the classes of the first column that is an ordered Categorical, if any is."""
     kinds = (each.dtype for each in columns if isinstance(each.dtype, pd.CategoricalDtype))
     return next((kind.categories.tolist() for kind in kinds if kind.ordered), None)
 
@@ -159,7 +172,7 @@ def _number(value: Any) -> float | None:
 
 
 def _spelling(value: Any) -> Any:
-    """What `True`, `1`, `1.0` and `"1"` share, and what `Spam` and `spam ` do."""
+    """Return one key for `True`, `1`, `1.0` and `"1"`, and one for `Spam` and `spam `."""
     if (number := _number(value)) is not None:
         return number
     if not isinstance(value, str):
@@ -206,7 +219,7 @@ class _Classes:
         return np.array([*codes, NONE])[cells]
 
     def order(self) -> list[int]:
-        """As they were given, or else sorted, and by value if all are numbers."""
+        """Return the classes' order: as given, or else sorted, by value if all are numbers."""
         if self.is_fixed:
             return list(range(len(self.found)))
         numbers = [*map(_number, self.found)]
@@ -218,21 +231,17 @@ class _Classes:
             raise InputError(f"The classes mix the types {kinds}. Convert them to one.") from error
 
 
-def _check_layout(table: pd.DataFrame, codes: np.ndarray, classes: list[Any]) -> None:
-    items, annotators = codes.shape
-    is_full = (codes != NONE).mean() > 0.5
-    if annotators >= max(12, 3 * items) and is_full and table.index.name != "item":
-        raise InputError(
-            f"labels has {items:,} rows and {annotators:,} columns, so its rows seem to be the "
-            "annotators. Transpose it, or name its index 'item' if each row is an item."
-        )
-    numbers = [*map(_number, classes)]
-    is_binary = annotators > 1 and items >= 10 and set(numbers) == {0, 1} and (codes != NONE).all()
-    if is_binary and ((codes == numbers.index(1)).sum(1) == 1).all():
-        raise InputError(
-            "labels seems to be one-hot: each row has a single 1. Give each item's class, for "
-            "example with argmax(axis=1)."
-        )
+def _check_layout(
+    table: pd.DataFrame, codes: np.ndarray, names: _Classes, are_pooled: bool
+) -> None:
+    """Classes that the caller has named show that the cells are labels."""
+    layout_checks.check_rows_are_items(table, codes)
+    if names.is_fixed or codes.shape[1] < 2:
+        return
+    layout_checks.check_columns_share_classes(codes, table.columns.tolist())
+    numbers = [*map(_number, names.found)]
+    if set(numbers) == {0, 1} and (codes != NONE).all():
+        layout_checks.check_columns_are_not_classes(codes == numbers.index(1), are_pooled)
 
 
 def feature_matrix(given: Any, items: int) -> np.ndarray:
@@ -286,7 +295,7 @@ def unit_vectors(given: Any, items: int) -> np.ndarray:
 
 
 def reduced(matrix: Any, size: int = 192, fitted_on: int = 20_000) -> np.ndarray:
-    """A sparse matrix's rows along its strongest axes, which evenly spaced rows decide."""
+    """Project a sparse matrix onto its `size` top singular vectors, fitted on a sample of rows."""
     from sklearn.utils.extmath import randomized_svd
 
     fitted = matrix[:: -(-matrix.shape[0] // fitted_on)]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import INPUTS
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -118,3 +119,28 @@ def test_the_interval_narrows_on_past_half_of_the_items():
         return stats.estimate(LABELS, checked, features=X).noise_rate.half_width
 
     assert width(170) < width(151) < 1.05 * width(149)
+
+
+@pytest.mark.parametrize("as_passed", ["frame", "array", "numbers"])
+def test_a_row_for_each_label_is_refused(as_passed):
+    frame = pd.read_csv(INPUTS / "verdicts/long-frame.csv")
+    numbers = np.column_stack([pd.factorize(frame[name])[0] for name in frame])
+    with pytest.raises(InputError, match="pivot"):
+        stats.agreement({"frame": frame, "array": frame.to_numpy(), "numbers": numbers}[as_passed])
+    wide = frame.pivot(index="task", columns="worker", values="label")
+    assert stats.agreement(wide).krippendorff_alpha == 1
+
+
+def test_several_labels_an_item_are_refused_unless_they_are_called_annotators():
+    table = pd.read_csv(INPUTS / "verdicts/multi-hot.csv")
+    for function in (stats.suspects, stats.agreement, stats.consensus):
+        with pytest.raises(InputError, match="multi-hot"):
+            function(table)
+    assert stats.agreement(table, classes=[0, 1]).krippendorff_alpha < 0
+
+
+def test_annotators_who_guess_have_an_agreement_but_no_consensus():
+    guesses = np.random.default_rng(0).integers(2, size=(500, 3))
+    assert abs(stats.agreement(guesses).krippendorff_alpha) < 0.05
+    with pytest.raises(InputError, match="no better than chance"):
+        stats.consensus(guesses)
