@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -12,9 +13,11 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.derived import per_version
+from noisyag_core.errors import InputError
 from noisyag_core.labels import ledger
 from noisyag_core.labels.ledger import Answer, Batch, Check, Ledger, Request, Source, Turn
-from noisyag_core.labels.voting import main_labels
+from noisyag_core.labels.voting import main_labels, voters
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import keys_of
 
@@ -24,6 +27,7 @@ Classes = frozenset[int]
 
 @lru_cache(maxsize=8)
 def item_keys(dataset: Dataset) -> pd.Index:
+    """Return each item's key, which is a hash of its id and its text."""
     return pd.Index(keys_of(dataset.items["item"] + "\n" + dataset.items["text"]))
 
 
@@ -39,6 +43,40 @@ def class_codes(dataset: Dataset, version: int) -> dict[str, int]:
     return codes | {then: codes[now] for then, now in renamed.items() if now in codes}
 
 
+def recoded(labels: np.ndarray, then: Dataset, now: Dataset) -> np.ndarray:
+    """Return an earlier version's class codes as a later one's, with -1 for a class that went."""
+    codes = class_codes(now, then.version)
+    return np.array([*(codes.get(name, NONE) for name in then.classes), NONE])[labels]
+
+
+@per_version
+def _newer_labels(dataset: Dataset, versions: tuple[int, ...]) -> dict[int, dict[int, int]]:
+    """For each of some earlier versions, the rows that were given another class since, and which.
+
+    That is new gold, or a label that took the place of the old one. More votes replace nothing.
+    """
+    labels, found = main_labels(dataset), {}
+    for version in versions:
+        with suppress(InputError):  # The version is damaged.
+            then = store.load_dataset(f"{dataset.name}@{version}")
+            rows = item_keys(then).get_indexer(item_keys(dataset))
+            old, old_gold = (
+                recoded(c, then, dataset)[rows] for c in (main_labels(then), then.gold)
+            )
+            support = _votes_for(then, main_labels(then))[rows]
+            is_outvoted = (support > 0) & (_votes_for(dataset, old) >= support)
+            is_replaced = (labels != old) & (main_labels(then)[rows] != NONE) & ~is_outvoted
+            has_new_gold = (dataset.gold != old_gold) & (dataset.gold != NONE)
+            newer = np.select([has_new_gold, is_replaced], [dataset.gold, labels], NONE)
+            found[version] = {row: newer[row] for row in np.flatnonzero(newer != NONE).tolist()}
+    return found
+
+
+def _votes_for(dataset: Dataset, labels: np.ndarray) -> np.ndarray:
+    votes = voters(dataset)
+    return np.bincount(votes.rows[votes.labels == labels[votes.rows]], minlength=len(dataset))
+
+
 def agree(one: Classes, other: Classes) -> bool:
     return one == other or bool(one & other)
 
@@ -47,8 +85,9 @@ class Verdict(NamedTuple):
     """What an item's reviewers decide together.
 
     Attributes:
-        met: The label that the first of them met, or -1.
-        voices: Each reviewer's latest answer, the oldest first.
+        classes: The classes that fit the item.
+        met: The item's label when the first of them was asked, or -1.
+        voices: Each voice's latest answer, the oldest first.
         conflict: Whether they differ, with no majority and no settlement.
     """
 
@@ -75,10 +114,23 @@ class Verdict(NamedTuple):
     def is_settled(self) -> bool:
         return any(check.batch.source == "settlement" for check, _ in self.voices)
 
+    @property
+    def is_one_look(self) -> bool:
+        return len(self.voices) == 1 and not self.is_settled
+
+    @property
+    def decided(self) -> int:
+        """The one class that stands for the item, or -1. Among several, its label leads."""
+        return self.met if self.met in self.classes else min(self.classes, default=NONE)
+
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """A ledger, applied to one version."""
+    """A ledger, applied to one version.
+
+    The newer word stands: an answer or a bulk edit no longer applies to an item once a later
+    version has given that item a class which it does not accept.
+    """
 
     dataset: Dataset
     ledger: Ledger
@@ -101,23 +153,51 @@ class Checks:
         return {version: class_codes(self.dataset, version) for version in versions}
 
     def classes_of(self, check: Check) -> Classes | None:
-        """`None` if every class that the answer names has gone."""
+        """Return the classes that an answer accepts, or `None` if all of them have gone."""
         names, codes = check.answer.classes or (), self._codes[check.batch.version]
         found = frozenset(codes[name] for name in names if name in codes)
         return found if found or not names else None
 
     @cached_property
+    def _newer(self) -> dict[int, dict[int, int]]:
+        earlier = sorted(version for version in self._codes if version < self.dataset.version)
+        return _newer_labels(self.dataset, tuple(earlier)) if earlier else {}
+
+    def _is_overruled(self, check: Check, row: int) -> bool:
+        newer = self._newer.get(check.batch.version, {}).get(row)
+        return newer is not None and newer not in (self.classes_of(check) or ())
+
+    def verdict_of(self, answers: Iterable[Check]) -> Verdict | None:
+        """Return what some answers on one item decide, or `None` if their classes have gone."""
+        voices = [(c, classes) for c in answers if (classes := self.classes_of(c)) is not None]
+        if not voices:
+            return None
+        first = voices[0][0]
+        return Verdict.of(
+            voices, self._codes[first.batch.version].get(first.answer.met or "", NONE)
+        )
+
+    @cached_property
+    def _answers(self) -> dict[int, list[Check]]:
+        """By row, the answers on the items that are in this version."""
+        voices = self.ledger.voices
+        rows = rows_of(self.dataset, voices).tolist()
+        return {row: own for row, own in zip(rows, voices.values(), strict=True) if row != NONE}
+
+    @cached_property
     def verdicts(self) -> dict[int, Verdict]:
         """By row, for the items whose answers apply."""
-        found, answered = {}, self.ledger.voices
-        for row, own in zip(
-            rows_of(self.dataset, answered).tolist(), answered.values(), strict=True
-        ):
-            voices = [(c, classes) for c in own if (classes := self.classes_of(c)) is not None]
-            if row != NONE and voices:
-                met = self._codes[own[0].batch.version].get(own[0].answer.met or "", NONE)
-                found[row] = Verdict.of(voices, met)
-        return found
+        return {
+            row: verdict
+            for row, own in self._answers.items()
+            if (verdict := self.verdict_of(c for c in own if not self._is_overruled(c, row)))
+        }
+
+    @cached_property
+    def overruled(self) -> list[int]:
+        """The rows whose answers have all given way to a later version's label."""
+        lapsed = (row for row in self._answers if row not in self.verdicts)
+        return [row for row in lapsed if self.verdict_of(self._answers[row])]
 
     @cached_property
     def answered(self) -> np.ndarray:
@@ -127,8 +207,7 @@ class Checks:
     def decided(self) -> np.ndarray:
         """Each item's class by its reviewers, or -1. Among several that fit, the label leads."""
         decided = np.full(len(self.dataset), NONE)
-        for row, each in self.verdicts.items():
-            decided[row] = each.met if each.met in each.classes else min(each.classes, default=NONE)
+        decided[[*self.verdicts]] = [each.decided for each in self.verdicts.values()]
         return decided
 
     @cached_property
@@ -161,15 +240,21 @@ class Checks:
         excused[rows] = labels[rows]
         return excused
 
-    def edited(self, labels: np.ndarray) -> np.ndarray:
-        """The labels after the bulk edits, and before any check."""
+    def on_one_look(self, labels: np.ndarray) -> np.ndarray:
+        """Mark the labels that one answer alone calls wrong. A reviewer's slips are among them."""
+        is_wrong = (labels != NONE) & (self.excusing(self.decided, labels) != labels)
+        rows = [row for row, each in self.verdicts.items() if each.is_one_look]
+        return is_wrong & np.isin(np.arange(len(labels)), rows)
+
+    def edited(self, labels: np.ndarray, edits: Iterable[str] | None = None) -> np.ndarray:
+        """Return the labels after the bulk edits, or after those with these ids."""
         edited = labels.copy()
-        for own in self.ledger.batches.values():
-            if own[0].batch.source == "edit":
-                rows = rows_of(self.dataset, (each.answer.key for each in own))
-                codes = np.array([min(self.classes_of(each) or [NONE]) for each in own])
-                applies = (rows != NONE) & (codes != NONE) & (labels[rows] != NONE)
-                edited[rows[applies]] = codes[applies]
+        for name in self.ledger.edits if edits is None else edits:
+            own = self.ledger.batches.get(name, [])
+            rows = rows_of(self.dataset, (each.answer.key for each in own)).tolist()
+            for row, edit in zip(rows, own, strict=True):
+                if row != NONE and labels[row] != NONE and not self._is_overruled(edit, row):
+                    edited[row] = min(self.classes_of(edit) or [edited[row]])
         return edited
 
     def applied_to(self, labels: np.ndarray) -> np.ndarray:
@@ -179,14 +264,15 @@ class Checks:
 
     @cached_property
     def skipped(self) -> np.ndarray:
-        """The rows that were skipped, or drawn and passed over, and that have no answer."""
-        keys = [each.answer.key for each in self.log if each.answer.classes is None]
+        """The rows that were put to a reviewer, and have no answer that applies."""
+        keys = [each.answer.key for each in self.log]
         keys += [each.key for each in self.turns if each.draw]
         rows = rows_of(self.dataset, keys)
         return np.unique(rows[(rows != NONE) & ~self.answered[rows]])
 
     @cached_property
     def seen(self) -> np.ndarray:
+        """Marks the items that were answered or skipped."""
         return self.answered | np.isin(np.arange(len(self.dataset)), self.skipped)
 
     @cached_property
@@ -202,9 +288,9 @@ class Checks:
 
     @cached_property
     def unapplied(self) -> dict[str, int]:
-        """How many have not, because the item was `removed`, or its `text` or `class` changed."""
+        """How many checks are lost: the item was `removed`, or its `text` or `class` changed."""
         items = self.dataset.items["item"]
-        present, applied = set(items), set(items[self.answered])
+        present, applied = set(items), {*items[self.answered], *items.iloc[self.overruled]}
         answered = self.ledger.voices
         causes = {}
         for row, own in zip(rows_of(self.dataset, answered), answered.values(), strict=True):
@@ -224,7 +310,7 @@ class Checks:
 
     @property
     def features(self) -> str | None:
-        """Those that the review last ranked by."""
+        """The features by which the review last ranked the items."""
         used = (self.ledger.hand_outs.get(each.answer.handout) for each in reversed(self.log))
         return next((each.features for each in used if each and each.features), None)
 
@@ -240,15 +326,18 @@ class Checks:
             notes.append(messages.review.apart(len(self.ambiguous), len(self.out_of_scope)))
         if self.ledger.voices and self.stale:
             notes.append(messages.review.stale(self.unapplied))
-        if bad := self.ledger.bad_lines:
-            notes.append(
-                messages.review.damaged(lines=bad, path=str(store.review_log(self.dataset)))
-            )
+        if self.overruled:
+            notes.append(messages.review.overruled(len(self.overruled)))
+        path = str(store.review_log(self.dataset))
+        if self.ledger.bad_lines:
+            notes.append(messages.review.damaged(self.ledger.bad_lines, path))
+        if self.ledger.lost:
+            notes.append(messages.review.cut(self.ledger.lost, path))
         return notes
 
 
 def read_checks(dataset: Dataset) -> Checks:
-    """The same object, until the ledger changes."""
+    """Return a version's checks. They are the same object until the ledger changes."""
     return _applied(dataset, ledger.read_ledger(dataset))
 
 

@@ -10,6 +10,7 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -37,9 +38,10 @@ class Draw(_Record):
     """How an item was drawn at random.
 
     Attributes:
-        frame: Names the stored keys of the `size` items that the draw was about.
-        left: How many of those were free to be drawn.
-        prob, least_prob: The selection probability of this item, and the lowest of any.
+        frame: The name under which the keys of the sampling frame's `size` items are stored.
+        left: How many of those items were still free to be drawn.
+        prob: The probability with which this item was sampled.
+        least_prob: The lowest such probability that any free item had.
     """
 
     frame: str
@@ -54,7 +56,7 @@ class Request(_Record):
 
     Attributes:
         key: A hash of the item's id and text. An answer applies to no other text.
-        met: The label that the item had in the set under review.
+        met: The item's label in the set under review, at the time of the hand-out.
     """
 
     item: str
@@ -66,7 +68,11 @@ class Request(_Record):
 
 
 class Answer(_Record):
-    """`classes` are those that fit the text, which may be none. `None` is a skip."""
+    """A reviewer's answer to a request, whose `item`, `key` and `met` it repeats.
+
+    Attributes:
+        classes: The classes that fit the text, which may be none. `None` is a skip.
+    """
 
     item: str
     key: int
@@ -77,18 +83,32 @@ class Answer(_Record):
 
 
 class _Event(_Record):
-    """`at` is in seconds since 1970. A repeat of an `id` changes nothing."""
+    """One line of the ledger. A repeat of an `id` changes nothing.
+
+    Attributes:
+        at: The time, in seconds since 1970. No estimate reads it.
+        seat: Stands for the browser of a reviewer who gave no name.
+    """
 
     id: str
     at: float = Field(default_factory=time.time)
     reviewer: str = ""
+    seat: str = ""
 
 
 class HandOut(_Event):
-    """Items given to a reviewer, in order. `features` are those of the ranking that chose them."""
+    """Items given to a reviewer, in order.
+
+    Attributes:
+        labels: The label set under review, in this `version` of the dataset.
+        digests: The start of the digest of each version up to that one. It shows which labels
+            were there before these items were drawn, even if a version is later replaced.
+        features: The features of the ranking that chose the items.
+    """
 
     event: Literal["hand-out"] = "hand-out"
     version: int
+    digests: tuple[str, ...] = ()
     labels: str
     goal: str
     place: Literal["sheet", "page"]
@@ -134,13 +154,22 @@ class Check(NamedTuple):
 
     @property
     def voice(self) -> tuple[str, str]:
-        """A reviewer's later answer replaces their own. A nameless second look is another's."""
-        is_second = self.how == "confirm" and not self.batch.reviewer
-        return key(self.batch.reviewer), self.answer.handout if is_second else ""
+        """Who speaks. An answer replaces any earlier one of the same voice on its item.
+
+        A second look is a voice of its own, whoever takes it, and so are the settlements.
+        """
+        if self.batch.source == "settlement":
+            return "", "settlement"
+        second_look = self.answer.handout if self.how == "confirm" else ""
+        return key(self.batch.reviewer) or self.batch.seat, second_look
 
 
 class Turn(NamedTuple):
-    """An item's place in the sampling design, and the event that gave it that place."""
+    """An item's place in the order of choosing, and the event that gave it that place.
+
+    Attributes:
+        draw: How the item was drawn, or `None` if it was picked for a reason.
+    """
 
     key: int
     draw: Draw | None
@@ -149,10 +178,16 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ledger:
-    """The events in their order, and what stands after the undos."""
+    """The events in their order, and what stands after the undos.
+
+    Attributes:
+        bad_lines: How many lines of the file cannot be read.
+        lost: How many lines were once written, and are no longer in the file.
+    """
 
     events: tuple[Event, ...] = ()
     bad_lines: int = 0
+    lost: int = 0
 
     @cached_property
     def undone(self) -> set[tuple[str, int | None]]:
@@ -177,11 +212,17 @@ class Ledger:
 
     @cached_property
     def log(self) -> tuple[Check, ...]:
+        """The answers and skips that stand, the oldest first. Bulk edits are not among them."""
         return tuple(c for each in self.batches.values() for c in each if c.batch.source != "edit")
 
     @cached_property
+    def edits(self) -> tuple[str, ...]:
+        """The ids of the bulk edits that stand, the oldest first."""
+        return tuple(name for name, own in self.batches.items() if own[0].batch.source == "edit")
+
+    @cached_property
     def voices(self) -> dict[int, list[Check]]:
-        """For each answered item, every reviewer's latest answer, the oldest first."""
+        """For each answered item, every voice's latest answer, the oldest first."""
         latest: dict[int, dict[tuple[str, str], Check]] = defaultdict(dict)
         for check in self.log:
             if check.answer.classes is not None:
@@ -286,6 +327,7 @@ class Ledger:
 
 
 def _with_more_free(draw: Draw, more: int) -> Draw:
+    """Return the draw as it would have been with `more` items free to be drawn."""
     if not more:
         return draw
     left, thinning = draw.left + more, draw.left / (draw.left + more)
@@ -304,28 +346,52 @@ def moment(seconds: float) -> str:
 
 
 def new_id(kind: str) -> str:
-    """It starts with a word, so that no spreadsheet takes it for a number."""
+    """Make an event's id. It starts with a word, so that no spreadsheet takes it for a number."""
     return f"{kind}-{uuid.uuid4().hex[:8]}"
 
 
 def read_ledger(dataset: Dataset | str) -> Ledger:
-    """The same object, until the file changes."""
-    path = store.review_log(dataset)
-    if not (path.is_file() and access.serves_review()):
+    """Return a dataset's ledger. It is the same object until the file changes."""
+    if not access.serves_review():
         return _EMPTY
+    path, written = store.review_log(dataset), _lines_written(dataset)
+    if not path.is_file():
+        return Ledger(lost=written) if written else _EMPTY
     file = path.stat()
-    return _read(path, (file.st_ino, file.st_mtime_ns, file.st_size))
+    return _read(path, written, (file.st_ino, file.st_mtime_ns, file.st_size))
 
 
 _EMPTY = Ledger()
 
 
+def _count_path(dataset: Dataset | str) -> Path:
+    return store.review_folder(dataset) / "written.json"
+
+
+def _lines_written(dataset: Dataset | str) -> int:
+    """Return the count that is kept beside the ledger, by which a cut in it is noticed."""
+    with suppress(storage.DamagedError), storage.reading(path := _count_path(dataset)):
+        return int(storage.read_json(path)["lines"])
+    return 0
+
+
+def _whole_lines(content: bytes) -> list[bytes]:
+    """Split a ledger's file. A killed writer's half line at the end was never confirmed to anyone.
+
+    A last line that lacks only its line break, as some editors leave it, is whole.
+    """
+    *lines, rest = content.split(b"\n")
+    with suppress(ValueError):
+        json.loads(rest)
+        lines.append(rest)
+    return lines
+
+
 @lru_cache(maxsize=8)
-def _read(path: Path, _written: object) -> Ledger:
-    """The last line may be a killed writer's half, which was never confirmed to anyone."""
+def _read(path: Path, written: int, _state_of_file: object) -> Ledger:
     events: dict[str, Event] = {}
-    bad_lines = 0
-    for line in path.read_bytes().split(b"\n")[:-1]:
+    lines, bad_lines = _whole_lines(path.read_bytes()), 0
+    for line in lines:
         try:
             content = json.loads(line)
             version = int(content.pop("format"))
@@ -336,7 +402,7 @@ def _read(path: Path, _written: object) -> Ledger:
             bad_lines += 1
         else:
             storage.check_format(version, path)
-    return Ledger(tuple(events.values()), bad_lines)
+    return Ledger(tuple(events.values()), bad_lines, max(0, written - len(lines)))
 
 
 def as_line(event: Event) -> bytes:
@@ -346,20 +412,25 @@ def as_line(event: Event) -> bytes:
 
 
 def append(dataset: Dataset, event: Event) -> None:
-    """The event is on the disk, whole, when this returns. One that is there already is dropped."""
+    """Add an event, unless its id is there already. It is on the disk, whole, on return."""
     storage.check_writable(path := store.review_log(dataset))
     with storage.workspace_lock():
         store.check_current(dataset)
-        if any(each.id == event.id for each in read_ledger(dataset).events):
+        record = read_ledger(dataset)
+        if any(each.id == event.id for each in record.events):
             return
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             file.seek(0)
-            whole_lines = file.read().rfind(b"\n") + 1  # A killed writer may have left half a one.
-            file.truncate(whole_lines)
-            file.write(as_line(event))
+            content = file.read()
+            lines = _whole_lines(content)
+            end = sum(len(line) + 1 for line in lines)
+            file.truncate(min(end, len(content)))
+            file.write(b"\n" * (end > len(content)) + as_line(event))
             file.flush()
             os.fsync(file.fileno())
+        with suppress(OSError):  # The event is saved. A count that lags behind raises no alarm.
+            storage.write_json(_count_path(dataset), {"lines": len(lines) + record.lost + 1})
 
 
 def undo(dataset: Dataset, target: str, item_key: int | None = None) -> None:

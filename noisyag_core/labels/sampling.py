@@ -42,6 +42,16 @@ def trusted(checks: Checks) -> np.ndarray:
     return checks.decided if gold_suffices(checks.dataset) else checks.known
 
 
+@lru_cache(maxsize=8)
+def digests_of(dataset: Dataset) -> tuple[str, ...]:
+    """Return the start of the digest of each stored version up to this one, or "" if damaged."""
+    digests = [""] * dataset.version if dataset.stamp else []
+    for place in range(len(digests)):
+        with suppress(storage.DamagedError):
+            digests[place] = store.read_header(dataset.name, place + 1).digest[:8]
+    return tuple(digests)
+
+
 def keep_frame(dataset: Dataset, frame: np.ndarray) -> str:
     """Store the items that a draw could reach, which later versions cannot tell. Gives its name."""
     keys = np.sort(item_keys(dataset)[frame].to_numpy())

@@ -50,8 +50,22 @@ def stale(causes: dict[str, int]) -> str:
     return f"{count} stale, and kept but not applied: {why}."
 
 
+def overruled(count: int) -> str:
+    return (
+        f"A later version gave {counted(count, 'checked item')} a label that the check does not "
+        "accept. The newer label stands, and the review asks again."
+    )
+
+
 def damaged(lines: int, path: str) -> str:
     return f"Passed over {counted(lines, 'damaged line')} of {path}."
+
+
+def cut(lines: int, path: str) -> str:
+    return (
+        f"The record of the checks is damaged: {path} has lost {counted(lines, 'line')}, and the "
+        "figures rest on what is left. Restore it from a backup, or import the sheets again."
+    )
 
 
 def changed(count: int) -> str:

@@ -62,7 +62,7 @@ def migrate_log(log: Path) -> None:
     for line in lines:
         try:
             event = json.loads(line)
-            if (version := int(event["format"])) >= storage.FORMAT:
+            if (version := int(event["format"])) >= 3:
                 kept.append(line + b"\n")
             elif "undo" in event:
                 standing.pop(event["undo"], None)

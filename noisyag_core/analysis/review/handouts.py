@@ -1,7 +1,8 @@
 """Choosing items to check, and giving each to one reviewer."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import label_set, unreviewed_name
-from noisyag_core.labels.ledger import Draw, HandOut, Request
+from noisyag_core.labels.ledger import Check, Draw, HandOut, Request
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import models_differ
 from noisyag_core.stats import selection
@@ -31,6 +32,10 @@ CONFIRM_ONE_IN = 10
 """Of the answers that agree with the label, one in this many gets a second look."""
 _CARDS_KEPT = 3600
 """For this many seconds, the cards that were chosen for one reviewer are kept from the others."""
+_ANSWERS_BETWEEN = 12
+"""A card comes back to its own reviewer only after this many other answers."""
+_RECENT_EVENTS = 20
+"""A reviewer is alone if nobody else has a part in this many of the latest events."""
 _FOR_CHANGED = 1 / 3
 """The share of the draws that goes to labels which no draw has met since they changed."""
 
@@ -41,44 +46,79 @@ def unchecked(given: LabelSet, review: Checks) -> np.ndarray:
     return (given.labels != NONE) & ~review.seen & ~has_gold
 
 
-def is_out(review: Checks, but_cards_of: str | None = None) -> np.ndarray:
-    """Marks the items that are out with some reviewer."""
+def is_out(review: Checks, but_cards_of: str | None = None, seat: str = "") -> np.ndarray:
+    """Mark the items that are out with some reviewer.
+
+    Args:
+        but_cards_of, seat: The name and the seat of a reviewer whose own cards do not count.
+    """
     made = map(review.ledger.hand_outs.__getitem__, review.ledger.out)
-    held = (each.id for each in made if (each.place, each.reviewer) != ("page", but_cards_of))
+    held = (e.id for e in made if e.place != "page" or (e.reviewer, e.seat) != (but_cards_of, seat))
     keys = (each.key for name in held for each in review.ledger.out[name])
     return np.isin(np.arange(len(review.dataset)), checks.rows_of(review.dataset, keys))
 
 
 def wanting_a_second_look(review: Checks) -> list[int]:
-    """The rows of the disputed labels and the open conflicts, and then a tenth of the others.
+    """Return the rows of the disputed labels and the open conflicts, then a tenth of the others.
 
     An item's key decides whether it is in that tenth, so asking again brings no other tenth.
     """
-    disputed, sampled = [], []
+    disputed, sampled = [*review.overruled], []
     for row, verdict in review.verdicts.items():
-        is_alone = len(verdict.voices) == 1 and not verdict.is_settled
-        if verdict.conflict or (is_alone and verdict.met not in verdict.classes):
+        if verdict.conflict or (verdict.is_one_look and verdict.met not in verdict.classes):
             disputed.append(row)
-        elif is_alone and verdict.voices[0][0].answer.key % CONFIRM_ONE_IN == 0:
+        elif verdict.is_one_look and verdict.voices[0][0].answer.key % CONFIRM_ONE_IN == 0:
             sampled.append(row)
     return disputed + sampled
 
 
-def _second_looks(
-    given: LabelSet, review: Checks, count: int, reviewer: str, luck: np.ndarray
-) -> Iterator[Request]:
-    """None that this reviewer has seen, in an order that does not tell which are disputed."""
-    keys, taken = checks.item_keys(given.dataset), is_out(review)
-    own = {
-        each.answer.key
-        for each in review.log
-        if each.batch.reviewer == reviewer and (reviewer or each.how == "confirm")
-    }
-    rows = [row for row in wanting_a_second_look(review) if not taken[row] and keys[row] not in own]
-    for row in sorted(rows[:count], key=luck.__getitem__):
-        yield checks.targeted(given.dataset, row, given.labels).model_copy(
-            update={"how": "confirm"}
-        )
+def _to_confirm(review: Checks, reviewer: str) -> list[int]:
+    """Return the rows that want a second look, and that this reviewer has not seen."""
+    own = (c for c in review.log if c.batch.reviewer == reviewer)
+    return _without(
+        review, wanting_a_second_look(review), (c for c in own if reviewer or _again(c))
+    )
+
+
+def _to_deal_again(review: Checks, reviewer: str, may_wait: bool) -> list[int]:
+    """Return the rows where one look contradicts the label, for the default review to deal again.
+
+    They go to another reviewer if there is one, and else to the same one a little later.
+    """
+    rows = [r for r, v in review.verdicts.items() if v.is_one_look and v.met not in v.classes]
+    has_company = any(
+        e.reviewer not in (reviewer, "") for e in review.ledger.events[-_RECENT_EVENTS:]
+    )
+    barred = [c for c in review.log if _again(c) or (has_company and c.batch.reviewer == reviewer)]
+    if may_wait:
+        barred += [c for c in review.log[-_ANSWERS_BETWEEN:] if c.batch.source == "card"]
+    return _without(review, rows + review.overruled, barred)
+
+
+def _again(check: Check) -> bool:
+    return check.how == "confirm"
+
+
+def _without(review: Checks, rows: list[int], barred: Iterable[Check]) -> list[int]:
+    """Leave out of the rows those that are out with someone, and those of the `barred` checks."""
+    taken = is_out(review) | checks.item_keys(review.dataset).isin([c.answer.key for c in barred])
+    return [row for row in rows if not taken[row]]
+
+
+def _second_looks(given: LabelSet, rows: list[int], tie_break: np.ndarray) -> Iterator[Request]:
+    """Yield requests for these rows, in an order that does not tell which are disputed."""
+    for row in sorted(rows, key=tie_break.__getitem__):
+        request = checks.targeted(given.dataset, row, given.labels)
+        yield request.model_copy(update={"how": "confirm"})
+
+
+def _mixed_in(first: Iterable[Request], second: Iterable[Request]) -> Iterator[Request]:
+    """Yield the first looks, with a second look after each draw for as long as there are any."""
+    second = iter(second)
+    for request in first:
+        yield request
+        yield from islice(second, request.draw is not None)
+    yield from second
 
 
 def _first_looks(
@@ -86,7 +126,7 @@ def _first_looks(
     review: Checks,
     ranking: Suspects | None,
     goals: list[Goal],
-    luck: np.ndarray,
+    tie_break: np.ndarray,
     contested: np.ndarray | None,
 ) -> Iterator[Request]:
     """Any earlier `ranking` will do, and without one the draws are uniform."""
@@ -108,7 +148,7 @@ def _first_looks(
         weights, done = np.where(contested, 1.0, weights), len(review.turns)
         frames = selection.frames_to_compare(given.labels != NONE, contested, len(goals), done)
     stored: dict[int, str] = {}
-    for pick in selection.choose(weights, priority, free, frames, goals, luck):
+    for pick in selection.choose(weights, priority, free, frames, goals, tie_break):
         row, goal, frame, left, prob, least_prob = pick
         how: dict[str, object] = {"how": goal}
         if frame is not None:
@@ -130,12 +170,15 @@ def hand_out(
     *,
     place: Literal["sheet", "page"],
     reviewer: str | None = None,
+    seat: str = "",
     seed: int = 0,
     contested: np.ndarray | None = None,
 ) -> HandOut | None:
     """Choose up to `count` items that nobody else holds, and record them, if there are any.
 
     Args:
+        goal: In a `mixed` review, second looks take the place of checks to fix.
+        seat: Tells apart the reviewers who gave no name.
         contested: To compare, marks the items on which the rivals differ. By default, those are the
             annotators that are marked as models.
     """
@@ -150,21 +193,33 @@ def hand_out(
     with storage.workspace_lock():
         store.check_current(dataset)
         name = ledger.read_ledger(dataset).spelled(reviewer)
-        _take_back_cards(dataset, name)
+        _take_back_cards(dataset, name, seat)
         review = read_checks(dataset)
-        luck = dataset.stream(seed, "checks", len(review.ledger.events)).random(len(dataset))
+        tie_break = dataset.stream(seed, "checks", len(review.ledger.events)).random(len(dataset))
+        count, has_free = (
+            min(count, len(dataset)),
+            (unchecked(given, review) & ~is_out(review)).any(),
+        )
+        goals = selection.turns(goal if ranking else "measure", count, len(review.turns))
+        again: list[int] = []
         if goal == "confirm":
-            requests = tuple(_second_looks(given, review, count, name, luck))
-        else:
-            count = min(count, len(dataset))
-            goals = selection.turns(goal if ranking else "measure", count, len(review.turns))
-            requests = tuple(_first_looks(given, review, ranking, goals, luck, contested))
+            goals, again = [], _to_confirm(review, name)[:count]
+        elif goal == "mixed":
+            again = _to_deal_again(review, name, has_free)[
+                : goals.count("fix") if has_free else count
+            ]
+            for _ in again[: goals.count("fix")]:
+                goals.remove("fix")
+        first = _first_looks(given, review, ranking, goals, tie_break, contested) if goals else ()
+        requests = tuple(_mixed_in(first, _second_looks(given, again, tie_break)))
         if not requests:
             return None
         made = HandOut(
             id=ledger.new_id(place),
             reviewer=name,
+            seat=seat,
             version=dataset.version,
+            digests=sampling.digests_of(dataset),
             labels=given.name,
             goal=goal,
             place=place,
@@ -175,11 +230,14 @@ def hand_out(
     return made
 
 
-def _take_back_cards(dataset: Dataset, reviewer: str) -> None:
+def _take_back_cards(dataset: Dataset, reviewer: str, seat: str) -> None:
     """Free the cards that this reviewer has turned from, and those that anyone has left lying."""
     record = ledger.read_ledger(dataset)
     for made in map(record.hand_outs.__getitem__, record.out):
-        is_left = made.reviewer == reviewer or made.at < time.time() - _CARDS_KEPT
+        is_left = (made.reviewer, made.seat) == (
+            reviewer,
+            seat,
+        ) or made.at < time.time() - _CARDS_KEPT
         if made.place == "page" and is_left:
             ledger.undo(dataset, made.id)
 
@@ -220,8 +278,8 @@ def next_checks(
         labels: The label set to check.
         count: How many items. Fewer come back only if there are no more.
         goal: `measure` the error rate, `fix` the most errors, `train` a model, a `mixed` of the
-            first two, `confirm` the answers that need a second look, or `compare` the annotators
-            that are marked as models, where they differ.
+            first two with a second look at each error found, `confirm` the answers that need a
+            second look, or `compare` the annotators that are marked as models, where they differ.
         reviewer: Who is to check them.
         features: Those of the ranking. By default the review's, which are `tfidf` at first.
 
