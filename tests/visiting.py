@@ -25,7 +25,7 @@ def visit(page, **query):
     with patch.object(BidiComponentManager, "discover_and_register_components"):
         app.run()
     assert not app.exception, app.exception[0].stack_trace
-    assert app.title[0].value == PAGES[page][0]
+    assert app.title[0].value == PAGES[page].title
     for chart in app.get("plotly_chart"):
         assert_plotly_agrees(json.loads(chart.proto.spec))
     return app

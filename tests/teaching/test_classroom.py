@@ -17,7 +17,7 @@ from noisyag_core.labels import ledger
 from noisyag_core.runs import launch, listing, visitors
 from noisyag_core.teaching.classroom import served
 from noisyag_core.training.config import TrainConfig
-from noisyag_core.views.ui.navigation import PAGES, SERVED
+from noisyag_core.views.ui.navigation import PAGES
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 
@@ -170,7 +170,7 @@ def test_the_teacher_s_label_sets_and_review_are_served_only_by_name(monkeypatch
 @pytest.mark.parametrize("page", PAGES)
 def test_no_page_offers_what_is_forbidden(visitor, page):
     app = visit(page, data="small", labels="label")
-    assert ("classroom" in said(app, "problem")) == (page not in SERVED)
+    assert ("classroom" in said(app, "problem")) == (not PAGES[page].served)
     assert not app.exception
     offered = " ".join(button.label for button in app.button)
     assert not re.search("Save|Cancel|Remove|Resume|sweep|Keep|Add|study", offered)
@@ -271,3 +271,7 @@ def test_hand_edited_urls_own_sliders_and_a_shared_run(room, workspace):
         click_a_mark(marks.nth(16 + 4), listed)
         open_page(page, page.url)
         expect(listed).to_be_visible()
+
+
+def test_the_pages_that_change_data_are_closed():
+    assert not any(PAGES[name].served for name in ("review", "quality", "data"))

@@ -26,7 +26,7 @@ def finding(page):
 def test_a_cold_deep_link(server, page, name):
     server.restart()
     open_page(page, f"{server.url}/{name.replace('overview', '')}?data=demo&labels=uniform:0.3")
-    expect(page.locator("h1")).to_have_text(PAGES[name][0])
+    expect(page.locator("h1")).to_have_text(PAGES[name].title)
     expect(
         page.locator(".stFileUploader").first if name == "data" else finding(page)
     ).to_be_visible()

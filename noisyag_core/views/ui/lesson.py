@@ -157,7 +157,7 @@ class Student:
                 if 1 <= target <= RECAP:
                     st.button(label, on_click=self.go, args=(target,))
             if number < RECAP and (step := STEPS[number - 1]).name in self.notebook.guesses:
-                navigation.link(step.page, f"More on the {navigation.PAGES[step.page][0]} page")
+                navigation.link(step.page, f"More on the {navigation.PAGES[step.page].title} page")
             with st.popover("Start again", type="tertiary"):
                 st.button(
                     "Erase my answers in every step", on_click=Notebook().save, args=(self.path,)

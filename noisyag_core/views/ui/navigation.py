@@ -1,7 +1,8 @@
 """The pages, and links between them."""
 
 from importlib.resources import files
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,56 +18,56 @@ from noisyag_core.views.ui import SHELL, dashboard_folder
 from noisyag_core.views.ui.text import explained
 from noisyag_core.workspace import access
 
+
+class Page(NamedTuple):
+    """One entry of the menu. Its script is `pages/NAME.py`.
+
+    Attributes:
+        icon: The name of a Material icon.
+        group: The heading that it stands under.
+        served: Whether a classroom opens it to visitors.
+        trains: Whether it needs torch.
+    """
+
+    title: str
+    icon: str
+    group: str
+    served: bool = False
+    trains: bool = False
+
+
+_SEE, _IMPROVE = "See the noise", "Improve the labels"
+_TRAIN, _LEARN = "Train and compare", "Learn"
 PAGES = {
-    "overview": ("Overview", "dashboard"),
-    "explore": ("Explore", "explore"),
-    "annotators": ("Annotators", "groups"),
-    "quality": ("Quality", "timeline"),
-    "judges": ("Models", "smart_toy"),
-    "noise": ("Noise", "grid_on"),
-    "dependence": ("Dependence", "bubble_chart"),
-    "train": ("Train", "monitoring"),
-    "replay": ("Replay", "movie"),
-    "compare": ("Compare", "leaderboard"),
-    "sent": ("SENT", "filter_alt"),
-    "review": ("Review", "fact_check"),
-    "lesson": ("Lesson", "school"),
-    "data": ("Data", "database"),
+    "overview": Page("Overview", "dashboard", _SEE, served=True),
+    "explore": Page("Explore", "explore", _SEE, served=True),
+    "annotators": Page("Annotators", "groups", _SEE, served=True),
+    "judges": Page("Models", "smart_toy", _SEE, served=True),
+    "noise": Page("Noise", "grid_on", _SEE, served=True),
+    "dependence": Page("Dependence", "bubble_chart", _SEE, served=True),
+    "review": Page("Review", "fact_check", _IMPROVE),
+    "quality": Page("Quality", "timeline", _IMPROVE),
+    "data": Page("Data", "database", _IMPROVE),
+    "train": Page("Train", "monitoring", _TRAIN, served=True, trains=True),
+    "replay": Page("Replay", "movie", _TRAIN, served=True, trains=True),
+    "compare": Page("Compare", "leaderboard", _TRAIN, served=True, trains=True),
+    "sent": Page("SENT", "filter_alt", _TRAIN, served=True, trains=True),
+    "lesson": Page("Lesson", "school", _LEARN, served=True, trains=True),
 }
-GROUPS = {
-    "See the noise": ("overview", "explore", "annotators", "judges", "noise", "dependence"),
-    "Improve the labels": ("review", "quality", "data"),
-    "Train and compare": ("train", "replay", "compare", "sent"),
-    "Learn": ("lesson",),
-}
-SERVED = (
-    "overview",
-    "explore",
-    "annotators",
-    "judges",
-    "noise",
-    "dependence",
-    "train",
-    "replay",
-    "compare",
-    "sent",
-    "lesson",
-)
-"""The pages that a classroom serves. A new page is closed to visitors until it is listed here."""
+"""Every page, in the menu's order."""
 _LONGEST_LINK = 30_000
 
 
 def is_open(name: str) -> bool:
-    return name in SERVED or not access.is_classroom()
+    return PAGES[name].served or not access.is_classroom()
 
 
 def page(name: str) -> Any:
-    title, icon = PAGES[name]
     script = dashboard_folder() / "pages" / f"{name}.py"
     return st.Page(
         script,
-        title=title,
-        icon=f":material/{icon}:",
+        title=PAGES[name].title,
+        icon=f":material/{PAGES[name].icon}:",
         default=name == "overview",
     )
 
@@ -94,12 +95,14 @@ def land(name: str) -> None:
 
 
 def menu() -> None:
-    groups = [*GROUPS.items()]
-    for group, names in groups[-1:] + groups[:-1] if access.is_classroom() else groups:
-        if offered := [*filter(is_open, names)]:
-            st.caption(group)
-            for name in offered:
-                st.page_link(page(name), query_params=st.session_state["shown"])
+    """List the open pages by group. A classroom has the lesson first."""
+    names = [*filter(is_open, PAGES)]
+    if access.is_classroom():
+        names.sort(key=lambda name: PAGES[name].group != _LEARN)
+    for group, members in groupby(names, key=lambda name: PAGES[name].group):
+        st.caption(group)
+        for name in members:
+            st.page_link(page(name), query_params=st.session_state["shown"])
 
 
 def link(name: str, label: str, **choices: str) -> None:

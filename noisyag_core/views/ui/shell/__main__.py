@@ -11,8 +11,6 @@ from noisyag_core.views.ui.text import explained, say
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.devices import has_torch
 
-_TRAINING_PAGES = ("train", "replay", "compare", "sent", "lesson")
-
 visitors.identify = visitor.identify
 st.set_page_config(page_icon="🏷️", layout="wide", initial_sidebar_state=260)
 st.html(Path(__file__).parents[1] / "style.css")
@@ -26,6 +24,6 @@ with explained():
     if not navigation.is_open(name):
         st.title(page.title, anchor=False)
         raise access.refusal("open this page")
-    if name in _TRAINING_PAGES and not has_torch():
+    if navigation.PAGES[name].trains and not has_torch():
         say(messages.machine.no_torch(), "problem")
     page.run()
