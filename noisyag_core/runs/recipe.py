@@ -22,7 +22,7 @@ def best_model(dataset: Dataset, labels: str) -> str:
         len(dataset) in _SIZES
         and not dataset.simulated
         and _is_english(dataset)
-        and context_of(dataset).model(features).bet
+        and context_of(dataset).model(features).centroid_prior
     ):
         return f"frozen-mlp:{features if has_encoder else ENCODER}"
     return f"frozen:{features}" if has_encoder else vectors.TFIDF

@@ -93,10 +93,6 @@ class LabelModel(base.BaseModel):
             settings=settings,
         )
 
-    @property
-    def bet(self) -> centroids.CentroidPrior | None:
-        return self.centroid_prior
-
     def with_checks(self, known: np.ndarray) -> "LabelModel":
         return replace(self, known=known)
 
