@@ -1,6 +1,8 @@
 """One optimiser step: AdamW with linear decay, no weight decay, and gradients clipped at 1."""
 
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -27,7 +29,10 @@ class Position:
 
 
 class Stepper:
-    """Nothing here waits for the device. On CUDA, a step that allows it is replayed as a graph.
+    """Takes the optimiser steps of one fit, and never waits for the device.
+
+    On CUDA, a step that allows it is replayed as a graph. A parameter that has an `lr_factor`
+    learns that many times as fast as its group.
 
     In float16 the loss is scaled up, so that small gradients do not round to zero. A step whose
     gradients overflow is skipped, and halves the scale.
@@ -45,11 +50,12 @@ class Stepper:
         self.total, self.progress = torch.zeros((), device=device), torch.zeros((), device=device)
         groups = [
             {
-                "params": [parameter for parameter in parameters if parameter.requires_grad],
+                "params": [parameter for parameter in alike if parameter.requires_grad],
                 "lr": torch.tensor(rate, device=device) if self.graphed else rate,
-                "initial_lr": rate,
+                "initial_lr": rate * factor,
             }
             for parameters, rate in method.parameter_groups(lr)
+            for factor, alike in groupby(parameters, lambda each: getattr(each, "lr_factor", 1))
         ]
         self.optimizer = torch.optim.AdamW(
             groups,
@@ -60,8 +66,9 @@ class Stepper:
         )
         self.scaler = torch.amp.GradScaler(device.type, enabled=self.backbone.half == torch.float16)
         if self.scaler.is_enabled():
-            self.optimizer.register_state_dict_post_hook(self._save_scale)
-            self.optimizer.register_load_state_dict_pre_hook(self._restore_scale)
+            # A hook that held `self` would make a cycle, and keep each finished fit in memory.
+            self.optimizer.register_state_dict_post_hook(partial(_save_scale, self.scaler))
+            self.optimizer.register_load_state_dict_pre_hook(partial(_restore_scale, self.scaler))
         self._graph: torch.cuda.CUDAGraph | None = None
         self._warm_ups = 0
 
@@ -92,14 +99,6 @@ class Stepper:
         method.after_step()
         self.total += loss.detach()
 
-    def _save_scale(self, _: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
-        scaler = self.scaler.state_dict()
-        saved["state"][_SCALER] = {k: torch.tensor(scaler[k]) for k in ("scale", "_growth_tracker")}
-
-    def _restore_scale(self, _: torch.optim.Optimizer, saved: dict[str, Any]) -> None:
-        scale = {name: value.item() for name, value in saved["state"].pop(_SCALER, {}).items()}
-        self.scaler.load_state_dict(self.scaler.state_dict() | scale)
-
     def _replay(self, rows: Tensor) -> None:
         if self._warm_ups < _WARM_UP:  # Capture needs earlier steps on a stream of their own.
             self._warm_ups += 1
@@ -115,3 +114,14 @@ class Stepper:
                 self._step(self._rows)
         self._rows.copy_(rows)
         self._graph.replay()
+
+
+def _save_scale(scaler: torch.amp.GradScaler, _: object, saved: dict[str, Any]) -> None:
+    """Add the loss scale to an optimiser's saved state, so that a checkpoint holds it."""
+    state = scaler.state_dict()
+    saved["state"][_SCALER] = {k: torch.tensor(state[k]) for k in ("scale", "_growth_tracker")}
+
+
+def _restore_scale(scaler: torch.amp.GradScaler, _: object, saved: dict[str, Any]) -> None:
+    scale = {name: value.item() for name, value in saved["state"].pop(_SCALER, {}).items()}
+    scaler.load_state_dict(scaler.state_dict() | scale)
