@@ -33,7 +33,8 @@ class TwoPasses(Method):
 class ExpDecay(TwoPasses):
     """The target is w · the label + (1 - w) · the prediction, where w decays from 1 to `floor`.
 
-    A further term pulls a batch's mean prediction towards the class shares, so that no class dies.
+    That prediction is made without dropout. A further term pulls a batch's mean prediction towards
+    the class shares, so that no class dies.
     """
 
     floor: float
@@ -49,13 +50,17 @@ class ExpDecay(TwoPasses):
         self.prior = nn.Buffer(torch.tensor(shares).float())
 
     def loss(self, batch: Batch) -> Tensor:
-        first, second = self.network(batch.inputs), self.network(batch.inputs)
-        pred_probs = (first.softmax(1) + second.softmax(1)) / 2
+        """The KL term is a sum over the batch, as in the benchmark, and the others are means."""
+        with torch.no_grad():
+            predicted = self.network.eval()(batch.inputs).softmax(1)
+        self.network.train()
         weight = self.floor + (1 - self.floor) * torch.exp(-self.rate * batch.progress)
-        targets = pred_probs.detach().lerp(F.one_hot(batch.labels, self.classes).float(), weight)
-        imbalance = F.kl_div(pred_probs.mean(0).clamp(min=1e-12).log(), self.prior, reduction="sum")
+        targets = predicted.lerp(F.one_hot(batch.labels, self.classes).float(), weight)
+        first, second = self.network(batch.inputs), self.network(batch.inputs)
+        shares = torch.cat([first, second]).softmax(1).mean(0)
+        imbalance = F.kl_div(shares.clamp(min=1e-12).log(), self.prior, reduction="sum")
         return (
             F.cross_entropy(first, targets)
-            + self.kl_weight * symmetric_kl(first, second).mean()
+            + self.kl_weight * symmetric_kl(first, second).sum()
             + self.prior_weight * imbalance
         )

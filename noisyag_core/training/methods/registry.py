@@ -12,6 +12,8 @@ from noisyag_core.wording import listed, quoted
 
 BENCHMARK_RAMP = 10
 """The steps in which the benchmark's co-teaching reaches its full rate."""
+_BENCHMARK_WARM_UP = 1_600 / 32 / 20_000
+"""The benchmark's SelfMix warms up on 1,600 rows, which is this share of its preset's steps."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,11 @@ _ROCL = {
     **_MEMORY,
 }
 _TWO_PASSES = {"dropout": Option(0.1, 0, 0.9, "The dropout of a model that has none")}
-_KL = "The weight of the KL term between two passes under dropout"
+_KL = "The weight of the KL term between two passes under dropout, which is summed over rows"
 _SELFMIX = {
     **_WARM_UP,
     "threshold": Option(0.75, 0, 1, "A label is kept if its loss is low with this probability"),
+    "by_class": Option(0, 0, 1, "With 1, the losses are standardised within each class"),
     "alpha": Option(0.5, 0.01, 100, "Mixup draws its share from Beta(alpha, alpha)"),
     "temperature": Option(0.5, 0.01, 1, "Below 1, it sharpens the model's own labels"),
     "pseudo_weight": Option(0.4, 0, 100, "The weight of the pseudo-label loss"),
@@ -150,8 +153,10 @@ METHODS = {
     ),
     "selfie": Entry("Refurbishing steady rows", "selfie:Selfie", _SELFIE, "noise rate"),
     "rocl": Entry("Robust curriculum", "curriculum:Curriculum", _ROCL),
-    "selfmix": Entry("SelfMix", "selfmix:SelfMix", _SELFMIX),
-    "exp-decay": Entry("Decaying labels", "exp_decay:ExpDecay", _DECAY, reads=("shares",)),
+    "selfmix": Entry("SelfMix", "selfmix:SelfMix", _SELFMIX, revision=1),
+    "exp-decay": Entry(
+        "Decaying labels", "exp_decay:ExpDecay", _DECAY, reads=("shares",), revision=1
+    ),
     "soft": Entry("Shares of votes", "soft:SoftLabels", reads=("votes",)),
     "sent": Entry("Learned selection", "sent:Sent", _SENT, "dev"),
     "guided": Entry(
@@ -192,6 +197,9 @@ def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
     if preset and method == "ct":
         options = _RAMP | {"ramp": replace(_RAMP["ramp"], default=None, low=1e-9)}
         return replace(methods[method], options=options, follows_benchmark=True)
+    if preset and method == "selfmix":
+        options = _SELFMIX | {"warm_up": replace(_SELFMIX["warm_up"], default=_BENCHMARK_WARM_UP)}
+        return replace(methods[method], options=options)
     return methods[method]
 
 

@@ -1,6 +1,7 @@
 """`selfmix`: self-training with mixup on the rows whose loss is high (Qiao et al., 2022)."""
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.mixture import GaussianMixture
 from torch import Tensor, nn
@@ -9,6 +10,10 @@ from torch.nn import functional as F
 from noisyag_core.training.methods.base import Batch
 from noisyag_core.training.methods.co_teaching import mean_of
 from noisyag_core.training.methods.exp_decay import TwoPasses, symmetric_kl
+
+_KL_ROWS = 16
+"""The benchmark sums its KL term over this many rows without a label. Our batches hold any number
+of them, so we take their mean this many times."""
 
 
 def low_loss_prob(losses: np.ndarray) -> np.ndarray:
@@ -28,6 +33,7 @@ class SelfMix(TwoPasses):
     """
 
     threshold: float
+    by_class: int
     alpha: float
     temperature: float
     pseudo_weight: float
@@ -41,9 +47,14 @@ class SelfMix(TwoPasses):
         self.is_split.fill_(False)
 
     def split(self) -> None:
+        """Choose the labels to keep. `by_class` first standardises each class's losses."""
         pred_probs = self.probabilities(self.rows.cpu().numpy()).clamp(min=1e-12)
         losses = F.nll_loss(pred_probs.log(), self.labels[self.rows], reduction="none")
-        kept = low_loss_prob(losses.double().cpu().numpy()) > self.threshold
+        table = pd.Series(losses.cpu().numpy(), dtype=float)  # An Apple GPU has no float64.
+        if self.by_class:
+            groups = table.groupby(self.labels[self.rows].cpu().numpy())
+            table = ((table - groups.transform("mean")) / groups.transform("std")).fillna(0)
+        kept = low_loss_prob(table.to_numpy()) > self.threshold
         self.kept[self.rows] = torch.tensor(kept).to(self.kept)
         self.is_split.fill_(True)
 
@@ -65,4 +76,5 @@ class SelfMix(TwoPasses):
             first.lerp(first[partner], share), targets.lerp(targets[partner], share)
         )
         pseudo = self.pseudo_weight * self.criterion(first, guessed.argmax(1))
-        return mixup + mean_of(pseudo + self.kl_weight * symmetric_kl(first, second), ~kept)
+        disagreement = self.kl_weight * _KL_ROWS * symmetric_kl(first, second)
+        return mixup + mean_of(pseudo + disagreement, ~kept)
