@@ -65,8 +65,16 @@ def make_model(kind, folder, head="AutoModel", **settings):
         padding_side="left" if kind == "xlnet" else "right",
     ).save_pretrained(folder)
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=len(vocabulary), pad_token_id=1, **CONFIGS[kind], **settings
+        kind, vocab_size=len(vocabulary), pad_token_id=1, **CONFIGS[kind] | settings
     )
     torch.manual_seed(0)
     getattr(transformers, head).from_config(config).save_pretrained(folder)
     return str(folder)
+
+
+def gradients_of(network):
+    """The fast path never reads the last block's key bias, whose gradient is zero anyway."""
+    return {
+        name: weights.new_zeros(weights.shape) if weights.grad is None else weights.grad
+        for name, weights in network.named_parameters()
+    }

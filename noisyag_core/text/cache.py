@@ -4,17 +4,20 @@ An encoder's folder holds chunks. Each is written whole, and names its texts by 
 """
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from filelock import Timeout
 from safetensors import SafetensorError, safe_open
 
 from noisyag_core.errors import JobError
 from noisyag_core.text.encoders import Recipe, revision
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import storage
 
 CHUNK_CHARACTERS = 200_000
@@ -71,41 +74,73 @@ class Cache:
         stored = [_hashes_in(path) for path in _chunks(self.folder)]
         return _in_sorted(hashes, np.sort(np.concatenate([hashes[:0], *stored])))
 
+    def missing(self, texts: Iterable[str]) -> list[str]:
+        """Return the texts that no chunk holds, each once."""
+        distinct = [*dict.fromkeys(texts)]
+        return [distinct[row] for row in np.flatnonzero(~self.has(hashes_of(distinct)))]
+
     def fill(
         self,
         texts: Sequence[str],
-        embedder: Callable[[], Callable[..., Embedded]],
+        embedder: Callable[[], Callable[..., Any]],
         progress: Callable[[int, int], object],
     ) -> None:
-        """Embed each text that is missing, once. Processes that fill together share the chunks."""
-        distinct = [*dict.fromkeys(texts)]
-        missing = [distinct[row] for row in np.flatnonzero(~self.has(hashes_of(distinct)))]
+        """Embed each text that is missing, once.
 
-        def compute(chunk: list[str], before: int) -> dict[str, np.ndarray]:
-            embedded = embedder()(chunk, lambda done: progress(before + done, len(missing)))
-            return {"hashes": hashes_of(chunk).view(np.uint8), **embedded._asdict()}
-
+        Processes that fill together share the work: a chunk that another is busy with goes to the
+        end of the line.
+        """
+        missing = self.missing(texts)
+        waiting = deque([missing[row] for row in rows] for rows in chunks_of(missing))
         done = 0
-        for rows in chunks_of(missing):
-            chunk = [missing[row] for row in rows]
+
+        def report(in_chunk: int) -> None:
+            progress(done + in_chunk, len(missing))
+
+        while waiting:
+            chunk = waiting.popleft()
             path = self.folder / f"{storage.fingerprint(chunk)}.safetensors"
-            storage.cached(path, partial(compute, chunk, done))
-            done += len(chunk)
+            hashes = hashes_of(chunk)
+            try:
+                with storage.lock(path.with_suffix(".lock")).acquire(timeout=0.05):
+                    if not np.array_equal(_hashes_in(path), hashes):
+                        self._write(path, hashes, embedder()(chunk, report))
+                done += len(chunk)
+            except Timeout:
+                waiting.append(chunk)
+                report(0)
+
+    def _write(self, path: Path, hashes: np.ndarray, embedded: Any) -> None:
+        if not np.isfinite(embedded.vectors).all():
+            raise JobError(
+                f"The model {quoted(self.name, 200)} gave values that are not finite, so none were "
+                "kept. Its weights may be damaged, or overflow on this device. Use another model."
+            )
+        storage.write_arrays(path, {"hashes": hashes.view(np.uint8), **embedded._asdict()})
 
     def read(self, hashes: np.ndarray, column: str) -> np.ndarray:
-        """A field of `Embedded`, for texts that are all here."""
+        """Return one field of `Embedded` for these texts, which must all be cached."""
+        return self.gather(hashes, lambda path: column_of(path, column))
+
+    def gather(self, hashes: np.ndarray, read: Callable[[Path], np.ndarray]) -> np.ndarray:
+        """Return a row for each of these texts. `read` gives a row for each text of a chunk."""
         found, values = [], []
         wanted = np.sort(hashes)
         for path in _chunks(self.folder):
             stored = _hashes_in(path)
             if (used := _in_sorted(stored, wanted)).any():
                 found.append(stored[used])
-                with safe_open(path, "np") as file:
-                    values.append(file.get_tensor(column)[used])
+                values.append(read(path)[used])
         known, first = np.unique(np.concatenate([hashes[:0], *found]), return_index=True)
         if not _in_sorted(hashes, known).all():
             raise JobError("The cache of vectors was emptied while it was in use. Try again.")
         return np.concatenate(values)[first[np.searchsorted(known, hashes)]]
+
+
+def column_of(path: Path, column: str) -> np.ndarray:
+    """Return one array of a chunk, without reading the others."""
+    with safe_open(path, "np") as file:
+        return file.get_tensor(column)
 
 
 def keep_only(texts: Iterable[str]) -> None:
@@ -126,13 +161,14 @@ def _chunks(folder: Path) -> list[Path]:
 
 
 def _hashes_in(path: Path) -> np.ndarray:
-    """Those of a chunk's texts. A chunk that was cut off is removed, so that it is made again."""
+    """Return the hashes of a chunk's texts. A chunk that cannot be read is removed."""
     try:
-        with safe_open(path, "np") as file:
-            return file.get_tensor("hashes").view("S16")
-    except (SafetensorError, FileNotFoundError):
+        return column_of(path, "hashes").view("S16")
+    except SafetensorError:
         path.unlink(missing_ok=True)
-        return hashes_of([])
+    except FileNotFoundError:  # Another process may be about to put it there, so it is left alone.
+        pass
+    return hashes_of([])
 
 
 def _in_sorted(hashes: np.ndarray, ordered: np.ndarray) -> np.ndarray:

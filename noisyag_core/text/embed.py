@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,7 +37,7 @@ class Embedder:
         self.recipe, self.device = recipe, device
         self.tokenizer = load_tokenizer(name)
         with torch.random.fork_rng(devices=[]):  # A run's draws are the same with a full cache.
-            self.model = load_encoder(name).to(device).eval()
+            self.model = self._load(name).to(device).eval()
             self.limit = token_limit(name, self.tokenizer, recipe.max_length)
             self.pool = Pooler(name, recipe, self._prompt_tokens(), device)
         self.batch_tokens = hardware.BatchLimit(_GPU_TOKENS)
@@ -49,25 +50,37 @@ class Embedder:
                 if isinstance(layer, nn.Linear):
                     layer.to(half)
 
+    def _load(self, name: str) -> Any:
+        return load_encoder(name)
+
     def _prompt_tokens(self) -> int:
         if self.recipe.pools_prompt or not self.recipe.prompt:
             return 0
         ids = self.tokenizer(self.recipe.prompt)["input_ids"]
         return len(ids) - (ids[-1] in self.tokenizer.all_special_ids)
 
+    def tokenise(self, texts: Sequence[str]) -> Tokens:
+        """Return the tokens that the encoder reads: after its prompt, and up to its limit."""
+        prompted = [self.recipe.prompt + text for text in texts]
+        prompted = [text.lower() for text in prompted] if self.recipe.lower_case else prompted
+        return Tokens(self.tokenizer, prompted, self.limit, self.device)
+
     def __call__(
         self, texts: Sequence[str], progress: Callable[[int], object] = lambda done: None
     ) -> Embedded:
         """Embed texts that fit in memory together, such as one chunk."""
-        prompted = [self.recipe.prompt + text for text in texts]
-        prompted = [text.lower() for text in prompted] if self.recipe.lower_case else prompted
-        tokens = Tokens(self.tokenizer, prompted, self.limit, self.device)
-        order, found, done = np.argsort(-tokens.lengths, kind="stable"), [], 0
+        tokens = self.tokenise(texts)
+        order = np.argsort(-tokens.lengths, kind="stable")
+        found: list[np.ndarray] = []
         with closing(self._batches(tokens, order)) as batches:
             for vectors in batches:
-                found.append(vectors)
-                progress(done := done + len(vectors))
-        return Embedded(np.concatenate(found)[np.argsort(order)], tokens.truncated)
+                found.extend(vectors)
+                progress(len(found))
+        return self._chunk([found[place] for place in np.argsort(order)], tokens)
+
+    def _chunk(self, found: list[np.ndarray], tokens: Tokens) -> Any:
+        """Join what `_encode` gave for each text into the arrays that the cache stores."""
+        return Embedded(np.stack(found), tokens.truncated)
 
     def _batches(self, tokens: Tokens, order: np.ndarray) -> Generator[np.ndarray, None, None]:
         """The vectors of the rows in `order`, which starts with the longest, batch by batch."""
@@ -89,8 +102,12 @@ class Embedder:
     def _embed(self, tokens: Tokens, rows: np.ndarray) -> np.ndarray:
         batch = tokens.take(torch.from_numpy(rows).to(self.device), tokens.lengths[rows].max())
         with hardware.autocast(self.device, self.half):
-            states = self.model(**batch).last_hidden_state
-        return self.pool(states.float(), batch["attention_mask"]).cpu().numpy()
+            return self._encode(batch)
+
+    def _encode(self, batch: dict[str, Tensor]) -> Any:
+        states = self.model(**batch).last_hidden_state.float()
+        with hardware.autocast(self.device, None):
+            return self.pool(states, batch["attention_mask"]).cpu().numpy()
 
 
 def embed(name: str, recipe: Recipe, texts: Sequence[str], device: torch.device) -> Embedded:

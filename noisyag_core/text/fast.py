@@ -3,12 +3,13 @@
 It gives the logits and gradients of transformers' own pass, with less work:
 
 - Off CUDA, every layer but the attention sees real tokens only, laid end to end.
-- A classifier reads only the first token, so the last block is computed for that token alone.
+- A classifier reads only the first token, so the last block is computed for that token alone,
+  and forms no keys or values.
 - A block's weights are cast together, and its query, key and value take one product.
 - On a CPU, dropout masks are slices of one pool, not fresh draws.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -18,7 +19,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 Linear = Callable[[Tensor], Tensor]
-_BERT_LIKE = ("bert", "roberta", "xlm-roberta")
 _POOL = 1 << 23
 _ROUND = 32
 """Token counts are rounded up to this, because the CPU compiles a kernel for each new shape."""
@@ -36,21 +36,62 @@ class Block(NamedTuple):
     narrow_dropout: float
 
 
-def is_supported(model: Any) -> bool:
-    config = model.config
+def is_supported(config: Any) -> bool:
+    """Return whether `classify` takes a model that has this Hugging Face config."""
     absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
-    known = config.model_type in (*_BERT_LIKE, "distilbert")
+    known = config.model_type in ("bert", "roberta", "xlm-roberta", "distilbert")
     return known and absolute and not getattr(config, "is_decoder", False)
 
 
 def classify(model: Any, tokens: dict[str, Tensor]) -> Tensor:
-    """The logits of a `...ForSequenceClassification` model."""
-    first = _first_state(model.base_model, tokens)
+    """Return the logits of a `...ForSequenceClassification` model, shaped (texts, classes)."""
+    encoder, layout = model.base_model, _Layout(tokens["attention_mask"])
+    heads = encoder.config.num_attention_heads
+    hidden = _embed(encoder, tokens, layout)
+    for block in map(_block, layers_of(encoder)[:-1]):
+        project, *rest = _linear_maps(block, layout.dtype)
+        query, key, value = layout.padded(project(hidden)).unflatten(-1, (3, heads, -1)).unbind(2)
+        attended = _attend(query, key, value, layout, block.attention_dropout)
+        hidden = _finish(block, rest, hidden, layout.flat(attended))
+    return head(model, last_block(encoder, layout.padded(hidden), layout.bias[:, 0]))
+
+
+def last_block(encoder: Any, states: Tensor, bias: Tensor) -> Tensor:
+    """Return the first token's state after an encoder's last block, shaped (texts, 1, width).
+
+    That token is the only query q, so the keys and values of the states x are never formed. For
+    each attention head of size d, where the key's bias drops out of the softmax:
+
+        weights = softmax((Wkᵀ q) · x / √d),    output = Wv (Σ weights · x) + bv Σ weights
+
+    Args:
+        states: Those that enter the block, shaped (texts, tokens, width).
+        bias: Added to the attention scores, which are shaped (texts, heads, tokens).
+    """
+    block, by_head = _block(layers_of(encoder)[-1]), (encoder.config.num_attention_heads, -1)
+    query, key, value, *rest = block.layers
+    first = states[:, 0]
+    queries = query(first).unflatten(1, by_head)
+    queries = queries * queries.shape[2] ** -0.5
+    scores = torch.einsum("bhd,hdw->bhw", queries, key.weight.unflatten(0, by_head)) @ states.mT
+    weights = _dropout((scores + bias).softmax(2), block.attention_dropout)
+    attended = torch.einsum("bhw,hdw->bhd", weights @ states, value.weight.unflatten(0, by_head))
+    attended = attended + weights.sum(2, keepdim=True) * value.bias.view(by_head)
+    return _finish(block, rest, first.float(), attended.flatten(1))[:, None]
+
+
+def head(model: Any, first: Tensor) -> Tensor:
+    """Return a classifier's logits from its first token's last state, shaped (texts, 1, width)."""
     if model.config.model_type == "distilbert":
         return model.classifier(model.dropout(model.pre_classifier(first[:, 0]).relu()))
     if model.config.model_type == "bert":
         return model.classifier(model.dropout(model.bert.pooler(first)))
     return model.classifier(first)
+
+
+def layers_of(encoder: Any) -> Any:
+    """Return the `ModuleList` of an encoder's blocks."""
+    return (encoder.encoder if hasattr(encoder, "encoder") else encoder.transformer).layer
 
 
 class _Layout:
@@ -120,31 +161,11 @@ class _Gather(torch.autograd.Function):
         return None, None, *gradients
 
 
-def _linear_maps(block: Block, groups: list[int], dtype: torch.dtype) -> list[Linear]:
-    """The block's layers in the working precision, with each group as one map."""
+def _linear_maps(block: Block, dtype: torch.dtype) -> list[Linear]:
+    """Return the block's layers in `dtype`, with the query, key and value joined into one map."""
     tensors = [*(layer.weight for layer in block.layers), *(layer.bias for layer in block.layers)]
-    cast = _Gather.apply(dtype, groups * 2, *tensors)
-    return [
-        partial(F.linear, weight=w, bias=b) for w, b in zip(cast, cast[len(groups) :], strict=False)
-    ]
-
-
-def _first_state(encoder: Any, tokens: dict[str, Tensor]) -> Tensor:
-    layout = _Layout(tokens["attention_mask"])
-    heads = encoder.config.num_attention_heads
-    blocks = _blocks(encoder)
-    hidden = _embed(encoder, tokens, layout)
-    for block in blocks[:-1]:
-        project, *rest = _linear_maps(block, [3, 1, 1, 1], layout.dtype)
-        query, key, value = layout.padded(project(hidden)).unflatten(-1, (3, heads, -1)).unbind(2)
-        attended = _attend(query, key, value, layout, block.attention_dropout)
-        hidden = _finish(block, rest, hidden, layout.flat(attended))
-    block = blocks[-1]
-    ask, project, *rest = _linear_maps(block, [1, 2, 1, 1, 1], layout.dtype)
-    key, value = layout.padded(project(hidden)).unflatten(-1, (2, heads, -1)).unbind(2)
-    first = layout.padded(hidden)[:, :1]
-    query = ask(first).unflatten(-1, (heads, -1))
-    return _finish(block, rest, first, _attend(query, key, value, layout, block.attention_dropout))
+    cast = _Gather.apply(dtype, [3, 1, 1, 1] * 2, *tensors)
+    return [partial(F.linear, weight=w, bias=b) for w, b in zip(cast, cast[4:], strict=False)]
 
 
 def _embed(encoder: Any, tokens: dict[str, Tensor], layout: _Layout) -> Tensor:
@@ -171,7 +192,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, layout: _Layout, rate: fl
     return attended.transpose(1, 2).flatten(2)
 
 
-def _finish(block: Block, maps: list[Linear], hidden: Tensor, attended: Tensor) -> Tensor:
+def _finish(block: Block, maps: Sequence[Linear], hidden: Tensor, attended: Tensor) -> Tensor:
     mix, widen, narrow = maps
     hidden = block.first_norm(hidden + _dropout(mix(attended), block.mixed_dropout))
     fed = narrow(block.activation(widen(hidden)))
@@ -198,22 +219,25 @@ def _rate(dropout: nn.Dropout) -> float:
     return dropout.p if dropout.training else 0.0
 
 
-def _blocks(encoder: Any) -> list[Block]:
-    if encoder.config.model_type in _BERT_LIKE:
-        return [_bert_block(layer) for layer in encoder.encoder.layer]
-    return [_distilbert_block(layer) for layer in encoder.transformer.layer]
-
-
-def _bert_block(layer: Any) -> Block:
-    own, mixing, output = layer.attention.self, layer.attention.output, layer.output
-    layers = (own.query, own.key, own.value, mixing.dense, layer.intermediate.dense, output.dense)
-    rates = map(_rate, (own.dropout, mixing.dropout, output.dropout))
-    activation = layer.intermediate.intermediate_act_fn
-    return Block(layers, mixing.LayerNorm, activation, output.LayerNorm, *rates)
-
-
-def _distilbert_block(layer: Any) -> Block:
-    own, feed = layer.attention, layer.ffn
-    layers = (own.q_lin, own.k_lin, own.v_lin, own.out_lin, feed.lin1, feed.lin2)
-    rates = _rate(own.dropout), 0.0, _rate(feed.dropout)
-    return Block(layers, layer.sa_layer_norm, feed.activation, layer.output_layer_norm, *rates)
+def _block(layer: Any) -> Block:
+    """Return the parts of one block, which each architecture names in its own way."""
+    own = layer.attention
+    if hasattr(layer, "ffn"):  # DistilBERT
+        feed = layer.ffn
+        layers = (own.q_lin, own.k_lin, own.v_lin, own.out_lin, feed.lin1, feed.lin2)
+        rates = _rate(own.dropout), 0.0, _rate(feed.dropout)
+        return Block(layers, layer.sa_layer_norm, feed.activation, layer.output_layer_norm, *rates)
+    if hasattr(own, "attn"):  # MPNet
+        own, mixing = own.attn, own
+        attention = own.q, own.k, own.v, own.o
+    else:
+        own, mixing = own.self, own.output
+        attention = own.query, own.key, own.value, mixing.dense
+    wide, output = layer.intermediate, layer.output
+    return Block(
+        (*attention, wide.dense, output.dense),
+        mixing.LayerNorm,
+        wide.intermediate_act_fn,
+        output.LayerNorm,
+        *map(_rate, (own.dropout, mixing.dropout, output.dropout)),
+    )

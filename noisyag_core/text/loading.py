@@ -58,9 +58,13 @@ def load_tokenizer(name: str) -> Any:
     return tokenizer
 
 
+def load_config(name: str) -> Any:
+    return _load(name, transformers.AutoConfig.from_pretrained)
+
+
 def token_limit(name: str, tokenizer: Any, wanted: int | None) -> int:
     """The limit that is wanted, or else the tokenizer's, as far as the model has positions."""
-    config = _load(name, transformers.AutoConfig.from_pretrained)
+    config = load_config(name)
     limits = [wanted, tokenizer.model_max_length]
     if getattr(config, "position_biased_input", True):  # Relative positions alone have no end.
         limits.append(getattr(config, "max_position_embeddings", 0) - _first_position(config))
@@ -94,7 +98,7 @@ def load_classifier(name: str, classes: tuple[str, ...], **settings: Any) -> Any
         **settings,
     )
     path, output = [each for each in model.named_modules() if isinstance(each[1], nn.Linear)][-1]
-    before = _load(name, transformers.AutoConfig.from_pretrained).id2label
+    before = load_config(name).id2label
     if f"{path}.weight" not in fresh and before != named:
         nn.init.normal_(output.weight, std=getattr(model.config, "initializer_range", 0.02))
         if output.bias is not None:

@@ -103,7 +103,7 @@ class TrainConfig(Config):
         model = catalog.model_of(self.model)
         if not model.encoder:
             return []
-        pooled = not model.family.fine_tuned or self.method == "guided" or ":" in self.method
+        pooled = not model.family.has_blocks or self.method == "guided" or ":" in self.method
         return ["max_length", "pooling"] if pooled else ["max_length"]
 
     @field_validator("model")
@@ -176,10 +176,10 @@ def schedule_for(config: TrainConfig, rows: int) -> Schedule:
     if every:
         select_every = every
     elif is_fine_tuned(config):  # Sparse enough that measuring takes under a fifth of the time.
-        every = min(max(50, steps // 40), -(-steps // 4))
+        every = min(max(50, steps // defaults.points), -(-steps // 4))
         select_every = every * max(1, min(200, steps // 2) // every)
     else:
-        every = select_every = min(-(-steps // 40), max(100, per_epoch // 2))
+        every = select_every = min(-(-steps // defaults.points), max(100, per_epoch // 2))
     stops_early = not (config.steps or config.epochs)
     return Schedule(
         steps, per_epoch, batch_size, config.lr or lr, every, select_every,

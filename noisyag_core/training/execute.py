@@ -55,8 +55,8 @@ def execute(running: RunningJob) -> None:
         method = kind(setting, plan.options)
         with threads(shared=is_fine_tuned(config)):
             at = Loop(config, plan, dataset, method, running).run()
-        running.report("Scoring every row", at.step, at.step)
-        pred_probs = method.probabilities(rows).cpu().numpy()
+            running.report("Scoring every row", at.step, at.step)
+            pred_probs = method.probabilities(rows).cpu().numpy()
 
     confidence, predicted = pred_probs.max(1), pred_probs.argmax(1)
     on_test = pred_probs[len(rows) - len(plan.test) :]

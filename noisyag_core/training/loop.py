@@ -13,13 +13,7 @@ from noisyag_core.notes import stored
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.training import checkpoint
-from noisyag_core.training.config import (
-    Schedule,
-    TrainConfig,
-    is_fine_tuned,
-    schedule_for,
-    whole_fit,
-)
+from noisyag_core.training.config import Schedule, TrainConfig, schedule_for, whole_fit
 from noisyag_core.training.methods.base import Method, Selection
 from noisyag_core.training.models import catalog
 from noisyag_core.training.plan import KEPT, Plan
@@ -49,14 +43,15 @@ class Loop:
         self, config: TrainConfig, plan: Plan, dataset: Dataset, method: Method, running: RunningJob
     ) -> None:
         self.config, self.plan, self.method, self.running = config, plan, method, running
-        self.probes = Scorer(plan, dataset, 72 if is_fine_tuned(config) else 1000)
+        family = catalog.model_of(config.model).family
+        self.probes = Scorer(plan, dataset, family.probe_rows)
         self.trace = Trace(self.probes.rows, plan.labels)
-        most = 1000 if is_fine_tuned(config) and not config.preset else 5000
+        most = 1000 if family.has_blocks and not config.preset else 5000
         self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
         self.at = Progress()
         self.saved: dict[str, checkpoint.Tensors] = {"best": {}, "kept": {}, "optimizer": {}}
         self.clock = time.monotonic()
-        self.next_save = self.clock + catalog.model_of(config.model).family.parameters / 5e6
+        self.next_save = self.clock + family.parameters / 5e6
 
     def run(self) -> Progress:
         """Train, and leave the chosen weights in the method's network."""

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from small_models import make_model
 
 from noisyag_core.data import vectors
+from noisyag_core.errors import JobError
 from noisyag_core.text import cache
 from noisyag_core.text.cache import Cache, Embedded, hashes_of
 from noisyag_core.text.embed import Embedder, embed
 from noisyag_core.text.encoders import Recipe
+from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 
 TEXTS = [f"text {number}" for number in range(10)]
@@ -65,6 +67,33 @@ def test_a_cut_off_chunk_is_computed_again(size):
     chunk, _ = kept.stamp()[0]
     chunk.write_bytes(chunk.read_bytes()[:size])
     assert len(fill(kept, TEXTS[:9])) == 3
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_vectors_that_are_not_finite_are_never_cached(value):
+    def overflowing(chunk, progress):
+        return Embedded(vectors_of(chunk) * [1, value], np.zeros(len(chunk), bool))
+
+    kept = Cache(f"overflow {value}", Recipe())
+    with pytest.raises(JobError, match="not finite"):
+        kept.fill(TEXTS, lambda: overflowing, lambda done, total: None)
+    assert fill(kept, TEXTS) == TEXTS
+
+
+def test_a_chunk_that_another_process_is_busy_with_is_left_for_last():
+    kept = Cache("shared", Recipe())
+    busy = storage.lock(kept.folder / f"{storage.fingerprint(TEXTS[:3])}.lock")
+    seen = []
+
+    def embedder(chunk, progress):
+        seen.extend(chunk)
+        if len(seen) == len(TEXTS) - 3:
+            busy.release()
+        return Embedded(vectors_of(chunk), np.zeros(len(chunk), bool))
+
+    busy.acquire()
+    kept.fill(TEXTS, lambda: embedder, lambda done, total: None)
+    assert seen == TEXTS[3:] + TEXTS[:3]
 
 
 def test_recipes_share_no_vectors():

@@ -46,11 +46,8 @@ NEUTRAL = {
     "soft": {},
     "rocl": {"sharpness": 0, "pseudo_share": 0},
 }
-GOLD_USED = dict.fromkeys(
-    ["wn", "cm", "btls", "self", "rocl", "selfmix", "exp-decay", "soft"], "none"
-) | {"cmgt": "matrix"}
-GOLD_USED |= dict.fromkeys(["ct", "ls", "nls", "ct-plus", "selfie"], "noise rate")
-GOLD_USED |= dict.fromkeys(["l2r", "sent", "guided"], "200 rows")
+GOLD_USED = {"rows": "200 rows", "dev": "200 rows"}
+"""By what a method needs. Any other need is reported as it is named."""
 
 
 def method(name, matrix=None, votes=None, class_shares=None, **options):
@@ -79,16 +76,18 @@ def loss(made, logits=LOGITS, progress=1.0):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
-@pytest.mark.parametrize("model", ["tfidf", "mlp", "frozen", "transformer"])
+@pytest.mark.parametrize("model", ["tfidf", "mlp", "frozen", "top", "transformer"])
 def test_contract(name, model, small_bert):
     """It trains with every model, says what gold it used, and resumes to the same result."""
-    model = {"frozen": f"frozen:{small_bert}", "transformer": small_bert}.get(model, model)
+    on_bert = {"frozen": f"frozen:{small_bert}", "top": f"top:{small_bert}"}
+    model = (on_bert | {"transformer": small_bert}).get(model, model)
     options = {"rounds": 1} if "rounds" in METHODS[name].options else {}
     settings = {"method": name, "model": model, "steps": 30, "batch_size": 16, "options": options}
     whole, stopped = run_here(**settings), run_here(**settings, stop_at=27)
     assert work_on(stopped).curves() == whole.curves()
     assert stopped.predictions().equals(whole.predictions())
-    assert whole.summary()["gold_used"] == GOLD_USED[name]
+    needs = METHODS[name].needs
+    assert whole.summary()["gold_used"] == GOLD_USED.get(needs, needs)
     assert whole.summary()["step"] % 30 == 0
     assert predict(whole, ["a text"])["label"][0] in ("World", "Sports", "Business", "Sci/Tech")
 
@@ -319,6 +318,79 @@ def test_selfmix_replaces_the_label_with_the_high_loss(monkeypatch):
     )
     assert loss(made).item() == pytest.approx(expected, abs=1e-5)
     assert made.kept.tolist() == [True, True, False, True]
+
+
+class Alternating(nn.Module):
+    """Stands in for dropout: in training, every second pass gives its rows in reverse."""
+
+    passes = 0
+
+    def forward(self, logits):
+        self.passes += self.training
+        return logits.flip(0) if self.training and self.passes % 2 == 0 else logits
+
+
+def test_exp_decay_sums_its_kl_term_and_takes_its_targets_without_dropout():
+    made = method("exp-decay", prior_weight=0)
+    made.network = Alternating()
+    weight = 0.3 + 0.7 * np.exp(-4)
+    targets = weight * np.eye(3)[LABELS] + (1 - weight) * P
+    kl = (entropy(P, P[::-1], axis=1) + entropy(P[::-1], P, axis=1)).sum() / 2
+    expected = -(targets * np.log(P)).sum(1).mean() + 0.5 * kl
+    assert loss(made).item() == pytest.approx(expected, abs=1e-5)
+    assert made.network.training
+
+
+def test_selfmix_s_kl_term_is_that_of_sixteen_rows():
+    def loss_with(**options):
+        made = method("selfmix", **options)
+        made.network = Alternating()
+        torch.manual_seed(0)
+        return loss(made).item()
+
+    kl = (entropy(P[2], P[1]) + entropy(P[1], P[2])) / 2  # Only row 2 loses its label.
+    assert loss_with() - loss_with(kl_weight=0) == pytest.approx(0.1 * 16 * kl, abs=1e-4)
+
+
+def test_selfmix_by_class_spares_a_hard_class():
+    """Class 1 has higher losses than class 0, and the last tenth of each class stands out."""
+    labels, stands_out = np.repeat([0, 1], 100), np.tile(np.arange(100) >= 90, 2)
+    losses = 0.1 + 3 * labels + stands_out + np.random.default_rng(0).normal(0, 0.01, 200)
+    given = np.exp(-losses)[:, None]
+    pred_probs = torch.tensor(np.where(np.eye(3)[labels], given, (1 - given) / 2)).float()
+    for by_class, expected in ((0, labels == 0), (1, ~stands_out)):
+        made = method("selfmix", by_class=by_class)
+        made.rows, made.labels = torch.arange(200), torch.tensor(labels)
+        made.kept, made.probabilities = torch.ones(200, dtype=bool), lambda rows: pred_probs
+        made.split()
+        assert made.kept.tolist() == expected.tolist()
+
+
+def test_the_preset_warms_selfmix_up_on_1600_rows():
+    config = TrainConfig(data="demo", labels="med", method="selfmix", preset="benchmark")
+    assert draft(config).plan.options["warm_up"] * 20_000 * config.batch_size == pytest.approx(1600)
+
+
+class OnAppleGpu(torch.Tensor):
+    """Like a tensor on MPS, it and all that is computed from it cannot be float64."""
+
+    @classmethod
+    def __torch_function__(cls, function, types, arguments=(), options=None):
+        result = super().__torch_function__(function, types, arguments, options)
+        if function is torch.Tensor.cpu:
+            return result.as_subclass(torch.Tensor)
+        if isinstance(result, torch.Tensor) and result.dtype == torch.float64:
+            raise TypeError("Cannot convert a MPS Tensor to float64")
+        return result
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_no_method_needs_float64_on_the_device(name, small_bert, monkeypatch):
+    monkeypatch.setattr(
+        FrozenBackbone, "inputs", lambda self, rows: self.vectors[rows].as_subclass(OnAppleGpu)
+    )
+    options = {"rounds": 1} if "rounds" in METHODS[name].options else {}
+    run_here(method=name, model=f"frozen:{small_bert}", steps=4, options=options)
 
 
 def test_no_checkpoint_is_from_before_the_method_is_on():

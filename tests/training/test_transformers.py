@@ -1,6 +1,8 @@
 """The fast path against the plain one, and every architecture through a run."""
 
+import gc
 import pickle
+import weakref
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 import torch
 import transformers
 from helpers import add, demo_frame, run_here, work_on
-from small_models import make_model
+from small_models import gradients_of, make_model
 
 from noisyag_core import predict
 from noisyag_core.text import FIELD_BREAK, fast, hardware
@@ -50,7 +52,7 @@ def logits_and_gradients(folder, device, use_fast, training=False, texts=TEXTS):
     assert network.fast == use_fast
     logits = network(backbone.inputs(torch.arange(len(texts), device=device)))
     logits.logsumexp(1).sum().backward()
-    return logits, {name: parameter.grad for name, parameter in network.named_parameters()}
+    return logits, gradients_of(network)
 
 
 @pytest.mark.slow
@@ -125,6 +127,21 @@ def test_an_overflow_skips_its_step_and_the_scale_is_resumed(small_bert, device,
     assert resumed.scaler.get_scale() == 2 * stepper.scaler.get_scale()
     checkpoint.restore_optimizer(resumed.optimizer, checkpoint.optimizer_tensors(stepper.optimizer))
     assert resumed.scaler.get_scale() == stepper.scaler.get_scale()
+
+
+def test_a_finished_fit_in_float16_is_freed_without_the_collector(small_bert, monkeypatch):
+    """Each fit's optimiser holds twice the weights, and a GPU's memory prompts no collection."""
+    stepper_in_float16(small_bert, "cpu", monkeypatch, factor=1)  # Imports hold on to frames.
+    gc.disable()
+    try:
+        stepper = stepper_in_float16(small_bert, "cpu", monkeypatch, factor=1)
+        stepper(stepper.method.rows, 0.0)
+        checkpoint.optimizer_tensors(stepper.optimizer)
+        held = [*map(weakref.ref, (stepper, stepper.optimizer, stepper.method.network))]
+        del stepper
+        assert [reference() for reference in held] == [None] * 3
+    finally:
+        gc.enable()
 
 
 @pytest.mark.slow

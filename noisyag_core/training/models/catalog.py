@@ -18,7 +18,14 @@ class Family:
     Attributes:
         backbone: Its class in this package, which has `for_training` and `for_prediction`.
         strength: Its rank among the families, by the accuracy that it usually reaches.
+        lr, epochs: The default learning rate and length of a fit.
+        fewest_steps: A fit on few rows lasts at least this many steps, by default.
+        parameters: About how many weights a trained model stores.
         hidden: The width of a hidden layer, where it has one.
+        has_blocks: Whether it trains a transformer's blocks, and so has SENT's FLS signal.
+        fine_tuned: Whether it trains the whole encoder. Any other model trains on one core.
+        probe_rows: How many rows of each set its curves follow.
+        points: About how many points its curves have.
         on_cpu: Whether `auto` trains it on the CPU, since a step is too small to repay a GPU.
     """
 
@@ -29,7 +36,10 @@ class Family:
     fewest_steps: int
     parameters: int
     hidden: int | None = None
+    has_blocks: bool = False
     fine_tuned: bool = False
+    probe_rows: int = 1000
+    points: int = 40
     on_cpu: bool = False
 
 
@@ -66,11 +76,18 @@ FAMILIES = {
     "mlp": Family("heads:SparseBackbone", 0, 0.003, 6, 200, 1_400_000, hidden=64, on_cpu=True),
     "frozen:": Family("heads:FrozenBackbone", 2, 0.03, 10, 300, 5_000, on_cpu=True),
     "frozen-mlp:": Family("heads:FrozenBackbone", 3, 0.001, 8, 300, 400_000, hidden=512),
-    "": Family("transformer:TransformerBackbone", 4, 2e-5, 2, 100, 0, fine_tuned=True),
-}
+    "top:": Family(
+        "top:TopBackbone", 4, 5e-4, 2, 300, 0, has_blocks=True, probe_rows=250, points=20
+    ),
+    "": Family(
+        "transformer:TransformerBackbone", 5, 2e-5, 2, 100, 0,
+        has_blocks=True, fine_tuned=True, probe_rows=72,
+    ),
+}  # fmt: skip
 """By a model's whole name, or by the prefix that comes before an encoder's."""
-_FROZEN = [f"frozen:{alias}" for alias, model in encoders.ALIASES.items() if model.title]
-SUGGESTED = ("tfidf", "mlp", *_FROZEN, "frozen-mlp:minilm", *encoders.ALIASES)
+_TITLED = [alias for alias, model in encoders.ALIASES.items() if model.title]
+_ON_ENCODERS = [prefix + alias for prefix in ("top:", "frozen:") for alias in _TITLED]
+SUGGESTED = ("tfidf", "mlp", *_ON_ENCODERS, "frozen-mlp:minilm", *encoders.ALIASES)
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -80,7 +97,7 @@ def _split(name: str) -> tuple[str, str]:
         (head.casefold() + colon, rest) if head.casefold() + colon in FAMILIES else ("", name)
     )
     if not (rest or prefix.isalpha()):
-        raise InputError("Name a model, such as tfidf, frozen:minilm or minilm.")
+        raise InputError("Name a model, such as tfidf, top:minilm or minilm.")
     return prefix, encoders.canonical(rest)
 
 
@@ -91,8 +108,9 @@ def canonical(name: str) -> str:
 def model_of(name: str) -> Model:
     prefix, encoder = _split(name)
     family, known = FAMILIES[prefix], encoders.pretrained(encoder)
-    if family.fine_tuned:
-        family = replace(family, lr=known.lr, parameters=known.parameters)
+    if family.has_blocks:
+        lr = known.lr if family.fine_tuned else family.lr
+        family = replace(family, lr=lr, parameters=known.parameters)
     return Model(family, encoder)
 
 
