@@ -1,6 +1,7 @@
 import re
 import time
 import uuid
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,9 @@ import pandas as pd
 import pytest
 
 from noisyag_core import add_checks, add_dataset, list_datasets, load_dataset, next_checks
-from noisyag_core.data.demo import demo_dataset
 from noisyag_core.labels import checks
 from noisyag_core.labels.label_sets import label_set
+from noisyag_core.migration import old_demo
 from noisyag_core.runs.launch import draft
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.workspace.jobs import queue
@@ -43,9 +44,13 @@ def content(dataset):
     )
 
 
+simulated_news = cache(lambda: old_demo.read("demo"))
+"""Stories whose classes lie so far apart that a few hundred of them teach a model."""
+
+
 def demo_frame(size):
-    """The first demo items, with their gold and their majority label."""
-    demo = demo_dataset()
+    """The first simulated stories, with their gold and their majority label."""
+    demo = simulated_news()
     columns = {"gold": demo.gold, "label": label_set(demo, "med").labels}
     return demo.items.assign(**{k: demo.class_names(v) for k, v in columns.items()})[:size]
 

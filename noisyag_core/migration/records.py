@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from noisyag_core.data import store
 from noisyag_core.errors import InputError
 from noisyag_core.labels.voting import main_labels
-from noisyag_core.migration import keep_copy, rewrite
+from noisyag_core.migration import keep_copy, old_demo, rewrite
 from noisyag_core.workspace import storage
 
 _ON_TEXTS = ("train", "self-train")
@@ -55,14 +55,18 @@ def _add_tables(folder: Path) -> None:
 
 
 def migrate_job(path: Path) -> None:
-    """A run of format 1 named no version, and a run on such a dataset no lineage."""
+    """Give a run of format 1 its version and lineage, and move the demo's to the old demo."""
     with storage.reading(path):
         record = storage.read_json(path)
         if record["kind"] in _ON_TEXTS:
             record.setdefault("data_version", 1)
             if not (record.setdefault("lineage", "") or store.is_built_in(record["data"])):
                 record["lineage"] = _lineage_of(record["data"])
-            record["notes"] = [each for each in record["notes"] if not each.startswith(_ON_GUESSES)]
+            if record["data"] == store.DEMO:
+                old = old_demo.stored()
+                record["data"] = record["config"]["data"] = old.name
+                record["lineage"] = old.lineage
+            record["notes"] = [n for n in record["notes"] if not str(n).startswith(_ON_GUESSES)]
             record.pop("reference", None)
     _drop_guesses(path.with_name("result.json"), path.with_name("metrics.jsonl"))
     rewrite(path, record)

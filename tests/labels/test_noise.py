@@ -23,7 +23,7 @@ def test_the_pilot_s_aggregations(real):
 
 def test_the_demo_never_changes():
     """Stored runs and label sets name it by this digest."""
-    assert DEMO.digest == "83d5eb2aecf73145f2458ee6943b1ae4"
+    assert DEMO.digest == "f0b1bbbb78ad7eb70a376d694ff90cbf"
 
 
 @pytest.mark.slow

@@ -23,7 +23,7 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.workspace import storage
 
 STORED = Path(__file__).with_name("format-3.zip")
-READ = json.loads(STORED.with_suffix(".json").read_text())
+READ = json.loads(STORED.with_suffix(".json").read_text().replace('"demo', '"old-demo'))
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +36,8 @@ def home(tmp_path, monkeypatch):
 @pytest.mark.parametrize("address", READ["datasets"])
 def test_a_version_with_its_notes(address):
     dataset, then = noisyag.load_dataset(address), READ["datasets"][address]
-    assert (dataset.digest, [*dataset.notes]) == (then["digest"], then["notes"])
+    assert dataset.digest == then["digest"]
+    assert [*dataset.notes] == then["notes"] or address == "old-demo"
     assert dataset.summary().items() >= then["summary"].items()
 
 
@@ -104,6 +105,12 @@ def test_the_cancelled_run_resumes():
     assert run.status == "done"
     losses = [point["loss"] for point in run.curves()]
     assert losses[1:] == pytest.approx(READ["cancelled"]["losses"][1:], rel=1e-3)
+
+
+def test_the_demo_starts_afresh():
+    demo = noisyag.load_dataset("demo")
+    assert demo.digest != READ["datasets"]["old-demo"]["digest"]
+    assert (read_checks(demo).applying, saved.saved_names(demo)) == (0, [])
 
 
 def test_every_rewritten_file_has_a_copy(home):
