@@ -1,5 +1,7 @@
 """What to do about each annotator, and what would follow from dropping them."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +14,8 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.voting import by_people, with_a_vote
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import advice
-from noisyag_core.stats.accuracy import Scores
-from noisyag_core.stats.advice import ADVICE, DROP, RETRAIN, UNKNOWN
+from noisyag_core.stats.accuracy import TRUE_CLASSES, Scores
+from noisyag_core.stats.advice import ADVICE, KEEP, UNKNOWN
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import PRECISE
 from noisyag_core.stats.reliability import krippendorff_alpha
@@ -22,17 +24,22 @@ from noisyag_core.stats.votes import Votes
 _DETAILED = 20
 """A summary has the details of at most this many annotators, the worst."""
 _EXAMPLES = 3
+_BEST_FIRST = ("checks", "gold", "others", "model")
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """An annotator's commonest confusion: `count` of their `out_of` items of one class."""
+    """An annotator's commonest confusion: `count` of their `out_of` items of one class.
+
+    Unless it `is_certain`, `true` is only the class that the others, or a model, give those items.
+    """
 
     true: str
     given: str
     count: int
     out_of: int
     items: pd.DataFrame
+    is_certain: bool
 
 
 @dataclass(frozen=True)
@@ -57,93 +64,93 @@ class Advice(Result):
     """Keep, retrain or drop, for each annotator.
 
     Attributes:
-        evidence: The best scores first. An annotator is judged by the first whose interval settles
-            the matter, so a few checks never take away what the others' labels showed.
+        evidence: The scores of this dataset's labels, on each basis that it allows.
+        totals: For each question of the file, `stats.advice.totals` by basis and annotator.
     """
 
     dataset: Dataset
     evidence: tuple[Scores, ...]
+    totals: Sequence[Mapping[str, pd.DataFrame]]
 
     @property
     def caveat(self) -> str:
         """What the advice rests on."""
-        used = self._table.loc[self._table["advice"] != UNKNOWN, "basis"].tolist()
-        bases = [each.basis for each in self.evidence]
-        return messages.annotators.advice_rests_on(
-            bases=[b for b in bases if b in used] or bases[:1]
-        )
+        used = {*self._table.loc[self._table["advice"] != "unknown", "basis"]}
+        bases = [basis for basis in self._bases if basis in used] or self._bases[:1]
+        return messages.annotators.advice_rests_on(bases, bool(self.dataset.models))
 
     @cached_property
     def obstacle(self) -> str:
         """Why nobody can be judged, if that is so."""
+        votes = self.dataset.votes()
         if self.dataset.anonymous:
             return messages.annotators.anonymous()
-        if not self.evidence and self.dataset.votes().overlap and len(self.dataset.annotators) < 3:
-            return messages.annotators.only_two()
-        return ""
+        if self._bases or not (votes.overlap or votes.are_rules):
+            return ""
+        return messages.annotators.needs_checks(votes.are_rules, votes.enough_overlap)
 
     def table(self) -> pd.DataFrame:
-        """A row for each annotator, the worst first.
+        """Return a row for each annotator, the worst first.
 
         `score` is their accuracy or their agreement, as `basis` says, and `peers` the expected one.
         """
-        return self._table
+        return self._table.drop(columns="flag").reset_index()
+
+    @cached_property
+    def _bases(self) -> list[str]:
+        """The kinds of evidence, the best first. One that covers more questions is better."""
+        covered = Counter(basis for question in self.totals for basis in question)
+        return sorted(covered, key=lambda basis: (-covered[basis], _BEST_FIRST.index(basis)))
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        unscored = Scores(self.dataset.votes(), "", np.full(len(self.dataset.annotations), NONE))
-        table, *rest = map(self._judged, self.evidence or [unscored])
-        for other in rest:
-            says_more = (other["advice"] != UNKNOWN) | table["score"].isna()
-            table = table.mask((table["advice"] == UNKNOWN) & says_more, other, axis=0)
-        order = np.lexsort((table["high"], [ADVICE.index(each) for each in table["advice"]]))
-        return table.iloc[order].reset_index(drop=True)
+        """The advice by the best evidence, sharpened by the rest.
 
-    def _judged(self, scores: Scores) -> pd.DataFrame:
-        votes, table = self.dataset.votes(), scores.table
-        judged = (table["scored"] >= advice.FEWEST) & (not self.dataset.anonymous)
-        share, low, high = table[["share", "low", "high"]].where(judged).to_numpy(float).T
-        guess = advice.guessing(votes, scores.true)
-        peers = advice.typical(share) - advice.handicap(votes, self.dataset.gold)
-        columns = {
-            "annotator": self.dataset.annotators,
-            "advice": advice.advise(low, high, guess, peers),
-            "basis": scores.basis,
-            "labels": table["labels"],
-            "score": table["share"].where(table["high"] - table["low"] <= 2 * PRECISE),
-        }
-        return (
-            pd.DataFrame(columns).join(table[["low", "high"]]).assign(peers=peers, guessing=guess)
+        Weaker evidence counts where the better leaves the matter open, or has not ruled out its
+        graver advice. So a few checks never take away what the others' labels showed.
+        """
+        table, *weaker = map(self._judged, self._bases or ["others"])
+        for other in weaker:
+            is_graver = other["advice"] < table["advice"].clip(upper=UNKNOWN)
+            settles = (other["advice"] == KEEP) | table["score"].isna()
+            says_more = is_graver | (settles & (table["advice"] == UNKNOWN))
+            table = table.mask(says_more & (other["advice"] >= table["worst"]), other, axis=0)
+        table = table.drop(columns="worst").sort_values(["advice", "high"])
+        return table.assign(
+            advice=np.array(ADVICE)[table["advice"]],
+            score=table["score"].where(table["high"] - table["low"] <= 2 * PRECISE),
         )
 
-    def _scores_of(self, annotator: str) -> Scores | None:
-        basis = self._table.set_index("annotator").loc[annotator, "basis"]
-        return next((each for each in self.evidence if each.basis == basis), None)
+    def _judged(self, basis: str) -> pd.DataFrame:
+        """Return the advice on one basis, from all the questions that have it."""
+        found = [question[basis] for question in self.totals if basis in question]
+        unscored = Scores(self.dataset.votes(), basis, np.full(len(self.dataset.annotations), NONE))
+        own = named_totals(self.dataset, unscored)
+        sums = pd.concat([own * 0, *found] if found else [own]).groupby("annotator").sum()
+        table = advice.advise(sums, basis in TRUE_CLASSES, sums.index.isin(self.dataset.models))
+        table.insert(1, "basis", basis)
+        return table.loc[own.index]
 
     def named(self, *kinds: str) -> list[str]:
-        """The annotators who get any of these kinds of advice, the worst first."""
-        return self._table.loc[self._table["advice"].isin(kinds), "annotator"].tolist()
+        """Return the annotators who get any of these kinds of advice, the worst first."""
+        return self._table.index[self._table["advice"].isin(kinds)].tolist()
 
     @property
     def flags(self) -> np.ndarray:
         """For each annotator in the dataset's order, why they need a closer look, or nothing."""
-        own = np.full(len(self.dataset.annotators), "", object)
-        for scores in reversed(self.evidence):
-            if scores.basis != "checks":  # Its classes are estimates, which flatter the labels.
-                own = np.where(scores.table["scored"] >= advice.FEWEST, scores.table["flag"], own)
-        behind = [np.isin(self.dataset.annotators, self.named(kind)) for kind in (DROP, RETRAIN)]
-        return np.select([own != "", *behind], [own, "far behind peers", "behind peers"], "")
+        return self._table["flag"].reindex(self.dataset.annotators).to_numpy()
 
     def reason(self, annotator: str) -> str:
-        """The advice for one annotator, with the figures behind it."""
-        row = self._table.set_index("annotator").loc[annotator]
+        """Return the advice for one annotator, with the figures behind it."""
+        row = self._table.loc[annotator]
         is_scored = pd.notna(row["peers"] + row["low"])
         return self.obstacle or messages.annotators.reason(row if is_scored else None)
 
     def mistake(self, annotator: str) -> Mistake | None:
-        """Their commonest confusion, with its texts."""
+        """Return an annotator's commonest confusion in this dataset, with its texts."""
         number, classes = self.dataset.annotators.index(annotator), self.dataset.classes
-        if (scores := self._scores_of(annotator)) is None:
+        basis = self._table.loc[annotator, "basis"]
+        if not (scores := next((each for each in self.evidence if each.basis == basis), None)):
             return None
         counts = scores.confusion(number)
         wrong = counts - np.diag(counts.diagonal())
@@ -153,10 +160,11 @@ class Advice(Result):
         rows, annotators, labels = self.dataset.votes()
         rows = rows[(annotators == number) & (scores.true == true) & (labels == given)]
         items = self.dataset.shown(rows)
-        return Mistake(classes[true], classes[given], len(rows), int(counts[true].sum()), items)
+        out_of = int(counts[true].sum())
+        return Mistake(classes[true], classes[given], len(rows), out_of, items, scores.is_accuracy)
 
     def dropping(self, *annotators: str) -> Dropping:
-        """What would change if these annotators' labels were left out."""
+        """Return what would change if these annotators' labels were left out."""
         before, gold, ordered = self.dataset.votes(), self.dataset.gold, self.dataset.ordered
         numbers = [self.dataset.annotators.index(name) for name in annotators]
         kept = ~np.isin(before.annotators, numbers)
@@ -186,24 +194,29 @@ class Advice(Result):
     @property
     def finding(self) -> str:
         groups = {kind: self.named(kind) for kind in ADVICE}
-        return self.obstacle or messages.annotators.advice(groups)
+        return self.obstacle or messages.annotators.advice(groups, len(self.totals))
 
     def summary(self) -> dict[str, Any]:
         """`advice` for everyone and `advice_details` for the worst, both with the worst first."""
         details = {}
-        for name in self.named(DROP, RETRAIN)[:_DETAILED]:
+        for name in self.named("drop", "retrain")[:_DETAILED]:
             mistake = self.mistake(name)
             details[name] = {
                 "reason": self.reason(name),
                 "confusion": mistake and {**vars(mistake), "items": mistake.items[:_EXAMPLES]},
                 "dropping": self.dropping(name),
             }
-        verdicts = dict(self._table[["annotator", "advice"]].to_numpy())
+        verdicts = self._table["advice"].to_dict()
         return plain({"advice": verdicts, "advice_details": details})
 
 
+def named_totals(dataset: Dataset, scores: Scores) -> pd.DataFrame:
+    """Return the `totals` by annotator's name, which is what the questions of a file share."""
+    return advice.totals(scores).set_axis(pd.Index(dataset.annotators, name="annotator"))
+
+
 def _leaders(votes: Votes, people: np.ndarray, ordered: bool) -> np.ndarray:
-    """Each item's leading classes, as cells of the table of items by classes."""
+    """Return each item's leading classes, as cells of the table of items by classes."""
     votes = votes.subset(with_a_vote(votes, people))
     score, best = votes.majority_score(ordered), np.zeros(votes.n_items, int)
     np.maximum.at(best, votes.rows, score)

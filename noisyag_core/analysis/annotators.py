@@ -1,22 +1,26 @@
 """`analyse_annotators`, and its result."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noisyag_core import messages
-from noisyag_core.analysis.advice import Advice
+from noisyag_core.analysis.advice import Advice, named_totals
+from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
-from noisyag_core.data.store import load_dataset
+from noisyag_core.data.store import load_dataset, questions_of
 from noisyag_core.labels import as_drawn
+from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
-from noisyag_core.labels.voting import by_people, main_labels, others_consensus
+from noisyag_core.labels.label_sets import CONSENSUS, label_set
+from noisyag_core.labels.voting import by_people, main_labels, others_consensus, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
@@ -24,6 +28,7 @@ from noisyag_core.stats.estimator import accuracies
 from noisyag_core.stats.inference import PRECISE, Superpopulation, assign, ends
 from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
 from noisyag_core.wording import counted
+from noisyag_core.workspace.storage import DamagedError
 
 _ABSENT: dict[str, Any] = dict.fromkeys(FIGURES | ORDINAL_FIGURES)
 
@@ -33,14 +38,22 @@ class AnnotatorsResult(Result):
     """How far annotators agree with each other, and how accurate each is.
 
     Attributes:
-        within: Where there are both, the agreement among the `people` and among the `models`.
         dataset: The context's, or the same with each group as one annotator.
+        seed: Draws the bootstrap of the agreement figures.
     """
 
     context: Context
     dataset: Dataset
-    agreement: Agreement
-    within: Mapping[str, Agreement]
+    seed: int = 0
+
+    @property
+    def agreement(self) -> Agreement:
+        return _agreement(self.dataset, self.seed)[0]
+
+    @property
+    def within(self) -> Mapping[str, Agreement]:
+        """Where there are both, the agreement among the `people` and among the `models`."""
+        return _agreement(self.dataset, self.seed)[1]
 
     @property
     def basis(self) -> str:
@@ -98,17 +111,54 @@ class AnnotatorsResult(Result):
         return counted(len(self.dataset.annotators), "group" if by_group else "annotator")
 
     @cached_property
+    def evidence(self) -> tuple[Scores, ...]:
+        """The scores on which advice may rest.
+
+        Disagreement alone takes three people. It cannot judge labelling rules, since a rule agrees
+        with others only as far as its class has other rules.
+        """
+        votes, found = self.dataset.votes(), [self.estimated] if self.estimated else []
+        if self.basis == "gold" or not found:
+            found.append(self.measured)
+        people = 0 if votes.are_rules else np.count_nonzero(~self.is_model)
+        if votes.enough_overlap and people > 2:
+            found.append(self.matched)
+        elif not (votes.enough_overlap or self.basis == "gold") and people > 1:
+            found.append(Scores(votes, "model", self.context.predicted_by_text()[votes.rows]))
+        return tuple(each for each in found if (each.true != NONE).any())
+
+    @property
+    def totals(self) -> dict[str, pd.DataFrame]:
+        """What the `evidence` shows of each annotator, by basis. Unnamed votes show nothing."""
+        evidence = () if self.dataset.anonymous else self.evidence
+        return {each.basis: named_totals(self.dataset, each) for each in evidence}
+
+    @cached_property
     def advice(self) -> Advice:
-        """Keep, retrain or drop, for each annotator."""
-        votes, evidence = self.dataset.votes(), [self.estimated] if self.estimated else []
-        if self.basis == "gold" or (not evidence and (self.measured.true != NONE).any()):
-            evidence.append(self.measured)
-        if votes.enough_overlap and votes.n_annotators > 2:
-            evidence.append(self.matched)
-        elif not (votes.enough_overlap or self.basis == "gold") and votes.n_annotators > 1:
-            predicted = self.context.predicted_by_text()
-            evidence.append(Scores(votes, "model", predicted[votes.rows]))
-        return Advice(self.dataset, tuple(each for each in evidence if (each.true != NONE).any()))
+        """Keep, retrain or drop, for each annotator, over all the questions of the file."""
+        totals, groups = [self.totals], self.dataset is not self.context.dataset
+        for name in questions_of(self.dataset.parent) if self.dataset.parent else ():
+            with suppress(DamagedError):
+                if name != self.dataset.name:
+                    checks = read_checks(other := load_dataset(name))
+                    totals.append(_totals(other, groups, checks if checks.log else None))
+        return Advice(self.dataset, self.evidence, totals)
+
+    @cached_property
+    def combining(self) -> Ranking | None:
+        """The ways of combining the votes, ranked by gold or by the checks.
+
+        `consensus` takes part where there are checks, which it learns from. Each check scores the
+        label that its item would have had without it.
+        """
+        dataset = self.context.dataset
+        if not (voters(dataset).enough_overlap and (key := AnswerKey.of_checks(dataset))):
+            return None
+        names = ["med", "dawid-skene", *([CONSENSUS] if self.basis == "checks" else [])]
+        ranking = Ranking(
+            dataset, {n: label_set(dataset, n).without_own_checks for n in names}, key
+        )
+        return ranking if ranking.accuracy else None
 
     @cached_property
     def consistency(self) -> np.ndarray:
@@ -266,6 +316,8 @@ class AnnotatorsResult(Result):
             },
             "flags": dict(table.loc[table["flag"] != "", ["annotator", "flag"]].to_numpy()),
             **self.advice.summary(),
+            "combining": self.combining
+            and {"accuracy": self.combining.accuracy, "winner": self.combining.winner},
             "notes": self.notes,
         }
         return plain(content)
@@ -300,13 +352,20 @@ def analyse_annotators(
         >>> noisyag.analyse_annotators("demo", groups=True).table()["annotator"].tolist()
         ['group_1', 'group_2', 'group_3']
     """
-    return _analyse(context_of(load_dataset(dataset)), groups, seed)
+    result = _analyse(context_of(load_dataset(dataset)), groups, seed)
+    # A copy has no advice yet. That of a question also follows the file's other questions.
+    return replace(result) if result.dataset.parent else result
 
 
 @per_context
 def _analyse(context: Context, groups: bool, seed: int) -> AnnotatorsResult:
-    dataset = context.dataset.by_group if groups else context.dataset
-    return AnnotatorsResult(context, dataset, *_agreement(dataset, seed))
+    return AnnotatorsResult(context, context.dataset.by_group if groups else context.dataset, seed)
+
+
+@lru_cache(maxsize=256)  # A file may have more questions than there are versions in memory.
+def _totals(dataset: Dataset, groups: bool, checks: object) -> dict[str, pd.DataFrame]:
+    """Return one question's totals. Its `checks` are here to be part of the cache's key."""
+    return _analyse(context_of(dataset), groups, 0).totals
 
 
 @per_version

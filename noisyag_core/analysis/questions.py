@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 
 from noisyag_core import messages
@@ -13,7 +14,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import default_label_set
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.counts import NONE, widening
 from noisyag_core.stats.inference import ends
 from noisyag_core.stats.reliability import measure_agreement
 from noisyag_core.wording import quoted
@@ -30,13 +31,16 @@ class QuestionsResult(Result):
 
     @property
     def finding(self) -> str:
-        measured = self.rows.dropna(subset="alpha")
-        pair = measured.iloc[[0, -1] if len(measured) > 1 else []]
-        return messages.estimate.questions(
-            count=len(self.rows),
-            extremes=pair[["question", "alpha"]].to_numpy().tolist(),
-            overlap=not pair["to"].min() < pair["95% from"].max(),
-        )
+        measured = self.rows.dropna(subset=["alpha", "95% from"])
+        if (count := len(measured)) < 2:
+            return (
+                f"The file has {len(self.rows):,} questions. Comparing needs items with two labels."
+            )
+        least, most = measured.iloc[0], measured.iloc[-1]
+        margin = np.hypot(least["to"] - least["alpha"], most["alpha"] - most["95% from"])
+        # Any two questions could have come out as the least and the most agreed on.
+        is_clear = most["alpha"] - least["alpha"] > margin * widening(count * (count - 1))
+        return messages.annotators.questions(len(self.rows), least, most, is_clear)
 
 
 def compare_questions(dataset: Dataset | str) -> QuestionsResult:
@@ -64,7 +68,7 @@ def compare_questions(dataset: Dataset | str) -> QuestionsResult:
 
 
 def _error(dataset: Dataset) -> dict[str, object]:
-    """The share of wrong labels, where gold or checks measure it."""
+    """Return the share of wrong labels, where gold or checks measure it."""
     if not dataset.annotators or context_of(dataset).basis == "none":
         return {}
     rate = estimate(dataset, default_label_set(dataset)).noise_rate

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from noisyag_core.notes import Note
+from noisyag_core.notes import Note, verdict
 from noisyag_core.wording import counted, figure, listed, percent, quoted
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.advice import Advice, Dropping, Mistake
     from noisyag_core.analysis.annotators import AnnotatorsResult
+    from noisyag_core.analysis.judges.ranking import Ranking
     from noisyag_core.stats.reliability import Agreement
 
 REFERENCES = {
@@ -18,7 +19,7 @@ REFERENCES = {
     "others": "the other annotators' consensus",
     "model": "a model of the texts",
 }
-ADVICE = {"drop": "drop", "retrain": "retrain", "unknown": "too few labels scored", "keep": "keep"}
+ADVICE = {"drop": "drop", "retrain": "retrain", "unknown": "not settled", "keep": "keep"}
 MEASURES = {
     "gold": "accuracy against gold",
     "agreement": "agreement between annotators",
@@ -62,6 +63,7 @@ def kappa_sampled(stride: int) -> str:
     return f"Cohen's κ is measured on one item in {stride}, to bound the memory."
 
 
+@verdict
 def finding(result: "AnnotatorsResult") -> str:
     if not result.dataset.annotators:
         return "This dataset holds no labels of single annotators."
@@ -123,29 +125,30 @@ def undefined_by_class() -> str:
     )
 
 
-def advice(groups: Mapping[str, Sequence[str]]) -> str:
-    said = []
-    for kind in ("drop", "retrain"):
+@verdict
+def advice(groups: Mapping[str, Sequence[str]], questions: int) -> str:
+    said = [f"All {questions:,} questions of the file count together."] if questions > 1 else []
+    for kind in ("retrain", "drop"):
         if names := groups[kind]:
             in_all = f" ({len(names):,} in all)" if len(names) > 3 else ""
-            said.append(f"{kind.capitalize()} {listed(names, 3)}{in_all}.")
-    if not (said or groups["keep"]):
-        return "No annotator has enough scored labels for advice."
-    said = said or ["No annotator is clearly behind the others."]
+            said.insert(0, f"{kind.capitalize()} {listed(names, 3)}{in_all}.")
+    if not (groups["drop"] or groups["retrain"]):
+        said.insert(0, "No annotator is clearly behind the others.")
     if unknown := len(groups["unknown"]):
-        who = counted(unknown, "annotator has", "annotators have")
-        said.append(f"{who} too few labels scored to tell.")
+        said.append(f"For {counted(unknown, 'annotator')}, the labels do not settle it.")
     return " ".join(said)
 
 
-def advice_rests_on(bases: Sequence[str]) -> str:
+def advice_rests_on(bases: Sequence[str], has_models: bool) -> str:
     if not bases:
         return "Advice needs gold, checks, or items with several labels."
     said = (
-        f"The advice rests on {' and, where that settles nothing, on '.join(map(_measure, bases))}."
+        f"The advice rests on {' and, where that leaves it open, on '.join(map(_measure, bases))}."
     )
     if {"others", "model"} & {*bases}:
-        return f"{said} A mistake that annotators share counts as a match."
+        said += " A mistake that annotators share counts as a match."
+        if has_models:
+            said += " Only gold or checks judge a model, which may be better than the people."
     return said
 
 
@@ -158,29 +161,35 @@ def anonymous() -> str:
     return "These votes name no annotators, so there is no advice for any."
 
 
-def only_two() -> Note:
+def needs_checks(are_rules: bool, enough_overlap: bool) -> Note:
+    cause = "With fewer than three people" if enough_overlap else "With so few shared items"
+    if are_rules:
+        cause = "Among rules that give one class or abstain"
     return Note(
-        "With fewer than three annotators, disagreement cannot show who is wrong.",
+        f"{cause}, disagreement cannot show who is wrong.",
         terminal="Check some labels with `noisyag review next` to get advice.",
         page="Check some labels in Review to get advice.",
     )
 
 
+@verdict
 def reason(row: Mapping[str, Any] | None) -> str:
     if row is None:
-        return "Too few labels can be scored."
+        return "Not settled: too few labels can be scored."
     shares = {name: percent(row[name], 0) for name in ("low", "high", "peers", "guessing")}
-    return (
+    said = (
         f"{ADVICE[row['advice']].capitalize()}: {_measure(row['basis'])} is from {shares['low']} "
         f"to {shares['high']}, where peers score {shares['peers']} and guessing "
         f"{shares['guessing']}."
     )
+    return f"{said} They give {row['flag']}." if "one label" in row["flag"] else said
 
 
 def mistake(found: "Mistake") -> str:
+    what = "mistake is" if found.is_certain else "disagreement is the consensus's"
     return (
-        f"Most often labels {quoted(found.true)} as {quoted(found.given)}: {found.count:,} of "
-        f"{counted(found.out_of, 'such item')}."
+        f"Their commonest {what} {quoted(found.true)}, labelled {quoted(found.given)}: "
+        f"{found.count:,} of {counted(found.out_of, 'such item')}."
     )
 
 
@@ -200,7 +209,7 @@ def dropping(change: "Dropping") -> str:
 
 
 def paragraphs(found: "Advice", most: int = 5) -> Iterator[str]:
-    """The finding, and a paragraph on each of the worst."""
+    """Yield the finding, and a paragraph on each of the worst."""
     if found.dataset.annotators:
         yield f"{found.finding} {found.caveat}"
     for name in found.named("drop", "retrain")[:most]:
@@ -210,6 +219,30 @@ def paragraphs(found: "Advice", most: int = 5) -> Iterator[str]:
             if found.dataset.has_texts:
                 parts.append(f"For example: {listed(typical.items.iloc[:2, 1])}.")
         yield " ".join([*parts, dropping(found.dropping(name))])
+
+
+@verdict
+def questions(count: int, least: Mapping[str, Any], most: Mapping[str, Any], is_clear: bool) -> str:
+    low, high = (f"{quoted(q['question'])} (α {figure(q['alpha'], 2)})" for q in (least, most))
+    if is_clear:
+        return f"Of {count:,} questions, the annotators agree clearly less on {low} than on {high}."
+    return f"The {count:,} questions run from {low} to {high}, a gap that could be chance."
+
+
+@verdict
+def combining(result: "Ranking") -> str:
+    """Say which way of combining the votes is best, where gold or checks can tell."""
+    assert result.key
+    best, *rest = result.accuracy
+    scores = ", ".join(f"{name} {percent(each.value)}" for name, each in result.accuracy.items())
+    said = f"Of the ways to combine the votes, {quoted(best)} is clearly better than"
+    if not result.behind:
+        said = "No way of combining the votes is clearly the best here"
+    elif result.behind == rest:
+        said = f"The best way to combine the votes here is {quoted(best)}"
+    else:
+        said += f" {listed(result.behind)}"
+    return f"{said}. Accuracy against {result.key.title}: {scores}."
 
 
 def drift_unmeasured(cause: str, column: str, fewest: int) -> str:
@@ -222,6 +255,7 @@ def drift_unmeasured(cause: str, column: str, fewest: int) -> str:
     return f"Drift is not measured: {causes[cause]}."
 
 
+@verdict
 def alert(where: str, found: Mapping[str, Any]) -> str:
     who = "the team" if found["annotator"] is None else quoted(found["annotator"])
     return (
@@ -231,6 +265,7 @@ def alert(where: str, found: Mapping[str, Any]) -> str:
     )
 
 
+@verdict
 def drift(column: str, comparisons: int, alerts: int, first: str) -> str:
     if not alerts:
         return f"No alert by {quoted(column)}, in {counted(comparisons, 'comparison')}."

@@ -10,10 +10,8 @@ from noisyag_core.stats.counts import NONE, count_pairs, share, wilson
 from noisyag_core.stats.inference import Interval, Sample, Superpopulation
 from noisyag_core.stats.votes import Votes
 
-_FEWEST = 20
-"""Nobody is flagged on fewer labels than this."""
-_FEWEST_OTHERS = 5
-"""Nor where fewer of their items than this belong to any class but the commonest."""
+TRUE_CLASSES = ("gold", "checks")
+"""The bases on which a score is an accuracy. On any other it is only agreement."""
 
 
 @dataclass(frozen=True)
@@ -33,27 +31,28 @@ class Scores:
 
     @property
     def is_accuracy(self) -> bool:
-        return self.basis in ("gold", "checks")
+        return self.basis in TRUE_CLASSES
 
-    def _by_class(self, codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    def by_class(self, codes: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """Count the `kept` votes by annotator and by class, where `codes` has each vote's class."""
         shape = (self.votes.n_annotators, self.votes.n_classes)
         cells = self.votes.annotators[kept] * shape[1] + codes[kept]
         return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
     @cached_property
-    def _tallies(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Annotators by classes: the right labels, the labels given and the true classes."""
+    def tallies(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The right labels, the labels given and the true classes, each (annotators, classes)."""
         labels, scored = self.votes.labels, self.true != NONE
-        hits = self._by_class(labels, labels == self.true)
-        return hits, self._by_class(labels, scored), self._by_class(self.true, scored)
+        hits = self.by_class(labels, labels == self.true)
+        return hits, self.by_class(labels, scored), self.by_class(self.true, scored)
 
     @property
     def precision(self) -> np.ndarray:
-        return share(self._tallies[0], self._tallies[1])
+        return share(self.tallies[0], self.tallies[1])
 
     @property
     def recall(self) -> np.ndarray:
-        return share(self._tallies[0], self._tallies[2])
+        return share(self.tallies[0], self.tallies[2])
 
     def confusion(self, annotator: int) -> np.ndarray:
         _, annotators, labels = self.votes
@@ -63,37 +62,16 @@ class Scores:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each annotator. `share` is that of their `scored` labels which agree."""
-        hits, given, _ = self._tallies
+        hits, given, _ = self.tallies
         scored = given.sum(1)
-        matched = share(hits.sum(1), scored)
-        low, high = wilson(hits.sum(1), scored)
-        accuracy = np.array([matched, low, high]) if self.accuracy is None else self.accuracy
+        counted = np.array([share(hits.sum(1), scored), *wilson(hits.sum(1), scored)])
+        accuracy = counted if self.accuracy is None else self.accuracy
         columns = {
             "labels": np.bincount(self.votes.annotators, minlength=len(scored)),
             "scored": scored,
             **dict(zip(("share", "low", "high"), accuracy, strict=True)),
-            "flag": self._flags(matched, low),
         }
         return pd.DataFrame(columns)
-
-    def _flags(self, matched: np.ndarray, low: np.ndarray) -> np.ndarray:
-        _, given, true = self._tallies
-        varied = true.sum(1) - true.max(1) >= _FEWEST_OTHERS
-        chance = share((given * true).sum(1), given.sum(1) ** 2)
-        guessing = (given.sum(1) >= _FEWEST) & (low <= chance)
-        guessing &= (matched - chance < 0.2 * (1 - chance)) & varied
-
-        labels = self.votes.labels
-        own = self._by_class(labels, labels != NONE)
-        rest = own.sum(0) - own + true
-        favourite = (np.arange(len(own)), own.argmax(1))
-        other = 1 - share(own[favourite], own.sum(1))
-        usual = 1 - share(rest[favourite], rest.sum(1))
-        stuck = (own.sum(1) >= _FEWEST) & (other <= 0.1 + 1e-9) & (other < usual / 3)
-        stuck &= usual * own.sum(1) >= _FEWEST_OTHERS
-        return np.select(
-            [stuck, guessing], ["nearly always one label", "no better than chance"], ""
-        )
 
 
 _NOTICEABLE = 0.1

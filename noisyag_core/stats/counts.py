@@ -1,5 +1,7 @@
 """Counting labels, and turning counts into shares. A label is a class's position, or `NONE`."""
 
+from statistics import NormalDist
+
 import numpy as np
 from scipy import sparse
 
@@ -7,6 +9,16 @@ NONE = -1
 """The code of a missing label."""
 Z = 1.959964
 """A 95% normal interval reaches this many standard errors to each side."""
+LEVEL = 0.05
+"""The most that the chance of a false verdict may be, over all the comparisons behind it."""
+
+
+def widening(comparisons: int) -> float:
+    """Return the factor by which a 95% margin grows, to hold for so many one-sided comparisons.
+
+    This is Bonferroni's correction. An interval has two sides, so two comparisons change nothing.
+    """
+    return NormalDist().inv_cdf(1 - LEVEL / max(2, comparisons)) / Z
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

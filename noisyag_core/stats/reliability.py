@@ -1,7 +1,12 @@
 """The agreement figures, on the items with two or more labels.
 
 Every figure is a function of weighted sums over items. Weights of one give the figure, and
-resampled weights give its bootstrap interval.
+resampled weights give its bootstrap standard error e.
+
+A bootstrap knows only the items that it saw, so ten items that agree would give an interval of 1
+to 1. We therefore imagine one more item, as Clopper and Pearson's interval does for a share. If an
+item with two different labels would lower the figure by d, the interval starts d + 1.96 √(e² + d²)
+below it. The upper end is the same, with an item on which two labels agree on the rarest class.
 """
 
 from dataclasses import dataclass
@@ -12,7 +17,7 @@ from scipy import sparse
 
 from noisyag_core import messages
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import one_hot
+from noisyag_core.stats.counts import Z, one_hot
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.votes import Votes
 
@@ -80,7 +85,7 @@ class Agreement(Result):
 
 
 def krippendorff_alpha(votes: Votes, ordered: bool = False) -> float | None:
-    """That figure alone, with no interval. It is the ordinal one for `ordered` classes."""
+    """Return Krippendorff's α with no interval. It is the ordinal one for `ordered` classes."""
     shared = votes.per_item[votes.rows] > 1
     if not shared.any():
         return None
@@ -92,7 +97,7 @@ def krippendorff_alpha(votes: Votes, ordered: bool = False) -> float | None:
 
 
 def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreement:
-    """The `FIGURES`, and for `ordered` classes the `ORDINAL_FIGURES` too."""
+    """Measure the `FIGURES`, and for `ordered` classes the `ORDINAL_FIGURES` too."""
     names = [*FIGURES, *(ORDINAL_FIGURES if ordered else ())]
     rows, annotators, labels = votes
     shared = votes.per_item[rows] > 1
@@ -101,8 +106,14 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
         note = messages.annotators.no_overlap()
         return Agreement(0, dict.fromkeys(names), dict.fromkeys(names), nobody, (note,))
     items = np.unique(rows[shared], return_inverse=True)[1]
-    pooled = _Pooled(items, labels[shared], votes.n_classes)
-    paired = _Paired(items, annotators[shared], labels[shared], votes.n_classes)
+    annotators, labels, count = annotators[shared], labels[shared], int(items.max()) + 1
+    used, uses = np.unique(labels, return_counts=True)
+    # The two imagined items come last. They count only where a column of weights says so.
+    items = np.r_[items, count, count, count + 1, count + 1]
+    annotators = np.r_[annotators, annotators[:2], annotators[:2]]
+    labels = np.r_[labels, 0, votes.n_classes - 1, [used[uses.argmin()]] * 2]
+    pooled = _Pooled(items, labels, votes.n_classes)
+    paired = _Paired(items, annotators, labels, votes.n_classes)
 
     def measure(weights: np.ndarray) -> np.ndarray:
         observed, *corrected = pooled.figures(weights)
@@ -111,13 +122,14 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
             figures += [pooled.ordinal_alpha(weights), _mean(paired.weighted_kappas(weights))]
         return np.array(figures)
 
-    count = len(pooled.sizes)
-    ones = np.ones((count, 1))
-    values = measure(ones)[:, 0]
+    weights = np.vstack([np.ones((count, 3)), np.eye(2, 3, 1)])
+    ones, (values, *imagined) = weights[:, :1], measure(weights).T
     rng = stream(seed, "bootstrap")
     at_once = int(np.clip(_CELLS // max(count, paired.cells), 1, RESAMPLES))
     draws = [measure(_resample(count, at_once, rng)) for _ in range(-(-RESAMPLES // at_once))]
-    margins = 1.96 * pd.DataFrame(np.hstack(draws)).std(axis=1).to_numpy()
+    shifts = np.abs(imagined - values)
+    below, above = shifts + Z * np.hypot(shifts, pd.DataFrame(np.hstack(draws)).std(axis=1).values)
+    ends = np.clip([values - below, values + above], -1, 1).T.tolist()
 
     pairs = pd.DataFrame({"first": paired.first, "second": paired.second})
     pairs["items"] = (paired.shared @ ones)[:, 0].astype(int)
@@ -135,8 +147,8 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
         items=count,
         figures={k: None if np.isnan(v) else float(v) for k, v in zip(names, values, strict=True)},
         intervals={
-            name: None if np.isnan(v + margin) else (max(-1.0, v - margin), min(1.0, v + margin))
-            for name, v, margin in zip(names, values.tolist(), margins.tolist(), strict=True)
+            name: None if np.isnan(low + high) else (low, high)
+            for name, (low, high) in zip(names, ends, strict=True)
         },
         pairs=pairs,
         notes=tuple(notes),
@@ -144,7 +156,8 @@ def measure_agreement(votes: Votes, seed: int, ordered: bool = False) -> Agreeme
 
 
 def _resample(count: int, times: int, rng: np.random.Generator) -> np.ndarray:
-    drawn = [np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(times)]
+    """Return bootstrap weights, (count + 2, times), with none for the two imagined items."""
+    drawn = [np.bincount(rng.integers(count, size=count), None, count + 2) for _ in range(times)]
     return np.stack(drawn, axis=1, dtype=float)
 
 
@@ -153,7 +166,7 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 
 def _mean(kappas: np.ndarray) -> np.ndarray:
-    """Over the pairs for which it is defined."""
+    """Return the mean kappa over the pairs for which it is defined."""
     return _ratio(np.nansum(kappas, 0), np.isfinite(kappas).sum(0))
 
 
@@ -172,9 +185,13 @@ class _Pooled:
         self.agreeing = (self.counts.power(2).sum(0) - self.sizes) / (self.sizes * (self.sizes - 1))
 
     def figures(self, weights: np.ndarray) -> list[np.ndarray]:
-        """Observed agreement, Fleiss' kappa, Gwet's AC1 and Krippendorff's alpha."""
-        observed = self.agreeing @ weights / len(weights)
-        alike = ((self.shares @ weights / len(weights)) ** 2).sum(0)
+        """Return the observed agreement, Fleiss' κ, Gwet's AC1 and Krippendorff's α.
+
+        Args:
+            weights: (items, resamples). Each figure has a value for each column.
+        """
+        observed = self.agreeing @ weights / weights.sum(0)
+        alike = ((self.shares @ weights / weights.sum(0)) ** 2).sum(0)
         gwet = _ratio(1 - alike, np.array(self.counts.shape[0] - 1))
         totals, labels = self.counts @ weights, self.sizes @ weights
         by_label = (self.agreeing * self.sizes) @ weights / labels
@@ -235,7 +252,7 @@ class _Paired:
         return _beyond_chance(_ratio(self.agreed @ weights, shared), _ratio(alike, shared**2))
 
     def weighted_kappas(self, weights: np.ndarray) -> np.ndarray:
-        """With quadratic weights: a disagreement costs the square of its steps."""
+        """Return each pair's kappa where a disagreement costs the square of its steps."""
         one, other = (margin @ weights for margin in self.margins)
         squares = self.by_pair @ ((one + other) * self.steps**2)
         product = (self.by_pair @ (one * self.steps)) * (self.by_pair @ (other * self.steps))

@@ -132,8 +132,7 @@ def annotator_weights(votes: Votes) -> np.ndarray:
         return found.to_numpy().clip(0.01, 0.98)
 
     skill = medians(np.full(size, crowd))
-    by_rules = (pd.Series(labels).groupby(annotators).transform("nunique") == 1).mean() > 0.5
-    for _ in range(0 if by_rules else _MOST_STEPS):
+    for _ in range(0 if votes.are_rules else _MOST_STEPS):
         skill += (step := (medians(skill) - skill) / 2)
         if np.abs(step).max() < _TOLERANCE:
             break

@@ -39,6 +39,17 @@ class Votes:
         """Whether enough items have two votes to show how reliable the annotators are."""
         return bool((self.per_item > 1).sum() >= FEWEST_SHARED)
 
+    @cached_property
+    def are_rules(self) -> bool:
+        """Whether these are labelling rules, each of which gives one class or abstains.
+
+        A person may well give nothing but the commonest class, so only the other votes tell.
+        """
+        answers = np.unique(self.annotators * self.n_classes + self.labels)
+        by_one_class = np.bincount(answers // self.n_classes)[self.annotators] == 1
+        is_telling = self.labels != np.bincount(self.labels, minlength=1).argmax()
+        return bool(by_one_class[is_telling].sum() > is_telling.sum() / 2)
+
     def subset(self, kept: np.ndarray) -> "Votes":
         """Only these votes, over the same items, annotators and classes."""
         rows, annotators, labels = (each[kept] for each in self)

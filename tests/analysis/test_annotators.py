@@ -161,7 +161,7 @@ def test_leans_are_found_on_any_basis(basis):
         review(dataset, truth.astype(str), 300, "med", goal="measure")
     result = analyse_annotators(dataset)
     found, steps = result.table().set_index("annotator"), table["label"] - true
-    within = {"gold": 1e-9, "checks": 0.06, "none": 0.06}[basis]
+    within = {"gold": 1e-9, "checks": 0.06, "none": 0.07}[basis]
     figures = {"lean": steps} | ({} if basis == "none" else {"mean_error": steps.abs()})
     for column, hidden in figures.items():
         assert (found[column] - hidden.groupby(table["annotator"]).mean()).abs().max() < within

@@ -11,7 +11,7 @@ def test_the_least_agreed_question_comes_first():
     result = compare_questions("tickets")
     assert result.table()["question"].tolist() == ["spam", "urgent", "angry"]
     assert result.table()["alpha"].tolist() == pytest.approx([0.60156, 0.73438, 0.83431], abs=1e-5)
-    assert "least on 'spam'" in result.finding and "overlap" in result.finding
+    assert "from 'spam'" in result.finding and "could be chance" in result.finding
     assert compare_questions(first).table().equals(result.table())
     with pytest.raises(InputError, match="only one question"):
         compare_questions("demo")

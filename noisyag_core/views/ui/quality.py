@@ -10,7 +10,6 @@ from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.messages import annotators as words
 from noisyag_core.messages.annotators import MEASURES
-from noisyag_core.stats.advice import DROP
 from noisyag_core.views.charts import quality as charts
 from noisyag_core.views.charts.judges import shares_by_group
 from noisyag_core.views.ui import navigation, tables, widgets
@@ -32,7 +31,7 @@ def draw(advice: Advice) -> None:
         tables.table(
             table.assign(**worded).rename(columns={"basis": "set against"}), "advice", _PERCENTS
         )
-    if len(dropped := advice.named(DROP)) > 1:
+    if len(dropped := advice.named("drop")) > 1:
         change = words.dropping(advice.dropping(*dropped))
         say(f"The advice is to drop {len(dropped):,} annotators. {change}")
 
