@@ -117,15 +117,13 @@ class AnnotatorsResult(Result):
         Disagreement alone takes three people. It cannot judge labelling rules, since a rule agrees
         with others only as far as its class has other rules.
         """
-        votes, found = self.dataset.votes(), [self.estimated] if self.estimated else []
-        if self.basis == "gold" or not found:
-            found.append(self.measured)
+        votes, found = self.dataset.votes(), [self.estimated, self.measured]
         people = 0 if votes.are_rules else np.count_nonzero(~self.is_model)
         if votes.enough_overlap and people > 2:
             found.append(self.matched)
         elif not (votes.enough_overlap or self.basis == "gold") and people > 1:
             found.append(Scores(votes, "model", self.context.predicted_by_text()[votes.rows]))
-        return tuple(each for each in found if (each.true != NONE).any())
+        return tuple(each for each in found if each and (each.true != NONE).any())
 
     @property
     def totals(self) -> dict[str, pd.DataFrame]:
@@ -231,7 +229,7 @@ class AnnotatorsResult(Result):
             key, rows = (
                 (sample, votes.rows[own]) if sample else (Superpopulation(self.scores.true), own)
             )
-            found[number] = steps_off(key, rows, votes.labels[own], votes.n_classes)
+            found[number] = steps_off(key, rows, votes.labels[own], votes.n_classes, len(found))
         return found
 
     @property

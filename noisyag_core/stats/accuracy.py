@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from noisyag_core.stats.counts import NONE, count_pairs, share, wilson
+from noisyag_core.stats.counts import NONE, count_pairs, share, widening, wilson
 from noisyag_core.stats.inference import Interval, Sample, Superpopulation
 from noisyag_core.stats.votes import Votes
 
@@ -85,7 +85,7 @@ class StepsOff:
     Attributes:
         mean_error: The mean distance of a label from the true class.
         lean: The same with its sign, which is negative for labels that are too low.
-        leans: `harsher` or `milder` where the lean's 95% interval leaves out zero, or else empty.
+        leans: `harsher` or `milder` where the lean is beyond chance, or else empty.
     """
 
     mean_error: float | None = None
@@ -94,14 +94,22 @@ class StepsOff:
 
 
 def steps_off(
-    sample: Sample | Superpopulation, rows: np.ndarray, labels: np.ndarray, classes: int
+    sample: Sample | Superpopulation,
+    rows: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    annotators: int = 1,
 ) -> StepsOff:
-    """Of these labels, one for each of the sample's rows."""
+    """Measure how far off these labels are, of which there is one for each of the `rows`.
+
+    Args:
+        annotators: How many are measured like this, any of whom could seem to lean by chance.
+    """
     steps = labels[:, None] - np.arange(classes)
     error, lean = sample.mean(rows, np.abs(steps)), sample.mean(rows, steps)
     if not (error and lean):
         return StepsOff()
-    if lean.low * lean.high <= 0 or abs(lean.value) < _NOTICEABLE:
+    if abs(lean.value) <= max(_NOTICEABLE, lean.half_width * widening(2 * annotators)):
         return StepsOff(error.value, lean.value, "")
     return StepsOff(error.value, lean.value, "harsher" if lean.value < 0 else "milder")
 

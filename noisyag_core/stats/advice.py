@@ -59,8 +59,8 @@ def totals(scores: Scores) -> pd.DataFrame:
 def _handicap(scores: Scores, others_recall: np.ndarray) -> np.ndarray:
     """Return how far others fall below their own usual score, summed over each annotator's votes.
 
-    They are measured on the same item, or where it has no other scored vote, on the same class.
-    Two votes that are scored by each other fall together, so there it takes a third.
+    They are measured on the same items and on the same classes, and the larger fall counts. Two
+    votes that are scored by each other fall together, so there an item takes a third vote.
 
     Args:
         others_recall: (annotators, classes), the others' score on each class.
@@ -73,9 +73,12 @@ def _handicap(scores: Scores, others_recall: np.ndarray) -> np.ndarray:
     on_item = share(np.bincount(rows, shortfall)[rows] - shortfall, others)
     own_hits = np.bincount(annotators, right)[annotators]
     others_usual = share(right.sum() - own_hits, len(rows) - np.bincount(annotators)[annotators])
-    on_class = np.nan_to_num(others_usual - others_recall[annotators, true])
-    fewest_others = 2 if scores.basis == "others" else 1
-    return np.bincount(annotators, np.where(others >= fewest_others, on_item, on_class), len(usual))
+    on_class = others_usual - others_recall[annotators, true]
+    on_item[others < (2 if scores.basis == "others" else 1)] = 0
+    falls = [
+        np.bincount(annotators, np.nan_to_num(each), len(usual)) for each in (on_item, on_class)
+    ]
+    return np.maximum(*falls)
 
 
 def advise(sums: pd.DataFrame, is_accuracy: bool, is_model: np.ndarray) -> pd.DataFrame:

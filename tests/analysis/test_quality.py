@@ -47,7 +47,8 @@ def stored(cli, tmp_path, frame, *flags):
 @pytest.mark.parametrize("hidden", [[], ["gold"]])
 def test_three_weather_annotators_who_start_to_guess_alert(weather, hidden, cli, tmp_path):
     frame, three = weather
-    found = cli("drift", stored(cli, tmp_path, frame.drop(columns=hidden)), "--by", "week")
+    flags = () if hidden else ("--gold-is", "random")
+    found = cli("drift", stored(cli, tmp_path, frame.drop(columns=hidden), *flags), "--by", "week")
     assert found["periods"] == ["1", "2", "3"]
     alerts = {(each["period"], each["annotator"]) for each in found["alerts"]}
     assert alerts - {("3", None)} == {("3", name) for name in three}

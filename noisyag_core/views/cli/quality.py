@@ -11,8 +11,8 @@ from noisyag_core.data.vectors import TFIDF
 from noisyag_core.errors import InputError
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, ready
-from noisyag_core.views.cli.output import emit, frame, progress_bar, table
-from noisyag_core.wording import counted, quoted
+from noisyag_core.views.cli.output import emit, frame, progress_bar, table, with_texts
+from noisyag_core.wording import counted
 from noisyag_core.workspace.exports import check_destination
 
 GATE_FAILED = 3
@@ -81,12 +81,12 @@ def relabel(
     content = {**result.summary(), "format": format, "out": str(out)}
     if (tool := tasks.TOOLS.get(format)) and out.suffix.lower() != tool.suffix:
         content["notes"].append(f"{tool.title} expects a name that ends in {tool.suffix}.")
-    top = result.table().head(10).assign(text=lambda rows: rows["text"].map(quoted))
+    top = with_texts(result.table().head(10), dataset.text_names)
     wrote = (
         f"Wrote {counted(content['count'], 'item')} to {out}. Give them to someone who has not "
         "labelled them, and bring the answers back with `noisyag data update --append`."
     )
-    emit(marked(dataset, content), json, result.finding, frame(top), wrote)
+    emit(marked(dataset, content), json, result.finding, top, wrote)
 
 
 def gate(
