@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from noisyag_core import Dataset
+
 
 def crowd(
     seed: int,
@@ -92,10 +94,8 @@ def quick_to_say_yes(seed: int) -> pd.DataFrame:
     )
 
 
-def as_dataset(table: pd.DataFrame, gold: bool = False, **roles: object):
+def as_dataset(table: pd.DataFrame, gold: bool = False, **roles: object) -> Dataset:
     """Return a table as a dataset that is not stored, with every name a number in writing."""
-    from noisyag_core import Dataset
-
     table = table.sort_values(["item", "annotator"], ignore_index=True)
     rows, ids = pd.factorize(table["item"])
     true = table.groupby("item")["gold"].first().to_numpy()

@@ -100,7 +100,7 @@ def test_a_mistake_that_all_come_to_share_shows_only_with_gold():
     late = frame["item"] >= 400
     frame.loc[late, "label"] = frame["label"].map({"x": "y", "y": "z", "z": "x"})
     frame = frame.assign(batch=late + 1).drop(columns="when")
-    alerts = analyse_quality(add(frame), by="batch").alerts
+    alerts = analyse_quality(add(frame, gold_is="random"), by="batch").alerts
     assert alerts[["period", "annotator", "measure"]].to_numpy().tolist() == [["2", None, "gold"]]
     blind = analyse_quality(add(frame.drop(columns="gold")), by="batch")
     assert blind.alerts.empty
@@ -145,7 +145,7 @@ def test_a_review_must_pass_the_gate_by_a_bound_that_survives_watching():
 
 def test_the_gate_tests_the_upper_end_of_the_error_rate():
     frame = project(gold=True).drop(columns="when")
-    dataset = add(frame.assign(gold=frame["gold"].where(frame["item"] % 10 == 0)))
+    dataset = add(frame.assign(gold=frame["gold"].where(frame["item"] % 10 == 0)), gold_is="random")
     rate = estimate(dataset, "a").noise_rate
     assert not gate(dataset, "a", max_error=(rate.value + rate.high) / 2)
     assert gate(dataset, "a", max_error=rate.high)
