@@ -1,7 +1,7 @@
 import streamlit as st
 
-from noisyag_core.data.catalog import CATALOG, TERMS, get_dataset
 from noisyag_core.data.store import list_datasets
+from noisyag_core.project.catalog import CATALOG, TERMS, get_dataset
 from noisyag_core.views.ui import marking, navigation, sidebar, stored_datasets, upload
 from noisyag_core.views.ui.text import explained, how_to_read
 from noisyag_core.wording import file_size

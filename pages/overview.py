@@ -1,8 +1,8 @@
 import streamlit as st
 
-from noisyag_core.data.catalog import CATALOG, get_dataset
 from noisyag_core.data.store import list_datasets
 from noisyag_core.errors import InputError
+from noisyag_core.project.catalog import CATALOG, get_dataset
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, Literal
 
 import numpy as np
@@ -343,11 +342,6 @@ def is_stored(address: str, lineage: str, digest: str) -> bool:
         found = load_dataset(name) if is_built_in(name) else read_header(name, version or 1)
         return (found.lineage, found.digest) == (lineage, digest)
     return False
-
-
-def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """Store new datasets as their version 1, all or none, and return them as they were stored."""
-    return resolve_name("noisyag_core.project.update:save_datasets")(datasets)
 
 
 def first_version(dataset: Dataset, stored: float | None = None) -> Dataset:

@@ -10,11 +10,11 @@ from noisyag_core.analysis.dependence import ON_SLIDER, analyse_dependence
 from noisyag_core.analysis.suspects import find_suspects
 from noisyag_core.analysis.text_map import start_umap
 from noisyag_core.data import store
-from noisyag_core.data.catalog import CATALOG, get_dataset
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.data.vectors import OFFERED, TFIDF, await_embedding, features, is_ready
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.labels.label_sets import default_label_set, label_set, label_set_names, twin_name
+from noisyag_core.project.catalog import CATALOG, get_dataset
 from noisyag_core.runs import launch, visitors
 from noisyag_core.runs.run import Run
 from noisyag_core.teaching import models

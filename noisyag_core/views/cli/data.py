@@ -73,7 +73,7 @@ def get(
     json: options.Json = False,
 ) -> None:
     """Download a NoisyAG-News dataset."""
-    from noisyag_core.data.catalog import get_dataset, terms_for
+    from noisyag_core.project.catalog import get_dataset, terms_for
 
     print(terms_for(name), file=sys.stderr, end="")
     with progress_bar("Downloading") as update:

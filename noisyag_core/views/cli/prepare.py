@@ -20,7 +20,7 @@ def prepare(
     json: options.Json = False,
 ) -> None:
     """Download, embed, map and train what the lesson and the pages show."""
-    from noisyag_core.data.catalog import terms_for
+    from noisyag_core.project.catalog import terms_for
     from noisyag_core.teaching.preparation import prepare
 
     print(terms_for(data), file=sys.stderr, end="")

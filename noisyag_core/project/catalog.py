@@ -18,6 +18,7 @@ import pooch
 from noisyag_core.data import store
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.errors import InputError
+from noisyag_core.project.update import save_datasets
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
@@ -224,4 +225,4 @@ def get_dataset(
     for role, file in entry.files.items():
         files[role] = fetch(file, mirror, on_bytes)
     dataset = replace(entry.read(name, files), credit=TERMS)
-    return store.save_datasets([dataset])[0]
+    return save_datasets([dataset])[0]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from noisyag_core import InputError, analyse_noise, get_dataset, list_datasets
-from noisyag_core.data import catalog
-from noisyag_core.data.catalog import CATALOG
+from noisyag_core.project import catalog
+from noisyag_core.project.catalog import CATALOG
 
 
 def test_10k(cli, mirror):
