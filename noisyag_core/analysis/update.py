@@ -10,12 +10,13 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.versions import Changes
+from noisyag_core.errors import InputError
 from noisyag_core.importing import description
 from noisyag_core.importing.sources import Source
 from noisyag_core.importing.spec import Columns
-from noisyag_core.importing.updating import read_update
+from noisyag_core.importing.updating import read_update, to_update, with_held_out
 from noisyag_core.labels.checks import read_checks
-from noisyag_core.project.update import Losses, add_versions
+from noisyag_core.project.update import Losses, Step, add_versions, amend
 from noisyag_core.results import Result
 from noisyag_core.wording import listed, quoted
 
@@ -60,12 +61,12 @@ class Update(Result):
         return pd.concat(tables).drop_duplicates("item", ignore_index=True)
 
     def table(self) -> pd.DataFrame:
-        """`item`, `change` and `text`, for each item that was changed, removed or added."""
+        """Return `item`, `change` and `text` of each item that was changed, removed or added."""
         return self._table.copy()
 
     @property
     def counts(self) -> dict[str, int]:
-        """An item that several questions share counts once."""
+        """How many items each kind of change befell. One that questions share counts once."""
         change = self._table["change"].str
         kinds = {kind: kind for kind in ("added", "removed", "changed")}
         kinds |= {f"changed_{part}": part for part in ("text", "gold", "labels")}
@@ -101,7 +102,7 @@ class Update(Result):
         return [*dict.fromkeys(notes)]
 
     def summary(self) -> dict[str, Any]:
-        """The figures, as `noisyag data update --json` prints them."""
+        """Return the figures, as `noisyag data update --json` prints them."""
         return {
             **description.summary(self.datasets, whole=len(self.datasets) > 1),
             "version": self._version,
@@ -124,9 +125,17 @@ def update(
     force: bool = False,
     **held_out: Source | None,
 ) -> Update:
-    """`given` holds the options of an import that differ from the first one's."""
-    found = read_update(data, sources, given, append, **held_out)
-    steps = add_versions(found, append=append, force=force)
+    """Add a version from some sources, or with none from the `held_out` files alone.
+
+    Args:
+        given: The options of an import that differ from the first one's.
+        held_out: The sources of the `dev` and `test` items.
+    """
+    if sources:
+        found = read_update(data, sources, given, append, **held_out)
+        steps = add_versions(found, append=append, force=force)
+    else:
+        steps = [_add_held_out(data, given, held_out)]
     checks = [read_checks(after) for _, after in steps]
     return Update(
         datasets=[after for _, after in steps],
@@ -137,9 +146,21 @@ def update(
     )
 
 
+def _add_held_out(
+    data: Dataset | str, given: Mapping[str, Any], held_out: Mapping[str, Source | None]
+) -> Step:
+    old, *others = to_update(data)
+    if not (sources := {part: each for part, each in held_out.items() if each is not None}):
+        raise InputError("There is nothing to read. Give the next export, or a test file.")
+    if others:
+        names = listed(each.name for each in (old, *others))
+        raise InputError(f"A test file is for one question. Give it to one of {names}.")
+    return old, amend(old, with_held_out(old, given, sources))
+
+
 def update_dataset(
     dataset: Dataset | str,
-    source: Source | Sequence[Source],
+    source: Source | Sequence[Source] = (),
     *,
     append: bool = False,
     force: bool = False,
@@ -154,14 +175,20 @@ def update_dataset(
 
     Args:
         dataset: A dataset or its name, which may be that of a file that was split into questions.
-        source: What `add_dataset` takes. It is read with the first import's options.
+        source: What `add_dataset` takes. It is read with the first import's options. Leave it out
+            to change only the dev or test file.
         append: The source holds only what is new, and not the whole dataset.
-        force: Go on even if that drops more than a tenth of the items, labels or checks.
+        force: Go on even if that drops more than a tenth of the items, labels or checks, or labels
+            that were appended. A class that a check names then stays, unless `rename` names it.
         dev, test: New texts with gold, in place of those that the dataset has.
         columns, encoding, sheet, choices: Any options of `add_dataset` that have changed.
 
     Returns:
         What changed, with the new version as `dataset`. If nothing did, no version is added.
+
+    Raises:
+        InputError: If the update must be confirmed, it has `choices`. Pass the `options` of one as
+            keywords.
 
     Example:
         >>> week = pd.DataFrame({"text": ["Stocks fall", "A goal"], "label": ["money", "sport"]})

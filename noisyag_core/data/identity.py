@@ -12,6 +12,8 @@ from noisyag_core.data.tables import positions
 from noisyag_core.stats import seeds
 from noisyag_core.stats.counts import NONE
 
+_LOST = r"[\s'\x00-\x1f]"
+
 
 def loosely(ids: pd.Series) -> pd.Series:
     """The ids with `3.0` and full-width digits written as `3`."""
@@ -38,6 +40,11 @@ def find_ids(cells: pd.Series, ids: pd.Series) -> np.ndarray:
         positions = np.append(alone.index, NONE)[pd.Index(alone).get_indexer(wanted)]
         found = np.where(found == NONE, positions, found)
     return found
+
+
+def letters(texts: pd.Series) -> pd.Series:
+    """Return what a spreadsheet leaves of texts, which may lose spaces or gain an apostrophe."""
+    return texts.astype("str").str.normalize("NFKC").str.lower().str.replace(_LOST, "", regex=True)
 
 
 def _number(ids: pd.Series) -> pd.Series:

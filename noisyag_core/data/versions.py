@@ -41,11 +41,12 @@ class Changes:
 
     @classmethod
     def between(cls, before: Dataset, after: Dataset) -> Self:
-        """Those from one version to the next, with the renames that the next has recorded."""
+        """Compare a version with a later one, under the renames that were recorded in between."""
         return cls(before, after, store.renamed_since(after, before.version))
 
     @cached_property
     def _was(self) -> Dataset:
+        """The version before, with its classes under their new names."""
         return _with_names(self.before, self.renamed)
 
     @cached_property
@@ -64,7 +65,7 @@ class Changes:
 
     @cached_property
     def parts(self) -> dict[str, np.ndarray]:
-        """For the text, the gold and the labels, the known items in which they differ."""
+        """Masks of the items in both versions whose `text`, `gold` or `labels` differ."""
         before, after = self._was, self.after
         labels = self._differ(label_marks(before), label_marks(after))
         for name in before.ready_made.keys() & after.ready_made.keys():
@@ -92,14 +93,42 @@ class Changes:
         return self.parts["text"] & has_text & self.before.has_texts
 
     @cached_property
-    def label_pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """The class before and after, wherever an annotator labels an item in both versions."""
+    def labels_before(self) -> np.ndarray:
+        """For each annotation after, the class that its annotator gave its item before, or None."""
         old, new = self._was.votes(), self.after.votes()
         who = positions(self.after.annotators, self.before.annotators)[new.annotators]
         cells = np.where(who == NONE, NONE, self.rows[new.rows] * old.n_annotators + who)
         at = positions(cells, old.rows * old.n_annotators + old.annotators)
-        was, now = old.labels[at[at != NONE]], new.labels[at != NONE]
-        return self._was.class_names(was), self.after.class_names(now)
+        return self._was.class_names(np.append(old.labels, NONE)[at])
+
+    @cached_property
+    def label_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The class before and after, wherever an annotator labels an item in both versions."""
+        in_both = pd.notna(self.labels_before)
+        return self.labels_before[in_both], self.after.class_names(
+            self.after.votes().labels[in_both]
+        )
+
+    @property
+    def gold_before(self) -> np.ndarray:
+        """For each item after, the name of the gold class that it had before, or None."""
+        return self._was.class_names(np.append(self._was.gold, NONE)[self.rows])
+
+    def undone(self, earlier: "Changes") -> int:
+        """Count the labels and gold that `earlier` brought, and that these changes take away again.
+
+        An item that goes altogether is not counted here.
+
+        Args:
+            earlier: Changes that led to the version `before`.
+        """
+        back, old = Changes(self.after, self.before), self.before
+        first = np.append(earlier.labels_before, earlier.gold_before)
+        brought = old.class_names(np.append(old.votes().labels, old.gold))
+        last = np.append(back.labels_before, back.gold_before)
+        stays = ~np.append(back.added[old.votes().rows], back.added)
+        is_undone = pd.isna(last) | (last == first)
+        return int((stays & pd.notna(brought) & (brought != first) & is_undone).sum())
 
     @property
     def dropped_labels(self) -> int:
@@ -115,7 +144,7 @@ class Changes:
         return {name: int(mask.sum()) for name, mask in masks.items()}
 
     def table(self) -> pd.DataFrame:
-        """`item`, `change` and `text`, for each item that was added, changed or removed."""
+        """Return `item`, `change` and `text` of each item that was added, changed or removed."""
         parts = pd.DataFrame(self.parts)
         which = parts.dot(parts.columns + ", ").str.removesuffix(", ")
         now = self.after.items.assign(change=np.where(self.added, "added", "changed " + which))
@@ -136,6 +165,9 @@ class Changes:
             notes.append(messages.updates.replaced_labels(replaced))
         if lost := int((self.parts["gold"] & (after.gold == NONE)).sum()):
             notes.append(f"The file has no gold for {counted(lost, 'item')} that had some.")
+        for part in PARTS[1:]:
+            if not before.part(part)["text"].equals(after.part(part)["text"]):
+                notes.append(f"The {part} file now has {counted(len(after.part(part)), 'item')}.")
         if before.has_texts and not after.has_texts:
             notes.append("The file has no texts, so this version has none.")
         if isinstance(after.class_shares, Mapping) and {*after.class_shares} != {*after.classes}:
@@ -146,7 +178,7 @@ class Changes:
 
 
 def identified(new: Dataset, old: Dataset, append: bool) -> Dataset:
-    """A file's data under the ids and spellings that the stored dataset has for it."""
+    """Return a file's data under the ids and spellings that the stored dataset has for it."""
     if not (append or new.classes):
         raise InputError(
             "The file holds no label and no gold. If it has only new texts, append it."
@@ -154,44 +186,62 @@ def identified(new: Dataset, old: Dataset, append: bool) -> Dataset:
     return recognise(new, old, _before(old), append)
 
 
+def last_whole_version(dataset: Dataset) -> Dataset:
+    """Return the latest version, up to this one, that a whole file gave and that can be read."""
+    with suppress(DamagedError):
+        for version in range(dataset.version, 0, -1):
+            if not store.read_header(dataset.name, version).appended:
+                return store.load_dataset(f"{dataset.name}@{version}")
+    return dataset
+
+
 def _before(dataset: Dataset) -> Iterator[Dataset]:
-    """The earlier versions that had items which the next one lacked."""
+    """Yield the earlier versions that had items which the next one lacked, the latest first."""
     for version in range(dataset.version, 1, -1):
         with suppress(DamagedError):
             if store.read_header(dataset.name, version).counts["removed"]:
                 yield store.load_dataset(f"{dataset.name}@{version - 1}")
 
 
-def next_version(old: Dataset, new: Dataset, append: bool) -> Dataset:
-    """The version that follows, which is not stored yet, or the old one if nothing differs.
+def next_version(old: Dataset, new: Dataset, append: bool, kept: Collection[str] = ()) -> Dataset:
+    """Return the version that follows, which is not stored yet, or the old one if nothing differs.
 
     Args:
         new: The file's data, once it is `identified`.
+        kept: The classes that stay although the file lacks them, unless it states their new name.
     """
-    renamed = ({} if append else _evident_renames(old, new)) | stated_renames(old, new)
-    merged = merge(_with_names(old, renamed), new, append)
-    check_limit("items", len(merged))
-    check_limit("labels", len(merged.annotations))
-    check_limit("classes", len(merged.classes))
-    if _is_same(old, merged):
-        return old
-    changes, notes, options = Changes(old, merged, renamed), merged.notes, merged.import_options
+    evident = {} if append else evident_renames(old, new)
+    renamed = {was: now for was, now in evident.items() if was not in kept}
+    renamed |= stated_renames(old, new)
+    merged = merge(_with_names(old, renamed), new, append, {*kept} - renamed.keys())
     if old.has_ids != new.has_ids and old.has_texts and new.has_texts and not append:
-        notes += ("Only one of the file and the dataset has ids, so texts were matched.",)
+        note = "Only one of the file and the dataset has ids, so texts were matched."
+        merged = replace(merged, notes=(*merged.notes, note))
     if renamed and append:  # The next file will have the old names too.
-        options = {**options, "rename": new.import_options["rename"]}
+        options = {**merged.import_options, "rename": new.import_options["rename"]}
+        merged = replace(merged, import_options=options)
+    return stamped(Changes(old, merged, renamed), append)
+
+
+def stamped(changes: Changes, appended: bool) -> Dataset:
+    """Return the data after some changes as the next version, or the old one if nothing differs."""
+    old, new = changes.before, changes.after
+    check_limit("items", len(new))
+    check_limit("labels", len(new.annotations))
+    check_limit("classes", len(new.classes))
+    if _is_same(old, new) and {*new.blind} <= {*old.blind}:
+        return old
     is_new = changes.added | changes.parts["text"]
     stamp = Stamp(
         lineage=old.lineage,
         version=old.version + 1,
         stored=time.time(),
         added_in=np.where(is_new, old.version + 1, old.added_in[changes.rows]),
-        counts={"items": len(merged), "labels": len(merged.annotations), **changes.counts()},
-        renamed=renamed,
+        counts={"items": len(new), "labels": len(new.annotations), **changes.counts()},
+        renamed=changes.renamed,
+        appended=appended,
     )
-    return replace(
-        merged, stamp=stamp, notes=notes, import_options=options, known_digest=merged.digest
-    )
+    return replace(new, stamp=stamp, known_digest=new.digest)
 
 
 def _is_same(old: Dataset, new: Dataset) -> bool:
@@ -204,7 +254,7 @@ def _is_same(old: Dataset, new: Dataset) -> bool:
 
 
 def stated_renames(old: Dataset, new: Dataset) -> dict[str, str]:
-    """The stored classes to which this update's `rename` gives another name."""
+    """Map each stored class that this update's option `rename` names to its new name."""
     earlier, spelled = old.import_options.get("rename", {}), {key(c): c for c in old.classes}
     names = spelled | {key(c): c for c in new.classes}
     return {
@@ -215,8 +265,8 @@ def stated_renames(old: Dataset, new: Dataset) -> dict[str, str]:
     }
 
 
-def _evident_renames(old: Dataset, new: Dataset) -> dict[str, str]:
-    """The classes that the file lacks, and whose labels it gives under one other name.
+def evident_renames(old: Dataset, new: Dataset) -> dict[str, str]:
+    """Map each class that the file lacks to the one other name that its labels now have.
 
     A class whose labels go to several new classes was split, and no check can follow that.
     """
@@ -237,7 +287,7 @@ def _evident_renames(old: Dataset, new: Dataset) -> dict[str, str]:
 
 
 def _with_names(dataset: Dataset, renamed: Mapping[str, str]) -> Dataset:
-    """The dataset with some classes renamed. Those that now share a name are one class."""
+    """Return the dataset with some classes renamed. Those that now share a name are one class."""
     if not renamed:
         return dataset
     names, shares = tuple(renamed.get(c, c) for c in dataset.classes), dataset.class_shares
@@ -248,11 +298,16 @@ def _with_names(dataset: Dataset, renamed: Mapping[str, str]) -> Dataset:
     return _recoded(replace(dataset, classes=names, class_shares=shares), classes)
 
 
-def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
-    """The new file as the whole dataset, or added to it. What it does not say is carried over."""
+def merge(old: Dataset, new: Dataset, append: bool, kept: Collection[str] = ()) -> Dataset:
+    """Return the file as the whole dataset, or added to it. What it does not say is carried over.
+
+    Args:
+        kept: Classes that stay even if nothing uses them, unless the user has listed the classes.
+    """
     said = new.import_options
     held_out = [part for part in PARTS[1:] if new.part(part).empty]
     wanted = {*new.classes, *(old.classes if append or old.ordered else ())}
+    wanted |= set() if "classes" in said else {*kept}
     wanted = wanted.union(*(old.class_names(old.part(p)["gold"].unique()) for p in held_out))
     orders = [new.classes, old.classes] if "classes" in said else [old.classes, new.classes]
     classes = _in_order(wanted, *orders)
@@ -272,6 +327,7 @@ def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
         groups=tuple(groups[name] for name in merged.annotators) if has_groups else (),
         validation=tuple(validation[validation != NONE].tolist()),
         models=tuple(name for name in models if name in merged.annotators),
+        blind=new.blind,
         credit=old.credit,
         simulated=old.simulated,
         has_ids=old.has_ids,
@@ -281,12 +337,13 @@ def merge(old: Dataset, new: Dataset, append: bool) -> Dataset:
 
 
 def _in_order(names: Collection[str], *orders: Sequence[str]) -> tuple[str, ...]:
-    """In the first of these orders that someone chose, with the other names sorted after them."""
+    """Put names in the first of these orders that is not alphabetical, and the rest after them."""
     chosen = next((order for order in orders if tuple(order) != in_order(order)), ())
     return (*(name for name in chosen if name in names), *in_order({*names} - {*chosen}))
 
 
 def _recoded(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
+    """Return the dataset with every class code counted in this list of classes."""
     code = np.append(positions(dataset.classes, classes), NONE)
     items, dev, test = (dataset.part(p).assign(gold=code[dataset.part(p)["gold"]]) for p in PARTS)
     return replace(
@@ -301,7 +358,7 @@ def _recoded(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
 
 
 def _appended(old: Dataset, new: Dataset) -> Dataset:
-    """New items go last. A known one gains the file's labels, and keeps what the file omits."""
+    """Add the file's new items at the end, and its labels to the known ones, which lose nothing."""
     rows = positions(new.items["item"], old.items["item"])
     count = len(old) + int((rows == NONE).sum())
     rows[rows == NONE] = np.arange(len(old), count)
@@ -342,7 +399,7 @@ def _appended(old: Dataset, new: Dataset) -> Dataset:
 def _votes(
     old: Dataset, new: Dataset, rows: np.ndarray
 ) -> tuple[tuple[str, ...], pd.DataFrame, np.ndarray]:
-    """The annotators, the old and the new votes, and those of them that stand, in order."""
+    """Return all annotators, the old and new votes together, and the positions of those to keep."""
     annotators = _in_order({*old.annotators, *new.annotators}, old.annotators)
     before, after = (
         each.annotations.assign(
@@ -361,7 +418,10 @@ def _votes(
 def _slices(
     old: Dataset, new: Dataset, rows: np.ndarray, count: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A column that now varies within an item, such as the week, moves to its labels."""
+    """Return the joined columns by item and by annotation.
+
+    A column that now varies within an item, such as the week, moves to its annotations.
+    """
     by_item, by_vote = {}, {}
     for name in dict.fromkeys(
         [*old.slices, *old.annotation_slices, *new.slices, *new.annotation_slices]
@@ -386,7 +446,7 @@ def _by_vote(dataset: Dataset, name: str) -> pd.Series | None:
 
 
 def _joined(columns: Sequence[pd.Series | None], *lengths: int) -> pd.Series:
-    """One column after the other, with gaps for an absent one. Unlike types become text."""
+    """Stack the columns, with gaps for an absent one. Unlike types become text."""
     like = next(column for column in columns if column is not None)
     filled = [
         like.iloc[:0].reindex(range(length)) if column is None else column

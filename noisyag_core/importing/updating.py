@@ -11,18 +11,21 @@ from noisyag_core.data import store
 from noisyag_core.data.dataset import PARTS, Dataset
 from noisyag_core.data.identity import recognise
 from noisyag_core.data.spelling import key
+from noisyag_core.data.tables import positions
 from noisyag_core.data.versions import merge
 from noisyag_core.errors import InputError
 from noisyag_core.importing.answers import YES_OR_NO
+from noisyag_core.importing.held_out import read_held_out
 from noisyag_core.importing.importer import Importer
-from noisyag_core.importing.sources import Source
-from noisyag_core.importing.table import SOLE_ANNOTATOR
+from noisyag_core.importing.sources import Source, naming
+from noisyag_core.importing.spec import ImportSpec
+from noisyag_core.project.update import is_corrected, people_of
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
 
 def to_update(data: Dataset | str) -> list[Dataset]:
-    """The newest version of a dataset, or of each question that a file was split into."""
+    """Return the newest version of a dataset, or of each question that a file was split into."""
     if isinstance(data, Dataset):
         store.check_current(data)
     elif store.name_of(data) != data:
@@ -44,7 +47,7 @@ def read_update(
     append: bool,
     **held_out: Source | None,
 ) -> list[Dataset]:
-    """What the sources hold for each dataset that they update. Nothing is saved."""
+    """Return what the sources hold for each dataset that they update. Nothing is saved."""
     stored, name = to_update(data), store.name_of(data)
     old, is_one = stored[0], stored[0].name == name
 
@@ -60,11 +63,34 @@ def read_update(
             found = _with_every_label(found, stored, append)
     if not found:
         raise InputError("The file answers no question. Check that it is the labelled file.")
-    if "original" in found[0].columns and found[0].annotators == (SOLE_ANNOTATOR,):
-        # Our own corrected labels are those of the dataset's only annotator, whatever their name.
-        own = old.annotators if len(old.annotators) == 1 else (SOLE_ANNOTATOR,)
-        found = [replace(each, annotators=own) for each in found]
+    if is_corrected(found[0]) and len(people := people_of(old)) == 1:
+        found = [replace(each, annotators=people) for each in found]  # They replace that person's.
     return [_the_one(found, old)] if is_one else _all(found, stored)
+
+
+def with_held_out(old: Dataset, given: Mapping[str, Any], sources: Mapping[str, Source]) -> Dataset:
+    """Return a stored dataset with another `dev` or `test` file, or both. Nothing is saved."""
+    said = ImportSpec.of(given)
+    spec, classes = ImportSpec.of(old.import_options) | said, [*old.classes]
+    parts, notes = {}, []
+    are_gold = [old.held_out_is_gold for p in PARTS[1:] if p not in sources and len(old.part(p))]
+    for part, source in sources.items():
+        with naming(f"the {part} data"):
+            rows, is_gold = read_held_out(source, spec)
+        rows = rows[rows["gold"] != ""].reset_index(drop=True)
+        names = {key(name): name for name in rows["gold"].unique()}
+        if names.keys().isdisjoint(map(key, old.classes)):
+            raise InputError(
+                f"The {part} data shares no class with {quoted(old.name)}. Give it a column of "
+                f"labels such as {listed(old.classes, 4)}."
+            )
+        classes += [name for own, name in names.items() if own not in map(key, classes)]
+        parts[part] = rows.assign(gold=positions(rows["gold"].map(key), [*map(key, classes)]))
+        are_gold.append(is_gold if said.held_out_is_gold is None else said.held_out_is_gold)
+    if said.held_out_is_gold is None and not all(are_gold):
+        notes.append(messages.importing.held_out_is_no_gold())
+    new = replace(old, classes=(*classes,), held_out_is_gold=all(are_gold), blind=(), **parts)
+    return merge(old, replace(new, notes=(*notes,)), append=False)
 
 
 def _the_one(found: list[Dataset], old: Dataset) -> Dataset:

@@ -30,7 +30,7 @@ from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
-BORDERLINE = "borderline"
+BORDERLINE, CORRECTED = "borderline", "corrected"
 _OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,=]*)")
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
 
@@ -124,9 +124,10 @@ def is_served(dataset: Dataset, name: str) -> bool:
 
 def label_set_names(dataset: Dataset) -> list[str]:
     """The label sets that are not synthetic, with the most natural choice first."""
-    names = [name for name in KINDS if name in dataset.ready_made]
+    names = [name for name in KINDS if name in dataset.ready_made and name != CORRECTED]
     names += [name for name, kind in KINDS.items() if kind.offered(dataset)]
     names += [*dataset.groups, *saved.saved_names(dataset), *map(own_name, dataset.annotators)]
+    names += dataset.ready_made
     if names and dataset.has_texts and len(dataset.classes) > 1:
         names.append(CONSENSUS)
     return list(dict.fromkeys([*names, *([GOLD] if (dataset.gold != NONE).any() else [])]))
@@ -376,6 +377,7 @@ KINDS = {
         can_be_shadowed=True,
     ),
     CONSENSUS: Kind("Votes, texts and checks together", _consensus, can_be_shadowed=True),
+    CORRECTED: Kind("Corrected labels that were fed back", _named, can_be_shadowed=True),
     GOLD: Kind("Gold", _gold),
     NAMED: Kind("An annotator or a group", _named, can_be_shadowed=True),
     REVIEWED: Kind("After review", _reviewed, has_source=True),

@@ -134,7 +134,9 @@ def versions_left_out(name: str, since: int) -> str:
 
 def damage(kind: str, name: str, path: str, data: str) -> Note:
     if kind == "checks":
-        return Note(f"{path} has damaged lines. The other checks of {quoted(name)} count.")
+        return Note(
+            f"{path} has damaged or missing lines. The other checks of {quoted(name)} count."
+        )
     causes = {
         "stray file": f"{path} is listed as damaged, because it is no dataset.",
         "missing dataset": f"{quoted(name)} has checks or label sets, but {path} is missing. "

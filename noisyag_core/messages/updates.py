@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from noisyag_core.messages.machine import command_line
 from noisyag_core.notes import Note, Voice, said
 from noisyag_core.wording import counted, listed, quoted
 
@@ -20,14 +21,14 @@ def unconfirmed(reasons: Sequence[str], may_append: bool) -> Note:
             *(said(each, voice) for each in reasons[:_MOST_REASONS]),
             "Nothing was changed.",
         ]
-        if may_append:
-            sentences.append(f"If the file holds only what is new, {append}.")
+        if may_append and append:
+            sentences.append(f"To add what is new and drop nothing, {append}.")
         return " ".join([*sentences, go_on]).strip()
 
     return Note(
         "",
         terminal=remedy("terminal", "pass --append", "To update all the same, pass --yes."),
-        page=remedy("page", "choose “Only what is new”", ""),
+        page=remedy("page", "", ""),
         python=remedy(
             "python", "pass append=True", "To go on, call update_dataset with force=True."
         ),
@@ -42,7 +43,7 @@ def losses(
     causes: Mapping[str, int],
     done: bool,
 ) -> str:
-    """Each pair is how many are lost, and of how many."""
+    """`items`, `labels` and `checks` each say how many are lost, and of how many."""
     sentences = []
     dropped = {"item": items, "label": labels}
     if parts := [f"{n:,} of the {counted(of, noun)}" for noun, (n, of) in dropped.items() if n]:
@@ -70,12 +71,39 @@ def other_ids(texts: int) -> Note:
     )
 
 
-def classes_gone(classes: Sequence[str]) -> Note:
+def class_gone(name: str, successor: str | None) -> Note:
+    now = f", and most of its items are now {quoted(successor)}" if successor else ""
+    flag = command_line(["--rename", f"{name}={successor or 'NEW'}"])
+    keep = "If not, updating all the same keeps the class and its checks."
     return Note(
-        f"The file has no label of {listed(classes)}.",
-        terminal="If that has a new name, pass --rename OLD=NEW.",
-        python="If that has a new name, pass rename={OLD: NEW}.",
+        f"The file has no label of {quoted(name)}, which checks or test items name{now}. Was it "
+        "renamed?",
+        terminal=f"If so, pass {flag}. {keep}",
+        python=f"If so, pass rename={ ({name: successor or 'NEW'})!r}. {keep}",
     )
+
+
+def class_kept(name: str) -> Note:
+    return Note(
+        f"No label is {quoted(name)} any more, and it was not taken as renamed.",
+        terminal="If it was, update again with --rename OLD=NEW. --classes A,B drops it.",
+        python="If it was, update again with rename={OLD: NEW}. classes=[...] drops it.",
+    )
+
+
+def rename(classes: Mapping[str, str]) -> str:
+    return ", ".join(f"{quoted(old)} is now {quoted(new)}" for old, new in classes.items())
+
+
+def appended_lost(labels: int, version: int) -> str:
+    return (
+        f"The update would drop or revert {counted(labels, 'label')} that came after version "
+        f"{version}, such as answers to a relabelling or a model's predictions."
+    )
+
+
+def corrected_is_a_set(name: str) -> str:
+    return f"Corrected labels are no annotator's, so they are the label set {quoted(name)}."
 
 
 def answers_appended() -> str:
@@ -83,8 +111,7 @@ def answers_appended() -> str:
 
 
 def renamed(classes: Mapping[str, str]) -> str:
-    pairs = ", ".join(f"{quoted(old)} is now {quoted(new)}" for old, new in classes.items())
-    return f"The class {pairs}. Checks and saved label sets follow."
+    return f"The class {rename(classes)}. Checks and saved label sets follow."
 
 
 def came(what: str, names: Sequence[str]) -> str:
@@ -107,6 +134,8 @@ def updated(name: str, version: int, counts: Mapping[str, int], kept: int, unapp
         f"{counts['removed']:,} removed and {counts['changed']:,} changed"
         f"{f' ({how})' if how else ''}."
     )
+    if not any(counts.values()):
+        sentence = f"{quoted(name)} is now at version {version}, with the same items and labels."
     if unapplied:
         return f"{sentence} {kept:,} of its {counted(kept + unapplied, 'check')} apply."
     return f"{sentence} Its {counted(kept, 'check applies', 'checks apply')}." if kept else sentence

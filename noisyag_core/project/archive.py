@@ -1,6 +1,5 @@
 """A whole project as one zip file, which another workspace reads."""
 
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from noisyag_core.workspace.exports import to_csv
 from noisyag_core.workspace.storage import DamagedError
 
 _KINDS = ("datasets", "labels", "reviews")
+_PIECE = 2**24
 
 
 def export_dataset(dataset: Dataset | str, path: str | PathLike[str]) -> dict[str, Any]:
@@ -59,7 +59,10 @@ def export_dataset(dataset: Dataset | str, path: str | PathLike[str]) -> dict[st
 
 
 def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[str]]:
-    """The checks are copied as they lie, so no damage to a version keeps them back."""
+    """Write a project as a zip, and return its manifest and notes on what had to be left out.
+
+    The checks are copied as they lie, so no damage to a version keeps them back.
+    """
     access.check_read()
     names = [name] if name in store.orphans() else store.datasets_named(name)
     notes, versions, label_sets, lineage = [], 0, 0, ""
@@ -86,7 +89,7 @@ def write_archive(name: str, file: IO[bytes]) -> tuple[Manifest, list[str]]:
 
 
 def _as_sheet(ledger: Ledger) -> bytes:
-    """The answers that stand, for a reader without the data, and as `add_checks` takes them."""
+    """Return the standing answers as CSV, for a reader without the data or for `add_checks`."""
     table = ledger.table(check for voices in ledger.voices.values() for check in voices)
     return to_csv(table.rename(columns={"answer": "checked"}))
 
@@ -108,13 +111,13 @@ def _write_folder(archive: zipfile.ZipFile, folder: Path, home: Path | None = No
 
 
 def _manifest_in(archive: zipfile.ZipFile) -> PurePosixPath | None:
-    """It lies one folder down in an export that was unzipped and zipped again."""
+    """Find the manifest. It lies one folder down in an export that was zipped again by hand."""
     paths = map(PurePosixPath, archive.namelist())
     return next((each for each in paths if each.name == MANIFEST and len(each.parts) <= 2), None)
 
 
 def _is_earlier_export(path: Path, manifest: Manifest) -> bool:
-    """Whether the file is this project's, and holds no more versions or checks than it has now."""
+    """Say whether a file is this project's export, with no more versions or checks than now."""
     with suppress(DamagedError), storage.reading(path), zipfile.ZipFile(path) as archive:
         earlier = Manifest.model_validate_json(archive.read(MANIFEST))
         is_same = (earlier.name, earlier.lineage) == (manifest.name, manifest.lineage)
@@ -125,7 +128,7 @@ def _is_earlier_export(path: Path, manifest: Manifest) -> bool:
 
 
 def is_archive(source: object) -> bool:
-    """Whether a source of an import is a file that `export_dataset` wrote."""
+    """Say whether a source of an import is a file that `export_dataset` wrote."""
     if not isinstance(source, str | PathLike) or Path(source).suffix.lower() != ".zip":
         return False
     access.check_read()
@@ -135,13 +138,13 @@ def is_archive(source: object) -> bool:
 
 
 def read_archive(path: str | PathLike[str], name: str, *, dry_run: bool = False) -> list[Dataset]:
-    """Store an exported project under a free name. Gives its dataset, or each of its questions."""
+    """Store an exported project under a free name. Return its dataset, or each question."""
     if not dry_run:
         store.check_free(name)
     with store.scratch_folder() as scratch:
         try:
+            _unzip(Path(path), scratch / "project")
             with storage.reading(Path(path)):
-                _unzip(Path(path), scratch / "project")
                 bundle = Bundle(scratch / "project")
                 datasets = [*_verified(bundle, name)]
         except DamagedError as error:
@@ -165,21 +168,35 @@ def read_archive(path: str | PathLike[str], name: str, *, dry_run: bool = False)
 
 
 def _unzip(path: Path, folder: Path) -> None:
-    """Only files that a project can hold are written, and none outside the folder."""
-    with zipfile.ZipFile(path) as archive:
+    """Unpack an export. A failure to write, as on a full disk, is no damage to the export."""
+    for parts, piece in _pieces(path):
+        (target := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
+        with target.open("ab") as copy:
+            copy.write(piece)
+
+
+def _pieces(path: Path) -> Iterator[tuple[tuple[str, ...], bytes]]:
+    """Yield the parts of each file's path with one piece after another of its content.
+
+    Only the files that a project can hold are read, so that none leads out of its folder.
+    """
+    with storage.reading(path), zipfile.ZipFile(path) as archive:
         check_limit("bytes when expanded", sum(each.file_size for each in archive.infolist()))
         top = len((_manifest_in(archive) or PurePosixPath(MANIFEST)).parent.parts)
-        for member in archive.infolist():
+        for member in map(archive.getinfo, dict.fromkeys(archive.namelist())):
             parts = PurePosixPath(member.filename).parts[top:]
             is_ours = parts == (MANIFEST,) or (len(parts) > 2 and parts[0] in _KINDS)
             if is_ours and not member.is_dir() and all(map(storage.is_safe_name, parts)):
-                (target := folder.joinpath(*parts)).parent.mkdir(parents=True, exist_ok=True)
-                with archive.open(member) as source, target.open("wb") as copy:
-                    shutil.copyfileobj(source, copy)
+                with archive.open(member) as source:
+                    while piece := source.read(_PIECE):
+                        yield parts, piece
 
 
 def _verified(bundle: Bundle, name: str) -> Iterator[Dataset]:
-    """The newest version of each dataset. Caches are shared by digest, so each is hashed again."""
+    """Yield the newest version of each dataset, under the project's new name.
+
+    Caches are shared by digest, so each version is hashed again.
+    """
     manifest, datasets = bundle.manifest, [each.name for each in bundle.datasets]
     is_one_project = all(f"{each}.".startswith(f"{manifest.name}.") for each in datasets)
     if manifest.since != 1 or not is_one_project:

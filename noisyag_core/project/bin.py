@@ -38,10 +38,11 @@ class Manifest(BaseModel):
     """What a bundle holds.
 
     Attributes:
-        name: That of the dataset, or of the file that was split into questions.
+        name: The name of the dataset, or of the file that was split into questions.
         since: The first of its versions. Above 1, it holds only versions that were taken back.
-        follows: For those, the `version_id` of each version that they are stored against.
-        lineage: In an export, that of its first dataset.
+        follows: The `version_id` of each version that those are stored against.
+        lineage: In an export, the lineage of its first dataset.
+        paths: In the bin, the folders of the workspace that the removal set out to move.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Manifest(BaseModel):
     since: int = 1
     follows: list[tuple[str, str, str]] = []
     lineage: str = ""
+    paths: list[str] = []
     created: float = Field(default_factory=time.time)
 
     @property
@@ -80,7 +82,7 @@ class Bundle:
 
     @property
     def parts(self) -> list[Path]:
-        """In an order of moving that never shows a dataset without its checks."""
+        """Its folders, in an order of moving that never shows a dataset without its checks."""
         if self.manifest.since == 1:
             return [p for kind in ("reviews", "labels", "datasets") for p in self._all(f"{kind}/*")]
         versions = sorted(self._all("datasets/*/versions/*"), key=lambda path: int(path.name))
@@ -89,8 +91,13 @@ class Bundle:
     def _all(self, pattern: str) -> list[Path]:
         return sorted(self.folder.glob(pattern))
 
+    def lacks(self, paths: Sequence[Path]) -> bool:
+        """Say whether its removal was cut short before it had moved any of these folders."""
+        due = {Path(each) for each in self.manifest.paths if not (self.folder / each).exists()}
+        return due.issuperset(paths)
+
     def renamed(self, own: str, name: str) -> str:
-        """The name of one of its datasets, if the project is called `name`."""
+        """Return the name that its dataset `own` gets, if the project is called `name`."""
         return name + own.removeprefix(self.manifest.name)
 
     def _target(self, part: Path, name: str) -> Path:
@@ -151,13 +158,20 @@ class Bundle:
 
 
 def _put(manifest: Manifest, paths: Sequence[Path]) -> None:
-    """Move files of the workspace to the bin, in this order. The caller holds the lock."""
+    """Move files of the workspace to the bin, in this order. The caller holds the lock.
+
+    What a killed removal left behind joins the rest of that removal, and is restored with it.
+    """
     home = storage.workspace()
-    folder = home / "bin" / f"{time.time_ns()}-{uuid.uuid4().hex[:6]}"
-    storage.write_json(folder / MANIFEST, manifest.model_dump())
-    for path in filter(Path.exists, paths):
-        (target := folder / path.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
-        storage.move(path, target)
+    names = [path.relative_to(home) for path in paths if path.exists()]
+    begun = (each for each in in_bin() if each.lacks(names))
+    if (bundle := next(begun, None)) is None:
+        bundle = Bundle(home / "bin" / f"{time.time_ns()}-{uuid.uuid4().hex[:6]}")
+        due = [name.as_posix() for name in names]
+        storage.write_json(bundle.folder / MANIFEST, manifest.model_dump() | {"paths": due})
+    for name in names:
+        (bundle.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        storage.move(home / name, bundle.folder / name)
 
 
 def put_leftovers(name: str, folders: Sequence[Path]) -> list[str]:
@@ -171,7 +185,7 @@ def put_leftovers(name: str, folders: Sequence[Path]) -> list[str]:
 
 
 def settle_leftovers(dataset: Dataset) -> list[str]:
-    """A new dataset keeps what an earlier one of its name left, only if that is for its items.
+    """Move to the bin what a new dataset's earlier namesake left, unless it is for the same items.
 
     An id alone does not show that, so without texts the checks wait in the bin.
     """
@@ -191,7 +205,7 @@ def settle_leftovers(dataset: Dataset) -> list[str]:
 
 
 def in_bin() -> list[Bundle]:
-    """The newest first. One whose manifest is damaged is not listed, and so never deleted."""
+    """List the bin, the newest first. A bundle with a damaged manifest is left out, and stays."""
     found = []
     for folder in [] if access.is_classroom() else storage.children(storage.workspace() / "bin"):
         with suppress(DamagedError):
@@ -201,7 +215,7 @@ def in_bin() -> list[Bundle]:
 
 
 def binned_as(name: str | None) -> list[Bundle]:
-    """What the bin holds of `NAME` or of `NAME@3`, or all that it holds."""
+    """Return what the bin holds of `NAME` or of `NAME@3`, or all that it holds."""
     every = in_bin()
     found = [each for each in every if name in (None, each.manifest.name, each.manifest.address)]
     if name is not None and not found:
@@ -212,7 +226,7 @@ def binned_as(name: str | None) -> list[Bundle]:
 
 
 def restore(name: str, new_name: str | None = None) -> Manifest:
-    """Bring back the latest removal of this name that fits. Gives it under the name it now has."""
+    """Bring back the latest removal of this name that fits, and return its manifest."""
     storage.check_writable(storage.workspace() / "bin")
     with storage.workspace_lock():
         held = binned_as(name)
@@ -282,7 +296,7 @@ class Removal:
 
     @property
     def checks(self) -> int:
-        """Those that go. A version that is taken back takes none with it."""
+        """How many checks go. A version that is taken back takes none with it."""
         return sum(read_ledger(name).checked for name in self.names) if self.since == 1 else 0
 
     @property
@@ -290,7 +304,7 @@ class Removal:
         return [job.id for job in list_jobs(_RUN) if self._needs_it(job)]
 
     def facts(self) -> dict[str, Any]:
-        """What goes and what stays, in JSON's types."""
+        """Return what goes and what stays, in JSON's types."""
         return {
             "name": self.name,
             "since": self.since,
@@ -334,7 +348,7 @@ class Removal:
         )
 
     def _paths(self) -> list[Path]:
-        """In an order that leaves a sound workspace wherever it is cut short."""
+        """Return the folders to move, in an order that is sound wherever it is cut short."""
         if not self.names:
             return [storage.workspace() / "datasets" / self.name]
         if self.since > 1:
@@ -350,6 +364,7 @@ class Removal:
 
 
 def _digests() -> set[str]:
+    """Return the digest of every stored version. Each names a folder of the cache."""
     found = set()
     for name in store.stored_names():
         for version in range(1, store.newest_version(name) + 1):
@@ -365,9 +380,11 @@ def plan_removal(data: Dataset | str) -> Removal:
     storage.check_writable(storage.workspace() / "datasets")
     if any(path.name == data for path in store.strays()):
         return Removal(data, ())
-    if data in store.orphans():
-        return Removal(data, (data,))
     name, version = store.split_address(data)
+    is_stored = name in store.list_datasets()
+    left = [each for each in store.orphans() if f"{each}.".startswith(f"{data}.") and not is_stored]
+    if left:  # A removal was killed, or a folder was deleted by hand.
+        return Removal(data, (*store.questions_of(data), *left))
     names = store.datasets_named(name)
     for each in names:
         store.check_stored(each)
@@ -377,7 +394,7 @@ def plan_removal(data: Dataset | str) -> Removal:
 
 
 def _check_latest(name: str, version: int) -> None:
-    """A version is stored against the one before it, so a sound one may not go from the middle."""
+    """Refuse to remove a sound version from the middle, since the next is stored against it."""
     newest = store.newest_version(name)
     try:
         store.load_dataset(f"{name}@{version}")

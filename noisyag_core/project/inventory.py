@@ -15,7 +15,12 @@ _CHANGES = ("added", "removed", "changed")
 
 
 class Damage(NamedTuple):
-    """`name` is what removes it. `data` is the dataset that a label set or checks belong to."""
+    """Something in the workspace that cannot be read.
+
+    Attributes:
+        name: The name by which to remove it.
+        data: For a label set or checks, the dataset that they belong to.
+    """
 
     kind: Literal["dataset", "missing dataset", "stray file", "label set", "checks"]
     name: str
@@ -28,7 +33,7 @@ class Damage(NamedTuple):
 
 
 def inventory() -> tuple[list[Dataset], list[Damage]]:
-    """The datasets whose newest version opens, and what does not."""
+    """Return the datasets whose newest version opens, and whatever is damaged."""
     datasets, damaged = [], [Damage("stray file", path.name, path) for path in store.strays()]
     damaged += [Damage("missing dataset", n, store.dataset_folder(n)) for n in store.orphans()]
     for name in store.list_datasets():
@@ -36,7 +41,7 @@ def inventory() -> tuple[list[Dataset], list[Damage]]:
             datasets.append(store.load_dataset(name))
             for version in range(1, datasets[-1].version):
                 store.read_header(name, version)
-            if read_ledger(name).bad_lines:
+            if (ledger := read_ledger(name)).bad_lines or ledger.lost:
                 damaged.append(Damage("checks", name, store.review_log(name), name))
         except DamagedError as error:
             damaged.append(Damage("dataset", store.address_of(name, error.path), error.path))
@@ -45,7 +50,7 @@ def inventory() -> tuple[list[Dataset], list[Damage]]:
 
 
 def history(name: str) -> tuple[list[dict[str, Any]], list[str]]:
-    """A row for each version, the oldest first, and a note on each that cannot be read."""
+    """Return a row for each version, the oldest first, and a note on each that cannot be read."""
     rows: list[dict[str, Any]] = []
     notes: list[str] = []
     for version in range(1, store.newest_version(name) + 1):

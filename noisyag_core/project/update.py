@@ -1,17 +1,23 @@
 """The one way by which a version is added. It asks before much is lost."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from noisyag_core import messages
-from noisyag_core.data import store
+from noisyag_core.data import store, versions
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.versions import Changes, identified, next_version, stated_renames
+from noisyag_core.data.versions import Changes
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.label_sets import CORRECTED
 from noisyag_core.project.bin import settle_leftovers
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed
 
 MOST_LOST = 0.1
@@ -23,20 +29,33 @@ Step = tuple[Dataset | None, Dataset]
 """The newest version before and after an update. They are the same if nothing changed."""
 
 
-class Unconfirmed(InputError):
-    """An update that must be confirmed.
+class Choice(NamedTuple):
+    """One way to go on with an update.
 
     Attributes:
-        reasons: What it would drop, or why the file seems to hold other data.
-        confirmed: The versions that it would store.
-        appended: Those that appending the file would store, if that needs no confirming.
+        about: What it means, short enough for a button.
+        options: The keywords of `update_dataset` that choose it.
+        datasets: The versions that it would store.
     """
 
-    def __init__(
-        self, reasons: list[str], confirmed: list[Dataset], appended: list[Dataset]
-    ) -> None:
-        super().__init__(messages.updates.unconfirmed(reasons, may_append=bool(appended)))
-        self.reasons, self.confirmed, self.appended = reasons, confirmed, appended
+    about: str
+    options: Mapping[str, Any]
+    datasets: list[Dataset]
+
+
+class Unconfirmed(InputError):
+    """An update that asks first.
+
+    Attributes:
+        reasons: What it would drop, which class may have been renamed, or why the file seems to
+            hold other data.
+        choices: The ways to go on.
+    """
+
+    def __init__(self, reasons: list[str], choices: list[Choice]) -> None:
+        may_append = any("append" in each.options for each in choices)
+        super().__init__(messages.updates.unconfirmed(reasons, may_append))
+        self.reasons, self.choices = reasons, choices
 
 
 @dataclass(frozen=True)
@@ -47,11 +66,11 @@ class Losses:
 
     @cached_property
     def checks(self) -> dict[str, int]:
-        """By cause: the item was `removed`, its `text` changed, or the answer's `class` went."""
+        """The lost checks, by whether the item was `removed`, or its `text` or `class` went."""
         was, now = (
             read_checks(each).unapplied for each in (self.changes.before, self.changes.after)
         )
-        return {cause: max(now[cause] - was[cause], 0) for cause in now}
+        return {cause: max(now[cause] - was[cause], 0) for cause in ("removed", "text", "class")}
 
     @cached_property
     def shares(self) -> dict[str, tuple[int, int]]:
@@ -78,19 +97,24 @@ class Losses:
 def add_versions(
     datasets: Sequence[Dataset], *, append: bool = False, force: bool = False
 ) -> list[Step]:
-    """Store each as the next version of its name, or as the first: all of them or none.
+    """Store each dataset as the next version of its name, or as the first: all of them or none.
 
     Raises:
-        Unconfirmed: Unless `force` is set, if much would be lost or the data seems unrelated.
+        Unconfirmed: Unless `force` is set, if much would be lost, a class that a check names has
+            gone, or the data seems unrelated.
     """
-    steps, reasons = _plan(datasets, append, force)
-    if reasons:
-        doubles = any(_are_renumbered(before, after) for before, after in steps if before)
-        appended = [] if append or doubles else _appended(datasets)
-        raise Unconfirmed(reasons, [after for _, after in steps], appended)
-    changed = [(after, before) for before, after in steps if after is not before]
+    plan = _plan(datasets, append, force)
+    if plan.reasons or plan.questions:
+        raise Unconfirmed([*plan.reasons, *plan.questions], _choices(datasets, plan, append))
+    changed = [(after, before) for before, after in plan.steps if after is not before]
     stored = {dataset.name: dataset for dataset in _publish(changed)}
-    return [(before, stored.get(after.name, after)) for before, after in steps]
+    return [(before, stored.get(after.name, after)) for before, after in plan.steps]
+
+
+def amend(old: Dataset, changed: Dataset) -> Dataset:
+    """Store a copy of the newest version that has gained something, as the next version."""
+    after = versions.stamped(Changes(old, changed), appended=True)
+    return old if after is old else _publish([(after, old)])[0]
 
 
 def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
@@ -98,17 +122,153 @@ def save_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
     return _publish([(store.first_version(dataset), None) for dataset in datasets])
 
 
-def _publish(versions: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]:
+def _publish(pairs: Sequence[tuple[Dataset, Dataset | None]]) -> list[Dataset]:
     """Store versions. A first one gets notes on what became of an earlier namesake's checks."""
-    with store.publishing(versions):
+    with store.publishing(pairs):
         return [
             new if before else replace(new, notes=(*new.notes, *settle_leftovers(new)))
-            for new, before in versions
+            for new, before in pairs
         ]
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """What an update would do.
+
+    Attributes:
+        reasons: Why it must be confirmed.
+        questions: One for each class that has gone, and that a check names.
+        successors: For each of those classes, the one that most of its items have now.
+    """
+
+    steps: list[Step]
+    reasons: list[str]
+    questions: list[str]
+    successors: dict[str, str]
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        return [after for _, after in self.steps]
+
+
+def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> _Plan:
+    plan = _Plan([], [], [], {})
+    for new in datasets:
+        if new.name not in store.list_datasets():
+            plan.steps.append((None, store.first_version(new)))
+            continue
+        store.check_stored(new.name)
+        old = store.load_dataset(new.name)
+        file, appending = Changes(old, versions.identified(new, old, append)), append
+        if not (append or force) and _holds_answers(file):
+            notes = (*new.notes, messages.updates.answers_appended())
+            file, appending = Changes(old, replace(file.after, notes=notes)), True
+        if appending and is_corrected(new) and new.annotators != people_of(old):
+            file = Changes(old, _as_label_set(file.after))
+        kept = set() if appending else _classes_to_keep(file)
+        lacking = kept - {*file.after.classes, *versions.stated_renames(old, file.after)}
+        gone = {name: had for name in sorted(lacking) if (had := _items_with(old, name)).any()}
+        notes = (*file.after.notes, *map(messages.updates.class_kept, gone))
+        after = versions.next_version(old, replace(file.after, notes=notes), appending, kept)
+        plan.steps.append((old, after))
+        if force or after is old:
+            continue
+        losses = Losses(Changes.between(old, after))
+        plan.reasons.extend(_reasons_to_ask(file, new, losses, appending))
+        for name, had in gone.items():
+            plan.questions.append(messages.updates.class_gone(name, now := _successor(file, had)))
+            plan.successors.update({name: now} if now else {})
+    return plan
+
+
+def _choices(datasets: Sequence[Dataset], plan: _Plan, append: bool) -> list[Choice]:
+    """Return the ways to go on with a plan that asks. The one that loses the least comes first."""
+    about = "It is still a class" if plan.questions and not plan.reasons else "Update all the same"
+    choices = [Choice(about, {"force": True}, plan.datasets)]
+    if plan.successors:
+        rename = {**datasets[0].import_options.get("rename", {}), **plan.successors}
+        stated = [
+            replace(each, import_options={**each.import_options, "rename": rename})
+            for each in datasets
+        ]
+        renamed = _plan(stated, append, force=True).datasets
+        choices.insert(
+            0, Choice(messages.updates.rename(plan.successors), {"rename": rename}, renamed)
+        )
+    doubles = any(_are_renumbered(before, after) for before, after in plan.steps if before)
+    if plan.reasons and not (append or doubles):
+        with suppress(InputError):
+            appended = _plan(datasets, append=True, force=False)
+            if not appended.reasons and any(new is not old for old, new in appended.steps):
+                choices.insert(
+                    0, Choice("Add only what is new", {"append": True}, appended.datasets)
+                )
+    return choices
+
+
+def people_of(dataset: Dataset) -> tuple[str, ...]:
+    """Return the annotators that are not models."""
+    return tuple(name for name in dataset.annotators if name not in dataset.models)
+
+
+def is_corrected(file: Dataset) -> bool:
+    """Say whether a file is a table of corrected labels, as `review export` writes it."""
+    return "original" in file.columns and len(file.annotators) == 1
+
+
+def _as_label_set(file: Dataset) -> Dataset:
+    """Make corrected labels a label set of their own. As a vote they would repeat the others."""
+    votes = file.votes()
+    return replace(
+        file,
+        annotators=(),
+        annotations=file.annotations[:0],
+        annotation_slices=file.annotation_slices[:0],
+        ready_made={CORRECTED: votes.labels_of(votes.by_item(np.arange(len(votes.rows))))},
+        notes=(*file.notes, messages.updates.corrected_is_a_set(CORRECTED)),
+    )
+
+
+def _classes_to_keep(file: Changes) -> set[str]:
+    """Return the classes that no file renames or drops just by not using them.
+
+    They are those that a check or a bulk edit names, and those that a merge would rewrite in the
+    gold of the dev and test files.
+    """
+    old, review = file.before, read_checks(file.before)
+    answers = (each for batch in review.ledger.batches.values() for each in batch)
+    checked = {old.classes[code] for each in answers for code in review.classes_of(each) or ()}
+    held_out = {*old.class_names(np.union1d(old.dev["gold"], old.test["gold"]))}
+    renames = versions.evident_renames(old, file.after)
+    return checked | {name for name in held_out if renames.get(name) in old.classes}
+
+
+def _items_with(dataset: Dataset, name: str) -> np.ndarray:
+    """Mark the items that have this class as a label or as gold."""
+    code, votes = dataset.classes.index(name), dataset.votes()
+    is_voted = np.isin(np.arange(len(dataset)), votes.rows[votes.labels == code])
+    return np.any([is_voted, *(e == code for e in (dataset.gold, *dataset.ready_made.values()))], 0)
+
+
+def _successor(file: Changes, had: np.ndarray) -> str | None:
+    """Return the class that the file gives most often to some of the stored items.
+
+    A class that the dataset has not had comes before any other.
+
+    Args:
+        had: Marks those items among the stored ones.
+    """
+    new, is_one = file.after, np.append(had, False)[file.rows]
+    by_item = (each[is_one] for each in (new.gold, *new.ready_made.values()))
+    codes = np.concatenate([new.votes().labels[is_one[new.votes().rows]], *by_item])
+    counts = Counter(new.class_names(codes[codes != NONE]))
+    return max(
+        counts, key=lambda name: (name not in file.before.classes, counts[name]), default=None
+    )
+
+
 def _are_renumbered(before: Dataset, after: Dataset) -> bool:
-    """Whether most of the items that went have come back under other ids."""
+    """Say whether most of the items that went have come back under other ids."""
     changes = Changes.between(before, after)
     return before.has_texts and _moved(changes) > changes.removed.sum() / 2
 
@@ -119,53 +279,29 @@ def _moved(changes: Changes) -> int:
     return int(changes.before.items["text"][changes.removed].isin(added).sum())
 
 
-def _appended(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """What appending would store, if it would change something and raise no doubt."""
-    with suppress(InputError):
-        steps, reasons = _plan(datasets, append=True, force=False)
-        if not reasons and any(after is not before for before, after in steps):
-            return [after for _, after in steps]
-    return []
-
-
-def _plan(datasets: Sequence[Dataset], append: bool, force: bool) -> tuple[list[Step], list[str]]:
-    steps: list[Step] = []
-    reasons: list[str] = []
-    for new in datasets:
-        if new.name not in store.list_datasets():
-            steps.append((None, store.first_version(new)))
-            continue
-        store.check_stored(new.name)
-        old = store.load_dataset(new.name)
-        file, appending = Changes(old, identified(new, old, append)), append
-        if not (append or force) and _holds_answers(file):
-            notes = (*new.notes, messages.updates.answers_appended())
-            file, appending = Changes(old, replace(file.after, notes=notes)), True
-        after = next_version(old, file.after, appending)
-        steps.append((old, after))
-        if not (force or after is old):
-            reasons += _reasons_to_ask(file, new, Losses(Changes.between(old, after)), appending)
-    return steps, reasons
-
-
 def _reasons_to_ask(file: Changes, as_read: Dataset, losses: Losses, append: bool) -> list[str]:
-    """`file` compares the dataset with the file's own items, after they have been recognised."""
-    if append:
-        doubts = _doubts(file)
-        return [*losses.notes(done=False), *doubts] if doubts or losses.are_heavy else []
+    """Return why an update must be confirmed, if it must.
+
+    Args:
+        file: Compares the dataset with the file's own items, after they have been recognised.
+        as_read: The file's data before that.
+    """
+    old, reasons = file.before, []
     unchanged = (~file.added & ~file.rewritten).sum()
-    if losses.are_heavy or unchanged < MOST_LOST * len(file.before):
-        notes = [*losses.notes(done=False), *_explanations(file, as_read)]
-        if losses.checks["class"]:
-            known = {*losses.changes.after.classes, *losses.changes.renamed}
-            gone = [name for name in file.before.classes if name not in known]
-            notes.append(messages.updates.classes_gone(gone))
-        return notes
-    return []
+    if append and ((doubts := _doubts(file)) or losses.are_heavy):
+        reasons = [*losses.notes(done=False), *doubts]
+    elif not append and (losses.are_heavy or unchanged < MOST_LOST * len(old)):
+        reasons = [*losses.notes(done=False), *_explanations(file, as_read)]
+    whole = versions.last_whole_version(old)
+    if whole.version < old.version and (
+        count := losses.changes.undone(Changes.between(whole, old))
+    ):
+        reasons.append(messages.updates.appended_lost(count, whole.version))
+    return reasons
 
 
 def _holds_answers(file: Changes) -> bool:
-    """Whether it brings further labels for only some of the known items, as `relabel` asks for."""
+    """Say whether a file has further labels for only some known items, as `relabel` asks for."""
     given = len(file.after.annotations)
     is_part = not file.added.any() and file.removed.mean() > MOST_LOST
     return (
@@ -174,7 +310,7 @@ def _holds_answers(file: Changes) -> bool:
 
 
 def _explanations(file: Changes, as_read: Dataset) -> list[str]:
-    """What a user may not have meant, in a file that stands for the whole dataset."""
+    """Return what a user may not have meant, in a file that stands for the whole dataset."""
     old, notes = file.before, []
     if rewritten := int(file.rewritten.sum()):
         notes.append(messages.updates.other_texts(rewritten))
@@ -192,11 +328,11 @@ def _explanations(file: Changes, as_read: Dataset) -> list[str]:
 
 
 def _doubts(file: Changes) -> list[str]:
-    """Signs that an appended file holds other data."""
+    """Return the signs that an appended file holds other data."""
     old, new = file.before, file.after
     if (rewritten := int(file.rewritten.sum())) > max((~file.added).sum() / 2, 10):
         return [messages.updates.other_texts(rewritten)]
-    known = {*old.classes, *stated_renames(old, new).values()}
+    known = {*old.classes, *versions.stated_renames(old, new).values()}
     if len(new.classes) > 1 and known.isdisjoint(new.classes):
         return [f"The file's classes, {listed(list(new.classes))}, are all new to the dataset."]
     return []

@@ -25,7 +25,7 @@ from noisyag_core.data.roles import set_roles
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.saved import remove_label_set
-from noisyag_core.project.update import Unconfirmed, add_versions
+from noisyag_core.project.update import Unconfirmed, add_versions, save_datasets
 from noisyag_core.views.cli import main
 
 
@@ -229,6 +229,7 @@ def test_the_test_file_and_the_roles_are_carried_over():
     assert second.class_names(second.test["gold"]).tolist() == ["c"]
 
 
+LISTED = {"classes": ["a", "b"]}
 TALES = {n: f"tale {n}" for n in range(30)}
 
 
@@ -264,8 +265,8 @@ def test_an_update_says_which_checks_stop_applying_and_why():
         answer(first, row, code)
     week = export(sorted({*range(40)} - {0, 9}), texts={1: "other", 2: "another"})
     causes = "1 whose item is gone, 2 whose text has changed, 1 whose class is gone"
-    assert f"4 of the 5 checks would stop applying: {causes}" in reasons(first, week)[0]
-    done = update_dataset(first, week, force=True)
+    assert f"4 of the 5 checks would stop applying: {causes}" in reasons(first, week, **LISTED)[0]
+    done = update_dataset(first, week, force=True, **LISTED)
     assert counts(done, "checks_kept", "checks_stale", "checks_removed") == (1, 3, 1)
     assert f"4 of the 5 checks stopped applying: {causes}" in done.notes[0]
     assert len(checked(first)) == 5
@@ -306,8 +307,8 @@ def test_further_labels_for_some_items_are_appended():
 @pytest.mark.parametrize(
     ("week", "options", "now"),
     [
-        (export(range(12), "zb"), {}, "z"),
-        (export(range(12), "bb"), {}, "b"),
+        (export(range(12), "zb"), {"rename": {"a": "z"}}, "z"),
+        (export(range(12), "bb"), {"rename": {"a": "b"}}, "b"),
         (export(range(12)).assign(annotator=["cy", "di"] * 12), {"rename": {"A": "z"}}, "z"),
         (export(range(12, 14)), {"rename": {"a": "z"}, "append": True}, "z"),
     ],
@@ -332,8 +333,8 @@ def test_checks_label_sets_and_shares_follow_a_renamed_class(week, options, now)
 def test_a_class_can_be_renamed_twice_and_its_name_used_again():
     first = add(export(range(12)))
     answer(first, 0, 0)
-    assert counts(update_dataset(first, export(range(12), "xb"))) == (0, 0, 0)
-    update_dataset(first, export(range(12), "yb"))
+    assert counts(update_dataset(first, export(range(12), "xb"), rename={"a": "x"})) == (0, 0, 0)
+    update_dataset(first, export(range(12), "yb"), rename={"x": "y"})
     last = update_dataset(first, export([20], "ab"), append=True).dataset
     answer(last, 12, last.classes.index("a"))
     assert checked(last) == {"i0": "y", "i20": "a"}
@@ -344,7 +345,7 @@ def test_no_check_follows_a_class_that_was_split():
     answer(first, 0, 0)
     split = export(range(12), "xb").replace("x", "y")
     split.loc[0, "label"] = "x"
-    assert "1 whose class is gone" in reasons(first, split)[0]
+    assert "1 whose class is gone" in reasons(first, split, classes=[*"bxy"])[0]
 
 
 def ratings(size=40):
@@ -377,7 +378,8 @@ def test_with_neither_ids_nor_texts_rows_that_stay_keep_their_checks():
     first = add(ratings(), columns=Columns(labels=["ann", "bob"]))
     answer(first, 7, 0)
     assert "the rows have changed" in " ".join(reasons(first, ratings()[::-1]))
-    assert checked(update_dataset(first, ratings(50).replace("a", "z")).dataset) == {"8": "z"}
+    renamed = update_dataset(first, ratings(50).replace("a", "z"), rename={"a": "z"})
+    assert checked(renamed.dataset) == {"8": "z"}
 
 
 def test_what_cannot_be_updated_says_why():
@@ -386,7 +388,7 @@ def test_what_cannot_be_updated_says_why():
         with pytest.raises(InputError, match=cause):
             update_dataset(name, export(range(6)))
     remove_dataset(first)
-    store.save_datasets([first])
+    save_datasets([first])
     with pytest.raises(InputError, match="removed or replaced"):
         update_dataset(first, export(range(6)))
 

@@ -10,11 +10,12 @@ from typer import Argument, Option, Typer, confirm
 from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.views.cli import options
-from noisyag_core.views.cli.import_flags import Dev, Files, Test, with_import_flags
+from noisyag_core.views.cli.import_flags import Dev, Test, with_import_flags
 from noisyag_core.views.cli.output import cell, emit, facts, progress_bar, table
 
 if TYPE_CHECKING:
     from noisyag_core.data.dataset import Dataset
+    from noisyag_core.project.update import Choice
 
 app = Typer()
 _COUNTS = ("name", "version", "items", "labels", "annotators", "gold")
@@ -25,7 +26,10 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 @with_import_flags
 def update(
     name: Annotated[str, Argument(help="The dataset's name.")],
-    files: Files,
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="[FILE]...", help="The next export. --test or --dev needs none."),
+    ] = None,
     append: Annotated[bool, Option("--append", help="The file holds only what is new.")] = False,
     yes: Yes = False,
     dev: Dev = None,
@@ -41,15 +45,14 @@ def update(
     def attempt(force: bool) -> updating.Update:
         with progress_bar("Reading"):
             return updating.update(
-                name, files, given, append=append, force=force, dev=dev, test=test
+                name, files or [], given, append=append, force=force, dev=dev, test=test
             )
 
     try:
         done = attempt(yes)
     except Unconfirmed as error:
         if json:
-            ways = {"--append": error.appended, "--yes": error.confirmed}
-            choices = [_choice(flag, datasets) for flag, datasets in ways.items() if datasets]
+            choices = [*map(_choice, error.choices)]
             emit({"question": error.said("terminal"), "choices": choices}, json)
         if json or not _agrees(f"{' '.join(error.reasons)} Update all the same?"):
             raise
@@ -65,13 +68,15 @@ def _agrees(question: str) -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty() and confirm(cell(question), err=True)
 
 
-def _choice(flag: str, datasets: list["Dataset"]) -> dict[str, Any]:
+def _choice(choice: "Choice") -> dict[str, Any]:
     from noisyag_core.importing.description import summary
     from noisyag_core.stats.reliability import krippendorff_alpha
 
-    content, first = summary(datasets, whole=len(datasets) > 1), datasets[0]
+    content, first = summary(choice.datasets, whole=len(choice.datasets) > 1), choice.datasets[0]
     sizes = {key: content[key] for key in ("items", "labels", "annotators", "classes")}
-    return {"flags": [flag], **sizes, "alpha": krippendorff_alpha(first.votes(), first.ordered)}
+    flags = ["--yes"] if "force" in choice.options else messages.importing.flags(choice.options)
+    alpha = krippendorff_alpha(first.votes(), first.ordered)
+    return {"flags": flags, "about": choice.about, **sizes, "alpha": alpha}
 
 
 @app.command()

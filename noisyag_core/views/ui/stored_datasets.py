@@ -1,13 +1,13 @@
 """The stored datasets on the Data page: their list, an update, the versions, export and the bin."""
 
 import io
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pandas as pd
 import streamlit as st
 
 from noisyag_core import messages
-from noisyag_core.analysis.update import Update, update
+from noisyag_core.analysis.update import Update, update_dataset
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
@@ -21,11 +21,12 @@ from noisyag_core.project.update import Unconfirmed
 from noisyag_core.runs.listing import damaged_runs
 from noisyag_core.views.ui import sidebar, tables, upload
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.text import explained, notes, say
+from noisyag_core.views.ui.text import explained, literal, notes, say
 from noisyag_core.workspace import access
 
 _LISTED = ("name", "version", "items", "labels", "annotators", "classes", "gold", "dev", "test")
 _WHOLE, _NEW = "The whole dataset", "Only what is new"
+_TEST_IS_GOLD = "Otherwise a score on them is agreement, unless their column is named gold."
 
 
 def chosen(dataset: Dataset) -> None:
@@ -60,30 +61,50 @@ def _update(dataset: Dataset) -> None:
     files = left.file_uploader("The next export", upload.UPLOADS, True, key=key)
     append = right.radio("The file holds", [_WHOLE, _NEW], key="holds") == _NEW
     every = bool(dataset.parent) and right.checkbox("Update all its questions", True)
-    asked = (key, append, every, [file.file_id for file in files])
-    pressed = right.button("Update", type="primary", disabled=not files, icon=":material/upload:")
-    force = False
+    test, given = None, dict[str, Any]()
+    if dataset.has_texts:
+        with left.expander("Add a test file", icon=":material/call_split:"):
+            test = st.file_uploader("Labelled test texts", upload.UPLOADS, key=f"{key} test")
+            if st.checkbox("Its labels are right", key=f"{key} gold", help=_TEST_IS_GOLD):
+                given["held_out_is_gold"] = True
+    uploads = [*files, *filter(None, [test])]
+    asked = (key, append, every, [file.file_id for file in uploads])
+    pressed = right.button("Update", type="primary", disabled=not uploads, icon=":material/upload:")
+    options: dict[str, Any] | None = {"append": append} if pressed else None
     if not pressed and state.get("doubt", [None])[0] == asked:
-        say(state["doubt"][1], "problem")
-        force = st.button("Update all the same")
-    if pressed or force:
+        options = _answer(*state["doubt"][1:])
+    if options is not None:
         with explained(), st.spinner("Updating", show_time=True):
-            target, sources = dataset.parent if every else dataset, [*map(upload.on_disk, files)]
+            target, sources = (
+                dataset.parent if every and files else dataset,
+                [*map(upload.on_disk, files)],
+            )
             try:
-                state["updated"] = update(target, sources, {}, append=append, force=force)
+                state["updated"] = update_dataset(
+                    target, sources, test=test and upload.on_disk(test), **given, **options
+                )
                 state["updates"] = state.get("updates", 0) + 1
                 sidebar.choose(dataset.name)
             except Unconfirmed as error:
-                state["doubt"] = asked, error.said("page")
+                ways = {each.about: {**options, **each.options} for each in error.choices}
+                state["doubt"] = asked, error.said("page"), ways
             except InputError as error:
                 raise InputError(f"Nothing was changed. {error.said('page')}") from error
             st.rerun()
-    if done and not files:
+    if done and not uploads:
         say(done.finding, "success")
         if done.is_new:
             notes(done.notes)
+        if len(changes := done.table()):
             with st.expander("The items that changed"):
-                tables.table(done.table(), "changes")
+                tables.table(changes, "changes")
+
+
+def _answer(question: str, ways: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
+    """Draw a button for each way to go on, and return the options of the one that was pressed."""
+    say(question, "problem")
+    with st.container(horizontal=True):
+        return next(iter([ways[about] for about in ways if st.button(literal(about))]), None)
 
 
 def _versions(dataset: Dataset) -> None:

@@ -48,6 +48,8 @@ def explained() -> Iterator[None]:
         yield
     except (InputError, JobError) as error:
         say(error.said("page"), "problem")
+    except OSError as error:
+        say(f"{error}. Check the workspace's permissions and the free space.", "problem")
 
 
 def how_to_read(markdown: str, asides: Iterable[str] = ()) -> None:
