@@ -1,5 +1,6 @@
 """Of models' labels: which model is better, and whether one can stand in for a person."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from noisyag_core.notes import Note
@@ -56,17 +57,25 @@ def _settling(result: "Ranking") -> str:
     return f" About {counted(wanted, 'more check')}, drawn where they differ, may settle it."
 
 
+def _agreeing(labels: str, shares: Collection[float]) -> str:
+    """Agreement with noisy labels names no model, since the worse one may agree more."""
+    if len(shares) < 2:
+        return "".join(f" Agreement with {labels} is {percent(share)}." for share in shares)
+    return (
+        f" Agreement with {labels} runs from {percent(min(shares))} to {percent(max(shares))}, "
+        "and cannot rank the models: one that shares the people's mistakes agrees more."
+    )
+
+
 def ranking(result: "Ranking") -> str:
     agreeing = {name: share for name, share in result.agreement.items() if share is not None}
     favourite = max(agreeing, key=agreeing.__getitem__, default=None)
     if not (result.key and result.accuracy):
-        said = "Without checks, no model's accuracy is known."
-        if favourite:
-            said = (
-                f"{quoted(favourite)} agrees most with the labels, at "
-                f"{percent(agreeing[favourite])}. That may only mean that it shares their mistakes."
-            )
-        return said + _settling(result)
+        agreement = _agreeing("the labels", agreeing.values())
+        return f"No model's accuracy is known yet.{agreement}{_settling(result)}"
+    if result.key.basis == "people":
+        shares = [each.value for each in result.accuracy.values()]
+        return _agreeing(result.key.title, shares).strip()
     (best, accuracy), against = next(iter(result.accuracy.items())), result.key.title
     if not result.gaps:
         return f"Against {against}, {quoted(best)} scores {spoken(accuracy)}."
@@ -77,13 +86,9 @@ def ranking(result: "Ranking") -> str:
             f"could be chance.{rest}{_settling(result)}"
         )
     second, gap = next(iter(result.gaps.items()))
-    verb = "agrees most" if result.key.basis == "people" else "is the best"
-    said = f"Against {against}, {quoted(best)} {verb}: it leads {quoted(second)} by {points(gap)}."
+    lead = f"it leads {quoted(second)} by {points(gap)}"
+    said = f"Against {against}, {quoted(best)} is the best: {lead}."
     return said if favourite in (None, best) else f"{said} The labels prefer {quoted(favourite)}."
-
-
-def added(models: list[str], items: int) -> str:
-    return f"Added the predictions of {listed(models)}, on {counted(items, 'item')}."
 
 
 def own_shares() -> str:

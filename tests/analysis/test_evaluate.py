@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, demo_frame, review, run_here, small
+from helpers import add, demo_frame, review
 from sklearn.metrics import cohen_kappa_score, f1_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 from visiting import said, visit
@@ -62,33 +62,6 @@ def test_with_gold_the_figures_are_scikit_learn_s():
     assert f1.half_width == pytest.approx(1.96 * spread, rel=0.2)
     kappa = noisyag.estimate(dataset, "label").kappa["label"]
     assert kappa.value == pytest.approx(cohen_kappa_score(FRAME["gold"], FRAME["label"]))
-
-
-def test_predictions_are_added_by_id_and_keep_the_checks(tmp_path):
-    dataset = add(FRAME.drop(columns="gold"))
-    with pytest.raises(InputError, match="marked as models"):
-        noisyag.next_checks(dataset, "label", 5, goal="compare")
-    review(dataset, TRUTH, 20, goal="measure")
-    FRAME[["item"]].assign(label=MODELS["sound"])[::-1].to_csv(file := tmp_path / "bot.csv")
-    for _ in range(2):
-        added = noisyag.add_predictions(dataset.name, file)
-    assert (added.version, added.models, noisyag.estimate(added, "label").checks) == (
-        2,
-        ("bot",),
-        20,
-    )
-    assert (added.class_names(label_set(added, "bot").labels) == MODELS["sound"]).all()
-    with pytest.raises(InputError, match="predicts 'Mars'"):
-        noisyag.add_predictions(
-            dataset.name, FRAME[["item"]].assign(bot=FRAME["gold"].mask(SLIPS, "Mars"))
-        )
-
-
-@pytest.mark.slow
-def test_a_run_predicts_only_what_it_was_not_trained_on():
-    run = run_here(data=small(), steps=30)
-    added = noisyag.add_predictions(add(demo_frame(500)), run.id)
-    assert 100 <= (label_set(added, run.id).labels >= 0).sum() <= 500 - len(run.plan.train)
 
 
 def test_a_difference_is_newcombe_s():

@@ -22,18 +22,24 @@ def evaluate(
         list[str] | None,
         Option(metavar="FILE|RUN", help="First add these predictions, as a new version."),
     ] = None,
+    name: Annotated[str | None, Option(help="The added model's name.")] = None,
+    blind: Annotated[
+        bool, Option("--blind", help="The added model saw none of the checks so far.")
+    ] = False,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
     """Say which model is really better, on a test set whose labels may be wrong."""
     from noisyag_core.analysis.judges.ranking import evaluate
-    from noisyag_core.runs.labelling import add_predictions
+    from noisyag_core.runs.predictions import add_predictions
 
+    if (blind and not add) or (name and len(add or ()) != 1):
+        raise InputError("--name is for one file or run of --add, and --blind for any number.")
     with progress_bar("Evaluating"):
-        for source in add or ():
-            add_predictions(data, source)
+        added = [add_predictions(data, source, name, blind=blind) for source in add or ()]
         result = evaluate(data, labels, seed=seed)
         content, scores = result.summary(), result.table().dropna(axis=1, how="all")
+    content["notes"][:0] = [note for each in added for note in each.notes]
     emit(marked(result.dataset, content), json, result.finding, *with_steps_apart(scores))
 
 

@@ -10,8 +10,8 @@ from noisyag_core.analysis.judges.replacement import EPSILON, EPSILONS, Replacem
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import is_built_in, shortest_address
 from noisyag_core.labels.label_sets import own_name
-from noisyag_core.runs.labelling import add_predictions
 from noisyag_core.runs.listing import list_runs
+from noisyag_core.runs.predictions import add_predictions
 from noisyag_core.views.charts import judges as charts
 from noisyag_core.views.ui import navigation, sidebar, tables, widgets
 from noisyag_core.views.ui.text import explained, notes, say
@@ -30,10 +30,28 @@ def adding(dataset: Dataset) -> None:
         runs = [run for run in list_runs(kind="train") if run.status == "done"]
         titles = {run.id: f"{run.record.data}: {run.title}" for run in runs}
         run = right.selectbox("Or a finished run", titles, None, format_func=titles.__getitem__)
+        name = left.text_input(
+            "The model's name",
+            max_chars=60,
+            placeholder="That of its column, file or run",
+            key=f"model's name {dataset.address}",
+        )
+        blind = right.checkbox(
+            "The model saw none of the checks so far",
+            key=f"blind {dataset.address}",
+            help="They may then measure it. Otherwise only later checks do, because it may have "
+            "been trained or tuned on the answers.",
+        )
         if st.button("Add the predictions", type="primary", disabled=not (file or run)):
             with explained(), st.spinner("Adding", show_time=True):
-                sidebar.choose(add_predictions(dataset, on_disk(file) if file else run or "").name)
+                source = on_disk(file) if file else run or ""
+                added = add_predictions(dataset, source, name, blind=blind)
+                st.session_state["predictions added"] = added.version_id, " ".join(added.notes)
+                sidebar.choose(added.name)
                 st.rerun()
+    version, outcome = st.session_state.get("predictions added", (None, ""))
+    if version == dataset.version_id:
+        say(outcome, "success")
 
 
 def ranking(result: Ranking, labels: str) -> None:
