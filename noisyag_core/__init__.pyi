@@ -10,7 +10,7 @@ from .analysis.quality import analyse_quality as analyse_quality
 from .analysis.questions import compare_questions as compare_questions
 from .analysis.relabel import pick_for_relabelling as pick_for_relabelling
 from .analysis.review.answers import add_checks as add_checks
-from .analysis.review.cards import corrected_labels as corrected_labels
+from .analysis.review.export import corrected_labels as corrected_labels
 from .analysis.review.gate import gate as gate
 from .analysis.review.handouts import next_checks as next_checks
 from .analysis.review.history import review_history as review_history
@@ -18,7 +18,6 @@ from .analysis.review.history import settle_check as settle_check
 from .analysis.review.history import undo_checks as undo_checks
 from .analysis.suspects import find_suspects as find_suspects
 from .analysis.update import update_dataset as update_dataset
-from .data.catalog import get_dataset as get_dataset
 from .data.dataset import Dataset as Dataset
 from .data.roles import set_roles as set_roles
 from .data.store import list_datasets as list_datasets
@@ -34,12 +33,13 @@ from .project.archive import export_dataset as export_dataset
 from .project.bin import empty_bin as empty_bin
 from .project.bin import remove_dataset as remove_dataset
 from .project.bin import restore_dataset as restore_dataset
-from .runs.labelling import add_predictions as add_predictions
+from .project.catalog import get_dataset as get_dataset
 from .runs.launch import self_train as self_train
 from .runs.launch import train as train
 from .runs.listing import list_runs as list_runs
 from .runs.listing import load_run as load_run
 from .runs.predict import predict as predict
+from .runs.predictions import add_predictions as add_predictions
 from .runs.run import Run as Run
 from .runs.sweep import run_sweep as run_sweep
 from .speech.launch import train_speech as train_speech

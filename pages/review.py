@@ -7,8 +7,7 @@ from noisyag_core.labels.label_sets import unreviewed_name
 from noisyag_core.labels.voting import models_differ
 from noisyag_core.runs.gain import gain_of
 from noisyag_core.runs.listing import runs_to_draw
-from noisyag_core.views.ui import navigation, review, review_team, widgets
-from noisyag_core.views.ui.corrections import corrections
+from noisyag_core.views.ui import corrections, navigation, review, review_team, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read
@@ -16,7 +15,7 @@ from noisyag_core.views.ui.text import how_to_read
 dataset, labels = begin("Review", shows_labels=True)
 labels, checks = unreviewed_name(labels), read_checks(dataset)
 gain = gain_of(runs_to_draw(dataset, "train"), labels)
-contested = gain.contested if gain and not gain.is_tested else models_differ(dataset)
+contested = gain.contested if gain and gain.awaited else models_differ(dataset)
 top, picked, place = st.container(), navigation.picked_items(dataset), st.container()
 topic = None if picked is None else review.Chosen(st.query_params.get("about", "Selection"), picked)
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
@@ -32,22 +31,21 @@ task = review.Task(dataset, labels, goal, features, reviewer, contested)
 with place:
     learned = review.queue(top, task, skipped, topic)
 with st.container():
+    review_team.conflicts(task, History(checks))
+with st.container():
     if learned:
         review.progress(learned)
+with st.container():
     if checks.ledger.batches:
         st.subheader("Use the corrections", anchor=False)
-        corrections(dataset, labels, gain)
+        corrections.downloads(dataset, labels, learned)
+        if dataset.has_texts:
+            corrections.retraining(dataset, labels, gain)
 
-with st.expander("Work in a spreadsheet", icon=":material/table:", key="sheets"):
+titles = ["Work in a spreadsheet", "History", "The most suspect unchecked labels"]
+sheets, past, ranked = st.tabs(titles, key="panel", on_change="rerun")
+with sheets:
     review_team.spreadsheet(task)
-differing = st.expander("Conflicts", icon=":material/group:", key="conflicts", on_change="rerun")
-past = st.expander("History", icon=":material/history:", key="history", on_change="rerun")
-ranked = st.expander(
-    "The most suspect unchecked labels", icon=":material/sort:", key="ranked", on_change="rerun"
-)
-if differing.open:
-    with differing:
-        review_team.conflicts(task, History(checks))
 if past.open:
     with past:
         review_team.history(task, History(checks))
@@ -65,8 +63,9 @@ A **suspect** is ranked by a model that never saw its label, by the labels of si
 the annotators' votes. All three miss a mistake that the annotators make consistently. Your answers
 reveal those, and rank the queue anew.
 
-Reviewers slip too. **Confirm** shows a colleague each answer that disputes the label, and a tenth
-of the others. Where the two differ, the label breaks the tie until the conflict is settled.
+Reviewers slip too. So **Measure and fix** deals each answer that disputes the label once more, to
+a colleague if there is one. **Confirm** shows a colleague those and a tenth of the others. Where
+the two looks differ, the label breaks the tie until the conflict is settled.
 
 Each answer is saved at once, and can be taken back under History. The imported data never changes.
 """)

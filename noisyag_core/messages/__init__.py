@@ -10,10 +10,13 @@ from . import audit as audit
 from . import compare as compare
 from . import dependence as dependence
 from . import estimate as estimate
+from . import export as export
+from . import gain as gain
 from . import importing as importing
 from . import judges as judges
 from . import labels as labels
 from . import machine as machine
+from . import predictions as predictions
 from . import review as review
 from . import runs as runs
 from . import speech as speech

@@ -8,6 +8,7 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.errors import InputError
+from noisyag_core.wording import quoted
 from noisyag_core.workspace.storage import staged
 
 _FORMULA = re.compile(r"(?![+-]\d+([.,]\d+)?([eE][+-]?\d+)?\Z)([\t\r]|\s*[=+\-@])")
@@ -44,18 +45,29 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 
 
+def excel_problem(table: pd.DataFrame) -> str:
+    """Return why a workbook cannot hold the table, or "" if it can."""
+    if len(table) > _SHEET_ROWS:
+        return f"Excel holds {_SHEET_ROWS:,} rows, and this table has more. Choose another format."
+    for _, column in table.select_dtypes(exclude="number").items():
+        cells = column.astype("str")
+        for cell in cells[cells.str.len() > _SHEET_CELL // len("_x0000_")]:
+            if len(_NOT_XML.sub("_x0000_", cell)) > _SHEET_CELL:
+                return (
+                    f"Excel holds {_SHEET_CELL:,} characters in a cell, and the text "
+                    f"{quoted(cell, 30)} needs more. Choose another format."
+                )
+    return ""
+
+
 def to_excel(table: pd.DataFrame) -> bytes:
     """The table as a workbook. Text goes into text cells, which a spreadsheet never runs."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
+    if problem := excel_problem(table):
+        raise InputError(problem)
     rows = [table.columns.tolist(), *table.astype(object).where(table.notna(), None).to_numpy()]
-    longest = max(len(_NOT_XML.sub("_x0000_", str(cell))) for row in rows for cell in row)
-    if len(table) > _SHEET_ROWS or longest > _SHEET_CELL:
-        raise InputError(
-            f"An Excel sheet holds {_SHEET_ROWS:,} rows, and {_SHEET_CELL:,} characters in a "
-            "cell. This table needs more, so choose JSON Lines or Parquet."
-        )
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
 

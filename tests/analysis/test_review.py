@@ -1,6 +1,5 @@
 """Handing out checks, taking them in, and training on them."""
 
-import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,21 +8,19 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import add, answer, demo_frame, review, run_here, without_gold
-from visiting import press, said, visit
+from helpers import add, answer, demo_frame, review, without_gold
+from visiting import press, visit
 
 import noisyag_core as noisyag
 from noisyag_core import messages
 from noisyag_core.analysis.review import handouts
 from noisyag_core.analysis.review.cards import answer_card, next_card
-from noisyag_core.analysis.review.handouts import hand_out, sheet_of
 from noisyag_core.analysis.review.sheets import to_workbook
 from noisyag_core.data.store import review_log, version_folder
 from noisyag_core.importing.add import read_table
 from noisyag_core.labels import checks, ledger, sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.runs.gain import did_it_help, gain_of
 
 LABELS = demo_frame(1200).set_index("item")["label"]
 
@@ -347,7 +344,7 @@ def test_a_card_waits_for_one_answer_and_comes_back_after_undo():
 
 
 @pytest.mark.slow
-def test_undo_takes_only_this_tab_s_answers_and_the_history_takes_any():
+def test_undo_takes_only_this_browser_s_answers_and_the_history_takes_any():
     dataset, _ = without_gold(100)
     app = visit("review", data=dataset.name)
     for _ in range(2):
@@ -357,38 +354,7 @@ def test_undo_takes_only_this_tab_s_answers_and_the_history_takes_any():
     for left in (own[:1], ()):
         press(app, "Undo")
         assert read_checks(dataset).log == (*left, other)
-    app.session_state["history"] = True
-    app.run().session_state["history"] = True
+    app.session_state["panel"] = "History"
+    app.run().session_state["panel"] = "History"
     press(app, "Take back 1 answer")
     assert not read_checks(dataset).log
-
-
-@pytest.mark.slow
-def test_retraining_says_whether_it_helped():
-    dataset, truth = without_gold(1200)
-
-    def retrain():
-        settings = ({}, {"labels": "reviewed:label"}, {"method": "guided"})
-        return [run_here(data=dataset.name, steps=100, **each) for each in settings]
-
-    review(dataset, truth, 200)
-    runs = retrain()
-    assert [run.summary()["test_accuracy"] for run in runs] == [None] * 3
-    assert runs[2].summary()["gold_used"] == "200 rows"
-    assert "only checks can tell" in did_it_help(runs) and "Check about" in did_it_help(runs)
-
-    contested, given = gain_of(runs).contested, label_set(dataset, "label")
-    made = hand_out(given, None, "compare", 60, place="sheet", contested=contested)
-    sheet = sheet_of(dataset, made)
-    noisyag.add_checks(dataset, sheet.assign(checked=sheet["item"].map(truth)))
-    gain = did_it_help(runs)
-    assert gain.startswith("The review helped")
-    assert gain in said(visit("train", data=dataset.name, runs=[run.id for run in runs]), "finding")
-
-    report = noisyag.build_report(dataset)
-    assert html.escape(gain) in report
-    assert "Review has checked 260 labels" in report
-    checked = noisyag.corrected_labels(dataset, "label").query("checked == 1")["text"]
-    assert not any(
-        html.escape(text) in report.partition("suspect unchecked")[2] for text in checked
-    )

@@ -1,6 +1,5 @@
 """Taking in a table of answers, as it comes back from a spreadsheet."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from os import PathLike
@@ -11,7 +10,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.analysis.review.sheets import is_corrected
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.identity import find_ids
+from noisyag_core.data.identity import find_ids, letters
 from noisyag_core.data.spelling import key
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
@@ -20,7 +19,7 @@ from noisyag_core.labels import checks, ledger
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.ledger import NO_CLASS, OR, Answer, Batch, Check, HandOut, Request
 from noisyag_core.stats.counts import NONE
-from noisyag_core.wording import listed
+from noisyag_core.wording import counted, listed
 from noisyag_core.workspace import storage
 
 _SKIPS = ("skip", "?")
@@ -69,27 +68,29 @@ def add_checks(
 
 
 def add_table(dataset: Dataset, table: pd.DataFrame, reviewer: str | None) -> dict[str, Any]:
-    """The same for a table whose index has the rows' numbers in their file."""
+    """Do the work of `add_checks`, for a table whose index is the rows' numbers in their file."""
     rows, total = _filled_rows(dataset, table)
     with storage.workspace_lock():
-        reading = _Reading(read_checks(dataset), rows, reviewer)
-        answers, batch = reading.new_answers(), None
+        matching = _Matching(read_checks(dataset), rows, reviewer)
+        answers, batch = matching.new_answers(), None
         if answers:
             batch = ledger.new_id("import")
-            made: dict[str, Any] = {"reviewer": reading.reviewer, "version": dataset.version}
+            made: dict[str, Any] = {"reviewer": matching.reviewer, "version": dataset.version}
             ledger.append(dataset, Batch(**made, id=batch, source="import", answers=answers))
         review = read_checks(dataset)
     given = checks.rows_of(dataset, (each.key for each in answers if each.classes is not None))
     added, conflicts = int((given != NONE).sum()), len({*review.conflicts} & {*given.tolist()})
-    reading.tally[messages.review.passed_over] = len({*review.skipped} - {*reading.review.skipped})
-    reading.tally[messages.review.conflicts] = conflicts
-    notes = [say(count) for say, count in reading.tally.items() if count]
+    matching.tally[messages.review.passed_over] = len(
+        {*review.skipped} - {*matching.review.skipped}
+    )
+    matching.tally[messages.review.conflicts] = conflicts
+    notes = [say(count) for say, count in matching.tally.items() if count]
     counts = {"added": added, "skipped": total - added}
     return {**counts, "batch": batch, "conflicts": conflicts, "notes": notes}
 
 
 def _filled_rows(dataset: Dataset, table: pd.DataFrame) -> tuple[list[_Row], int]:
-    """The rows that have an answer, and how many rows there are."""
+    """Return the rows that have an answer, and how many rows there are."""
     names = {key(str(name)): name for name in table.columns}
     item = names.get("item", names.get("id"))
     if item is None or "checked" not in names:
@@ -117,7 +118,7 @@ def _filled_rows(dataset: Dataset, table: pd.DataFrame) -> tuple[list[_Row], int
 
 
 def parse_answer(cell: str, classes: Sequence[str]) -> tuple[str, ...] | None:
-    """The classes that an answer accepts, in their order, or `None` for a skip.
+    """Return the classes that an answer accepts, in their order, or `None` for a skip.
 
     Raises:
         KeyError: It names something that is no class.
@@ -134,12 +135,11 @@ def parse_answer(cell: str, classes: Sequence[str]) -> tuple[str, ...] | None:
     return {NO_CLASS: (), **dict.fromkeys(_SKIPS)}[key(cell)]
 
 
-def _letters(text: str) -> str:
-    """What a spreadsheet leaves of a text, which may lose its spaces or gain an apostrophe."""
-    return re.sub(r"[\s'\x00-\x1f]", "", key(text))
+def _settled_before(count: int) -> str:
+    return f"{counted(count, 'item was', 'items were')} settled before, and the settlement stands."
 
 
-class _Reading:
+class _Matching:
     """Matches a table's rows with what was handed out, and with what the ledger has already.
 
     Attributes:
@@ -151,14 +151,20 @@ class _Reading:
         self.rows, self.tally = rows, Counter[Callable[[int], str]]()
         self.problems: list[tuple[str, int, str, str]] = []
         self.asked: dict[str, list[tuple[HandOut, Request]]] = defaultdict(list)
-        for hand_out in self.ledger.hand_outs.values():
+        self._second_looks: set[tuple[str, int]] = set()
+        items = {row.item for row in rows}
+        for hand_out in sorted(
+            self.ledger.hand_outs.values(), key=lambda h: sum(r.item in items for r in h.requests)
+        ):
             for request in hand_out.requests:
                 self.asked[request.item].append((hand_out, request))
+                if request.how == "confirm":
+                    self._second_looks.add((hand_out.id, request.key))
         self.named = self.reviewer = self.ledger.spelled(reviewer)
         self._parsed: dict[tuple[str, int], tuple[str, ...] | None] = {}
 
     def new_answers(self) -> tuple[Answer, ...]:
-        """Those that the ledger lacks. All mistakes are raised at once."""
+        """Return the table's answers that the ledger lacks. All mistakes are raised at once."""
         if strange := {key(row.handout) for row in self.rows} - {"", *self.ledger.hand_outs}:
             raise InputError(messages.review.other_dataset(self.dataset.name, sorted(strange)))
         present = self.dataset.items["item"]
@@ -183,18 +189,24 @@ class _Reading:
         return self._unrecorded([*answers.values()])
 
     def _answer(self, row: _Row, item: str, place: int) -> Answer | None:
-        """`place` is the item's row, or lies past the last one if the item has gone."""
+        """Return a row's answer, or `None` if it is a mistake or was given on another text.
+
+        Args:
+            place: The item's row in the dataset. It lies past the last one if the item has gone.
+        """
         today = checks.targeted(self.dataset, place) if place < len(self.dataset) else None
         text = self.dataset.items["text"].iloc[place] if today else ""
-        is_today_s_text = bool(row.text) and _letters(row.text) == _letters(text)
-        hand_out, request = self._request(row, item, today if is_today_s_text else None)
+        has_current_text = bool(row.text) and (
+            row.text == text or letters(pd.Series([row.text, text])).nunique() == 1
+        )
+        hand_out, request = self._request(row, item, today if has_current_text else None)
         request = request or today
         is_current = today is not None and request is not None and request.key == today.key
-        if request is None or (is_current and row.text and not is_today_s_text):
+        if request is None or (is_current and row.text and not has_current_text):
             if request is None or not row.handout:
                 self.tally[messages.review.other_text] += 1
                 return None
-            if self._is_another_s(row.text):
+            if self._is_some_item(row.text):
                 self.problems.append(("text", row.number, row.item, row.cell))
         try:
             classes = self._classes(
@@ -209,7 +221,9 @@ class _Reading:
     def _request(
         self, row: _Row, item: str, shown: Request | None
     ) -> tuple[HandOut, Request] | tuple[None, None]:
-        """The request that a row answers: in its own hand-out, or else in the item's latest sheet.
+        """Return the request that a row answers, in the hand-out that the row names.
+
+        If it names none, that is the sheet with most of the table's items, and of those the latest.
 
         Args:
             shown: Stands for the item as it is today, if the row has today's text.
@@ -226,12 +240,12 @@ class _Reading:
                 return hand_out, request
         return None, None
 
-    def _is_another_s(self, text: str) -> bool:
-        """A text that an encoding has garbled does no harm. One from another row does."""
+    def _is_some_item(self, text: str) -> bool:
+        """Say whether a text is some item's. One that an encoding has only garbled does no harm."""
         return bool((self.dataset.items["text"] == text).any())
 
     def _classes(self, cell: str, version: int) -> tuple[str, ...] | None:
-        """Under today's names. The sheet may be from before a class was renamed."""
+        """Parse a cell of a sheet from some version, and return its classes' names of today."""
         if (cell, version) not in self._parsed:
             codes = checks.class_codes(self.dataset, version)
             names = parse_answer(cell, [*codes])
@@ -241,7 +255,7 @@ class _Reading:
         return self._parsed[cell, version]
 
     def _holder(self, answers: list[Answer]) -> str:
-        """Whoever was handed these rows, where they say so or are still awaited."""
+        """Return who was handed these rows, if they name their hand-out or are still awaited."""
         awaited = {(name, each.key) for name, out in self.ledger.out.items() for each in out}
         held = {each.handout for each in answers if (each.handout, each.key) in awaited}
         held |= {key(row.handout) for row in self.rows if row.handout}
@@ -253,14 +267,17 @@ class _Reading:
         return max(names, default="")
 
     def _unrecorded(self, answers: list[Answer]) -> tuple[Answer, ...]:
-        """Without the answers that were given before, even those that were corrected since."""
+        """Leave out the answers that were given before, even those that were corrected since."""
         earlier: dict[int, list[Check]] = defaultdict(list)
         for check in self.ledger.log:
             earlier[check.answer.key].append(check)
+        pairs = [(answer, each) for answer in answers for each in earlier[answer.key]]
+        same_table = {each.batch.id for _, each in pairs if not each.batch.reviewer}
+        same_table -= {e.batch.id for answer, e in pairs if answer.classes != self._names_today(e)}
         new = []
         for answer in answers:
-            own = [each for each in earlier[answer.key] if self._may_repeat(answer, each)]
-            given = [self._today_s_names(each) for each in own]
+            own = [e for e in earlier[answer.key] if self._may_repeat(answer, e, same_table)]
+            given = [self._names_today(each) for each in own]
             if answer.classes in given or (given and answer.classes is None):
                 self.tally[messages.review.corrected_since] += answer.classes not in (
                     given[-1],
@@ -271,21 +288,35 @@ class _Reading:
                 self._count(answer, own)
         return tuple(new)
 
-    def _may_repeat(self, answer: Answer, earlier: Check) -> bool:
-        """Whether both may be one reviewer's. A table that names nobody may be anybody's again."""
-        if not self.named and earlier.answer.handout == answer.handout:
-            return True
-        hand_out = self.ledger.hand_outs.get(answer.handout)
-        is_nameless_second_look = not self.reviewer and hand_out and hand_out.goal == "confirm"
-        return earlier.batch.reviewer == self.reviewer and not is_nameless_second_look
+    def _may_repeat(self, answer: Answer, earlier: Check, same_table: set[str]) -> bool:
+        """Say whether an answer and an earlier one on its item may be a single look.
 
-    def _today_s_names(self, check: Check) -> tuple[str, ...] | None:
+        Args:
+            same_table: The batches with no reviewer's name that this table agrees with throughout.
+        """
+        if earlier.batch.source == "settlement":
+            return False
+        is_own = earlier.batch.reviewer == self.reviewer
+        if earlier.answer.handout != answer.handout:
+            is_second_look = (answer.handout, answer.key) in self._second_looks
+            return is_own and not is_second_look and earlier.how != "confirm"
+        return (
+            is_own or not self.named or self._is_settled(answer) or earlier.batch.id in same_table
+        )
+
+    def _is_settled(self, answer: Answer) -> bool:
+        return any(c.batch.source == "settlement" for c in self.ledger.voices.get(answer.key, ()))
+
+    def _names_today(self, check: Check) -> tuple[str, ...] | None:
         classes = self.review.classes_of(check) if check.answer.classes is not None else None
         return None if classes is None else tuple(self.dataset.classes[c] for c in sorted(classes))
 
     def _count(self, answer: Answer, own: list[Check]) -> None:
+        """Tally what a new answer needs a note for. `own` are its reviewer's earlier ones."""
         if answer.key not in checks.item_keys(self.dataset):
             self.tally[messages.review.earlier_text] += 1
+        elif self._is_settled(answer):
+            self.tally[_settled_before] += 1
         elif any(c.batch.reviewer == self.reviewer and c.answer.classes is not None for c in own):
             self.tally[messages.review.replaced] += 1
         elif not answer.handout and answer.key not in self.ledger.voices:

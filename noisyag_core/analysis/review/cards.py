@@ -1,7 +1,6 @@
-"""A review as its page sees it: the next card, the progress so far, and the corrected labels."""
+"""A review as its page sees it: the next card, and the progress so far."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,9 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.analysis.estimate import Estimate, estimate_of
 from noisyag_core.analysis.review import handouts
+from noisyag_core.analysis.review.export import Export, exports_of
 from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import load_dataset
 from noisyag_core.labels import checks, ledger
 from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.checks import Checks, read_checks, rows_of
@@ -33,6 +32,7 @@ class Card:
     """One item, as a reviewer sees it. One that measures or confirms has only its texts.
 
     Attributes:
+        seat: Stands for the browser of a reviewer who gave no name.
         batch: The id that its answer will have. So a key press that fires twice is stored once.
         texts: Each of the item's texts, by its name.
         choices: The likeliest classes, to offer on keys. They stand in their own order.
@@ -42,6 +42,7 @@ class Card:
     request: Request
     handout: str
     reviewer: str
+    seat: str
     batch: str
     texts: dict[str, str]
     choices: list[int]
@@ -60,43 +61,48 @@ def next_card(
     skipped: bool = False,
     among: np.ndarray | None = None,
     contested: np.ndarray | None = None,
+    seat: str = "",
 ) -> Card | None:
-    """A reviewer's next card, which a reload cannot change. Without a ranking, it measures.
+    """Return a reviewer's next card, which a reload cannot change. Without a ranking, it measures.
 
     Args:
         skipped: Go back to the skipped items, the longest skipped first.
         among: Go through only these rows. They were picked for a reason, so they measure nothing.
         contested: As for `hand_out`.
+        seat: Keeps the cards of one reviewer with no name from the next.
     """
     review = read_checks(given.dataset)
     reviewer = review.ledger.spelled(reviewer)
     if skipped:
         found = _longest_skipped(given, review)
     elif among is not None:
-        rows = among[
-            (handouts.unchecked(given, review) & ~handouts.is_out(review, reviewer))[among]
-        ]
+        is_free = ~review.seen & ~handouts.is_out(review, reviewer, seat)
+        rows = among[((given.labels != NONE) & is_free)[among]]
         found = ("", checks.targeted(given.dataset, rows[0], given.labels)) if len(rows) else None
-    elif not (found := _waiting(given, review, goal, reviewer)):
+    elif not (found := _waiting(given, review, goal, reviewer, seat)):
         count = BATCH if ranking else 1
         made = handouts.hand_out(
-            given, ranking, goal, count, place="page", reviewer=reviewer, contested=contested
+            given,
+            ranking,
+            goal,
+            count,
+            place="page",
+            reviewer=reviewer,
+            seat=seat,
+            contested=contested,
         )
         found = (made.id, made.requests[0]) if made else None
-    return _card(given, ranking, review, reviewer, *found) if found else None
+    return _card(given, ranking, review, reviewer, seat, *found) if found else None
 
 
 def _waiting(
-    given: LabelSet, review: Checks, goal: Goal, reviewer: str
+    given: LabelSet, review: Checks, goal: Goal, reviewer: str, seat: str
 ) -> tuple[str, Request] | None:
+    """Return the hand-out and the request of the first card that this reviewer holds already."""
+    wanted = "page", reviewer, seat, given.name, goal
     for name, requests in review.ledger.out.items():
         made = review.ledger.hand_outs[name]
-        if (made.place, made.reviewer, made.labels, made.goal) == (
-            "page",
-            reviewer,
-            given.name,
-            goal,
-        ):
+        if (made.place, made.reviewer, made.seat, made.labels, made.goal) == wanted:
             rows = rows_of(given.dataset, (each.key for each in requests))
             for request, row in zip(requests, rows, strict=True):
                 if row != NONE and given.labels[row] != NONE:
@@ -123,18 +129,19 @@ def _card(
     ranking: Suspects | None,
     review: Checks,
     reviewer: str,
+    seat: str,
     handout: str,
     request: Request,
 ) -> Card:
     dataset, row = given.dataset, int(rows_of(given.dataset, [request.key])[0])
     batches = (each for each in review.ledger.events if isinstance(each, Batch))
     attempt = sum(each.key == request.key for batch in batches for each in batch.answers)
-    batch = f"card-{storage.fingerprint(request.key, reviewer, attempt)[:12]}"
+    batch = f"card-{storage.fingerprint(request.key, reviewer, seat, attempt)[:12]}"
     texts = dataset.shown(np.array([row])).iloc[0].drop("item").to_dict()
     sizes = np.bincount(given.labels[given.labels != NONE], minlength=len(dataset.classes))
     is_ranked = ranking is not None and ranking.score_is != "none"
-    choices = _nine(ranking.pred_probs[row] if ranking and is_ranked else sizes)
-    card = Card(request, handout, reviewer, batch, texts, choices)
+    choices = _top_nine(ranking.pred_probs[row] if ranking and is_ranked else sizes)
+    card = Card(request, handout, reviewer, seat, batch, texts, choices)
     if handouts.is_blind(request):
         return card
     label, own = int(given.labels[row]), dataset.annotations[dataset.votes().rows == row]
@@ -157,20 +164,27 @@ def answer_card(dataset: Dataset, card: Card, classes: list[str] | None) -> None
     """Store the classes that fit, or a skip. Only the first answer to one card counts."""
     text = dataset.items["text"].iloc[rows_of(dataset, [card.request.key])[0]]
     answers = (checks.answer_to(card.request, text, classes, card.handout),)
-    made: dict[str, Any] = {"id": card.batch, "reviewer": card.reviewer, "version": dataset.version}
-    ledger.append(dataset, Batch(**made, source="card", answers=answers))
+    batch = Batch(
+        id=card.batch,
+        reviewer=card.reviewer,
+        seat=card.seat,
+        version=dataset.version,
+        source="card",
+        answers=answers,
+    )
+    ledger.append(dataset, batch)
 
 
-def last_answer(dataset: Dataset, reviewer: str, in_this_tab: set[str]) -> Check | None:
-    """What Undo takes back: the latest card under this name, or with no name, in this tab."""
+def last_answer(dataset: Dataset, reviewer: str, seat: str) -> Check | None:
+    """Return what Undo takes back: the latest card under this name, or with none, at this seat."""
     record = ledger.read_ledger(dataset)
-    name = record.spelled(reviewer)
+    who = record.spelled(reviewer), seat
     cards = (each for each in reversed(record.log) if each.batch.source == "card")
-    own = (each for each in cards if each.batch.reviewer == name)
-    return next((each for each in own if name or each.batch.id in in_this_tab), None)
+    return next((each for each in cards if (each.batch.reviewer, each.batch.seat) == who), None)
 
 
-def _nine(merits: np.ndarray) -> list[int]:
+def _top_nine(merits: np.ndarray) -> list[int]:
+    """Return the nine classes of the highest merit, one for each digit key, in their own order."""
     return sorted(np.argsort(-merits, kind="stable")[:9].tolist())
 
 
@@ -224,53 +238,23 @@ def progress_of(dataset: Dataset, labels: str, seed: int = 0) -> Progress:
 
 @dataclass(frozen=True)
 class Learned:
-    """What the checks so far have taught. It takes a while, and no card waits for it."""
+    """What the checks so far have taught. It takes a while, and no card waits for it.
+
+    Attributes:
+        exports: The corrected labels that are on offer, each with its finding.
+    """
 
     ranking: Suspects
     progress: Progress
     history: pd.DataFrame
+    exports: dict[Export, str]
 
 
 def learn(dataset: Dataset, labels: str, features: str) -> Learned:
     progress = progress_of(dataset, labels)
-    return Learned(rank(progress.estimate.label_set, features), progress, progress.history())
-
-
-def corrected_labels(dataset: Dataset | str, labels: str) -> pd.DataFrame:
-    """The items' own table, with the labels that the file's gold and the review have corrected.
-
-    Args:
-        dataset: A dataset, or its name.
-        labels: The label set that was reviewed.
-
-    Returns:
-        `item`, `text`, the corrected `label`, the `original` one, and `checked`, which is 0 or 1.
-        Then come any `answer` that is not one class, any `gold`, and the file's other columns.
-
-    Example:
-        >>> noisyag.corrected_labels("demo", "med").columns.tolist()[:6]
-        ['item', 'text', 'label', 'original', 'checked', 'gold']
-    """
-    dataset = load_dataset(dataset)
-    review, original = read_checks(dataset), label_set(dataset, unreviewed_name(labels)).labels
-    corrected = review.applied_to(original)
-    corrected = np.where(~review.answered & (dataset.gold != NONE), dataset.gold, corrected)
-    table = dataset.shown().assign(
-        label=dataset.class_names(corrected),
-        original=dataset.class_names(original),
-        checked=review.answered.astype(int),
+    ranking, has_answers = (
+        rank(progress.estimate.label_set, features),
+        ledger.read_ledger(dataset).batches,
     )
-    if apart := [*review.ambiguous, *review.out_of_scope]:
-        table["answer"] = pd.Series({row: review.written(row) for row in apart}, dtype="str")
-    if (dataset.gold != NONE).any():
-        table["gold"] = dataset.class_names(dataset.gold)
-    for name, cells in _own_columns(dataset).items():
-        table[f"{name} (file)" if name in table else name] = cells
-    return table
-
-
-def _own_columns(dataset: Dataset) -> dict[str, pd.Series]:
-    """The file's columns that describe an item, and its ids under their own name."""
-    ids = [name for name, role in dataset.columns.items() if role == "item" and name != "item"]
-    own = {ids[0]: dataset.items["item"]} if len(ids) == 1 else {}
-    return own | dict(dataset.slices.items())
+    exports = {each: each.finding for each in exports_of(dataset, labels)} if has_answers else {}
+    return Learned(ranking, progress, progress.history(), exports)

@@ -152,8 +152,11 @@ def settle(
 def export(
     data: options.Data, labels: options.Labels, out: options.Out, json: options.Json = False
 ) -> None:
-    """Write the items' table, with the labels that gold and the review have corrected."""
-    from noisyag_core.analysis.review.cards import corrected_labels
+    """Write the items' table, with the labels that gold and the review have corrected.
+
+    It says how many are still wrong, here and in the label set consensus, which may be better.
+    """
+    from noisyag_core.analysis.review.export import corrected_labels, exports_of
     from noisyag_core.labels.ledger import read_ledger
 
     _check_writable(out)
@@ -163,7 +166,8 @@ def export(
     except storage.DamagedError as error:
         if (sound := store.newest_readable(store.name_of(data))) is None:
             table, notes = read_ledger(data).table(), [messages.review.only_answers(str(error))]
-            content = {"items": len(table), "checked": len(table), "changed": None, "out": str(out)}
+            content = {"items": len(table), "checked": len(table), "out": str(out)}
+            content |= dict.fromkeys(("labels", "changed", "noise_rate", "one_look", "offers"))
             emit({**content, "notes": notes + write_table(table, out)}, json, f"Wrote {out}.")
             return
         dataset = sound
@@ -172,10 +176,15 @@ def export(
             "be read."
         )
     table = corrected_labels(dataset, labels)
-    changed = int((table["label"].fillna("") != table["original"].fillna("")).sum())
-    content = {"items": len(table), "checked": int(table["checked"].sum()), "changed": changed}
-    said = f"Wrote {counted(len(table), 'label')} to {out}, with {counted(changed, 'correction')}."
-    emit({**content, "out": str(out), "notes": notes + write_table(table, out)}, json, said)
+    notes += write_table(table, out)
+    with progress_bar("Measuring"):
+        own, *others = exports_of(dataset, labels)
+        offers = [each.summary() for each in (own, *others)]
+    content = {**offers[0], "items": len(table), "checked": int(table["checked"].sum())}
+    content |= {"one_look": own.on_one_look, "offers": offers, "out": str(out)}
+    said = [f"Wrote {counted(len(table), 'label')} to {out}. {own.finding}"]
+    said += [messages.export.consensus(each.finding) for each in others]
+    emit({**content, "notes": [*own.notes, *notes]}, json, *said)
 
 
 def _array(path: Path | None) -> np.ndarray | None:

@@ -1,9 +1,11 @@
 """The Review page's queue of cards, and the progress that it makes."""
 
+import secrets
 import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -23,10 +25,11 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.selection import Goal
 from noisyag_core.views.charts import review as charts
-from noisyag_core.views.ui import navigation, tables, widgets
+from noisyag_core.views.ui import navigation, tables, visitor, widgets
 from noisyag_core.views.ui.explore import draw_texts, evidence
 from noisyag_core.views.ui.text import explained, literal, notes, say
 from noisyag_core.wording import counted, percent, shortened
+from noisyag_core.workspace.storage import fingerprint
 
 T = TypeVar("T")
 
@@ -95,9 +98,9 @@ _WHY = {
 }
 
 
-def _own(dataset: Dataset) -> set[str]:
-    """The batches that were answered in this tab."""
-    return st.session_state.setdefault(f"answers {dataset.name} {dataset.lineage}", set())
+def _seat(reviewer: str) -> str:
+    """Return what tells this browser from the others, for a reviewer who gave no name."""
+    return "" if reviewer.strip() else fingerprint(visitor.identify())[:12]
 
 
 def _attempt(action: Callable[..., object], *arguments: object) -> None:
@@ -108,8 +111,9 @@ def _attempt(action: Callable[..., object], *arguments: object) -> None:
 
 
 def _answer(dataset: Dataset, card: Card, classes: list[str] | None) -> None:
-    _own(dataset).add(card.batch)
-    _attempt(cards.answer_card, dataset, card, classes)
+    """A key that fires twice gives one answer. Another tab that shows this card gives its own."""
+    tab = st.session_state.setdefault("tab", secrets.token_hex(2))
+    _attempt(cards.answer_card, dataset, replace(card, batch=card.batch + tab), classes)
 
 
 def draw(dataset: Dataset, card: Card) -> None:
@@ -167,7 +171,7 @@ def _draw_item(dataset: Dataset, card: Card) -> None:
 
 def undo_button(dataset: Dataset, reviewer: str) -> None:
     """It is tied to the answer that it names, so a doubled key press takes back only that one."""
-    last = cards.last_answer(dataset, reviewer, _own(dataset))
+    last = cards.last_answer(dataset, reviewer, _seat(reviewer))
     target = last.batch.id if last else ""
     undo = partial(_attempt, ledger.undo, dataset, target)
     st.button("Undo", f"undo {target}", on_click=undo, shortcut="U", disabled=not last)
@@ -260,7 +264,10 @@ def queue(top: DeltaGenerator, task: Task, skipped: bool, topic: Chosen | None) 
                 items = counted(len(topic.rows), "item")
                 say(f"{topic.title}: {seen:,} of {items} seen.", "heading")
             among = topic.rows if topic else None
-            if found := cards.next_card(given, ranking, goal, reviewer, skipped, among, contested):
+            seat = _seat(reviewer)
+            if found := cards.next_card(
+                given, ranking, goal, reviewer, skipped, among, contested, seat
+            ):
                 draw(dataset, found)
                 if found.label is not None:
                     more = st.expander("More evidence", key="evidence", on_change="rerun")

@@ -1,9 +1,7 @@
 """The Review page's work beside the cards: sheets, conflicts and the history."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,26 +22,29 @@ from noisyag_core.views.ui import tables, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.explore import draw_texts
 from noisyag_core.views.ui.review import Task
-from noisyag_core.views.ui.text import literal, say
+from noisyag_core.views.ui.text import literal, notes, say
+from noisyag_core.views.ui.upload import on_disk
 from noisyag_core.wording import counted, shortened
-from noisyag_core.workspace.exports import to_csv
+from noisyag_core.workspace.exports import excel_problem, to_csv
+
+_OUTCOME = "review outcome"
 
 
 def _acting(place: str, dataset: Dataset, action: Callable[[], list[str]]) -> Callable[[], None]:
-    """A callback whose outcome `_outcome` shows, until the next click in the same place."""
+    """Return a callback whose outcome `_outcome` shows in this place, until the next such click."""
 
     def act() -> None:
         try:
             outcome = " ".join(said(each, "page") for each in action()), "success"
         except InputError as error:
             outcome = error.said("page"), "problem"
-        st.session_state[f"outcome {place} {dataset.name}"] = outcome
+        st.session_state[_OUTCOME] = {(place, dataset.version_id): outcome}
 
     return act
 
 
 def _outcome(place: str, dataset: Dataset) -> None:
-    if outcome := st.session_state.get(f"outcome {place} {dataset.name}"):
+    if outcome := st.session_state.get(_OUTCOME, {}).get((place, dataset.version_id)):
         say(*outcome)
 
 
@@ -63,9 +64,8 @@ def spreadsheet(task: Task) -> None:
 
     def hand_out() -> list[str]:
         state, now = st.session_state, ledger.read_ledger(dataset).hand_outs.values()
-        if sum(each.place == "sheet" for each in now) == len(
-            made
-        ):  # Or else the click fired twice.
+        is_repeated = sum(each.place == "sheet" for each in now) > len(made)  # It fired twice.
+        if not is_repeated:
             given, count = label_set(dataset, task.labels), state["count"]
             ranking = rank(given, task.features)
             options: dict[str, Any] = {"place": "sheet", "contested": task.contested}
@@ -77,10 +77,8 @@ def spreadsheet(task: Task) -> None:
     def take_in() -> list[str]:
         if not (file := st.session_state[f"answers {dataset.version_id}"]):
             return []
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, f"answers{Path(file.name).suffix.lower()}")
-            path.write_bytes(file.getbuffer())
-            added = add_checks(dataset, path, reviewer=st.session_state["answered by"])
+        reviewer = st.session_state[f"answered by {file.file_id}"]
+        added = add_checks(dataset, on_disk(file), reviewer=reviewer)
         imported = messages.review.imported(added["added"], added["skipped"], added["batch"])
         return [imported, *added["notes"]]
 
@@ -92,9 +90,17 @@ def spreadsheet(task: Task) -> None:
         action = _acting("sheets", dataset, hand_out)
         st.button("Hand out a sheet", f"hand out {len(made)}", on_click=action)
     with right:
-        file = st.file_uploader("A filled-in sheet", key=f"answers {dataset.version_id}")
+        file = st.file_uploader(
+            "A filled-in sheet",
+            key=f"answers {dataset.version_id}",
+            on_change=partial(st.session_state.pop, _OUTCOME, None),
+        )
         if file:
-            st.text_input("Answered by", key="answered by", placeholder="Whoever was handed it")
+            st.text_input(
+                "Answered by",
+                key=f"answered by {file.file_id}",
+                placeholder="Whoever was handed it",
+            )
             action = _acting("sheets", dataset, take_in)
             st.button("Add these checks", type="primary", on_click=action)
     _outcome("sheets", dataset)
@@ -104,14 +110,16 @@ def spreadsheet(task: Task) -> None:
 
 
 def _sheet_out(dataset: Dataset, made: HandOut, waiting: int) -> None:
-    table = partial(handouts.sheet_of, dataset, made)
+    table = handouts.sheet_of(dataset, made)
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         holder = f" with {made.reviewer}" if made.reviewer else ""
         items = counted(len(made.requests), "item")
         say(f"{waiting:,} of {items} out{holder}, since {ledger.moment(made.at)}.")
-        download("Excel", lambda: sheets.to_workbook(table(), dataset.classes), made.id, ".xlsx")
-        download("CSV", lambda: to_csv(table()), made.id, ".csv")
+        if not (problem := excel_problem(table)):
+            download("Excel", partial(sheets.to_workbook, table, dataset.classes), made.id, ".xlsx")
+        download("CSV", partial(to_csv, table), made.id, ".csv")
         _take_back("sheets", dataset, "Take back", made.id)
+    notes([problem])
 
 
 def _final_answer(place: str, task: Task, item: str) -> None:
@@ -128,7 +136,9 @@ def _final_answer(place: str, task: Task, item: str) -> None:
 
 
 def conflicts(task: Task, found: History) -> None:
+    """Draw the open conflicts under their count. With none, it draws only what a click did."""
     if len(table := found.conflicts()):
+        st.subheader(f"Conflicts ({len(table):,})", anchor=False)
         titles = dict(zip(table["item"], table["item"] + " · " + table["answers"], strict=True))
         item = widgets.select("Item", titles, "conflict")
         place = [*titles].index(item)
@@ -138,8 +148,6 @@ def conflicts(task: Task, found: History) -> None:
         say(f"The label is {label}. Until this is settled, {meanwhile} stands.", "note")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _final_answer("conflicts", task, item)
-    else:
-        say(messages.review.conflicts(count=0))
     _outcome("conflicts", task.dataset)
 
 
