@@ -43,8 +43,11 @@ def threads(shared: bool) -> Iterator[int]:
 def half_precision(device: torch.device) -> torch.dtype | None:
     """The 16-bit type that a device has units for, if any."""
     if device.type != "cuda":
+        # oneDNN alone would emulate the units, and ONEDNN_MAX_CPU_ISA can hide them from it.
         has_units = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if has_units else None
+        return (
+            torch.bfloat16 if has_units and torch.ops.mkldnn._is_mkldnn_bf16_supported() else None
+        )
     capability = torch.cuda.get_device_capability(device)
     if capability >= (8, 0):
         return torch.bfloat16

@@ -101,7 +101,7 @@ class TopBackbone(PretrainedBackbone):
         cache = Cache(name, Recipe(max_length=limit, pooling=()))
         self.states = States(cache, texts, config.hidden_size, device, report)
         self.lengths, self.truncated = self.states.index["length"], self.states.index["truncated"]
-        self.batch_rows.most = 128
+        self.batch_rows.most = 1024 if device.type == "cuda" else 64
 
     def wrap(self, model: Any) -> nn.Module:
         """A new head starts as a linear one, which learns faster than the block under it.
@@ -119,14 +119,15 @@ class TopBackbone(PretrainedBackbone):
 
     def inputs(self, rows: Tensor) -> TopInputs:
         chosen = rows.cpu().numpy()
-        stored = torch.from_numpy(self.states.take(chosen)).to(self.device)
+        # A CPU casts float16 to bfloat16 five times as fast by way of float32.
+        stored = torch.from_numpy(self.states.take(chosen)).to(self.device).float()
         is_real = np.arange(stored.shape[1] - 1) < self.lengths[chosen, None, None]
         bias = torch.from_numpy(is_real).to(self.device).log()
         return TopInputs(stored[:, 1:], bias, stored[:, :1])
 
     def cosines(self, network: Any, inputs: TopInputs) -> Tensor:
         """The last block computes the first token alone, so that token stands for them all."""
-        return torch.cosine_similarity(inputs.early.float(), network.first_state(inputs), 2)[:, 0]
+        return torch.cosine_similarity(inputs.early, network.first_state(inputs), 2)[:, 0]
 
     @classmethod
     def for_training(
