@@ -1,12 +1,11 @@
 import streamlit as st
 
-from noisyag_core import messages
 from noisyag_core.analysis.dependence import ON_SLIDER
-from noisyag_core.errors import InputError
+from noisyag_core.analysis.patterns import patterns_of
+from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels.label_sets import label_set
-from noisyag_core.labels.synthetic import strength_of
 from noisyag_core.views.charts import dependence as charts
-from noisyag_core.views.ui import dependence_views, tables, widgets
+from noisyag_core.views.ui import dependence_views, pattern_views, tables, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin, unsupported
 from noisyag_core.views.ui.text import how_to_read, notes, say
@@ -16,7 +15,8 @@ def draw() -> None:
     dataset, labels = begin("Dependence", shows_labels=True)
     if not (dataset.has_texts or dataset.vectors):
         unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
-    top = st.container()
+    verdict, top = st.empty(), st.container()
+    st.subheader("The evidence: clusters and the paper's t-test", anchor=False)
     left, middle, right = st.columns([3, 2, 2])
     with left:
         features = features_choice(dataset, note=False)
@@ -25,16 +25,24 @@ def draw() -> None:
     )
     with right:
         seed = widgets.seed_slider()
+    with top:
+        with st.spinner("Reading the words", show_time=True):
+            given = label_set(dataset, labels, seed)
+            words = patterns_of(given, None if features == TFIDF else features)
+        if words and words.patterns:
+            with verdict:
+                say(words.finding, "finding")
+            pattern_views.browse(words)
+            pattern_views.downloads(words)
+        if words:
+            pattern_views.further(words, seed)
     with top, st.spinner("Clustering the texts", show_time=True):
-        try:
-            result = dependence_views.tested(dataset, labels, features, clusters, seed)
-        except InputError:
-            if strength := strength_of(label_set(dataset, labels, seed), features):
-                say(messages.dependence.strength(strength), "finding")
-            raise
-        lead, *verdicts = result.findings
+        result = dependence_views.tested(dataset, labels, features, clusters, seed)
+    lead, *evidence = result.findings
+    with verdict:
         say(lead, "finding")
     if not (codes := result.tested_classes):
+        say(" ".join(evidence))
         notes(result.notes)
         return
 
@@ -46,28 +54,34 @@ def draw() -> None:
         codes = [classes.index(name) for name in picked or start]
     dependence_views.heatmaps(result, codes)
     st.subheader("Could it be chance?", anchor=False)
-    say(" ".join(verdicts))
+    say(" ".join(evidence))
     widgets.chart(charts.among_twins(result.permutation), "among many twins")
     notes(result.notes)
-    dependence_views.topics(result)
-    with st.expander("What the clusters are about"):
-        dependence_views.clusters(result)
     t_test = st.expander("The paper's t-test", key="t-test", on_change="rerun")
     if t_test.open:
         with t_test:
             st.caption(
                 "Fresh synthetic draws lie at a distance h from these labels, and s from one more "
-                "such draw. This test rejects too readily, so the verdict comes from the "
-                "permutation test."
+                "such draw. This test rejects too readily, so it gives no verdict."
             )
             tables.table(result.against_each_kind, "t-test")
 
 
 widgets.run_page(draw)
 how_to_read(r"""
-The texts of each true class are split into clusters by k-means. A cluster's **transition vector**
-is the distribution of its labels. If mistakes ignored the text, every cluster of a class would have
-the same vector, as in the **synthetic twin**, which has the same mistakes on random items.
+A word is a **trigger** if the texts of a class that hold it get one wrong label clearly more often
+than the class's other texts do. Fisher's exact test decides that, with false discoveries held to
+5%. A **pattern** is a group of triggers that occur together, and a text can be in several. They
+were picked for being extreme, so on new texts expect lower rates and fewer mistakes covered.
+
+Without gold, a model that learned from your checks guesses the true classes, and its patterns are
+**suspicions**. Checking ten texts of one, at random, measures how much of it is real. With only
+votes, a pattern shows where annotators **disagree**, and not who is right.
+
+For the evidence, the texts of each true class are split into clusters by k-means. A cluster's
+**transition vector** is the distribution of its labels. If mistakes ignored the text, every cluster
+of a class would have the same vector, as in the **synthetic twin**, which has the same mistakes on
+random items.
 
 The **permutation test** sums $\chi^2 = \sum (O - E)^2 / E$ over each class's table of clusters by
 labels, and counts how often shuffled labels reach that sum. **Cramér's V** is the size of the

@@ -19,7 +19,7 @@ def draw() -> None:
     with views, st.spinner("Laying out the texts", show_time=True):
         kept, colour = explore.selection(explorer)
         with top:
-            say(explorer.finding(kept), "finding")
+            say(explorer.finding(kept, st.session_state["filters"]), "finding")
         left, right = st.columns([5, 3])
         with left:
             explore.item_map(explorer, kept, colour)
@@ -40,8 +40,9 @@ widgets.run_page(draw)
 how_to_read("""
 Each dot is a text, and similar texts lie close together. Distances between regions mean little.
 Of many texts a random few are large dots, which you can point at. A lasso takes them all.
-A **topic** is a cluster of texts, named by the words that set it apart. Filters of one kind add up,
-and those of different kinds narrow each other.
+A **topic** is a cluster of texts, named by the words that set it apart.
+The search finds whole words. Filters of one kind add up, and those of different kinds narrow
+each other.
 
 A label is **wrong** if gold or a check says so, **suspect** if a model that never saw it prefers
 another class, and **disputed** if its annotators differ.

@@ -24,7 +24,7 @@ RELEASED = {
     "Run": "id",
     "add_dataset": "source name columns dev test encoding sheet",
     "analyse_annotators": "dataset groups seed",
-    "analyse_dependence": "dataset labels against features clusters seed label_seed",
+    "analyse_dependence": "dataset labels against beside features clusters seed label_seed",
     "analyse_noise": "dataset labels seed",
     "build_report": "dataset labels features seed",
     "find_suspects": "dataset labels features trusted seed label_seed",

@@ -14,9 +14,9 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.analysis.estimate import Estimate, estimate_of
+from noisyag_core.analysis.patterns import patterns_of
 from noisyag_core.analysis.suspects import Suspects, rank
-from noisyag_core.analysis.text_map import topics_of
-from noisyag_core.analysis.topics import top_words
+from noisyag_core.analysis.text_map import top_words, topics_of
 from noisyag_core.data import slices, vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
@@ -25,10 +25,12 @@ from noisyag_core.labels.checks import item_keys, read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.words import folded, whole_words
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access, storage
 
 LABEL, CLASS, SUGGESTED, TOPIC, ANNOTATOR = "Label", "True class", "Suggested", "Topic", "Annotator"
+_BY_CHECKS = ("Wrong", "Suspect", "Checked", CLASS, SUGGESTED)
 _FEWEST_TO_FIX = 12
 
 
@@ -54,11 +56,11 @@ def _stamp(dataset: Dataset) -> str:
 
 @per_version
 def _searchable(dataset: Dataset) -> pd.Series:
-    return dataset.items["text"].str.lower()
+    return dataset.items["text"].map(folded)
 
 
 class Group(NamedTuple):
-    """Suspects of one topic with one label, for which the class `code` is suggested."""
+    """Items with one label, which probably belong to the class `code`."""
 
     title: str
     rows: np.ndarray
@@ -121,11 +123,13 @@ class Explorer:
         }
 
     def select(self, search: str, filters: Sequence[str], picked: np.ndarray | None) -> np.ndarray:
-        """Marks the picked items that hold every word, and have one of each facet's values."""
+        """Mark the picked items that hold every whole word, and one of each facet's values."""
         dataset, wanted = self.given.dataset, defaultdict(list)
         kept = np.ones(len(dataset), bool)
-        for word in search.lower().split()[:20]:
-            kept &= _searchable(dataset).str.contains(word, regex=False).to_numpy()
+        for word in folded(search).split()[:20]:
+            texts = _searchable(dataset)
+            kept &= texts.str.contains(word, regex=False).to_numpy()
+            kept[kept] = [*map(bool, map(whole_words([word]).search, texts[kept]))]
         if search:
             kept |= (dataset.items["item"] == search.strip()).to_numpy()
         for name, code in map(self.filters.__getitem__, filters):
@@ -138,11 +142,16 @@ class Explorer:
                 kept &= np.isin(self.facets[name].codes, codes)
         return kept if picked is None else kept & np.isin(np.arange(len(dataset)), picked)
 
-    def finding(self, kept: np.ndarray) -> str:
-        """A selection's size, its words and its error rate."""
+    def finding(self, kept: np.ndarray, filters: Sequence[str] = ()) -> str:
+        """Say a selection's size, its words and its error rate.
+
+        A sample of checks cannot estimate the rate among items that were picked by their checks.
+        """
         parts = [np.flatnonzero(kept), np.flatnonzero(~kept)]
         words = top_words(self.given.dataset, parts, 4)[0] if all(map(len, parts)) else []
-        rate = self.estimate.rate_among(kept)
+        reads_checks = any(self.filters[each][0] in _BY_CHECKS for each in filters)
+        is_measured = self.estimate.basis == "gold" or not reads_checks
+        rate = self.estimate.rate_among(kept) if is_measured else None
         return messages.audit.selection(items=len(parts[0]), of=len(kept), words=words, rate=rate)
 
     def mix(self, kept: np.ndarray) -> np.ndarray:
@@ -164,29 +173,18 @@ class Explorer:
 
     @cached_property
     def worth_fixing(self) -> list[Group]:
-        """The groups of suspects that one edit is expected to mend most in, the best first."""
-        if not (self.ranking and "Suspect" in self.facets):
-            return []
-        rows, classes = (
-            np.flatnonzero(self.facets["Suspect"].codes == 0),
-            self.given.dataset.classes,
-        )
-        labels, suggested = self.given.labels[rows], self.ranking.suggested_codes[rows]
-        gains = self.ranking.pred_probs[rows, suggested] - self.ranking.pred_probs[rows, labels]
-        topics = (
-            self.facets[TOPIC][rows].astype(object) if TOPIC in self.facets else [""] * len(rows)
-        )
-        groups = pd.Series(gains).groupby([labels, suggested, topics])
-        sizes, totals = groups.size(), groups.sum().sort_values(ascending=False)
-        return [
-            Group(
-                f"{classes[label]} → {classes[code]}: {topic}",
-                rows[groups.indices[cell]],
-                int(code),
-            )
-            for cell in totals.index[sizes[totals.index] >= _FEWEST_TO_FIX]
-            for label, code, topic in [cell]
-        ]
+        """The mistakes of each pattern, or without patterns the suspects of each kind."""
+        found, classes = patterns_of(self.given), self.given.dataset.classes
+        patterns = found.patterns if found and found.basis != "votes" else []
+        groups = [Group(each.title, each.wrong, each.code) for each in patterns]
+        if not groups and self.ranking and "Suspect" in self.facets:
+            rows = pd.Series(np.flatnonzero(self.facets["Suspect"].codes == 0))
+            kinds = rows.groupby([self.ranking.suggested_codes[rows], self.given.labels[rows]])
+            groups = [
+                Group(f"{classes[code]}, labelled {classes[label]}", own.to_numpy(), int(code))
+                for (code, label), own in sorted(kinds, key=lambda kind: -len(kind[1]))
+            ]
+        return [each for each in groups if len(each.rows) >= _FEWEST_TO_FIX]
 
 
 def _coded(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
-from noisyag_core.analysis.topics import top_words
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.store import cache_folder, load_dataset
@@ -16,6 +16,7 @@ from noisyag_core.data.vectors import covered, feature_key, features
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.significance import within_classes
+from noisyag_core.stats.words import distinct, terms_of
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job, RunningJob
@@ -78,6 +79,19 @@ def _map_of(dataset: Dataset, name: str, has_umap: bool) -> Map:
     return Map("UMAP" if has_umap else "PCA", rows, places)
 
 
+def top_words(dataset: Dataset, groups: list[np.ndarray], count: int) -> list[list[str]]:
+    """For each group of rows, return the words that set its texts apart from the other groups'."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    samples = [sample(rows, 300, stream(0, "words")) for rows in groups]
+    names, held = terms_of(dataset.items["text"].iloc[np.concatenate(samples)].str[:5000])
+    ends = np.cumsum([0, *map(len, samples)])
+    shares = np.array([held[start:end].mean(0) for start, end in pairwise(ends)])
+    merits = xlogy(shares, shares / shares.mean(0))
+    merits[:, [" " in name or name.isdigit() or name in ENGLISH_STOP_WORDS for name in names]] = 0
+    return [distinct(names[np.argsort(-own)[: (own > 0).sum()]])[:count] for own in merits]
+
+
 @per_version
 def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
     """Each item's k-means cluster, under its words. They do not depend on the projection."""
@@ -89,7 +103,8 @@ def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
 
     path = cache_folder(dataset) / f"topics-{feature_key(name)}.safetensors"
     codes = storage.cached(path, compute)["topics"]
-    words = top_words(dataset, [np.flatnonzero(codes == n) for n in range(codes.max() + 1)], 2)
+    groups = [np.flatnonzero(codes == number) for number in range(codes.max() + 1)]
+    words = top_words(dataset, groups, 2) if groups else []
     names = [
         ", ".join(own) if words.count(own) == 1 and own else f"topic {n + 1}"
         for n, own in enumerate(words)

@@ -1,45 +1,103 @@
-"""Of whether mistakes depend on the text."""
+"""Whether mistakes depend on the text, and on which words."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from noisyag_core.notes import Note
-from noisyag_core.wording import figure, listed, percent, quoted, spanned
+from noisyag_core.notes import Note, verdict
+from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
-    from noisyag_core.analysis.topics import Topic
+    import pandas as pd
+
+    from noisyag_core.analysis.patterns import AgainstGold
     from noisyag_core.stats.inference import Interval
+    from noisyag_core.stats.patterns import Pattern, Triggers
     from noisyag_core.stats.significance import Permutation
 
 
-def verdict(name: str, test: "Permutation", by_gold: bool) -> str:
+def _figures(test: "Permutation") -> str:
+    bound = "≤" if test.p == 1 / (1 + len(test.twin_effects)) else "="
+    size = "by the checks" if test.effect is None else f"Cramér's V {figure(test.effect, 2)}"
+    return f"p {bound} {test.p:.2g}, {size}"
+
+
+@verdict
+def tested(name: str, test: "Permutation") -> str:
     if test.p is None:
-        return f"No class of {name} has enough labelled texts to be tested."
-    bound = "≤" if test.p <= 1 / (1 + len(test.twin_effects)) else "="
-    figures = f"p {bound} {test.p:.2g}, Cramér's V {figure(test.effect, 2)}"
-    subject = "mistakes" if by_gold else "disagreements"
-    if not test.rejects:
-        return f"There is no sign that the {subject} in {name} depend on the text ({figures})."
+        return f"Too few texts of {name} have a known class to tell if mistakes depend on the text."
+    if test.rejects:
+        return f"The mistakes in {name} depend on the text ({_figures(test)})."
     return (
-        f"The {subject} in {name} depend on the text: within a class, some topics are labelled "
-        f"differently from others ({figures})."
+        f"There is no clear sign that the mistakes in {name} depend on the text ({_figures(test)})."
     )
 
 
-def topic_figures(found: "Topic") -> str:
+@verdict
+def evidence(test: "Permutation") -> str:
+    """What the permutation test adds, where the patterns have given the verdict."""
+    if test.rejects:
+        return f"Shuffled labels do not follow the texts as these do ({_figures(test)})."
+    return f"The clusters alone would not show it ({_figures(test)})."
+
+
+def pattern_figures(pattern: "Pattern") -> str:
     return (
-        f"{found.mistakes:,} of {found.items:,} texts, or {percent(found.share.value, 0)} (95% "
-        f"interval {spanned(found.share, 0)}), against {percent(found.usual, 0)} for the class."
+        f"{len(pattern.wrong):,} of {len(pattern.rows):,} texts, or {percent(pattern.rate, 0)}, "
+        f"against {percent(pattern.usual, 0)} for the class."
     )
 
 
-def topic(found: "Topic", classes: Sequence[str], by_gold: bool) -> str:
-    true = quoted(classes[found.code])
-    texts = f"{true} texts" if by_gold else f"Texts that others call {true} and that are"
+@verdict
+def patterns(found: "Triggers") -> str:
+    count, largest = counted(len(found.patterns), "pattern"), quoted(found.patterns[0].title, 120)
+    if found.basis == "checks":
+        return (
+            f"A model that learned from the checks suspects {count} behind the mistakes in "
+            f"{found.name}. The largest is {largest}."
+        )
+    if found.basis == "votes":
+        return f"Annotators disagree on some words, in {count}. The largest is {largest}."
     return (
-        f"{texts} about {quoted(found.words)} are often labelled {quoted(classes[found.label])}: "
-        f"{topic_figures(found)}"
+        f"The mistakes in {found.name} depend on the text: {percent(found.explained, 0)} of them "
+        f"fall into {count}, in {percent(found.reach, 0)} of the texts. The largest is {largest}."
     )
+
+
+def no_patterns(name: str, basis: str) -> str:
+    subject = 'disagreements' if basis == 'votes' else 'mistakes'
+    return f"No word clearly goes with the {subject} in {name}."
+
+
+@verdict
+def measured(name: str, real: "Interval", checks: int, suspects: int, is_confirmed: bool) -> str:
+    """`real` is the share of a suspicion's unchecked `suspects` that are of the class `name`."""
+    return (
+        f"{'Confirmed' if is_confirmed else 'Not confirmed'}: {real.value * checks:.0f} of "
+        f"{checks} texts, checked at random, are {quoted(name)}. So are {spanned(real, 0)} of the "
+        f"{suspects:,} that they were drawn from (95% interval)."
+    )
+
+
+@verdict
+def contrast(own: str, other: str, sides: "pd.DataFrame") -> str:
+    if sides.empty:
+        return f"No pattern is clearly shared by {own} and {other}, or clearly one side's own."
+    shared, first, second = ((sides["whose"] == each).sum() for each in ("shared", "own", "other"))
+    return (
+        f"Both sides share {counted(shared, 'pattern')}. Patterns of their own: {first or 'none'} "
+        f"for {own}, and {second or 'none'} for {other}."
+    )
+
+
+def against_gold(found: "AgainstGold") -> str:
+    said = (
+        f"On {counted(len(found.rows), 'item')} all annotators agree with each other, and not with "
+        f"gold. These make up {100 * found.points:.1f} points of the error rate of "
+        f"{percent(found.error_rate)}. Either gold is wrong there, or everyone shares a mistake."
+    )
+    if found.reviewed:
+        said += f" The review has sided with them on {found.upheld:,} of {found.reviewed:,}."
+    return said
 
 
 def coverage(tested: int, items: int, reference: str, against: str) -> str:
@@ -59,31 +117,35 @@ def t_test_undefined(against: str) -> str:
 
 def needs_truth() -> Note:
     return Note(
-        "The test groups texts by their true class, so it needs gold on a random sample, or items "
-        "with two labels. A model's guess would follow the text by construction.",
-        terminal="Add either with `noisyag data update`.",
-        page="Add either with Update, on the Data page.",
+        "Nothing shows yet which labels are wrong. That takes gold, 30 checks, or items with two "
+        "labels.",
+        terminal="Check some labels with `noisyag review next`.",
+        page="Check some labels on the Review page.",
+        python="Check some labels with `next_checks`.",
     )
 
 
-def by_others() -> str:
+def without_gold(basis: str) -> str:
+    if basis == "checks":
+        return (
+            "Without gold, the true classes are a model's guesses. So each word and its counts are "
+            "a suspicion, until a random sample of its texts is checked. The paper's tests need "
+            "gold."
+        )
     return (
-        "Without gold, each label is set against the other annotators' consensus. So this tests "
-        "their disagreements, and cannot see a mistake that they share."
+        "Without gold or checks, the annotators' consensus stands in for the true class, and a "
+        "mistake is a vote against it. Whether real mistakes depend on the text is not tested."
     )
-
-
-def one_vote(name: str) -> str:
-    return f"As {name} is itself a consensus, one label of each item is tested in its place."
 
 
 def by_construction(name: str) -> str:
     return (
         f"The mistakes in {name} cannot depend on the text: a program picked their items at "
-        "random. One such draw in twenty looks as if they did."
+        "random. Now and then such a draw looks as if they did."
     )
 
 
+@verdict
 def strength(found: "Interval") -> str:
     return (
         "The mistakes' pull towards the borders between classes has a strength of "

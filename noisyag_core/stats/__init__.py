@@ -1,6 +1,6 @@
 """Statistics of label noise: arrays in, arrays out. No workspace, no dataset and no torch.
 
-The five functions that `__init__.pyi` lists are public. The modules behind them are not.
+The functions that `__init__.pyi` lists are public. The modules behind them are not.
 """
 
 import lazy_loader

@@ -5,3 +5,4 @@ from .arrays import consensus as consensus
 from .arrays import dependence as dependence
 from .arrays import estimate as estimate
 from .arrays import suspects as suspects
+from .arrays import triggers as triggers

@@ -21,9 +21,11 @@ from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.estimator import Basis, Estimate, sample_of
 from noisyag_core.stats.inference import Design
 from noisyag_core.stats.label_model import LabelModel
+from noisyag_core.stats.patterns import Triggers
 from noisyag_core.stats.reliability import Agreement, measure_agreement
 from noisyag_core.stats.seeds import stream
 from noisyag_core.stats.significance import label_tables, permutation_test, within_classes
+from noisyag_core.stats.words import terms_of
 
 Classes = Sequence[Any] | None
 Shares = str | Mapping[Any, float] | None
@@ -273,6 +275,34 @@ def dependence(
     return outcomes.Dependence(
         given.coded.classes, tables, permutation_test(tables, stream(seed, "permutation"))
     )
+
+
+def triggers(labels: Any, gold: Any, *, texts: Any, classes: Classes = None) -> Triggers:
+    """Find the words and short phrases that go with each kind of mistake.
+
+    Args:
+        labels: A vector, or a table of items by annotators.
+        gold: The true classes. Items without one are left out.
+        texts: A text for each item, in any script.
+
+    Returns:
+        A result whose `table()` has a row for each word, the strongest first, and whose `patterns`
+        group the words that occur together.
+
+    Example:
+        >>> texts = ["Stocks fall"] * 10 + ["Talks fail"] * 30
+        >>> labels = ["Business"] * 10 + ["World"] * 30
+        >>> stats.triggers(labels, ["World"] * 40, texts=texts).patterns[0].title
+        'World, labelled Business: stocks, fall'
+    """
+    given = Given(labels, gold, classes, what="gold")
+    texts = inputs.per_item(texts, labels, "texts")
+    if not any(isinstance(text, str) for text in texts):
+        raise InputError(
+            "texts holds no string. Pass the texts themselves, and not their features."
+        )
+    terms = terms_of(texts.fillna("").astype(str).tolist())
+    return Triggers(_NAME, given.classes, given.labels, given.coded.known, terms)
 
 
 def add_noise(

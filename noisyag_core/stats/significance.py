@@ -1,4 +1,7 @@
-"""Whether mistakes depend on the text. Both tests take tables of classes by clusters by labels."""
+"""Whether mistakes depend on the text.
+
+The tests on clusters take tables of counts, shaped (classes, clusters, labels).
+"""
 
 from dataclasses import dataclass
 
@@ -22,7 +25,7 @@ def within_classes(vectors: np.ndarray, true: np.ndarray, count: int, seed: int)
     for code in range(true.max() + 1):
         rows = np.flatnonzero(true == code)
         fitted = vectors[sample(rows, _FITTED_ON, rng)]
-        if len(rows) >= PER_CLUSTER * count and len(np.unique(fitted[:, 0])) >= count:
+        if len(rows) >= PER_CLUSTER * count and len({*map(bytes, fitted)}) >= count:
             found = KMeans(count, n_init=3, random_state=seed).fit(fitted).predict(vectors[rows])
             by_size = np.argsort(-np.bincount(found, minlength=count), kind="stable")
             clusters[rows] = np.argsort(by_size)[found]
@@ -39,7 +42,8 @@ def label_tables(
 
 
 DRAWS = 10
-LEVEL = 0.05
+LEVEL = 0.01
+"""The patterns can also show dependence, and the two together must err in under 5% of trials."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +73,8 @@ class Permutation:
     def rejects(self) -> bool:
         return self.p is not None and self.p < LEVEL
 
-    def finding(self, name: str, by_gold: bool = True) -> str:
-        return messages.dependence.verdict(name, test=self, by_gold=by_gold)
+    def finding(self, name: str) -> str:
+        return messages.dependence.tested(name, self)
 
 
 def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TTest:
@@ -109,6 +113,26 @@ def permutation_test(tables: np.ndarray, rng: np.random.Generator) -> Permutatio
         twins += cramers_v(by_chance, sizes[code], *table.shape) * sizes[code] / sizes.sum()
     p = (1 + (null >= observed - 1e-9).sum()) / (1 + shuffles)
     return Permutation(float(p), float(np.nansum(effects * sizes) / sizes.sum()), effects, twins)
+
+
+def likelihood_test(
+    probs: np.ndarray, true: np.ndarray, labels: np.ndarray, rng: np.random.Generator
+) -> Permutation:
+    """Test whether wrong labels follow what the texts suggest, with too few items to cluster.
+
+    The statistic is the labels' log-likelihood under `probs`, against labels shuffled within each
+    class. A poor model only weakens the test.
+
+    Args:
+        probs: Shaped (items, classes), by a model that read each text and not its label.
+    """
+    scores, null = np.log(probs + 1e-3, dtype=float), np.zeros(1_999)
+    for code in np.unique(true):
+        rows = np.flatnonzero(true == code)
+        null += scores[rows, rng.permuted(np.tile(labels[rows], (len(null), 1)), axis=1)].sum(1)
+    observed = scores[np.arange(len(labels)), labels].sum()
+    p = (1 + (null >= observed - 1e-9).sum()) / (1 + len(null))
+    return Permutation(float(p), None, np.empty(0), np.zeros(len(null)))
 
 
 def cramers_v(chi_square: np.ndarray, count: int, rows: int, columns: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from noisyag_core.labels.label_sets import phrase
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs.compare import Cell, difference
 from noisyag_core.runs.gain import gain_on_test
-from noisyag_core.stats.counts import NONE, row_shares
+from noisyag_core.stats.counts import NONE
 from noisyag_core.teaching.models import Models, models_for
 from noisyag_core.teaching.tasks import Exercise, SpotCheck, exercise, spot_check
 from noisyag_core.wording import percent, quoted
@@ -184,20 +184,17 @@ def _borders(material: Material) -> Riddle:
 
 def _topics(material: Material) -> Riddle:
     result = material.dependence
-    if not (codes := result.strongest(1)):
-        raise InputError(result.finding)
-    (code,), table = codes, result.tables[codes[0]]
-    worst, twins = (
-        float(1 - np.nanmin(row_shares(tables[code])[:, code]))
-        for tables in (result.tables, result.twin_tables)
-    )
+    if not (result.words and result.words.patterns and result.words.basis == "gold"):
+        raise InputError(f"This step needs a pattern of words that gold shows. {result.finding}")
+    pattern = max(result.words.patterns[:8], key=lambda each: each.rate - each.usual)
+    true, label = (quoted(material.dataset.classes[c]) for c in (pattern.code, pattern.label))
+    twins = float((result.twin_labels[pattern.rows] == pattern.label).mean())
     return Riddle(
-        f"Of the {quoted(material.dataset.classes[code])} texts, "
-        f"{percent(1 - table[:, code].sum() / table.sum(), 0)} have a wrong label. Sort them into "
-        f"{len(table)} topics. What share is wrong in the worst topic?",
-        worst,
-        f"In the worst topic, {percent(worst, 0)} are wrong, against {percent(twins, 0)} in the "
-        f"synthetic twin's. {result.finding}",
+        f"Of the {true} texts, {percent(pattern.usual, 0)} are labelled {label}. What share is, of "
+        f"those with words such as {quoted(pattern.first_words)}?",
+        pattern.rate,
+        f"It is {percent(pattern.rate, 0)}, against {percent(twins, 0)} in the synthetic twin. "
+        f"{result.finding}",
     )
 
 
@@ -320,8 +317,8 @@ STEPS = (
         "topics", "Mistakes have topics", 4, "dependence", _topics,
         "The twin has as many mistakes of each kind as the given labels, but on texts picked at "
         "random. Could you tell the two apart?",
-        "Click a cell and read its texts. If mistakes ignored the text, the rows of a panel would "
-        "all look alike, as the twin's do.",
+        "Click a bar and read its texts. If mistakes ignored the text, as the twin's do, each bar "
+        "would be nearly all grey.",
     ),
     Step(
         "harm", "Which noise hurts more?", 5, "train", _harm,

@@ -8,12 +8,12 @@ from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotator
 from noisyag_core.analysis.estimate import Estimate, estimate
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.analysis.suspects import rank
-from noisyag_core.analysis.topics import without_markup
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import review_features
 from noisyag_core.runs.listing import headline_run, runs_to_draw
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.words import without_markup
 from noisyag_core.wording import figure, percent, spanned
 
 

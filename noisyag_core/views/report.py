@@ -178,6 +178,8 @@ def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
     )
     yield from result.findings
     yield list(result.notes)
+    if result.words and result.words.patterns:
+        yield "The words behind the mistakes", dependence.patterns(result.words)
     if codes := result.strongest(4):
         yield "How each cluster is labelled", dependence.cluster_vectors(result, codes)
         yield result.against_each_kind

@@ -9,7 +9,6 @@ from sklearn.manifold import trustworthiness
 
 from noisyag_core import analyse_dependence
 from noisyag_core.analysis.text_map import map_of, start_umap
-from noisyag_core.analysis.topics import troubled, without_markup
 from noisyag_core.data.vectors import features
 from noisyag_core.stats import significance
 from noisyag_core.text.tfidf import Tfidf, terms, words
@@ -17,44 +16,6 @@ from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import list_jobs
 
 RNG = np.random.default_rng(0)
-
-
-def topics_of(first, second):
-    """Class 0 has two clusters with these counts of each label. Class 1 has no mistakes."""
-    tables = np.array([[first, second], [[0, 50], [0, 50]]])
-    return troubled(tables, lambda code: ["prices", "space"], most=5)
-
-
-@given(st.integers(0, 40), st.integers(0, 40))
-def test_a_topic_is_named_where_fisher_s_test_sets_it_apart(first, second):
-    counts = [[60 - first, first], [90 - second, second]]
-    sides = {"prices": "less", "space": "greater"}
-    expected = [w for w, side in sides.items() if stats.fisher_exact(counts, side)[1] < 0.05 / 2]
-    assert [topic.words for topic in topics_of(*counts)] == expected
-
-
-def test_a_topic_has_wilson_s_interval_and_its_class_s_rate():
-    (topic,) = topics_of([62, 38], [281, 19])
-    wilson = stats.binomtest(38, 100).proportion_ci(method="wilson")
-    assert (topic.share.value, topic.share.low, topic.share.high) == pytest.approx((0.38, *wilson))
-    assert topic.usual == 57 / 400
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '&lt;FONT face="verdana" size="-2"&gt;&lt;B&gt;Oil&lt;/B&gt;&lt;/FONT&gt; prices',
-        "&amp;lt;b&amp;gt;Oil&amp;lt;/b&amp;gt; prices",
-        "quot;Oil quot; prices #39;",
-        '<a href="http://example.com/quote.aspx?ticker=X">Oil</a> prices http://example.com/a',
-    ],
-)
-def test_markup_gives_no_top_words(text):
-    assert words(without_markup(text)) == ["oil", "prices"]
-
-
-def test_a_comparison_is_not_taken_for_a_tag():
-    assert "and costs" in without_markup("sales < 3 and costs > 4")
 
 
 @pytest.mark.slow
@@ -122,12 +83,16 @@ def test_labels_without_texts_are_told_what_is_needed(cli):
         assert "needs texts" in cli(command, name, "--labels", "med", exits=2)
 
 
-@pytest.mark.slow
-def test_a_consensus_is_not_tested_against_itself(data_folder):
-    frame = pd.read_csv(data_folder / "noisyag/pilot.csv").drop(columns="gold")
-    result = analyse_dependence(add(frame), "dawid-skene")
-    assert result.label_set.name == "random"
-    assert 0.8 < result.tables.sum(1).trace() / result.tables.sum() < 0.9
+def test_a_constant_first_feature_does_not_stop_the_clustering():
+    points = np.column_stack([np.ones(60), RNG.normal(size=60)])
+    assert {*significance.within_classes(points, np.zeros(60, int), 3, 0)} == {0, 1, 2}
+
+
+def test_the_test_on_checks_matches_fisher_s_where_the_model_knows_two_kinds_of_text():
+    probs = np.repeat([[0.9, 0.1], [0.6, 0.4]], 40, axis=0)
+    labels = np.repeat([0, 1, 0, 1], [35, 5, 29, 11])
+    found = significance.likelihood_test(probs, np.zeros(80, int), labels, RNG)
+    assert found.p == pytest.approx(stats.fisher_exact([[35, 5], [29, 11]], "greater")[1], abs=0.02)
 
 
 @pytest.mark.slow

@@ -90,7 +90,7 @@ def test_options_follow_the_name():
 def test_a_twin_is_shown_among_twins_and_is_not_tested():
     real, twin = (analyse_dependence(small(), name) for name in ("label", "ntm:label"))
     assert real.permutation.effect > real.permutation.twin_effects.max()
-    assert "cannot depend on the text" in twin.finding and twin.topics == []
+    assert "cannot depend on the text" in twin.finding and twin.words.patterns == []
 
 
 def test_the_playground_s_model_repeats_more_mistakes_at_a_higher_strength():

@@ -101,7 +101,7 @@ def test_save_takes_a_cell_that_is_still_being_typed_and_an_old_value_counts(ser
     expect(page.get_by_role("button", name="Undo my edits")).to_be_disabled()
 
 
-def test_a_twin_s_cell_a_chart_s_file_and_a_topic_s_review(server, page):
+def test_a_twin_s_cell_a_chart_s_file_and_a_pattern_s_review(server, page):
     frame = demo_frame(900)
     dataset = add(frame)
     result = analyse_dependence(dataset, "label")
@@ -119,8 +119,7 @@ def test_a_twin_s_cell_a_chart_s_file_and_a_topic_s_review(server, page):
     words = " ".join(ElementTree.parse(download.value.path()).getroot().itertext())
     assert all(part in words for part in (dataset.name, "'Sports'", "Simulated", "ntm:label"))
 
-    topic = result.topics[0]
-    rows = result.rows(topic.code, topic.number, topic.label)
+    rows = result.words.patterns[0].wrong
     page.get_by_role("link", name=f"Review these {len(rows)} items").first.click()
     card = page.locator(".said.passage")
     expect(card).to_have_text(frame["text"][rows[0]])

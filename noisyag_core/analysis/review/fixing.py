@@ -35,8 +35,13 @@ class Fix:
         checks = read_checks(dataset)
         before = checks.edited(label_set(dataset, unreviewed_name(labels)).labels)
         rows = rows[(before[rows] != code) & (before[rows] != NONE)]
-        luck = dataset.stream(0, "fix").random(len(dataset))
-        return cls(checks, before, rows[np.argsort(luck[rows])], code)
+        return cls.among(checks, before, rows, code)
+
+    @classmethod
+    def among(cls, checks: Checks, labels: np.ndarray, rows: np.ndarray, code: int) -> "Fix":
+        """Put the rows in a random order, in which an item keeps its place in any selection."""
+        places = checks.dataset.stream(0, "fix").random(len(labels))
+        return cls(checks, labels, rows[np.argsort(places[rows])], code)
 
     @cached_property
     def sample(self) -> np.ndarray:

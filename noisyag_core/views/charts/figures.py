@@ -15,6 +15,7 @@ from noisyag_core.runs.run import Run
 from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.estimator import Estimate
+from noisyag_core.stats.patterns import Triggers
 from noisyag_core.stats.reliability import Agreement
 from noisyag_core.views.charts import (
     annotators,
@@ -120,10 +121,15 @@ def _(result: outcomes.Suspects) -> Chart:
 
 @figure_of.register
 def _(result: DependenceResult) -> Chart:
+    if result.words and result.words.patterns:
+        return dependence.patterns(result.words)
     codes = result.strongest(4)
     return (
         dependence.cluster_vectors(result, codes) if codes else figure_of.dispatch(Result)(result)
     )
+
+
+figure_of.register(Triggers, dependence.patterns)
 
 
 @figure_of.register

@@ -22,7 +22,6 @@ class Panel(NamedTuple):
 
     Attributes:
         aid: A label set's short string, under its title.
-        rows: The names of its rows, where the panels do not share them.
     """
 
     title: str
@@ -31,7 +30,6 @@ class Panel(NamedTuple):
     counts: np.ndarray | None = None
     intervals: np.ndarray | None = None
     aid: str = ""
-    rows: Sequence[str] = ()
 
 
 def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
@@ -62,8 +60,7 @@ def heatmaps(
     room = 130 // (len(columns) * across)
     slanted = room < min(13, max(map(len, columns)))
     cell = 40 if len(rows) <= 5 else 28
-    names = [panel.rows or rows for panel in panels]
-    longest = min(_LINE, max(len(name) for each in names for name in each))
+    longest = min(_LINE, max(map(len, rows)))
     top = 62 if any(panel.aid for panel in panels) else 46
     grid = Grid(
         len(panels),
@@ -80,13 +77,13 @@ def heatmaps(
     x = style.named_axis(columns, max(13, room)) | {"range": [-0.5, len(columns) - 0.5]}
     x |= {"tickangle": -35 if slanted else 0, "tickfont": {"size": 11}}
     traces, framed = [], []
-    for index, (panel, own) in enumerate(zip(panels, names, strict=True)):
-        y = style.named_axis(own) | {"range": [len(rows) - 0.5, -0.5]}
-        y["ticktext"] = [style.paragraph(name, _LINE, 2) for name in own]
+    for index, panel in enumerate(panels):
+        y = style.named_axis(rows) | {"range": [len(rows) - 0.5, -0.5]}
+        y["ticktext"] = [style.paragraph(name, _LINE, 2) for name in rows]
         aid = f'<span style="font-size:11px">{style.text(panel.aid, 30)}</span><br>'
         title = f"<b>{style.text(panel.title, 28)}</b><br>{aid * bool(panel.aid)}"
         framed.append((title + style.text(panel.subtitle), x, y))
-        traces += _cells(index, panel, own, columns, grid.axes(index), cell)
+        traces += _cells(index, panel, rows, columns, grid.axes(index), cell)
     margin = {"l": 8, "r": 8, "t": top, "b": 100 if slanted else 60}
     return grid.figure(traces, framed, margin, showlegend=False, hoverdistance=30)
 

@@ -9,11 +9,13 @@ from typer import Option
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
+from noisyag_core.errors import InputError
 from noisyag_core.messages.annotators import paragraphs
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
 from noisyag_core.wording import scientific
 from noisyag_core.workspace.exports import check_destination, write_table
+from noisyag_core.workspace.storage import staged
 
 _WIDEST = 12
 
@@ -139,13 +141,19 @@ def dependence(
     data: options.Data,
     labels: options.Labels,
     against: Annotated[str | None, Option(metavar="SET", help="Default: ntm:SET.")] = None,
+    beside: Annotated[
+        str | None, Option(metavar="SET", help="Compare the words with this set's, or with peers.")
+    ] = None,
+    guidelines: Annotated[
+        Path | None, Option(help="Write the confirmed patterns here, as Markdown.")
+    ] = None,
     features: options.Features = "tfidf",
     clusters: Annotated[int, Option(help="The clusters in each class.")] = 5,
     seed: options.Seed = 0,
     label_seed: options.LabelSeed = None,
     json: options.Json = False,
 ) -> None:
-    """Test whether the mistakes depend on the text."""
+    """Test whether the mistakes depend on the text, and show the words behind them."""
     from noisyag_core.analysis.dependence import analyse_dependence
 
     dataset = ready(data, labels, features)
@@ -154,13 +162,30 @@ def dependence(
             dataset,
             labels,
             against=against,
+            beside=beside,
             features=features,
             clusters=clusters,
             seed=seed,
             label_seed=label_seed,
         )
-    paper = f"The paper's t-test against {result.against}: p = {scientific(result.t_test.p)}"
-    emit(marked(dataset, result.summary()), json, *result.findings, frame(result.table()), paper)
+    shown: list[str | Table] = [*result.findings]
+    if (words := result.words) and words.patterns:
+        columns = ["class", "label", "words", "items", "mistakes", "usual"]
+        shown.insert(1, frame(pd.DataFrame(words.rows()[:10])[columns]))
+    if result.contrast:
+        differing = result.contrast.table().head(20)
+        shown += [result.contrast.finding, *([frame(differing)] if len(differing) else [])]
+    if words and words.against_gold:
+        shown.append(words.against_gold.finding)
+    if result.tested_classes:
+        paper = f"The paper's t-test against {result.against}: p = {scientific(result.t_test.p)}"
+        shown += [frame(result.table()), paper]
+    if guidelines:
+        if not words:
+            raise InputError("Guidelines are written from words, and the items have no texts.")
+        with staged(guidelines) as temporary:
+            temporary.write_text(words.guidelines(), encoding="utf-8")
+    emit(marked(dataset, result.summary()), json, *shown)
 
 
 def audit(

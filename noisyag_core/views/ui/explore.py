@@ -107,7 +107,7 @@ def beside_the_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
 def _worth_fixing(explorer: Explorer) -> None:
     dataset = explorer.given.dataset
     if groups := explorer.worth_fixing[:4]:
-        say("Suspects that one edit could fix", "heading")
+        say("Mistakes that one edit could fix", "heading")
     for number, (title, rows, code) in enumerate(groups):
         label, arguments = (
             f"{len(rows):,} · {literal(title)}",
@@ -136,7 +136,7 @@ def _fix(explorer: Explorer, rows: np.ndarray) -> None:
         return
     say(fix.finding)
     if (row := fix.next_row) is not None:
-        _sample_card(fix, row)
+        sample_card(fix, row)
 
     def apply() -> None:
         if made := fix.apply(state.get("reviewer")):
@@ -149,8 +149,8 @@ def _fix(explorer: Explorer, rows: np.ndarray) -> None:
     st.button(label, f"apply {mark}", on_click=apply, **look)
 
 
-def _sample_card(fix: Fix, row: int) -> None:
-    """Its two classes stand in their own order, so that neither is offered as the right one."""
+def sample_card(fix: Fix, row: int) -> None:
+    """Ask for one text's class. The two on offer stand in their own order, to favour neither."""
     dataset = fix.checks.dataset
 
     def answer(name: str | None = None) -> None:

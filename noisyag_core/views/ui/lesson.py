@@ -16,9 +16,9 @@ from noisyag_core.teaching.steps import STEPS, Material, Step, Task, verdict
 from noisyag_core.views.charts import annotators, lesson, noise
 from noisyag_core.views.charts.heatmaps import most_confused
 from noisyag_core.views.ui import (
-    dependence_views,
     navigation,
     noise_views,
+    pattern_views,
     replay_view,
     tables,
     visitor,
@@ -71,7 +71,8 @@ def _borders(material: Material) -> None:
 
 
 def _topics(material: Material) -> None:
-    dependence_views.heatmaps(material.dependence, material.dependence.strongest(1))
+    if words := material.dependence.words:
+        pattern_views.browse(words)
 
 
 def _harm(material: Material) -> None:

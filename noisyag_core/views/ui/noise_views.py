@@ -17,7 +17,7 @@ from noisyag_core.stats.borderline import STRONGEST
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.charts.chart import Chart
-from noisyag_core.views.ui import navigation, stored_datasets, tables, widgets
+from noisyag_core.views.ui import navigation, pattern_views, stored_datasets, tables, widgets
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, literal, say
 from noisyag_core.workspace import access
@@ -134,6 +134,7 @@ def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
     heading = f"{classes[cell[0]]}, labelled {classes[cell[1]]}" if cell else "Wrong"
     likeliest = "Likeliest to be " if result.truth.name == "checks" else ""
     tables.texts(f"{likeliest}{heading} in {name}", result.flipped(*cell), key)
+    pattern_views.of_cell(result.label_set, cell)
 
 
 def keep(result: NoiseResult, seed: int) -> None:

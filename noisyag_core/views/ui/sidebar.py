@@ -43,7 +43,18 @@ _PER_VIEW = (
     "sets",
 )
 """The pages' choices that mean nothing for another dataset or label set."""
-_ONLY_IN_URL = ("matrix", "picked", "about", "item", "fix", "runs", "class", "cluster", "round")
+_ONLY_IN_URL = (
+    "matrix",
+    "picked",
+    "about",
+    "item",
+    "fix",
+    "runs",
+    "round",
+    "pattern",
+    "beside",
+    "doubt",
+)
 """More of them, which no widget is bound to."""
 
 
