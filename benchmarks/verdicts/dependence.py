@@ -6,15 +6,20 @@ c1, and most of those are labelled c1.
 """
 
 import itertools
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 import noisyag_core as noisyag
 from benchmarks.verdicts import case
 from noisyag_core import stats
+from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.analysis.patterns import patterns_of
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import checks
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.messages import dependence as said
@@ -30,7 +35,16 @@ SCRIPTS = {
 _NAMES = (f"patterns-{number}" for number in itertools.count())
 
 
-def planted(seed, *, items=1200, classes=3, noise=0.15, lure=0.7, script="Latin", raters=("label",)):
+def planted(
+    seed: int,
+    *,
+    items: int = 1200,
+    classes: int = 3,
+    noise: ArrayLike = 0.15,
+    lure: ArrayLike = 0.7,
+    script: str = "Latin",
+    raters: Sequence[str] = ("label",),
+) -> tuple[pd.DataFrame, str]:
     """Return a table of texts, gold and each rater's labels, and the planted word.
 
     Args:
@@ -49,58 +63,62 @@ def planted(seed, *, items=1200, classes=3, noise=0.15, lure=0.7, script="Latin"
     for name, pull in zip(raters, np.broadcast_to(lure, len(raters)), strict=True):
         is_flipped = rng.random(items) < np.broadcast_to(noise, classes)[gold]
         labels = (gold + is_flipped * rng.integers(1, classes, items)) % classes
-        frame[name] = [f"c{code}" for code in np.where(holds & (rng.random(items) < pull), 1, labels)]
+        frame[name] = [
+            f"c{code}" for code in np.where(holds & (rng.random(items) < pull), 1, labels)
+        ]
     return frame, word
 
 
-def added(frame, *, gold=True):
+def added(frame: pd.DataFrame, *, gold: bool = True) -> Dataset:
     return noisyag.add_dataset(frame if gold else frame.drop(columns="gold"), next(_NAMES))
 
 
-def checked(frame, goal, count=250):
+def checked(frame: pd.DataFrame, goal: str, count: int = 250) -> Dataset:
     """Return the data without its gold, after a reviewer who knows it has checked some labels."""
     dataset = added(frame, gold=False)
     for _ in range(2):
         sheet = noisyag.next_checks(dataset, "label", count // 2, goal=goal)
-        noisyag.add_checks(dataset, sheet.assign(checked=[*frame["gold"][sheet["item"].astype(int)]]))
+        noisyag.add_checks(
+            dataset, sheet.assign(checked=[*frame["gold"][sheet["item"].astype(int)]])
+        )
     return dataset
 
 
-def _finds_words(seed, **data):
+def _finds_words(seed: int, **data: Any) -> bool:
     frame, word = planted(seed, **data)
     words = stats.triggers(frame["label"], frame["gold"], texts=frame["text"]).table()["word"]
     return word in {*words} if data.get("lure", True) else len(words) > 0
 
 
-def _depends(result):
+def _depends(result: DependenceResult) -> bool:
     return bool(result.words.patterns) or result.permutation.rejects
 
 
-def _by_gold(seed, **data):
+def _by_gold(seed: int, **data: Any) -> bool:
     return _depends(noisyag.analyse_dependence(added(planted(seed, **data)[0]), "label"))
 
 
-def _has_strength(seed, **data):
+def _has_strength(seed: int, **data: Any) -> bool:
     found = noisyag.analyse_dependence(added(planted(seed, **data)[0]), "label").strength
     return bool(found and found.low > 0)
 
 
-def _by_checks(seed, goal, **data):
+def _by_checks(seed: int, goal: str, **data: Any) -> bool:
     return _depends(noisyag.analyse_dependence(checked(planted(seed, **data)[0], goal), "label"))
 
 
-def _by_votes(seed, labels="med", **data):
+def _by_votes(seed: int, labels: str = "med", **data: Any) -> bool:
     dataset = added(planted(seed, **data)[0], gold=False)
     return _depends(noisyag.analyse_dependence(dataset, labels))
 
 
-def _sides(seed, whose, **data):
+def _sides(seed: int, whose: list[str], **data: Any) -> bool:
     dataset = added(planted(seed, raters=("ann", "bob"), **data)[0])
     sides = patterns_of(label_set(dataset, "ann")).beside("bob").sides
     return sides["whose"].isin(whose).any()
 
 
-def _confirms(seed, real):
+def _confirms(seed: int, real: float) -> bool:
     """A reviewer checks a sample of a pattern, of whose suspects the share `real` are mistakes."""
     dataset = added(planted(seed, items=3000, lure=0.5, raters="abc")[0], gold=False)
     if not (patterns := (found := patterns_of(label_set(dataset, "med"))).patterns):
@@ -113,13 +131,20 @@ def _confirms(seed, real):
     return found.sample(pattern).confirms
 
 
-def _add(messages, claim, trial, trials, where_false, where_true):
+def _add(
+    messages: Any,
+    claim: str,
+    trial: Callable[..., bool],
+    trials: int,
+    where_false: dict[str, dict],
+    where_true: dict[str, dict],
+) -> None:
     """Add a case for each description, with the arguments that make such data."""
     for holds, kinds in ((False, where_false), (True, where_true)):
         for place, (data, arguments) in enumerate(kinds.items()):
 
-            def run(seed, asked=partial(trial, **arguments)):  # noqa: B008
-                return asked(seed)
+            def run(seed: int, arguments: dict = arguments) -> bool:
+                return trial(seed, **arguments)
 
             count = trials // 4 if holds else trials
             add = case(messages, claim, data, holds=holds, trials=count, quick=2 * (place == 0))

@@ -64,7 +64,7 @@ def patterns(found: "Triggers") -> str:
 
 
 def no_patterns(name: str, basis: str) -> str:
-    subject = 'disagreements' if basis == 'votes' else 'mistakes'
+    subject = "disagreements" if basis == "votes" else "mistakes"
     return f"No word clearly goes with the {subject} in {name}."
 
 

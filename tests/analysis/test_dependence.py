@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import add, crowd, demo_frame, work_off_the_queue
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 from sklearn.manifold import trustworthiness
 
