@@ -1,14 +1,15 @@
 """Patterns of words: their picture, their texts, and what can be done about them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
 from noisyag_core import messages
-from noisyag_core.analysis.patterns import PEERS, SAMPLE, Patterns, patterns_of
+from noisyag_core.analysis.patterns import PEERS, SAMPLE, AgainstGold, Patterns, patterns_of
 from noisyag_core.labels import label_sets
-from noisyag_core.labels.types import LabelSet
+from noisyag_core.labels.types import GOLD, LabelSet
 from noisyag_core.stats.patterns import Pattern
 from noisyag_core.stats.words import distinct
 from noisyag_core.views.charts import dependence as charts
@@ -101,34 +102,34 @@ def of_cell(given: LabelSet, cell: Sequence[int]) -> None:
 def further(found: Patterns, seed: int) -> None:
     """Offer the comparison with another label set, and the items on which gold is in doubt."""
     dataset, given = found.given.dataset, found.given
-    names = [
-        name for name in label_sets.label_set_names(dataset) if name not in (given.name, "gold")
-    ]
     titles = {PEERS: "Their peers"} if given.votes is not None and dataset.votes().overlap else {}
-    titles |= {name: label_sets.title(name) for name in names}
-
-    def compare() -> None:
-        contrast = found.beside(widgets.select("Beside", titles, "beside", width=360), seed)
-        say(contrast.finding)
-        if len(contrast.sides):
-            widgets.chart(charts.sides(contrast), "who errs where")
-            tables.table(contrast.table(), "words on which they differ", ["usual", "beside"])
-
-    def question() -> None:
-        say(doubt.finding)
-        _links(given, doubt.rows, "All annotators agree against gold")
-        if doubt.words.patterns:
-            browse(doubt.words, "doubt")
-        table = dataset.shown(doubt.rows).assign(
-            gold=dataset.class_names(dataset.gold[doubt.rows]),
-            annotators=dataset.class_names(doubt.words.labels[doubt.rows]),
-        )
-        tables.table(table, "items against gold")
-
+    for name in label_sets.label_set_names(dataset):
+        if name not in (given.name, GOLD):
+            titles[name] = label_sets.title(name)
     if titles:
-        _on_opening("Who errs where", compare, "beside")
+        _on_opening("Who errs where", partial(_compare, found, titles, seed), "beside")
     if doubt := found.against_gold:
-        _on_opening(f"Question the gold: {counted(len(doubt.rows), 'item')}", question, "doubt")
+        title = f"Question the gold: {counted(len(doubt.rows), 'item')}"
+        _on_opening(title, partial(_question, doubt), "doubt")
+
+
+def _compare(found: Patterns, titles: dict[str, str], seed: int) -> None:
+    contrast = found.beside(widgets.select("Beside", titles, "beside", width=360), seed)
+    say(contrast.finding)
+    if len(contrast.sides):
+        widgets.chart(charts.sides(contrast), "who errs where")
+    if len(differing := contrast.table()):
+        tables.table(differing, "words on which they differ", ["usual", "beside"])
+
+
+def _question(doubt: AgainstGold) -> None:
+    rows, dataset = doubt.rows, doubt.words.given.dataset
+    say(doubt.finding)
+    _links(doubt.words.given, rows, "All annotators agree against gold")
+    if doubt.words.patterns:
+        browse(doubt.words, "doubt")
+    gold, agreed = (dataset.class_names(each[rows]) for each in (dataset.gold, doubt.words.labels))
+    tables.table(dataset.shown(rows).assign(gold=gold, annotators=agreed), "items against gold")
 
 
 def _on_opening(title: str, draw: Callable[[], None], choice: str = "") -> None:
