@@ -24,7 +24,7 @@ from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job, State
 
 Progress = Callable[[float, str], object]
-MODELS = (models.QUICKEST, "frozen:minilm")
+MODELS = (models.QUICKEST, "frozen:minilm", "top:minilm")
 SEEDS = (0, 1, 2)
 
 
@@ -131,9 +131,14 @@ def prepare(
     sent = TrainConfig(data=dataset.address, labels=labels, method="sent")
     work.do("Training SENT", partial(work.train, [sent]))
     for model in wanted:
-        if model == MODELS[1] and not is_ready(dataset, catalog.model_of(model).encoder):
+        if model in MODELS[1:] and not is_ready(dataset, catalog.model_of(model).encoder):
             continue
         seeds = SEEDS[:1] if catalog.model_of(model).family.fine_tuned else SEEDS
-        configs = [c.replace(seed=s) for s in seeds for c in models.configs(dataset, labels, model)]
+        configs = [
+            # A `top:` run's weights are a whole encoder, so only the first seed keeps its own.
+            config.replace(seed=seed, keep_weights=seed == 0)
+            for seed in seeds
+            for config in models.configs(dataset, labels, model)
+        ]
         work.do(f"Training {model}", partial(work.train, configs))
     return work

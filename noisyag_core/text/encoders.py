@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -169,8 +169,17 @@ def model_file(name: str, file: str, download: bool) -> Path | None:
     return None
 
 
-def hub_answers(name: str) -> bool:
-    """Whether the Hub has this model and can be reached. Unlike a download, it tries once.
+@cache
+def can_be_had(name: str) -> bool:
+    """Return whether a Hub model is on this machine, or the Hub offers it within two seconds.
+
+    The answer is kept for the life of the process, so that a page asks only once.
+    """
+    return bool(model_file(name, "config.json", download=False)) or hub_answers(name, timeout=2)
+
+
+def hub_answers(name: str, **options: Any) -> bool:
+    """Return whether the Hub has this model and can be reached. Unlike a download, it tries once.
 
     Raises:
         JobError: The model is gated, and the user has no access to it.
@@ -179,7 +188,7 @@ def hub_answers(name: str) -> bool:
     from huggingface_hub.errors import GatedRepoError
 
     try:
-        return bool(hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json")))
+        return bool(hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), **options))
     except GatedRepoError as error:
         raise JobError(messages.machine.gated_model(name)) from error
     except Exception:  # Each HTTP library that the Hub's client has used raises its own.

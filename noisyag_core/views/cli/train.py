@@ -11,7 +11,10 @@ from noisyag_core.views.cli.runs import follow
 from noisyag_core.wording import quoted
 
 Model = Annotated[
-    str, Option(help="tfidf, mlp, frozen:NAME, frozen-mlp:NAME, an alias, a Hub id or a folder.")
+    str,
+    Option(
+        help="tfidf, mlp, top:NAME, frozen:NAME, frozen-mlp:NAME, an alias, a Hub id or a folder."
+    ),
 ]
 MethodOptions = Annotated[
     list[str] | None, Option("--option", metavar="NAME=VALUE", help="An option of the method.")
