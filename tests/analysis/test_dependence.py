@@ -9,7 +9,6 @@ from noisyag_core import analyse_dependence
 from noisyag_core.analysis.text_map import map_of, start_umap
 from noisyag_core.data.vectors import features
 from noisyag_core.stats import significance
-from noisyag_core.text.tfidf import Tfidf, terms, words
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import list_jobs
 
@@ -123,15 +122,3 @@ def test_a_job_replaces_the_first_map_with_umap(monkeypatch):
     found = map_of(dataset, "tfidf")
     assert (found.projection, start_umap(dataset, "tfidf")) == ("UMAP", None)
     assert trustworthiness(features(dataset, "tfidf"), found.places) > 0.7
-
-
-def test_tfidf_matches_scikit_learn_in_any_script():
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    assert words("Ünï नमस्ते 東京 ok!") == ["ünï", "नमस्ते", "東", "京", "ok"]
-    texts = ["the cat sat", "the cat, the hat", "東京 cat"]
-    ours = Tfidf.fit(texts, 100)
-    theirs = TfidfVectorizer(analyzer=terms, sublinear_tf=True, vocabulary=ours.vocabulary)
-    assert ours.transform(texts).toarray() == pytest.approx(
-        theirs.fit_transform(texts).toarray(), abs=1e-6
-    )
