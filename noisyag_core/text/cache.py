@@ -25,19 +25,27 @@ CHUNK_CHARACTERS = 200_000
 
 
 class Embedded(NamedTuple):
-    """A vector of unit length for each text, and whether the token limit cut the text."""
+    """For each text, a vector of unit length, and whether the token limit cut the text.
+
+    The shapes are (texts, dimensions) and (texts,).
+    """
 
     vectors: np.ndarray
     truncated: np.ndarray
 
 
 def hashes_of(texts: Iterable[str]) -> np.ndarray:
+    """Return a 16-byte hash of each text, by which the cache knows it."""
     digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:16] for text in texts)
     return np.frombuffer(b"".join(digests), "S16")
 
 
 def chunks_of(texts: Sequence[str]) -> list[np.ndarray]:
-    """The rows of each chunk, the longest texts first. Without its first chunks, the rest stay."""
+    """Split texts into chunks, the longest first, and return each chunk's rows.
+
+    Leaving whole chunks out does not change the others. So a job that is started again, or beside
+    another, asks for the same chunks.
+    """
     sizes = np.array([*map(len, texts)]).clip(100, 2000)
     chunks: list[list[int]] = []
     room = 0
@@ -59,6 +67,7 @@ class Cache:
 
     @cached_property
     def key(self) -> str:
+        """The name of this cache's folder. It changes with the recipe and with a model's files."""
         files = revision(self.name) + revision(self.name, "*_Dense/*")
         return storage.fingerprint(self.name, files, asdict(self.recipe))
 
@@ -67,10 +76,11 @@ class Cache:
         return _root() / self.key
 
     def stamp(self) -> tuple[tuple[Path, int], ...]:
-        """Each chunk and its size, which change when the cache's content does."""
+        """Return each chunk's path and size, which change whenever the cache's content does."""
         return tuple((path, path.stat().st_size) for path in _chunks(self.folder))
 
     def has(self, hashes: np.ndarray) -> np.ndarray:
+        """Return whether the cache holds each of these texts."""
         stored = [_hashes_in(path) for path in _chunks(self.folder)]
         return _in_sorted(hashes, np.sort(np.concatenate([hashes[:0], *stored])))
 
@@ -144,7 +154,7 @@ def column_of(path: Path, column: str) -> np.ndarray:
 
 
 def keep_only(texts: Iterable[str]) -> None:
-    """Remove every encoder's chunks that hold none of these texts."""
+    """Remove, from every encoder's cache, the chunks that hold none of these texts."""
     if chunks := [path for folder in storage.children(_root()) for path in _chunks(folder)]:
         wanted = np.sort(hashes_of(texts))
         for path in chunks:

@@ -27,7 +27,7 @@ _CPU_TOKENS, _GPU_TOKENS = 512, 32_768
 
 
 class Embedder:
-    """A loaded encoder.
+    """A loaded encoder, which turns texts into vectors when it is called.
 
     On a CPU, each thread takes whole batches. None waits for another, so a core that is busy with
     other work only does fewer. A batch there holds texts of one length, and so no padding.
@@ -54,6 +54,7 @@ class Embedder:
         return load_encoder(name)
 
     def _prompt_tokens(self) -> int:
+        """Return how many leading tokens the pooling leaves out, as they are the prompt's."""
         if self.recipe.pools_prompt or not self.recipe.prompt:
             return 0
         ids = self.tokenizer(self.recipe.prompt)["input_ids"]
@@ -83,7 +84,7 @@ class Embedder:
         return Embedded(np.stack(found), tokens.truncated)
 
     def _batches(self, tokens: Tokens, order: np.ndarray) -> Generator[np.ndarray, None, None]:
-        """The vectors of the rows in `order`, which starts with the longest, batch by batch."""
+        """Yield the vectors of the rows in `order`, the longest text first, batch by batch."""
         work, lengths = partial(self._embed, tokens), tokens.lengths.clip(min=1)
         if self.device.type != "cpu":
             yield from self.batch_tokens.map(work, order, width=lengths[order[0]])
@@ -111,7 +112,7 @@ class Embedder:
 
 
 def embed(name: str, recipe: Recipe, texts: Sequence[str], device: torch.device) -> Embedded:
-    """Embed any number of texts, past the cache."""
+    """Embed any number of texts, without reading or writing the cache."""
     embedder, chunks = Embedder(name, recipe, device), chunks_of(texts)
     parts = [embedder([texts[row] for row in rows]) for rows in chunks]
     order = np.argsort(np.concatenate(chunks))
@@ -138,7 +139,10 @@ POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 class Pooler:
-    """Gives vectors of unit length. `skipped` leading tokens, those of a prompt, are left out."""
+    """Pools states shaped (texts, tokens, width) into one vector of unit length for each text.
+
+    The first `skipped` tokens, those of a prompt, are left out.
+    """
 
     def __init__(self, name: str, recipe: Recipe, skipped: int, device: torch.device) -> None:
         if unknown := [mode for mode in recipe.pooling if mode not in POOLINGS]:
@@ -159,6 +163,8 @@ class Pooler:
 
 
 def _dense(name: str, folder: str) -> nn.Module:
+    """Load a `Dense` module of sentence-transformers from its folder within a model."""
+
     def need(file: str) -> Path:
         if path := model_file(name, f"{folder}/{file}", download=True):
             return path

@@ -103,7 +103,7 @@ ALIASES = {
 
 
 def alias_of(name: str) -> str | None:
-    """The alias of a model of the registry, which is named by its alias or its Hub id."""
+    """Return the alias of a model that is named by its alias or its Hub id, if it has one."""
     spellings = {
         spelling.casefold(): alias
         for alias, model in ALIASES.items()
@@ -113,7 +113,7 @@ def alias_of(name: str) -> str | None:
 
 
 def canonical(name: str) -> str:
-    """One spelling for each model: its alias, its folder's absolute path, or its Hub id."""
+    """Return a model's one spelling: its alias, its folder's absolute path, or its Hub id."""
     if alias := alias_of(name):
         return alias if ALIASES[alias].by_alias else ALIASES[alias].hub_id
     folder = Path(name).expanduser()
@@ -121,13 +121,13 @@ def canonical(name: str) -> str:
 
 
 def pretrained(name: str) -> Pretrained:
-    """A model's entry. An unknown one is taken to be as large as BERT-base."""
+    """Return a model's entry in `ALIASES`. An unknown one is taken to be as large as BERT-base."""
     alias = alias_of(name)
     return ALIASES[alias] if alias else Pretrained(name, recipe=None)
 
 
 def revision(name: str, pattern: str = "*") -> list[tuple[str, int, int]]:
-    """What changes when a model's folder is written again. Empty for a model on the Hub."""
+    """Return the name, size and time of each file in a model's folder. A Hub model has none."""
     files = sorted(Path(name).glob(pattern)) if Path(name).is_absolute() else []
     return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
@@ -137,7 +137,9 @@ def parse_recipe(settings: dict[str, Any]) -> Recipe:
 
 
 def recipe_of(name: str, *, download: bool = False) -> Recipe:
-    """The registry's recipe, or else that of the model's files. With none, states are averaged.
+    """Return a model's recipe from the registry, or else from the model's own files.
+
+    A model that has neither takes the mean of its states.
 
     Args:
         download: Fetch the files that are not on this machine yet.
@@ -154,7 +156,10 @@ def recipe_of(name: str, *, download: bool = False) -> Recipe:
 
 
 def model_file(name: str, file: str, download: bool) -> Path | None:
-    """One file of a folder or of a Hub model. What the Hub has answered is not asked again."""
+    """Return the path of one file of a model, or `None` if it has no such file.
+
+    The Hub is not asked again for a file that it has given or denied.
+    """
     if Path(name).is_dir():
         return Path(name, file) if Path(name, file).is_file() else None
     import huggingface_hub as hub
@@ -201,6 +206,7 @@ def _read(name: str, download: bool, file: str) -> Any:
 
 
 def _settings(name: str, read: Callable[[str], Any]) -> dict[str, Any]:
+    """Return the fields of a `Recipe`, from a model's sentence-transformers files."""
     settings: dict[str, Any] = {"prompt": "query: " if _E5.fullmatch(name) else ""}
     modules = [(each["type"].rpartition(".")[2], each["path"]) for each in read("modules.json")]
     if not modules:

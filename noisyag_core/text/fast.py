@@ -25,7 +25,11 @@ _ROUND = 32
 
 
 class Block(NamedTuple):
-    """`layers` are the query, key and value, then the mixing, widening and narrowing layers."""
+    """The parts of one transformer block, and its present dropout rates.
+
+    `layers` are the query, key and value, then the attention's output layer, and then the widening
+    and the narrowing layer of the feed-forward part.
+    """
 
     layers: tuple[nn.Linear, ...]
     first_norm: nn.LayerNorm
@@ -169,6 +173,7 @@ def _linear_maps(block: Block, dtype: torch.dtype) -> list[Linear]:
 
 
 def _embed(encoder: Any, tokens: dict[str, Tensor], layout: _Layout) -> Tensor:
+    """Return the input of the first block, shaped (tokens laid end to end, width)."""
     table, ids = encoder.embeddings, tokens["input_ids"]
     positions = torch.arange(ids.shape[1], device=ids.device).expand_as(ids)
     if "roberta" in encoder.config.model_type:
@@ -182,7 +187,7 @@ def _embed(encoder: Any, tokens: dict[str, Tensor], layout: _Layout) -> Tensor:
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, layout: _Layout, rate: float) -> Tensor:
-    """Attention over tensors shaped (texts, tokens, heads, size)."""
+    """Return the attention's output for tensors shaped (texts, tokens, heads, size)."""
     query, key, value = (part.transpose(1, 2) for part in (query, key, value))
     if rate and query.is_cpu:  # The CPU's fused kernel has no dropout.
         scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
@@ -193,6 +198,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, layout: _Layout, rate: fl
 
 
 def _finish(block: Block, maps: Sequence[Linear], hidden: Tensor, attended: Tensor) -> Tensor:
+    """Return a block's output, from its input and from its attention's output."""
     mix, widen, narrow = maps
     hidden = block.first_norm(hidden + _dropout(mix(attended), block.mixed_dropout))
     fed = narrow(block.activation(widen(hidden)))
@@ -209,7 +215,7 @@ def _dropout(values: Tensor, rate: float) -> Tensor:
 
 @cache
 def _pool(rate: float, dtype: torch.dtype) -> Tensor:
-    """Scaled keep-or-drop draws. The share kept undoes the scale as `dtype` rounds it."""
+    """Return dropout's factors, drawn once. The share kept undoes their rounded scale."""
     scale = torch.tensor(1 / (1 - rate), dtype=dtype)
     draws = torch.rand(_POOL, generator=torch.Generator().manual_seed(0))
     return (draws < 1 / float(scale)) * scale

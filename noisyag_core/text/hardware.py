@@ -21,7 +21,7 @@ _FIT_FLOAT16 = ("bart", "bert", "deberta-v2", "distilbert", "mpnet", "roberta", 
 
 
 def use_device(name: str) -> torch.device:
-    """The device, made current. CUDA's streams, graphs and random draws go to the current one."""
+    """Make a device the current one, where CUDA's streams, graphs and random draws go."""
     device = torch.device(name)
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -30,7 +30,7 @@ def use_device(name: str) -> torch.device:
 
 @contextmanager
 def threads(shared: bool) -> Iterator[int]:
-    """Unless `shared`, each operation keeps to one thread. Yields the threads that there are."""
+    """Keep each operation to one thread, unless `shared`. Yields the usual number of threads."""
     before = torch.get_num_threads()
     torch.set_num_threads(before if shared else 1)
     try:
@@ -41,7 +41,7 @@ def threads(shared: bool) -> Iterator[int]:
 
 @cache
 def half_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that a device has units for, if any."""
+    """Return the 16-bit type that a device has units for, or `None`."""
     if device.type != "cuda":
         # oneDNN alone would emulate the units, and ONEDNN_MAX_CPU_ISA can hide them from it.
         has_units = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -55,7 +55,7 @@ def half_precision(device: torch.device) -> torch.dtype | None:
 
 
 def mixed_precision(model: Any, device: torch.device) -> torch.dtype | None:
-    """The 16-bit type in which a model can compute on a device, or `None` for float32."""
+    """Return the 16-bit type in which a model can compute on a device, or `None`."""
     half, kind = half_precision(device), model.config.model_type
     fits = kind in _FIT_FLOAT16 if half == torch.float16 else kind not in _OVERFLOW_BFLOAT16
     return half if fits else None
@@ -67,12 +67,12 @@ def autocast(device: torch.device, half: torch.dtype | None) -> torch.autocast:
 
 @dataclass
 class BatchLimit:
-    """The most that one batch holds. It is halved for good whenever the memory runs out."""
+    """The largest size of a batch. It is halved for good whenever the memory runs out."""
 
     most: int
 
     def map(self, work: Callable[[Rows], T], rows: Rows, width: int = 1) -> Iterator[T]:
-        """The result of each batch of `rows`, in order. A row counts `width` towards the limit."""
+        """Yield `work` of each batch of `rows`, in order. Each row has the size `width`."""
         while len(rows):
             batch = rows[: max(1, self.most // width)]
             try:

@@ -20,7 +20,7 @@ def is_supported(device: torch.device) -> bool:
 
 @torch.no_grad()
 def quantise(model: Any, tokenizer: Any) -> None:
-    """Replace every linear layer that sees whole texts."""
+    """Replace each linear layer of a model that is applied to every token by an `Int8Linear`."""
     layers = {path: each for path, each in model.named_modules() if isinstance(each, nn.Linear)}
     seen: dict[nn.Module, Tensor] = {}
     hooks = [

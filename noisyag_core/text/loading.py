@@ -20,7 +20,7 @@ _UNSTATED_LIMIT = 512
 
 
 def _load(name: str, load: Callable[..., Any]) -> Any:
-    """Load from this machine's files. The Hub is asked only if they do not suffice."""
+    """Call a `from_pretrained` on this machine's files, and on the Hub if they do not suffice."""
     # Or a model without safetensors has the Hub's bot open a pull request on its repository.
     os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     transformers.logging.set_verbosity_error()
@@ -63,7 +63,7 @@ def load_config(name: str) -> Any:
 
 
 def token_limit(name: str, tokenizer: Any, wanted: int | None) -> int:
-    """The limit that is wanted, or else the tokenizer's, as far as the model has positions."""
+    """Return the least of the wanted limit, the tokenizer's, and the model's positions."""
     config = load_config(name)
     limits = [wanted, tokenizer.model_max_length]
     if getattr(config, "position_biased_input", True):  # Relative positions alone have no end.
@@ -72,7 +72,7 @@ def token_limit(name: str, tokenizer: Any, wanted: int | None) -> int:
 
 
 def _first_position(config: Any) -> int:
-    """RoBERTa and its kin number their positions from after the padding's."""
+    """Return the first token's position. RoBERTa and its kin start after the padding's."""
     with torch.device("meta"):
         embeddings = getattr(transformers.AutoModel.from_config(config), "embeddings", None)
     padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
@@ -80,13 +80,16 @@ def _first_position(config: Any) -> int:
 
 
 def load_encoder(name: str) -> Any:
-    """The part of a model that reads a text."""
+    """Load the part of a model that reads a text, without any decoder or head."""
     model, _ = _load_weights(name, transformers.AutoModel, unused=("pooler.", "decoder."))
     return model.get_encoder() if hasattr(model, "decoder") else model
 
 
 def load_classifier(name: str, classes: tuple[str, ...], **settings: Any) -> Any:
-    """A checkpoint's own output layer is kept only if it was trained for these very classes."""
+    """Load a model with a head for these classes.
+
+    A checkpoint's own output layer is kept only if it was trained for these very classes.
+    """
     named = dict(enumerate(classes))
     model, fresh = _load_weights(
         name,
@@ -109,7 +112,9 @@ def load_classifier(name: str, classes: tuple[str, ...], **settings: Any) -> Any
 def _load_weights(
     name: str, kind: Any, unused: tuple[str, ...], **settings: Any
 ) -> tuple[Any, set[str]]:
-    """A model in float32, and the weights that it drew at random. A folder is not unpickled.
+    """Return a model in float32, and the names of the weights that its file lacked.
+
+    A folder is never unpickled.
 
     Args:
         unused: The parts of the base model that the checkpoint may lack.

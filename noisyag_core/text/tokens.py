@@ -22,7 +22,7 @@ Encoded = dict[str, list[list[int]]]
 
 
 def fitting_limit(tokenizer: Any, texts: Sequence[str], most: int) -> int:
-    """A limit that leaves 99% of the texts whole: at least 64, in steps of 16, and up to `most`.
+    """Return a token limit that leaves 99% of the texts whole, from 64 to `most` in 16s.
 
     On a GPU every batch is as wide as the limit, so one long text must not set it.
     """
@@ -66,7 +66,7 @@ class Tokens:
         self._columns = {name: torch.from_numpy(c).to(device) for name, c in columns.items()}
 
     def take(self, rows: Tensor, width: int | None = None) -> dict[str, Tensor]:
-        """A batch, padded to `width` or to its longest text.
+        """Return these rows' tokens, shaped (rows, `width`) or else padded to their longest text.
 
         On CUDA the default is one width for all batches, so that none waits for the device.
         """
@@ -78,7 +78,10 @@ class Tokens:
 
 
 def _encode(tokenizer: Any, texts: Sequence[str], limit: int) -> tuple[Encoded, list[bool]]:
-    """Unpadded tokens, and whether each text was cut. Only some tokenizers say so themselves."""
+    """Return each text's unpadded tokens, and whether the limit cut it.
+
+    Only some tokenizers say the latter themselves, so one more token than the limit is asked for.
+    """
 
     def encode(some: list[str], most: int) -> Encoded:
         return dict(tokenizer(some, truncation=True, max_length=most, return_attention_mask=False))
@@ -103,7 +106,7 @@ def _encode(tokenizer: Any, texts: Sequence[str], limit: int) -> tuple[Encoded, 
 
 
 class _Template(NamedTuple):
-    """What a tokenizer puts around a pair, as (id, token type), and the types of the two texts."""
+    """The tokens that a tokenizer puts around a pair, as (id, type), and the two texts' types."""
 
     before: list[tuple[int, int]]
     between: list[tuple[int, int]]
@@ -113,10 +116,10 @@ class _Template(NamedTuple):
 
 
 def _template(tokenizer: Any) -> _Template:
-    """Read off a sample pair. A tokenizer that marks no pair gets a blank line between texts."""
+    """Read a tokenizer's template off a sample pair. One that has none gets a blank line."""
 
     def runs(*texts: str) -> list[list[tuple[int, int]]]:
-        """The special tokens and the texts' tokens in turn, starting and ending with the former."""
+        """Split a sample into runs of special and of plain tokens, special at both ends."""
         found = tokenizer(*texts, return_special_tokens_mask=True, return_token_type_ids=True)
         tokens = zip(found["input_ids"], found["token_type_ids"], strict=True)
         mask = found["special_tokens_mask"]
@@ -134,7 +137,7 @@ def _template(tokenizer: Any) -> _Template:
 def _encode_fields(
     tokenizer: Any, texts: Sequence[str], limit: int
 ) -> Iterator[tuple[list[int], list[int], bool]]:
-    """For each item: its tokens, their types, and whether the limit cut any of its texts.
+    """Yield each item's tokens, their types, and whether the limit cut any of its texts.
 
     Two texts are the tokenizer's own pair. Each further one follows as the second does.
     """
@@ -158,7 +161,7 @@ def _encode_fields(
 
 
 def _fair_shares(lengths: list[int], room: int) -> list[int]:
-    """The tokens that each text keeps. The longest are cut first, so that every text is read."""
+    """Return how many tokens each text keeps. The longest are cut first, so all are read."""
     kept = [0] * len(lengths)
     for served, field in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         kept[field] = min(lengths[field], (room - sum(kept)) // (len(lengths) - served))

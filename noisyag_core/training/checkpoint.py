@@ -17,19 +17,19 @@ Tensors = dict[str, Tensor]
 
 
 def tensors_of(module: nn.Module) -> Tensors:
-    """Every parameter and buffer, with a shared one listed once."""
+    """Return a module's parameters and buffers by name, with a shared one listed once."""
     named = chain(module.named_parameters(), module.named_buffers())
     return {name: tensor.detach() for name, tensor in named}
 
 
 def copy_of(module: nn.Module) -> Tensors:
-    """A copy in the CPU's memory, which leaves a GPU's to the training."""
+    """Copy a module's tensors to the CPU's memory, which leaves a GPU's to the training."""
     return {name: tensor.to("cpu", copy=True) for name, tensor in tensors_of(module).items()}
 
 
 @torch.no_grad()
 def restore(module: nn.Module, saved: Tensors) -> None:
-    """Copy values in. A buffer takes the saved shape, so per-row state may grow and shrink."""
+    """Copy saved tensors into a module. A buffer takes the saved shape, so it may grow."""
     for name, buffer in module.named_buffers():
         if buffer.shape != saved[name].shape:
             buffer.data = buffer.new_empty(saved[name].shape)
@@ -38,6 +38,7 @@ def restore(module: nn.Module, saved: Tensors) -> None:
 
 
 def optimizer_tensors(optimizer: torch.optim.Optimizer) -> Tensors:
+    """Return an optimiser's state, with keys of the form `PARAMETER_INDEX.NAME`."""
     state = optimizer.state_dict()["state"]
     return {f"{index}.{name}": value for index in state for name, value in state[index].items()}
 
@@ -68,6 +69,7 @@ def save(
     others: dict[str, Tensors],
     progress: dict[str, Any],
 ) -> None:
+    """Write the method, the optimiser, the random state, `others` and the progress to one file."""
     parts = {
         **others,
         "method": tensors_of(method),
@@ -84,7 +86,7 @@ def save(
 
 
 def load(path: Path, method: nn.Module) -> tuple[dict[str, Tensors], dict[str, Any]]:
-    """Restore the method and the random state. Returns every part, and the progress."""
+    """Restore the method and the random state, and return every saved part and the progress."""
     parts: dict[str, Tensors] = defaultdict(dict)
     with safe_open(path, "pt") as file:
         storage.check_format(file.metadata()["format"], path)

@@ -18,7 +18,7 @@ _UNRECORDED = {"max_length": 64, "pooling": "mean"}
 
 
 class Config(BaseModel):
-    """What decides any run. `None` leaves a setting to the model's or method's default."""
+    """The settings that every kind of run has. `None` stands for the model's default."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -41,7 +41,7 @@ class Config(BaseModel):
             raise InputError("Both epochs and steps were given. Give only one of them.")
 
     def stated(self) -> dict[str, Any]:
-        """The settings that are not at their default, so that a new option changes no old run."""
+        """Return the settings that are not at their default, so a new one changes no old run."""
         return self.model_dump(exclude_defaults=True)
 
     def replace(self, **changes: Any) -> Self:
@@ -89,7 +89,7 @@ class TrainConfig(Config):
                 raise InputError(f"A {self.kind} run takes no {name}. Remove it, or change kind.")
 
     def recorded(self) -> dict[str, Any]:
-        """The settings as a run's record and its fingerprint hold them."""
+        """Return the settings as a run's record and its fingerprint hold them."""
         settings = self.stated() | {name: getattr(self, name) for name in self._encoder_settings()}
         return {k: v for k, v in settings.items() if (k, v) not in _UNRECORDED.items()}
 
@@ -99,7 +99,10 @@ class TrainConfig(Config):
         return cls(**meant | recorded)
 
     def _encoder_settings(self) -> list[str]:
-        """Those that matter here. A fine-tuned model is pooled only for a method's features."""
+        """Return the names of the encoder's settings that affect this run.
+
+        A model with blocks is pooled only where its method reads features.
+        """
         model = catalog.model_of(self.model)
         if not model.encoder:
             return []
@@ -154,7 +157,7 @@ def is_fine_tuned(config: TrainConfig) -> bool:
 
 
 def rates_to_try(models: list[str]) -> list[float]:
-    """Steps of about threefold around the models' default learning rate, two down and two up."""
+    """Return five learning rates around the models' default, in steps of about threefold."""
     defaults = {catalog.model_of(model).family.lr for model in models}
     if len(defaults) > 1:
         raise InputError("These models need different learning rates. Tune each in its own sweep.")
@@ -162,6 +165,7 @@ def rates_to_try(models: list[str]) -> list[float]:
 
 
 def schedule_for(config: TrainConfig, rows: int) -> Schedule:
+    """Return the schedule of a fit on this many rows, with the model's defaults filled in."""
     defaults = catalog.model_of(config.model).family
     batch_size = min(config.batch_size, rows)
     per_epoch = -(-rows // batch_size)
@@ -188,6 +192,6 @@ def schedule_for(config: TrainConfig, rows: int) -> Schedule:
 
 
 def whole_fit(schedule: Schedule) -> Schedule:
-    """One round among many: it runs to its end, is judged there, and adds few points."""
+    """Return the schedule of one round among many, which is scored only at its end."""
     every = max(schedule.point_every, -(-schedule.steps // 4))
     return replace(schedule, point_every=every, select_every=schedule.steps, patience=None)

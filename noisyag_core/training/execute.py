@@ -28,6 +28,7 @@ from noisyag_core.workspace.jobs.job import CHECKPOINT, Job, RunningJob, load
 
 
 def execute(running: RunningJob) -> None:
+    """Do one run on texts, and write its results into its job's folder."""
     job, record = running.job, RunRecord.of(running.job)
     config, plan = TrainConfig.from_record(record.config), Plan.load(job)
     dataset = record.dataset()
@@ -82,11 +83,13 @@ def execute(running: RunningJob) -> None:
 
 
 def built_in(target: str) -> type[Method]:
+    """Return the class of a built-in method, which is named as `file:Class`."""
     return load(f"training.methods.{target}")
 
 
 @contextmanager
 def _method_class(job: Job, target: str) -> Iterator[type[Method]]:
+    """Yield a run's method: a built-in one, or the user's from its copy in the run."""
     file, _, name = target.partition(":")
     if file != own.COPY:
         yield built_in(target)

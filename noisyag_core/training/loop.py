@@ -27,7 +27,11 @@ from noisyag_core.workspace.jobs.job import CHECKPOINT, REPLAY, Cancelled, Runni
 
 @dataclass
 class Progress(Position):
-    """`best` is the best checkpoint of this fit, and `kept` of all fits."""
+    """A run's position, and the best weights that it has found. A checkpoint holds it.
+
+    `best_score` and `best_step` are of the present fit, and `kept_score` is the best of all fits.
+    `stale` counts the scores since the last better one, for early stopping.
+    """
 
     stale: int = 0
     best_score: float = -1.0
@@ -39,6 +43,12 @@ class Progress(Position):
 
 
 class Loop:
+    """Trains one method to its end, from its checkpoint if it has one.
+
+    `probes` are the rows that the curves follow. `saved` holds the `best` weights of this fit and
+    the `kept` weights of all fits, and on resuming also the `optimizer`'s state.
+    """
+
     def __init__(
         self, config: TrainConfig, plan: Plan, dataset: Dataset, method: Method, running: RunningJob
     ) -> None:
@@ -47,7 +57,9 @@ class Loop:
         self.probes = Scorer(plan, dataset, family.probe_rows)
         self.trace = Trace(self.probes.rows, plan.labels)
         most = 1000 if family.has_blocks and not config.preset else 5000
-        self.judges = sample(np.arange(len(plan.selection)), most, stream(config.seed, "judges"))
+        self.selection_sample = sample(
+            np.arange(len(plan.selection)), most, stream(config.seed, "judges")
+        )
         self.at = Progress()
         self.saved: dict[str, checkpoint.Tensors] = {"best": {}, "kept": {}, "optimizer": {}}
         self.clock = time.monotonic()
@@ -78,6 +90,7 @@ class Loop:
             self._save(None)
 
     def _fit(self) -> None:
+        """Take the steps of one fit, until its schedule ends or it stops early."""
         at, method = self.at, self.method
         method.begin_fit(at.round)
         schedule = schedule_for(self.config, len(method.rows))
@@ -116,7 +129,7 @@ class Loop:
                 raise
 
     def _batches(self, schedule: Schedule, epoch: int) -> torch.Tensor:
-        """One epoch's rows. The last batch is filled from the first, so that all have one size."""
+        """Return an epoch's rows, shaped (steps, batch size). The first fill the last batch."""
         rows = self.method.rows
         order = stream(self.config.seed, "order", self.at.round, epoch).permutation(len(rows))
         return rows[torch.from_numpy(np.resize(order, (schedule.per_epoch, schedule.batch_size)))]
@@ -145,13 +158,16 @@ class Loop:
         self._account(started)
 
     def _selection_score(self) -> float | None:
-        if not len(self.judges):
+        """Return the accuracy on the rows that choose the checkpoint, if there are any."""
+        if not len(self.selection_sample):
             return None
-        probabilities = self.method.probabilities(self.plan.selection[self.judges])
+        probabilities = self.method.probabilities(self.plan.selection[self.selection_sample])
         if self.plan.selected_on == "noisy validation":
             probabilities = self.method.as_noisy(probabilities)
         return float(
-            (probabilities.argmax(1).cpu().numpy() == self.plan.answers[self.judges]).mean()
+            (
+                probabilities.argmax(1).cpu().numpy() == self.plan.answers[self.selection_sample]
+            ).mean()
         )
 
     def _record(self, selection: Selection) -> None:

@@ -64,7 +64,7 @@ class Plan:
 
     @property
     def parts(self) -> dict[str, np.ndarray]:
-        """The rows that a finished run predicts."""
+        """The rows that a finished run predicts, by the name of their split."""
         return {
             "train": self.train,
             "validation": self.validation,
@@ -73,16 +73,17 @@ class Plan:
         }
 
     def scoring_gold(self, dataset: Dataset) -> np.ndarray:
+        """Return the true class of each row, or -1. Test rows take a reviewer's answers."""
         gold = all_gold(dataset)
         gold[self.test[: len(self.test_gold)]] = self.test_gold
         return gold
 
     def facts(self) -> dict[str, Any]:
-        """What the run's record holds of it: all but the arrays."""
+        """Return the fields that the run's record holds, which are all but the arrays."""
         return {k: v for k, v in vars(self).items() if not isinstance(v, np.ndarray | None)}
 
     def save(self, folder: Path) -> None:
-        """Each array takes the narrowest signed type that holds it, since a sweep has thousands."""
+        """Write the arrays, each in the narrowest signed type, since a sweep has thousands."""
         arrays = {
             k: a if a.dtype.kind == "f" else a.astype(np.min_scalar_type(-a.max(initial=0) - 1))
             for k, a in vars(self).items()
@@ -101,14 +102,15 @@ class Plan:
 
 
 def all_gold(dataset: Dataset) -> np.ndarray:
+    """Return the gold of the items, then of the dev rows and of the test rows, or -1."""
     return np.concatenate([dataset.part(part)["gold"] for part in PARTS])
 
 
 def padded(dataset: Dataset, values: np.ndarray) -> np.ndarray:
-    """Values for the items, with -1 for the dev and test rows."""
+    """Extend a value for each item to all rows, with -1 for the dev and the test rows."""
     return np.pad(values, (0, len(dataset.dev) + len(dataset.test)), constant_values=NONE)
 
 
 def is_corrected(labels: str) -> bool:
-    """Whether a label set takes in a reviewer's checks."""
+    """Return whether a label set takes in a reviewer's checks."""
     return any(map(parse(labels).contains, (REVIEWED, CONSENSUS)))

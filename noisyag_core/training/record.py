@@ -53,11 +53,11 @@ class RunRecord(JobRecord):
 
     @property
     def trained_on(self) -> tuple[str, str, str]:
-        """Equal to the `version_id` of one dataset's one version, and never of a namesake's."""
+        """The `version_id` of the run's data, which no later dataset of that name shares."""
         return self.address, self.lineage, self.digest
 
     def dataset(self) -> Dataset:
-        """The version that the run belongs to, whatever has happened to its name since."""
+        """Load the version that the run belongs to, whatever has happened to its name since."""
         if not is_stored(*self.trained_on):
             raise InputError(
                 f"The data that this run belongs to, version {self.data_version} of "
@@ -67,5 +67,6 @@ class RunRecord(JobRecord):
 
 
 def cell_of(config: TrainConfig, digest: str, version: str) -> str:
+    """Return a hash that runs share if they differ only in their seeds."""
     settings = config.replace(keep_weights=True, seed=0, label_seed=None).recorded()
     return storage.fingerprint(settings, digest, version)

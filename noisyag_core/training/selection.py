@@ -19,7 +19,7 @@ DISCOUNT = 0.9
 def signals(
     history: np.ndarray, labels: np.ndarray, similarity: np.ndarray | None = None
 ) -> dict[str, np.ndarray]:
-    """Each row's signals after the last epoch.
+    """Return SENT's signals after the last epoch by their names, each with a value a row.
 
     Args:
         history: Class probabilities, shaped (epochs, rows, classes).
@@ -39,14 +39,14 @@ def moving_average(average: np.ndarray, loss: np.ndarray) -> np.ndarray:
 
 
 def entropies(predictions: np.ndarray, classes: int) -> dict[str, np.ndarray]:
-    """HE and IE, from predicted classes shaped (epochs, rows)."""
+    """Return the signals HE and IE, from predicted classes shaped (epochs, rows)."""
     shares = np.stack([(predictions == predicted).mean(0) for predicted in predictions])
     information = np.log(1 / shares) / np.log(classes)
     return {"HE": information.mean(0), "IE": shares[-1] * information[-1]}
 
 
 def trade_off(scores: np.ndarray, right: np.ndarray) -> pd.DataFrame:
-    """The `precision` and `recall` of keeping the rows at or above each `threshold`."""
+    """Return the `precision` and `recall` of keeping the rows at or above each `threshold`."""
     from sklearn.metrics import precision_recall_curve
 
     if not right.any():
@@ -56,7 +56,10 @@ def trade_off(scores: np.ndarray, right: np.ndarray) -> pd.DataFrame:
 
 
 def best_threshold(scores: np.ndarray, right: np.ndarray, x: float) -> float:
-    """The lowest threshold that maximises (1 + X²)PR / (X²P + R). Keeping all is minus infinity."""
+    """Return the lowest threshold that maximises (1 + X²)PR / (X²P + R).
+
+    Where keeping every row is best, that is minus infinity.
+    """
     table = trade_off(scores, right)
     precision, recall = table["precision"], table["recall"]
     f_score = ((1 + x**2) * precision * recall / (x**2 * precision + recall)).fillna(0)
@@ -65,7 +68,7 @@ def best_threshold(scores: np.ndarray, right: np.ndarray, x: float) -> float:
 
 
 def selection_scores(kept: np.ndarray, right: np.ndarray) -> dict[str, float | None]:
-    """The share of right labels among all rows and among the kept, and the share of them kept."""
+    """Return the share of right labels before and after a selection, and its recall."""
     return {
         "pseudo_accuracy": float(right.mean()) if len(right) else None,
         "selection_precision": float(right[kept].mean()) if kept.any() else None,

@@ -13,7 +13,7 @@ _MOST_FRAMES = 128
 
 
 class Trace:
-    """Its `parts` are saved with a checkpoint.
+    """Collects the predictions on the followed rows, point by point. A checkpoint holds `parts`.
 
     Attributes:
         frames: The predicted classes, by the number of their point. A long run keeps evenly spaced
@@ -36,11 +36,12 @@ class Trace:
         }
 
     def restore(self, parts: dict[str, Tensors]) -> None:
-        """What was noted of other rows is of no use."""
+        """Take up a checkpoint's frames and sums, unless they are of other rows."""
         if np.array_equal(parts["followed"].get("rows", ()), self.rows):
             self.frames, self.sums = parts["frames"], parts["sums"]
 
     def add(self, point: int, pred_probs: Tensor) -> None:
+        """Note the followed rows' probabilities at one point, shaped (rows, classes)."""
         stride = 1 << (point // _MOST_FRAMES).bit_length()
         self.frames = {name: f for name, f in self.frames.items() if int(name) % stride == 0}
         self.frames[str(point)] = pred_probs.argmax(1).to(torch.int16)
@@ -52,11 +53,14 @@ class Trace:
             self.sums["fit"] = terms + self.sums.get("fit", 0)
 
     def end_fit(self, keep: bool) -> None:
+        """Close a fit's sums. With `keep`, they replace those of the earlier fits."""
         if (sums := self.sums.pop("fit", None)) is not None and keep:
             self.sums["kept"] = sums
 
     def write(self, path: Path) -> None:
-        """The dynamics are those of Swayamdipta et al. (2020) and Pleiss et al. (2020)."""
+        """Write the replay, with the dynamics of Swayamdipta et al. (2020) and Pleiss et al.
+        (2020).
+        """
         points = sorted(map(int, self.frames))
         if not points:
             return

@@ -16,7 +16,10 @@ from noisyag_core.training.models.backbone import Backbone
 
 
 class Batch(NamedTuple):
-    """`rows` index any per-row state. `progress` runs from 0 to 1 over a fit."""
+    """The rows of one step, with their inputs and their given labels.
+
+    `rows` index any per-row state, and `progress` runs from 0 to 1 over a fit.
+    """
 
     rows: Tensor
     inputs: Any
@@ -25,7 +28,10 @@ class Batch(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """A round's `labels` for some `rows`, and which are `kept`. `details` are stored with it."""
+    """The `labels` that some `rows` get for the next round, and which of them are `kept`.
+
+    `details` are further arrays that are stored with the round.
+    """
 
     rows: np.ndarray
     labels: np.ndarray
@@ -95,26 +101,26 @@ class Method(nn.Module):
         """Create the method's own parameters, buffers and further networks."""
 
     def criterion(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The loss of each row."""
+        """Return each row's loss, from logits shaped (rows, classes)."""
         return F.cross_entropy(logits, labels, reduction="none")
 
     def loss(self, batch: Batch) -> Tensor:
-        """The number that one step minimises."""
+        """Return the number that one step minimises."""
         return self.criterion(self.network(batch.inputs), batch.labels).mean()
 
     def end_epoch(self, epoch: int, epochs: int) -> None:
         """Called after each pass over the rows. `epoch` counts from 0 within a fit."""
 
     def probabilities(self, rows: np.ndarray) -> Tensor:
-        """The network's predictions for these rows, without dropout or gradients."""
+        """Return predictions shaped (rows, classes), made without dropout or gradients."""
         return self.setting.backbone.probabilities(self.network, rows)
 
     def fresh_network(self) -> nn.Module:
-        """Another untrained copy of the model. Assigned in `setup`, it is trained and saved too."""
+        """Return another untrained network. Assigned in `setup`, it is trained and saved too."""
         return self.setting.backbone.network()
 
     def vote_shares(self) -> Tensor:
-        """Each row's share of votes for each class. A row without votes has its label alone."""
+        """Return each row's share of votes for each class. One without votes has its label."""
         labels, votes = self.setting.labels, self.setting.votes
         counts = np.zeros((len(labels), self.classes), np.float32)
         if votes is not None:
@@ -132,15 +138,15 @@ class Method(nn.Module):
     """Whether each fit runs to its end, and the choice is among the fits after the first."""
 
     def is_on(self, progress: float) -> bool:
-        """Whether a step at this point of a fit follows the method's own rule."""
+        """Return whether a step at this point of a fit follows the method's own rule."""
         return progress >= self.warm_up
 
     def parameter_groups(self, lr: float) -> list[tuple[Iterable[nn.Parameter], float]]:
-        """Parameters and their learning rate. Each group's gradient is clipped by itself."""
+        """Return groups of parameters with their learning rates. Each is clipped by itself."""
         return [(self.parameters(), lr)]
 
     def as_noisy(self, probabilities: Tensor) -> Tensor:
-        """The predicted distribution of the given label, for scoring against noisy labels."""
+        """Turn probabilities of the true class into those of the given label, for validation."""
         return probabilities
 
     def begin_fit(self, number: int) -> None:

@@ -15,7 +15,7 @@ def exp_t(x: Tensor, t: float) -> Tensor:
 
 
 def tempered_softmax(logits: Tensor, t: float) -> Tensor:
-    """exp_t(logits - λ), with the λ that makes each row sum to one, found by Newton's method."""
+    """Return exp_t(logits - λ), where Newton's method finds the λ that normalises a row."""
 
     def improved(shift: Tensor) -> Tensor:
         terms = exp_t(logits - shift, t)

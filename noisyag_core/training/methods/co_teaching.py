@@ -9,12 +9,13 @@ from noisyag_core.training.methods.base import Batch, Method
 
 
 def smallest(losses: Tensor, among: Tensor, share: Tensor) -> Tensor:
-    """Marks that share, rounded up, of the rows in `among` whose losses are smallest."""
+    """Mark the rows with the smallest losses: a `share`, rounded up, of those in `among`."""
     ranks = losses.detach().masked_fill(~among, torch.inf).argsort(stable=True).argsort()
     return ranks < (share * among.sum() - 1e-4).clamp(min=1e-4)
 
 
 def mean_of(losses: Tensor, kept: Tensor) -> Tensor:
+    """Return the mean loss of the kept rows, or zero if none is kept."""
     return (losses * kept).sum() / kept.sum().clamp(min=1)
 
 
@@ -29,6 +30,7 @@ class CoTeaching(Method):
         self.peer = self.fresh_network()
 
     def candidates(self, batch: Batch, own: Tensor, peer: Tensor) -> Tensor:
+        """Mark the rows of a batch among which the networks choose."""
         return torch.ones_like(batch.labels, dtype=torch.bool)
 
     def loss(self, batch: Batch) -> Tensor:

@@ -12,13 +12,16 @@ from noisyag_core.training.methods.base import Batch, Method
 
 
 def symmetric_kl(first: Tensor, second: Tensor) -> Tensor:
-    """For each row of two tables of logits, (KL(p‖q) + KL(q‖p)) / 2."""
+    """Return each row's (KL(p‖q) + KL(q‖p)) / 2, from logits shaped (rows, classes)."""
     log_p, log_q = first.log_softmax(1), second.log_softmax(1)
     return ((log_p.exp() - log_q.exp()) * (log_p - log_q)).sum(1) / 2
 
 
 class TwoPasses(Method):
-    """Compares two passes under dropout (Liang et al., 2021). A model that has none gets some."""
+    """A method that compares two passes under dropout (Liang et al., 2021).
+
+    A model that has no dropout gets some.
+    """
 
     kl_weight: float
     dropout: float

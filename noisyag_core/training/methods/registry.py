@@ -18,7 +18,7 @@ _BENCHMARK_WARM_UP = 1_600 / 32 / 20_000
 
 @dataclass(frozen=True)
 class Option:
-    """A default of `None` is filled in by the plan, as the true noise rate is."""
+    """One option of a method, with its range. The plan fills in a default of `None`."""
 
     default: OptionValue | None
     low: float = -math.inf
@@ -39,7 +39,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Entry:
-    """One line of the registry.
+    """What is known of a method without loading it.
 
     Attributes:
         target: `file:Class` in this package.
@@ -62,10 +62,11 @@ class Entry:
     revision: int = 0
 
     def filled(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue | None]:
+        """Return every option, with its default where none is given."""
         return {**{name: option.default for name, option in self.options.items()}, **options}
 
     def stated(self, options: Mapping[str, OptionValue]) -> dict[str, OptionValue]:
-        """The options that differ from their defaults, after a check of each."""
+        """Check each given option, and return those that differ from their defaults."""
         for name in options.keys() - self.options.keys():
             known = f"Use {listed(self.options)}." if self.options else "It takes none."
             raise InputError(f"The method has no option {quoted(name)}. {known}")
@@ -189,6 +190,7 @@ SELF_TRAINING = {
 
 
 def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
+    """Return the entry of a method of this kind of run, with a preset's defaults."""
     methods = METHODS if kind == "train" else SELF_TRAINING
     if method not in methods:
         raise InputError(
@@ -204,6 +206,6 @@ def entry_of(method: str, kind: str, preset: str | None = None) -> Entry:
 
 
 def method_title(method: str, kind: str = "train") -> str:
-    """A method in words. A user's own goes by its class's name."""
+    """Return a method's name in words. A user's own goes by its class's name."""
     entry = (SELF_TRAINING if kind == "self-train" else METHODS).get(method)
     return entry.title if entry else method.rpartition(":")[2]

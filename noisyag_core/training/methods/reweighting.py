@@ -21,11 +21,12 @@ class Reweighting(Method):
         self.answers = nn.Buffer(torch.tensor(self.setting.gold[self.setting.dev_select]))
 
     def trusted_batch(self, like: Batch) -> tuple[Tensor, Tensor]:
-        """Some trusted rows, and their gold."""
+        """Draw as many trusted rows as a batch has, and return them with their gold."""
         drawn = torch.randperm(len(self.trusted))[: len(like.rows)]
         return self.trusted[drawn], self.answers[drawn]
 
     def weights(self, batch: Batch) -> Tensor:
+        """Return a weight for each row of the batch. They sum to one, or are all zero."""
         backbone, (rows, answers) = self.setting.backbone, self.trusted_batch(batch)
         named = {name: p for name, p in self.network.named_parameters() if p.requires_grad}
         with backbone.exact(self.network):

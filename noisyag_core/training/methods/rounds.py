@@ -14,7 +14,7 @@ class Rounds(Method):
     rounds: int
 
     def select(self, number: int) -> Selection:
-        """The labels for the fit after this one, and which of them to keep."""
+        """Return the labels for the next fit, and which of them to keep."""
         raise NotImplementedError
 
     def next_round(self, number: int) -> Selection | None:
@@ -27,10 +27,12 @@ class Rounds(Method):
         return selection
 
     def train_on(self, selection: Selection) -> None:
+        """Make the kept rows, and those that were not up for selection, the training rows."""
         sure = np.setdiff1d(self.setting.train, selection.rows)
         self.rows = torch.tensor(np.union1d(sure, selection.rows[selection.kept])).to(self.rows)
 
     def renew(self) -> None:
+        """Give every network new, untrained weights."""
         for network in self.children():
             checkpoint.restore(network, checkpoint.tensors_of(self.fresh_network()))
 

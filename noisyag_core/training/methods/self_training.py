@@ -14,7 +14,7 @@ from noisyag_core.training.selection import best_threshold
 
 
 class Supervised(Method):
-    """The labelled rows alone."""
+    """Trains on the labelled rows alone, as a baseline."""
 
     capturable = True
     chooses_rounds = True

@@ -17,7 +17,7 @@ of them, so we take their mean this many times."""
 
 
 def low_loss_prob(losses: np.ndarray) -> np.ndarray:
-    """Each loss's probability of lying in the lower part of a two-part Gaussian mixture."""
+    """Return each loss's probability of lying in the lower of two fitted Gaussians."""
     if not np.ptp(losses) > 0:
         return np.ones(len(losses))
     scaled = ((losses - losses.min()) / np.ptp(losses))[:, None]

@@ -39,7 +39,7 @@ class Sent(Rounds):
             self.history = torch.cat([self.history, self.probabilities(self.watched)[None]])
 
     def noisy_labels(self, number: int, predicted: np.ndarray) -> np.ndarray:
-        """The labels of the watched rows. The noise is transferred once."""
+        """Return the watched rows' labels. The first fit labels the development rows, once."""
         if number == 0:
             dev = slice(len(self.choices), None)
             self.labels[self.watched[dev]] = torch.tensor(predicted[dev]).to(self.labels)
@@ -80,7 +80,7 @@ class Sent(Rounds):
 def prob_right(
     signals: np.ndarray, right: np.ndarray, learn: np.ndarray, judge: np.ndarray
 ) -> np.ndarray:
-    """Each row's probability that its label is right, by a perceptron on its signals.
+    """Return each row's probability that its label is right, from signals (rows, signals).
 
     `right` is read at the rows `learn` and `judge` only.
     """
@@ -99,7 +99,9 @@ def learned_shares(
     learn: np.ndarray,
     judge: np.ndarray,
 ) -> np.ndarray:
-    """Train on the rows `learn`, stop by the loss on the rows `judge`, and score every row.
+    """Train SENT's perceptron, and return its softmax, shaped (rows, outputs).
+
+    It learns on the rows `learn`, and stops by its loss on the rows `judge`.
 
     One scaler serves all rows. `loss` takes some rows' logits, and those rows.
     """

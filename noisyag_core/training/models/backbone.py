@@ -18,7 +18,7 @@ _WEIGHTS = "weights.safetensors"
 
 
 class Backbone(ABC):
-    """The inputs of every row, prepared once, and networks that turn them into logits.
+    """Prepares the inputs of every row once, and builds networks that turn them into logits.
 
     Attributes:
         max_length: The token limit, where the backbone has settled one for itself.
@@ -40,23 +40,23 @@ class Backbone(ABC):
 
     @abstractmethod
     def network(self) -> nn.Module:
-        """A new, untrained network on the device."""
+        """Return a new, untrained network on the device."""
 
     @abstractmethod
     def inputs(self, rows: Tensor) -> Any:
-        """What a network takes for these rows."""
+        """Return what a network takes for these rows."""
 
     def order(self, rows: np.ndarray) -> np.ndarray:
-        """The order in which these rows are quickest to predict."""
+        """Return the permutation in which these rows are quickest to predict."""
         return np.arange(len(rows))
 
     def similarity(self, network: nn.Module, rows: np.ndarray) -> np.ndarray | None:
-        """How alike the first and the last block's states are, where the network has blocks."""
+        """Return each row's FLS signal for SENT, or `None` where the network has no blocks."""
         return None
 
     @contextmanager
     def exact(self, network: nn.Module) -> Iterator[None]:
-        """Within this, the network is a smooth function of its weights, with no dropout."""
+        """Make the network a smooth function of its weights: no dropout, and full precision."""
         training = network.training
         network.eval()
         yield
@@ -66,13 +66,14 @@ class Backbone(ABC):
         save_model(network, str(folder / _WEIGHTS))
 
     def trained(self, folder: Path) -> nn.Module:
-        """The network that `save` wrote."""
+        """Return the network that `save` wrote into a folder."""
         network = self.network()
         with storage.reading(folder / _WEIGHTS):
             load_model(network, folder / _WEIGHTS)
         return network
 
     def probabilities(self, network: nn.Module, rows: np.ndarray) -> Tensor:
+        """Return the network's predictions for these rows, shaped (rows, classes)."""
         if not len(rows):
             return torch.empty(0, len(self.classes), device=self.device)
         return self.evaluate(network, rows, lambda inputs: network(inputs).softmax(1))
@@ -81,7 +82,7 @@ class Backbone(ABC):
     def evaluate(
         self, network: nn.Module, rows: np.ndarray, measure: Callable[[Any], Tensor]
     ) -> Tensor:
-        """A measure of each row's inputs, without dropout, in batches that fit the memory."""
+        """Apply `measure` to these rows' inputs, without dropout, in batches that fit."""
         order, training = self.order(rows), network.training
         ordered = torch.tensor(rows[order], device=self.device)
         network.eval()

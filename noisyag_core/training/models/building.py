@@ -21,14 +21,14 @@ from noisyag_core.workspace.jobs.job import RunningJob, load
 
 
 def _backbone_class(model: str) -> Any:
-    """Loaded on use, so that a run on TF-IDF does not wait for `transformers`."""
+    """Import a model's backbone on use, so that TF-IDF does not wait for `transformers`."""
     return load(f"training.models.{model_of(model).family.backbone}")
 
 
 def for_training(
     config: TrainConfig, dataset: Dataset, test: np.ndarray, running: RunningJob
 ) -> Backbone:
-    """A backbone over the items, the dev rows and the test rows, in that order."""
+    """Return a backbone whose rows are the items, the dev rows and the test rows, in order."""
     running.report("Preparing the texts")
     backbone = _backbone_class(config.model).for_training(config, dataset, test, running)
     backbone.text_names = dataset.text_names
@@ -36,12 +36,14 @@ def for_training(
 
 
 def features_of(config: TrainConfig, dataset: Dataset, running: RunningJob) -> np.ndarray:
+    """Return a vector for each item, from the run's own encoder or else from TF-IDF."""
     if not model_of(config.model).encoder:
         return features(dataset)
     return embeddings(cache_of(config), dataset, ["items"], running).vectors
 
 
 def save(config: TrainConfig, backbone: Backbone, network: nn.Module, target: Path) -> None:
+    """Write a trained model to a folder, with the card that `predict_proba` reads."""
     card = Card(
         model=config.model,
         max_length=backbone.max_length or config.max_length,
@@ -56,7 +58,7 @@ def save(config: TrainConfig, backbone: Backbone, network: nn.Module, target: Pa
 
 
 def predict_proba(folder: Path, texts: Sequence[str]) -> np.ndarray:
-    """The class probabilities that the model in a folder gives, shaped (texts, classes)."""
+    """Return the predictions of the model in a folder, shaped (texts, classes)."""
     card = Card.of(folder)
     device = use_device(devices()[0] if model_of(card.model).encoder else "cpu")
     backbone = _backbone_class(card.model).for_prediction(card, folder, texts, device)

@@ -45,7 +45,7 @@ class Family:
 
 @dataclass(frozen=True)
 class Model:
-    """`encoder` is the pretrained model that it reads with, or empty for TF-IDF."""
+    """A family, with the pretrained `encoder` that it reads with. TF-IDF models have none."""
 
     family: Family
     encoder: str = ""
@@ -91,6 +91,7 @@ SUGGESTED = ("tfidf", "mlp", *_ON_ENCODERS, "frozen-mlp:minilm", *encoders.ALIAS
 
 
 def _split(name: str) -> tuple[str, str]:
+    """Split a model's name into its key in `FAMILIES` and its encoder's canonical name."""
     name = name.strip()
     head, colon, rest = name.partition(":")
     prefix, rest = (
@@ -115,6 +116,6 @@ def model_of(name: str) -> Model:
 
 
 def queue_of(name: str, device: str) -> str:
-    """The device that a run waits for. One with no use for a GPU leaves it to the others."""
+    """Return the device that a run waits for. A run with no use for a GPU takes the CPU."""
     model = model_of(name)
     return "cpu" if device == "auto" and model.family.on_cpu and not model.encoder else device

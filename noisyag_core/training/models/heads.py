@@ -42,7 +42,7 @@ class SparseNetwork(nn.Module):
 
 
 class SparseBackbone(Backbone):
-    """`tfidf` and `mlp`."""
+    """The backbone of `tfidf` and `mlp`, whose inputs are rows of a sparse TF-IDF matrix."""
 
     static = False
 
@@ -93,7 +93,7 @@ class SparseBackbone(Backbone):
 
 
 class Centred(nn.Module):
-    """An encoder's vectors share one large direction, which would hide the rest from a layer."""
+    """Centres an encoder's vectors, whose one large shared direction would hide the rest."""
 
     def __init__(self, mean: Tensor) -> None:
         super().__init__()
@@ -104,7 +104,10 @@ class Centred(nn.Module):
 
 
 class FrozenBackbone(Backbone):
-    """`frozen:` and `frozen-mlp:`, whose hidden layer reads vectors centred on the `seen` rows."""
+    """The backbone of `frozen:` and `frozen-mlp:`, whose inputs are cached embeddings.
+
+    A hidden layer reads them centred on the `seen` rows, which leave out the test rows.
+    """
 
     def __init__(
         self,
@@ -153,7 +156,7 @@ class FrozenBackbone(Backbone):
     def for_prediction(
         cls, card: Card, folder: Path, texts: Sequence[str], device: torch.device
     ) -> Self:
-        """An exported model that holds no recipe was trained on the mean of the states."""
+        """Embed new texts by the model's stored recipe, or else by the mean of the states."""
         from noisyag_core.text.embed import embed
 
         recipe = Recipe(max_length=card.max_length)
@@ -165,7 +168,7 @@ class FrozenBackbone(Backbone):
 
 
 def cache_of(config: TrainConfig) -> Cache:
-    """The vectors that a run reads. At its defaults they are the pages' features."""
+    """Return the cache of vectors that a run reads. By default they are the pages' features."""
     name = model_of(config.model).encoder
     recipe = recipe_of(name, download=True) if config.pooling == "own" else Recipe()
     limit = config.max_length or recipe.max_length
@@ -173,6 +176,6 @@ def cache_of(config: TrainConfig) -> Cache:
 
 
 def _device(config: TrainConfig, running: RunningJob) -> torch.device:
-    """Where the head trains. Its encoder still embeds on the job's device."""
+    """Return the device on which the head trains. Its encoder embeds on the job's device."""
     stays = config.device == "auto" and model_of(config.model).family.on_cpu
     return torch.device("cpu" if stays else running.device)
