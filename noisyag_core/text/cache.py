@@ -130,7 +130,11 @@ class Cache:
 
     def read(self, hashes: np.ndarray, column: str) -> np.ndarray:
         """Return one field of `Embedded` for these texts, which must all be cached."""
-        return self.gather(hashes, lambda path: column_of(path, column))
+        values = self.gather(hashes, lambda path: column_of(path, column))
+        if not np.isfinite(values).all():
+            storage.discard(self.folder)
+            raise JobError("Some cached vectors were not finite, so all were removed. Try again.")
+        return values
 
     def gather(self, hashes: np.ndarray, read: Callable[[Path], np.ndarray]) -> np.ndarray:
         """Return a row for each of these texts. `read` gives a row for each text of a chunk."""

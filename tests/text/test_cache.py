@@ -80,6 +80,17 @@ def test_vectors_that_are_not_finite_are_never_cached(value):
     assert fill(kept, TEXTS) == TEXTS
 
 
+def test_cached_vectors_that_are_not_finite_are_made_again():
+    kept = Cache("spoilt", Recipe())
+    fill(kept, TEXTS)
+    chunk, _ = kept.stamp()[0]
+    arrays = storage.read_arrays(chunk)
+    storage.write_arrays(chunk, arrays | {"vectors": arrays["vectors"] * np.nan})
+    with pytest.raises(JobError, match="not finite"):
+        fill(kept, TEXTS)
+    assert fill(kept, TEXTS) == TEXTS
+
+
 def test_a_chunk_that_another_process_is_busy_with_is_left_for_last():
     kept = Cache("shared", Recipe())
     busy = storage.lock(kept.folder / f"{storage.fingerprint(TEXTS[:3])}.lock")
