@@ -286,3 +286,22 @@ def test_a_model_s_pickle_and_code_are_never_run(small_bert, tmp_path):
     )
     assert "could not be loaded" in run_here(model=str(folder), expect="failed").job.state().error
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.long
+def test_deberta_v3_trains_on_its_real_weights(tmp_path):
+    """This checkpoint may have seen news, so the test shows that the code runs, and no accuracy."""
+    frame = demo_frame(120)
+    dataset = add(frame[:100], test=frame[100:][["text", "gold"]])
+    settings = {"steps": 16, "batch_size": 8, "lr": 1e-4, "eval_every": 8, "max_length": 24}
+    model = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+    run = run_here(data=dataset.name, labels="gold", model=model, **settings)
+    _, early, late = (point["loss"] for point in run.curves())
+    assert late < early
+    run.export(tmp_path / "out")
+    scored, texts = run.predictions().query("split == 'test'"), frame["text"][100:].tolist()
+    plain = transformers.pipeline("text-classification", str(tmp_path / "out"), device="cpu")
+    scores = [each["score"] for each in plain(texts, truncation=True)]
+    assert scores == pytest.approx(scored["confidence"].tolist(), abs=0.05)
+    vectors = embed(model, Recipe(max_length=24), texts, torch.device("cpu")).vectors
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-3)
