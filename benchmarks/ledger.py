@@ -15,8 +15,6 @@ from common import data_file, scratch_workspace, show
 
 import noisyag_core as noisyag
 from noisyag_core.data import store
-from noisyag_core.labels.as_drawn import as_drawn
-from noisyag_core.labels.label_sets import label_set
 
 ITEMS, CHECKS, SLIPS = 2000, 200, 0.08
 
@@ -135,12 +133,11 @@ def gate(stories: pd.DataFrame, repeats: int) -> None:
         sheet, dataset = project.sheet(300), noisyag.load_dataset("news")
         for count in range(10, len(sheet) + 1, 10):
             noisyag.add_checks(dataset, sheet[count - 10 : count])
-            bounds.append(as_drawn(label_set(dataset, "label")).error_sequence()[1])
+            bounds.append(noisyag.gate(dataset, "label", max_error=1).conditions[0].value)
         found = noisyag.estimate(dataset, "label")
         ends = [found.rate_before(back).high for back in range(290, -1, -10)]
         for name, each in {"Confidence sequence": bounds, "Interval": ends}.items():
             rows.append((name, min(each) < project.true_rate, each[9], each[-1]))
-    assert noisyag.gate("news", "label", max_error=1).conditions[0].value == bounds[-1]
     table = pd.DataFrame(rows, columns=["bound", "passes wrongly", "after 100", "after 300"])
     title = f"A gate after every 10 checks, in {repeats} reviews at {project.true_rate:.1%}"
     show(title, table.groupby("bound").mean().reset_index())

@@ -3,6 +3,7 @@ from .analysis.annotators import analyse_annotators as analyse_annotators
 from .analysis.audit import audit as audit
 from .analysis.dependence import analyse_dependence as analyse_dependence
 from .analysis.estimate import estimate as estimate
+from .analysis.estimate import review_draws as review_draws
 from .analysis.judges.analyse import analyse_judges as analyse_judges
 from .analysis.judges.ranking import evaluate as evaluate
 from .analysis.noise import analyse_noise as analyse_noise

@@ -16,16 +16,16 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.data.hints import scale_notes
 from noisyag_core.data.store import load_dataset, questions_of
-from noisyag_core.labels import as_drawn
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
-from noisyag_core.labels.label_sets import CONSENSUS, label_set
+from noisyag_core.labels.label_sets import CONSENSUS, annotators_columns, label_set
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
-from noisyag_core.stats.estimator import accuracies
-from noisyag_core.stats.inference import PRECISE, Superpopulation, assign, ends
+from noisyag_core.stats.estimator import accuracy_of
+from noisyag_core.stats.inference import PRECISE, Superpopulation, ends
+from noisyag_core.stats.measurement import Measurement
 from noisyag_core.stats.reliability import FIGURES, ORDINAL_FIGURES, Agreement, measure_agreement
 from noisyag_core.wording import counted
 from noisyag_core.workspace.storage import DamagedError
@@ -69,18 +69,22 @@ class AnnotatorsResult(Result):
         return Scores(votes, "gold", self.dataset.gold[votes.rows])
 
     @cached_property
+    def _by_checks(self) -> list[Measurement | None]:
+        """What measures each annotator's labels."""
+        return [*map(self.context.measure, annotators_columns(self.context.dataset, self.dataset))]
+
+    @cached_property
     def estimated(self) -> Scores | None:
         """The one estimate's accuracies, where they rest on checks."""
         votes = self.dataset.votes()
-        if not (self.basis == "checks" and len(votes.rows) and (sample := self.context.sample())):
+        if not (self.basis == "checks" and any(self._by_checks)):
             return None
-        if self.dataset is self.context.dataset:
-            found = as_drawn.accuracies(self.context.checks, "checks", sample)
-        else:
-            found = accuracies(votes, "checks", sample)
-        accuracy = np.array([*map(ends, found)]).T
-        cells = votes.annotators * votes.n_classes + votes.labels
-        return Scores(votes, "checks", assign(sample, votes.rows, votes.labels, cells), accuracy)
+        true = np.full(len(votes.rows), NONE)
+        for number, own in votes.of_each().items():
+            if work := self._by_checks[number]:
+                true[own] = work.assigned()[np.searchsorted(work.rows, votes.rows[own])]
+        accuracy = [ends(accuracy_of(work, "checks")) for work in self._by_checks]
+        return Scores(votes, "checks", true, np.transpose(accuracy))
 
     @cached_property
     def matched(self) -> Scores:
@@ -224,12 +228,11 @@ class AnnotatorsResult(Result):
         """How far each annotator is off on a scale, on the same basis as their accuracy."""
         votes = self.dataset.votes()
         found = [StepsOff()] * votes.n_annotators
-        sample = self.context.sample() if self.scores is self.estimated else None
         for number, own in votes.of_each().items() if self.dataset.ordered else ():
-            key, rows = (
-                (sample, votes.rows[own]) if sample else (Superpopulation(self.scores.true), own)
-            )
-            found[number] = steps_off(key, rows, votes.labels[own], votes.n_classes, len(found))
+            key = Superpopulation(self.scores.true)
+            work = Measurement(key, own, votes.labels[own], votes.n_classes)
+            if measured := self._by_checks[number] if self.scores is self.estimated else work:
+                found[number] = steps_off(measured, len(found))
         return found
 
     @property

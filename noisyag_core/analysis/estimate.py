@@ -1,7 +1,8 @@
 """`estimate`: the one estimator, on a dataset of the workspace."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,39 +14,98 @@ from noisyag_core.data.hints import gold_warning
 from noisyag_core.data.slices import Slices, slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.data.vectors import Features
+from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling
-from noisyag_core.labels.as_drawn import accuracies, as_drawn
-from noisyag_core.labels.checks import Checks
-from noisyag_core.labels.context import context_of
-from noisyag_core.labels.label_sets import label_set, phrase
+from noisyag_core.labels.checks import Checks, item_keys
+from noisyag_core.labels.context import Context, context_of
+from noisyag_core.labels.draws import Column, draws_of
+from noisyag_core.labels.label_sets import annotators_columns, label_set, phrase
 from noisyag_core.labels.types import GOLD, LabelSet
 from noisyag_core.stats import estimator
 from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.estimator import Sampling, error_rate
 from noisyag_core.stats.inference import Interval, Sample
+from noisyag_core.stats.measurement import Measurement
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Estimate(estimator.Estimate):
-    """The estimate that every page, command and report shows for a label set."""
+    """The estimate that every page, command and report shows for a label set.
+
+    Every figure comes from the table of draws, with the labels as each draw met them.
+    """
 
     label_set: LabelSet
-    review: Checks
+    context: Context
+    features: Features | None = None
+    by: Slices | None = None
 
     @property
     def title(self) -> str:
         return self.label_set.name
 
-    def rate_among(self, items: np.ndarray) -> Interval | None:
-        """The error rate on the items that a mask marks, from the labels as they were drawn."""
-        if not (self.sample and self.sample.design):  # Nothing, or gold on nearly every item.
-            return super().rate_among(items)
-        rows = np.flatnonzero(items & (self.labels != NONE))
-        return as_drawn(self.label_set).error_rate(self.sample, rows)
+    @property
+    def review(self) -> Checks:
+        return self.context.checks
+
+    def _of_column(self, column: Column, group: str | None = None) -> Measurement | None:
+        if group is not None:
+            column = column.among(self.groups[group], partial(self._members, group))
+        if self.title == GOLD:
+            return self._measure(column.labels, None)
+        return self.context.measure(column, self.features)
+
+    def _members(self, group: str, version: Dataset) -> np.ndarray:
+        """Mark a group's items in any version. If that lacks the column, today's values count."""
+        assert self.by
+        with suppress(InputError):
+            if version != self.context.dataset:
+                then = slice_by(version, self.by.column, self.by.every)
+                return np.array(then.names)[then.of_items] == group
+        return item_keys(version).isin(item_keys(self.context.dataset)[self.groups[group]])
+
+    def of_labels(self, group: str | None = None) -> Measurement | None:
+        return self._of_column(self.label_set.column, group)
+
+    def of_items(self, group: str | None = None) -> Measurement | None:
+        return self._of_column(Column.of_items(self.context.dataset), group)
 
     @cached_property
-    def accuracy(self) -> dict[Any, Interval | None]:
-        found = accuracies(self.review, self.sample_basis, self.sample)
-        return dict(zip(self.annotators, found, strict=True))
+    def of_annotators(self) -> list[Measurement | None]:
+        dataset = self.context.dataset
+        return [*map(self._of_column, annotators_columns(dataset, dataset))]
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        if not (self.measurement and self.measurement.parts):
+            return super().sampling
+        return Sampling.of(self.context.evidence(self.features).samples, self.known)
+
+    def rate_among(self, items: np.ndarray) -> Interval | None:
+        """Return the error rate on the items that a mask marks. The mask may read no check."""
+        return error_rate(self._of_column(self.label_set.column.among(items)))
+
+    def rate_before(self, turns: int) -> Interval | None:
+        """Return the error rate as it stood some checks ago, under today's model."""
+        if not (turns and self.measurement and self.measurement.parts):
+            return None if turns else self.noise_rate
+        evidence = self.context.evidence(self.features)
+        earlier = evidence.until(len(evidence.draws.choices) - turns)
+        return error_rate(earlier.measure(self.label_set.column))
+
+    @cached_property
+    def errors_found(self) -> np.ndarray:
+        """Marks the items whose answer contradicts this set's label as it then was."""
+        draws, labels = self.context.draws, self.label_set.without_own_checks
+        if draws.snapshots:
+            met = draws.met(
+                [draws.spread(self.label_set.column.as_drawn(s), s) for s in draws.snapshots]
+            )
+            is_here = (draws.places != NONE) & (draws.places < len(labels)) & (met >= 0)
+            labels = labels.copy()
+            labels[draws.places[is_here]] = met[is_here]
+        answers = self.review.excusing(self.review.decided, labels)
+        return (answers != NONE) & (labels != NONE) & (answers != labels)
 
     def outcomes(self) -> pd.DataFrame:
         """`item`, the file's other columns, a check's `weight`, and `is CLASS` for each class."""
@@ -56,21 +116,43 @@ class Estimate(estimator.Estimate):
 
     @property
     def notes(self) -> list[str]:
+        dataset, lost = self.context.dataset, self.context.draws.lost_frames
         notes = [*self.label_set.notes, *self.review.notes, *super().notes]
-        if self.is_measured and self.label_set.name != GOLD:
-            notes += as_drawn(self.label_set).notes
-        if (sample := self.sample) and sample.design:
-            unanswered = (sample.weights != 0) & (sample.known == NONE)
-            if skips := int(unanswered[self.review.skipped].sum()):
-                notes.append(messages.estimate.skipped(skips))
-        return [*notes, *gold_warning(self.label_set.dataset)]
+        if lost:
+            notes.append(messages.estimate.lost_frames(lost))
+        if self.is_measured and (skips := self.skipped):
+            notes.append(messages.estimate.skipped(skips))
+        if self.is_measured and (once := self.on_one_look):
+            notes.append(messages.estimate.on_one_look(once, int(self.errors_found.sum())))
+        return [*notes, *self.of_gold, *gold_warning(dataset)]
+
+    @property
+    def skipped(self) -> int:
+        """How many draws have no answer."""
+        draws = self.context.draws
+        return int((draws.drawn & ~draws.is_answered).sum())
+
+    @property
+    def on_one_look(self) -> int:
+        """How many of the errors that were found rest on a single answer."""
+        verdicts = self.review.verdicts
+        return sum(verdicts[row].is_one_look for row in np.flatnonzero(self.errors_found).tolist())
+
+    @property
+    def of_gold(self) -> list[str]:
+        """What gold says of its own items, where the user has not said how those were chosen."""
+        dataset, counts = self.context.dataset, self.label_set.measured.counts
+        if dataset.gold_is or self.basis == "gold" or not counts.any():
+            return []
+        wrong = int(counts.sum() - counts.trace())
+        return [messages.estimate.gold_unsaid(dataset.name, wrong, int(counts.sum()))]
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag estimate --json` prints them."""
         review = self.review
         apart = {"ambiguous": len(review.ambiguous), "out_of_scope": len(review.out_of_scope)}
         figures = {"labels": self.label_set.name, **super().summary()}
-        return {**figures, **apart, "reviewers": review.reviewers}
+        return {**figures, **apart, "reviewers": review.reviewers, "on_one_look": self.on_one_look}
 
 
 def estimate_of(
@@ -85,15 +167,34 @@ def estimate_of(
         annotators=dataset.annotators,
         votes=dataset.votes(),
         labels=given.labels,
-        out_of_sample=given.out_of_sample,
         labelled=sampling.labelled(dataset),
         known=sample.known if sample else context.checks.known,
         sample=sample,
         sample_basis="gold" if is_gold else context.basis,
         groups={name: by.of_items == n for n, name in enumerate(by.names)} if by else {},
         label_set=given,
-        review=context.checks,
+        context=context,
+        features=features,
+        by=by,
     )
+
+
+def review_draws(dataset: Dataset | str) -> pd.DataFrame:
+    """List the random draws from which every estimate is computed. No later event changes one.
+
+    Args:
+        dataset: A dataset, or its name.
+
+    Returns:
+        A row for each draw: the `item`, the `chance` with which it was drawn from a `frame` of so
+        many items, the `version` and the `label` of that time, the `answer`, and the `source`,
+        which is a hand-out or the file's random gold.
+
+    Example:
+        >>> noisyag.review_draws("demo").columns.tolist()
+        ['item', 'chance', 'frame', 'version', 'label', 'answer', 'source']
+    """
+    return draws_of(load_dataset(dataset)).table()
 
 
 def estimate(

@@ -68,19 +68,12 @@ class NoiseResult(Result):
     @cached_property
     def cell_intervals(self) -> list[list[Interval | None]] | None:
         """Those of the matrix, where it rests on checks and has few enough classes."""
-        sample, given = self.estimate and self.estimate.sample, self.label_set
-        if (
-            not (sample and sample.design and self.estimated)
-            or len(self.counts) > MOST_WITH_INTERVALS
-        ):
+        found = self.estimate.measurement if self.estimate and self.estimated else None
+        if not found or len(self.counts) > MOST_WITH_INTERVALS:
             return None
-        rows = np.flatnonzero(given.labels != NONE)
-        labels = given.without_own_checks[rows]
         return [
             [
-                None
-                if np.isnan(share)
-                else sample.transition(rows, labels, true, label, float(share))
+                None if np.isnan(share) else found.transition(true, label, float(share))
                 for label, share in enumerate(row)
             ]
             for true, row in enumerate(self.shares)

@@ -162,10 +162,9 @@ def rank(
     else:
         model = fit_model(dataset, features, own, pred_probs).with_checks(trusted)
     if known is None:
-        design = sampling.design_of(context.checks)
-        draws = (np.append(trusted, NONE)[design.rows[design.drawn]] != NONE).sum()
-        if sampling.gold_is_complete(dataset):  # Practice draws land on gold, and still count.
-            draws = min((trusted != NONE).sum(), design.drawn.sum() - (dataset.gold != NONE).sum())
+        table = context.draws
+        is_trusted = np.append(table.spread(trusted), NONE)[table.places] != NONE
+        draws = (table.drawn & is_trusted).sum()
     else:
         model, draws = model.with_checks(known), (known != NONE).sum()
     return Suspects(

@@ -74,7 +74,7 @@ class Dataset:
         models: The annotators that are models, not people.
         blind: The annotators whose labels in this version saw none of the checks so far. Those
             checks may therefore measure them. No later version inherits this.
-        gold_is: How the items with gold were chosen.
+        gold_is: How the items with gold were chosen, or `None` if the user has not said.
         weights: Where they are a stratified sample, the one of `slices` with their weights.
         slices: The file's other columns that are constant within an item, a row for each item.
         annotation_slices: Those that vary within an item, a row for each annotation. `time` is
@@ -108,7 +108,7 @@ class Dataset:
     class_shares: Literal["equal"] | Mapping[str, float] | None = None
     models: tuple[str, ...] = ()
     blind: tuple[str, ...] = ()
-    gold_is: Literal["random", "targeted"] | None = "random"
+    gold_is: Literal["random", "targeted"] | None = None
     weights: str = ""
     slices: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotation_slices: pd.DataFrame = field(default_factory=pd.DataFrame)

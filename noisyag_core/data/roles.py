@@ -1,7 +1,8 @@
-"""What a user declares about a dataset: its models, its scale, its class shares and its weights."""
+"""What a user declares about a dataset: its models, its scale, its class shares and its gold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from noisyag_core.data.store import (
     version_folder,
     write_header,
 )
+from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
 from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.stats.counts import NONE
@@ -30,6 +32,19 @@ def with_weights(dataset: Dataset, column: str) -> Dataset:
     return changed
 
 
+def _with_the_same_gold(dataset: Dataset) -> Iterator[Dataset]:
+    """Yield the earlier versions, back to the last one that gave gold to items already there.
+
+    How gold was chosen is a fact about the version that brought it, before any row was deleted.
+    """
+    while dataset.version > 1:
+        earlier = load_dataset(f"{dataset.name}@{dataset.version - 1}")
+        rows = positions(dataset.items["item"], earlier.items["item"])
+        if ((dataset.gold != NONE) & (rows != NONE) & (earlier.gold[rows] == NONE)).any():
+            return
+        yield (dataset := earlier)
+
+
 def set_roles(
     dataset: Dataset | str,
     *,
@@ -37,6 +52,7 @@ def set_roles(
     ordered: bool | None = None,
     class_shares: str | Mapping[str, float] | None = None,
     weights: str | None = None,
+    gold_is: Literal["random", "targeted"] | None = None,
 ) -> Dataset:
     """Mark annotators as models or the classes as a scale, or state their shares. Updates keep it.
 
@@ -46,6 +62,7 @@ def set_roles(
         ordered: Whether the classes are a scale. An argument left out changes nothing.
         class_shares: The true shares of the classes: `equal`, a mapping, or `none` to forget them.
         weights: The column with the sampling weights of the items that have gold, or "" for none.
+        gold_is: How the items with gold were chosen. Only `random` ones stand for the others.
 
     Returns:
         The dataset as it now is.
@@ -63,6 +80,8 @@ def set_roles(
             f"{quoted(dataset.name)} has no annotator {listed(unknown)}. "
             f"Use some of {listed(dataset.annotators)}."
         )
+    if gold_is not in (None, "random", "targeted"):
+        raise InputError(f"Gold is chosen at 'random' or is 'targeted', not {quoted(gold_is)}.")
     with storage.workspace_lock():
         check_current(dataset)
         dataset = load_dataset(dataset.address)
@@ -72,6 +91,15 @@ def set_roles(
         changed = replace(dataset, models=models, ordered=ordered)
         if class_shares is not None:
             changed = replace(changed, class_shares=stated_shares(class_shares, dataset.classes))
+        if gold_is:
+            for earlier in _with_the_same_gold(dataset):
+                write_header(
+                    replace(earlier, gold_is=gold_is), version_folder(dataset.name, earlier.version)
+                )
+            options = {
+                name: value for name, value in dataset.import_options.items() if name != "gold_is"
+            }
+            changed = replace(changed, gold_is=gold_is, import_options=options)
         if weights is not None:
             changed = with_weights(changed, weights)
         write_header(changed, version_folder(dataset.name, dataset.version))

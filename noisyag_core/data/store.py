@@ -46,7 +46,7 @@ class Header(BaseModel):
     class_shares: Literal["equal"] | dict[str, float] | None = None
     models: tuple[str, ...] = ()
     blind: tuple[str, ...] = ()
-    gold_is: Literal["random", "targeted"] | None = "random"
+    gold_is: Literal["random", "targeted"] | None = None
     weights: str = ""
     columns: dict[str, str] = {}
     import_options: dict[str, Any] = {}

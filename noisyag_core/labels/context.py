@@ -1,11 +1,11 @@
 """The analysis context: one for each version of a dataset and state of its checks.
 
-It owns the label model, and the sample from which every rate, share, matrix and accuracy is read.
+It owns the label model, and the evidence from which every rate, share, matrix and accuracy is read.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,20 +14,24 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import Results, kept_by, per_version
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.labels import sampling
-from noisyag_core.labels.checks import Checks, read_checks
+from noisyag_core.labels.checks import recoded
+from noisyag_core.labels.draws import Column, Draws, Snapshot, draws_of
+from noisyag_core.labels.evidence import Evidence
 from noisyag_core.labels.fitting import fit_model
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.estimator import Basis, sample_of
-from noisyag_core.stats.inference import Sample
+from noisyag_core.stats.estimator import Basis
+from noisyag_core.stats.inference import Design, Sample
 from noisyag_core.stats.label_model import LabelModel
+from noisyag_core.stats.measurement import Measurement
 from noisyag_core.workspace import storage
 
 per_context = kept_by(lambda context: context.results)
 
 
 class Context:
-    def __init__(self, dataset: Dataset, checks: Checks) -> None:
-        self.dataset, self.checks, self.results = dataset, checks, Results(self)
+    def __init__(self, draws: Draws) -> None:
+        self.draws, self.checks, self.dataset = draws, draws.checks, draws.checks.dataset
+        self.results = Results(self)
 
     @cached_property
     def basis(self) -> Basis:
@@ -35,20 +39,34 @@ class Context:
         dataset = self.dataset
         if sampling.gold_is_complete(dataset):
             return "gold"
-        draws = int(sampling.design_of(self.checks).drawn.sum())
-        gold = int(((dataset.gold != NONE) & sampling.labelled(dataset)).sum())
-        if sampling.gold_suffices(dataset) and draws <= gold:
+        is_reviewed = (self.draws.drawn & ~self.draws.is_gold).any()
+        is_sound = sampling.gold_covers_nearly_all(dataset) or self._gold_is_a_sample
+        if sampling.gold_suffices(dataset) and is_sound and not is_reviewed:
             return "gold"
-        return "checks" if draws else "none"
+        return "checks" if self.draws.snapshots else "none"
+
+    @cached_property
+    def _gold_is_a_sample(self) -> bool:
+        """Whether there is random gold, and no item has changed since it was drawn."""
+        return self.draws.is_gold.any() and all(each.is_intact for each in self.draws.snapshots)
+
+    @cached_property
+    def _nearly_complete(self) -> Sample | None:
+        """Gold on nearly every item needs no model. If not random, the rest count both ways."""
+        dataset = self.dataset
+        if not (self.basis == "gold" and sampling.gold_covers_nearly_all(dataset)):
+            return None
+        if sampling.gold_is_complete(dataset) or self._gold_is_a_sample:
+            return Sample(dataset.gold)
+        return Sample(dataset.gold, None, Design.without_draws(len(dataset)))
 
     def features(self, given: vectors.Features | None = None) -> str:
-        """Those that were asked for, or else the review's, so that every view has one estimate."""
+        """Return the features asked for, or else the review's, so that all views agree."""
         if given is not None:
             return vectors.named(self.dataset, given)
         name, dataset = self.checks.features, self.dataset
-        with suppress(
-            InputError, JobError
-        ):  # Its vectors may be gone, or cover an earlier version.
+        # The review's vectors may be gone, or cover an earlier version.
+        with suppress(InputError, JobError):
             if name and vectors.is_ready(dataset, name) and len(vectors.features(dataset, name)):
                 return name
         return vectors.TFIDF
@@ -64,13 +82,26 @@ class Context:
         probs = self.model(vectors.TFIDF).text_probs if len(self.dataset.classes) > 1 else None
         return np.full(len(self.dataset), NONE) if probs is None else probs.argmax(1)
 
+    def evidence(self, features: vectors.Features | None = None) -> Evidence:
+        return _evidence(self, self.features(features))
+
+    def measure(
+        self, column: Column, features: vectors.Features | None = None
+    ) -> Measurement | None:
+        """Return what measures some labels on this dataset's items, if anything does."""
+        if self._nearly_complete:
+            return Measurement.of(self._nearly_complete, column.labels, len(self.dataset.classes))
+        return None if self.basis == "none" else self.evidence(features).measure(column)
+
     def sample(self, features: vectors.Features | None = None) -> Sample | None:
-        """What measures any figure, if anything does."""
-        return _sample(self, self.features(features))
+        """Return the draws since which nothing has changed. For one column, `measure` uses all."""
+        if self.basis == "none":
+            return None
+        return self._nearly_complete or self.evidence(features).intact
 
 
 def context_of(dataset: Dataset) -> Context:
-    return _context(dataset, read_checks(dataset))
+    return _context(draws_of(dataset))
 
 
 _context = lru_cache(maxsize=4)(Context)
@@ -104,21 +135,32 @@ def _trusting(context: Context, features: str, labels: _Labels | None) -> LabelM
 
 
 @per_context
-def _sample(context: Context, features: str) -> Sample | None:
-    dataset, checks = context.dataset, context.checks
+def _evidence(context: Context, features: str) -> Evidence:
+    """A model that reads a corrected label looks better on the draws than it is on the rest. So a
+    snapshot in which anything has since changed keeps the model of its own version."""
+    draws, dataset = context.draws, context.dataset
+    today = np.full((len(draws.keys), len(dataset.classes)), 1 / len(dataset.classes), np.float32)
+    if len(dataset.classes) > 1:
+        today[: len(dataset)] = _out_of_sample(context, features)
 
-    def out_of_sample(version: Dataset) -> np.ndarray:
-        own = context if version is dataset else context_of(version)
-        model = own.model(features if version is dataset else None)
-        if not np.array_equal(model.known, own.checks.known):  # Plentiful gold is kept from it.
-            model = model.with_checks(own.checks.known)
-        return model.out_of_sample
+    def probs_in(snapshot: Snapshot) -> np.ndarray:
+        then = snapshot.dataset
+        if snapshot.is_intact or len(then.classes) < 2:
+            return today
+        codes = recoded(np.arange(len(then.classes)), then, dataset)
+        own = (
+            _out_of_sample(context_of(then)) @ (codes[:, None] == np.arange(today.shape[1])) + 1e-6
+        )
+        probs = today.copy()
+        probs[snapshot.places] = own / own.sum(1, keepdims=True)
+        return probs
 
-    unshaped = partial(sampling.unshaped_probs, checks, out_of_sample)
-    return sample_of(
-        context.basis,
-        dataset.gold if context.basis == "gold" else checks.known,
-        sampling.labelled(dataset),
-        lambda: sampling.design_of(checks),
-        unshaped if len(dataset.classes) > 1 else None,
-    )
+    known = draws.spread(dataset.gold if context.basis == "gold" else context.checks.known)
+    return Evidence(draws, known, today, [*map(probs_in, draws.snapshots)])
+
+
+def _out_of_sample(context: Context, features: str | None = None) -> np.ndarray:
+    model, known = context.model(features), context.checks.known
+    if not np.array_equal(model.known, known):  # Plentiful gold is kept from the ranking's model.
+        model = model.with_checks(known)
+    return model.out_of_sample

@@ -4,7 +4,8 @@
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -21,10 +22,12 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, saved, voting
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import context_of
+from noisyag_core.labels.draws import Column, Snapshot
 from noisyag_core.labels.synthetic import borders_of, clean_labels, flipped, strength_of
-from noisyag_core.labels.types import GOLD, Draw, LabelSet, Pooling, Spec
+from noisyag_core.labels.types import GOLD, LabelSet, Pooling, Spec, Variant
 from noisyag_core.stats import borderline, synthesis
 from noisyag_core.stats.counts import NONE, noise_rate, row_shares
+from noisyag_core.stats.estimator import labels_by_annotator
 from noisyag_core.stats.votes import Votes
 from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import access, storage
@@ -40,7 +43,7 @@ class Kind:
     """How one kind of label set is made.
 
     Attributes:
-        build: Takes the dataset, the spec and the draw.
+        build: Takes the dataset, the spec and the variant.
         offered: Whether the sidebar lists it for a dataset.
         has_source: Whether it is written as `KIND:SET`.
         can_be_shadowed: Whether an annotator or a saved set may have its name, and then keeps it.
@@ -50,7 +53,7 @@ class Kind:
     """
 
     title: str
-    build: Callable[[Dataset, Spec, Draw], LabelSet]
+    build: Callable[[Dataset, Spec, Variant], LabelSet]
     offered: Callable[[Dataset], bool] = lambda dataset: False
     has_source: bool = False
     simulated: bool = False
@@ -77,9 +80,14 @@ def parse(name: str) -> Spec:
     return Spec(kind, f"{kind}:{argument.strip()}", parse(source), **fields)
 
 
-def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> LabelSet:
-    """Make a label set. A number as the `draw` is its seed."""
+def label_set(dataset: Dataset, name: str | Spec, variant: Variant | int = 0) -> LabelSet:
+    """Make a label set. A number as the `variant` is its seed."""
     spec = parse(name) if isinstance(name, str) else name
+    variant = variant if isinstance(variant, Variant) else Variant(int(variant))
+    return _with_its_past(dataset, _built(dataset, spec, variant), spec.name, variant)
+
+
+def _built(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     if found := saved.find(dataset, spec.name):
         return LabelSet(
             dataset,
@@ -89,13 +97,67 @@ def label_set(dataset: Dataset, name: str | Spec, draw: Draw | int = 0) -> Label
             found.out_of_sample,
             found.pooled,
             simulated=found.simulated,
+            edits=found.edits,
         )
     if spec.kind in dataset.ready_made:
         return _ready_made(dataset, spec.kind)
     kind = KINDS[spec.kind]
     if kind.can_be_shadowed and spec.kind in map(key, [*dataset.annotators, *dataset.groups]):
         kind = KINDS[NAMED]
-    return kind.build(dataset, spec, draw if isinstance(draw, Draw) else Draw(int(draw)))
+    return kind.build(dataset, spec, variant)
+
+
+@per_version
+def _with_its_past(dataset: Dataset, given: LabelSet, name: str, variant: Variant) -> LabelSet:
+    return replace(given, as_drawn=partial(_as_drawn, given, name, variant))
+
+
+def annotators_columns(dataset: Dataset, grouped: Dataset) -> Iterator[Column]:
+    """Yield each annotator's labels with their past. `grouped` is the dataset or its groups."""
+    for annotator, labels in zip(
+        grouped.annotators, labels_by_annotator(grouped.votes()), strict=True
+    ):
+        given = LabelSet(dataset, own_name(annotator), labels)
+        yield Column(labels, partial(_as_drawn, given, given.name, Variant()))
+
+
+def _as_drawn(given: LabelSet, name: str, variant: Variant, snapshot: Snapshot) -> np.ndarray:
+    """Return a label set as the draws of a snapshot could measure it.
+
+    That is the set in the version of that time, without each item's own check and without later
+    edits. A model that is recorded as blind has its later labels instead.
+
+    Corrected labels may come back under another name. Any labels of that time can stand in for
+    them, since every difference from today's is counted both ways. So the closest are taken.
+    """
+    dataset, then = given.dataset, snapshot.dataset
+
+    def unshaped(labels: LabelSet) -> np.ndarray:
+        edits = [each for each in labels.edits if each in snapshot.edits]
+        edited = read_checks(labels.dataset).edited(labels.without_own_checks, edits)
+        return snapshot.carried(edited, labels.dataset)
+
+    def in_version(version: Dataset, name: str) -> np.ndarray:
+        later = saved.saved_since(dataset.name, version.version + 1)
+        with suppress(InputError):
+            if not any(part.name in later for part in parse(name).parts):
+                return unshaped(label_set(version, name, variant))
+        return np.full(len(then), NONE)
+
+    if then == dataset:
+        return unshaped(given)
+    if model := next((each for each in dataset.models if own_name(each) == given.name), None):
+        return in_version(snapshot.last_blind(model), name)
+    today, own = snapshot.carried(given.labels, dataset), in_version(then, name)
+    compared = (today >= 0) & (read_checks(then).known == NONE)
+    if (own == today)[compared].all() or (today >= 0).mean() < 0.5:
+        return own
+    rivals = [reviewed_name(snapshot.reviewed or default_label_set(then)), CONSENSUS]
+    closest = max(
+        [own, *(in_version(then, each) for each in rivals)],
+        key=lambda each: (each == today)[compared].sum(),
+    )
+    return closest if (closest == today)[compared].mean() > 0.5 else own
 
 
 def twin_name(name: str) -> str:
@@ -162,6 +224,7 @@ def save(labels: LabelSet, name: str, seed: int) -> None:
             out_of_sample=labels.out_of_sample,
             pooled=labels.pooled,
             simulated=labels.simulated,
+            edits=labels.edits,
         )
 
 
@@ -201,7 +264,7 @@ def own_name(annotator: str) -> str:
 
 
 @per_version
-def _named(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _named(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     votes = dataset.votes()
     for names in ([*map(own_name, dataset.annotators)], dataset.groups):
         if members := [n for n, other in enumerate(names) if key(other) == key(spec.name)]:
@@ -216,7 +279,7 @@ def _ready_made(dataset: Dataset, name: str) -> LabelSet:
     return LabelSet(dataset, name, dataset.ready_made[name], pooled=pooled)
 
 
-def _gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _gold(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     if (dataset.gold == NONE).all():
         raise InputError(
             f"The label set {spec.kind} needs gold, and {quoted(dataset.name)} has none. "
@@ -232,7 +295,7 @@ def _voters(dataset: Dataset, spec: Spec) -> Votes:
 
 
 @per_version
-def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _majority(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     votes = _voters(dataset, spec)
     said = []
     if dataset.ordered:
@@ -241,41 +304,45 @@ def _majority(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
         said.append(f"Broke {counted(votes.ties, 'tie')} at random.")
     if len(votes.rows) < len(dataset.annotations):
         said.append("Models do not vote on an item that a person labelled.")
-    return LabelSet(dataset, "med", voting.majority(dataset, draw.seed), (*said,), pooled="votes")
+    return LabelSet(
+        dataset, "med", voting.majority(dataset, variant.seed), (*said,), pooled="votes"
+    )
 
 
 @per_version
-def _by_gold(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _by_gold(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     right = spec.kind == "best"
-    gold, votes = _gold(dataset, spec, draw).labels, _voters(dataset, spec)
-    labels = voting.argmax_label(dataset, (votes.labels == gold[votes.rows]) == right, draw.seed)
+    gold, votes = _gold(dataset, spec, variant).labels, _voters(dataset, spec)
+    labels = voting.argmax_label(dataset, (votes.labels == gold[votes.rows]) == right, variant.seed)
     unknown = int(((gold == NONE) & (votes.per_item > 0)).sum())
     notes = (
         (f"Took a label at random for {counted(unknown, 'item')} without gold.",) if unknown else ()
     )
-    return LabelSet(dataset, spec.kind, labels, notes, voting.argmax_label(dataset, 0, draw.seed))
+    return LabelSet(
+        dataset, spec.kind, labels, notes, voting.argmax_label(dataset, 0, variant.seed)
+    )
 
 
 @per_version
-def _random(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _random(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     _voters(dataset, spec)
-    chosen = voting.argmax_vote(dataset, 0, draw.seed)
+    chosen = voting.argmax_vote(dataset, 0, variant.seed)
     return LabelSet(dataset, spec.kind, dataset.votes().labels_of(chosen), votes=chosen)
 
 
 @per_version
-def _dawid_skene(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _dawid_skene(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     _voters(dataset, spec)
     return LabelSet(dataset, spec.kind, voting.dawid_skene_of(dataset).labels(), pooled="votes")
 
 
-def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _consensus(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     if not (dataset.annotators or dataset.ready_made):
         raise _unknown(dataset, spec)
     context = context_of(dataset)
     model = context.model()
-    if draw.hidden:
-        hidden = np.isin(np.arange(len(dataset)), draw.hidden)
+    if variant.hidden:
+        hidden = np.isin(np.arange(len(dataset)), variant.hidden)
         model = model.with_checks(np.where(hidden, NONE, model.known))
     known, out_of_sample = (
         model.known,
@@ -292,19 +359,24 @@ def _consensus(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     )
 
 
-def _reviewed(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _reviewed(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     if not access.serves_review():
         raise access.refusal("open the review")
-    original = label_set(dataset, spec.source or "", draw)
+    original = label_set(dataset, spec.source or "", variant)
     checks = read_checks(dataset)
     labels = checks.applied_to(original.labels)
     note = messages.labels.reviewed(int((labels != original.labels).sum()))
-    out_of_sample = checks.edited(original.without_own_checks)
-    name, notes = f"{REVIEWED}:{original.name}", (*original.notes, note)
-    return replace(original, name=name, labels=labels, notes=notes, out_of_sample=out_of_sample)
+    return replace(
+        original,
+        name=f"{REVIEWED}:{original.name}",
+        labels=labels,
+        notes=(*original.notes, note),
+        out_of_sample=original.without_own_checks,
+        edits=checks.ledger.edits,
+    )
 
 
-def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
+def _synthetic(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     clean, classes, source = clean_labels(dataset), len(dataset.classes), spec.source or spec
     true = clean.labels
     if KINDS[spec.kind].needs_texts:
@@ -313,12 +385,12 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     if spec.kind != TWIN and source.rate and not is_a_name:
         matched, rate = None, _fraction(source.rate, "noise rate")
     else:
-        matched = label_set(dataset, source, draw._replace(number=0))
+        matched = label_set(dataset, source, variant._replace(number=0))
         counts = matched.truth.counts
         if not counts.any():
             raise InputError(messages.labels.noise_unknown(source.name))
         rate, true = noise_rate(counts) or 0.0, np.where(matched.labels != NONE, true, NONE)
-    rng = dataset.stream(draw.seed, "flips", spec.name.count(":"), draw.number)
+    rng = dataset.stream(variant.seed, "flips", spec.name.count(":"), variant.number)
     if spec.kind == TWIN:
         labels = synthesis.flip_by_matrix(true, row_shares(counts), rng)
     elif spec.kind in synthesis.MATRICES:
@@ -326,7 +398,7 @@ def _synthetic(dataset: Dataset, spec: Spec, draw: Draw) -> LabelSet:
     elif spec.kind == BORDERLINE:
         rate, borders = rate if spec.scaled_to is None else spec.scaled_to, borders_of(dataset)
         matrix = borderline.at_rate(counts, rate) if matched else borders.nearby_matrix(rate)
-        labels = borders.flip(matrix, _strength(spec, matched), rng, draw.seed + draw.number)
+        labels = borders.flip(matrix, _strength(spec, matched), rng, variant.seed + variant.number)
         labels = np.where(true == NONE, NONE, labels)
     else:
         vectors = features(dataset)
@@ -373,7 +445,7 @@ KINDS = {
     "dawid-skene": Kind("Weighted vote", _dawid_skene, _has_overlap),
     "majority": Kind(
         "Majority vote",
-        lambda dataset, _, draw: label_set(dataset, "med", draw),
+        lambda dataset, _, variant: label_set(dataset, "med", variant),
         can_be_shadowed=True,
     ),
     CONSENSUS: Kind("Votes, texts and checks together", _consensus, can_be_shadowed=True),

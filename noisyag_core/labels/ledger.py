@@ -375,7 +375,7 @@ def _lines_written(dataset: Dataset | str) -> int:
     return 0
 
 
-def _whole_lines(content: bytes) -> list[bytes]:
+def whole_lines(content: bytes) -> list[bytes]:
     """Split a ledger's file. A killed writer's half line at the end was never confirmed to anyone.
 
     A last line that lacks only its line break, as some editors leave it, is whole.
@@ -390,7 +390,7 @@ def _whole_lines(content: bytes) -> list[bytes]:
 @lru_cache(maxsize=8)
 def _read(path: Path, written: int, _state_of_file: object) -> Ledger:
     events: dict[str, Event] = {}
-    lines, bad_lines = _whole_lines(path.read_bytes()), 0
+    lines, bad_lines = whole_lines(path.read_bytes()), 0
     for line in lines:
         try:
             content = json.loads(line)
@@ -423,7 +423,7 @@ def append(dataset: Dataset, event: Event) -> None:
         with path.open("a+b") as file:
             file.seek(0)
             content = file.read()
-            lines = _whole_lines(content)
+            lines = whole_lines(content)
             end = sum(len(line) + 1 for line in lines)
             file.truncate(min(end, len(content)))
             file.write(b"\n" * (end > len(content)) + as_line(event))

@@ -31,6 +31,7 @@ class Saved(NamedTuple):
         out_of_sample: Where checks shaped the labels, each without its own item's check.
         pooled: The evidence that the labels were made from, which therefore cannot grade them.
         simulated: Whether the labels were flipped at random.
+        edits: The ids of the bulk edits that are in the labels, and not in `out_of_sample`.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Saved(NamedTuple):
     out_of_sample: np.ndarray | None
     pooled: Pooled
     simulated: bool
+    edits: tuple[str, ...]
 
 
 class Header(BaseModel):
@@ -53,6 +55,7 @@ class Header(BaseModel):
     notes: tuple[StoredNote, ...]
     pooled: Pooled
     simulated: bool
+    edits: tuple[str, ...] = ()
 
 
 def _folders(dataset: Dataset | str) -> list[Path]:
@@ -61,13 +64,13 @@ def _folders(dataset: Dataset | str) -> list[Path]:
 
 
 def withheld(dataset: str) -> list[str]:
-    """Those that a classroom does not serve."""
+    """Return the names of the saved sets that a classroom does not serve."""
     found = storage.children(store.saved_labels_folder(dataset))
     return [each.name for each in found if not access.serves_saved(each.name)]
 
 
 def _header(folder: Path) -> Header:
-    """Raises `DamagedError` if either file of the set cannot be read."""
+    """Read a set's header. It raises `DamagedError` if either of its files cannot be read."""
     with storage.reading(folder / "labels.json"):
         header = Header(**storage.read_json(folder / "labels.json"))
     if not storage.is_whole(folder / "labels.safetensors"):
@@ -76,7 +79,7 @@ def _header(folder: Path) -> Header:
 
 
 def damaged_sets(dataset: Dataset | str) -> dict[str, Path]:
-    """The file at fault in each set that cannot be read."""
+    """Return the file at fault in each saved set that cannot be read."""
     found = {}
     for folder in _folders(dataset):
         try:
@@ -87,7 +90,7 @@ def damaged_sets(dataset: Dataset | str) -> dict[str, Path]:
 
 
 def saved_names(dataset: Dataset | str) -> list[str]:
-    """Those that can be read."""
+    """Return the names of the saved label sets, skipping damaged ones."""
     damaged = damaged_sets(dataset)
     return [folder.name for folder in _folders(dataset) if folder.name not in damaged]
 
@@ -107,8 +110,9 @@ def write(
     out_of_sample: np.ndarray | None,
     pooled: Pooled,
     simulated: bool,
+    edits: tuple[str, ...] = (),
 ) -> None:
-    """The labels are kept by position, with the number of the version that they are for."""
+    """Store a label set by position, with the number of the version that it is for."""
     target = store.saved_labels_folder(dataset) / storage.check_new_name(name)
     header = Header(
         version=dataset.version,
@@ -118,6 +122,7 @@ def write(
         notes=tuple(notes),
         pooled=pooled,
         simulated=simulated,
+        edits=edits,
     )
     arrays = {"labels": labels} | ({} if out_of_sample is None else {"blind": out_of_sample})
     with storage.workspace_lock():
@@ -155,6 +160,7 @@ def find(dataset: Dataset, name: str) -> Saved | None:
         out_of_sample=arrays.get("blind"),
         pooled=header.pooled,
         simulated=header.simulated,
+        edits=header.edits,
     )
 
 

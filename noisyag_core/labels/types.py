@@ -1,6 +1,7 @@
 """A label set as it is asked for, and as it comes out."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.context import Context, context_of, per_context
+from noisyag_core.labels.draws import Column, Snapshot
 from noisyag_core.stats.counts import NONE, count_pairs
-from noisyag_core.stats.inference import assign
 
 GOLD = "gold"
 Pooling = Literal["no", "votes", "everything"]
@@ -44,7 +45,7 @@ class Spec:
         return any(part.kind == kind for part in self.parts)
 
 
-class Draw(NamedTuple):
+class Variant(NamedTuple):
     """Which of a label set's forms is wanted.
 
     Attributes:
@@ -55,6 +56,9 @@ class Draw(NamedTuple):
     seed: int = 0
     number: int = 0
     hidden: tuple[int, ...] = ()
+
+
+Draw = Variant
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,9 @@ class LabelSet:
     """One class code for each item, with -1 where the set has no label.
 
     Attributes:
-        out_of_sample: Where checks shaped the labels, each without its own item's check.
+        out_of_sample: Where checks shaped the labels, each without its own item's check, and
+            without the bulk `edits`, whose ids follow.
+        as_drawn: Returns the labels as they stood in a snapshot, for a set that can be made again.
         source: For synthetic labels, what they were flipped from.
         votes: The annotation behind each label, where each is one person's.
         simulated: Whether a program flipped them, or the labels that they come from.
@@ -96,6 +102,14 @@ class LabelSet:
     source: Truth | None = None
     votes: np.ndarray | None = None
     simulated: bool = False
+    edits: tuple[str, ...] = ()
+    as_drawn: Callable[[Snapshot], np.ndarray] | None = None
+
+    @property
+    def column(self) -> Column:
+        """The labels with their past. A set that cannot be made again has always been as it is."""
+        carried = self.without_own_checks, self.dataset
+        return Column(self.labels, self.as_drawn or (lambda then: then.carried(*carried)))
 
     @property
     def without_own_checks(self) -> np.ndarray:
@@ -113,7 +127,7 @@ class LabelSet:
 
     @property
     def estimated(self) -> Truth | None:
-        """The classes by the checks, once they are enough. For synthetic labels, their source."""
+        """The true classes by the checks, once those are enough, or a synthetic set's source."""
         if self.name == GOLD:
             return None
         if self.source:
@@ -125,7 +139,7 @@ class LabelSet:
 
     @property
     def truth(self) -> Truth:
-        """Gold that was picked on purpose, or is too scarce to measure by, does not count."""
+        """Gold where it measures the labels, or else the estimated classes, or else none."""
         if self.name == GOLD or context_of(self.dataset).basis == "gold":
             return self.measured
         unknown = np.full(len(self.labels), NONE)
@@ -134,16 +148,10 @@ class LabelSet:
 
 @per_context
 def _by_checks(context: Context, given: LabelSet) -> Truth | None:
-    """A class for each labelled item, as many of each as the estimate expects."""
-    from noisyag_core.labels.as_drawn import as_drawn  # It builds label sets of earlier versions.
-
-    if context.basis != "checks" or (sample := context.sample()) is None:
+    """Return a class for each labelled item, as many of each as the estimate expects."""
+    found = context.measure(given.column) if context.basis == "checks" else None
+    if not (found and (right := found.agreement()) and right.is_precise):
         return None
-    labels, drawn = given.labels, as_drawn(given)
-    before, checked = drawn.met, context.checks.excusing(sample.known, labels)
-    rows, true = np.flatnonzero(before != NONE), np.where(labels == NONE, NONE, checked)
-    if not ((rate := drawn.error_rate(sample, np.flatnonzero(labels != NONE))) and rate.is_precise):
-        return None
-    sample = replace(sample, known=context.checks.excusing(sample.known, before))
-    true[rows] = assign(sample, rows, before[rows], before[rows])
-    return Truth.of("checks", true, labels, len(given.dataset.classes))
+    true = np.full(len(given.labels), NONE)
+    true[found.rows] = found.assigned()
+    return Truth.of("checks", true, given.labels, len(given.dataset.classes))

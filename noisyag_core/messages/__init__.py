@@ -12,11 +12,13 @@ from . import dependence as dependence
 from . import estimate as estimate
 from . import export as export
 from . import gain as gain
+from . import groups as groups
 from . import importing as importing
 from . import judges as judges
 from . import labels as labels
 from . import machine as machine
 from . import predictions as predictions
+from . import ranking as ranking
 from . import review as review
 from . import runs as runs
 from . import speech as speech

@@ -1,14 +1,15 @@
 """Of the error rate, the transition matrix and the ranking of suspects."""
 
+import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from noisyag_core.wording import counted, figure, listed, percent, points, quoted, spanned
+from noisyag_core.notes import Note
+from noisyag_core.wording import counted, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
     from noisyag_core.analysis.noise import NoiseResult
     from noisyag_core.stats.estimator import Estimate
-    from noisyag_core.stats.inference import Interval
 
 
 def resting_on(basis: str, checks: int) -> str:
@@ -60,11 +61,48 @@ def only_targeted(checks: int) -> str:
     )
 
 
-def unsampled(items: int) -> str:
+def unsampled(items: int, wanted: int) -> str:
+    narrowing = f"About {wanted:,} more" if wanted else "More"
     return (
-        f"{counted(items, 'item is', 'items are')} not yet sampled: new, or outside the label set "
-        "that was reviewed. The interval allows for any rate among them, and the next checks to "
-        "measure are drawn from them."
+        f"{counted(items, 'unchecked label is', 'unchecked labels are')} not yet sampled: changed, "
+        "added or removed since the draws, or outside the reviewed set. The interval counts each "
+        f"as both right and wrong. {narrowing} random checks would narrow it."
+    )
+
+
+def on_one_look(once: int, errors: int) -> Note:
+    return Note(
+        f"Of the {counted(errors, 'error')} found, {once:,} {'rests' if once == 1 else 'rest'} on "
+        "one look, and a reviewer's slip counts as an error.",
+        terminal="The next `noisyag review next` deals them again, blind.",
+        page="Review deals them again, blind, with the goal “Measure and fix”.",
+        python="next_checks deals them again, blind.",
+    )
+
+
+def gold_unsaid(name: str, wrong: int, items: int) -> Note:
+    return Note(
+        f"Of the {counted(items, 'label')} that have gold, {wrong:,} ({percent(wrong / items)}) "
+        f"{'is' if wrong == 1 else 'are'} wrong. That says nothing of the other items, unless the "
+        "items with gold were drawn at random.",
+        terminal=f"If they were, run `noisyag data mark {shlex.quote(name)} --gold-is random`.",
+        page="Say how they were chosen, at the top of the page.",
+        python='If they were, use set_roles(dataset, gold_is="random").',
+    )
+
+
+def lost_frames(paths: Sequence[str]) -> str:
+    return (
+        f"{listed(paths, 3)} {'is' if len(paths) == 1 else 'are'} missing or damaged. The checks "
+        "that were drawn with it still correct their items, but measure no others. Restore it "
+        "from a backup."
+    )
+
+
+def no_outcomes() -> str:
+    return (
+        "Some items that were drawn have since been removed or reworded, so no table of today's "
+        "items holds their weight. Use the version in which they were checked, as in NAME@1."
     )
 
 
@@ -165,42 +203,42 @@ def consensus(checks: int, changed: int, labels: int) -> str:
     )
 
 
-def questions(count: int, extremes: Sequence[tuple[str, float]], overlap: bool) -> str:
-    if not extremes:
-        return f"The file has {count:,} questions. Comparing needs items with two labels."
-    least, most = (f"{quoted(name)} (α {figure(alpha, 2)})" for name, alpha in extremes)
-    said = f"Of {count:,} questions, the annotators agree least on {least} and most on {most}."
-    return f"{said} Their intervals overlap." if overlap else said
-
-
-def difference(groups: tuple[Any, Any], name: Any, gap: "Interval") -> str:
-    if gap.low <= 0:
-        return "The checks show no difference between the groups in any class's true share."
-    return (
-        f"The true share of {quoted(name)} is {points(gap)} higher in {quoted(groups[0])} than in "
-        f"{quoted(groups[1])}. This is the clearest of all the differences."
-    )
-
-
 def methods(found: "Estimate") -> str:
-    sample, rate, items = found.sample, found.noise_rate, int(found.labelled.sum())
-    assert sample and rate
-    said = [f"We verified {found.checks:,} of {counted(items, 'labelled item')}."]
-    if design := sample.design:
-        draws, weights = int(design.drawn.sum()), sample.weights[design.rows[design.drawn]]
-        how = "equal" if weights.max() - weights.min() < 1e-6 else "unequal, recorded"
-        said.append(f"Of those, {draws:,} were sampled at random, with {how} probabilities.")
-        if others := found.checks - draws:
-            said.append(f"The other {others:,} were picked, and stand only for themselves.")
+    rate, items, sampling = found.noise_rate, int(found.labelled.sum()), found.sampling
+    assert rate
+    if sampling.drawn:
+        how = "equal" if sampling.is_even else "unequal, recorded"
+        said = [
+            f"Of {counted(items, 'labelled item')}, we sampled {sampling.drawn:,} at random for "
+            f"verification, with {how} probabilities."
+        ]
+        if sampling.unanswered:
+            said.append(
+                f"Of those, {sampling.unanswered:,} got no class, and the intervals allow for any."
+            )
+        if sampling.picked:
+            said.append(f"Another {sampling.picked:,} were picked, and stand only for themselves.")
+        if found.unsampled:
+            said.append(
+                f"No draw speaks for {counted(found.unsampled, 'label')}, and the intervals allow "
+                "for any number of errors among them."
+            )
         said.append(
             "Each figure is a classifier's out-of-sample prediction, corrected by its weighted "
             "errors on the sample: prediction-powered inference (Angelopoulos et al., 2023), with "
             "active sampling (Zrnic and Candès, 2024) and the weights of Farquhar, Gal and "
-            "Rainforth (2021). Intervals are 95% score intervals with the Horvitz-Thompson "
-            "variance."
+            "Rainforth (2021). The 95% intervals are NoisyAG's own, and are tested by simulation, "
+            "not proved. They start from the Horvitz-Thompson variance, raise it by up to a "
+            "quarter where the model expects more, and allow for skew and for unseen errors."
         )
-    elif rate.half_width:
-        said.append("They are taken as a simple random sample, with Wilson's (1927) 95% intervals.")
+    else:
+        said = [f"We verified {found.checks:,} of {counted(items, 'labelled item')}."]
+        if found.sample and found.sample.design:
+            said.append("The intervals allow for any number of errors among the others.")
+        elif rate.half_width:
+            said.append(
+                "They are taken as a simple random sample, with Wilson's (1927) 95% intervals."
+            )
     within = f" (95% interval {spanned(rate)})" if rate.half_width else ""
     said.append(f"The error rate of {found.name} is {percent(rate.value)}{within}.")
     return " ".join([*said, "The verified classes are taken to be right."])

@@ -1,13 +1,12 @@
 """Of models' labels: which model is better, and whether one can stand in for a person."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from noisyag_core.notes import Note
-from noisyag_core.wording import counted, figure, listed, percent, points, quoted, spanned
+from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
-    from noisyag_core.analysis.judges.ranking import AnswerKey, Ranking
+    from noisyag_core.analysis.judges.ranking import AnswerKey
     from noisyag_core.analysis.judges.shared_errors import Overlap
     from noisyag_core.stats.inference import Interval
     from noisyag_core.stats.judges import Contests
@@ -49,46 +48,6 @@ def unchecked() -> str:
 
 def no_labels() -> str:
     return "No person labelled these items, so the models have no labels to agree with."
-
-
-def _settling(result: "Ranking") -> str:
-    if not (wanted := result.checks_wanted):
-        return ""
-    return f" About {counted(wanted, 'more check')}, drawn where they differ, may settle it."
-
-
-def _agreeing(labels: str, shares: Collection[float]) -> str:
-    """Agreement with noisy labels names no model, since the worse one may agree more."""
-    if len(shares) < 2:
-        return "".join(f" Agreement with {labels} is {percent(share)}." for share in shares)
-    return (
-        f" Agreement with {labels} runs from {percent(min(shares))} to {percent(max(shares))}, "
-        "and cannot rank the models: one that shares the people's mistakes agrees more."
-    )
-
-
-def ranking(result: "Ranking") -> str:
-    agreeing = {name: share for name, share in result.agreement.items() if share is not None}
-    favourite = max(agreeing, key=agreeing.__getitem__, default=None)
-    if not (result.key and result.accuracy):
-        agreement = _agreeing("the labels", agreeing.values())
-        return f"No model's accuracy is known yet.{agreement}{_settling(result)}"
-    if result.key.basis == "people":
-        shares = [each.value for each in result.accuracy.values()]
-        return _agreeing(result.key.title, shares).strip()
-    (best, accuracy), against = next(iter(result.accuracy.items())), result.key.title
-    if not result.gaps:
-        return f"Against {against}, {quoted(best)} scores {spoken(accuracy)}."
-    if close := [name for name in result.gaps if name not in result.behind]:
-        rest = " It does beat the rest." if result.behind else ""
-        return (
-            f"Against {against}, {quoted(best)} scores highest, but its lead over {listed(close)} "
-            f"could be chance.{rest}{_settling(result)}"
-        )
-    second, gap = next(iter(result.gaps.items()))
-    lead = f"it leads {quoted(second)} by {points(gap)}"
-    said = f"Against {against}, {quoted(best)} is the best: {lead}."
-    return said if favourite in (None, best) else f"{said} The labels prefer {quoted(favourite)}."
 
 
 def own_shares() -> str:

@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from noisyag_core.notes import Note
+from noisyag_core.notes import Note, verdict
 from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
 
 _MOST_CELLS = 200
@@ -68,11 +68,12 @@ def cut(lines: int, path: str) -> str:
     )
 
 
-def changed(count: int) -> str:
-    return (
-        f"{counted(count, 'unchecked label has', 'unchecked labels have')} changed since some "
-        "checks were drawn. The interval allows for that, and the next draws favour them."
-    )
+def draws(count: int, unanswered: int, shown: int) -> str:
+    if not count:
+        return "No item has been drawn at random yet."
+    said = f"The estimates rest on {counted(count, 'random draw')}"
+    said += f", of which {unanswered:,} got no answer." if unanswered else "."
+    return f"{said} These are the last {shown}, and --out writes all." if count > shown else said
 
 
 def progress(checked: int, changed: int, left: Any) -> str:
@@ -239,6 +240,7 @@ def only_answers(why: str) -> str:
     return f"{why} No version can be read, so the file holds the reviewers' answers alone."
 
 
+@verdict
 def gate(reasons: list[str]) -> str:
     return " ".join(["Failed.", *reasons]) if reasons else "Passed."
 

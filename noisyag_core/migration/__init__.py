@@ -38,12 +38,12 @@ STEPS = (
     Step("labels/demo/*/labels.json", 4, "old_demo:move_folder"),
     Step("reviews/demo/decisions.jsonl", 4, "old_demo:move_folder"),
     Step("reviews/demo/handed-out/*.json", 4, "old_demo:move_folder"),
-    Step("datasets/*/versions/*/dataset.json", 3, "records:migrate_later_version"),
-    Step("datasets/*/dataset.json", 3, "records:migrate_first_version"),
+    Step("datasets/*/versions/*/dataset.json", 4, "records:migrate_later_version"),
+    Step("datasets/*/dataset.json", 4, "records:migrate_first_version"),
     Step("jobs/*/job.json", 4, "records:migrate_job"),
     Step("removed-runs/*/job.json", 4, "records:migrate_job"),
     Step("labels/*/*/labels.json", 3, "records:migrate_label_set"),
-    Step("reviews/*/decisions.jsonl", 3, "checks:migrate_log"),
+    Step("reviews/*/decisions.jsonl", 4, "checks:migrate_log"),
     Step("reviews/*/handed-out/*.json", 3, "checks:migrate_hand_out"),
 )
 """The steps, in the order in which they run."""

@@ -1,6 +1,7 @@
 """Reviews. Format 1 logged decisions by row. Format 2 logged checks, and kept hand-outs in files.
 
 Neither recorded who answered, nor the label that a check met. The majority of its time stands in.
+Format 3 did not record which versions a hand-out had seen. The clock tells that, once.
 """
 
 import json
@@ -56,14 +57,14 @@ class _Check(_Chosen):
 
 def migrate_log(log: Path) -> None:
     """Rewrite a log as a ledger, which also takes in what is unanswered of each sheet."""
-    name, lines = log.parent.name, log.read_bytes().split(b"\n")[:-1] if log.exists() else []
+    name, lines = log.parent.name, ledger.whole_lines(log.read_bytes() if log.exists() else b"")
     standing: dict[str, _Check | _Decision] = {}
     kept = []
     for line in lines:
         try:
             event = json.loads(line)
             if (version := int(event["format"])) >= 3:
-                kept.append(line + b"\n")
+                kept.append((_from_format_3(name, event) if version == 3 else line) + b"\n")
             elif "undo" in event:
                 standing.pop(event["undo"], None)
             else:
@@ -82,6 +83,22 @@ def migrate_log(log: Path) -> None:
             keep_copy(log)
         with storage.staged(log) as temporary:
             temporary.write_bytes(content)
+
+
+def _from_format_3(name: str, event: dict[str, Any]) -> bytes:
+    if event.get("event") == "hand-out":
+        event["digests"] = _digests_at(name, event["version"], event["at"])
+    return json.dumps(event | {"format": storage.FORMAT}).encode()
+
+
+def _digests_at(name: str, version: int, at: float) -> list[str]:
+    """Return a hand-out's `digests`. A version stored after it has taken a removed one's number."""
+    digests = [""] * version
+    for number in range(1, version + 1):
+        with suppress(storage.DamagedError):
+            header = store.read_header(name, number)
+            digests[number - 1] = header.digest[:8] if number == 1 or header.stored <= at else ""
+    return digests
 
 
 def migrate_hand_out(path: Path) -> None:
@@ -160,7 +177,8 @@ class _Review:
         return HandOut(
             id=f"{place}-{storage.fingerprint(chosen[0].key, chosen[0].turn)[:8]}",
             at=chosen[0].turn / 1e9 if chosen[0].turn > 10**9 else 0,
-            version=self._version_at(chosen[0]),
+            version=(version := self._version_at(chosen[0])),
+            digests=tuple(_digests_at(self.name, version, chosen[0].turn / 1e9)),
             labels="",
             goal="mixed",
             place=place,

@@ -39,7 +39,11 @@ def migrate_later_version(path: Path) -> None:
 
 
 def _migrate_header(path: Path, name: str) -> None:
+    """Until format 4, gold was taken as random without the user's word."""
     header = storage.read_json(path)
+    is_said = header.get("import_options", {}).get("gold_is") or header.get("weights")
+    if header.get("gold_is") == "random" and not is_said:
+        header["gold_is"] = None
     rewrite(path, header | {"lineage": header.get("lineage") or _lineage_of(name)})
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from noisyag_core.stats.counts import NONE, count_pairs, share, widening, wilson
-from noisyag_core.stats.inference import Interval, Sample, Superpopulation
+from noisyag_core.stats.inference import Interval
+from noisyag_core.stats.measurement import Measurement
 from noisyag_core.stats.votes import Votes
 
 TRUE_CLASSES = ("gold", "checks")
@@ -93,20 +94,14 @@ class StepsOff:
     leans: str | None = None
 
 
-def steps_off(
-    sample: Sample | Superpopulation,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    classes: int,
-    annotators: int = 1,
-) -> StepsOff:
-    """Measure how far off these labels are, of which there is one for each of the `rows`.
+def steps_off(labels: Measurement, annotators: int = 1) -> StepsOff:
+    """Measure how far some labels lie from their items' true classes, on a scale.
 
     Args:
         annotators: How many are measured like this, any of whom could seem to lean by chance.
     """
-    steps = labels[:, None] - np.arange(classes)
-    error, lean = sample.mean(rows, np.abs(steps)), sample.mean(rows, steps)
+    steps = np.subtract.outer(np.arange(labels.classes), np.arange(labels.classes))
+    error, lean = labels.mean(np.abs(steps)), labels.mean(steps)
     if not (error and lean):
         return StepsOff()
     if abs(lean.value) <= max(_NOTICEABLE, lean.half_width * widening(2 * annotators)):
@@ -114,22 +109,15 @@ def steps_off(
     return StepsOff(error.value, lean.value, "harsher" if lean.value < 0 else "milder")
 
 
-def macro_f1(
-    sample: Sample | Superpopulation, rows: np.ndarray, labels: np.ndarray, classes: int
-) -> Interval | None:
-    """The mean over the classes of 2 TP / (predicted + true), with the delta method's interval."""
-    if isinstance(sample, Sample) and sample.pred_probs is not None:
-        truth = sample.expected[rows]
-    else:
-        is_known = sample.known[rows] != NONE
-        rows, labels = rows[is_known], labels[is_known]
-        truth = np.eye(classes)[sample.known[rows]]
-    hits = labels[:, None] == np.arange(classes)
-    right = (truth * hits).sum(0).clip(0, hits.sum(0))
-    sizes = hits.sum(0) + np.maximum(truth.sum(0), right)
-    if not (is_present := sizes >= 1).any():
+def macro_f1(labels: Measurement) -> Interval | None:
+    """Return the classes' mean of 2 TP / (predicted + true), with the delta method's interval."""
+    counts = labels.counts
+    predicted = counts.sum(0)
+    right = counts.diagonal().clip(0, predicted)
+    sizes = predicted + np.maximum(counts.sum(1), right)
+    if not (is_present := sizes >= 1 - 1e-6).any():
         return None
-    per_item = is_present / sizes.clip(1) * len(rows) / is_present.sum()
+    per_item = is_present / sizes.clip(1) * counts.sum() / is_present.sum()
     f1 = 2 * right / sizes.clip(1)
-    linear = sample.mean(rows, (2 * hits - f1) * per_item - (f1 * per_item)[labels, None])
+    linear = labels.mean((2 * np.eye(len(f1)) - f1) * per_item - (f1 * per_item)[:, None])
     return linear and linear.around(float(f1[is_present].mean()))

@@ -1,9 +1,9 @@
 """The one estimate of a label set, which the arrays, the commands and the pages all return."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.results import Result, plain
+from noisyag_core.stats import groups
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.inference import (
     Design,
@@ -21,12 +22,13 @@ from noisyag_core.stats.inference import (
     ends,
     in_general,
 )
+from noisyag_core.stats.measurement import Measurement
 from noisyag_core.stats.votes import Votes
 
 Basis = Literal["gold", "checks", "none"]
 MARGIN = 0.05
 """The half-width that a review is planned for."""
-_NEARLY_ALL = 0.95
+NEARLY_ALL = 0.95
 """With gold on this share of the items, a model has too little left to narrow."""
 
 
@@ -37,27 +39,58 @@ def sample_of(
     design: Callable[[], Design],
     out_of_sample: Callable[[], np.ndarray] | None,
 ) -> Sample | None:
-    """The design and the model's probabilities are computed only if they are needed."""
+    """Return the sample of some arrays. Its design and model are made only if they are needed."""
     if basis == "none":
         return None
-    is_plain = basis == "gold" and (known[labelled] != NONE).sum() >= _NEARLY_ALL * labelled.sum()
+    is_plain = basis == "gold" and (known[labelled] != NONE).sum() >= NEARLY_ALL * labelled.sum()
     if is_plain or out_of_sample is None:
         return Sample(known)
     return Sample(known, out_of_sample(), design())
 
 
-def accuracies(votes: Votes, basis: Basis, sample: Sample | None) -> list[Interval | None]:
-    """Each annotator's. The interval is for their work in general, beyond these items."""
-    found: list[Interval | None] = [None] * votes.n_annotators
-    if sample is None:
-        return found
-    for annotator, own in votes.of_each().items():
-        rows, labels = votes.rows[own], votes.labels[own]
-        if basis == "gold":
-            found[annotator] = Superpopulation(sample.known).agreement(rows, labels)
-        elif on_these := sample.agreement(rows, labels):
-            found[annotator] = in_general(on_these, len(own))
-    return found
+class Sampling(NamedTuple):
+    """How the checks behind an estimate were chosen.
+
+    Attributes:
+        drawn: How many items were drawn at random. Of those, so many are `unanswered`.
+        picked: How many others were checked.
+        is_even: Whether all draws had the same probability.
+    """
+
+    drawn: int
+    unanswered: int
+    picked: int
+    is_even: bool
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], known: np.ndarray) -> "Sampling":
+        """Count the draws of some samples, and the other items whose class is `known`."""
+        drawn = [(s, s.design.rows[s.design.drawn]) for s in samples if s.design]
+        rows = np.concatenate([np.empty(0, int), *(own for _, own in drawn)])
+        unanswered = sum(int((each.known[own] == NONE).sum()) for each, own in drawn)
+        is_even = len(drawn) == 1 and len(rows) > 0 and np.ptp(drawn[0][0].weights[rows]) < 1e-6
+        picked = np.setdiff1d(np.flatnonzero(known != NONE), rows)
+        return cls(len(rows), unanswered, len(picked), bool(is_even))
+
+
+def labels_by_annotator(votes: Votes) -> Iterator[np.ndarray]:
+    """Yield each annotator's label for every item, or -1."""
+    own = votes.of_each()
+    for annotator in range(votes.n_annotators):
+        yield votes.labels_of(votes.by_item(own.get(annotator, votes.rows[:0])))
+
+
+def accuracy_of(work: Measurement | None, basis: Basis) -> Interval | None:
+    """Return an annotator's accuracy, with an interval for their work beyond these items."""
+    if work and basis == "gold":
+        return Superpopulation(work.sample.known).agreement(work.rows, work.labels)
+    on_these = work and work.agreement()
+    return in_general(on_these, len(work.rows)) if work and on_these else None
+
+
+def error_rate(labels: Measurement | None) -> Interval | None:
+    right = labels and labels.agreement()
+    return right.complement() if right else None
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -67,7 +100,6 @@ class Estimate(Result):
     Attributes:
         name: What a sentence calls the labels.
         labels, known: Each item's label, and its class by gold or a check, or -1.
-        out_of_sample: Where checks shaped the labels, each without its own item's check.
         labelled: Marks the items that the class shares are of.
         groups: Masks of items, by name, for which the figures are also given.
     """
@@ -81,8 +113,33 @@ class Estimate(Result):
     known: np.ndarray
     sample: Sample | None
     sample_basis: Basis
-    out_of_sample: np.ndarray | None = None
     groups: Mapping[Any, np.ndarray] = field(default_factory=dict)
+
+    def _measure(self, labels: np.ndarray, group: Any) -> Measurement | None:
+        if group is not None:
+            labels = np.where(self.groups[group], labels, NONE)
+        return self.sample and Measurement.of(self.sample, labels, len(self.classes))
+
+    def of_labels(self, group: Any = None) -> Measurement | None:
+        """Return what measures the labels, of all items or of one group's."""
+        return self._measure(self.labels, group)
+
+    def of_items(self, group: Any = None) -> Measurement | None:
+        """Return what measures the true classes, of all labelled items or of one group's."""
+        return self._measure(np.where(self.labelled, 0, NONE), group)
+
+    @cached_property
+    def of_annotators(self) -> list[Measurement | None]:
+        """What measures each annotator's labels."""
+        return [self._measure(labels, None) for labels in labels_by_annotator(self.votes)]
+
+    @cached_property
+    def measurement(self) -> Measurement | None:
+        return self.of_labels()
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        return Sampling.of([self.sample] if self.sample else [], self.known)
 
     @property
     def title(self) -> str:
@@ -104,21 +161,7 @@ class Estimate(Result):
 
     @cached_property
     def noise_rate(self) -> Interval | None:
-        return self.rate_among(self.labels != NONE)
-
-    def rate_among(self, items: np.ndarray) -> Interval | None:
-        """The error rate on the items that a mask marks."""
-        rows = np.flatnonzero(items & (self.labels != NONE))
-        if not (self.sample and len(rows)):
-            return None
-        out_of_sample = None if self.out_of_sample is None else self.out_of_sample[rows]
-        right = self.sample.agreement(rows, self.labels[rows], out_of_sample)
-        return right.complement() if right else None
-
-    def rate_before(self, turns: int) -> Interval | None:
-        """The error rate as it stood some checks ago, under today's model."""
-        earlier = self.sample.without_last(turns) if self.sample else None
-        return replace(self, sample=earlier).noise_rate
+        return error_rate(self.measurement)
 
     @property
     def disagreement(self) -> float | None:
@@ -127,63 +170,42 @@ class Estimate(Result):
 
     @cached_property
     def class_shares(self) -> dict[Any, Interval | None]:
-        return self.shares_among(self.labelled)
+        return self._shares(self.of_items())
 
-    def shares_among(self, items: np.ndarray) -> dict[Any, Interval | None]:
-        if not (sample := self.sample):
-            return dict.fromkeys(self.classes)
-        rows = np.flatnonzero(items & self.labelled)
-        found = [sample.agreement(rows, np.full(len(rows), k)) for k in range(len(self.classes))]
+    def _shares(self, items: Measurement | None) -> dict[Any, Interval | None]:
+        found = [items and items.share(code) for code in range(len(self.classes))]
         total = sum(each.value for each in found if each)  # A share below zero was cut off.
         return {
-            name: each and replace(each, value=max(each.value / total, each.low))
+            name: each
+            and replace(each, value=min(max(each.value / (total or 1), each.low), each.high))
             for name, each in zip(self.classes, found, strict=True)
         }
 
     @cached_property
     def accuracy(self) -> dict[Any, Interval | None]:
-        found = accuracies(self.votes, self.sample_basis, self.sample)
+        found = (accuracy_of(each, self.sample_basis) for each in self.of_annotators)
         return dict(zip(self.annotators, found, strict=True))
 
     @cached_property
     def kappa(self) -> dict[Any, Interval | None]:
         """Cohen's κ between each annotator and the true classes."""
-        found: dict[Any, Interval | None] = dict.fromkeys(self.annotators)
-        for annotator, own in self.votes.of_each().items() if self.sample else ():
-            rows, labels = self.votes.rows[own], self.votes.labels[own]
-            found[self.annotators[annotator]] = self._kappa(rows, labels)
-        return found
+        return dict(zip(self.annotators, map(_kappa, self.of_annotators), strict=True))
 
     def kappa_table(self) -> pd.DataFrame:
         rows = [(name, *ends(found)) for name, found in self.kappa.items() if found]
         return pd.DataFrame(rows, columns=["annotator", "κ", "low", "high"])
 
-    def _kappa(self, rows: np.ndarray, labels: np.ndarray) -> Interval | None:
-        assert self.sample
-        hits = labels[:, None] == np.arange(len(self.classes))
-        by_chance = np.broadcast_to(hits.mean(0), hits.shape)
-        observed, expected = (self.sample.mean(rows, each) for each in (hits, by_chance))
-        if not (observed and expected and expected.value < 1 - 1e-9):
-            return None
-        kappa = (observed.value - expected.value) / (1 - expected.value)
-        linear = self.sample.mean(rows, (hits - (1 - kappa) * by_chance) / (1 - expected.value))
-        return linear and linear.around(kappa, least=-1)
-
     @cached_property
     def slices(self) -> dict[Any, dict[str, Any]] | None:
-        """Each group's figures. `against` has its class shares less those of each other group."""
-        shares = {name: self.shares_among(items) for name, items in self.groups.items()}
-
-        def differences(one: Any, other: Any) -> dict[Any, Interval | None]:
-            pairs = zip(self.classes, shares[one].values(), shares[other].values(), strict=True)
-            return {name: own and theirs and own.minus(theirs) for name, own, theirs in pairs}
-
+        """Each group's figures. `against` has its class shares less those of other groups."""
+        shares = {name: self._shares(self.of_items(name)) for name in self.groups}
+        largest = max(self.groups, key=lambda name: self.groups[name].sum(), default=None)
         return {
             name: {
                 "items": int((items & (self.labels != NONE)).sum()),
-                "noise_rate": self.rate_among(items),
+                "noise_rate": error_rate(self.of_labels(name)),
                 "class_shares": shares[name],
-                "against": {other: differences(name, other) for other in shares if other != name},
+                "against": groups.against(shares, name, largest),
             }
             for name, items in self.groups.items()
         } or None
@@ -201,17 +223,9 @@ class Estimate(Result):
     @property
     def widest_difference(self) -> str:
         """The class and the two groups whose true shares differ most surely."""
-        found = [
-            (gap.low, one, other, name, gap)
-            for one, figures in (self.slices or {}).items()
-            for other, gaps in figures["against"].items()
-            for name, gap in gaps.items()
-            if gap
-        ]
-        if not found:
-            return ""
-        _, one, other, name, gap = max(found, key=lambda each: each[0])
-        return messages.estimate.difference(groups=(one, other), name=name, gap=gap)
+        shares = {name: figures["class_shares"] for name, figures in (self.slices or {}).items()}
+        found = groups.clearest_difference(shares)
+        return messages.groups.difference(found) if found else ""
 
     def outcomes(self) -> pd.DataFrame:
         """A row for each item: a check's `weight`, and a column `is CLASS` for each class.
@@ -219,15 +233,28 @@ class Estimate(Result):
         That is the item's bias-corrected outcome. Its mean over any items estimates the class's
         true share among them, and a linear regression on it is valid with robust standard errors.
         """
-        if not (sample := self.sample):
+        if not (items := self.of_items()):
             raise InputError(messages.estimate.unmeasured(self.checks_wanted))
-        if sample.pred_probs is None:
-            rows = np.flatnonzero(self.labelled & (sample.known != NONE))
-            even = np.full((len(self.labels), len(self.classes)), 1 / len(self.classes))
-            sample = Sample(sample.known, even, Design.uniform(rows, self.labelled))
-        table = pd.DataFrame(sample.expected, columns=[f"is {name}" for name in self.classes])
-        table.insert(0, "weight", np.where(sample.known == NONE, np.nan, 1 + sample.weights))
-        return table.where(pd.Series(self.labelled & ~sample.unsampled), axis=0)
+        size, classes = len(self.labels), len(self.classes)
+        if not items.parts:
+            drawn = np.flatnonzero(self.labelled & (self.known != NONE))
+            even, design = (
+                np.full((size, classes), 1 / classes),
+                Design.uniform(drawn, self.labelled),
+            )
+            items = Measurement.of(Sample(self.known, even, design), self.labelled - 1, classes)
+        outcomes = np.zeros((len(items.sample.known), 1 + classes))
+        for part in items.parts:
+            own = np.c_[
+                1 + part.sample.weights[part.rows], part.sample.expected_of(part.rows, part.known)
+            ]
+            np.add.at(outcomes, part.rows, part.weights[:, None] * own)
+        if (abs(outcomes[size:, 0]) > 1e-6).any():
+            raise InputError(messages.estimate.no_outcomes())
+        outcomes[np.flatnonzero(self.known == NONE), 0] = np.nan
+        outcomes[items.unmeasured] = np.nan
+        names = ["weight", *(f"is {name}" for name in self.classes)]
+        return pd.DataFrame(outcomes[:size], columns=names).where(pd.Series(self.labelled), axis=0)
 
     @property
     def methods(self) -> str | None:
@@ -236,10 +263,8 @@ class Estimate(Result):
 
     @property
     def unsampled(self) -> int:
-        """How many of the set's items no draw could have reached."""
-        if not (self.sample and self.sample.design):
-            return 0
-        return int((self.sample.unsampled & (self.labels != NONE)).sum())
+        """How many unchecked labels no draw speaks for. They count as both right and wrong."""
+        return len(self.measurement.unmeasured) if self.measurement else 0
 
     @property
     def checks_wanted(self) -> int:
@@ -248,8 +273,8 @@ class Estimate(Result):
         if len(self.classes) < 2 or (rate and rate.half_width <= MARGIN):
             return 0
         draws = self.checks if self.basis == "gold" else 0
-        if self.sample and self.sample.design and not self.unsampled:
-            draws = int(self.sample.design.drawn.sum())
+        if self.basis == "checks" and not self.unsampled:
+            draws = self.sampling.drawn
         planned = np.clip(rate.value, 0.2, 0.5) if rate and rate.is_precise else 0.2
         wanted = checks_needed(float(planned), items, MARGIN) - draws
         if rate and draws >= 30:
@@ -274,7 +299,7 @@ class Estimate(Result):
             if self.checks:
                 notes.append(messages.estimate.only_targeted(self.checks))
         if self.unsampled:
-            notes.append(messages.estimate.unsampled(self.unsampled))
+            notes.append(messages.estimate.unsampled(self.unsampled, self.checks_wanted))
         return notes
 
     def table(self) -> pd.DataFrame:
@@ -299,3 +324,19 @@ class Estimate(Result):
         keys = ["basis", "checks", "noise_rate", "disagreement", "class_shares", "accuracy"]
         keys += ["kappa", "slices", "unsampled", "checks_wanted", "methods", "notes"]
         return plain({key: getattr(self, key) for key in keys})
+
+
+def _kappa(work: Measurement | None) -> Interval | None:
+    """Return Cohen's κ = (observed - expected) / (1 - expected), and its delta-method interval."""
+    if not (work and len(work.rows)):
+        return None
+    hits = np.eye(work.classes)
+    by_chance = np.broadcast_to(
+        np.bincount(work.labels, minlength=len(hits)) / len(work.rows), hits.shape
+    )
+    observed, expected = work.agreement(), work.mean(by_chance)
+    if not (observed and expected and expected.value < 1 - 1e-9):
+        return None
+    kappa = (observed.value - expected.value) / (1 - expected.value)
+    linear = work.mean((hits - (1 - kappa) * by_chance) / (1 - expected.value))
+    return linear and linear.around(kappa, least=-1)

@@ -1,6 +1,6 @@
 """Estimates with intervals, from a few checked items and a model's predictions for the rest.
 
-The target is a total over the dataset, θ = Σ y_i, where y_i depends on item i's true class. Draw t
+The target is a total over the items, θ = Σ y_i, where y_i depends on item i's true class. Draw t
 picks item I_t with probability q_t among those not yet checked. With f_i the model's prediction of
 y_i, and y_i itself once it is known, each draw gives an unbiased term
 
@@ -9,30 +9,24 @@ y_i, and y_i itself once it is known, each draw gives an unbiased term
 
 Collecting (2) by item gives θ^ = Σ f_i + Σ (1 + w_i) r_i over the checked items, where r = y - f is
 a residual, and w_i the number of unchecked items that it stands for. Under uniform draws this is
-the difference estimator, or prediction-powered inference (Angelopoulos et al., 2023). The variance
-is Horvitz and Thompson's, with Hájek's centring:
+the difference estimator, or prediction-powered inference (Angelopoulos et al., 2023).
 
-    (3)  V = n / (n - 1) · Σ w_i / (1 + w_i) · ((1 + w_i) r_i - c_i Σ_j (1 + w_j) r_j / Σ c)²
-
-As Wilson's does, the interval uses the variance that would hold at its end. Its margin m solves
-
-    (4)  m = z · ((V ± m · M₃ / V)² + (m · u)²)^¼
-
-where M₃ is the terms' third moment, and u the size of one term of a kind that no draw has met. That
-last step is ours, and simulation tests its coverage. The model only lowers the variance.
+`moments` gives its variance, as equations (3) and (4). `margin` gives its interval, as (5). The
+last two are ours, and simulation tests their coverage. The model only lowers the variance.
 """
 
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import brentq
 
 from noisyag_core.stats.counts import NONE, Z, one_hot, wilson
 
 PRECISE = 0.15
 """A single figure is given only where its interval reaches no further than this to each side."""
 _MOST_INFLATION = 1.25
-_BY_TURN = ("rows", "selection_prob", "weight", "frame")
+_BELOW_ABOVE = np.array([-1, 1])
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,7 @@ class Interval:
         return self.half_width <= PRECISE
 
     def complement(self) -> "Interval":
-        """The share that this one leaves."""
+        """Return one minus this share."""
         return Interval(1 - self.value, 1 - self.high, 1 - self.low)
 
     def minus(self, other: "Interval") -> "Interval":
@@ -67,13 +61,13 @@ class Interval:
         return Interval(gap, float(gap - below), float(gap + above))
 
     def around(self, value: float, least: float = 0.0) -> "Interval":
-        """Its margins about another value, of which it is the linear part: the delta method."""
+        """Move the margins to a value of which this is the linear part: the delta method."""
         low, high = value + self.low - self.value, value + self.high - self.value
         return Interval(value, max(least, low), min(1.0, high))
 
 
 def ends(interval: Interval | None, *, vague: bool = True) -> tuple[float, float, float]:
-    """Its value, low and high, as cells of a table. Unless `vague`, a wide one has no value."""
+    """Return an interval as three cells of a table. Unless `vague`, a wide one has no value."""
     if interval is None:
         return np.nan, np.nan, np.nan
     return interval.value if vague or interval.is_precise else np.nan, interval.low, interval.high
@@ -81,14 +75,15 @@ def ends(interval: Interval | None, *, vague: bool = True) -> tuple[float, float
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """How the checked items were chosen. Each array has an entry for each turn, in order.
+    """How the checked items were chosen. Each array has an entry for each of them, in order.
 
     Attributes:
-        rows: The item, or -1 if it has since left the data.
-        selection_prob: That with which the turn drew it, or NaN if it was picked for a reason.
-        weight: A draw's weight in the mean of the terms, which is fixed before the draw.
+        rows: The item, or -1 if it is none of those that are measured.
+        selection_prob: The probability q_t with which this item was sampled, or NaN if it was
+            picked for a reason.
+        weight: The draw's weight c_t in the mean of the terms, which is fixed before the draw.
         frame: Which of the `frames` it was drawn from.
-        frames: Masks of the items that a draw could have reached.
+        frames: Frames by items. Each marks the items that a draw from it could have reached.
     """
 
     rows: np.ndarray
@@ -110,13 +105,14 @@ class Design:
         probs = 1 / (len(rows) * others + np.arange(1, len(rows) + 1))
         return cls(rows, probs, np.full(len(rows), 1 / frame.sum()), 0 * rows, frame[None])
 
-    def then(self, later: "Design") -> "Design":
-        later = replace(later, frame=later.frame + len(self.frames))
-        names = (*_BY_TURN, "frames")
-        return Design(*(np.concatenate([getattr(self, n), getattr(later, n)]) for n in names))
+    @classmethod
+    def without_draws(cls, items: int) -> "Design":
+        """The checked items stand only for themselves."""
+        return cls.uniform(np.empty(0, int), np.zeros(items, bool))
 
     @cached_property
     def drawn(self) -> np.ndarray:
+        """Marks the entries that are random draws."""
         return np.isfinite(self.selection_prob)
 
     @cached_property
@@ -142,16 +138,136 @@ def draw_weight(left: np.ndarray, size: np.ndarray | int) -> np.ndarray:
     return size / (left * np.maximum(left - 1, 1e-3))
 
 
+def moments(
+    residuals: np.ndarray, weights: np.ndarray, shares: np.ndarray, model_variances: np.ndarray
+) -> tuple[float, float]:
+    """Return the variance V and the third moment M₃ of an estimated total, from n draws.
+
+    The variance is Horvitz and Thompson's, with Hájek's centring:
+
+        (3)  V₀ = n / (n - 1) · Σ d_i²,    M₃ = Σ d_i³,    where
+             d_i = √(w_i / (1 + w_i)) · ((1 + w_i) r_i - c_i Σ_j (1 + w_j) r_j)
+
+    A small sample tends to understate it. So it is moved halfway to the variance that the model
+    expects, if that is larger, but by no more than a quarter:
+
+        (4)  V = clip((V₀ + Σ w_i (1 + w_i) v_i) / 2, V₀, 1.25 V₀)
+
+    Args:
+        residuals, weights: The r_i and w_i, each of shape (n,).
+        shares: The c_i, scaled to sum to one.
+        model_variances: The v_i, which is the variance of each drawn item's y by the model.
+    """
+    expanded = (1 + weights) * residuals
+    deviations = np.sqrt(weights / (1 + weights)) * (expanded - shares * expanded.sum())
+    draws = len(residuals)
+    empirical = draws / max(1, draws - 1) * (deviations**2).sum()
+    expected = weights * (1 + weights) @ model_variances
+    variance = np.clip((empirical + expected) / 2, empirical, _MOST_INFLATION * empirical)
+    return float(variance), float((deviations**3).sum())
+
+
+def margin(variance: float, third_moment: float, unseen: float) -> float:
+    """Return how far above its estimate a total may lie. For below, negate the third moment.
+
+    As Wilson's does, the interval uses the variance that would hold at its end. The margin m solves
+
+        (5)  m = z · (max(0, V + m · M₃ / V)² + (m · u)²)^¼
+
+    where z = 1.96, and u is the `unseen` size of one term of a kind that no draw has met.
+
+    Example:
+        >>> round(margin(100, 0, 0), 1), round(margin(0, 0, 10), 1)
+        (19.6, 38.4)
+    """
+    slope = third_moment / max(variance, 1e-12)
+
+    def excess(m: float) -> float:
+        return m - Z * np.hypot(max(0, variance + slope * m), unseen * m) ** 0.5
+
+    tiny, most = 1e-9, 1 + Z * variance**0.5 + Z**2 * (abs(slope) + unseen)
+    return brentq(excess, tiny, most, xtol=tiny) if excess(tiny) < 0 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """An estimated total. The totals of independent sets of draws can be added.
+
+    Attributes:
+        variance, third_moment, unseen: The V, M₃ and u of equation (5).
+        unknown: How far the items that no answer speaks for could move the total. Like the three
+            above, it has an entry for below the value, and one for above.
+    """
+
+    value: float = 0.0
+    variance: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    third_moment: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    unseen: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    unknown: np.ndarray = field(default_factory=lambda: np.zeros(2))
+
+    def __add__(self, other: "Total") -> "Total":
+        return Total(
+            self.value + other.value,
+            self.variance + other.variance,
+            self.third_moment + other.third_moment,
+            np.maximum(self.unseen, other.unseen),
+            self.unknown + other.unknown,
+        )
+
+    def mean(self, items: int, possible: "Total") -> Interval:
+        """Return the mean over so many items, within what is `possible` without any sampling."""
+        lowest, highest = possible.value + _BELOW_ABOVE * possible.unknown
+        value = float(np.clip(self.value, lowest, highest))
+        margins = [*map(margin, self.variance, _BELOW_ABOVE * self.third_moment, self.unseen)]
+        limits = np.clip(value + _BELOW_ABOVE * (self.unknown + margins), lowest, highest)
+        return Interval(value / items, *(limits / items).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """The y of some distinct items, as far as it is known. Each array has an entry for each.
+
+    Attributes:
+        predicted: The model's prediction f.
+        observed: The y itself, or NaN where the item is unchecked.
+        least, most: The range that y could have.
+    """
+
+    rows: np.ndarray
+    predicted: np.ndarray
+    observed: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+
+    @cached_property
+    def residuals(self) -> np.ndarray:
+        return np.nan_to_num(self.observed - self.predicted)
+
+    @cached_property
+    def room(self) -> np.ndarray:
+        """Shape (2, items): how far each unchecked item's y could lie below its f, and above."""
+        room = np.array([self.predicted - self.least, self.most - self.predicted])
+        return room.clip(0) * np.isnan(self.observed)
+
+    @property
+    def possible(self) -> Total:
+        """The total without any sampling, in which each unchecked item counts both ways."""
+        return Total(float((self.predicted + self.residuals).sum()), unknown=self.room.sum(1))
+
+
 @dataclass(frozen=True, eq=False)
 class _Stratum:
-    """The draws that could have reached one group of items, each with its `share` of their mean.
+    """The draws that could have reached one group of items.
 
-    `weights` are how many unchecked items each draw's residual stands for.
+    Attributes:
+        members: Marks the group's items.
+        rows: For each entry of the design, its item, or -1 if that is no member.
+        shares, weights: Each entry's c_i, scaled to sum to one, and its w_i.
     """
 
     members: np.ndarray
     rows: np.ndarray
-    share: np.ndarray
+    shares: np.ndarray
     weights: np.ndarray
 
 
@@ -161,89 +277,98 @@ class Sample:
 
     Attributes:
         known: Each checked item's class, and -1 for every other.
-        pred_probs: Each item's class probabilities, by a model that did not see that item's own
-            check. Without them, the checked items are taken to be a simple random sample.
-        design: How the checks were chosen.
+        pred_probs: Items by classes, by a model that did not see each item's own check.
+        design: How the checks were chosen. Without it, they are taken as a simple random sample.
     """
 
     known: np.ndarray
     pred_probs: np.ndarray | None = field(default=None, repr=False)
     design: Design | None = None
 
-    def agreement(
-        self, rows: np.ndarray, labels: np.ndarray, out_of_sample: np.ndarray | None = None
-    ) -> Interval | None:
-        """The share of these labels, one for each of the rows, that are their item's true class.
-
-        Args:
-            out_of_sample: Where checks shaped the labels, each without its own item's check.
-        """
+    def agreement(self, rows: np.ndarray, labels: np.ndarray) -> Interval | None:
+        """Return the share of these labels, one for each row, that are their item's true class."""
         known = self.known[rows]
-        if self.pred_probs is None:
+        if self.design is None:
             return _proportion((known == labels)[known != NONE], len(rows))
-        if out_of_sample is None:
-            return self._mean(rows, self.pred_probs[rows, labels], known == labels, 0, 1)
-        out_of_sample = np.where(known == NONE, labels, out_of_sample)
-        gain, kept = (known == labels).sum() - (known == out_of_sample).sum(), out_of_sample != NONE
-        before = self.agreement(rows[kept], out_of_sample[kept]) or Interval(0, 0, 0)
-        return Interval(*(float(end * kept.sum() + gain) / len(rows) for end in astuple(before)))
-
-    def transition(
-        self, rows: np.ndarray, labels: np.ndarray, true: int, given: int, share: float
-    ) -> Interval | None:
-        """The interval around the `share` of one true class's items that have one label."""
-        assert self.pred_probs is not None
-        size = self.expected[rows, true].sum()
-        if size < 1:
-            return None
-        scores = (labels == given) - share
-        predicted, observed = (
-            self.pred_probs[rows, true] * scores,
-            (self.known[rows] == true) * scores,
-        )
-        found = self._mean(rows, predicted, observed, scores.clip(max=0), scores.clip(min=0))
-        assert found
-        limits = share + (np.array([found.low, found.high]) - found.value) * len(rows) / size
-        return Interval(share, *limits.clip(0, 1).tolist())
+        predicted = None if self.pred_probs is None else self.pred_probs[rows, labels]
+        return self._mean(rows, predicted, known == labels, np.zeros(len(rows)), np.ones(len(rows)))
 
     def mean(self, rows: np.ndarray, scores: np.ndarray) -> Interval | None:
-        """The mean score of the rows, where `scores[i, k]` is row i's score if its class is k."""
-        scores, known = scores.astype(float), self.known[rows]
-        observed = scores[np.arange(len(rows)), known]
-        if self.pred_probs is not None:
-            predicted = (self.pred_probs[rows] * scores).sum(1)
-            return self._mean(rows, predicted, observed, scores.min(1), scores.max(1))
-        if not (checked := known != NONE).any():
-            return None
-        design = Design.uniform(rows[checked], np.isin(np.arange(len(self.known)), rows))
-        predicted = np.full(len(rows), observed[checked].mean())
-        plain = Sample(self.known, None, design)
-        return plain._mean(rows, predicted, observed, scores.min(1), scores.max(1))
+        """Return the rows' mean score, where `scores[i, k]` is row i's score if its class is k."""
+        scores = scores.astype(float)
+        observed = scores[np.arange(len(rows)), self.known[rows]]
+        predicted = None if self.pred_probs is None else (self.pred_probs[rows] * scores).sum(1)
+        return self._mean(rows, predicted, observed, scores.min(1), scores.max(1))
 
-    def without_last(self, turns: int) -> "Sample | None":
-        """The sample as it stood some turns ago, under today's model, if it had any draw."""
-        if not (design := self.design):
+    def _mean(
+        self,
+        rows: np.ndarray,
+        predicted: np.ndarray | None,
+        observed: np.ndarray,
+        least: np.ndarray,
+        most: np.ndarray,
+    ) -> Interval | None:
+        """Without a model, the mean of the checked rows is the prediction for every row."""
+        checked = self.known[rows] != NONE
+        if not len(rows) or (predicted is None and not checked.any()):
             return None
-        end, known = len(design.rows) - turns, self.known.copy()
-        known[design.rows[end:][design.rows[end:] != NONE]] = NONE
-        earlier = replace(design, **{name: getattr(design, name)[:end] for name in _BY_TURN})
-        return Sample(known, self.pred_probs, earlier) if earlier.drawn.any() else None
+        if predicted is None:
+            predicted = np.full(len(rows), observed[checked].mean()).clip(least, most)
+        frame = np.isin(np.arange(len(self.known)), rows)
+        sample = (
+            self if self.design else Sample(self.known, None, Design.uniform(rows[checked], frame))
+        )
+        outcomes = Outcomes(rows, predicted, np.where(checked, observed, np.nan), least, most)
+        return sample.total(outcomes).mean(len(rows), outcomes.possible)
+
+    def total(self, outcomes: Outcomes) -> Total:
+        """Estimate the total of the outcomes, by equation (2).
+
+        An item that no draw could reach counts both ways. So does one that was chosen and has no
+        answer, together with the items that it would have stood for.
+        """
+        assert self.design
+        rows, weights = outcomes.rows, self.weights[outcomes.rows]
+        was_chosen = np.isin(rows, self.design.rows)
+        unknown = np.where(self.design.density[rows] > 0, weights.clip(0) + was_chosen, 1)
+        value = outcomes.possible.value + weights @ outcomes.residuals
+        total = Total(value, unknown=outcomes.room @ unknown)
+        return sum((self._sampling_error(each, outcomes) for each in self._strata), total)
+
+    def _sampling_error(self, stratum: _Stratum, outcomes: Outcomes) -> Total:
+        """Return one stratum's V, M₃ and u, as a total of zero."""
+        is_draw = stratum.shares > 0
+        rows, weights = stratum.rows[is_draw], stratum.weights[is_draw].clip(0)
+        variances = (outcomes.predicted - outcomes.least) * (outcomes.most - outcomes.predicted)
+        by_item = np.zeros((4, len(self.known) + 1))
+        by_item[:, outcomes.rows] = outcomes.residuals, variances, *outcomes.room
+        residuals, variances, below, above = by_item[:, rows]
+        # Counting the unanswered draws one way or the other has a sampling error of its own.
+        plain, *sides = (
+            moments(each, weights, stratum.shares[is_draw], variances)
+            for each in (residuals, residuals - below, residuals + above)
+        )
+        variance, third_moment = np.transpose([max(plain, side) for side in sides])
+
+        # An unseen term is a typical weight times a typical room, within all the room there is.
+        own, room = weights[rows != NONE], outcomes.room[:, stratum.members[outcomes.rows]]
+        unchecked = (stratum.members & (self.known == NONE)).sum()
+        weight = max((own**2).sum() / max(own.sum(), 1e-9), unchecked / len(rows))
+        unseen = weight * (room**2).sum(1) / room.sum(1).clip(1e-9)
+        return Total(0, variance, third_moment, unseen.clip(max=room.sum() / Z**2))
 
     @cached_property
     def expected(self) -> np.ndarray:
         """Items by classes. Its sum over any items estimates their number in each true class."""
-        assert self.pred_probs is not None
-        rows = np.flatnonzero(self.known != NONE)
-        truth = np.eye(self.pred_probs.shape[1])[self.known[rows]]
-        expected = self.pred_probs.astype(float)
-        expected[rows] = truth + self.weights[rows, None] * (truth - expected[rows])
-        return expected
+        return self.expected_of(np.arange(len(self.known)), self.known)
 
-    @cached_property
-    def unsampled(self) -> np.ndarray:
-        """Marks the unchecked items that no draw could have reached."""
-        reached = self.design.density > 0 if self.design else False
-        return (self.known == NONE) & ~np.asarray(reached)
+    def expected_of(self, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Return some rows of `expected`, with `known` as their classes."""
+        assert self.pred_probs is not None
+        expected, checked = self.pred_probs[rows].astype(float), known != NONE
+        truth = one_hot(known[checked], expected.shape[1]).toarray()
+        expected[checked] = truth + self.weights[rows[checked], None] * (truth - expected[checked])
+        return expected
 
     @cached_property
     def _strata(self) -> list[_Stratum]:
@@ -254,86 +379,20 @@ class Sample:
             members = design.strata == design.strata[member]
             reaching = design.drawn & design.frames[design.frame, member]
             if reaching.any() and (self.known[members] == NONE).any():
-                share = np.where(reaching, design.weight, 0) / design.weight[reaching].sum()
-                # A term takes the model's word for each item that was checked at or after its turn.
-                weights = np.where(reaching, share / design.selection_prob, 0) - share.cumsum()
-                inside = (design.rows != NONE) & members[design.rows]
-                found.append(_Stratum(members, np.where(inside, design.rows, NONE), share, weights))
+                shares = np.where(reaching, design.weight, 0) / design.weight[reaching].sum()
+                # A term takes the model's word for each item that was checked at or after its draw.
+                weights = np.where(reaching, shares / design.selection_prob, 0) - shares.cumsum()
+                rows = np.where((design.rows != NONE) & members[design.rows], design.rows, NONE)
+                found.append(_Stratum(members, rows, shares, weights))
         return found
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """For each item, how many unchecked items its residual stands for."""
+        """For each item, its w_i: how many unchecked items its residual stands for."""
         weights = np.zeros(len(self.known) + 1)
         for stratum in self._strata:
             np.add.at(weights, stratum.rows, stratum.weights)
         return weights[:-1]
-
-    def _mean(
-        self,
-        rows: np.ndarray,
-        predicted: np.ndarray,
-        observed: np.ndarray,
-        least: np.ndarray | int,
-        most: np.ndarray | int,
-    ) -> Interval | None:
-        """Equation (2), for each row's `predicted` f, its `observed` y, and the range of that y."""
-        if not len(rows):
-            return None
-        checked, weights = self.known[rows] != NONE, self.weights[rows]
-        residuals = np.where(checked, observed - predicted, 0)
-        known_part = (predicted + residuals).sum()
-        room = np.where(checked, 0, [predicted - least, most - predicted])
-        lowest, highest = known_part - room[0].sum(), known_part + room[1].sum()
-        total = float(np.clip(known_part + weights @ residuals, lowest, highest))
-        # An item that was skipped, held back or out of every draw's reach is counted both ways.
-        had_turn = np.isin(rows, self.design.rows if self.design else ())
-        unknown = room @ np.where(self.unsampled[rows], 1, weights.clip(0) + had_turn)
-        variances, unanswered = (predicted - least) * (most - predicted), room * had_turn
-        margins = self._margins(rows, residuals, variances, room)
-        if unanswered.any():  # Each of the two ways has a sampling error of its own.
-            for side, sign in enumerate((-1, 1)):
-                filled = self._margins(rows, residuals + sign * unanswered[side], variances, room)
-                margins[side] = max(margins[side], filled[side])
-        down, up = margins + unknown
-        limits = np.clip([total - down, total + up], lowest, highest) / len(rows)
-        return Interval(total / len(rows), *limits.tolist())
-
-    def _margins(
-        self, rows: np.ndarray, residuals: np.ndarray, variances: np.ndarray, room: np.ndarray
-    ) -> np.ndarray:
-        """Equations (3) and (4): how far the total may lie below and above its estimate.
-
-        Args:
-            variances: Each row's variance, by the model.
-            room: How far each unchecked row's y could lie below its f, and above it.
-        """
-        by_item = np.zeros((2, len(self.known) + 1))
-        by_item[:, rows] = residuals, variances
-        variance, third_moment, unseen = 0.0, 0.0, np.zeros(2)
-        for stratum in self._strata:
-            drawn = stratum.share > 0
-            weights, share = stratum.weights[drawn].clip(0), stratum.share[drawn]
-            observed, modelled = by_item[:, stratum.rows[drawn]]
-            terms = (weights + 1) * observed
-            terms = (terms - share * terms.sum()) * np.sqrt(weights / (weights + 1))
-            empirical = (terms**2).sum() * len(terms) / max(1, len(terms) - 1)
-            # A small sample understates the variance, so lean towards the model's own.
-            variance += np.clip(
-                (empirical + weights * (weights + 1) @ modelled) / 2,
-                empirical,
-                _MOST_INFLATION * empirical,
-            )
-            third_moment += (terms**3).sum()
-            own, met = room[:, stratum.members[rows]], weights[stratum.rows[drawn] != NONE]
-            unchecked = (stratum.members & (self.known == NONE)).sum()
-            typical = max((met**2).sum() / max(met.sum(), 1e-9), unchecked / len(terms))
-            unseen = np.maximum(unseen, typical * (own**2).sum(1) / own.sum(1).clip(1e-9))
-        slope = np.array([-1, 1]) * third_moment / max(variance, 1e-12)
-        margins = Z * variance**0.5 + unseen
-        for _ in range(20):
-            margins = Z * np.hypot((variance + slope * margins).clip(0), unseen * margins) ** 0.5
-        return margins
 
 
 def _proportion(hits: np.ndarray, population: int) -> Interval | None:
@@ -347,34 +406,10 @@ def _proportion(hits: np.ndarray, population: int) -> Interval | None:
     return replace(Interval.wilson(share * size, size), value=share)
 
 
-def checks_needed(rate: float, items: int, margin: float = 0.05) -> int:
-    """The size of a simple random sample that measures this rate to within the margin."""
-    endless = Z**2 * rate * (1 - rate) / margin**2
+def checks_needed(rate: float, items: int, half_width: float = 0.05) -> int:
+    """The size of a simple random sample that measures this rate to within the half-width."""
+    endless = Z**2 * rate * (1 - rate) / half_width**2
     return int(np.ceil(endless * items / (endless + items - 1)))
-
-
-def assign(sample: Sample, rows: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """A true class for each label, so that each group has about as many of each as are expected.
-
-    The likeliest items take each class. So a count in a table and the list behind it agree.
-    """
-    assert sample.pred_probs is not None
-    known, groups = sample.known[rows], np.unique(groups, return_inverse=True)[1]
-    codes, members = (
-        np.arange(sample.pred_probs.shape[1]),
-        one_hot(groups, groups.max(initial=0) + 1).T,
-    )
-    wrong = sample.expected[rows] - (known[:, None] == codes)
-    wrong[np.arange(len(rows)), labels] = 0
-    quotas = (members @ wrong).clip(0)
-    quotas = (quotas * max(0, wrong.sum()) / max(1e-9, quotas.sum())).round()
-    true = np.where(known == NONE, labels, known)
-    for code in codes[quotas.any(0)]:
-        free = np.flatnonzero((known == NONE) & (true == labels) & (quotas[groups, code] > 0))
-        free = free[np.lexsort((-sample.pred_probs[rows[free], code], groups[free]))]
-        place = np.arange(len(free)) - np.searchsorted(groups[free], groups[free])
-        true[free[place < quotas[groups[free], code]]] = code
-    return true
 
 
 def paired_gain(
@@ -385,9 +420,9 @@ def paired_gain(
     size = weights.sum() ** 2 / (weights**2).sum()
     won, lost = (np.average(a & ~b, weights=weights) for a, b in ((after, before), (before, after)))
     up, down = (won * size + 0.5) / (size + 2), (lost * size + 0.5) / (size + 2)
-    margin = Z * np.sqrt((up + down - (up - down) ** 2) / (size + 2))
+    reach = Z * np.sqrt((up + down - (up - down) ** 2) / (size + 2))
     return Interval(
-        float(won - lost), *np.clip([up - down - margin, up - down + margin], -1, 1).tolist()
+        float(won - lost), *np.clip([up - down - reach, up - down + reach], -1, 1).tolist()
     )
 
 
@@ -416,9 +451,9 @@ class Superpopulation:
             return None
         observed, extremes = scores[kept, self.known[rows[kept]]], (scores.min(), scores.max())
         padded = np.r_[observed, extremes].astype(float)
-        margin = Z * padded.std() / np.sqrt(len(observed))
+        reach = Z * padded.std() / np.sqrt(len(observed))
         value = float(observed.mean())
-        return Interval(value, *np.clip([value - margin, value + margin], *extremes).tolist())
+        return Interval(value, *np.clip([value - reach, value + reach], *extremes).tolist())
 
 
 def in_general(share: Interval, items: int) -> Interval:

@@ -43,13 +43,6 @@ def sampling_weights(pred_probs: np.ndarray, free: np.ndarray) -> np.ndarray:
     return (1 - EVEN_SHARE) * spread / spread[free].mean() + EVEN_SHARE
 
 
-def favouring(weights: np.ndarray, group: np.ndarray, free: np.ndarray, share: float) -> np.ndarray:
-    """The weights, raised so that a group's free items have at least this share of them."""
-    inside, outside = weights[group & free].sum(), weights[~group & free].sum()
-    factor = max(1.0, share / (1 - share) * outside / inside) if inside else 1.0
-    return np.where(group, weights * factor, weights)
-
-
 def choose(
     weights: np.ndarray,
     priority: np.ndarray,

@@ -16,7 +16,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, splits
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.label_sets import CONSENSUS, label_set, parse, unreviewed_name
-from noisyag_core.labels.types import Draw, LabelSet
+from noisyag_core.labels.types import LabelSet, Variant
 from noisyag_core.labels.voting import voters
 from noisyag_core.stats.class_shares import as_array
 from noisyag_core.stats.counts import NONE, complete_matrix, count_pairs, noise_rate
@@ -47,7 +47,9 @@ def make_plan(config: TrainConfig, dataset: Dataset, entry: Entry) -> Plan:
     review, groups = read_checks(dataset), copy_groups(dataset)
     held_out = splits.held_out_for_test(dataset, groups, config.seed)
     hidden = np.flatnonzero(held_out & (sampling.trusted(review) != NONE))
-    given = label_set(dataset, config.labels, Draw(config.seed_of_labels, 0, (*hidden.tolist(),)))
+    given = label_set(
+        dataset, config.labels, Variant(config.seed_of_labels, 0, (*hidden.tolist(),))
+    )
     plan = divide(config, _Material(dataset, review, given, (groups != NONE) & ~held_out), entry)
 
     from_file = len(dataset) + len(dataset.dev) + np.arange(len(dataset.test))

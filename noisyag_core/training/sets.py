@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import bdtr
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.draws import draws_of
 from noisyag_core.labels.label_sets import CONSENSUS, parse
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, Sample, paired_gain
@@ -167,9 +169,9 @@ class Known(NamedTuple):
         if parse(labels).contains(CONSENSUS) and not sampling.gold_suffices(dataset):
             unseen &= dataset.gold == NONE
         true = np.where(unseen, checks.known, NONE)
-        if sampling.gold_is_complete(dataset):
+        if sampling.gold_covers_nearly_all(dataset):
             return cls(true, np.ones(len(dataset)))
-        design, weights = sampling.design_of(checks), np.zeros(len(dataset))
+        design, weights = draws_of(dataset).intact, np.zeros(len(dataset))
         drawn = design.rows[design.drawn & (design.rows != NONE)]
         if len(drawn):
             weights[drawn] = 1 + Sample(checks.known, None, design).weights[drawn].clip(0)
@@ -218,6 +220,9 @@ class SetScores:
         repeats, corrects = (
             self._predicted[wrong] == key[wrong] for key in (self._labels, self._known.true)
         )
+        counts = repeats[drawn].sum(), corrects[drawn].sum()
+        if bdtr(min(counts), sum(counts), 0.5) > 0.025:  # The exact sign test, for few checks.
+            return None
         leads = [
             paired_gain(repeats[rows], corrects[rows], weights[rows])
             for rows in (drawn, slice(None))

@@ -1,6 +1,7 @@
 """One estimate everywhere, and no claim without a basis."""
 
 import html
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def true_rate(dataset, truth, name):
 def test_checks_measure_any_label_set_and_saving_keeps_its_rate(reviewed, name):
     dataset, truth = reviewed
     found = noisyag.estimate(dataset, name)
-    assert (found.basis, found.checks) == ("checks", 160)
+    assert (found.basis, found.checks) == ("checks", 120)  # Forty of the 160 were second looks.
     assert found.noise_rate.low - 0.005 <= true_rate(dataset, truth, name) <= found.noise_rate.high
     assert found.noise_rate.half_width < 0.1
     noisyag.save_label_set(dataset, name, copy := f"copy of {name.replace(':', ' ')}")
@@ -62,7 +63,7 @@ def test_every_view_shows_the_one_estimate(reviewed, cli):
 
     finding = noisyag.estimate(dataset, "ann").finding
     assert f"{rate:.1%}" in finding
-    assert "160 checks" in finding
+    assert "120 checks" in finding
     assert html.escape(finding) in noisyag.build_report(dataset, "ann")
     for page in ("overview", "noise", "review"):
         visit(page, data=dataset.name, labels="ann")  # Review learns in the background.
@@ -92,7 +93,7 @@ def test_a_count_and_the_list_behind_it_agree(reviewed):
 def test_a_little_gold_in_the_file_measures_the_pilot(data_folder):
     frame = pd.read_csv(data_folder / "noisyag/pilot.csv").dropna(subset="gold")
     some = frame.assign(gold=frame["gold"].sample(250, random_state=0))
-    found = noisyag.estimate(add(some), "group_1")
+    found = noisyag.estimate(add(some, gold_is="random"), "group_1")
     assert (found.basis, found.checks) == ("checks", 250)
     assert found.noise_rate.low < (frame["gold"] != frame["group_1"]).mean() < found.noise_rate.high
     assert not any("random sample" in note for note in found.notes)
@@ -100,7 +101,8 @@ def test_a_little_gold_in_the_file_measures_the_pilot(data_folder):
 
 
 def test_gold_that_is_no_random_sample_gets_a_warning(real):
-    assert "does not look like a random sample" in gold_warning(real("crowd/weather.csv"))[0]
+    marked = replace(real("crowd/weather.csv"), gold_is="random")
+    assert "does not look like a random sample" in gold_warning(marked)[0]
 
 
 def test_without_checks_there_is_no_interval_and_no_self_grading():

@@ -26,7 +26,8 @@ def with_models(**more):
 def test_the_labels_prefer_the_parrot_and_checks_name_the_better_model(cli):
     dataset = with_models()
     before = cli("evaluate", dataset.name)
-    assert before["models"]["parrot"] == {"agreement": 1, "accuracy": None, "macro_f1": None}
+    unmeasured = {"accuracy": None, "macro_f1": None, "checks": 0}
+    assert before["models"]["parrot"] == {"agreement": 1, "answered": 1200, **unmeasured}
     assert (before["winner"], before["gaps"]["sound"], before["checks_wanted"]) == (
         None,
         {"parrot": None},
@@ -82,7 +83,7 @@ def test_groups_get_shares_differences_and_bounds(cli, tmp_path):
         found["slices"]["sport"]["against"],
     )
     assert absent["low"] == 0 < absent["high"] < 0.15 and gap["odd"]["Sports"]["low"] > 0.7
-    assert "200 were sampled at random, with unequal" in found["methods"]
+    assert "sampled 200 at random for verification, with unequal" in found["methods"]
     outcomes = pd.read_csv(out)
     assert outcomes["weight"].count() == 200 and outcomes["weight"].sum() == pytest.approx(
         1200, rel=0.15

@@ -18,7 +18,7 @@ from noisyag_core.analysis.review.cards import answer_card, next_card
 from noisyag_core.analysis.review.sheets import to_workbook
 from noisyag_core.data.store import review_log, version_folder
 from noisyag_core.importing.add import read_table
-from noisyag_core.labels import checks, ledger, sampling
+from noisyag_core.labels import checks, ledger
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import label_set
 
@@ -177,7 +177,7 @@ def test_draws_that_are_still_out_do_not_narrow_the_interval():
         made = handouts.hand_out(given, None, "measure", 100, place="sheet", reviewer=reviewer)
     sheet = handouts.sheet_of(dataset, made)
     noisyag.add_checks(dataset, sheet.assign(checked=sheet["item"].map(truth)))
-    probs = sampling.design_of(read_checks(dataset)).selection_prob
+    probs = noisyag.review_draws(dataset)["chance"].to_numpy()
     assert probs == pytest.approx(1 / np.arange(200, 100, -1))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.labels.draws import Column
 from noisyag_core.results import Result
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.inference import Interval, ends
@@ -35,11 +36,10 @@ class ClassShares(Result):
     @cached_property
     def corrected(self) -> list[Interval | None]:
         """The share of each class among the items that any model labelled."""
-        rows = np.flatnonzero(np.max([*self.labels.values()], axis=0) != NONE)
-        return [
-            self.key.sample.agreement(rows, np.full(len(rows), code)) if self.key else None
-            for code in range(len(self.dataset.classes))
-        ]
+        items = Column.of_items(self.dataset).among(np.max([*self.labels.values()], axis=0) != NONE)
+        classes = len(self.dataset.classes)
+        found = self.key and self.key.measure(items, classes)
+        return [found and found.share(code) for code in range(classes)]
 
     def table(self) -> pd.DataFrame:
         """A row for each model and class. `bent` marks a share outside the corrected interval."""

@@ -15,13 +15,15 @@ from noisyag_core.data.hints import gold_warning
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels import voting
-from noisyag_core.labels.context import context_of
-from noisyag_core.labels.label_sets import default_label_set, label_set
+from noisyag_core.labels.context import Context, context_of
+from noisyag_core.labels.draws import Column
+from noisyag_core.labels.label_sets import default_label_set, label_set, own_name
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import StepsOff, macro_f1, steps_off
 from noisyag_core.stats.counts import NONE, Z
 from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends
+from noisyag_core.stats.measurement import Measurement
 from noisyag_core.stats.selection import ONE_ELSEWHERE
 
 Against = Literal["checks", "people"]
@@ -37,23 +39,34 @@ class AnswerKey:
 
     Attributes:
         title: What they are, to follow "against" in a sentence.
-        sample: The items whose class is known, which estimate any share over the rest.
-        is_growing: Whether a review is adding to it.
+        sample: The items whose class is known. From a review, it has only the draws since which
+            nothing has changed.
+        context: Where the classes come from random checks, it says which of those measure what.
     """
 
     basis: Against
     title: str
     sample: Sample | Superpopulation
     notes: tuple[str, ...] = ()
-    is_growing: bool = False
+    context: Context | None = None
 
     @property
     def known(self) -> np.ndarray:
         return self.sample.known
 
+    @property
+    def is_growing(self) -> bool:
+        """Whether a review is adding to it."""
+        return self.context is not None and self.context.checks.draws > 0
+
+    def measure(self, column: Column, classes: int) -> Measurement | None:
+        if self.context:
+            return self.context.measure(column)
+        return Measurement.of(self.sample, column.labels, classes)
+
     @classmethod
     def of_checks(cls, dataset: Dataset) -> "AnswerKey | None":
-        """The sample behind the one estimate, where that rests on gold or on random checks."""
+        """Make the key behind the one estimate, where that rests on gold or on random checks."""
         context = context_of(dataset)
         if (sample := context.sample()) is None:
             return None
@@ -62,7 +75,7 @@ class AnswerKey:
         if context.basis == "gold":
             return cls("checks", title, Superpopulation(dataset.gold), notes)
         notes = (messages.estimate.by_checks(), *context.checks.notes, *notes)
-        return cls("checks", title, sample, notes, context.checks.draws > 0)
+        return cls("checks", title, sample, notes, context)
 
     @classmethod
     def of_people(cls, dataset: Dataset, seed: int) -> "AnswerKey | None":
@@ -82,7 +95,7 @@ class Ranking(Result):
     """Each model's accuracy, the gaps between them, and the winner if there is one.
 
     Attributes:
-        labels: Each model's label for every item, or -1.
+        labels: Each model's label for every item, or -1. Their names are those of label sets.
         key: Without one, there is only the agreement with the `given` labels.
     """
 
@@ -104,16 +117,49 @@ class Ranking(Result):
         return {name: share.value if share else None for name, share in found.items()}
 
     @cached_property
+    def _columns(self) -> dict[str, Column]:
+        def with_its_past(name: str) -> Column:
+            own = own_name(name) if name in self.dataset.models else name
+            return Column(
+                self.labels[name], lambda then: label_set(self.dataset, own).column.as_drawn(then)
+            )
+
+        return {name: with_its_past(name) for name in self.labels}
+
+    @cached_property
+    def _measured(self) -> dict[str, Measurement]:
+        """By model, for those that some check measures."""
+        classes, key = len(self.dataset.classes), self.key
+        found = {n: key and key.measure(column, classes) for n, column in self._columns.items()}
+        return {name: each for name, each in found.items() if each and self._count(each)}
+
+    def _count(self, found: Measurement) -> int:
+        if self.key and self.key.context:
+            return int(self.key.context.draws.is_answered[found.draws].sum())
+        return int((found.sample.known[found.rows] != NONE).sum())
+
+    @property
+    def checks(self) -> dict[str, int]:
+        """How many checks measure each model. None from before it came does, unless it is blind."""
+        return {
+            n: self._count(self._measured[n]) if n in self._measured else 0 for n in self.labels
+        }
+
+    @property
+    def unmeasured(self) -> list[str]:
+        """The models that no check measures, although there are checks."""
+        return [name for name in self.labels if self.key and name not in self._measured]
+
+    @cached_property
     def accuracy(self) -> dict[str, Interval]:
         """Of the models that can be scored, the best first."""
-        found = {n: self.key and self.key.sample.agreement(*self._own(n)) for n in self.labels}
+        found = {name: each.agreement() for name, each in self._measured.items()}
         scored = [(name, interval) for name, interval in found.items() if interval]
         return dict(sorted(scored, key=lambda entry: -entry[1].value))
 
     @cached_property
     def macro_f1(self) -> dict[str, Interval | None]:
-        classes, key = len(self.dataset.classes), self.key
-        return {n: macro_f1(key.sample, *self._own(n), classes) for n in self.accuracy if key}
+        return {name: macro_f1(self._measured[name]) for name in self.accuracy}
 
     def _contested(self, one: str, other: str) -> tuple[np.ndarray, int]:
         """The rows on which two models differ, and the number that both labelled."""
@@ -121,19 +167,38 @@ class Ranking(Result):
         both = (first != NONE) & (second != NONE)
         return np.flatnonzero(both & (first != second)), int(both.sum())
 
-    def gap(
-        self, one: str, other: str, sample: Sample | Superpopulation | None = None
-    ) -> Interval | None:
-        """The first model's lead in accuracy, on the items that both labelled."""
-        rows, both = self._contested(one, other)
-        if not (self.key and both):
+    def _lead(self, one: str, other: str, end: int | None = None) -> Measurement | None:
+        """Return what the draws, or the first so many choices, say of one model's lead."""
+        if not (self.key and self.key.context and {one, other} <= {*self._measured}):
             return None
+        evidence = self.key.context.evidence()
+        evidence = evidence if end is None else evidence.until(end)
+        return evidence.measure(self._columns[one], self._columns[other])
+
+    def _lead_in_general(self, one: str, other: str, known: np.ndarray) -> Interval | None:
+        """Return the lead by the `known` items alone, as a sample of endlessly many like them."""
+        rows, both = self._contested(one, other)
         if not len(rows):
-            return Interval(0.0, 0.0, 0.0)
+            return Interval(0.0, 0.0, 0.0) if both else None
         hits = np.eye(len(self.dataset.classes), dtype=np.int8)
         scores = hits[self.labels[one][rows]] - hits[self.labels[other][rows]]
-        found = (sample or self.key.sample).mean(rows, scores)
+        if self.key and self.key.context:  # Where several classes fit, both labels may be right.
+            excusing = self.key.context.checks.excusing
+            right = (
+                excusing(known, each)[rows] == each[rows]
+                for each in map(self.labels.__getitem__, (one, other))
+            )
+            lead = np.subtract(*right, dtype=int) * (known[rows] != NONE)
+            scores[np.arange(len(rows)), known[rows]] = lead
+        found = Superpopulation(known).mean(rows, scores)
         return found and Interval(*(end * len(rows) / both for end in ends(found)))
+
+    def gap(self, one: str, other: str) -> Interval | None:
+        """Return the first model's lead in accuracy, on the items that both labelled."""
+        if self.key and not self.key.context:
+            return self._lead_in_general(one, other, self.key.known)
+        lead = self._lead(one, other)
+        return lead and lead.agreement()
 
     @cached_property
     def gaps(self) -> dict[str, Interval | None]:
@@ -141,30 +206,32 @@ class Ranking(Result):
         names = list(self.accuracy)
         return {name: self.gap(names[0], name) for name in names[1:]}
 
-    def _turns(self, rows: np.ndarray) -> np.ndarray:
-        """Those of the review's draws that fell on these rows."""
-        sample = self.key.sample if self.key and self.key.is_growing else None
-        if not (isinstance(sample, Sample) and sample.design):
-            return rows[:0]
-        return np.flatnonzero(sample.design.drawn & np.isin(sample.design.rows, rows))
-
     def _critical(self, spent: float) -> float:
-        """In margins of a 95% interval. Any of the models could come out ahead by chance."""
+        """Return how many 95% margins a lead must be, for a look that spends a share of the level.
+
+        The level is divided among the models, since any of them could come out ahead by chance.
+        """
         return float(ndtri(1 - LEVEL * spent / len(self.labels))) / Z
 
     def is_ahead(self, one: str, other: str) -> bool:
         if not (self.key and (now := self.gap(one, other)) and now.value > 0):
             return False
-        sample, spent, (rows, _) = self.key.sample, 1.0, self._contested(one, other)
-        if (sample.known[rows] != NONE).all():
-            sample = Superpopulation(sample.known)
-        elif self.key.is_growing and isinstance(sample, Sample) and sample.design:
-            turns = self._turns(rows)
-            if not (look := max((n for n in LOOKS if n <= len(turns)), default=0)):
-                return False
-            later = len(sample.design.rows) - 1 - turns[look - 1]
-            sample, spent = sample.without_last(later) or sample, LOOKS[look]
-        gap = self.gap(one, other, sample)
+        gap: Interval | None = now
+        spent, lead = 1.0, self._lead(one, other)
+        if self.key.context and lead:
+            draws, (rows, _) = self.key.context.draws, self._contested(one, other)
+            if self.key.context.checks.answered[rows].all() or (self.key.known[rows] != NONE).all():
+                # Only the checks that came after both models can tell which is better in general.
+                first = lead.draws.min(initial=len(draws.choices))
+                start = max(each.start for each in draws.snapshots if each.start <= first)
+                known = np.append(draws.spread(self.key.known), NONE)
+                known[draws.places[: start if start > draws.snapshots[0].start else 0]] = NONE
+                gap = self._lead_in_general(one, other, known[: len(self.dataset)])
+            elif self.key.is_growing:
+                if not (look := max((n for n in LOOKS if n <= len(lead.draws)), default=0)):
+                    return False
+                then, spent = self._lead(one, other, lead.draws[look - 1] + 1), LOOKS[look]
+                gap = then and then.agreement()
         return gap is not None and gap.value > (gap.value - gap.low) * self._critical(spent)
 
     @cached_property
@@ -182,12 +249,13 @@ class Ranking(Result):
     @property
     def checks_wanted(self) -> int:
         """About how many more checks to compare would settle it, if the gap stayed as it seems."""
-        rivals = [*self.accuracy] or [*self.labels]
+        rivals = [*dict.fromkeys([*self.accuracy, *self.labels])]
         open_rivals = [name for name in rivals[1:] if name not in self.behind]
-        if not open_rivals or (self.key and not isinstance(self.key.sample, Sample)):
+        if not open_rivals or (self.key and not self.key.context):
             return 0
         (rows, _), gap = self._contested(rivals[0], open_rivals[0]), self.gaps.get(open_rivals[0])
-        draws, wanted = len(self._turns(rows)), max(LOOKS, key=LOOKS.__getitem__)
+        lead = self._lead(rivals[0], open_rivals[0])
+        draws, wanted = len(lead.draws) if lead else 0, max(LOOKS, key=LOOKS.__getitem__)
         if gap and draws >= min(LOOKS):
             margin = 1.3 * gap.half_width * draws**0.5  # With a third to spare, for four in five.
             enough = (
@@ -199,9 +267,8 @@ class Ranking(Result):
         return int(np.ceil(more))
 
     def steps(self, model: str) -> StepsOff:
-        if not (self.dataset.ordered and self.key):
-            return StepsOff()
-        return steps_off(self.key.sample, *self._own(model), len(self.dataset.classes))
+        is_scored = self.dataset.ordered and model in self._measured
+        return steps_off(self._measured[model], len(self.labels)) if is_scored else StepsOff()
 
     def figures(self, model: str) -> dict[str, Any]:
         scores = {"accuracy": self.accuracy.get(model), "gap": self.gaps.get(model)}
@@ -214,17 +281,22 @@ class Ranking(Result):
             (name, *ends(self.accuracy.get(name), vague=False), *ends(self.gaps.get(name)))
             for name in models
         ]
-        names = ["model", "accuracy", "low", "high", "behind", "at_least", "at_most"]
+        score = "agreement" if self.key and self.key.basis == "people" else "accuracy"
+        names = ["model", score, "low", "high", "behind", "at_least", "at_most"]
         table = pd.DataFrame(rows, columns=names)
         table["macro_f1"] = [ends(self.macro_f1.get(name), vague=False)[0] for name in models]
         if self.given:
             table["agreement"] = table["model"].map(self.agreement).astype(float)
+        if len({*self.checks.values()}) > 1:
+            table["checks"] = table["model"].map(self.checks)
         return table.join(pd.DataFrame(map(self.steps, models))) if self.dataset.ordered else table
 
     def mistakes(self, model: str) -> pd.DataFrame:
         """The known items that the model got wrong. On a scale, the furthest off come first."""
         assert self.key
         labels, known = self.labels[model], self.key.known
+        if self.key.context:
+            known = self.key.context.checks.excusing(known, labels)
         rows = np.flatnonzero((labels != NONE) & (known != NONE) & (labels != known))
         if self.dataset.ordered:
             rows = rows[np.argsort(-abs(labels - known)[rows], kind="stable")]
@@ -235,7 +307,7 @@ class Ranking(Result):
 
     @property
     def finding(self) -> str:
-        return messages.judges.ranking(self)
+        return messages.ranking.ranking(self)
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag evaluate --json` prints them."""
@@ -243,9 +315,13 @@ class Ranking(Result):
             "agreement": self.agreement,
             "accuracy": self.accuracy,
             "macro_f1": self.macro_f1,
+            "checks": self.checks,
+            "answered": {name: (each != NONE).sum() for name, each in self.labels.items()},
         }
         names = [*self.labels]
         notes = [*self.key.notes] if self.key else [messages.judges.unchecked()]
+        if self.unmeasured:
+            notes.append(messages.ranking.unmeasured(self.unmeasured))
         content = {
             "labels": self.given and self.given.name,
             "checks": (self.key.known != NONE).sum() if self.key else 0,
@@ -267,8 +343,8 @@ def evaluate(dataset: Dataset | str, labels: str | None = None, *, seed: int = 0
         seed: Draws the label set.
 
     Returns:
-        A result with each model's `agreement`, and from gold or checks its `accuracy` and
-        `macro_f1`. It has a `winner` only where those support one.
+        A result with each model's `agreement`, and from the gold or `checks` that measure it, its
+        `accuracy` and `macro_f1`. It has a `winner` only where those support one.
 
     Example:
         >>> noisyag.evaluate("demo-judges").winner

@@ -12,7 +12,6 @@ from noisyag_core.analysis.review.export import Export, exports_of
 from noisyag_core.analysis.suspects import Suspects, rank
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import checks, ledger
-from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.checks import Checks, read_checks, rows_of
 from noisyag_core.labels.label_sets import label_set, reviewed_name, unreviewed_name
 from noisyag_core.labels.ledger import Batch, Check, Request
@@ -200,17 +199,10 @@ class Progress:
     left: Estimate
 
     @property
-    def _corrections(self) -> np.ndarray:
-        """Marks the labels that the checks found wrong, as they met them."""
-        review = self.estimate.review
-        drawn = as_drawn(self.estimate.label_set)
-        return drawn.errors(drawn.met, review.decided)
-
-    @property
     def finding(self) -> str:
         return messages.review.progress(
             checked=self.estimate.review.applying,
-            changed=int(self._corrections.sum()),
+            changed=int(self.estimate.errors_found.sum()),
             left=self.left.noise_rate if self.left.is_measured else None,
         )
 
@@ -219,7 +211,8 @@ class Progress:
         found, review = self.estimate, self.estimate.review
         rows = rows_of(review.dataset, (each.key for each in review.turns))
         errors, done = (
-            np.cumsum(marks[rows] & (rows != NONE)) for marks in (self._corrections, review.seen)
+            np.cumsum(marks[rows] & (rows != NONE))
+            for marks in (self.estimate.errors_found, review.seen)
         )
         turns, points = int(np.searchsorted(done, done.max(initial=0), "left") + done.any()), []
         for count in np.unique(np.linspace(1, turns, min(turns, _POINTS)).astype(int)):

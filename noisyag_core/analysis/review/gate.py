@@ -12,7 +12,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import slice_by
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
-from noisyag_core.labels.as_drawn import as_drawn
+from noisyag_core.labels.context import context_of
 from noisyag_core.labels.label_sets import default_label_set, label_set, phrase
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.drift import FEWEST
@@ -120,8 +120,10 @@ def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
             f"The error rate of {phrase(labels)} is not measured: that takes gold or random checks."
         )
         return Condition("max_error", limit, None, False, reason)
-    is_watched = found.basis == "checks" and found.review.draws > 0
-    bound = as_drawn(found.label_set).error_sequence()[1] if is_watched else rate.high
+    context, bound = context_of(dataset), rate.high
+    is_watched = found.basis == "checks" and not context.draws.is_gold[context.draws.drawn].all()
+    if is_watched:
+        bound = context.evidence().most_errors(found.label_set.column)
     reason = messages.review.gate_error(
         labels=phrase(labels),
         rate=rate,

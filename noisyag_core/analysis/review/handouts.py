@@ -15,10 +15,10 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
 from noisyag_core.labels import checks, ledger, sampling
-from noisyag_core.labels.as_drawn import as_drawn
 from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.context import review_features
-from noisyag_core.labels.label_sets import label_set, unreviewed_name
+from noisyag_core.labels.draws import draws_of
+from noisyag_core.labels.label_sets import label_set, reviewed_name, unreviewed_name
 from noisyag_core.labels.ledger import Check, Draw, HandOut, Request
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.labels.voting import models_differ
@@ -36,8 +36,6 @@ _ANSWERS_BETWEEN = 12
 """A card comes back to its own reviewer only after this many other answers."""
 _RECENT_EVENTS = 20
 """A reviewer is alone if nobody else has a part in this many of the latest events."""
-_FOR_CHANGED = 1 / 3
-"""The share of the draws that goes to labels which no draw has met since they changed."""
 
 
 def unchecked(given: LabelSet, review: Checks) -> np.ndarray:
@@ -140,9 +138,8 @@ def _first_looks(
         priority = (
             selection.doubt_for_training(ranking.pred_probs) if is_for_training else ranking.scores
         )
-    unmet = as_drawn(given).unmet
-    weights = selection.favouring(weights, unmet > 0, free, _FOR_CHANGED * unmet.max())
-    density = sampling.design_of(review).density
+    corrected = label_set(dataset, reviewed_name(given.name)) if review.ledger.edits else given
+    density = draws_of(dataset).density(corrected.column)
     frames = selection.frames_to_draw_from(given.labels != NONE, density)
     if contested is not None:
         weights, done = np.where(contested, 1.0, weights), len(review.turns)

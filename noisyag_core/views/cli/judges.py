@@ -91,14 +91,33 @@ def mark(
     weights: Annotated[
         str | None, Option(metavar="COL", help="The sampling weights of the items with gold.")
     ] = None,
+    gold_is: Annotated[
+        Literal["random", "targeted"] | None,
+        Option(case_sensitive=False, help="Only random gold stands for the other items."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Say which annotators are models, that the classes are a scale, or their true shares."""
-    if (models, ordered, class_shares, weights) == (None,) * 4:
-        raise InputError("Nothing to mark. Give --models A,B, --ordered or --class-shares equal.")
+    """Say which annotators are models, how gold was chosen, or what is known of the classes."""
+    if (models, ordered, class_shares, weights, gold_is) == (None,) * 5:
+        raise InputError(
+            "Nothing to mark. Give --models A,B, --ordered, --class-shares or --gold-is."
+        )
     names = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
     dataset = set_roles(
-        data, models=names, ordered=ordered, class_shares=class_shares, weights=weights
+        data,
+        models=names,
+        ordered=ordered,
+        class_shares=class_shares,
+        weights=weights,
+        gold_is=gold_is,
     )
-    content = {**dataset.summary(), "class_shares": dataset.class_shares}
-    emit(content, json, facts(content, "name", "models", "ordered", "classes", "class_shares"))
+    content = {
+        **dataset.summary(),
+        "class_shares": dataset.class_shares,
+        "gold_is": dataset.gold_is,
+    }
+    emit(
+        content,
+        json,
+        facts(content, "name", "models", "ordered", "classes", "class_shares", "gold_is"),
+    )

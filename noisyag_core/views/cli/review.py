@@ -123,6 +123,25 @@ def undo(
 
 
 @app.command()
+def draws(
+    data: options.Data,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the whole table.")] = None,
+    json: options.Json = False,
+) -> None:
+    """List the random draws that every estimate is computed from."""
+    from noisyag_core.analysis.estimate import review_draws
+    from noisyag_core.results import plain
+
+    if out:
+        _check_writable(out)
+    table = review_draws(data)
+    notes = [*write_table(table, out)] if out else []
+    said = messages.review.draws(len(table), int(table["answer"].isna().sum()), _LATEST)
+    shown = [frame(table.tail(_LATEST).assign(chance=table["chance"].map("{:.2g}".format)))]
+    emit({"draws": plain(table), "notes": notes}, json, said, *(shown if len(table) else []))
+
+
+@app.command()
 def conflicts(data: options.Data, json: options.Json = False) -> None:
     """List the items on which reviewers differ."""
     from noisyag_core.analysis.review.history import review_history
