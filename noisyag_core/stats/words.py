@@ -8,6 +8,7 @@ import html
 import re
 from collections.abc import Iterable
 from itertools import combinations
+from string import ascii_lowercase
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -29,24 +30,30 @@ _TOKEN = regex.compile(rf"{_WORD.pattern}|{_CHARACTER.pattern}|\S|(?<!{_LETTER})
 """A word, a character of an unspaced script, or else a mark or a space that ends a phrase."""
 _LONGEST_PHRASE, _LONGEST_RUN = 2, 8
 
-_MAY_HOLD_MARKUP = re.compile(r"[<;\\\[/]|www\.")
-_HALF_ENTITY = re.compile(r"(?:(?<![&\w])| (?=#))((?:#\d+|quot|amp|lt|gt|nbsp);)")
+# Every branch of these two starts with a plain character, which lets the search skip ahead.
+_HALF_ENTITY = re.compile(r"(?:#\d+|quot|amp|lt|gt|nbsp);")
 _MARKUP = re.compile(
-    r"""<(script|style)\b.*?</\1> | <!--.*?--> | </?[a-z!?][^<>]*(?:>|$)  # HTML and XML
-    | \[/?(?:[biu]|url|img|quote|code|color|size|font|list)(?:=[^]]*)?\]  # BBCode
-    | (?<=\])\([^\s()]*[./][^()]*\)                                       # A Markdown link's target
-    | (?:https?://|\bwww\.)[!-~]+                                         # An address
-    | \\(?:(?:begin|end)\{\w+\} | [a-z]+(?=\{) | (?-i:[nrt](?![a-z])))?   # LaTeX, and escapes
+    r"""<(?is:(script|style)\b.*?</\1> | !--.*?--> | /?[a-z!?][^<>]*(?:>|$))  # HTML and XML
+    | \[/?(?i:[biu]|url|img|quote|code|color|size|font|list)(?:=[^]]*)?\]     # BBCode
+    | \]\([^\s()]*[./][^()]*\)                                                # A Markdown link
+    | https?://[!-~]+ | www\.[!-~]+                                           # An address
+    | \\(?:(?:begin|end)\{\w+\} | [a-z]+(?=\{) | [nrt](?![a-z]))?             # LaTeX, and escapes
     """,
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+    re.VERBOSE,
 )
 
 
 def without_markup(text: str) -> str:
     """Remove tags, addresses and entities, even those that were escaped twice or cut in half."""
-    if not _MAY_HOLD_MARKUP.search(text):
-        return text
-    return _MARKUP.sub(" ", html.unescape(html.unescape(_HALF_ENTITY.sub(r"&\1", text))))
+    if ";" in text:
+        text = _HALF_ENTITY.sub(_completed, html.unescape(text).replace(" #39;", "'"))
+    return _MARKUP.sub(" ", html.unescape(text))
+
+
+def _completed(entity: re.Match) -> str:
+    """Give an entity back its ampersand, unless it has one or is only the end of a word."""
+    before = entity.string[entity.start() - 1 : entity.start()]
+    return entity[0] if before == "&" or before.isalpha() else f"&{entity[0]}"
 
 
 def folded(text: str) -> str:
@@ -76,22 +83,24 @@ def terms_of(texts: Iterable[str]) -> Terms:
     goes_on = np.append((np.diff(longest) == 0) & (np.diff(rows) == 0), False)
     endings = np.where(is_word, " " + tokens, tokens)
 
-    # Each round adds the next token to the terms that are still common enough.
-    ends = np.flatnonzero(longest)
-    found, names, all_names, blocks = codes[ends], tokens, [], []
+    # Each round adds the next token to the terms that are still common enough. The first starts
+    # from one empty term, at every token.
+    ends, names, blocks = np.flatnonzero(longest), [np.array([""], object)], []
+    found = np.zeros_like(ends)
     for length in range(1, _LONGEST_RUN + 1):
-        is_common = np.bincount(found, minlength=len(names)) >= FEWEST_TEXTS
-        ends, found = ends[is_common[found]], found[is_common[found]]
-        shape = len(cleaned), len(names)
-        held = sparse.csr_array((np.ones(len(ends), bool), (rows[ends], found)), shape)
-        is_common &= ~np.isin(names, [*"abcdefghijklmnopqrstuvwxyz", "ll", "ve", "re"])
-        all_names.append(names[is_common])
-        blocks.append(held[:, is_common])
+        found, pairs = pd.factorize(found * len(tokens) + codes[ends])
+        is_common = np.bincount(found) >= FEWEST_TEXTS
+        start, last = np.divmod(pairs[is_common], len(tokens))
+        names.append(names[-1][start] + (endings if length > 1 else tokens)[last])
+        is_kept = is_common[found]
+        ends, found = ends[is_kept], (np.cumsum(is_common) - 1)[found[is_kept]]
+        shape = len(cleaned), len(last)
+        blocks.append(sparse.csr_array((np.ones(len(ends), bool), (rows[ends], found)), shape))
         grows = goes_on[ends] & (longest[ends] > length)
-        ends = ends[grows] + 1
-        found, pairs = pd.factorize(found[grows] * len(tokens) + codes[ends])
-        names = names[pairs // len(tokens)] + endings[pairs % len(tokens)]
-    return Terms(np.concatenate(all_names), sparse.hstack(blocks, "csr", np.int32))
+        ends, found = ends[grows] + 1, found[grows]
+    terms = np.concatenate(names[1:])
+    is_telling = ~pd.Index(terms).isin([*ascii_lowercase, "ll", "ve", "re"])  # As in "we'll".
+    return Terms(terms[is_telling], sparse.hstack(blocks, "csr", np.int32)[:, is_telling])
 
 
 def _tokenised(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -102,11 +111,11 @@ def _tokenised(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     pieces = pc.utf8_split_whitespace(texts)
     coded = pieces.flatten().dictionary_encode()
     split = [_TOKEN.findall(f"{folded(piece)} ") for piece in coded.dictionary.to_pylist()]
-    by_piece = pa.array(split, pa.large_list(pa.large_string())).take(coded.indices)
-    rows = pc.list_parent_indices(pieces).take(pc.list_parent_indices(by_piece))
-    tokens = by_piece.flatten().dictionary_encode()
-    codes = tokens.indices.to_numpy().astype(np.int64)
-    return rows.to_numpy(), codes, np.array(tokens.dictionary.to_pylist(), object)
+    lists = pa.array(split, pa.list_(pa.large_string()))
+    tokens = lists.flatten().dictionary_encode()
+    by_piece = pa.LargeListArray.from_arrays(lists.offsets, tokens.indices).take(coded.indices)
+    rows = pc.list_parent_indices(pieces).take(pc.list_parent_indices(by_piece)).to_numpy()
+    return rows, by_piece.flatten().to_numpy(), np.array(tokens.dictionary.to_pylist(), object)
 
 
 def is_unspaced(term: str) -> bool:
