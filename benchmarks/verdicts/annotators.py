@@ -40,12 +40,13 @@ def check(dataset: Dataset, table: pd.DataFrame, count: int, seed: int) -> None:
     add_checks(dataset, asked.assign(checked=asked["item"].map(truth)))
 
 
-def in_batches_of_one_class(seed: int) -> pd.DataFrame:
-    """Each trio labels one class. Two trios get a hard class, on which everyone slips."""
-    easy, hard = (crowd(seed + n, [a] * 6, shares=TWO, votes=6) for n, a in ((0, 0.99), (999, 0.8)))
-    easy = easy[(easy["gold"] == 0)]
-    hard = hard[(hard["gold"] == 1) & (hard["annotator"] < 3)]
-    return pd.concat([easy, hard.assign(item=hard["item"] + 600, annotator=hard["annotator"] + 6)])
+def in_batches_of_one_class(seed: int, second: float = 0.99) -> pd.DataFrame:
+    """Six annotators label one class at 99%. Three others label the `second`, at that accuracy."""
+    first = crowd(seed, [0.99] * 6, shares=(1, 0), items=200)
+    other = crowd([seed, 1], [second] * 3, shares=(0, 1), items=100)
+    return pd.concat(
+        [first, other.assign(item=other["item"] + 200, annotator=other["annotator"] + 6)]
+    )
 
 
 EQUALS: dict[str, Simulation] = {
@@ -56,7 +57,7 @@ EQUALS: dict[str, Simulation] = {
     "30 equals, 1% of errors": lambda s: crowd(s, [0.99] * 30),
     "30 equals, a third of the items hard": lambda s: crowd(s, [0.95] * 30, hard=0.33),
     "Three equals on 40 items": lambda s: crowd(s, [0.75] * 3, items=40),
-    "Batches of one class, one of them hard": in_batches_of_one_class,
+    "Batches of one class": in_batches_of_one_class,
     "Twelve equal rules that abstain": lambda s: rules(s, [0.85] * 12, shares=(3, 1, 1, 1, 1)),
 }
 for data, simulate in EQUALS.items():
@@ -64,6 +65,11 @@ for data, simulate in EQUALS.items():
     @case(ADVICE, "Anyone is to be dropped, retrained or looked at", data, holds=False, quick=2)
     def _(seed: int, simulate: Simulation = simulate) -> bool:
         return any(advice_on(simulate(seed), gold=seed % 2 == 0).flags)
+
+
+@case(ADVICE, "Anyone is to be retrained", "A batch of one hard class, with gold", holds=False)
+def _(seed: int) -> bool:
+    return any(advice_on(in_batches_of_one_class(seed, 0.85), gold=True).flags)
 
 
 @case(ADVICE, "Anyone is to be dropped", "A class of 1%, a third quick to say yes", holds=False)
