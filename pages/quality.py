@@ -1,42 +1,37 @@
 import streamlit as st
 
 from noisyag_core.analysis.annotators import analyse_annotators
-from noisyag_core.analysis.estimate import estimate_of
-from noisyag_core.analysis.quality import analyse_quality
 from noisyag_core.data.slices import LENGTH, slice_columns
-from noisyag_core.views.ui import quality
+from noisyag_core.views.ui import quality, widgets
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, say
 
 dataset, labels = begin("Quality", shows_labels=True)
 advice = analyse_annotators(dataset).advice
-asides: list[str] = []
-has_advice = bool(dataset.annotators) and not advice.obstacle
+columns, has_advice = slice_columns(dataset), bool(dataset.annotators) and not advice.obstacle
+has_slices = bool({*columns} - {LENGTH})
+asides = [advice.caveat if has_advice else advice.finding] if dataset.annotators else []
+
+offered = {"Alerts": columns, "Advice": has_advice, "Send work back": dataset.annotators}
+names = [name for name, is_offered in offered.items() if is_offered]
+if has_advice and not has_slices:  # The texts' lengths alone seldom raise an alert.
+    names.sort(key=lambda name: name != "Advice")
+tabs = dict(zip(names, st.tabs(names, **widgets.kept("tab")), strict=True)) if names else {}
+if columns:
+    with tabs["Alerts"], explained():
+        asides += quality.alerts(dataset, labels)
 if has_advice:
-    quality.draw(advice)
-    st.subheader("Over time, and by any column", anchor=False)
-if columns := slice_columns(dataset):
-    top = st.container()
-    with explained():
-        by, every = quality.choose_slices(dataset)
-        with top, st.spinner("Comparing the slices", show_time=True):
-            result = analyse_quality(dataset, labels, by=by, every=every)
-            say(result.finding, "plain" if has_advice else "finding")
-        asides += result.notes
-        quality.team(result)
-        quality.alerts(result)
-        quality.true_shares(estimate_of(result.errors.label_set, by=result.drift.slices))
-        quality.annotators(result)
-if not {*columns} - {LENGTH}:
+    with tabs["Advice"]:
+        quality.advice(advice)
+if dataset.annotators:
+    with tabs["Send work back"], explained():
+        quality.relabel(dataset)
+if not has_slices:
     hint = (
         "To follow quality over time or by batch, keep such a column in the file, or add each new "
         "export with Update on the Data page."
     )
     say(hint, "note" if columns or has_advice else "finding")
-if dataset.annotators:
-    asides.append(advice.caveat if has_advice else advice.finding)
-    with explained():
-        quality.relabel(dataset)
 
 how_to_read(
     """
@@ -49,9 +44,10 @@ batch alerts on the team alone.
 annotators share. The **error rate** is that of the sidebar's label set, and has a 95% interval
 where there is gold or there are checks.
 
-**Advice** reads each annotator's whole interval. *Drop:* it lies nearer to guessing than to their
-peers. *Retrain:* it lies more than 5 points behind their peers. *Keep:* it lies less than 15
-behind.
+**Advice** reads each annotator's whole interval, and allows for the size of the team. *Drop:* it
+lies nearer to guessing than to their peers, and 10 points behind them. *Retrain:* it lies 5 points
+behind their peers, or nearer to guessing. *Keep:* it lies less than 15 behind. Where a file has
+several questions, all of them count together.
 
 **Sending work back** picks the items whose majority one more label is likeliest to put right.
 """,

@@ -107,14 +107,11 @@ class Advice(Result):
         """The advice by the best evidence, sharpened by the rest.
 
         Weaker evidence counts where the better leaves the matter open, or has not ruled out its
-        graver advice. To overturn a `keep`, its interval must also be the narrower one. So a few
-        checks never take away what the others' labels showed.
+        graver advice. So a few checks never take away what the others' labels showed.
         """
         table, *weaker = map(self._judged, self._bases or ["others"])
         for other in weaker:
             is_graver = other["advice"] < table["advice"].clip(upper=UNKNOWN)
-            is_sharper = other["high"] - other["low"] < table["high"] - table["low"]
-            is_graver &= is_sharper | (table["advice"] != KEEP)
             settles = (other["advice"] == KEEP) | table["score"].isna()
             says_more = is_graver | (settles & (table["advice"] == UNKNOWN))
             table = table.mask(says_more & (other["advice"] >= table["worst"]), other, axis=0)

@@ -29,10 +29,10 @@ MEASURES = {
 
 def agreement(agreed: "Agreement") -> str:
     alpha, observed = figure(agreed.headline[1], 2), percent(agreed.observed_agreement, 0)
+    if ends := agreed.intervals[next(iter(agreed.titles))]:
+        alpha += " ({:.2f} to {:.2f})".format(*ends)
     if "ordinal_alpha" not in agreed.figures:
-        return (
-            f"Two labels for the same item agree {observed} of the time (Krippendorff's α {alpha})."
-        )
+        return f"Two labels for one item agree {observed} of the time: Krippendorff's α is {alpha}."
     kappa = figure(agreed.weighted_kappa, 2)
     return (
         f"On this scale, ordinal α is {alpha} and weighted κ is {kappa}. Two ratings of an item "
@@ -186,18 +186,18 @@ def reason(row: Mapping[str, Any] | None) -> str:
 
 
 def mistake(found: "Mistake") -> str:
-    what = "mistake is" if found.is_certain else "disagreement is the consensus's"
-    return (
-        f"Their commonest {what} {quoted(found.true)}, labelled {quoted(found.given)}: "
-        f"{found.count:,} of {counted(found.out_of, 'such item')}."
-    )
+    true, given = quoted(found.true), quoted(found.given)
+    said = f"Their commonest disagreement is to say {given} where the rest points to {true}"
+    if found.is_certain:
+        said = f"Their commonest mistake is {true}, labelled {given}"
+    return f"{said}: {found.count:,} of {counted(found.out_of, 'such item')}."
 
 
 def dropping(change: "Dropping") -> str:
-    said = [
-        f"Without these {counted(change.labels, 'label')}, the majority changes on "
-        f"{counted(change.changed, 'item')}."
-    ]
+    without = f"Without these {counted(change.labels, 'label')},"
+    if change.unlabelled == change.labels:
+        return f"{without} as many items would have none."
+    said = [f"{without} the majority changes on {counted(change.changed, 'item')}."]
     if change.unlabelled:
         said.append(f"{counted(change.unlabelled, 'item')} would have no label left.")
     if None not in change.alpha:

@@ -1,16 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import add, crowd
+from helpers import INPUTS, add, crowd
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.crowds import rules
 from noisyag_core import analyse_annotators
 from noisyag_core.stats.advice import typical
 
 
-def advice_for(source):
-    return analyse_annotators(add(source)).advice
+def advice_for(source, **options):
+    return analyse_annotators(add(source, **options)).advice
 
 
 def everyone_labels(accuracies, items=500, gold=True):
@@ -98,3 +99,46 @@ def test_dropping_on_a_scale_moves_the_people_s_median():
 def test_the_typical_accuracy_is_the_median_of_the_others(values):
     expected = [np.median(np.delete(values, n)) for n in range(len(values))]
     assert typical(np.array([*values, np.nan])).tolist() == [*expected, np.median(values)]
+
+
+def test_on_a_rare_label_nobody_who_matches_the_majority_is_dropped():
+    advice = advice_for(INPUTS / "verdicts/rare-yes.csv")
+    careful = [f"r{n:02}" for n in range(1, 49) if n % 3 != 1]
+    assert advice.named("drop") == [] and set(careful) <= set(advice.named("keep"))
+
+
+def test_a_cross_or_a_blank_drops_nobody():
+    table = pd.read_csv(INPUTS / "verdicts/cross-or-blank-drop.csv", dtype=str).fillna("no")
+    result = analyse_annotators(add(table))
+    assert result.agreement.krippendorff_alpha == pytest.approx(0.68, abs=1e-4)
+    assert result.summary()["flags"] == {}
+
+
+def test_a_batch_of_one_class_flags_no_perfect_worker():
+    assert (
+        analyse_annotators(add(INPUTS / "verdicts/one-class-batches.csv")).summary()["flags"] == {}
+    )
+
+
+def test_a_team_of_guessers_is_dropped_by_gold_and_not_kept_without_it():
+    team = dict.fromkeys("abc", 1 / 3)
+    assert len(advice_for(everyone_labels(team), labels=[*team]).named("drop")) == 3
+    assert len(advice_for(everyone_labels(team, gold=False), labels=[*team]).named("unknown")) == 3
+
+
+def test_rules_are_judged_by_gold_alone():
+    table = rules(0, [0.5, *[0.9] * 7])
+    assert advice_for(table).named("drop", "retrain") == ["0"]
+    assert "Among rules" in advice_for(table.drop(columns="gold")).finding
+
+
+def test_a_rater_is_judged_once_over_all_the_questions_of_a_file():
+    team = {"a": 0.95, "b": 0.95, "c": 0.95}
+    fine, poor = (everyone_labels(team | {"d": d}, 150, gold=False) for d in (0.95, 0.55))
+    questions = pd.concat([fine.assign(ask="fine"), poor.assign(ask="poor")])
+    table = questions.melt(["id", "text", "ask"], var_name="annotator", value_name="label")
+    parent = add(table, question="ask").parent
+    one, other = (analyse_annotators(f"{parent}.{name}").advice for name in ("fine", "poor"))
+    pd.testing.assert_frame_equal(one.table(), other.table())
+    assert one.table().loc[0, ["annotator", "advice", "labels"]].tolist() == ["d", "retrain", 300]
+    assert "All 2 questions" in one.finding

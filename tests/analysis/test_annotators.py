@@ -10,11 +10,12 @@ from sklearn import metrics
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 
+from benchmarks import crowds
 from noisyag_core import Columns, analyse_annotators, analyse_noise, load_dataset
 from noisyag_core.data.roles import set_roles
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.counts import wilson
-from noisyag_core.stats.reliability import FIGURES
+from noisyag_core.stats.reliability import FIGURES, measure_agreement
 
 
 def test_the_pilot_gives_the_reference_values(real):
@@ -186,3 +187,30 @@ def test_row_order_and_class_names_change_no_statistic(rows, random):
     for name in (*FIGURES, "accuracy"):
         assert one[name] == pytest.approx(other[name], abs=1e-9)
     assert one["consistency"] == other["consistency"]
+
+
+def test_ten_agreeing_items_leave_room_for_disagreement():
+    agreed = analyse_annotators(
+        add(pd.DataFrame({"x": [*"ab"] * 5, "y": [*"ab"] * 5}), labels=[*"xy"])
+    ).agreement
+    exact = proportion_confint(10, 10, method="beta")[0]
+    assert agreed.intervals["observed_agreement"] == pytest.approx((exact, 1), abs=0.05)
+    assert agreed.intervals["krippendorff_alpha"] == pytest.approx((2 * exact - 1, 1), abs=0.12)
+
+
+@pytest.mark.parametrize(("items", "shares"), [(15, (1, 1)), (60, (9, 1))])
+def test_alpha_s_interval_covers_on_few_items(items, shares):
+    def alpha(seed, size):
+        table = crowds.crowd(seed, [0.95] * 2, shares=shares, items=size, votes=2)
+        return measure_agreement(crowds.as_dataset(table).votes(), 0)
+
+    true = alpha(0, 20_000).krippendorff_alpha
+    found = filter(None, (alpha(seed, items).intervals["krippendorff_alpha"] for seed in range(60)))
+    assert np.mean([low <= true <= high for low, high in found]) >= 0.93
+
+
+def test_gold_says_which_way_of_combining_votes_is_best():
+    table = crowds.crowd(0, [0.95, 0.33] * 5, items=1000)
+    found = analyse_annotators(add(table)).summary()["combining"]
+    assert found["winner"] == "dawid-skene" and [*found["accuracy"]] == ["dawid-skene", "med"]
+    assert analyse_annotators(add(table.drop(columns="gold"))).summary()["combining"] is None

@@ -19,7 +19,7 @@ def name():
 def test_the_page_opens_on_the_alert_and_the_url_holds_each_choice(name):
     app = visit("quality", data=name, by="batch", count="7", advised="<b>d</b>")
     assert "In batch '3', agreement between annotators is 50% for '<b>d</b>'" in said(app, "")
-    assert "helps most on 7 items: 7 with votes that disagree" in said(app, "plain")
+    assert "helps most on 7 items: 7 with votes that disagree" in said(app, "finding")
     assert "Without these 300 labels" in said(app, "plain")
     assert "No alert by 'source'" in said(visit("quality", data=name, by="source"), "")
 

@@ -20,7 +20,7 @@ SCORE_TITLES = {
 
 
 def telling_annotators(result: AnnotatorsResult) -> list[str]:
-    """All annotators, or else the two most and the two least accurate of the busier half."""
+    """Return all annotators, or else the two highest and two lowest scoring of the busier half."""
     table = result.named
     if len(table) <= 4:
         return table["annotator"].tolist()
@@ -66,7 +66,7 @@ def _mark(is_model: bool, annotators: int) -> dict[str, object]:
 
 
 def leans(result: AnnotatorsResult) -> Chart:
-    """Each annotator's mean error above their lean. Only those who stand out most are named."""
+    """Draw each annotator's mean error against their lean. Only those who stand out most are named."""
     table = result.table().assign(model=result.is_model).dropna(subset="lean")
     lean, error = table["lean"].astype(float), table["mean_error"].astype(float)
     named = table.index.isin([lean.idxmin(), lean.idxmax(), error.idxmax()] if len(table) else [])
@@ -82,13 +82,14 @@ def leans(result: AnnotatorsResult) -> Chart:
             marker={"color": style.BLUE, **_mark(model, len(table))},
             name="Model" if model else "Person",
             hovertext=rows["name"],
-            hovertemplate="%{hovertext}: lean %{x:+.2f}, mean error %{y:.2f}<extra></extra>",
+            hovertemplate="%{hovertext}: lean %{x:+.2f}, %{y:.2f} steps off<extra></extra>",
         )
         for model, rows in table.assign(shown=table["name"].where(named, "")).groupby("model")
     ]
     reach = max(0.25, 1.2 * lean.abs().max())
     x = {"title": {"text": "← harsher · lean · milder →"}, "range": [-reach, reach]}
-    y = {"title": {"text": "Mean error"}, "rangemode": "tozero", "automargin": True}
+    title = "Mean error" if result.scores.is_accuracy else "Mean distance from the others"
+    y = {"title": {"text": f"{title}, in steps"}, "rangemode": "tozero", "automargin": True}
     legend = bool(result.dataset.models)
     return style.figure(traces, 300, xaxis=x | {"automargin": True}, yaxis=y, showlegend=legend)
 
@@ -132,7 +133,7 @@ def accuracies(result: AnnotatorsResult) -> Chart:
 
 
 def pairwise_kappa(result: AnnotatorsResult) -> Chart:
-    """Of the annotators with the most labels, where there are too many to draw."""
+    """Draw each pair's kappa. Of too many annotators, those with the most labels are drawn."""
     names = result.named.nlargest(MOST_PAIRED, "labels").sort_index()["annotator"].tolist()
     place = {name: index for index, name in enumerate(names)}
     pairs = result.pairs()
@@ -168,7 +169,7 @@ def pairwise_kappa(result: AnnotatorsResult) -> Chart:
 
 
 def consistency(result: AnnotatorsResult) -> Chart:
-    """A click gives `customdata` of (class, score). Of many classes, the largest are drawn."""
+    """Draw the items' consistency in the largest classes. A click gives (class, score)."""
     table = result.consistency_by_class()
     sizes = table.groupby("class", sort=False)["items"].sum()
     names = [name for name in sizes.index if name in sizes.nlargest(MOST_BARS)]

@@ -1,15 +1,14 @@
-"""The parts of the Quality page."""
+"""The tabs of the Quality page."""
 
 import streamlit as st
 
 from noisyag_core.analysis.advice import Advice
-from noisyag_core.analysis.estimate import Estimate
-from noisyag_core.analysis.quality import QualityResult
+from noisyag_core.analysis.estimate import Estimate, estimate_of
+from noisyag_core.analysis.quality import QualityResult, analyse_quality
 from noisyag_core.analysis.relabel import pick_for_relabelling
 from noisyag_core.data import slices, tasks
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.messages import annotators as words
-from noisyag_core.messages.annotators import MEASURES
 from noisyag_core.views.charts import quality as charts
 from noisyag_core.views.charts.judges import shares_by_group
 from noisyag_core.views.ui import navigation, tables, widgets
@@ -19,58 +18,69 @@ from noisyag_core.views.ui.text import notes, say
 _PERCENTS = ["score", "low", "high", "peers", "guessing"]
 
 
-def draw(advice: Advice) -> None:
-    say(advice.finding, "finding")
-    table = advice.table()
+def advice(found: Advice) -> None:
+    """Draw whom to keep, retrain or drop, with a closer look at one annotator."""
+    say(found.finding, "finding")
+    table = found.table()
     widgets.chart(charts.advice(table), "advice")
-    with st.expander("Every annotator, as a table"):
-        worded = {
-            "advice": table["advice"].map(words.ADVICE),
-            "basis": table["basis"].map(words.REFERENCES),
-        }
-        tables.table(
-            table.assign(**worded).rename(columns={"basis": "set against"}), "advice", _PERCENTS
-        )
-    if len(dropped := advice.named("drop")) > 1:
-        change = words.dropping(advice.dropping(*dropped))
-        say(f"The advice is to drop {len(dropped):,} annotators. {change}")
-
-    name = st.selectbox("A closer look at", table["annotator"], key="advised", bind="query-params")
-    say(f"{advice.reason(name)} {words.dropping(advice.dropping(name))}")
-    if mistake := advice.mistake(name):
+    name = st.selectbox(
+        "A closer look at", table["annotator"], width=360, **widgets.kept("advised")
+    )
+    say(f"{found.reason(name)} {words.dropping(found.dropping(name))}")
+    if mistake := found.mistake(name):
         say(words.mistake(mistake))
-        shown = mistake.items if advice.dataset.has_texts else mistake.items[["item"]]
-        tables.table(shown, f"typical mistakes of {name}")
+        with st.expander("Read those items"):
+            tables.table(mistake.items, f"items of {name}")
+    with st.expander("Every annotator, as a table"):
+        if len(dropped := found.named("drop")) > 1:
+            change = words.dropping(found.dropping(*dropped))
+            say(f"The advice is to drop {len(dropped):,} annotators. {change}")
+        worded = table.replace({"advice": words.ADVICE, "basis": words.REFERENCES})
+        tables.table(worded.rename(columns={"basis": "set against"}), "advice", _PERCENTS)
 
 
+_MOST_SAID = 4
+"""More alerts than this are left to the table."""
 _FITTING = "to suit the span"
 _FORMATS = {"CSV": tasks.CSV} | {tool.title: name for name, tool in tasks.TOOLS.items()}
 
 
-def choose_slices(dataset: Dataset) -> tuple[str, str | None]:
-    """The column, and the period if it holds times."""
-    left, right = st.columns(2)
-    column = left.selectbox(
-        "Slice by", slices.slice_columns(dataset), key="by", bind="query-params"
+def alerts(dataset: Dataset, labels: str) -> list[str]:
+    """Draw the alerts above the slices that they compare, and return the result's notes."""
+    top, (left, right) = st.container(), st.columns(2)
+    by, every = (
+        left.selectbox("Slice by", slices.slice_columns(dataset), **widgets.kept("by")),
+        None,
     )
-    if column == slices.VERSION or not slices.slice_by(dataset, column).every:
-        return column, None
-    every = right.selectbox("Period", [_FITTING, *slices.PERIODS], key="every", bind="query-params")
-    return column, None if every == _FITTING else every
+    if by != slices.VERSION and slices.slice_by(dataset, by).every:
+        every = right.selectbox("Period", [_FITTING, *slices.PERIODS], **widgets.kept("every"))
+    with top, st.spinner("Comparing the slices", show_time=True):
+        result = analyse_quality(dataset, labels, by=by, every=None if every == _FITTING else every)
+        say(result.finding, "finding")
+        for place in range(1, min(len(result.alerts), _MOST_SAID)):
+            say(result.drift.describe(place))
+    _team(result)
+    _annotators(result)
+    _true_shares(estimate_of(result.errors.label_set, by=result.drift.slices))
+    with st.expander("Every alert, slice and annotator, as tables"):
+        _tables(result)
+    return result.notes
 
 
-def alerts(result: QualityResult) -> None:
+def _tables(result: QualityResult) -> None:
     if len(result.alerts):
-        st.subheader("Alerts", anchor=False)
-        shown = result.alerts.assign(
-            annotator=result.alerts["annotator"].fillna("(the whole team)"),
-            measure=result.alerts["measure"].map(MEASURES),
-        )
+        shown = result.alerts.fillna({"annotator": "(the whole team)"})
         p = st.column_config.NumberColumn("corrected p", format="%.2g")
+        shown = shown.replace({"measure": words.MEASURES})
         tables.table(shown, "alerts", ["value", "baseline"], column_config={"p": p})
+    shown = result.table().dropna(axis=1, how="all")
+    shares = shown.columns.intersection(["agreement", "error_rate", "low", "high"])
+    tables.table(shown, "slices", shares.tolist())
+    if not result.drift.dataset.anonymous:
+        tables.table(result.by_annotator(), "annotators by slice", [*result.drift.marks])
 
 
-def team(result: QualityResult) -> None:
+def _team(result: QualityResult) -> None:
     table, names = result.table(), result.drift.slices.names
     panels = [
         ("Agreement", charts.agreement, "agreement"),
@@ -90,33 +100,27 @@ def team(result: QualityResult) -> None:
         tables.texts(f"In {result.drift.slices.title(period)}", result.items(period), "slice")
     elif panels:
         st.caption("Red marks an alert on the team. Click a mark to read its texts.")
-    rate = "error rate"
-    shown = table.dropna(axis=1, how="all").rename(columns={"error_rate": rate})
-    tables.table(
-        shown, "slices", [name for name in ("agreement", rate, "low", "high") if name in shown]
-    )
 
 
-def true_shares(found: Estimate) -> None:
-    """What is really in each slice, where gold or checks can tell."""
+def _true_shares(found: Estimate) -> None:
+    """Draw what is really in each slice, where gold or checks can tell."""
     if not (found.is_measured and len(found.groups) > 1):
         return
-    st.subheader("True class shares", anchor=False)
-    say(found.widest_difference)
-    table, classes = found.shares_by_group(), found.classes
-    varied = table.groupby("class")["labels"].std().idxmax()
-    name = widgets.select(
-        "Class", dict(zip(classes, classes, strict=True)), "class", varied, width=360
-    )
-    widgets.chart(shares_by_group(table, name), f"share of {name}")
-    with st.expander("Every class, and what a paper needs"):
+    with st.expander("True class shares, and what a paper needs"):
+        say(found.widest_difference)
+        table, classes = found.shares_by_group(), found.classes
+        varied = table.groupby("class")["labels"].std().idxmax()
+        name = widgets.select(
+            "Class", dict(zip(classes, classes, strict=True)), "class", varied, width=360
+        )
+        widgets.chart(shares_by_group(table, name), f"share of {name}")
         tables.table(table, "true class shares", ["labels", "value", "low", "high"])
         say(found.methods or "", "passage")
         tables.table(found.kappa_table(), "kappa with the checks")
         download_table("Download the weights and corrected outcomes", found.outcomes, "outcomes")
 
 
-def annotators(result: QualityResult) -> None:
+def _annotators(result: QualityResult) -> None:
     dataset, slices, measures = result.drift.dataset, result.drift.slices, result.drift.marks
     if not measures or dataset.anonymous:
         return
@@ -127,11 +131,11 @@ def annotators(result: QualityResult) -> None:
         label = "Annotators to draw. At first, those with an alert and the busiest"
         most = charts.MOST_ANNOTATORS
         picked = left.multiselect(
-            label, dataset.annotators, chosen, max_selections=most, key="who", bind="query-params"
+            label, dataset.annotators, chosen, max_selections=most, **widgets.kept("who")
         )
         chosen = picked or chosen
     measure = right.selectbox(
-        "Measure", [*measures], format_func=MEASURES.__getitem__, key="measure", bind="query-params"
+        "Measure", [*measures], format_func=words.MEASURES.get, **widgets.kept("measure")
     )
     figure = charts.annotators(result, chosen, measure)
     if mark := widgets.clickable(figure, "annotators"):
@@ -141,21 +145,18 @@ def annotators(result: QualityResult) -> None:
         )
     else:
         st.caption("A red ring is an alert. Click a mark to read its labels.")
-    with st.expander("Every annotator in every slice, as a table"):
-        tables.table(result.by_annotator(), "annotators by slice", [*measures])
 
 
 def relabel(dataset: Dataset) -> None:
-    st.subheader("Send work back", anchor=False)
+    """Draw the items that one more label would help most, and offer them as a file."""
+    top = st.container()
     left, right = st.columns(2)
-    count = left.number_input(
-        "Items to label once more", 1, None, 100, 50, key="count", bind="query-params"
-    )
+    count = left.number_input("Items to label once more", 1, None, 100, 50, **widgets.kept("count"))
     offered = [*_FORMATS] if dataset.has_texts else ["CSV"]
-    format = _FORMATS[right.selectbox("File for", offered, key="tool", bind="query-params")]
-    with st.spinner("Ranking the items", show_time=True):
+    format = _FORMATS[right.selectbox("File for", offered, **widgets.kept("tool"))]
+    with top, st.spinner("Ranking the items", show_time=True):
         picks = pick_for_relabelling(dataset, count)
-    say(picks.finding)
+        say(picks.finding, "finding")
     notes(picks.notes)
     suffix = tasks.TOOLS[format].suffix if format in tasks.TOOLS else ".csv"
     download(
