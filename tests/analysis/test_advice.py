@@ -122,7 +122,7 @@ def test_a_batch_of_one_class_flags_no_perfect_worker():
 
 def test_a_team_of_guessers_is_dropped_by_gold_and_not_kept_without_it():
     team = dict.fromkeys("abc", 1 / 3)
-    assert len(advice_for(everyone_labels(team), labels=[*team]).named("drop")) == 3
+    assert len(advice_for(everyone_labels(team, 2000), labels=[*team]).named("drop")) == 3
     assert len(advice_for(everyone_labels(team, gold=False), labels=[*team]).named("unknown")) == 3
 
 

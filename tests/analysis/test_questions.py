@@ -1,8 +1,9 @@
+import pandas as pd
 import pytest
 from helpers import INPUTS
 from reading import tickets
 
-from noisyag_core import InputError, add_dataset
+from noisyag_core import InputError, add_dataset, corrected_labels
 from noisyag_core.analysis.questions import compare_questions
 
 
@@ -23,3 +24,18 @@ def test_a_question_with_gold_has_its_error_rate():
     add_dataset(wide[["id", "text"]].assign(**columns), "golden", layout="annotator-question")
     rates = compare_questions("golden").table().set_index("question")["wrong labels"]
     assert rates["topic"] == pytest.approx((wide["ana"] != truth).mean()) and rates.isna()["mood"]
+
+
+def test_the_questions_are_exported_as_one_table():
+    answers = {"item": [1, 2, 2, 3], "ask": [*"aabb"], "label": ["yes", "no", "hot", "cold"]}
+    frame = pd.DataFrame(answers).assign(
+        annotator="ana", text=lambda t: "Text " + t["item"].astype(str)
+    )
+    add_dataset(frame, "sparse", question="ask")
+    table = corrected_labels("sparse", "med").set_index("item")
+    assert table[["text", "a", "b"]].fillna("").to_numpy().tolist() == [
+        ["Text 1", "yes", ""],
+        ["Text 2", "no", "hot"],
+        ["Text 3", "", "cold"],
+    ]
+    assert table["b (original)"].equals(table["b"]) and "a (checked)" in table

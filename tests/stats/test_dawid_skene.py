@@ -32,7 +32,9 @@ def by_the_docstring(table, is_rule):
 
 @pytest.mark.parametrize("is_rule", [False, True])
 def test_the_fit_is_the_docstring_s(is_rule):
-    table = rules(0, [0.8] * 8, items=1000) if is_rule else crowd(0, [0.5, 0.7, 0.8, 0.9], items=150)
+    table = (
+        rules(0, [0.8] * 8, items=1000) if is_rule else crowd(0, [0.5, 0.7, 0.8, 0.9], items=150)
+    )
     model = dawid_skene.fit(as_dataset(table).votes())
     joint = np.exp(model.log_joint(model.answers))
     assert joint / joint.sum(1, keepdims=True) == pytest.approx(by_the_docstring(table, is_rule))

@@ -11,7 +11,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.analysis.estimate import estimate_of
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.store import load_dataset
+from noisyag_core.data.store import load_dataset, questions_of
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import (
@@ -134,16 +134,31 @@ def corrected_labels(dataset: Dataset | str, labels: str) -> pd.DataFrame:
     """Return the items' own table, with the labels that gold and the review have corrected.
 
     Args:
-        dataset: A dataset, or its name.
+        dataset: A dataset, or its name, or the name of a file that was split into questions.
         labels: The label set that was reviewed, or `consensus`, in which a model of the votes, the
             texts and the checks also corrects the unchecked items.
 
     Returns:
         `item`, `text`, the corrected `label`, your `original` one, and `checked`, which is 0 or 1.
         Then come any `answer` that is not one class, any `gold`, and the file's other columns.
+        A file of questions has still one row for each item. In the place of `label` it has a column
+        named after each question, with `QUESTION (original)`, `QUESTION (checked)` and so on.
 
     Example:
         >>> noisyag.corrected_labels("demo", "med").columns.tolist()[:6]
         ['item', 'text', 'label', 'original', 'checked', 'gold']
     """
-    return Export(load_dataset(dataset), unreviewed_name(labels)).table()
+    if not (isinstance(dataset, str) and (questions := questions_of(dataset))):
+        return Export(load_dataset(dataset), unreviewed_name(labels)).table()
+    shared, answers = [], []
+    for name in questions:
+        table = corrected_labels(name, labels).set_index("item")
+        own = table.filter(["label", "original", "checked", "answer", "gold"])
+        question = name.removeprefix(f"{dataset}.")
+        shared.append(table.drop(columns=own.columns))
+        answers.append(
+            own.set_axis([question, *(f"{question} ({c})" for c in own.columns[1:])], axis=1)
+        )
+    items = pd.concat(shared).groupby("item", sort=False).first()
+    wide = pd.concat(answers, axis=1).convert_dtypes()
+    return items.merge(wide, on="item", suffixes=(" (file)", "")).reset_index()
