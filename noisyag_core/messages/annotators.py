@@ -88,7 +88,8 @@ def _findings(result: "AnnotatorsResult") -> Iterator[str]:
         yield f"{opening[result.scores.basis]} {', and '.join(spans)}."
     sides = Counter(each.leans for each in result.steps if each.leans)
     if leans := [f"{counted(n, 'leans', 'lean')} {side}" for side, n in sides.most_common()]:
-        yield f"Of the annotators, {' and '.join(leans)}."
+        than = "the true class" if result.scores.is_accuracy else "the others"
+        yield f"Of the annotators, {' and '.join(leans)} than {than}."
     if flagged := int((result.advice.flags != "").sum()):
         yield f"{counted(flagged, 'annotator needs', 'annotators need')} a closer look."
 

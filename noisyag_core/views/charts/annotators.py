@@ -66,7 +66,7 @@ def _mark(is_model: bool, annotators: int) -> dict[str, object]:
 
 
 def leans(result: AnnotatorsResult) -> Chart:
-    """Draw each annotator's mean error against their lean. Only those who stand out most are named."""
+    """Draw each annotator's mean error against their lean. Only the extremes are named."""
     table = result.table().assign(model=result.is_model).dropna(subset="lean")
     lean, error = table["lean"].astype(float), table["mean_error"].astype(float)
     named = table.index.isin([lean.idxmin(), lean.idxmax(), error.idxmax()] if len(table) else [])

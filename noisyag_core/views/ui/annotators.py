@@ -4,8 +4,9 @@ import streamlit as st
 
 from noisyag_core import messages
 from noisyag_core.analysis.annotators import AnnotatorsResult
+from noisyag_core.labels.label_sets import label_set, own_name
 from noisyag_core.views.charts import annotators as charts
-from noisyag_core.views.ui import tables, widgets
+from noisyag_core.views.ui import pattern_views, tables, widgets
 from noisyag_core.views.ui.text import notes, say
 
 
@@ -24,6 +25,8 @@ def confusion(result: AnnotatorsResult) -> None:
             who, true, given = chosen[cell[0]], shown[cell[1]], shown[cell[2]]
             heading = f"{classes[true]}, labelled {classes[given]} by {names[who]}"
             tables.texts(heading, result.mistakes(who, true, given), "confused")
+            own = label_set(result.context.dataset, own_name(names[who]))
+            pattern_views.of_cell(own, [true, given])
         else:
             notes([result.coverage, "Click a cell to read its texts."])
     if result.scores.is_accuracy:
