@@ -31,12 +31,25 @@ if len(result.keys) > 1:
         ranking = result.ranking or ranking
 with top:
     judges.ranking(ranking, labels)
+replacing, shares, overlap, texts = st.tabs(
+    ["Replacing a person", "Class shares", "Overlap", "Texts"], **widgets.kept("tab")
+)
+with replacing:
+    if result.replacement.tested:
+        judges.replacement(result.replacement)
+    else:
+        say(result.replacement.finding)
+with shares:
+    judges.class_shares(result.class_shares)
+with overlap:
+    if result.shared_errors:
+        judges.shared_errors(result.shared_errors)
+    else:
+        say(messages.judges.no_key())
+with texts:
+    judges.texts(result.ranking or ranking)
 judges.adding(dataset)
 marking.offer_order(dataset)
-if result.replacement.tested:
-    judges.replacement(result.replacement)
-judges.bending_and_sharing(result)
-judges.failures(result.ranking or ranking)
 
 how_to_read(
     """
@@ -55,6 +68,8 @@ own intervals overlap. On a scale, **mean error** is in steps, and a **lean** be
 
 If two annotators erred **independently**, both would be wrong as often as the product of their
 error rates. A second opinion is worth less, the further the measured overlap lies above that.
+Without checks, half of each item's people stand in as its **referees**, and to differ from them
+need not be a mistake.
 """,
     result.notes,
 )

@@ -19,6 +19,7 @@ from noisyag_core.data.store import load_dataset, questions_of
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.label_sets import CONSENSUS, annotators_columns, label_set
+from noisyag_core.labels.sampling import gold_covers_nearly_all
 from noisyag_core.labels.voting import by_people, main_labels, others_consensus, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
@@ -123,6 +124,8 @@ class AnnotatorsResult(Result):
         """
         votes, found = self.dataset.votes(), [self.estimated, self.measured]
         people = 0 if votes.are_rules else np.count_nonzero(~self.is_model)
+        if gold_covers_nearly_all(self.dataset):
+            people = 0  # Gold has scored the same labels, and better.
         if votes.enough_overlap and people > 2:
             found.append(self.matched)
         elif not (votes.enough_overlap or self.basis == "gold") and people > 1:

@@ -12,6 +12,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import Slices
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import context_of
+from noisyag_core.labels.sampling import gold_covers_nearly_all
 from noisyag_core.stats import drift
 from noisyag_core.stats.drift import TEAM, Marks
 
@@ -36,7 +37,7 @@ class Drift:
             OTHERS: Marks(votes),
         }
         scored = np.isfinite(marks[OTHERS].own)
-        if self.dataset.gold_is == "random":
+        if self._gold_is_typical:
             scored |= np.isfinite(marks[GOLD].own)
         sizes, covered = self._sizes, np.bincount(self.slices.of_labels, scored, len(self._sizes))
         gaps = (sizes >= _SIZEABLE) & (covered < 2 * drift.FEWEST)
@@ -44,13 +45,18 @@ class Drift:
             marks[MODEL] = Marks(votes, context_of(self.dataset).predicted_by_text())
         return {name: each for name, each in marks.items() if np.isfinite(each.own).any()}
 
+    @property
+    def _gold_is_typical(self) -> bool:
+        """Whether the items with gold stand for the rest, and so can measure the whole team."""
+        return self.dataset.gold_is == "random" or gold_covers_nearly_all(self.dataset)
+
     @cached_property
     def _sizes(self) -> np.ndarray:
         return np.bincount(self.slices.of_labels, minlength=len(self.slices.names))
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Those of `stats.drift.compare`, with their `measure`. `p` allows for their number."""
+        """The rows of `stats.drift.compare` for every `measure`. `p` allows for their number."""
         votes, slices = self.dataset.votes(), self.slices
         marks = self.marks or {OTHERS: Marks(votes)}
         found = pd.concat(
@@ -61,7 +67,7 @@ class Drift:
             ignore_index=True,
         )
         team = found["annotator"] == TEAM
-        picked_gold = (found["measure"] == GOLD) & (self.dataset.gold_is != "random")
+        picked_gold = (found["measure"] == GOLD) & (not self._gold_is_typical)
         found = found[np.where(team, ~picked_gold, not self.dataset.anonymous)]
         return found.assign(p=drift.holm(found["p"].to_numpy()))
 
@@ -100,7 +106,7 @@ class Drift:
         )
 
     def describe(self, place: int) -> str:
-        """The alert at this place in `alerts`."""
+        """Put the alert at this place in `alerts` into words."""
         alert = self.alerts.iloc[place]
         return messages.annotators.alert(where=self.slices.title(alert["period"]), found=alert)
 
@@ -122,7 +128,7 @@ class Drift:
 
 
 def timeline(dataset: Dataset) -> str:
-    """The column that drift follows by default: the time, or else the version."""
+    """Return the column that drift follows by default: the time, or else the version."""
     columns = slicing.slice_columns(dataset)
     if columns and columns[0] in (slicing.TIME, slicing.VERSION):
         return columns[0]

@@ -210,7 +210,7 @@ def dropping(change: "Dropping") -> str:
 
 
 def paragraphs(found: "Advice", most: int = 5) -> Iterator[str]:
-    """Yield the finding, and a paragraph on each of the worst."""
+    """Yield the advice, and a paragraph on each of the worst annotators."""
     if found.dataset.annotators:
         yield f"{found.finding} {found.caveat}"
     for name in found.named("drop", "retrain")[:most]:

@@ -1,8 +1,8 @@
-"""Of models' labels: which model is better, and whether one can stand in for a person."""
+"""Of models as annotators: whether one can stand in for a person, and how their labels lean."""
 
 from typing import TYPE_CHECKING
 
-from noisyag_core.notes import Note
+from noisyag_core.notes import Note, verdict
 from noisyag_core.wording import counted, figure, listed, percent, quoted, spanned
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def spoken(share: "Interval") -> str:
-    """As in `69% (66% to 72%)`. A wide interval has no single figure."""
+    """Write a share as in `69% (66% to 72%)`. A wide interval has no single figure."""
     span = spanned(share, 0)
     return f"{percent(share.value, 0)} ({span})" if share.is_precise else span
 
@@ -54,9 +54,10 @@ def own_shares() -> str:
     return "These are the models' own shares. Random checks would correct them."
 
 
+@verdict
 def bends(model: str, bends: list[tuple[str, float, "Interval"]], key: "AnswerKey") -> str:
     if not bends:
-        return f"No class share of {quoted(model)} is clearly off, against {key.title}."
+        return f"No class share of {quoted(model)} clearly differs from {key.title}."
     source = "the people put" if key.basis == "people" else "the corrected share is"
     parts = [
         f"{percent(share, 0)} of the items in {quoted(name)}, where {source} {spoken(corrected)}"
@@ -65,11 +66,14 @@ def bends(model: str, bends: list[tuple[str, float, "Interval"]], key: "AnswerKe
     return f"{quoted(model)} puts {', and '.join(parts)}."
 
 
-def bending(bent: int, models: int, against: str, verdict: str) -> str:
+@verdict
+def bending(bent: int, models: int, key: "AnswerKey", example: str) -> str:
     if not bent:
-        return f"No model's class shares are clearly off, against {against}."
+        return f"No model's class shares clearly differ from {key.title}."
+    if key.basis == "people":
+        return f"{example} Only checks can show which side is right."
     who = "Every model bends" if bent == models else "Some models bend"
-    return f"{who} the class shares. {verdict}"
+    return f"{who} the class shares. {example}"
 
 
 def no_key() -> str:
@@ -79,6 +83,7 @@ def no_key() -> str:
     )
 
 
+@verdict
 def verdicts(epsilon: float, passed: list[str], tested: int) -> str:
     at = f"At ε = {epsilon:g},"
     if not passed:
@@ -91,6 +96,14 @@ def verdicts(epsilon: float, passed: list[str], tested: int) -> str:
     )
 
 
+def too_easy(model: str) -> str:
+    return (
+        f"{quoted(model)} passes the test, but so would giving every item the commonest label. To "
+        "tell the two apart, have the people label more items of the rarer classes."
+    )
+
+
+@verdict
 def replacement(model: str, contests: "Contests", epsilon: float, least: float | None) -> str:
     record = (
         f"With ε = {epsilon:g} in its favour, it is shown to agree with the other people as well "
@@ -105,8 +118,8 @@ def replacement(model: str, contests: "Contests", epsilon: float, least: float |
     why = "It looks close enough, so more items labelled by the people may settle it."
     if (contests.person_wins - contests.model_wins < epsilon).mean() < 0.5:
         why = (
-            "The people are ahead by more than ε: it is at least as close as they are on only "
-            f"{percent(contests.advantage, 0)} of the items."
+            "On these items the people are ahead by more than ε: it is at least as close as they "
+            f"are on {percent(contests.advantage, 0)}. That is closeness to them, and no accuracy."
         )
     hope = f" It would pass at ε = {least:g}." if least else ""
     return f"{quoted(model)} is not shown able to replace a person. {record} {why}{hope}"
@@ -159,19 +172,25 @@ def as_good_as(alpha: float, ordered: bool) -> str:
     )
 
 
-def _both_wrong(group: str, found: "Overlap") -> str:
-    said = f"Two {group} are both wrong on {percent(found.both_wrong.value)} of the items"
+def _both_wrong(group: str, found: "Overlap", is_checked: bool) -> str:
+    on = f"on {percent(found.both_wrong.value)} of the items"
+    if not is_checked:  # One slip of a referee makes any two differ, so chance is no yardstick.
+        return f"Two {group} both differ from the referees {on}."
+    said = f"Two {group} are both wrong {on}"
     expected = f"the {percent(found.independent)} that independent errors would give"
     if found.beyond_chance:
         return f"{said}, {found.ratio:.1f} times {expected}."
     return f"{said}, which is not clearly above {expected}."
 
 
-def overlap(groups: "dict[str, Overlap | None]", fewest: int) -> str:
-    said = [_both_wrong(name, each) for name, each in groups.items() if each]
+@verdict
+def overlap(groups: "dict[str, Overlap | None]", fewest: int, is_checked: bool) -> str:
+    said = [_both_wrong(name, each, is_checked) for name, each in groups.items() if each]
     if not (models := groups["models"]):
         needs = f"two that labelled the same {fewest} or more items with a known class"
-        said.insert(0, f"Comparing the mistakes of models needs {needs}.")
+        said.insert(0, f"Comparing the models needs {needs}.")
+    elif not is_checked:
+        said.append("Only checks can show whether they share mistakes.")
     elif models.beyond_chance:
         said.append("So the models' agreement is weaker evidence than it seems.")
     return " ".join(said)

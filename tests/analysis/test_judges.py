@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 from visiting import said, visit
 
-from noisyag_core import load_dataset
+from noisyag_core import analyse_annotators, load_dataset
 from noisyag_core.analysis.judges.analyse import analyse_judges
 from noisyag_core.data.hints import gold_warning, scale_hint
 from noisyag_core.data.roles import set_roles
@@ -26,7 +26,8 @@ def labelled(items, seed=0, **accuracies):
 
 def marked(table, *models, ordered=False):
     people = None if "label" in table else [*table.columns.drop(["gold", "id"], errors="ignore")]
-    return set_roles(add(table, labels=people), models=models, ordered=ordered)
+    random = {"gold_is": "random"} if "gold" in table else {}
+    return set_roles(add(table, labels=people, **random), models=models, ordered=ordered)
 
 
 @pytest.fixture(scope="module")
@@ -207,3 +208,18 @@ def test_the_page_marks_models_where_there_are_none():
     app.main.multiselect[0].select("bot")
     next(each for each in app.main.button if "Add" not in each.label).click().run()
     assert "'bot' scores" in said(app, "finding")
+
+
+@pytest.mark.slow
+def test_without_checks_the_better_model_is_not_blamed():
+    table = labelled(600, right=1, typical=0.97, ana=0.97, ben=0.97, cy=0.97)
+    table.loc[table.index % 4 == 0, ["typical", "ana", "ben", "cy"]] = 0
+    dataset = marked(table.drop(columns="gold"), "right", "typical")
+    assert analyse_judges(dataset).summary()["winner"] is None
+    assert analyse_annotators(dataset).summary()["flags"] == {}
+    for page in ("judges", "annotators"):
+        app = visit(page, data=dataset.name)
+        shown = said(app, "finding") + said(app, "plain") + said(app, "listed")
+        shown += " ".join(chart.proto.spec for chart in app.get("plotly_chart"))
+        for words in ("bend", "wrong", "Mistakes", "The best", "behind", "Accuracy", "Precision"):
+            assert words not in shown

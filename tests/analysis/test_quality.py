@@ -100,7 +100,7 @@ def test_a_mistake_that_all_come_to_share_shows_only_with_gold():
     late = frame["item"] >= 400
     frame.loc[late, "label"] = frame["label"].map({"x": "y", "y": "z", "z": "x"})
     frame = frame.assign(batch=late + 1).drop(columns="when")
-    alerts = analyse_quality(add(frame, gold_is="random"), by="batch").alerts
+    alerts = analyse_quality(add(frame), by="batch").alerts
     assert alerts[["period", "annotator", "measure"]].to_numpy().tolist() == [["2", None, "gold"]]
     blind = analyse_quality(add(frame.drop(columns="gold")), by="batch")
     assert blind.alerts.empty

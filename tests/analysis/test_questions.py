@@ -39,3 +39,10 @@ def test_the_questions_are_exported_as_one_table():
         ["Text 3", "", "cold"],
     ]
     assert table["b (original)"].equals(table["b"]) and "a (checked)" in table
+
+
+def test_the_command_exports_a_file_of_questions(cli, tmp_path):
+    add_dataset(INPUTS / "tables/three-questions.csv", "whole")
+    found = cli("review", "export", "whole", "--labels", "med", "--out", tmp_path / "all.csv")
+    table = pd.read_csv(tmp_path / "all.csv")
+    assert len(table) == found["items"] == 60 and {"spam", "urgent", "angry"} <= {*table}

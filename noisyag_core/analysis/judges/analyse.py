@@ -49,7 +49,7 @@ class JudgesResult(Result):
         return f"{self.replacement.finding} {ranked}" if self.replacement.tested else ranked
 
     def table(self) -> pd.DataFrame:
-        """A row for each model: its verdict, and its accuracy where that can be scored."""
+        """Return a row for each model: its verdict, and its score where there is a key."""
         verdicts = self.replacement.table()
         return verdicts.merge(self.ranking.table(), how="left") if self.ranking else verdicts
 
@@ -72,15 +72,15 @@ class JudgesResult(Result):
             }
             for name in self.dataset.models
         }
-        shared = self.shared_errors
+        shared, basis = self.shared_errors, self.key.basis if self.key else "none"
         content = {
             "data": self.dataset.name,
             "epsilon": self.replacement.epsilon,
-            "basis": self.key.basis if self.key else "none",
+            "basis": basis,
             "known": (self.key.known != NONE).sum() if self.key else 0,
             "models": models,
             "best": next(iter(self.ranking.accuracy), None) if self.ranking else None,
-            "winner": self.ranking.winner if self.ranking else None,
+            "winner": self.ranking.winner if self.ranking and basis == "checks" else None,
             "class_shares": dict(zip(classes, shares.corrected, strict=True)),
             "overlap": shared.groups if shared else dict.fromkeys(["models", "people"]),
             "notes": self.notes,
@@ -89,7 +89,7 @@ class JudgesResult(Result):
 
 
 def with_models(dataset: Dataset) -> Dataset:
-    """The dataset itself, but for `demo`, whose models are in a built-in dataset of their own."""
+    """Return the dataset, or for `demo` the built-in one that holds its models."""
     if dataset.name == DEMO and is_built_in(JUDGES_DEMO) and JUDGES_DEMO in list_datasets():
         return load_dataset(JUDGES_DEMO)
     return dataset
@@ -129,12 +129,12 @@ def analyse_judges(
     if against and against not in keys:
         raise InputError(f"{quoted(dataset.name)} has no {against} to score against.")
     key = keys[against] if against else next(iter(keys.values()), None)
-    labels, contests, alpha = _contested(dataset)
+    labels, contests, constant, alpha = _contested(dataset)
     return JudgesResult(
         dataset,
         tuple(keys),
         key,
-        Replacement(dataset, contests, epsilon, alpha),
+        Replacement(dataset, contests, constant, epsilon, alpha),
         Ranking(dataset, labels, key) if key else None,
         ClassShares(dataset, labels, key),
         SharedErrors(dataset, key, seed) if key else None,
@@ -142,10 +142,14 @@ def analyse_judges(
 
 
 @per_version
-def _contested(dataset: Dataset) -> tuple[dict[str, np.ndarray], dict[str, Contests], float | None]:
-    """Each model's labels and contests, and the people's α. No ε or check changes them."""
+def _contested(
+    dataset: Dataset,
+) -> tuple[dict[str, np.ndarray], dict[str, Contests], Contests, float | None]:
+    """Return each model's labels and contests, those of a constant label, and the people's α."""
     votes, labels = dataset.votes(), labels_of_models(dataset)
     people = votes.subset(by_people(dataset))
     jury = people.subset(np.full(len(people.rows), not dataset.anonymous))
     contests = {name: hold_contests(jury, each, dataset.ordered) for name, each in labels.items()}
-    return labels, contests, krippendorff_alpha(people, dataset.ordered)
+    commonest = np.full(len(dataset), np.bincount(people.labels, minlength=1).argmax())
+    constant = hold_contests(jury, commonest, dataset.ordered)
+    return labels, contests, constant, krippendorff_alpha(people, dataset.ordered)

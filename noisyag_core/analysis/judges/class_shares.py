@@ -1,4 +1,4 @@
-"""How does a model bend the result? Its class shares, beside the corrected ones."""
+"""Each model's class shares, beside the corrected ones or else those of the people."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from noisyag_core.analysis.judges.ranking import AnswerKey
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels.draws import Column
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import NONE, row_shares
+from noisyag_core.stats.counts import NONE, row_shares, widening
 from noisyag_core.stats.inference import Interval, ends
 
 
@@ -36,40 +36,56 @@ class ClassShares(Result):
     @cached_property
     def corrected(self) -> list[Interval | None]:
         """The share of each class among the items that any model labelled."""
-        items = Column.of_items(self.dataset).among(np.max([*self.labels.values()], axis=0) != NONE)
+        return self._shares_among(self._labelled)
+
+    @cached_property
+    def _labelled(self) -> np.ndarray:
+        return np.max([*self.labels.values()], axis=0) != NONE
+
+    def _shares_among(self, kept: np.ndarray) -> list[Interval | None]:
         classes = len(self.dataset.classes)
-        found = self.key and self.key.measure(items, classes)
+        found = self.key and self.key.measure(Column.of_items(self.dataset).among(kept), classes)
         return [found and found.share(code) for code in range(classes)]
 
     def table(self) -> pd.DataFrame:
-        """A row for each model and class. `bent` marks a share outside the corrected interval."""
-        rows = [
-            (model, name, share, *ends(corrected))
-            for model, shares in self.given.items()
-            for name, share, corrected in zip(
-                self.dataset.classes, shares, self.corrected, strict=True
-            )
-        ]
-        table = pd.DataFrame(rows, columns=["model", "class", "share", "corrected", "low", "high"])
-        return table.assign(bent=(table["share"] < table["low"]) | (table["share"] > table["high"]))
+        """Return a row for each model and class, with the key's share of that model's own items.
+
+        `differs` marks a gap that is beyond chance, allowing for the number of rows.
+        """
+        rows = []
+        for model, labels in self.labels.items():
+            is_partial = ((labels != NONE) != self._labelled).any()
+            by_key = self._shares_among(labels != NONE) if is_partial else self.corrected
+            for name, share, other in zip(
+                self.dataset.classes, self.given[model], by_key, strict=True
+            ):
+                rows.append((model, name, share, *ends(other)))
+        table = pd.DataFrame(rows, columns=["model", "class", "share", self.column, "low", "high"])
+        gap = table["share"] - table[self.column]
+        margin = table["high"].where(gap > 0, table["low"]) - table[self.column]
+        return table.assign(differs=gap.abs() > margin.abs() * widening(2 * len(table)) + 1e-9)
+
+    @property
+    def column(self) -> str:
+        """What the key's shares are called. Those of the people correct nothing."""
+        return "people" if self.key and self.key.basis == "people" else "corrected"
 
     def side_by_side(self) -> pd.DataFrame:
-        """A row for the corrected shares and one for each model, with a column for each class."""
+        """Return a row for the key's shares and for each model, with a column for each class."""
         rows = [(name, *shares) for name, shares in self.given.items()]
         if self.key and all(self.corrected):
-            title = "The people" if self.key.basis == "people" else "Corrected"
-            rows.insert(0, (title, *(ends(each)[0] for each in self.corrected)))
+            rows.insert(0, (self.column.capitalize(), *(ends(each)[0] for each in self.corrected)))
         return pd.DataFrame(rows, columns=["", *self.dataset.classes])
 
     @cached_property
     def _bends(self) -> pd.DataFrame:
-        """The bent rows, worst first. The arcsine puts small and large shares on one footing."""
-        bent = self.table().query("bent")
-        size = (np.arcsin(bent["share"] ** 0.5) - np.arcsin(bent["corrected"] ** 0.5)).abs()
+        """The rows that differ, most first. The arcsine lets small and large shares compare."""
+        bent = self.table().query("differs")
+        size = (np.arcsin(bent["share"] ** 0.5) - np.arcsin(bent[self.column] ** 0.5)).abs()
         return bent.loc[size.sort_values(ascending=False).index]
 
     def verdict(self, model: str) -> str:
-        """The two classes whose shares this model bends most."""
+        """Name the two classes whose shares differ most for this model."""
         if not (self.key and any(self.corrected)):
             return messages.judges.own_shares()
         rows = self._bends[self._bends["model"] == model][:2].itertuples(index=False)
@@ -82,4 +98,4 @@ class ClassShares(Result):
         verdict = self.verdict(next(iter([*bent, *self.given])))
         if len(self.given) == 1 or not (self.key and any(self.corrected)):
             return verdict
-        return messages.judges.bending(len(bent), len(self.given), self.key.title, verdict)
+        return messages.judges.bending(len(bent), len(self.given), self.key, verdict)

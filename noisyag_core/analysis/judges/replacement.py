@@ -23,11 +23,13 @@ class Replacement(Result):
     """Each model's verdict at one ε, the lead that a person may have and still be replaced.
 
     Attributes:
+        constant: The contests of a model that gives every item the people's commonest label.
         people_alpha: Krippendorff's α among the people, which is the ordinal one on a scale.
     """
 
     dataset: Dataset
     contests: Mapping[str, Contests]
+    constant: Contests
     epsilon: float
     people_alpha: float | None
 
@@ -39,8 +41,17 @@ class Replacement(Result):
         return sorted(advantages, key=lambda name: -advantages[name])
 
     def passes_from(self, model: str) -> float | None:
-        """The smallest of `EPSILONS` at which the model passes."""
+        """Return the smallest of `EPSILONS` at which the model passes."""
         return next((float(each) for each in EPSILONS if self.contests[model].passed(each)), None)
+
+    def is_telling(self, model: str) -> bool:
+        """Whether the model passes at an ε at which one label for everything would not.
+
+        Where a class is rarer than ε, the test as published passes a model that never gives it.
+        """
+        least = self.passes_from(model)
+        is_passed = bool(self.contests[model].passed(self.epsilon))
+        return is_passed and not self.constant.passed(self.epsilon if least is None else least)
 
     def figures(self, model: str) -> dict[str, Any]:
         contests = self.contests[model]
@@ -53,12 +64,12 @@ class Replacement(Result):
         }
 
     def table(self) -> pd.DataFrame:
-        """A row for each model, the tested ones first."""
+        """Return a row for each model, the tested ones first."""
         names = dict.fromkeys([*self.tested, *self.contests])
         return pd.DataFrame([{"model": name, **self.figures(name)} for name in names])
 
     def by_person(self, model: str) -> pd.DataFrame:
-        """One model's contest with each tested person. `p` is corrected for their number."""
+        """Return one model's contest with each tested person. `p` is corrected for their number."""
         contests = self.contests[model]
         columns = {
             "person": [self.dataset.annotators[number] for number in contests.people],
@@ -77,13 +88,15 @@ class Replacement(Result):
             return self._too_early(nearest, is_named=len(self.contests) == 1)
         if len(tested) == 1:
             return self.verdict(tested[0])
-        passed = [name for name in tested if self.contests[name].passed(self.epsilon)]
+        passed = [*filter(self.is_telling, tested)]
         return messages.judges.verdicts(self.epsilon, passed, tested=len(tested))
 
     def verdict(self, model: str) -> str:
-        """Whether the model passes, why, and what would change that."""
+        """Say whether the model passes, why, and what would change that."""
         if not len((contests := self.contests[model]).people):
             return self._too_early(model)
+        if contests.passed(self.epsilon) and not self.is_telling(model):
+            return messages.judges.too_easy(model)
         least = self.passes_from(model)
         return messages.judges.replacement(model, contests, self.epsilon, least)
 

@@ -45,6 +45,7 @@ class Overlap:
 
 
 def measure_overlap(votes: Votes, sample: Sample | Superpopulation) -> Overlap | None:
+    """Measure the overlap among these votes, unless too few of their items have a known class."""
     votes = votes.subset(votes.per_item[votes.rows] > 1)
     rows = np.unique(votes.rows)
     items = int((sample.known[rows] != NONE).sum())
@@ -78,25 +79,32 @@ class SharedErrors(Result):
     seed: int
 
     @cached_property
-    def _luck(self) -> np.ndarray:
+    def _tie_break(self) -> np.ndarray:
         drawn = self.dataset.stream(self.seed, "referees", over="votes")
         return drawn.random(len(self.dataset.annotations))
 
     @cached_property
     def _referees(self) -> np.ndarray:
-        """Marks their votes."""
+        """Marks the referees' votes. With checks there are none."""
         votes, human = self.dataset.votes(), by_people(self.dataset)
         if self.key.basis == "checks":
             return np.zeros_like(human)
-        turn = pd.Series(np.where(human, self._luck, np.nan)).groupby(votes.rows).rank().to_numpy()
-        return turn <= (votes.subset(human).per_item // 2).clip(1)[votes.rows]
+        rank = (
+            pd.Series(np.where(human, self._tie_break, np.nan))
+            .groupby(votes.rows)
+            .rank()
+            .to_numpy()
+        )
+        return rank <= (votes.subset(human).per_item // 2).clip(1)[votes.rows]
 
     @cached_property
     def _sample(self) -> Sample | Superpopulation:
         if self.key.basis == "checks":
             return self.key.sample
         panel = self.dataset.votes().subset(self._referees)
-        return Superpopulation(panel.majority(self.dataset.ordered, self._luck[self._referees]))
+        return Superpopulation(
+            panel.majority(self.dataset.ordered, self._tie_break[self._referees])
+        )
 
     def _among(self, kept: np.ndarray) -> Overlap | None:
         return measure_overlap(self.dataset.votes().subset(kept & ~self._referees), self._sample)
@@ -107,8 +115,8 @@ class SharedErrors(Result):
         return {"models": self._among(~people), "people": self._among(people)}
 
     def table(self) -> pd.DataFrame:
-        """A row for the models and one for the people, where each can be measured."""
-        return _table("among", self.groups)
+        """Return a row for the models and one for the people, where each can be measured."""
+        return self._table("among", self.groups)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -118,11 +126,11 @@ class SharedErrors(Result):
             " and ".join(pair): self._among(np.isin(who, [names.index(name) for name in pair]))
             for pair in combinations(self.dataset.models[:MOST_PAIRED], 2)
         }
-        return _table("pair", found).sort_values("ratio", ascending=False, ignore_index=True)
+        return self._table("pair", found).sort_values("ratio", ascending=False, ignore_index=True)
 
     @property
     def finding(self) -> str:
-        return messages.judges.overlap(self.groups, fewest=FEWEST)
+        return messages.judges.overlap(self.groups, FEWEST, self.key.basis == "checks")
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -135,12 +143,23 @@ class SharedErrors(Result):
             notes.append(messages.judges.few_people(fewest=FEWEST, has_referees=has_referees))
         return tuple(notes)
 
+    @property
+    def column(self) -> str:
+        """What the overlap is called. To differ from the referees need not be a mistake."""
+        return "both_wrong" if self.key.basis == "checks" else "both_differ"
 
-def _table(first: str, found: dict[str, Overlap | None]) -> pd.DataFrame:
-    rows = [
-        (name, each.items, *ends(each.both_wrong), each.independent, each.ratio, each.same_label)
-        for name, each in found.items()
-        if each
-    ]
-    names = ["items", "both_wrong", "low", "high", "independent", "ratio", "same_label"]
-    return pd.DataFrame(rows, columns=[first, *names])
+    def _table(self, first: str, found: dict[str, Overlap | None]) -> pd.DataFrame:
+        rows = [
+            (
+                name,
+                each.items,
+                *ends(each.both_wrong),
+                each.independent,
+                each.ratio,
+                each.same_label,
+            )
+            for name, each in found.items()
+            if each
+        ]
+        names = ["items", self.column, "low", "high", "independent", "ratio", "same_label"]
+        return pd.DataFrame(rows, columns=[first, *names])

@@ -1,4 +1,4 @@
-"""The charts of the Judges page."""
+"""The charts of the Models page."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ MOST_CLASSES = 10
 
 
 def by_row(traces: list, names: list[str], title: str, **axis: object) -> Chart:
-    """A chart with a row for each name, and a share along it."""
+    """Return a chart with a row for each name, and a share along it."""
     x = {"title": {"text": title}, "tickformat": ".1~%", "automargin": True, "fixedrange": True}
     y = style.named_axis(names, 24) | {"range": [len(names) - 0.5, -0.5]}
     return style.figure(traces, 110 + 34 * len(names), xaxis=x | axis, yaxis=y, showlegend=True)
@@ -52,9 +52,17 @@ def winning_rates(result: Replacement) -> Chart:
 
 
 def accuracies(result: Ranking) -> Chart:
-    """Each model's accuracy in its interval, beside its agreement with the given labels."""
+    """Draw each model's accuracy in its interval, beside its agreement with the given labels.
+
+    Agreement alone ranks no model, so then none is marked as the best or as behind.
+    """
     table, traces = result.table(), []
     scored = table.dropna(subset="low")
+    if "accuracy" not in table:
+        dots = dots_in_intervals(
+            scored, scored["agreement"], [*scored.index], "With 95% interval", style.BLUE
+        )
+        return by_row([dots], table["model"].tolist(), "Agreement with the people")
     for behind, rows in scored.groupby(scored["model"].map(result.is_behind)):
         name = "Clearly behind" if behind else "The best" if result.winner else "May be the best"
         colour = style.GREY if behind else style.BLUE
@@ -63,15 +71,13 @@ def accuracies(result: Ranking) -> Chart:
         traces.append(
             crosses(table["agreement"], table.index.tolist(), "Agreement with the labels")
         )
-    basis = result.key.basis if result.key else ""
-    title = {"people": "Agreement with the people", "checks": "Accuracy"}.get(basis, "Agreement")
-    return by_row(traces, table["model"].tolist(), title)
+    return by_row(traces, table["model"].tolist(), "Accuracy" if len(scored) else "Agreement")
 
 
 def dots_in_intervals(
     rows: pd.DataFrame, value: pd.Series, y: list, name: str, colour: str
 ) -> go.Scatter:
-    """An interval that is too wide to have a value gets no dot."""
+    """Draw each row's interval, with a dot at its value unless it is too wide to have one."""
     rows = rows.assign(centre=value.fillna((rows["low"] + rows["high"]) / 2))
     return go.Scatter(
         x=rows["centre"],
@@ -92,7 +98,7 @@ def crosses(x: pd.Series, y: list, name: str) -> go.Scatter:
 
 
 def shares_by_group(table: pd.DataFrame, name: object) -> Chart:
-    """One class's true share in each group, beside its share of the labels."""
+    """Draw one class's true share in each group, beside its share of the labels."""
     rows = table[table["class"] == name].head(30).reset_index(drop=True)
     traces = [
         dots_in_intervals(
@@ -106,7 +112,7 @@ def shares_by_group(table: pd.DataFrame, name: object) -> Chart:
 
 
 def class_shares(result: ClassShares) -> Chart:
-    """The corrected shares above each model's. Of many classes, the largest are drawn."""
+    """Draw the key's shares above each model's. Of many classes, the largest are drawn."""
     table = result.side_by_side()
     names, shares = table.iloc[:, 0].tolist(), table.iloc[:, 1:].to_numpy(float)
     traces = [
@@ -135,8 +141,8 @@ def shared_errors(result: SharedErrors) -> Chart:
     bars = {"y": table.index.tolist(), "orientation": "h", "hovertemplate": "%{x:.1%}"}
     traces = [
         go.Bar(
-            x=table["both_wrong"],
-            error_x=_spread(table, "both_wrong", style.RED),
+            x=table[result.column],
+            error_x=_spread(table, result.column, style.RED),
             name="Measured",
             marker={"color": style.BLUE},
             **bars,
@@ -144,5 +150,6 @@ def shared_errors(result: SharedErrors) -> Chart:
         go.Bar(x=table["independent"], name="If independent", marker={"color": style.GREY}, **bars),
     ]
     names = [f"Two {group}" for group in table["among"]]
-    figure = by_row(traces, names, "Items on which both are wrong", tickformat=".1~%")
+    what = "are wrong" if result.key.basis == "checks" else "differ from the referees"
+    figure = by_row(traces, names, f"Items on which both {what}")
     return figure.with_layout(height=110 + 60 * len(names))

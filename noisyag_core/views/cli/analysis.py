@@ -10,7 +10,7 @@ from typer import Option
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import load_dataset
 from noisyag_core.errors import InputError
-from noisyag_core.messages.annotators import paragraphs
+from noisyag_core.messages.annotators import combining, paragraphs
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, frame, job_bar, progress_bar, table
 from noisyag_core.wording import scientific
@@ -65,6 +65,7 @@ def annotators(
         result.coverage,
         *with_steps_apart(result.table().dropna(axis=1, how="all")),
         *paragraphs(result.advice),
+        *([combining(result.combining)] if result.combining else []),
     )
 
 

@@ -174,19 +174,27 @@ def export(
     """Write the items' table, with the labels that gold and the review have corrected.
 
     It says how many are still wrong, here and in the label set consensus, which may be better.
+    The name of a file that was split into questions gives one table, with a column for each.
     """
     from noisyag_core.analysis.review.export import corrected_labels, exports_of
     from noisyag_core.labels.ledger import read_ledger
 
     _check_writable(out)
+    unmeasured = dict.fromkeys(("labels", "changed", "noise_rate", "one_look", "offers"))
+    if questions := store.questions_of(data):
+        table = corrected_labels(data, labels)
+        checked = int(table.filter(regex=r" \(checked\)$").sum().sum())
+        content = {**unmeasured, "items": len(table), "checked": checked, "out": str(out)}
+        wrote = f"Wrote {counted(len(table), 'item')} and {len(questions)} questions to {out}."
+        emit({**content, "notes": write_table(table, out)}, json, wrote)
+        return
     notes = []
     try:
         dataset = store.load_dataset(data)
     except storage.DamagedError as error:
         if (sound := store.newest_readable(store.name_of(data))) is None:
             table, notes = read_ledger(data).table(), [messages.review.only_answers(str(error))]
-            content = {"items": len(table), "checked": len(table), "out": str(out)}
-            content |= dict.fromkeys(("labels", "changed", "noise_rate", "one_look", "offers"))
+            content = {**unmeasured, "items": len(table), "checked": len(table), "out": str(out)}
             emit({**content, "notes": notes + write_table(table, out)}, json, f"Wrote {out}.")
             return
         dataset = sound

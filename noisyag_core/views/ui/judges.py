@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from noisyag_core.analysis.judges.analyse import JudgesResult
+from noisyag_core.analysis.judges.class_shares import ClassShares
 from noisyag_core.analysis.judges.ranking import Ranking
 from noisyag_core.analysis.judges.replacement import EPSILON, EPSILONS, Replacement
+from noisyag_core.analysis.judges.shared_errors import SharedErrors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import is_built_in, shortest_address
 from noisyag_core.labels.label_sets import own_name
@@ -66,11 +67,11 @@ def ranking(result: Ranking, labels: str) -> None:
     elif not (result.key and result.key.basis == "checks"):
         navigation.link("review", "Check some items at random", **view, goal="Measure")
     shares = scores.columns.drop(["model", "mean_error", "lean", "leans"], errors="ignore")
-    tables.table(scores, "scores of each model", shares.tolist())
+    with st.expander("Every score, as a table"):
+        tables.table(scores, "scores of each model", shares.tolist())
 
 
 def replacement(test: Replacement) -> None:
-    st.subheader("Can a model replace one of your annotators?", anchor=False)
     top, (left, right) = st.container(), st.columns(2, gap="large")
     epsilon = left.slider(
         "ε, the lead that a person may have and still be replaced",
@@ -99,30 +100,30 @@ def replacement(test: Replacement) -> None:
         tables.table(contests.assign(ε=epsilon), f"contests of {model}", wins)
 
 
-def bending_and_sharing(result: JudgesResult) -> None:
-    st.subheader("How does a model bend the result?", anchor=False)
-    say(result.class_shares.finding)
-    widgets.chart(charts.class_shares(result.class_shares), "class-shares")
+def class_shares(result: ClassShares) -> None:
+    say(result.finding)
+    widgets.chart(charts.class_shares(result), "class-shares")
     with st.expander("Every share, as a table"):
-        shares = result.class_shares.table()
-        tables.table(shares, "class shares", ["share", "corrected", "low", "high"])
-    if (shared := result.shared_errors) and len(groups := shared.table()):
-        st.subheader("Do the models make the same mistakes?", anchor=False)
-        say(shared.finding)
-        widgets.chart(charts.shared_errors(shared), "shared-errors")
-        rates = ["both_wrong", "low", "high", "independent", "same_label"]
+        tables.table(result.table(), "class shares", ["share", result.column, "low", "high"])
+
+
+def shared_errors(result: SharedErrors) -> None:
+    say(result.finding)
+    if len(groups := result.table()):
+        widgets.chart(charts.shared_errors(result), "overlap")
+        rates = [result.column, "low", "high", "independent", "same_label"]
         with st.expander("Both groups and each pair of models, as tables"):
-            tables.table(groups, "shared errors", rates)
-            tables.table(shared.pairs, "shared errors by pair", rates)
+            tables.table(groups, "overlap", rates)
+            tables.table(result.pairs, "overlap by pair", rates)
 
 
-def failures(result: Ranking) -> None:
-    st.subheader("Where does a model fail?", anchor=False)
+def texts(result: Ranking) -> None:
+    """List the items on which one model parts from the key, and link to the ways to study them."""
     model = st.selectbox("Model", result.labels, width=360, **widgets.kept("failing"))
     if result.key:
-        heading = f"Mistakes of {model}, against {result.key.title}"
+        heading = f"Where {model} differs from {result.key.title}"
         tables.texts(heading, result.mistakes(model), "model-mistakes")
     if result.dataset.has_texts:
         view = {"data": shortest_address(result.dataset), "labels": own_name(model)}
-        navigation.link("dependence", "Test whether its mistakes depend on the text", **view)
+        navigation.link("dependence", "Test whether those depend on the text", **view)
         navigation.link("train", "Train on its labels, beside their synthetic twin", **view)
