@@ -17,19 +17,19 @@ Tokens = Sequence[Hashable]
 
 
 def error_rate(true: Sequence[str], found: Sequence[str]) -> float | None:
-    """Character edits over the characters of the true transcripts. A space is a character."""
+    """Return the character error rate: edits over true characters, spaces included."""
     return float(jiwer.cer(list(true), list(found))) if len(true) else None
 
 
 def slots_of(tokens: Sequence[int]) -> np.ndarray:
-    """The label of each slot, and then END."""
+    """Return the token in each of a transcript's 2n + 1 slots, followed by END."""
     slots = np.full(2 * len(tokens) + 2, NOTHING)
     slots[1::2] = [*tokens, END]
     return slots
 
 
 def _stretches(given: Tokens, other: Tokens) -> Iterator[tuple[range, range, bool]]:
-    """The positions in both of each stretch, and whether it is common to them."""
+    """Yield each stretch's positions in both transcripts, and whether they agree on it."""
     a = b = 0
     for block in LCSseq.opcodes(given, other).as_matching_blocks():
         yield range(a, block.a), range(b, block.b), False
@@ -38,7 +38,7 @@ def _stretches(given: Tokens, other: Tokens) -> Iterator[tuple[range, range, boo
 
 
 def align(given: Tokens, other: Tokens) -> np.ndarray:
-    """For each slot of `given` and then its end, the position in `other` that lies on it, or -1.
+    """Return the position in `other` that lies on each slot of `given` and on its end, or -1.
 
     Between two common tokens, the others pair up in order. A surplus takes the last empty slots of
     that stretch, and whatever finds no slot is left out.
@@ -53,12 +53,15 @@ def align(given: Tokens, other: Tokens) -> np.ndarray:
 
 
 def laid_over(given: Sequence[int], other: Sequence[int]) -> np.ndarray:
-    """The token of `other` in each slot of `given`."""
+    """Return the token of `other` that lies on each slot of `given`."""
     return np.array([*other, END, NOTHING])[align(given, other)]
 
 
 def marked(true: Tokens, other: Sequence[str]) -> list[tuple[Sequence[str], bool]]:
-    """`other` in stretches, and whether each differs from `true`. An empty one is a gap."""
+    """Split `other` into stretches, each with whether it differs from `true`.
+
+    An empty stretch stands for tokens that `other` lacks.
+    """
     return [
         (other[theirs.start : theirs.stop], not common)
         for own, theirs, common in _stretches(true, other)

@@ -22,7 +22,10 @@ Progress = Callable[[float], object]
 
 
 def read_clip(path: Path) -> tuple[np.ndarray, int]:
-    """One channel of samples, and their rate. The error says what is wrong, but not with which."""
+    """Return a clip's samples as one channel, and their rate.
+
+    An error's message has no subject, so that the caller can put the clip's name before it.
+    """
     try:
         with path.open("rb") as stream, soundfile.SoundFile(stream) as file:
             if file.frames > LONGEST * file.samplerate:
@@ -42,7 +45,7 @@ def read_clip(path: Path) -> tuple[np.ndarray, int]:
 def read_clips(
     paths: Sequence[tuple[str, Path]], progress: Progress | None = None
 ) -> Iterator[tuple[np.ndarray, int]]:
-    """Each clip's samples and rate. At the end, one error names the clips that had a fault."""
+    """Yield each clip's samples and rate. At the end, one error names all the faulty clips."""
     faults = []
     for done, (name, path) in enumerate(paths):
         if progress:
@@ -60,7 +63,10 @@ def read_clips(
 
 
 def filter_banks(samples: np.ndarray, source_rate: int, rate: int) -> np.ndarray:
-    """Log mel energies of 25 ms windows, every 10 ms, over the 80 dB below the clip's peak."""
+    """Return a clip's log mel energies, shaped (frames, BANDS).
+
+    A window lasts 25 ms, and one starts every 10 ms. Only the 80 dB below the peak are kept.
+    """
     from scipy import fft, signal
 
     common = gcd(rate, source_rate)
@@ -74,7 +80,7 @@ def filter_banks(samples: np.ndarray, source_rate: int, rate: int) -> np.ndarray
 
 @cache
 def _mel_filters(rate: int) -> np.ndarray:
-    """Triangles that are evenly spaced on the mel scale, from 20 Hz to half the rate."""
+    """Return triangular filters, evenly spaced on the mel scale from 20 Hz to half the rate."""
     low, high = np.log1p(np.array([20, rate / 2]) / 700)
     corners = 700 * np.expm1(np.linspace(low, high, BANDS + 2))
     hertz = np.fft.rfftfreq(_FFT, 1 / rate)

@@ -17,7 +17,9 @@ from noisyag_core.training.models.backbone import Backbone
 
 
 class Clips(Backbone):
-    """A row is a slot of a transcript. A batch holds whole clips, without their empty slots.
+    """Transcribed clips, in the form that the training methods take.
+
+    A row is a slot of a transcript. A batch holds whole clips, without their empty slots.
 
     Attributes:
         texts: The transcripts that a method may read, by clip.
@@ -57,9 +59,11 @@ class Clips(Backbone):
         return Recogniser(self.size, len(self.vocabulary), float(pace)).to(self.device)
 
     def slots(self, clips: np.ndarray) -> np.ndarray:
+        """Return the rows of all the slots of these clips, the empty ones included."""
         return np.concatenate([np.arange(self.starts[c], self.starts[c + 1]) for c in clips])
 
     def rows_of(self, clips: np.ndarray) -> Tensor:
+        """Return the rows of the slots of these clips that hold a token."""
         slots = torch.from_numpy(self.slots(clips)).to(self.device)
         return slots[self.tokens[slots] != NOTHING]
 
@@ -71,7 +75,7 @@ class Clips(Backbone):
         return Inputs(*padded([self.banks[c] for c in clips], self.device), before, tokens >= 0)
 
     def batches(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """One epoch. Clips of like length go together, so that little is padding."""
+        """Return the clips of each batch of one epoch. Those of like length go together."""
         lengths = self.lengths[self.train] * rng.uniform(0.9, 1.1, len(self.train))
         batches = np.array_split(self.train[lengths.argsort()], -(-len(self.train) // size))
         return [batches[position] for position in rng.permutation(len(batches))]
@@ -83,13 +87,13 @@ class Clips(Backbone):
         return [self.vocabulary.decode(heard.tokens) for heard in self.listen(network, clips)]
 
     def transcripts(self, clips: np.ndarray) -> Iterator[str]:
-        """What the decoder reads now."""
+        """Return these clips' transcripts as they stand, with any corrections."""
         tokens = self.tokens.tolist()
         return (self.vocabulary.decode(tokens[self.starts[c] : self.starts[c + 1]]) for c in clips)
 
 
 class ClipReweighting(Reweighting):
-    """Each token has a weight of its own, and the trusted batch is whole clips of `dev_select`.
+    """Learning to reweight, with a weight for each token and whole clips of `dev_select` trusted.
 
     From random weights it hardly learns, so it starts with a plain warm-up.
     """

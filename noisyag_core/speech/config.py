@@ -22,6 +22,8 @@ ASSUMED_RATE = 0.1
 
 @dataclass(frozen=True)
 class Size:
+    """The shape of a recogniser: its width, its numbers of layers and their heads."""
+
     width: int
     encoders: int
     decoders: int
@@ -32,7 +34,11 @@ class Size:
 
 @dataclass(frozen=True)
 class Preset:
-    """A fit has these `steps`, or `epochs` if that is more. `ramp` is its share of warm-up."""
+    """A model's size and its training settings.
+
+    A fit lasts `steps`, or `epochs` if that is longer. The learning rate rises over the first
+    `ramp` of it.
+    """
 
     size: Size
     lr: float
@@ -50,6 +56,7 @@ WEAK = Preset(Size(64, 1, 1, 128), 2e-3, 16, 3000, 12, 0.03)
 
 
 def _like_text(name: str, target: str, **defaults: float) -> Entry:
+    """Return the entry of a method for texts, with other defaults for its options."""
     entry = registry.METHODS[name]
     own = {key: replace(entry.options[key], default=value) for key, value in defaults.items()}
     return replace(entry, target=target, options={**entry.options, **own})
@@ -73,7 +80,10 @@ METHODS = {
 
 
 class SpeechConfig(Config):
-    """`data` is a manifest's path, or `demo`. `drop` names the signals that `sent` leaves out."""
+    """The settings of a speech run.
+
+    `data` is a manifest's path, or `demo`. `drop` names the signals that `sent` leaves out.
+    """
 
     method: Literal["wn", "ct-plus", "l2r", "rocl", "selfie", "sent"] = "wn"
     model: Literal["small", "paper"] = "small"

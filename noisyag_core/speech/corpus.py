@@ -33,7 +33,7 @@ def demo_clips() -> pd.DataFrame:
 
 
 def demo_sound(clip: int) -> tuple[np.ndarray, int]:
-    """Each tune has its own timbre and hiss, and each note is a little out of tune."""
+    """Synthesise one tune of the demo, with its own timbre, hiss and slightly false notes."""
     rng, overtones = stream(0, "tune", clip), np.arange(1, 6)
     timbre, notes = rng.uniform(0.1, 1, 5) / overtones, []
     for name in demo_clips()["text"].iat[clip].split():
@@ -51,7 +51,10 @@ Sound = tuple[np.ndarray, int]
 
 @dataclass(frozen=True)
 class Corpus:
-    """The user's clips stay where they are. The digest covers their sound and their transcripts."""
+    """The clips of one manifest, named by a digest of their sound and their transcripts.
+
+    The sound files themselves stay where the user keeps them.
+    """
 
     digest: str
 
@@ -66,14 +69,14 @@ class Corpus:
 
     @cached_property
     def clips(self) -> pd.DataFrame:
-        """`audio`, `path`, `text` and `split`."""
+        """A row for each clip, with its `audio`, `path`, `text` and `split`."""
         return pd.read_parquet(self.folder / "clips.parquet")
 
     def split(self, name: str) -> np.ndarray:
         return np.flatnonzero(self.clips["split"] == name)
 
     def dev_halves(self, seed: int) -> list[np.ndarray]:
-        """`dev_select` and `dev_eval`."""
+        """Split the development clips at random into `dev_select` and `dev_eval`."""
         return np.array_split(stream(seed, "dev halves").permutation(self.split("dev")), 2)
 
     def sound(self, clip: int) -> Sound:
@@ -86,7 +89,7 @@ class Corpus:
             raise JobError(f"The clip {path} {error} now. Put it back.") from None
 
     def features(self, progress: Progress) -> list[np.ndarray]:
-        """Each clip's filter banks. They are computed once."""
+        """Return each clip's filter banks, which are computed once and then cached."""
 
         def compute() -> dict[str, np.ndarray]:
             banks, digest = [], _Digest(self.clips)

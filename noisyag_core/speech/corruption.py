@@ -26,7 +26,10 @@ _STAGE = "Training the weak model"
 def corrupted(
     corpus: Corpus, banks: list[np.ndarray], seed: int, running: RunningJob
 ) -> pd.DataFrame:
-    """The training clips' transcripts, in a column for each level. They are made once a seed."""
+    """Return noisy transcripts of the training clips, in a column for each level of noise.
+
+    They are made once for each seed, and cached.
+    """
     path = corpus.folder / f"corrupted-{seed}.parquet"
     with storage.lock(path.with_suffix(".lock")):
         if not path.exists():
@@ -38,8 +41,10 @@ def corrupted(
 def _corrupt(
     corpus: Corpus, banks: list[np.ndarray], seed: int, running: RunningJob
 ) -> pd.DataFrame:
-    """A small model trains on the true transcripts. Each level takes its transcripts from the first
-    snapshot that is better than that level, and from the snapshot before it.
+    """Make noisy transcripts with snapshots of a small model that trains on the true ones.
+
+    Each level mixes the transcripts of the first snapshot that is better than that level with those
+    of the snapshot before it.
     """
     train = corpus.split("train")
     true = corpus.clips["text"].to_numpy(object)

@@ -78,7 +78,7 @@ def _method(config: SpeechConfig, clips: Clips, true: np.ndarray) -> Method:
 
 
 def _wrong_share(clips: Clips, true: np.ndarray) -> float:
-    """The slots that differ from the truth, over the tokens that are trained on."""
+    """Return the number of slots that differ from the truth, over the tokens trained on."""
     encode = clips.vocabulary.encode
     pairs = [(encode(clips.texts[clip]), encode(true[clip])) for clip in clips.train]
     wrong = sum((slots_of(noisy) != laid_over(noisy, gold)).sum() for noisy, gold in pairs)
@@ -90,7 +90,7 @@ _PROBES = 500
 
 
 class Scorer:
-    """A run's error rates. The truth scores a method here, out of its sight.
+    """Measures a run's error rates against true transcripts, which the method cannot read.
 
     The training clips' true transcripts are known only where they were `corrupted` by us.
     """
@@ -107,7 +107,7 @@ class Scorer:
         return None if None in self.true[part] else error_rate(self.true[part], [*found])
 
     def point(self) -> Rates:
-        """The rates now, on fixed samples."""
+        """Return the error rates for one point of the curves, measured on fixed samples."""
         rates = {}
         for name, part in self.parts.items():
             probe = sample(part, _PROBES, stream(0, "probe"))
@@ -115,7 +115,7 @@ class Scorer:
         return rates | self._of_labels()
 
     def final(self) -> tuple[Rates, pd.DataFrame]:
-        """The rates on every clip, and each clip's transcripts."""
+        """Return the error rates on all clips, and a table of each clip's transcripts."""
         clips, every = self.clips, np.arange(len(self.true))
         predicted = np.array(clips.transcribe(self.method.network, every), object)
         noisy, corrected = np.full((2, len(every)), None)
@@ -129,6 +129,7 @@ class Scorer:
         return rates | self._of_labels(), table
 
     def _of_labels(self) -> Rates:
+        """Return the error of the corrected transcripts, and the share of tokens dropped."""
         method, train = self.method, self.clips.train
         if not isinstance(method, SpeechSent):
             return {"corrected_cer": None, "dropped": None}
@@ -143,13 +144,16 @@ _POINTS, _MOST_EPOCHS = 20, 100
 
 @dataclass
 class Progress(Position):
-    """`lowest` is the error on `dev_eval` of the weights from `kept_step`."""
+    """How far a run has come. `lowest` is the error on `dev_eval` at `kept_step`."""
 
     lowest: float = math.inf
 
 
 class Loop:
-    """`measure` gives a point of the curves. Its `dev_cer` chooses the checkpoint."""
+    """The training loop for speech.
+
+    `measure` gives a point of the curves, whose `dev_cer` chooses the checkpoint.
+    """
 
     def __init__(
         self,

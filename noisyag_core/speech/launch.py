@@ -72,7 +72,7 @@ def _check_ensemble(texts: list[str], units: str) -> None:
 
 
 def latest_pair(runs: list[SpeechRun]) -> list[SpeechRun]:
-    """The newest run, with `wn` on the same transcripts. `wn` goes second."""
+    """Return the newest run of a method, and then plain training on the same transcripts."""
 
     def plain(run: SpeechRun) -> SpeechConfig:
         return run.config.replace(method="wn", drop=(), options={})

@@ -27,12 +27,12 @@ _SPLITS = {
 
 
 def spoken(text: str) -> str:
-    """A transcript without what cannot be heard: letter case, and spaces beyond one."""
+    """Return a transcript without what cannot be heard: letter case, and repeated spaces."""
     return " ".join(unicodedata.normalize("NFC", text.lower()).split())
 
 
 def read_columns(path: Path, reading: Reading, *wanted: str) -> pd.DataFrame:
-    """These columns by row number, and the full `path` of each clip."""
+    """Read a manifest's `wanted` columns, indexed by row number, and add each clip's `path`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path of the manifest.")
     cells = read_source(path, reading)["items"].cells
@@ -52,7 +52,7 @@ def read_columns(path: Path, reading: Reading, *wanted: str) -> pd.DataFrame:
 
 
 def read_manifest(path: Path, reading: Reading) -> pd.DataFrame:
-    """`audio`, `path`, `text` and `split`, checked."""
+    """Read and check a manifest. Returns the columns `audio`, `path`, `text` and `split`."""
     clips = read_columns(path, reading, *COLUMNS)
     given = clips["split"]
     clips = clips.assign(text=clips["text"].map(spoken), split=given.map(key).map(_SPLITS))
@@ -75,7 +75,7 @@ def read_manifest(path: Path, reading: Reading) -> pd.DataFrame:
 
 
 def named_paths(clips: pd.DataFrame) -> list[tuple[str, Path]]:
-    """Each clip of a manifest, as a message would name it."""
+    """Return each clip's name for a message, with its path."""
     return [
         (f"{quoted(name, 200)} in row {row}", Path(path))
         for row, name, path in clips[["audio", "path"]].itertuples()

@@ -22,7 +22,11 @@ STRIDE = 8
 
 
 class Inputs(NamedTuple):
-    """Padded clips, the token `before` each place, and which places are `asked` for."""
+    """A batch of padded clips.
+
+    `frames` is (clips, frames, BANDS), and `lengths` counts each clip's real frames. `before` is
+    (clips, places) and holds the token before each place. `asked` marks the places that get a loss.
+    """
 
     frames: Tensor
     lengths: Tensor
@@ -31,7 +35,7 @@ class Inputs(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """`counts` says how many tokens each state stands for."""
+    """The encoder's `states`, their `padding`, and how many tokens each stands for."""
 
     states: Tensor
     padding: Tensor
@@ -99,7 +103,10 @@ class Recogniser(nn.Module):
         return self.output(states)
 
     def greedy(self, frames: Tensor, lengths: Tensor) -> Tensor:
-        """The probabilities at each step, shaped (clips, steps, tokens). Each clip reaches END."""
+        """Decode greedily until every clip has ended.
+
+        Returns the probabilities at each step, shaped (clips, steps, tokens).
+        """
         clips = self.encode(frames, lengths)
         most = 1.5 * clips.counts.sum(1) + 3
         steps: list[Tensor] = []
@@ -116,10 +123,12 @@ class Recogniser(nn.Module):
 
 
 def _padding(states: Tensor, lengths: Tensor) -> Tensor:
+    """Mark the states that lie past each clip's length."""
     return torch.arange(states.shape[1], device=states.device) >= lengths[:, None]
 
 
 def _positions(states: Tensor) -> Tensor:
+    """Return sinusoidal position encodings, shaped (length, width)."""
     _, length, width = states.shape
     rates = 1000 ** -(torch.arange(0, width, 2, device=states.device) / width)
     angles = torch.arange(length, device=states.device)[:, None] * rates
@@ -127,7 +136,7 @@ def _positions(states: Tensor) -> Tensor:
 
 
 def _varied(frames: Tensor) -> Tensor:
-    """Each clip at another loudness, with some neighbouring bands hidden (Park et al., 2019)."""
+    """Augment clips: change the loudness, and hide some neighbouring bands (Park et al., 2019)."""
     gain, centre, reach = torch.rand(3, len(frames), 1, 1, device=frames.device)
     hidden = (torch.arange(BANDS, device=frames.device) - BANDS * centre).abs() < 8 * reach
     return (frames + (gain - 0.5) / 2) * ~hidden
@@ -138,7 +147,7 @@ _LIKELIEST, _AT_ONCE = 8, 64
 
 
 class Heard(NamedTuple):
-    """The likeliest `choices` at each step, END's included, and their `probs`."""
+    """One decoded clip: the likeliest tokens at each step, END's included, and their `probs`."""
 
     choices: np.ndarray
     probs: np.ndarray
@@ -157,7 +166,7 @@ def padded(banks: Sequence[np.ndarray], device: torch.device) -> tuple[Tensor, T
 def listen(
     network: Recogniser, banks: Sequence[np.ndarray], alive: Callable[[], object] = lambda: None
 ) -> list[Heard]:
-    """Greedy decoding, clips of like length together. `alive` is called between batches."""
+    """Decode clips greedily, in batches of like length. `alive` is called between batches."""
     training, heard = network.training, {}
     network.eval()
     order = np.argsort([*map(len, banks)], kind="stable")
@@ -184,7 +193,7 @@ def save(network: nn.Module, size: Size, vocabulary: Vocabulary, rate: int, fold
 
 
 def load(folder: Path) -> tuple[Recogniser, Vocabulary, int]:
-    """The network, its vocabulary and its sample rate."""
+    """Load a saved recogniser. Returns the network, its vocabulary and its sample rate."""
     card = storage.read_json(folder / CARD)
     vocabulary = Vocabulary(card["units"], tuple(card["symbols"]))
     network = Recogniser(Size(**card["size"]), len(vocabulary))

@@ -22,7 +22,10 @@ _SCORES = ("test_cer", "dev_cer", "corrected_cer", "dropped", "kept_step")
 
 @dataclass(frozen=True, repr=False)
 class SpeechRun(Run):
-    """Its predictions have `audio`, `split`, `true`, `noisy`, `corrected` and `predicted`."""
+    """A run on speech.
+
+    Its predictions have the columns `audio`, `split`, `true`, `noisy`, `corrected` and `predicted`.
+    """
 
     facts = ("units", "train_cer", "dev_cer", "test_cer")
     measure = "character error"
@@ -39,7 +42,7 @@ class SpeechRun(Run):
 
     @property
     def noise(self) -> dict[str, Any]:
-        """`train_cer` and `units`, once the noisy transcripts exist."""
+        """The noisy transcripts' error (`train_cer`) and the tokens' `units`, once known."""
         path = self.job.folder / "noise.json"
         return storage.read_json(path) if path.exists() else dict.fromkeys(("train_cer", "units"))
 
@@ -93,7 +96,7 @@ class SpeechRun(Run):
         }
 
     def remove(self, for_good: bool = False) -> None:
-        """A corpus that no run needs any more goes too, with its filter banks.
+        """Remove the run, and any corpus that no other run needs.
 
         Another corpus of today stays, since its first run may be on its way.
         """

@@ -32,6 +32,7 @@ def one_hot(tokens: np.ndarray, classes: int) -> csr_array:
 
 
 def prob_of(labels: csr_array, tokens: np.ndarray) -> np.ndarray:
+    """Return the probability that each row's distribution gives to that row's token."""
     return labels.multiply(one_hot(tokens, labels.shape[1])).sum(1)
 
 
@@ -69,7 +70,9 @@ def blend(weights: np.ndarray, *sources: csr_array) -> csr_array:
 def learn_weights(
     signals: np.ndarray, probs: np.ndarray, learn: np.ndarray, judge: np.ndarray
 ) -> np.ndarray:
-    """Three weights for each row, which minimise the blend's cross-entropy on the rows `learn`.
+    """Learn three weights for each row that minimise the blend's cross-entropy.
+
+    The rows `learn` fit the perceptron, and the rows `judge` stop it early.
 
     Args:
         probs: What each source gives to the true token, shaped (rows, 3).
@@ -83,7 +86,7 @@ def learn_weights(
 
 
 def trained_on(labels: np.ndarray, selected: np.ndarray) -> np.ndarray:
-    """Marks the slots whose token gets a loss.
+    """Mark the slots whose token gets a loss.
 
     That a slot is empty is taught by the next token. So an empty slot that is not selected takes
     that token with it.
@@ -98,8 +101,11 @@ FEWEST = 5
 
 
 class SpeechSent(Method):
-    """A first, plain fit transcribes the dev clips, and that is their noise. In the second fit, the
-    slots where the model disputes a noisy transcript are corrected, and trained on if selected.
+    """SENT on speech, in two fits.
+
+    The first is plain, and its transcripts of the dev clips become their noisy labels. In the
+    second, the slots where the model disputes a noisy transcript are corrected, and trained on if
+    selected.
 
     Attributes:
         noisy: The slots of the training clips, and then of both halves of dev.
@@ -184,6 +190,7 @@ class SpeechSent(Method):
         self.labels[self.own] = self.labels.new_tensor(labels[part == 0])
 
     def _signals(self, predicted: np.ndarray, prob: np.ndarray) -> np.ndarray:
+        """Update each slot's history, and return its signals, shaped (slots, signals)."""
         loss = -np.log(prob.clip(FLOOR))
         average = moving_average(self.average.cpu().numpy(), loss) if len(self.average) else loss
         self.average = self.average.new_tensor(average)
@@ -192,6 +199,7 @@ class SpeechSent(Method):
         return np.column_stack([found[name] for name in SIGNALS if name not in self.drop])
 
     def _keep(self, corrected: csr_array) -> None:
+        """Take these distributions as the corrected labels, in buffers that a checkpoint saves."""
         entries = corrected.tocoo()
         self.places = self.places.new_tensor(np.stack(entries.coords))
         self.shares = self.shares.new_tensor(entries.data)

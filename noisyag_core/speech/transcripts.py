@@ -12,7 +12,7 @@ _TITLES = {"noisy": "Noisy", "corrected": "Corrected", "true": "True", "predicte
 
 
 def groups(run: SpeechRun) -> dict[str, pd.DataFrame]:
-    """The clips that are worth hearing, by what happened to them. The index is the clip."""
+    """Return the clips that are worth hearing, grouped by what happened to them."""
     clips = run.predictions()
     noisy, corrected, true, heard = (clips[name] for name in _TITLES)
     train, known = clips["split"] == "train", true.notna()
@@ -36,7 +36,10 @@ def sound(run: SpeechRun, clip: int) -> Sound:
 
 
 def compared(run: SpeechRun, clip: pd.Series) -> dict[str, Stretches]:
-    """Each transcript in stretches, marked where it departs from the true or else the noisy one."""
+    """Split each of a clip's transcripts into stretches, and mark those that differ.
+
+    They are compared with the true transcript, or else with the noisy one.
+    """
     texts, units = clip.reindex([*_TITLES]).dropna(), run.noise["units"]
     reference = pieces(texts.get("true", texts.get("noisy")), units)
     space = " " if units == "words" else ""

@@ -36,7 +36,11 @@ def pieces(text: str, units: str) -> list[str]:
 
 
 def vocabulary_of(texts: Sequence[str], units: str = "auto") -> Vocabulary:
-    """`auto` takes words where the texts repeat a short list of them, such as the digits."""
+    """Build the vocabulary of some transcripts.
+
+    With `auto`, its units are words where the texts repeat a short list of them, such as the
+    digits, and otherwise characters.
+    """
     if units == "auto":
         uses = Counter(word for text in texts for word in text.split())
         closed = len(uses) <= min(_MOST_WORDS, uses.total() / _LEAST_USES)
