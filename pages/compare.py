@@ -8,7 +8,7 @@ from noisyag_core.labels import label_sets
 from noisyag_core.runs import compare
 from noisyag_core.views import comparison
 from noisyag_core.views.charts import training as charts
-from noisyag_core.views.ui import screen, sweep_form, widgets
+from noisyag_core.views.ui import results_grid, screen, sweep_form, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.tables import table as show_table
@@ -16,47 +16,50 @@ from noisyag_core.views.ui.text import how_to_read, say
 from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
-cells = compare.finished_cells(dataset)
+every = compare.cells_on(dataset)
 headline = st.empty()
 with st.container():
     sweep_form.progress(dataset)
+if access.may_write():
+    sweep_form.form(dataset, labels, not every)
 with st.container(horizontal=True, vertical_alignment="center"):
+    shown = results_grid.filters(every) if every else []
     score = st.segmented_control(
         "Score",
         comparison.METRICS,
         default="test",
-        format_func=lambda metric: comparison.metric_title(metric, cells),
+        format_func=lambda metric: comparison.metric_title(metric, every),
         required=True,
         label_visibility="collapsed",
-        disabled=not cells,
+        disabled=not every,
         **widgets.kept("score"),
     )
     gap = st.toggle("Gap to clean labels", **widgets.kept("gap"))
-    with_paper = st.toggle("The paper's figures", **widgets.kept("paper")) if cells else True
-score = score if cells else "test"
+    with_paper = st.toggle("The paper's figures", **widgets.kept("paper")) if every else True
+if gap:  # A gap is measured against gold, so a filter does not take that column away.
+    rows = {(cell.model, cell.variant) for cell in shown}
+    shown = [c for c in every if c in shown or (c.task == "gold" and (c.model, c.variant) in rows)]
+if every and not shown:
+    say("No result passes this filter. Widen it.", "finding")
+    st.stop()
+score, cells = score if every else "test", [cell for cell in shown if cell.runs]
 verdict, *more = compare.verdicts(cells, labels, score)
 with headline:
     say(verdict, "finding")
-table = comparison.table_of(dataset, cells, gap, with_paper, score)
+table = comparison.table_of(dataset, shown, gap, with_paper, score)
 measure = f"Test {comparison.metric_title(score, cells).lower()}".replace("f1", "F1")
 with st.container():  # A control that moves to another place may lose its tie to the URL.
-    if len(leading := comparison.leading_entries(table, labels)):
-        widgets.chart(charts.ranking(leading, f"{measure} lost" if gap else measure), "methods")
+    results_grid.draw(table, "Points lost" if gap else f"{measure}, %")
     for verdict in more:
         say(verdict)
-if access.may_write():
-    panel = st.expander(
-        "Start a sweep", not cells, icon=":material/grid_view:", key="sweep form", on_change="rerun"
-    )
-    with panel:
-        sweep_form.form(dataset, labels, bool(panel.open))
 
 pinned = screen.width() > 600
 headings = {name: st.column_config.TextColumn(pinned=pinned) for name in ("Model", "Method")}
 headings |= {name: st.column_config.TextColumn(label_sets.title(name)) for name in table.header}
 height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
 styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
-st.dataframe(styled, hide_index=True, height=height, column_config=headings)
+with st.expander("The same as a table, with deviations and seeds"):
+    st.dataframe(styled, hide_index=True, height=height, column_config=headings)
 say(table.caption_with_bold, "note")
 with st.container(horizontal=True):
     name = f"comparison of {measure}{' gap' if gap else ''}".lower()
@@ -123,11 +126,13 @@ if cells:
 how_to_read(r"""
 A **cell** pools the runs that differ only in their seed. The seed decides the splits, the order of
 the rows, the first weights and any synthetic labels, so two cells are compared seed by seed. With
-$n$ differences $d$, the interval is $\bar d \pm t_{0.975,\,n-1} \, s_d / \sqrt n$. If it holds
-zero, the seeds alone could explain the gap. It does not cover the luck of the test set. The
-headline names a best method only if its interval against every rival excludes zero. A cell with
-one seed has no interval, and is not ranked. Self-training is ranked apart, for each number of
-labelled rows.
+$n$ differences $d$, the interval is $\bar d \pm \sqrt{t^2 s_d^2 / n + z^2 v}$. The first term is
+the luck of the seeds, and $v$ is the variance that the choice of test items adds. The headline says
+that the leader beats the runner-up only if this interval excludes zero, and counts any other
+results that the leader is not shown to beat. A cell with one seed has no interval, and is not
+ranked. Self-training is ranked apart, for each number of labelled rows.
+
+Test labels that are not gold rank nothing, since they favour a model that shares their mistakes.
 
 A **tuned** cell tried several values, and kept the one with the best mean validation score. The
 test scores of the others are not shown.

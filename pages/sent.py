@@ -81,6 +81,9 @@ how_to_read(r"""
 In **self-training**, the noisy labels are a teacher's guesses for unlabelled texts. Hidden gold
 only scores the selection here. The method never sees it.
 
-Start also trains the same model **plainly**, on every label. The headline compares the two item by
-item on the test set, so its interval covers the luck of that set, and not of the seed.
+Start also trains the same model **plainly**, on every label. The gold that picks SENT's round picks
+that model's checkpoint too, so a gain is the selection's. The headline pools every seed that both
+have. Its interval covers the luck of the seeds and of the test items, and needs two seeds.
+
+The study of signals drops them **one after another**, so each point lacks all that it names.
 """)

@@ -35,15 +35,14 @@ if every := listing.runs_to_draw(dataset, "train"):
 else:
     with headline:
         say(
-            "Will a model learn the mistakes in these labels, or see through them? Press Start: "
-            "with tfidf, the answer takes seconds.",
+            "Will a model learn the mistakes in these labels, or see through them? Press Start.",
             "finding",
         )
     widgets.chart(charts.curves([], charts.SET_TITLES), "sets")
 run_views.last_removal()
 
 if runs:
-    notes(runs[0].summary()["notes"])
+    notes([*runs[0].summary()["notes"], *(note for run in runs for note in run.record.notes)])
     run_views.pick_several(every, runs)
     st.subheader("Scores", anchor=False)
     scores = run_tables.scores_table(runs)
@@ -80,8 +79,9 @@ their label is right.
 The model never trains on validation rows. So a high **Set6** means that it has learned to make the
 annotators' mistakes by itself, and a high **Set5** that it sees through them. The finding names a
 side only if the 95% interval of their difference excludes zero. **Memorisation** is marked from
-where $\text{Set3} - \text{Set6} \ge 0.1$: the model repeats the mistakes that it has seen more than
-those that it has not. The **twin** has as many mistakes of each kind, on random items.
+where $\text{Set3} - \text{Set6} \ge 0.1$, if that gap ends beyond chance: the model repeats the
+mistakes that it has seen more than those that it has not.
+The **twin** has as many mistakes of each kind, on random items.
 
 The sets have curves only where most items have gold. Otherwise the curves show agreement with the
 given labels, and random checks on Review give the sets of a finished run.
@@ -90,5 +90,6 @@ Curves are measured on fixed samples. The **kept step**, which a ring marks, is 
 scored best on validation. The saved model and the tables are from there, on every row.
 **Calibration error** is the mean gap between confidence and accuracy, in 15 bins.
 
-A run is a process of its own. It goes on if you close this tab or stop the server.
+Starting an equal run again shows the one that exists. A run is a process of its own.
+It goes on if you close this tab or stop the server.
 """)

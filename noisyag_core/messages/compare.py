@@ -1,6 +1,6 @@
-"""Of sweeps, and of cells side by side."""
+"""Messages about sweeps, and about cells of runs that are compared."""
 
-from noisyag_core.notes import Note
+from noisyag_core.notes import Note, verdict
 from noisyag_core.wording import counted, file_size, listed, percent
 
 Named = tuple[str, str, float]
@@ -27,11 +27,11 @@ def _evidence(interval: Ends, seeds: int) -> str:
 
 
 def _left_out(count: int) -> str:
-    return (
-        f" {counted(count, 'result has', 'results have')} too few seeds to rank." if count else ""
-    )
+    said = f" {counted(count, 'other result')} cannot be ranked against it on these seeds."
+    return said if count else ""
 
 
+@verdict
 def winner(
     task: str,
     with_gold: bool | None,
@@ -76,6 +76,7 @@ def unranked(
     )
 
 
+@verdict
 def gap(
     gap: float, is_ahead: bool, interval: Ends | None, seeds: int, is_clear: bool, same_gold: bool
 ) -> str:
@@ -83,7 +84,7 @@ def gap(
     if interval is None:
         return f"{lead} on one seed, which gives no interval. Run more seeds."
     unequal = "" if same_gold else " They did not have the same gold, so this is no equal contest."
-    spread = f"That is {'beyond' if is_clear else 'within'} the seeds' spread."
+    spread = "That is more than luck explains." if is_clear else "Luck could explain that."
     return f"{lead} ({_evidence(interval, seeds)}). {spread}{unequal}"
 
 
@@ -97,7 +98,7 @@ def unpaired(share_a_seed: bool) -> str:
 
 
 def no_runs() -> str:
-    return "There is no result on this data yet. Train some runs, to set beside the paper's table."
+    return "There is no result on this data yet. A sweep fills a grid like the paper's Table 5."
 
 
 def no_test_set() -> Note:
@@ -106,6 +107,27 @@ def no_test_set() -> Note:
         terminal="Add a test file, or check labels with `noisyag review next --goal measure`.",
         page="Add a test file on Data, or check labels on Review, which sets test items aside.",
     )
+
+
+def not_gold() -> Note:
+    return Note(
+        "These scores cannot rank the runs. The test labels are not marked as gold, and a model "
+        "that shares their mistakes would score higher.",
+        terminal="Give right ones: `noisyag data update DATA --test FILE --held-out-is-gold`.",
+        page="Add a test file whose labels are gold, on Data.",
+    )
+
+
+@verdict
+def differs() -> str:
+    return (
+        "* differs from the baseline with the same schedule and tuning: the paired 95% interval "
+        "over seeds and test items excludes zero, with no correction for many comparisons."
+    )
+
+
+def plain_in_effect(methods: list[str], labels: list[str]) -> str:
+    return f"On {listed(labels)}, {listed(methods)} is plain training: those labels pool no votes."
 
 
 def other_labels(labels: str, others: list[str]) -> str:

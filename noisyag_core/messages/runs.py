@@ -1,17 +1,15 @@
-"""Of runs on texts: their findings, their notes, and why one cannot start."""
+"""Messages about runs on texts: their findings, their notes, and why one cannot start."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from noisyag_core.notes import Note
-from noisyag_core.wording import counted, listed, percent, points, quoted
-
-if TYPE_CHECKING:
-    from noisyag_core.stats.inference import Interval
+from noisyag_core.notes import Note, verdict
+from noisyag_core.wording import counted, listed, percent, quoted
 
 Share = tuple[float | None, float | None, float | None, int]
 """A set's figure, the two ends of its interval, and its items."""
 _PLENTY = 500
 """With fewer test items, a finding says how many."""
+_NO_ACCURACY = ". That is no accuracy, and cannot rank models: repeating a mistake counts too"
 _MEASURE = "Check labels with `noisyag review next --goal measure`."
 _MEASURE_ON_PAGE = "Check labels on Review, with the goal of measuring."
 
@@ -36,7 +34,7 @@ def _trained(subject: Subject) -> str:
 
 def _tested(score: float, is_gold: bool, items: int = _PLENTY) -> str:
     if not is_gold:
-        return f"agrees with {percent(score)} of the test file's labels"
+        return f"agrees with {percent(score)} of the test file's labels{_NO_ACCURACY}"
     rows = "the test set" if items >= _PLENTY else f"{items:,} test items"
     return f"scores {percent(score)} on {rows}"
 
@@ -46,24 +44,24 @@ def _share(share: Share) -> str:
     return f"{percent(low, 0)} to {percent(high, 0)}" if value is None else percent(value, 0)
 
 
+@verdict
 def finding(
     subject: Subject,
     test: float | None,
     tested: int,
     test_is_gold: bool,
     validation: float | None,
-    final: bool,
     sides_with: str | None,
     corrects: Share,
     repeats: Share,
 ) -> str:
-    score = f"agrees with {percent(validation)} of the validation labels"
+    """Give a finished run's score, and say whether it `sides_with` gold or with the mistakes."""
+    score = f"agrees with {percent(validation)} of the validation labels{_NO_ACCURACY}"
     if test is not None:
         score = _tested(test, test_is_gold, tested)
     elif validation is None:
         score = "has no held-out rows to be scored on"
-    said = f"Trained on {subject.labels}, {_trained(subject)} {score}"
-    said += "." if final else " so far."
+    said = f"Trained on {subject.labels}, {_trained(subject)} {score}."
     wrong = counted(corrects[3], "wrong validation label")
     figures = f"it corrects {_share(corrects)} and repeats {_share(repeats)}"
     if sides_with:
@@ -74,8 +72,17 @@ def finding(
     return said
 
 
-def no_result(labels: str) -> str:
-    return f"The run on {labels} has no result yet."
+def no_result(subject: Subject) -> str:
+    return (
+        f"On {subject.labels}, {_trained(subject)} has no score until it is done. Its curves are "
+        "from small samples of the rows."
+    )
+
+
+@verdict
+def memorises() -> str:
+    """Label the step of a curve from which the model repeats the mistakes that it trains on."""
+    return "memorises"
 
 
 def selection(
@@ -100,22 +107,34 @@ def selection(
     return said + scores
 
 
+@verdict
 def against_plain(
     method: str,
-    is_self_training: bool,
-    scores: tuple[float | None, float | None],
-    measure: str,
-    interval: tuple[float, float],
+    plain: str,
+    score: float,
+    gain: float,
+    interval: tuple[float, float] | None,
+    seeds: int,
 ) -> str:
+    """Say whether a method beat its baseline `plain`. Its `score` and `gain` are means of seeds."""
+    scores = f"a test accuracy of {percent(score)} against {percent(score - gain)}"
+    if interval is None:
+        return f"One seed cannot tell {_in_a_sentence(method)} from {plain}. It gave {scores}."
     low, high = (100 * end for end in interval)
-    verdict = "beat" if low > 0 else "lost to" if high < 0 else "cannot be told from"
-    plain = "the labelled rows alone" if is_self_training else "plain training"
+    outcome = "beat" if low > 0 else "lost to" if high < 0 else "cannot be told from"
     return (
-        f"{method} {verdict} {plain}: a test {measure} of {percent(scores[0])} against "
-        f"{percent(scores[1])} (95% interval of the gain {low:+.1f} to {high:+.1f}, one seed)."
+        f"{method} {outcome} {plain}: {scores} (95% interval of the gain {low:+.1f} to "
+        f"{high:+.1f}, {seeds} paired seeds)."
     )
 
 
+def baseline(is_self_training: bool, selects_on_gold: bool) -> str:
+    if is_self_training:
+        return "the labelled rows alone"
+    return "plain training with the same gold" if selects_on_gold else "plain training"
+
+
+@verdict
 def replay(
     subject: Subject,
     step: int,
@@ -131,6 +150,15 @@ def replay(
     if unseen is not None:
         said += f", and {percent(unseen, 0)} of those that it never sees"
     return f"{said}. It has just memorised {counted(memorised, 'text')}."
+
+
+def replay_of_student(step: int, pseudo_labels: int, right: float | None) -> str:
+    """Describe a step of self-training, where the share `right` of the kept guesses is right."""
+    wrong = "an unknown share" if right is None else percent(1 - right, 0)
+    return (
+        f"At step {step:,}, the student also trains on {counted(pseudo_labels, 'pseudo-label')}, "
+        f"with {wrong} wrong. The replay follows only the rows that came with a label."
+    )
 
 
 def dataset_map(labels: str, followed: int, hard: int) -> str:
@@ -317,42 +345,3 @@ def which_texts(header: list[str], names: list[str]) -> Note:
         terminal=f"Name {wanted}, with {flag}.",
         page=f"Name {wanted}, under “Text columns”.",
     )
-
-
-def _helped(sign: int, is_guided: bool) -> str:
-    verdicts = {
-        1: "The review helped",
-        -1: "The review did harm",
-        0: "It is too early to tell whether the review helped",
-    }
-    return f"{verdicts[sign]}: {'guided by the checks' if is_guided else 'on the corrected labels'}"
-
-
-def _by_the_method(is_guided: bool) -> str:
-    return " That includes what the method gains with no checks." if is_guided else ""
-
-
-def gain(model: str, is_guided: bool, scores: list[float], tested: int, gain: "Interval") -> str:
-    before, after = map(percent, scores)
-    return (
-        f"{_helped((gain.low > 0) - (gain.high < 0), is_guided)}, {model} goes from {before} to "
-        f"{after} on {counted(tested, 'test item')}, a change of {points(gain)}."
-        f"{_by_the_method(is_guided)}"
-    )
-
-
-def gain_by_checks(
-    model: str, is_guided: bool, sign: int, gain: "Interval | None", wanted: int
-) -> Note:
-    said = "There is no test set, so only checks can tell whether the review helped."
-    if gain:
-        said = (
-            f"{_helped(sign, is_guided)}, {model} changes by {points(gain)} on the items that "
-            f"neither run trained on.{_by_the_method(is_guided)}"
-        )
-    if sign or not wanted:
-        return Note(said)
-    more = (
-        f"Check about {wanted:,} more where the two runs differ, with the goal Compare on Review."
-    )
-    return Note(said, more, more)

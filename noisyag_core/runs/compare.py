@@ -4,9 +4,9 @@ A **cell** is the runs that differ only in their seeds and in any settings that 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from typing import Any, Self
 
@@ -20,8 +20,11 @@ from noisyag_core.labels.label_sets import SYNTHETIC, parse, twin_name
 from noisyag_core.runs.grid import TUNABLE, Trial, started_sweeps
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.run import Run, assignments, changed
+from noisyag_core.stats import run_gaps
 from noisyag_core.training.methods.registry import METHODS, SELF_TRAINING, method_title
+from noisyag_core.training.sets import BINS
 from noisyag_core.workspace import storage
+from noisyag_core.workspace.jobs.job import ACTIVE
 
 METRICS = {"test": 1, "macro_f1": 1, "calibration_error": -1}
 """The scores on the test rows, and the sign of a change for the better."""
@@ -30,7 +33,7 @@ _ROUNDING = 1e-12
 
 
 def runs_table(trials: Iterable[tuple[Run, str, Mapping[str, Any]]]) -> pd.DataFrame:
-    """A row for each run, from the run, its cell and its values of the tuned settings."""
+    """Make a row for each run, from the run, its cell's key and its values of tuned settings."""
     rows = [
         (
             run,
@@ -51,7 +54,10 @@ def cells_of(table: pd.DataFrame) -> list["Cell"]:
 
 
 def validation_score(run: Run) -> float | None:
-    """The score that kept the checkpoint. A run that keeps its last one is scored on the labels."""
+    """Return the score that chose a finished run's checkpoint.
+
+    A run that keeps its last checkpoint is scored against the noisy validation labels.
+    """
     if not (result := run.result()):
         return None
     kept = [point for point in run.curves() if point["step"] == result["kept_step"]]
@@ -59,12 +65,30 @@ def validation_score(run: Run) -> float | None:
     return result["noisy_validation"] if score is None else score
 
 
+@lru_cache(maxsize=1024)
+def _influence(run: Run, metric: str) -> pd.Series:
+    """Return each test item's influence on a finished run's score, indexed by the item's row."""
+    rows = run.plan.test
+    tested = run.predictions().tail(len(rows))
+    gold, predicted = pd.factorize(pd.concat([tested["gold"], tested["predicted"]]))[0].reshape(
+        2, -1
+    )
+    if metric == "test":
+        found = run_gaps.accuracy_influence(gold == predicted)
+    elif metric == "macro_f1":
+        found = run_gaps.macro_f1_influence(gold, predicted)
+    else:
+        found = run_gaps.calibration_influence(gold == predicted, tested["confidence"].values, BINS)
+    return pd.Series(found, rows)
+
+
 @dataclass(frozen=True, eq=False)
 class Cell:
-    """One cell's rows of `runs_table`.
+    """The runs that differ only in their seeds and tuned settings, as rows of `runs_table`.
 
     Attributes:
-        by_version: Whether only a method's code, a model's files or a review tells it from another.
+        by_version: Whether its name needs a hash, since it differs from another cell only in a
+            method's code, a model's files or a review.
     """
 
     trials: pd.DataFrame
@@ -76,14 +100,14 @@ class Cell:
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """For each choice of `tuned` values, its finished `seeds` and their mean `validation`."""
+        """A row for each choice of `tuned` values: its finished `seeds` and mean `validation`."""
         scores = self.trials["run"].map(validation_score).astype(float)
         by_choice = scores.groupby(self.trials["tuned"], sort=False)
         return by_choice.agg(seeds="count", validation="mean").reset_index()
 
     @cached_property
     def tuned(self) -> dict[str, Any]:
-        """What validation chose: the best mean among those with the most finished seeds.
+        """The values with the best mean validation score, of those with the most finished seeds.
 
         The first listed wins a tie. No test score is read.
         """
@@ -94,6 +118,7 @@ class Cell:
 
     @property
     def tried(self) -> dict[str, list[Any]]:
+        """Every value that each tuned setting took."""
         choices = [*map(dict, self.trials["tuned"])]
         return {name: [*dict.fromkeys(each[name] for each in choices)] for name in self.tuned}
 
@@ -110,12 +135,12 @@ class Cell:
 
     @property
     def is_decided(self) -> bool:
-        """A run that failed, as at too high a rate, has lost. One that was stopped has not."""
+        """Whether every run is done or has failed. A cancelled run might still have won."""
         return bool(self.trials["status"].isin(("done", "failed")).all() and self.runs)
 
     @cached_property
     def kept(self) -> pd.DataFrame:
-        """The rows with the chosen values, by their seeds."""
+        """The rows of the runs with the values that validation chose, indexed by their seeds."""
         is_kept = [dict(values) == self.tuned for values in self.trials["tuned"]]
         return self.trials[is_kept].set_index(["seed", "label_seed"])
 
@@ -125,8 +150,13 @@ class Cell:
         return self.kept["run"][self.kept["status"] == "done"].tolist()
 
     @cached_property
+    def pending(self) -> list[Run]:
+        """The runs that were queued or running when the cell was read."""
+        return self.trials["run"][self.trials["status"].isin(ACTIVE)].tolist()
+
+    @cached_property
     def first(self) -> Run:
-        """The run that speaks for what all of them share."""
+        """One of the kept runs, from which the settings that all share are read."""
         return self.kept["run"].iloc[0]
 
     @property
@@ -134,6 +164,7 @@ class Cell:
         return self.scored("test")
 
     def scored(self, metric: str) -> pd.Series:
+        """Return the kept runs' scores on the test rows, indexed by their seeds."""
         return self.kept[metric].dropna()
 
     @cached_property
@@ -160,23 +191,33 @@ class Cell:
 
     @property
     def task(self) -> str:
-        """What its rivals share: the label set, and for self-training how much of it they get."""
+        """Its column in a table: the label set, and in self-training the rows labelled."""
         if not self.is_self_training:
             return self.labels
         return f"self-training on {self.first.config.labelled or 'all'} of {self.labels}"
 
     @property
     def gold_used(self) -> str:
-        """Beyond what every rival gets. In self-training, all get the same rows."""
+        """The gold that it read and its rivals did not. Self-training gives all the same rows."""
         return "none" if self.is_self_training else self.first.record.gold_used
 
     @property
-    def is_fair(self) -> bool:
-        return self.gold_used == "none"
+    def used_gold(self) -> bool:
+        return self.gold_used != "none"
+
+    @property
+    def is_plain_in_effect(self) -> bool:
+        """Whether its method needs votes that its labels lack, and so trains as `wn` does."""
+        return messages.runs.no_votes() in self.first.record.notes
+
+    @property
+    def can_be_ranked(self) -> bool:
+        """Whether its test labels are gold. Noisy ones favour a model that shares their errors."""
+        return self.first.record.test_is_gold
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """Those that are neither at their default nor tuned."""
+        """The settings and options that are neither at their default nor tuned."""
         unsaid = ("seed", "labelled", *self.tuned)
         stated = {k: v for k, v in changed(self.first.config).items() if k not in unsaid}
         return stated | ({"version": self.first.record.version[:4]} if self.by_version else {})
@@ -191,11 +232,11 @@ class Cell:
     @property
     def title(self) -> str:
         task = self.task if self.is_self_training else label_sets.title(self.labels)
-        return " · ".join([task, self.model, self.variant]) + ("" if self.is_fair else " †")
+        return " · ".join([task, self.model, self.variant]) + (" †" if self.used_gold else "")
 
     @property
     def budget(self) -> tuple[object, ...]:
-        """Equal for two cells that had the same schedule, and the same chances to improve it."""
+        """Its schedule and the values that it tuned. A fair baseline has an equal budget."""
         fixed = {k: v for k, v in self.settings.items() if k in (*TUNABLE, "preset")}
         return fixed, {name: values for name, values in self.tried.items() if name in TUNABLE}
 
@@ -207,7 +248,7 @@ class Cell:
         return same and self.is_on(twin_name(other.labels))
 
     def band(self, metric: str) -> pd.DataFrame:
-        """`step`, and the `mean`, `low` and `high` over the seeds, while all of them trained."""
+        """Return a curve's `mean`, `low` and `high` at each `step` that every seed reached."""
         curves = pd.concat([run.points.set_index("step")[metric] for run in self.runs], axis=1)
         pooled = curves.dropna().sort_index().loc[1:]
         band = {"mean": pooled.mean(axis=1), "low": pooled.min(axis=1), "high": pooled.max(axis=1)}
@@ -215,9 +256,15 @@ class Cell:
 
 
 def finished_cells(dataset: Dataset) -> list[Cell]:
-    """In the paper's order of methods and label sets. Of two equal runs, the newer counts.
+    """Return the cells of `cells_on` that have a result."""
+    return [cell for cell in cells_on(dataset) if cell.runs]
 
-    What a sweep tuned is one cell, so that the test scores of the other candidates stay unseen.
+
+def cells_on(dataset: Dataset) -> list[Cell]:
+    """Return the cells that are done or under way, in the paper's order of methods and labels.
+
+    Of two equal runs, the newer counts. All that a sweep tuned is one cell, which has no score
+    until every value was tried. So the test scores of the values that lose stay unseen.
     """
     runs, sweeps = {run.id: run for run in runs_to_draw(dataset)}, started_sweeps()
     tuned: dict[tuple[str, str], Cell] = {}
@@ -227,13 +274,18 @@ def finished_cells(dataset: Dataset) -> list[Cell]:
             (runs[r], c, values) for r, c, values in sweep.entries if c not in broken
         )
         for cell in cells_of(table):
+            key = cell.title, cell.first.record.version
             if cell.is_decided:
-                tuned.setdefault((cell.title, cell.first.record.version), cell)
+                tuned.setdefault(key, cell)
+            elif cell.pending:
+                withheld = cell.trials.assign(status="queued", **dict.fromkeys(METRICS, np.nan))
+                tuned.setdefault(key, Cell(withheld))
     entries: list[Trial] = [entry for sweep in sweeps for entry in sweep.entries]
     hidden = {run for sweep in sweeps for run in sweep.own}
     hidden -= {run for run, _, values in entries if not values}
     table = runs_table((run, run.record.cell, {}) for run in runs.values() if run.id not in hidden)
-    table = table[table["status"] == "done"].drop_duplicates(["cell", "seed", "label_seed"])
+    table = table[table["status"].isin(("done", *ACTIVE))].sort_values("status", kind="stable")
+    table = table.drop_duplicates(["cell", "seed", "label_seed"])  # "done" sorts first.
     cells = [*cells_of(table.sort_values(["seed", "label_seed"])), *tuned.values()]
 
     counts = Counter((cell.model, cell.variant, cell.task) for cell in cells)
@@ -245,6 +297,20 @@ def finished_cells(dataset: Dataset) -> list[Cell]:
     return sorted(told_apart, key=_position)
 
 
+def filtered(
+    cells: Iterable[Cell], models: Collection[str], methods: Collection[str], tasks: Collection[str]
+) -> list[Cell]:
+    """Keep the cells of these models, methods and columns. An empty choice keeps all."""
+    return [
+        cell
+        for cell in cells
+        if all(
+            own in chosen or not chosen
+            for own, chosen in ((cell.model, models), (cell.method, methods), (cell.task, tasks))
+        )
+    ]
+
+
 def _position(cell: Cell) -> tuple[object, ...]:
     methods = [*(SELF_TRAINING if cell.is_self_training else METHODS), cell.method]
     place = cell.is_self_training, methods.index(cell.method), cell.variant
@@ -253,9 +319,9 @@ def _position(cell: Cell) -> tuple[object, ...]:
 
 @cache
 def paper_table() -> pd.DataFrame:
-    """The test accuracies that the NoisyAG-News paper reports (arXiv 2407.06579).
+    """Return the test accuracies that the NoisyAG-News paper reports (arXiv 2407.06579).
 
-    `table` (its number), `model`, `method`, and a column of percentages for each label set.
+    Its columns are `table` (a number), `model`, `method`, and percentages for each label set.
     """
     with (files(__package__) / "paper.csv").open(encoding="utf-8") as file:
         return pd.read_csv(file)
@@ -266,12 +332,17 @@ def paper_labels() -> list[str]:
 
 
 def task_position(task: str) -> tuple[int, str]:
+    """Return a sort key that puts the paper's label sets first, in the paper's order."""
     return [*paper_labels(), task].index(task), task
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The first cell's score minus the second's, paired by seed, with a 95% t-interval."""
+    """The first cell's score minus the second's, paired by seed.
+
+    Attributes:
+        interval: At 95%, over the luck of the seeds and of the test items. It needs two seeds.
+    """
 
     first: Cell
     second: Cell
@@ -295,12 +366,18 @@ class Difference:
         return METRICS[self.metric] * (self.mean or 0) >= 0
 
     @property
+    def first_wins(self) -> bool:
+        return self.excludes_zero and self.first_is_better
+
+    @property
     def finding(self) -> str:
         if self.first is self.second:
             return messages.compare.same_cell()
         ours, theirs = (cell.scored(self.metric).index for cell in (self.first, self.second))
         if not (len(ours) and len(theirs)):
             return messages.compare.no_test_set()
+        if not self.first.can_be_ranked:
+            return messages.compare.not_gold()
         if self.mean is None:
             return messages.compare.unpaired(bool(ours.isin(theirs).any()))
         return messages.compare.gap(
@@ -314,35 +391,42 @@ class Difference:
 
 
 def difference(first: Cell, second: Cell, metric: str = "test") -> Difference:
-    """Two runs are a pair if they have the same seeds and the same test items."""
-    from scipy import stats
-
-    gaps = (first.scored(metric) - second.scored(metric)).dropna()
-    gaps = gaps[[first.test_items[seeds] == second.test_items[seeds] for seeds in gaps.index]]
-    mean, interval = float(gaps.mean()) if len(gaps) else None, None
-    if len(gaps) > 1:
-        margin = stats.t.ppf(0.975, len(gaps) - 1) * gaps.sem()
-        interval = float(gaps.mean() - margin), float(gaps.mean() + margin)
-    return Difference(first, second, metric, len(gaps), mean, interval)
+    """Compare two cells on their pairs of runs that have the same seeds and test items."""
+    ours, theirs = first.scored(metric), second.scored(metric)
+    seeds = [s for s in ours.index if first.test_items[s] == second.test_items.get(s)]
+    if not (seeds := [each for each in seeds if each in theirs.index]):
+        return Difference(first, second, metric, 0, None, None)
+    gaps, interval = (ours[seeds] - theirs[seeds]).to_numpy(), None
+    if len(seeds) > 1:
+        influence = pd.concat(
+            _influence(first.kept["run"][each], metric)
+            - _influence(second.kept["run"][each], metric)
+            for each in seeds
+        )
+        interval = run_gaps.gap_interval(gaps, influence.index, influence)
+    return Difference(first, second, metric, len(seeds), float(gaps.mean()), interval)
 
 
 def _ranked(cells: Sequence[Cell], task: str, metric: str) -> list[list[Cell]]:
-    """The scored cells of a task: those without gold, and those with it.
+    """Return two lists of a task's scored cells: those without gold, and those with it.
 
     Each list has the cells with several seeds first, and the best of them at its head.
     """
     scored = [cell for cell in cells if cell.is_on(task) and len(cell.scored(metric))]
+    scored = [cell for cell in scored if not cell.is_plain_in_effect] or scored
     scored.sort(
         key=lambda c: (len(c.scored(metric)) < 2, -METRICS[metric] * c.scored(metric).mean())
     )
-    return [[cell for cell in scored if cell.is_fair == fair] for fair in (True, False)]
+    return [[cell for cell in scored if cell.used_gold == used] for used in (False, True)]
 
 
 def verdicts(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[str]:
-    """One on the methods without gold, one on those with it, and one on each self-training task."""
+    """Judge the methods without gold, then those with it, and then each self-training task."""
     scored = [cell for cell in cells if len(cell.scored(metric))]
     if not scored:
         return [messages.compare.no_test_set() if cells else messages.compare.no_runs()]
+    if not all(cell.can_be_ranked for cell in scored):
+        return [messages.compare.not_gold()]
     tasks = [labels, *dict.fromkeys(cell.task for cell in scored if cell.is_self_training)]
     found = [
         _verdict(rivals, metric)
@@ -355,9 +439,10 @@ def verdicts(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[s
 
 
 def _verdict(ranked: list[Cell], metric: str) -> str:
-    """The leader wins only if its paired interval against every rival is on its side of zero.
+    """Say whether the leader beats the runner-up, which is the best rival that gives an interval.
 
-    A rival that gives no interval, as one with a single seed, can neither win nor spoil a win.
+    A rival further down cannot undo that, however few or unsteady its seeds are. If the leader is
+    not shown to beat it, the sentence counts it among those that cannot be ranked.
     """
     best, *rivals = ranked
 
@@ -365,30 +450,37 @@ def _verdict(ranked: list[Cell], metric: str) -> str:
         return cell.variant, cell.model, float(cell.scored(metric).mean())
 
     task = best.task if best.is_self_training else label_sets.phrase(best.labels)
-    with_gold = None if best.is_self_training else not best.is_fair
+    with_gold = None if best.is_self_training else best.used_gold
     measure = best.first.measure if metric == "test" else metric
     gaps = [difference(best, rival, metric) for rival in rivals]
     if not (paired := [gap for gap in gaps if gap.interval]):
         seeds, rival = len(best.scored(metric)), named(rivals[0]) if rivals else None
         return messages.compare.unranked(task, with_gold, measure, named(best), seeds, rival)
-    level = [gap for gap in paired if not (gap.excludes_zero and gap.first_is_better)]
-    closest = (level or paired)[0]
-    assert closest.lead
-    say = messages.compare.level if level else messages.compare.winner
+    runner_up = paired[0]
+    assert runner_up.lead
+    say = messages.compare.winner if runner_up.first_wins else messages.compare.level
     return say(
         task,
         with_gold,
         measure,
         named(best),
-        rival=named(closest.second),
-        interval=closest.lead,
-        seeds=closest.seeds,
-        unranked=len(gaps) - len(paired),
+        rival=named(runner_up.second),
+        interval=runner_up.lead,
+        seeds=runner_up.seeds,
+        unranked=sum(not gap.first_wins for gap in gaps if gap is not runner_up),
     )
 
 
+def caveats(cells: Sequence[Cell]) -> list[str]:
+    """Return what any table of these cells must say: which scores are not what they seem."""
+    said = [] if all(cell.can_be_ranked for cell in cells) else [messages.runs.test_is_not_gold()]
+    if plain := {cell.labels: cell.method for cell in cells if cell.is_plain_in_effect}:
+        said.append(messages.compare.plain_in_effect([*{*plain.values()}], [*plain]))
+    return said
+
+
 def opening_pair(cells: Sequence[Cell], labels: str, metric: str = "test") -> list[Cell]:
-    """The leader on these labels and the runner-up, or else its twin, or else any other cell."""
+    """Return the leader on these labels with the runner-up, its twin or else any other cell."""
     fair, helped = _ranked(cells, labels, metric)
     if rivals := next((each for each in (fair, helped) if len(each) > 1), None):
         return rivals[:2]
@@ -399,7 +491,7 @@ def opening_pair(cells: Sequence[Cell], labels: str, metric: str = "test") -> li
 
 
 def cells_table(cells: Sequence[Cell], metric: str = "test", gap: bool = False) -> pd.DataFrame:
-    """A row for each cell, marked against the other methods of its data, task and model.
+    """Make a row for each cell, marked against the other methods of its data, task and model.
 
     Args:
         gap: Give the points that each loses against the same method on gold labels.
@@ -420,8 +512,8 @@ def cells_table(cells: Sequence[Cell], metric: str = "test", gap: bool = False) 
         if gap and cell.task != "gold":
             other = clean.get((cell.model, cell.variant))
             scores = sign * (other.scored(metric) - scores).dropna() if other else scores[:0]
-        elif not gap and len(others) > 1 and len(scores):
-            peers = [other for other in others if other.is_fair or not cell.is_fair]
+        elif not gap and len(others) > 1 and len(scores) and cell.can_be_ranked:
+            peers = [other for other in others if cell.used_gold or not other.used_gold]
             peers = [other for other in peers if len(other.scored(metric)) > 1] or peers
             lead = max(sign * other.scored(metric).mean() for other in peers)
             best = cell in peers and bool(np.isclose(sign * scores.mean(), lead))
@@ -433,7 +525,10 @@ def cells_table(cells: Sequence[Cell], metric: str = "test", gap: bool = False) 
 
 
 def against_noise_rate(cells: Sequence[Cell], metric: str = "test") -> pd.DataFrame:
-    """`kind`, `labels`, `rate`, `mean` and `std`. Each kind's line starts from the clean labels."""
+    """Tabulate each cell's `mean` and `std` by the `kind` and the `rate` of its `labels`' noise.
+
+    The cell on gold is repeated for each kind, so that every line starts from the clean labels.
+    """
 
     def kind_of(cell: Cell) -> str:
         kind = parse(cell.labels).kind

@@ -24,7 +24,7 @@ from noisyag_core.workspace.storage import DamagedError
 Axes = dict[str, list[Any]]
 MOST_RUNS = 10_000
 TUNABLE = ("lr", "epochs", "steps", "batch_size", "max_length", "pooling", "eval_every")
-"""These and a method's options leave the validation rows as they are, so scores can be compared."""
+"""The settings that can be tuned, besides options. None of them changes the validation rows."""
 
 
 Trial = tuple[str, str, dict[str, Any]]
@@ -32,7 +32,7 @@ Trial = tuple[str, str, dict[str, Any]]
 
 
 def read_grid(path: Path) -> dict[str, Any]:
-    """A sweep file's values. A method's file is looked for beside it."""
+    """Read a sweep file's values. A method's file is looked for beside the sweep file."""
     access.check_read()
     try:
         grid = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -47,28 +47,35 @@ def read_grid(path: Path) -> dict[str, Any]:
 
 
 def expand(grid: Mapping[str, Any]) -> list[tuple[TrainConfig, str, dict[str, Any]]]:
-    """Every combination, with its cell and its values of the tuned settings.
+    """Return every combination, with its cell's key and its values of the tuned settings.
 
-    An option, crossed or tuned, goes to the methods that have it.
+    An option, crossed or tuned, goes to the methods that have it. A table of options under a
+    method's name, as in `options.btls.t1`, goes to that method alone.
     """
     axes = {"keep_weights": False} | {name.replace("-", "_"): value for name, value in grid.items()}
     axes.pop("names", None)
     options = _axes(axes.pop("options", {}), "options = { q = 0.7 }")
+    by_method = {
+        name: _axes(options.pop(name)[0], "options")
+        for name, values in [*options.items()]
+        if isinstance(values[0], Mapping)
+    }
     tuned_settings, tuned_options = _tuned(axes.pop("tune", {}))
     settings = {name: _values(name, value) for name, value in axes.items()}
     if twice := (tuned_settings.keys() & settings) | (tuned_options.keys() & options):
         raise InputError(f"The sweep both sets and tunes {listed(twice)}. Keep one of the two.")
-    every = (settings, options, tuned_settings, tuned_options)
+    every = (settings, options, tuned_settings, tuned_options, *by_method.values())
     if (count := math.prod(len(values) for each in every for values in each.values())) > MOST_RUNS:
         raise InputError(
             f"The sweep has {count:,} runs, past the limit of {MOST_RUNS:,}. Split it."
         )
-    points, unused = [], {*options, *tuned_options}
+    points, unused = [], {*options, *tuned_options, *by_method}
     for combination in _cross(settings):
         config = TrainConfig(**combination)
-        known = _entry(config).options.keys()
-        unused -= known
-        for fixed in _cross(options, known):
+        known = entry_for(config.method, config.kind).options.keys()
+        unused -= {*known, method := Path(config.method).name}
+        for shared, its_own in product(_cross(options, known), _cross(by_method.get(method, {}))):
+            fixed = shared | its_own
             cell = storage.fingerprint(config.replace(options=fixed, seed=0).stated())
             for values, chosen in product(_cross(tuned_settings), _cross(tuned_options, known)):
                 tried = config.replace(**values, options=fixed | chosen)
@@ -82,6 +89,7 @@ def expand(grid: Mapping[str, Any]) -> list[tuple[TrainConfig, str, dict[str, An
 
 
 def display_names(grid: Mapping[str, Any]) -> dict[str, str]:
+    """Return what a sweep's table and figure call its datasets, models, methods and labels."""
     names = grid.get("names", {})
     if not (isinstance(names, Mapping) and all(isinstance(n, str) for n in names.values())):
         raise InputError(
@@ -91,14 +99,15 @@ def display_names(grid: Mapping[str, Any]) -> dict[str, str]:
     return {Path(key).name if own.is_own(key) else key: name for key, name in names.items()}
 
 
-def _entry(config: TrainConfig) -> Entry:
-    if own.is_own(config.method):
-        return own.read_own(config.method)[0]
-    return entry_of(config.method.strip().casefold(), config.kind)
+def entry_for(method: str, kind: str = "train") -> Entry:
+    """Return a method's entry: from the registry, or read from the user's own file."""
+    return (
+        own.read_own(method)[0] if own.is_own(method) else entry_of(method.strip().casefold(), kind)
+    )
 
 
 def _tuned(tune: object) -> tuple[Axes, Axes]:
-    """The settings to tune, and the options. An option may stand by itself or under `options`."""
+    """Split `tune` into settings and options. An option may stand alone or under `options`."""
     example = "tune = { lr = [0.01, 0.03] }"
     options = _axes(tune.get("options", {}), example) if isinstance(tune, Mapping) else {}
     axes = {name.replace("-", "_"): values for name, values in _axes(tune, example).items()}
@@ -126,12 +135,13 @@ def _values(name: str, value: Any) -> list[Any]:
 
 
 def _cross(axes: Axes, among: Container[str] | None = None) -> list[dict[str, Any]]:
+    """Return every combination of the axes' values, or only of the axes named in `among`."""
     taken = {name: values for name, values in axes.items() if among is None or name in among}
     return [dict(zip(taken, values, strict=True)) for values in product(*taken.values())]
 
 
 class Started(BaseModel):
-    """One file under `sweeps/`. Starting the same sweep again writes the same file.
+    """A started sweep's record, under `sweeps/`. Starting it again writes the same file.
 
     Attributes:
         own: The runs that it queued itself. It found the others done or under way.
@@ -149,7 +159,7 @@ class Started(BaseModel):
         return [run for run, _, _ in self.entries]
 
     def undecided(self, known: Container[str], ended: Container[str]) -> int:
-        """How many tuned cells have one of the `known` runs, and a run that has not `ended`."""
+        """Count the tuned cells with one of the `known` runs, and a run that has not `ended`."""
         cells = {cell for run, cell, values in self.entries if values and run in known}
         return len(cells & {cell for run, cell, _ in self.entries if run not in ended})
 
@@ -174,7 +184,7 @@ def _folder() -> Path:
 
 
 def started_sweeps() -> list[Started]:
-    """The newest first. A damaged record is left out, and its runs then stand by themselves."""
+    """Return the started sweeps, the newest first, without those whose records are damaged."""
     found = []
     for path in storage.children(_folder()):
         with suppress(DamagedError), storage.reading(path):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
@@ -18,6 +17,7 @@ from noisyag_core.labels.label_sets import GOLD, TWIN, is_served, parse, twin_na
 from noisyag_core.runs import visitors
 from noisyag_core.runs.run import PLAIN, PREFIX, Run, changed, removed_runs
 from noisyag_core.training.config import TrainConfig
+from noisyag_core.training.methods.own import is_own
 from noisyag_core.training.models.catalog import model_of
 from noisyag_core.training.record import cell_of
 from noisyag_core.training.sets import TEST_SCORES
@@ -60,7 +60,7 @@ def check_records(run: Run) -> None:
 
 
 def check_files(run: Run) -> None:
-    """The same for its large files. A run can start again without its checkpoint."""
+    """Raise `DamagedError` for a damaged large file. A run can do without its checkpoint."""
     if run.status in ACTIVE:
         return
     for path in run.job.folder.rglob("[!.]*.safetensors"):
@@ -77,7 +77,10 @@ def check_files(run: Run) -> None:
 
 @dataclass(frozen=True, repr=False)
 class DamagedRun(Run):
-    """It can be shown and removed. If only its state is damaged, it can also be resumed."""
+    """A run with a file, at `path`, that cannot be read.
+
+    It can be shown and removed. If only its state is damaged, it can also be resumed.
+    """
 
     path: Path
     facts = ()
@@ -124,7 +127,7 @@ class DamagedRun(Run):
         return load_run(self.id) if is_done else load_run(self.id).resume()
 
     def remove(self, for_good: bool = False) -> None:
-        """What cannot be read is not kept."""
+        """Remove the run for good, since a damaged one is not worth restoring."""
         with storage.workspace_lock():
             if self.job.state().status == "queued":
                 queue.cancel(self.job)
@@ -135,7 +138,7 @@ class DamagedRun(Run):
 
 
 def _run_of(job: Job) -> Run:
-    """Raises `DamagedError` for a run that cannot be summed up."""
+    """Return a job as its kind of run. Raise `DamagedError` if it cannot be summed up."""
     with storage.reading(job.folder / "job.json"):
         run: Run = load(KINDS[job.record.kind].run)(job.id)
     vars(run)["job"] = job  # It has read its record already.
@@ -144,7 +147,7 @@ def _run_of(job: Job) -> Run:
 
 
 def _is_served(run: Run) -> bool:
-    """A classroom keeps to the versions, the label sets and the review that it was given."""
+    """Tell whether a run keeps to the versions, label sets and review that a class was given."""
     if not access.is_classroom():
         return True
     record = run.record
@@ -158,7 +161,7 @@ def _is_served(run: Run) -> bool:
 
 
 def _is_shown(run: Run) -> bool:
-    """No visitor sees another's runs."""
+    """Tell whether the one who asks may see a run. No visitor sees another's."""
     anothers = run.record.visitor and access.is_classroom() and run.id not in visitors.own_runs()
     return not anothers and _is_served(run)
 
@@ -201,7 +204,7 @@ def restore_run(run_id: str) -> Run:
 
 
 def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> list[Run]:
-    """The runs, the newest first. A damaged one is left out.
+    """Return the runs, the newest first. A damaged one is left out.
 
     Args:
         data: Only those on this version of a dataset, or for a plain name on any of its versions.
@@ -216,7 +219,7 @@ def list_runs(data: Dataset | str | None = None, kind: str | None = None) -> lis
 
 
 def runs_to_draw(dataset: Dataset, kind: str | None = None) -> list[Run]:
-    """The runs behind a page or a report. The teacher's leave out those of the class."""
+    """Return the runs that a page or a report shows. A teacher's pages leave out visitors'."""
     runs = list_runs(dataset, kind)
     return runs if access.is_classroom() else [run for run in runs if not run.record.visitor]
 
@@ -237,7 +240,7 @@ def _stored_runs(data: Dataset | str | None = None, kind: str | None = None) -> 
 
 
 def damaged_runs() -> list[DamagedRun]:
-    """The runs that have a file which cannot be read. `list_runs` has those that it can sum up."""
+    """Return the runs with a file that cannot be read. `list_runs` may show some of them too."""
     found = []
     for job in [] if access.is_classroom() else every_job(PREFIX):
         try:
@@ -248,7 +251,7 @@ def damaged_runs() -> list[DamagedRun]:
 
 
 class Known:
-    """The runs that exist now, so that none is done twice."""
+    """An index of the existing runs by their fingerprints, so that none is done twice."""
 
     def __init__(self) -> None:
         self._runs = defaultdict(list)
@@ -257,31 +260,34 @@ class Known:
                 self._runs[run.record.trained_on, run.record.fingerprint].append(run)
 
     def same_as(self, dataset: Dataset, fingerprint: str, weights: bool = False) -> Run | None:
-        """The furthest such run. It has kept its weights if they are asked for."""
+        """Return the most advanced run with this fingerprint, and with `weights` if asked for."""
         runs = self._runs[dataset.version_id, fingerprint]
         runs = [run for run in runs if run.config.keep_weights >= weights]
         return max(runs, key=lambda r: (r.status == "done", r.status in ACTIVE), default=None)
 
 
 def has_twin(labels: str) -> bool:
-    """Gold has no mistakes to copy, and a twin's twin is only another draw of the same noise."""
+    """Tell whether a label set has a synthetic twin.
+
+    Gold has no mistakes to copy, and a twin's twin is only another draw of the same noise.
+    """
     return parse(labels).kind not in (GOLD, TWIN)
 
 
 def twin_of(config: TrainConfig) -> TrainConfig:
-    """The same settings on synthetic labels with the same transition matrix."""
+    """Return the same settings on synthetic labels with the same transition matrix."""
     return config.replace(labels=twin_name(config.labels))
 
 
 def with_twin(run: Run, runs: list[Run]) -> list[Run]:
-    """The run, and the first of the runs that is its synthetic twin with the same seeds."""
+    """Return the run, and the first of the runs that is its synthetic twin with the same seeds."""
     cell = cell_of(twin_of(run.config), run.record.digest, run.record.version)
     twins = [r for r in runs if r.record.cell == cell and r.config.seeds == run.config.seeds]
     return [run, *twins[:1]]
 
 
 def headline_run(runs: list[Run], labels: str, method: str = PLAIN) -> Run:
-    """The run that a page opens on. No score has a part in the choice.
+    """Return the run that a page opens on. No score has a part in the choice.
 
     It is the plainest on these labels: with this method, the fewest changed settings, the strongest
     model and the lowest seed.
@@ -304,25 +310,49 @@ def headline_run(runs: list[Run], labels: str, method: str = PLAIN) -> Run:
 
 
 def alive(runs: list[Run]) -> list[Run]:
-    """The runs that are done, and then those on their way."""
+    """Return the runs that are done, and then those on their way."""
     return [run for wanted in (("done",), ACTIVE) for run in runs if run.status in wanted]
 
 
 def selecting_runs(dataset: Dataset) -> list[Run]:
-    """The runs that select rows in rounds, the newest first."""
+    """Return the runs that select rows in rounds, the newest first."""
     return [run for run in runs_to_draw(dataset) if run.has_rounds]
 
 
-def plain_run(run: Run, runs: list[Run]) -> Run | None:
-    """The first of the runs that has this one's settings and test rows, and no method."""
-    config = plain_config(run.config)
-    alike = (other for other in alive(runs) if other.config.replace(keep_weights=True) == config)
-    return next((o for o in alike if np.array_equal(o.plan.test, run.plan.test)), None)
+def own_methods() -> dict[str, str]:
+    """Return the user's own methods that have run here, each as its latest run keeps it.
+
+    A key is a method's name, such as `my_loss.py:GCE`. Its value names the copy for a new run.
+    """
+    jobs = sorted(list_jobs(PREFIX), key=lambda job: job.record.created)
+    return {
+        name: f"{job.id}/{name}"
+        for job in jobs
+        if is_own(name := job.record.config.get("method", "")) and job.state().status == "done"
+    }
 
 
-def plain_config(config: TrainConfig) -> TrainConfig:
-    """The same settings with no noise handling, or in self-training with no student."""
-    method = PLAIN if config.kind == "train" else "supervised"
-    return config.replace(
-        method=method, options={}, trusted=None, select_on=None, keep_weights=True
-    )
+def seeds_of(config: TrainConfig, review: str, runs: list[Run]) -> list[Run]:
+    """Return one run with these settings for each seed, under one state of the review.
+
+    Args:
+        review: The hash of the reviewer's decisions, as a run's record holds it.
+    """
+    wanted, found = config.replace(seed=0, keep_weights=True), {}
+    for run in reversed(alive(runs)):  # So a newer run, or a finished one, replaces an equal.
+        if run.record.review == review and run.config.replace(seed=0, keep_weights=True) == wanted:
+            found[run.config.seed] = run
+    return [*found.values()]
+
+
+def plain_config(run: Run) -> TrainConfig:
+    """Return the settings of a run's baseline: no noise handling, or no student.
+
+    Gold that chose the run's checkpoint chooses the baseline's too. Otherwise a gain might come
+    from that choice alone.
+    """
+    if (config := run.config).kind == "self-train":
+        return config.replace(method="supervised", options={})
+    by_gold = run.record.selected_on in ("trusted", "dev")
+    select_on = run.record.selected_on if by_gold else config.select_on
+    return config.replace(method=PLAIN, options={}, select_on=select_on)

@@ -1,4 +1,4 @@
-"""The Run type."""
+"""A run: a handle on one training job, from which its state, curves and scores are read."""
 
 import io
 import json
@@ -26,12 +26,21 @@ from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.messages.runs import Subject
 from noisyag_core.notes import restored
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.counts import NONE, Z
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import method_title
 from noisyag_core.training.plan import FEWEST_TO_SCORE, PROBABILITIES, Plan
 from noisyag_core.training.record import RunRecord
-from noisyag_core.training.sets import ACCURACIES, SETS, TEST_SCORES, Known, SetScores, Share
+from noisyag_core.training.sets import (
+    ACCURACIES,
+    SETS,
+    TEST_SCORES,
+    Known,
+    Sets,
+    SetScores,
+    Share,
+    followed_gold,
+)
 from noisyag_core.workspace import access, storage
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import ACTIVE, CHECKPOINT, REPLAY, Job, State, Status
@@ -48,16 +57,33 @@ _KEPT_FOR = 7 * 86_400
 
 
 def changed(config: TrainConfig) -> dict[str, Any]:
-    """The settings and options that are not at their default."""
+    """Return the settings and options that are not at their default."""
     return {k: v for k, v in config.stated().items() if k not in _UNSAID} | config.options
 
 
 def assignments(settings: Mapping[str, Any]) -> str:
+    """Write settings as in "lr=0.01, steps=20"."""
     return ", ".join(f"{name}={value}" for name, value in settings.items())
 
 
+def memorisation_onset(points: pd.DataFrame, seen: int, unseen: int) -> int | None:
+    """Return the step from which Set3 stays above Set6, if their last gap is beyond chance.
+
+    Args:
+        points: The curves, with the columns `step`, `set3` and `set6`.
+        seen, unseen: How many wrong training and validation labels those two are measured on.
+    """
+    gap = points["set3"] - points["set6"]
+    ahead = (gap >= _MEMORISED)[::-1].cummin()[::-1]
+    if ahead.sum() < 2 or min(seen, unseen) < FEWEST_TO_SCORE:
+        return None
+    pooled = np.average(points[["set3", "set6"]].iloc[-1], weights=[seen, unseen])
+    chance = Z * np.sqrt(pooled * (1 - pooled) * (1 / seen + 1 / unseen))
+    return int(points["step"][ahead].iloc[0]) if gap.iloc[-1] > chance else None
+
+
 def removed_runs() -> Path:
-    """The folder from which a removed run can be restored."""
+    """Return the folder from which a removed run can be restored."""
     return storage.workspace() / "removed-runs"
 
 
@@ -100,7 +126,7 @@ class Run(Result):
 
     @property
     def dataset(self) -> Dataset | None:
-        """The version that it was trained on, unless that has gone."""
+        """The version of the dataset that it was trained on, or `None` if that was removed."""
         with suppress(InputError):
             return self.record.dataset()
         return None
@@ -134,7 +160,7 @@ class Run(Result):
 
     @property
     def measure(self) -> str:
-        """What its score on the test rows is called."""
+        """The name of its test score: "accuracy" against gold, and otherwise "agreement"."""
         return "accuracy" if self.record.test_is_gold else "agreement"
 
     @property
@@ -145,17 +171,15 @@ class Run(Result):
     def finding(self) -> str:
         if self.has_rounds:
             return self._finding_of_rounds()
-        points, result = self.curves(), self.result()
-        if len(points) < 2:
-            return messages.runs.no_result(self.subject.labels)
-        last, tested, sets = result or points[-1], len(self.plan.test), self.sets()
+        if not (result := self.result()):
+            return messages.runs.no_result(self.subject)
+        tested, sets = len(self.plan.test), self.sets()
         return messages.runs.finding(
             self.subject,
-            test=last["test"] if tested >= FEWEST_TO_SCORE else None,
+            test=result["test"] if tested >= FEWEST_TO_SCORE else None,
             tested=tested,
             test_is_gold=self.record.test_is_gold,
-            validation=last["noisy_validation"],
-            final=bool(result),
+            validation=result["noisy_validation"],
             sides_with=sets.sides_with if sets else None,
             corrects=sets.shares["set5"] if sets else Share(),
             repeats=sets.shares["set6"] if sets else Share(),
@@ -172,7 +196,7 @@ class Run(Result):
         )
 
     def table(self) -> pd.DataFrame:
-        """The scores of each round, or of the six sets, or else those on the given labels."""
+        """Tabulate the scores of each round, or of the six sets, or else on the given labels."""
         if self.has_rounds:
             return self._table_of_rounds()
         if sets := self.sets():
@@ -184,7 +208,7 @@ class Run(Result):
         return pd.DataFrame(given, columns=["rows", "agreement"])
 
     def _table_of_rounds(self) -> pd.DataFrame:
-        """A row for each fit so far. Round 0 is the first fit, which selects nothing."""
+        """Make a row for each fit so far. Round 0 is the first fit, which selects nothing."""
         rows = {entry["round"]: entry for entry in self.rounds()}
         for point in self.curves():
             if point["selection"] is not None:
@@ -207,28 +231,24 @@ class Run(Result):
 
     @property
     def scores(self) -> dict[str, Any]:
-        """The latest: on every row once it is done, and on samples before."""
-        if not (result := self.result()):
-            last = self.points.iloc[-1:].replace({np.nan: None}).to_dict("records")
-            result = last[0] if last else {}
-        else:
-            sets = self.sets()
-            result |= {name: sets.shares[name].value if sets else None for name in SETS}
+        """The scores of the kept checkpoint on every row. Each is `None` until the run is done."""
+        result, sets = self.result(), self.sets()
+        result |= {name: sets.shares[name].value if sets else None for name in SETS}
         return {k: result.get(k) for k in ("test", "kept_step", *TEST_SCORES, *SETS, *ACCURACIES)}
 
     @property
     def memorises_from(self) -> int | None:
         """The step from which the model repeats the mistakes it saw more than those it did not."""
-        points, sets = self.points, self.sets()
-        if not sets or (sets.shares["set6"].items < FEWEST_TO_SCORE):
+        if not (path := self.job.folder / REPLAY).exists() or (dataset := self.dataset) is None:
             return None
-        ahead = (points["set3"] - points["set6"] >= _MEMORISED)[::-1].cummin()[::-1]
-        return int(points["step"][ahead].iloc[0]) if ahead.sum() > 1 else None
+        plan, followed = self.plan, storage.read_arrays(path)["rows"]
+        wrong = Sets(plan, followed_gold(plan, dataset)).rows[1::2]
+        return memorisation_onset(self.points, *(np.isin(w, followed).sum() for w in wrong))
 
     def sets(self) -> SetScores | None:
-        """Set1 to Set6 at the kept step, by gold and by the checks as they stand now.
+        """Score Set1 to Set6 at the kept step, by gold and by the checks as they stand now.
 
-        Nothing until the run is done, or if none of its rows was checked at random.
+        It returns `None` until the run is done, or if none of its rows was checked at random.
         """
         if self.status != "done" or (dataset := self.dataset) is None:
             return None
@@ -239,7 +259,7 @@ class Run(Result):
         return sets if any(share.low is not None for share in sets.shares.values()) else None
 
     def predicted_classes(self, dataset: Dataset) -> np.ndarray:
-        """For each row of the plan, or -1."""
+        """Return the predicted class code of each row of the plan, or -1 where there is none."""
         plan, names = self.plan, self.predictions()["predicted"]
         rows, predicted = np.concatenate([*plan.parts.values()]), np.full(len(plan.labels), NONE)
         codes, found = pd.factorize(names)
@@ -247,27 +267,27 @@ class Run(Result):
         return predicted
 
     def result(self) -> dict[str, Any]:
-        """The scores of the kept checkpoint on every row. Empty until the run is done."""
+        """Return the stored scores of the kept checkpoint. It is empty until the run is done."""
         path = self.job.folder / "result.json"
         return storage.read_json(path) if path.exists() else {}
 
     def curves(self) -> list[dict[str, Any]]:
-        """The points measured so far, on fixed samples of each set."""
+        """Return the points measured so far, on fixed samples of each set."""
         return self.job.metrics()
 
     def rounds(self) -> list[dict[str, Any]]:
-        """What each round after the first fit selected, scored against gold where there is any."""
+        """Return what each round after the first fit selected, scored against any gold."""
         entries = map(storage.read_json, sorted(self.job.folder.glob("rounds/*.json")))
         return [entry | {"note": restored(entry["note"])} for entry in entries]
 
     def predictions(self) -> pd.DataFrame:
-        """`item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
+        """Return `item`, `split`, `gold`, `label`, `predicted` and `confidence` for every row."""
         self._need_done()
         with storage.reading(path := self.job.folder / "predictions.parquet"):
             return pd.read_parquet(path)
 
     def probabilities(self) -> pd.DataFrame:
-        """Each test row's probability of each class, in the order of `predictions()`."""
+        """Return each test row's probability of each class, in the order of `predictions()`."""
         rows = self.predictions().query("split == 'test'")
         if "recall" not in (result := self.result()):
             raise InputError(f"{self.id} stored no probabilities. Remove it, and train again.")
@@ -277,7 +297,7 @@ class Run(Result):
         return pd.DataFrame(pred_probs, pd.Index(rows["item"]), list(result["recall"]))
 
     def dynamics(self) -> pd.DataFrame:
-        """How the model came to fit each training item that the run followed.
+        """Tabulate how the model came to fit each training item that the run followed.
 
         Over the points of the kept fit, `confidence` is the mean probability of the item's `label`,
         `variability` its standard deviation, and `margin` its mean logit less the best other's.
@@ -292,7 +312,7 @@ class Run(Result):
         return table
 
     def summary(self) -> dict[str, Any]:
-        """The figures, as `noisyag train --json` prints them."""
+        """Return the figures, as `noisyag train --json` prints them."""
         record, state, sets = self.record, self.job.state(), self.sets()
         result = self.result() if state.status == "done" else {}
         kept = self.rounds()[result["kept_round"] - 1] if result.get("kept_round") else {}
@@ -391,6 +411,7 @@ class Run(Result):
                     storage.discard(folder)
 
     def model_folder(self) -> Path:
+        """Return the folder of a finished run's weights, or explain why there is none."""
         access.check_read()
         self._need_done()
         if not (self.job.folder / "model").exists():
@@ -406,7 +427,7 @@ class Run(Result):
             shutil.copytree(source, temporary)
 
     def archive(self) -> bytes:
-        """A zip of the folder that `export` writes."""
+        """Return a zip of the folder that `export` writes."""
         folder, content = self.model_folder(), io.BytesIO()
         with zipfile.ZipFile(content, "w") as archive:
             for path in sorted(folder.rglob("*")):

@@ -1,6 +1,6 @@
 """What a run selected in each round, whether that beat plain training, and SENT's studies."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,9 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs.gain import gain_on_test
+from noisyag_core.runs.compare import Cell, difference
+from noisyag_core.runs.launch import Draft, draft
+from noisyag_core.runs.listing import plain_config, seeds_of
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.sweep import Sweep, prepare
 from noisyag_core.stats.counts import NONE
@@ -23,19 +25,35 @@ from noisyag_core.workspace import storage
 SEEDS = (0, 1, 2)
 
 
-def against_plain(run: Run, plain: Run | None) -> str | None:
-    """The paired gain on the test rows over the same model with no selection, if both are done."""
-    if plain is None or plain == run or {run.status, plain.status} != {"done"}:
+def with_baseline(run: Run, runs: list[Run]) -> tuple[list[Run], list[Run]]:
+    """Return every seed of a run among the `runs`, and every seed of its baseline."""
+    review = run.record.review
+    return seeds_of(run.config, review, runs), seeds_of(plain_config(run), review, runs)
+
+
+def drafts_with_baseline(run: Run, seeds: Iterable[int]) -> list[Draft]:
+    """Draft a run and its baseline with each of these seeds. They keep no weights."""
+    return [
+        draft(config.replace(data=run.record.address, seed=seed, keep_weights=False))
+        for seed in seeds
+        for config in (run.config, plain_config(run))
+    ]
+
+
+def against_plain(run: Run, runs: list[Run]) -> str | None:
+    """Say whether a run's method beat its baseline, over all the seeds that both have finished."""
+    ours, plain = with_baseline(run, runs)
+    if not (ours and plain) or run in plain or len(run.plan.test) < FEWEST_TO_SCORE:
         return None
-    if len(run.plan.test) < FEWEST_TO_SCORE or not np.array_equal(run.plan.test, plain.plan.test):
+    if not run.record.test_is_gold:
+        return messages.compare.not_gold()
+    gain = difference(cell := Cell.of(ours), baseline := Cell.of(plain))
+    if gain.mean is None:
         return None
-    gain = gain_on_test(plain, run)
+    name = messages.runs.baseline(cell.is_self_training, baseline.used_gold)
+    score = cell.scores[cell.scores.index.isin(baseline.scores.index)].mean()
     return messages.runs.against_plain(
-        method=run.subject.method,
-        is_self_training=run.config.kind == "self-train",
-        scores=(run.headline_score, plain.headline_score),
-        measure=run.measure,
-        interval=(gain.low, gain.high),
+        run.subject.method, name, score, gain.mean, gain.interval, gain.seeds
     )
 
 
@@ -45,7 +63,7 @@ def _labelled(dataset: Dataset, rows: np.ndarray, labels: np.ndarray) -> pd.Data
 
 
 def chosen_texts(run: Run, dataset: Dataset, number: int) -> pd.DataFrame | None:
-    """A round's candidates and whether each was `kept`, if the run stored that and no selector."""
+    """Return a round's candidates and whether each was `kept`, for a method with no selector."""
     if not (path := run.job.folder / "rounds" / f"{number:03}{KEPT}").exists():
         return None
     arrays = storage.read_arrays(path)
@@ -54,7 +72,12 @@ def chosen_texts(run: Run, dataset: Dataset, number: int) -> pd.DataFrame | None
 
 @dataclass(frozen=True)
 class Round:
-    """One round of SENT. `right` is NaN for a row without gold."""
+    """One round of SENT.
+
+    Attributes:
+        table: For each `row` that the selector scored: its `part`, `label`, `score` and signals,
+            and whether the label is `right`, which is NaN without gold.
+    """
 
     dataset: Dataset
     table: pd.DataFrame
@@ -78,17 +101,19 @@ class Round:
         return {name: curve.iloc[:: 1 + len(curve) // 500] for name, curve in found.items()}
 
     def threshold(self, x: float) -> float:
+        """Return the score that maximises F_x on the rows of `dev_eval`."""
         judged = self.part("dev_eval")
         return best_threshold(judged["score"].to_numpy(), judged["right"].to_numpy(), x)
 
     def at(self, threshold: float, name: str) -> dict[str, float | None]:
+        """Return the precision and recall of a threshold, in the part of this name."""
         scored = self.part(name).dropna(subset="right")
         return selection_scores(
             scored["score"].to_numpy() >= threshold, scored["right"].to_numpy(bool)
         )
 
     def texts(self, threshold: float, kept: bool) -> pd.DataFrame:
-        """The training rows on one side of a threshold, the surest first."""
+        """Return the training rows on one side of a threshold, the surest first."""
         rows = self.part("training")
         rows = rows[(rows["score"] >= threshold) == kept].sort_values("score", ascending=not kept)
         texts = _labelled(self.dataset, rows["row"].to_numpy(), rows["label"].to_numpy())
@@ -96,7 +121,7 @@ class Round:
 
 
 def read_round(run: Run, dataset: Dataset, number: int) -> Round | None:
-    """Nothing, for a method that has no selector."""
+    """Read what a round's selector saw and scored. A method without a selector gives `None`."""
     path = run.job.folder / "rounds" / f"{number:03}.safetensors"
     if not path.exists():
         return None
@@ -113,13 +138,17 @@ def read_round(run: Run, dataset: Dataset, number: int) -> Round | None:
     return Round(dataset, pd.DataFrame(columns | {k: arrays[k] for k in SIGNALS if k in arrays}))
 
 
+def _has_fls(config: TrainConfig) -> bool:
+    """Tell whether a model has the first signal, which compares an encoder's layers."""
+    return model_of(config.model).family.has_blocks
+
+
 def study(name: str, dataset: Dataset, base: TrainConfig) -> Sweep:
     """Vary one thing of a SENT run over three seeds: `drop`, `x` or `labelled`."""
     grid: dict[str, Any] = {**base.stated(), "seed": SEEDS, "keep_weights": False}
     options: Mapping[str, Any] = base.options
     if name == "drop":
-        has_layers = model_of(base.model).family.fine_tuned  # No other model has FLS to drop.
-        grid["options"] = {**options, "drop": [0, 1, 2, 3, 4] if has_layers else [0, 2, 3, 4]}
+        grid["options"] = {**options, "drop": [0, 1, 2, 3, 4] if _has_fls(base) else [0, 2, 3, 4]}
     elif name == "x":
         grid["options"] = {**options, "x": [0.1, 0.25, 0.5, 1.0, 2.0]}
     else:
@@ -135,12 +164,13 @@ def study(name: str, dataset: Dataset, base: TrainConfig) -> Sweep:
 
 
 def study_results(name: str, sweep: Sweep) -> pd.DataFrame:
-    """`method`, `value`, and the `mean`, `std` and `seeds` of the test score so far."""
+    """Tabulate the `mean`, `std` and `seeds` of the test score by `method` and `value`."""
 
     def value(config: TrainConfig) -> str:
         if name == "drop":
-            dropped = int(config.options["drop"])
-            return f"−{[*SIGNALS][dropped - 1]}" if dropped else "All signals"
+            first = 0 if _has_fls(config) else 1
+            dropped = [*SIGNALS][first : int(config.options["drop"])]
+            return f"Without {', '.join(dropped)}" if dropped else "All signals"
         return str(config.labelled if name == "labelled" else config.options["x"])
 
     rows = [

@@ -12,7 +12,7 @@ from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.results import plain
-from noisyag_core.runs.compare import Cell, cells_of, runs_table
+from noisyag_core.runs.compare import Cell, caveats, cells_of, runs_table
 from noisyag_core.runs.grid import Started, display_names, expand, find_sweep, read_grid
 from noisyag_core.runs.launch import Draft, draft
 from noisyag_core.runs.listing import Known
@@ -30,7 +30,13 @@ Progress = Callable[[int, int], object]
 
 @dataclass(frozen=True)
 class Slot:
-    """One run of a sweep. It holds no plan, so that thousands fit in memory."""
+    """One run of a sweep. It holds no plan, so that thousands fit in memory.
+
+    Attributes:
+        cell, values: The key of the cell that it belongs to, and its values of the tuned settings.
+        run: An equal run, if one existed when the sweep was checked.
+        disk, checkpoint: The bytes that it keeps when done, and that its checkpoint takes.
+    """
 
     config: TrainConfig
     dataset: Dataset
@@ -44,6 +50,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class Sweep:
+    """A checked grid of runs. `names` are the display names for its table and figure."""
+
     slots: list[Slot]
     allow_code: bool
     name: str
@@ -51,7 +59,7 @@ class Sweep:
 
     @property
     def id(self) -> str:
-        """Equal for sweeps of the same runs, tuned in the same way."""
+        """A hash that is equal for sweeps of the same runs, tuned in the same way."""
         slots = [(s.dataset.version_id, s.fingerprint, s.values) for s in self.slots]
         return storage.fingerprint(slots)
 
@@ -70,7 +78,7 @@ class Sweep:
         return messages.compare.sweep(runs=len(self.slots), to_do=len(self.missing), disk=self.disk)
 
     def create(self) -> list[Run]:
-        """A run for each slot. One that another sweep has made meanwhile is shared."""
+        """Return a run for each slot, creating those that do not exist, and record the sweep."""
         with storage.lock(storage.workspace() / "locks" / "sweep"):
             known = Known()
             runs = [
@@ -101,6 +109,7 @@ class Sweep:
         return found.cancel() if found else 0
 
     def finish(self, scheduler: str | None = None, progress: Progress | None = None) -> list[Cell]:
+        """Do the missing runs, here or on a Dask cluster, and return the cells once all ended."""
         report = progress or (lambda done, total: None)
         if scheduler:
             from noisyag_core.runs.cluster import run_on_cluster
@@ -140,8 +149,20 @@ def _sizes(drafted: Draft) -> tuple[int, int]:
     return kept, weights * (1 + 3 * drafted.entry.networks)
 
 
+def learning_curves(cells: list[Cell]) -> pd.DataFrame:
+    """Make a row for each point of each kept run's curves, with the run and its settings."""
+    curves = {
+        (run.record.address, cell.model, cell.variant, cell.task, run.config.seed, run.id): points
+        for cell in cells
+        for run in cell.runs
+        for points in [run.points.astype({"step": int, "round": int}).set_index("step")]
+    }
+    names = ["data", "model", "method", "labels", "seed", "run"]
+    return pd.concat(curves, names=names).dropna(axis=1, how="all").reset_index()
+
+
 def _summaries(cells: list[Cell]) -> list[dict[str, Any]]:
-    """One entry for each combination of everything but the seed and the tuned settings."""
+    """Make one entry for each combination of everything but the seed and the tuned settings."""
     firsts, tuned = [cell.first for cell in cells], {name for cell in cells for name in cell.tuned}
     settings = [run.config.model_dump(exclude={"seed", "keep_weights", *tuned}) for run in firsts]
     if len({run.record.address for run in firsts}) > len({run.record.data for run in firsts}):
@@ -178,7 +199,7 @@ def _figures(cell: Cell) -> dict[str, Any]:
 
 
 def summary_of(cells: list[Cell]) -> dict[str, Any]:
-    """The figures, as `noisyag sweep --json` prints them."""
+    """Return the figures, as `noisyag sweep --json` prints them."""
     states = {run.id: run.job.state() for cell in cells for run in cell.trials["run"]}
     stopped = {key: state for key, state in states.items() if state.status != "done"}
     notes = [
@@ -191,10 +212,9 @@ def summary_of(cells: list[Cell]) -> dict[str, Any]:
         messages.runs.no_probabilities(): any(
             e["seeds"] and e["macro_f1"] is None for e in summaries
         ),
-        messages.runs.test_is_not_gold(): not all(cell.first.record.test_is_gold for cell in cells),
         messages.compare.untuned(): not all(each["tuned"] for each in summaries),
     }
-    notes += [note for note in holds if holds[note]]
+    notes += [note for note in holds if holds[note]] + caveats(cells)
     if ends := [cell.tuned_to_an_end for cell in cells if cell.tuned_to_an_end]:
         names = sorted({name for each in ends for name in each})
         notes.append(messages.compare.at_an_end(cells=len(ends), names=names))

@@ -16,7 +16,7 @@ from noisyag_core.training.sets import SETS
 
 
 def measure_of(runs: Sequence[Run]) -> str:
-    """What all their scores on the test rows may be called."""
+    """Name the runs' test scores: "accuracy" only if every run was tested against gold."""
     return max((run.measure for run in runs), default="accuracy")
 
 
@@ -33,7 +33,7 @@ def status_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def scores_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """The last scores of each run on the test rows: on all once it is done, and a sample before."""
+    """Tabulate each run's scores on the test rows. They are empty until it is done."""
     names = {"test": f"Test {measure_of(runs)}", "macro_f1": "Macro-F1"}
     names["calibration_error"] = "Calibration error"
     table = pd.DataFrame([run.scores for run in runs])[["kept_step", *names]].astype(float)
@@ -42,7 +42,7 @@ def scores_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def sets_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """A row for each set of each run that has them, with its interval and its count."""
+    """Make a row for each set of each run that has them, with its interval and its count."""
     rows = [
         (name, f"{key.capitalize()}: {SETS[key]}", *share)
         for name, run in zip(legend_names(runs), runs, strict=True)
@@ -55,7 +55,7 @@ def sets_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def recall_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """A row for each class, and a column for each run that has a recall on test rows."""
+    """Make a row for each class, and a column for each run that has a recall on test rows."""
     recalls = {
         n: run.result().get("recall") for n, run in zip(legend_names(runs), runs, strict=True)
     }
@@ -64,7 +64,7 @@ def recall_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def texts_behind(run: Run, dataset: Dataset, name: str) -> pd.DataFrame:
-    """The known items of one of the six sets on which a finished run predicts what it counts."""
+    """Return the items that one of the six sets counts: for Set6, the mistakes it repeats."""
     rows = sets.rows[name] if (sets := run.sets()) else run.plan.train[:0]
     codes = {
         "gold": read_checks(dataset).known,
@@ -75,7 +75,7 @@ def texts_behind(run: Run, dataset: Dataset, name: str) -> pd.DataFrame:
 
 
 def effective(run: Run) -> dict[str, Any]:
-    """Every setting that the run trains with, and each default by its value."""
+    """Return every setting that a run trains with, with the defaults filled in."""
     config = run.config
     schedule = schedule_for(config, len(run.plan.train))
     found = config.model_dump(exclude={"data", "kind", "keep_weights", "options"})
@@ -85,7 +85,7 @@ def effective(run: Run) -> dict[str, Any]:
 
 
 def settings_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """A row for each setting that any of the runs has, and a column for each run."""
+    """Make a row for each setting that any of the runs has, and a column for each run."""
     columns = {
         name: {"run": run.id} | {k: _shown(v) for k, v in effective(run).items() if v is not None}
         for name, run in zip(legend_names(runs), runs, strict=True)
@@ -94,7 +94,7 @@ def settings_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def legend_names(runs: Sequence[Run]) -> list[str]:
-    """Each run by what sets it apart from the others, and by its id where nothing does."""
+    """Name each run by what sets it apart from the others, and by its id where nothing does."""
     if len(runs) == 1:
         return [runs[0].title]
     settings = [effective(run) | {"labels": title(run.config.labels)} for run in runs]
@@ -122,7 +122,7 @@ def _shown(value: object) -> str:
 
 
 def predictions_for(runs: Sequence[Run], item: str, most: int = 8) -> pd.DataFrame:
-    """What the newest finished runs predicted for one item of their data."""
+    """Tabulate what the newest finished runs predicted for one item of their data."""
     rows = []
     for run in [run for run in runs if run.status == "done"][:most]:
         found, plan = run.predictions(), run.plan

@@ -72,11 +72,17 @@ class Replay:
         return self.items[moved].drop(columns="group").assign(predicted=is_, before=was)
 
     def finding(self, step: int) -> str:
+        shown = int(self.steps[self.frame_at(step)])
+        number = next(point["round"] for point in self.run.curves() if point["step"] == shown)
+        if number and self.run.config.kind == "self-train":
+            kept = self.run.rounds()[number - 1]
+            right = kept["selection_precision"]
+            return messages.runs.replay_of_student(shown, kept["selected"], right)
         moves = self.moves(step)
         seen, unseen = (moves[group].sum(0) for group in (WRONG_TRAINING, WRONG_VALIDATION))
         return messages.runs.replay(
             self.run.subject,
-            step=int(self.steps[self.frame_at(step)]),
+            step=shown,
             seen=seen[LABEL] / seen.sum() if seen.any() else None,
             unseen=unseen[LABEL] / unseen.sum() if unseen.any() else None,
             memorised=int(seen[LABEL] - moves[WRONG_TRAINING, LABEL, LABEL]),

@@ -14,8 +14,14 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.labels.label_sets import twin_name
-from noisyag_core.runs.compare import Cell, cells_table, paper_labels, paper_table, task_position
+from noisyag_core.runs.compare import (
+    Cell,
+    caveats,
+    cells_table,
+    paper_labels,
+    paper_table,
+    task_position,
+)
 from noisyag_core.runs.run import assignments
 from noisyag_core.runs.tables import measure_of
 from noisyag_core.training.methods.registry import METHODS, method_title
@@ -30,12 +36,10 @@ _LATEX |= {"[": "{[}", "*": "{*}"}
 
 
 METRICS = {"test": "Accuracy", "macro_f1": "Macro-F1", "calibration_error": "Calibration error"}
+NOT_A_GAP = "not a gap"
+"""Ends the name of the column of gold labels, in a table of gaps to that column."""
 _PLACE = ["data", "labels", "model", "method"]
 _USED_GOLD = "† used gold, and is no equal rival of a method that did not."
-_DIFFERS = (
-    "* differs from the baseline with the same schedule and tuning, by a paired t-test over seeds, "
-    "at 5% with no correction."
-)
 _PAPER = (
     "The paper's rows are its own, on 45,000 training rows and without error bars. RoBERTa's wn "
     "row is from Table 3, because Table 5 repeats BERT's there. Table 14 prints the same row for "
@@ -50,7 +54,8 @@ def metric_title(metric: str, cells: Sequence[Cell]) -> str:
     return measure_of([cell.first for cell in cells]).capitalize()
 
 
-def _text(entry: Any, with_seeds: bool = True) -> str:
+def entry_text(entry: Any, with_seeds: bool = True) -> str:
+    """Write a row of `Table.entries` as in "82.6 ± 0.3* (3)"."""
     if entry is None or np.isnan(entry.mean):
         return "–"
     spread = "" if np.isnan(entry.std) else f" ± {entry.std:.1f}"
@@ -63,7 +68,8 @@ class Table:
     """A row for each model and method, and a column for each dataset and label set.
 
     Attributes:
-        entries: `cells_table`, with each cell's `data`, `labels`, `model`, `method` and `tuned`.
+        entries: `cells_table`, with each `cell` and its `data`, `labels`, `model`, `method` and
+            `tuned` values. A figure of the paper's has no cell.
     """
 
     entries: pd.DataFrame
@@ -85,7 +91,8 @@ class Table:
     @property
     def frame(self) -> pd.DataFrame:
         rows = [
-            [*row, *(_text(found.get(c)) for c in self.columns)] for row, found in self.rows.items()
+            [*row, *(entry_text(found.get(c)) for c in self.columns)]
+            for row, found in self.rows.items()
         ]
         return pd.DataFrame(rows, columns=["Model", "Method", *self.header])
 
@@ -157,7 +164,7 @@ class Table:
             return rf"\multicolumn{{{count}}}{{{side}}}{{{text}}}"
 
         def figure(entry: Any) -> str:
-            text = _latex(_text(entry, with_seeds)).replace("{*}", "$^{*}$") if entry else "--"
+            text = _latex(entry_text(entry, with_seeds)).replace("{*}", "$^{*}$") if entry else "--"
             return rf"\textbf{{{text}}}" if entry and entry.best else text
 
         spans = [span(len([*g]), "c", _latex(d)) for d, g in groupby(columns, lambda c: c[0])]
@@ -176,15 +183,18 @@ class Table:
 def entries_of(
     places: Mapping[Cell, tuple[str, str, str, str]], metric: str = "test", gap: bool = False
 ) -> pd.DataFrame:
-    """`cells_table`, with each cell at its place. A row's method says which gold it used."""
-    entries = pd.DataFrame([*places.values()], columns=_PLACE)
+    """Return `cells_table`, with each cell at its place: its data, labels, model and method.
+
+    Cells that used gold get a row of their own, whose name has a dagger and says which gold.
+    """
+    entries = pd.DataFrame([*places.values()], columns=_PLACE).assign(cell=[*places])
     entries["tuned"] = [assignments(cell.tuned) for cell in places]
     used: dict[tuple[str, str], set[str]] = defaultdict(set)
     for cell, place in places.items():
         used[place[2:]] |= {cell.gold_used} - {"none"}
     entries["method"] = [
-        f"{place[3]} † {', '.join(sorted(gold))}" if (gold := used[place[2:]]) else place[3]
-        for place in places.values()
+        f"{place[3]} † {', '.join(sorted(used[place[2:]]))}" if cell.used_gold else place[3]
+        for cell, place in places.items()
     ]
     return entries.join(cells_table([*places], metric, gap))
 
@@ -196,7 +206,7 @@ def table_of(
     with_paper: bool = False,
     metric: str = "test",
 ) -> Table:
-    """With `gap`, each figure is the points lost against the same row's run on clean labels."""
+    """Lay out one dataset's cells. With `gap`, a figure is the points lost against gold labels."""
     places = {cell: (dataset.name, cell.task, cell.model, cell.variant) for cell in cells}
     parts, with_paper = [entries_of(places, metric, gap)], with_paper and metric == "test"
     if with_paper:
@@ -204,22 +214,10 @@ def table_of(
     entries = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
     tasks = sorted(set(entries["labels"]), key=task_position)
     if gap:
-        title = {"gold": f"gold: {metric_title(metric, cells).lower()}, not a gap"}
+        title = {"gold": f"gold: {metric_title(metric, cells).lower()}, {NOT_A_GAP}"}
         entries, tasks = entries.replace({"labels": title}), [title.get(t, t) for t in tasks]
     caption = _caption(dataset, cells, gap, metric) + ([_PAPER] if with_paper else [])
     return Table(entries, [(dataset.name, task) for task in tasks], " ".join(caption))
-
-
-def leading_entries(table: Table, labels: str) -> pd.DataFrame:
-    """Those for the main chart: on these labels, their twin and gold, or else the first columns."""
-    entries = table.entries.dropna(subset="mean")
-    entries = entries[~entries["labels"].str.endswith("not a gap")]
-    if entries["seeds"].eq(0).all():  # The paper's alone, where one model shows the pattern.
-        entries = entries[entries["model"].isin(entries["model"][:1])]
-    tasks = [labels, twin_name(labels), "gold"]
-    if labels not in entries["labels"].tolist():
-        tasks = [task for _, task in table.columns[:4]]
-    return entries[entries["labels"].isin(tasks)]
 
 
 def _paper_entries(data: str, cells: list[Cell], gap: bool) -> pd.DataFrame:
@@ -243,7 +241,7 @@ def _paper_entries(data: str, cells: list[Cell], gap: bool) -> pd.DataFrame:
         for labels in columns
     ]
     unmarked = {"std": np.nan, "seeds": 0, "best": False, "differs": False, "tuned": ""}
-    return pd.DataFrame(rows, columns=[*_PLACE, "mean"]).assign(**unmarked)
+    return pd.DataFrame(rows, columns=[*_PLACE, "mean"]).assign(**unmarked, cell=None)
 
 
 def protocol(cells: list[Cell]) -> str:
@@ -263,13 +261,13 @@ def protocol(cells: list[Cell]) -> str:
     said = f"Test items: {', '.join(spans)}. Checkpoints were selected on: {', '.join(selected)}."
     if grids := "; ".join(f"{name} from {', '.join(values)}" for name, values in tried.items()):
         said += f" Tuned for each cell on validation: {grids}."
-    if not all(cell.first.record.test_is_gold for cell in cells):
-        said += f" {messages.runs.test_is_not_gold()}"
-    return said
+    return " ".join([said, *caveats(cells)])
 
 
 def marks(cells: list[Cell]) -> list[str]:
-    return [_DIFFERS] if all(cell.is_fair for cell in cells) else [_USED_GOLD, _DIFFERS]
+    """Explain the dagger and the star, as far as a table of these cells can have them."""
+    said = [_USED_GOLD] if any(cell.used_gold for cell in cells) else []
+    return [*said, messages.compare.differs()] if any(c.can_be_ranked for c in cells) else said
 
 
 def _caption(dataset: Dataset, cells: list[Cell], gap: bool, metric: str) -> list[str]:
@@ -284,6 +282,8 @@ def _caption(dataset: Dataset, cells: list[Cell], gap: bool, metric: str) -> lis
     ]
     if not len(dataset.test) and any(len(cell.scores) for cell in cells):
         said.append("With no test file, checked items were held out.")
+    if any(cell.pending for cell in cells):
+        said.append("Some runs have not finished.")
     if any(len(cell.scored(metric)) < len(cell.scores) for cell in cells):
         said.append("Runs that stored no probabilities are left out.")
     return [*said, *([_USED_GOLD] if gap else marks(cells))]

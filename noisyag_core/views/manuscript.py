@@ -1,4 +1,4 @@
-"""One sweep's table and vector figure, under display names, written to files for a paper."""
+"""One sweep's table, figure and learning curves, written to files for a paper."""
 
 import textwrap
 from collections.abc import Mapping
@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from noisyag_core.labels.label_sets import parse
 from noisyag_core.runs.compare import Cell
 from noisyag_core.runs.run import assignments
-from noisyag_core.text.encoders import ALIASES
+from noisyag_core.runs.sweep import learning_curves
 from noisyag_core.training.methods.registry import method_title
 from noisyag_core.views.charts import style
 from noisyag_core.views.comparison import Table, entries_of, marks, metric_title, protocol
+from noisyag_core.workspace.exports import write_table
 from noisyag_core.workspace.storage import staged
 
 _STYLE: Any = {
@@ -28,6 +29,7 @@ _STYLE: Any = {
 _MARKERS = "os^DvP<X>"
 _MODELS = {"tfidf": "TF-IDF", "mlp": "MLP", "minilm": "MiniLM", "mpnet": "MPNet", "bert": "BERT"}
 _MODELS |= {"roberta": "RoBERTa", "deberta": "DeBERTa", "bart": "BART", "xlnet": "XLNet"}
+_HEADS = {"top": "{}, top block", "frozen": "Frozen {}", "frozen-mlp": "Frozen {} + MLP"}
 _LABELS = {"gold": "Clean", "med": "Majority", "best": "Best", "worst": "Worst", "ntm": "NTM"}
 _LABELS |= {"dawid-skene": "Dawid-Skene", "consensus": "Consensus", "reviewed": "Reviewed"}
 _LABELS |= {"synth-idn": "Synth-IDN", "single-flip": "Single-flip", "uniform": "Uniform"}
@@ -35,11 +37,9 @@ _LABELS |= {"borderline": "Borderline"}
 
 
 def _model(name: str) -> str:
-    encoder = name.removeprefix("frozen:").removeprefix("frozen-mlp:")
-    shown = _MODELS.get(encoder, encoder if encoder in ALIASES else encoder.rpartition("/")[2])
-    if encoder == name:
-        return shown
-    return f"Frozen {shown} + MLP" if name.startswith("frozen-mlp") else f"Frozen {shown}"
+    head, colon, rest = name.partition(":")
+    pattern, encoder = (_HEADS[head], rest) if colon and head in _HEADS else ("{}", name)
+    return pattern.format(_MODELS.get(encoder, encoder.rpartition("/")[2]))
 
 
 def _labels(name: str, names: Mapping[str, str]) -> str:
@@ -88,23 +88,60 @@ def manuscript_table(cells: list[Cell], names: Mapping[str, str]) -> Table:
 
 
 def write_results(
-    found: list[Cell], names: Mapping[str, str], tex: Path | None, figure: Path | None
+    found: list[Cell],
+    names: Mapping[str, str],
+    tex: Path | None,
+    figure: Path | None,
+    curves: Path | None = None,
 ) -> list[str]:
-    """Write the files that are named. Returns notes on what they hold."""
-    cells = [cell for cell in found if cell.is_decided]
-    if not any(len(cell.scores) for cell in cells):
-        return ["No table or figure was written: no finished cell has a test set to be scored on."]
-    table = manuscript_table(cells, names)
+    """Write the files that are named, and return notes on what they hold."""
+    if not (cells := [cell for cell in found if cell.is_decided]):
+        return ["Nothing was written: no cell has finished."]
+    notes = ["Cells that did not finish are left out."] if len(cells) < len(found) else []
+    if (tex or figure) and not any(len(cell.scores) for cell in cells):
+        notes.append("No table or figure was written: no cell has a test set to be scored on.")
+        tex = figure = None
+    table, measure = manuscript_table(cells, names), metric_title("test", cells).lower()
     if tex:
         with staged(tex) as temporary:
             temporary.write_text(table.latex(), encoding="utf-8")
-    if figure:
-        with rc_context(_STYLE), staged(figure) as temporary:
-            draw(table, metric_title("test", cells).lower()).savefig(
-                temporary, format=figure.suffix[1:].lower()
-            )
-    lacking = ["Cells that did not finish are left out."] if len(cells) < len(found) else []
-    return [f"Wrote {' and '.join(str(path) for path in (tex, figure) if path)}.", *lacking]
+    with rc_context(_STYLE):
+        if figure:
+            _save(draw(table, measure), figure)
+        if curves and curves.suffix.lower() == ".csv":
+            write_table(learning_curves(cells), curves)
+        elif curves:
+            _save(draw_curves(table, measure), curves)
+    return [*(f"Wrote {path}." for path in (tex, figure, curves) if path), *notes]
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with staged(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower())
+
+
+def draw_curves(table: Table, measure: str) -> Figure:
+    """Draw a panel for each dataset, model and label set, with each method's curve over its seeds.
+
+    Without a test set, the curve is the agreement with the validation labels.
+    """
+    panels = table.entries.groupby(["data", "model", "labels"], sort=False)
+    methods, handles = [*table.entries["method"].unique()], {}
+    across = min(panels.ngroups, 4)
+    down = -(-panels.ngroups // across)
+    figure = Figure((6.5, 1.7 * down + 0.2 * -(-len(methods) // 3)), layout="constrained")
+    for number, ((data, model, labels), entries) in enumerate(panels, 1):
+        axes = figure.add_subplot(down, across, number, xlabel="Step")
+        axes.set_title(f"{data}, {model}\n{labels}", size=8)
+        for cell, method in zip(entries["cell"], entries["method"], strict=True):
+            is_tested, colour = len(cell.scores), style.colour(methods.index(method))
+            band = 100 * cell.band("test" if is_tested else "noisy_validation").set_index("step")
+            (handles[method],) = axes.plot(band["mean"], color=colour, linewidth=1)
+            axes.fill_between(band.index, band["low"], band["high"], color=colour, alpha=0.15, lw=0)
+    shown = f"Test {measure}" if table.entries["seeds"].any() else "Validation agreement"
+    figure.supylabel(f"{shown} in %, on a sample", size=8)
+    figure.legend(handles.values(), handles, loc="outside lower center", ncols=3, frameon=False)
+    return figure
 
 
 def draw(table: Table, measure: str) -> Figure:

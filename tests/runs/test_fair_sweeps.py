@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import add, cancel_every_job, demo_frame, run_here, small, work_off_the_queue
 from visiting import said, visit
@@ -81,6 +82,11 @@ def test_cancel_stops_only_the_sweep_s_own_runs(monkeypatch):
 
 
 def score(run, value):
+    """Give a run this score, and test predictions that are right on that share of the items."""
+    rows = run.predictions()
+    tested = rows.index[rows["split"] == "test"]
+    rows.loc[tested, "predicted"] = rows["gold"][tested[: round(value * len(tested))]]
+    rows.assign(confidence=1.0).to_parquet(run.job.folder / "predictions.parquet")
     scores = {"test": value, "calibration_error": value}
     storage.write_json(run.job.folder / "result.json", run.result() | scores)
 
@@ -124,10 +130,12 @@ def test_a_winner_needs_an_interval_above_zero():
     assert f"{wn.variant} on tfidf at 75.0%" in said(page, "finding")
 
 
-def test_one_seed_neither_wins_nor_spoils_a_win():
-    _, cells = cells_scoring(wn=[0.70, 0.75], cm=[0.80, 0.851], btls=[0.23], rocl=[0.99])
+def test_few_seeds_neither_win_nor_spoil_a_win():
+    _, cells = cells_scoring(
+        wn=[0.70, 0.75], cm=[0.85, 0.901], btls=[0.23], rocl=[0.99], selfmix=[0.3, 0.6]
+    )
     (verdict,) = compare.verdicts(cells, "label")
-    assert "2 results have too few seeds" in verdict
+    assert "3 other results cannot be ranked" in verdict
     assert cells[1].variant in verdict[: verdict.index(" beats ")]
 
 
@@ -151,6 +159,27 @@ def test_self_training_is_ranked_apart():
     assert columns[2:] == ["gold", "self-training on 20 of gold"]
 
 
+def test_a_dagger_is_only_on_the_runs_that_used_gold():
+    name, settings = with_test(demo_frame(400)), {"method": "l2r", "steps": 2}
+    run_here(data=name, trusted=50, **settings)
+    run_here(data=name, kind="self-train", labelled=20, options={"rounds": 10}, **settings)
+    table = table_of(load_dataset(name), compare.finished_cells(load_dataset(name)))
+    assert [method.partition("†")[2] for method in table.entries["method"]] == [" 50 rows", ""]
+    assert table.latex().count(r"$\dagger$ 50 rows") == 1
+
+
+def test_agreement_with_noisy_test_labels_ranks_nothing():
+    frame = demo_frame(400)
+    name = add(frame[:300], test=frame[300:][["text", "label"]]).name
+    for method, value in (("wn", 0.5), ("btls", 0.9)):
+        for seed in (0, 1):
+            score(run := run_here(data=name, method=method, seed=seed, steps=1), value)
+    assert said(visit("compare", data=name), "finding").count("cannot rank the runs") == 2
+    entries = compare.cells_table(compare.finished_cells(load_dataset(name)))
+    assert not entries[["best", "differs"]].any(axis=None)
+    assert "cannot rank models" in run.finding
+
+
 def test_without_a_test_set_nothing_is_ranked():
     name = add(demo_frame(200)).name
     for method in ("wn", "btls"):
@@ -169,7 +198,12 @@ def test_a_table_and_a_figure_of_one_sweep(cli, tmp_path):
         f'seed = [0, 1]\nnames = {{ {one} = "R&D $x^$", btls = "[Ours]" }}'
     )
     assert "ending in .pdf or .svg" in cli("sweep", file, "--figure", "out.png", exits=2)
-    cells = cli("sweep", file, "--table", tex, "--figure", pdf)["cells"]
+    csv, svg = tmp_path / "curves.csv", tmp_path / "curves.svg"
+    cells = cli("sweep", file, "--table", tex, "--figure", pdf, "--curves", csv)["cells"]
+    curves, run = pd.read_csv(csv), load_run(cells[0]["runs"][0])
+    assert curves["run"].nunique() == 8
+    assert curves["test"][curves["run"] == run.id].tolist() == [p["test"] for p in run.curves()]
+    assert f"Wrote {svg}." in cli("sweep", file, "--curves", svg)["notes"]
     text = tex.read_text()
     for expected in (r"R\&D \$x\textasciicircum{}\$", other, "\n{[}Ours] & ", "NTM (label)"):
         assert expected in text

@@ -61,6 +61,12 @@ def test_a_sweep_with_the_manual_s_own_method(cli, tmp_path):
     assert cli("sweep", file, "--dry-run")["to_do"] == 4
 
 
+def test_a_table_of_options_goes_to_its_method_alone():
+    options = {"nls": {"floor": [0.1, 0.2]}, "rate": 2}
+    grid = {"data": "demo", "labels": "med", "method": ["nls", "exp-decay"], "options": options}
+    assert [c.options for c, _, _ in expand(grid)] == [{"floor": 0.1}, {"floor": 0.2}, {"rate": 2}]
+
+
 def test_a_page_cannot_name_a_method_s_file(tmp_path):
     (tmp_path / "my_loss.py").write_text(manual_s_method())
     with pytest.raises(InputError, match="Only the command line"):
@@ -124,8 +130,10 @@ def test_compare_pools_seeds_and_marks_gold():
             run_here(data=name, labels=labels, method=method, seed=seed, steps=25)
     clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
     found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
-    assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
-    assert "beyond the seeds' spread" in found.finding
+    of_seeds = expected.confidence_interval()
+    assert np.mean(found.interval) == pytest.approx(np.mean(of_seeds))
+    assert found.interval[0] < of_seeds.low
+    assert "more than luck" in found.finding
     assert "not have the same gold" in compare.difference(oracle, noisy).finding
     fair, helped = compare.verdicts(cells, "a_b|c")
     assert "without gold, the" in fair and "with help from gold, the" in helped

@@ -1,25 +1,31 @@
-import re
-
 import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import add, answer, demo_frame, run_here, small, work_on
+from helpers import add, answer, demo_frame, run_here, small, work_off_the_queue, work_on
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import fbeta_score, roc_auc_score
-from visiting import said, visit
+from visiting import press, said, visit
 
 from noisyag_core import InputError, list_runs, load_dataset
-from noisyag_core.runs.launch import draft
-from noisyag_core.runs.listing import plain_run
-from noisyag_core.runs.sent import against_plain, read_round, study, study_results
+from noisyag_core.runs.launch import draft, start
+from noisyag_core.runs.listing import plain_config
+from noisyag_core.runs.sent import (
+    against_plain,
+    drafts_with_baseline,
+    read_round,
+    study,
+    study_results,
+)
+from noisyag_core.teaching.replay import replay_of
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods import sent
 from noisyag_core.training.methods.registry import SELF_TRAINING
 from noisyag_core.training.methods.sent import prob_right
 from noisyag_core.training.models.transformer import TransformerBackbone
 from noisyag_core.training.selection import best_threshold, signals
+from noisyag_core.workspace.jobs import queue
 
 SELF = {"kind": "self-train", "labels": "gold", "labelled": 12}
 
@@ -161,13 +167,34 @@ def test_the_page_s_view_is_the_run_s_selection():
     assert found.at(threshold, "training").items() <= record.items()
     assert record["selection_precision"] > record["pseudo_accuracy"]
     assert found.threshold(3.0) <= threshold
-    plain = run_here()
-    assert plain_run(run, list_runs(small())) == plain
-    verdict = against_plain(run, plain)
-    low, high = (float(end) / 100 for end in re.findall(r"[+-]\d+\.\d", verdict))
-    assert low < run.headline_score - plain.headline_score < high
-    assert verdict in said(visit("sent", data=small(), runs=run.id), "finding")
     assert not set(found.part("training")["row"]) & set(found.part("dev_eval")["row"])
+
+
+@pytest.mark.slow
+def test_sent_is_judged_over_all_seeds_against_plain_training_with_its_gold(monkeypatch):
+    monkeypatch.setattr(queue, "wake", work_off_the_queue)
+    frame = demo_frame(500)
+    name = add(frame[:400], test=frame[400:][["text", "gold"]]).name
+    run = run_here(data=name, method="sent", trusted=60, steps=20, options={"rounds": 1})
+    run_here(data=name, steps=20)
+    assert against_plain(run, list_runs(name)) is None
+    _, plain = start(*drafts_with_baseline(run, [0]))
+    assert plain.config.replace(keep_weights=True) == plain_config(run)
+    assert (plain.record.gold_used, plain.record.selected_on) == (run.record.gold_used, "trusted")
+    assert against_plain(run, list_runs(name)).startswith("One seed cannot tell")
+
+    page = press(visit("sent", data=name), "Run three seeds, and plain training")
+    mean = np.mean([r.headline_score for r in list_runs(name) if r.config.method == "sent"])
+    for expected in ("with the same gold", f"accuracy of {mean:.1%} against", "3 paired seeds"):
+        assert expected in said(page, "finding")
+
+
+@pytest.mark.slow
+def test_a_replay_of_self_training_counts_the_wrong_pseudo_labels():
+    run = run_here(**SELF, method="self-train", options={"rounds": 1})
+    replay, (kept,) = replay_of(run, load_dataset(small())), run.rounds()
+    assert kept["selection_precision"] < 1
+    assert f"{1 - kept['selection_precision']:.0%} wrong" in replay.finding(replay.steps[-1])
 
 
 @pytest.mark.slow
@@ -214,7 +241,10 @@ def test_a_study_varies_one_thing():
     for run in study("drop", dataset, base).create():
         work_on(run)
     results = study_results("drop", study("drop", dataset, base))
-    assert results["value"].tolist() == ["All signals", "−EMAL", "−IL", "−HE"]
+    assert results["value"].tolist() == [
+        "All signals",
+        *(f"Without {names}" for names in ("EMAL", "EMAL, IL", "EMAL, IL, HE")),
+    ]
     assert results["seeds"].tolist() == [3] * 4
     assert len(study("x", dataset, base).missing) == 12
     assert {slot.config.labelled for slot in study("labelled", dataset, base).slots} == {

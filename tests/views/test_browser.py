@@ -56,7 +56,7 @@ def test_a_slider_a_click_and_a_link(server, page):
 
 @pytest.mark.long
 def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):
-    open_page(page, f"{server.url}/train")
+    open_page(page, f"{server.url}/train?model=tfidf")
     page.get_by_role("button", name="Settings").click()
     page.get_by_role("spinbutton", name="Epochs").fill("1000")
     page.get_by_role("spinbutton", name="Epochs").press("Enter")

@@ -13,6 +13,7 @@ from noisyag_core.stats.inference import Interval
 from noisyag_core.teaching.steps import STEPS
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
+from noisyag_core.views.charts.label_colours import label_colour
 from noisyag_core.wording import percent, spanned
 
 
@@ -73,7 +74,7 @@ def accuracies(cells: Mapping[str, Cell]) -> Chart:
         x=[each.mean() for each in scores],
         y=[*range(len(scores))],
         orientation="h",
-        marker={"color": [style.ORANGE, style.BLUE, style.GREY]},
+        marker={"color": [label_colour(cell.labels) for cell in cells.values()]},
         text=[percent(each.mean()) for each in scores],
         textposition="inside",
         insidetextanchor="start",

@@ -7,6 +7,8 @@ from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from plotly.io import templates
 
 from noisyag_core.views.charts.chart import Chart
@@ -64,6 +66,10 @@ def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:
 def figure(traces: Sequence[Any], height: float, **layout: Any) -> Chart:
     """Each trace is one of Plotly's, or a dictionary."""
     data = [trace if isinstance(trace, dict) else trace.to_plotly_json() for trace in traces]
+    for axis in ("xaxis", "yaxis"):  # With no value to go by, Plotly runs an axis up to 400%.
+        is_share = layout.get(axis, {}).get("tickformat", "").endswith("%")
+        if is_share and not any(np.any(pd.notna(trace.get(axis[0], 0))) for trace in data):
+            layout[axis] = {"range": [0, 1]} | layout[axis]
     base = {"height": height, "margin": {"l": 8, "r": 8, "t": 36, "b": 8}, "legend": LEGEND}
     return Chart(data, {**base, "template": _NO_TEMPLATE, **layout})
 

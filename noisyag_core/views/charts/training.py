@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from noisyag_core.labels import label_sets
+from noisyag_core import messages
 from noisyag_core.labels.label_sets import KINDS
 from noisyag_core.runs.compare import Cell
 from noisyag_core.runs.run import Run
@@ -15,6 +15,7 @@ from noisyag_core.training.sets import ACCURACIES, SETS
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import Grid
+from noisyag_core.views.charts.label_colours import kind_colour, label_lines
 
 SET_TITLES = {name: f"<b>{name.capitalize()}</b><br>{about}" for name, about in SETS.items()}
 _OTHER_TITLES = {
@@ -28,7 +29,6 @@ METRICS = {
     **{name: f"{name.capitalize()}: {about}" for name, about in SETS.items()},
 }
 _OTHER_KINDS = {"human": "Annotators", "other": "Other"}
-_KINDS = ("human", "ntm", "synth-idn", "single-flip", "uniform", "other", "borderline")
 
 
 def follows_sets(runs: Sequence[Run]) -> bool:
@@ -73,6 +73,7 @@ def curves(
         len(titles), 2 if len(titles) == 4 else 3, 150, 75, 0.06, narrowest=290, x_title="Step"
     )
     traces, names = [], legend_names(runs)
+    lines = label_lines(run.config.labels for run in runs)
     drawn = [(run, run.points, run.result().get("kept_step")) for run in runs]
     for index, metric in enumerate(titles):
         axes = grid.axes(index)
@@ -81,14 +82,14 @@ def curves(
             cursor = {"x": [now, now], "y": [0, 1], "mode": "lines", "line": {"color": style.GREY}}
             traces[-1] |= cursor | {"hoverinfo": "skip"}
         for number, (run, points, kept_step) in enumerate(drawn):
-            colour = style.colour(number)
+            colour = lines[number]["color"]
             shared = {"type": "scatter", "legendgroup": str(number), **axes}
             line = {
                 "x": points["step"].tolist(),
                 "y": points[metric].tolist(),
                 "mode": "lines" if len(points) > 12 else "lines+markers",
                 "name": style.text(names[number], 50),
-                "line": {"color": colour, "width": 2},
+                "line": lines[number],
                 "showlegend": index == 0,
                 "hovertemplate": "Step %{x}: %{y:.3f}<extra></extra>",
             }
@@ -102,7 +103,7 @@ def curves(
                 look = {"line": {"color": colour, "width": 1, "dash": "dot"}, "hoverinfo": "skip"}
                 side = "left" if step > 0.7 * points["step"].max() else "right"
                 note = {
-                    "text": ["" if number else " memorises ", ""],
+                    "text": ["" if number else f" {messages.runs.memorises()} ", ""],
                     "textposition": f"top {side}",
                 }
                 traces.append(
@@ -111,16 +112,18 @@ def curves(
     if any(kept_step for _, _, kept_step in drawn):
         traces.append(_ring(style.GREY) | {"x": [None], "y": [None], "name": "Kept step"})
     margin = {"l": 8, "r": 8, "t": 75 + 20 * (len(runs) // 3), "b": 45}
-    panels = [(title, {"rangemode": "tozero"}, _value_axis(name)) for name, title in titles.items()]
+    has_steps = any(len(points) > 1 for _, points, _ in drawn)
+    x = {"rangemode": "tozero"} if has_steps else {"range": [0, 1], "showticklabels": False}
+    panels = [(title, x, _value_axis(name)) for name, title in titles.items()]
     figure = grid.figure(traces, panels, margin, showlegend=True)
     return style.about(figure, "; ".join(run.title for run in runs))
 
 
 def bands(cells: Sequence[Cell], metric: str) -> Chart:
     """Each cell's mean over its seeds, in a band from the lowest seed to the highest."""
-    traces = []
+    traces, lines = [], label_lines(cell.labels for cell in cells)
     for number, cell in enumerate(cells):
-        band, colour = cell.band(metric), style.colour(number)
+        band, colour = cell.band(metric), lines[number]["color"]
         outline = {
             "x": [*band["step"], *band["step"][::-1]],
             "y": [*band["low"], *band["high"][::-1]],
@@ -132,7 +135,7 @@ def bands(cells: Sequence[Cell], metric: str) -> Chart:
             "hoverinfo": "skip",
         }
         traces.append(go.Scatter(**outline, **fill, showlegend=False, legendgroup=str(number)))
-        line = {"line": {"color": colour}, "mode": "lines", "name": style.text(cell.title, 60)}
+        line = {"line": lines[number], "mode": "lines", "name": style.text(cell.title, 60)}
         traces.append(go.Scatter(x=band["step"], y=band["mean"], **line, legendgroup=str(number)))
     y = {"title": {"text": METRICS[metric].split(":")[0]}, "automargin": True}
     y["tickformat"] = "" if metric == "loss" else ".0%"
@@ -141,34 +144,8 @@ def bands(cells: Sequence[Cell], metric: str) -> Chart:
     return style.figure(traces, 400, xaxis=x, yaxis=y, margin=margin, showlegend=True)
 
 
-def ranking(entries: pd.DataFrame, title: str) -> Chart:
-    """A row for each model and method, with its mean and deviation on each label set."""
-    rows = entries["method"]
-    if entries["model"].nunique() > 1:
-        rows = entries["model"] + " · " + rows
-    places, names = pd.factorize(rows)
-    tasks = entries.assign(place=places).groupby("labels", sort=False)
-    traces = [
-        go.Scatter(
-            x=(found["mean"] / 100).tolist(),
-            y=(found["place"] + 0.5 * ((number + 0.5) / tasks.ngroups - 0.5)).tolist(),
-            error_x={"array": (found["std"].fillna(0) / 100).tolist(), "width": 0},
-            mode="markers",
-            name=style.text(label_sets.title(task), 40),
-            marker={"color": style.colour(number), "size": 10},
-            hovertemplate="%{x:.1%}",
-        )
-        for number, (task, found) in enumerate(tasks)
-    ]
-    x = {"title": {"text": f"{title}, ± s.d. over seeds"}, "tickformat": ".1~%", "automargin": True}
-    y = style.named_axis(names) | {"type": "linear", "range": [len(names) - 0.5, -0.5]}
-    y |= {"ticktext": [style.paragraph(name, 28, 3) for name in names], "zeroline": False}
-    margin = {"l": 8, "r": 8, "t": 30 + 10 * tasks.ngroups, "b": 8}
-    height = 130 + 48 * len(names)
-    return style.figure(traces, height, xaxis=x, yaxis=y, margin=margin, showlegend=True)
-
-
 def against_rate(table: pd.DataFrame, title: str) -> Chart:
+    """Draw a line for each kind of noise, from `compare.against_noise_rate`."""
     traces = [
         go.Scatter(
             x=rows["rate"],
@@ -176,7 +153,7 @@ def against_rate(table: pd.DataFrame, title: str) -> Chart:
             error_y={"array": rows["std"].fillna(0), "width": 3, "thickness": 1},
             mode="markers" if kind == "other" else "lines+markers",
             name=KINDS[kind].title if kind in KINDS else _OTHER_KINDS[kind],
-            marker={"color": style.colour(_KINDS.index(kind)), "size": 8},
+            marker={"color": style.GREY if kind == "other" else kind_colour(kind), "size": 8},
             hovertext=[f"{style.text(r.labels)}: {r.mean:.1%}" for r in rows.itertuples()],
             hoverinfo="text",
         )

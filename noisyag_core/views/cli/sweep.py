@@ -29,6 +29,12 @@ def sweep(
     figure: Annotated[
         Path | None, Option(metavar="OUT.pdf", help="Draw the results, as .pdf or .svg.")
     ] = None,
+    curves: Annotated[
+        Path | None,
+        Option(
+            metavar="OUT", help="Draw the learning curves as .pdf or .svg, or list them as .csv."
+        ),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Cross models, methods, label sets and seeds. Finished runs are not repeated."""
@@ -37,6 +43,7 @@ def sweep(
 
     _check_destination(tex, ".tex")
     _check_destination(figure, ".pdf", ".svg")
+    _check_destination(curves, ".pdf", ".svg", ".csv")
     with progress_bar("Checking the sweep"):
         planned = prepare(read_grid(file), allow_code=True, name=file.name)
     if cancel:
@@ -53,10 +60,10 @@ def sweep(
             scheduler, lambda done, of: update(done / of, f"{done} of {of} runs")
         )
     content = summary_of(found)
-    if tex or figure:
+    if tex or figure or curves:
         from noisyag_core.views.manuscript import write_results
 
-        content["notes"] += write_results(found, planned.names, tex, figure)
+        content["notes"] += write_results(found, planned.names, tex, figure, curves)
     emit(content, json, *_readable(content["cells"]))
     if content["failed"]:
         failed = counted(len(content["failed"]), "run")

@@ -1,6 +1,7 @@
 """The form that starts a run. Methods and their options come from the registry."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 import streamlit as st
@@ -9,6 +10,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.runs import launch, listing, visitors
+from noisyag_core.runs.recipe import first_model
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.training.methods.registry import METHODS, Entry
@@ -20,20 +22,22 @@ from noisyag_core.views.ui.widgets import kept
 from noisyag_core.workspace import access
 
 
-def model_choice(key: str = "model", *, empty: str | None = None) -> str:
+def model_choice(key: str = "model", *, empty: str | None = None, first: str = "tfidf") -> str:
     """With `empty`, the box shows those words and gives "" until a model is chosen."""
     if access.is_classroom():
         return st.selectbox("Model", [visitors.MODEL], key=key)
     chosen = st.selectbox(
         "Model",
-        SUGGESTED,
+        dict.fromkeys([first, *SUGGESTED]),
         index=None if empty else 0,
         placeholder=empty,
         key=key,
         bind="query-params",
         accept_new_options=True,
-        help="`tfidf` takes seconds. `frozen:` trains a linear head on an encoder, and "
-        "`frozen-mlp:` a hidden layer. The rest are fine-tuned. Or type a Hub id or a folder.",
+        help="`top:` fine-tunes an encoder's last block in seconds, once its states are cached: "
+        "about 40 kB for each news story. `frozen:` trains a linear head on an encoder, and "
+        "`frozen-mlp:` a hidden layer. `tfidf` needs no download. The rest are fine-tuned whole. "
+        "Or type a Hub id or a folder.",
     )
     return chosen or ""
 
@@ -59,7 +63,7 @@ def training_form(dataset: Dataset, labels: str) -> None:
             accept_new_options=True,
             **kept("on"),
         )
-        model, method = model_choice(), method_choice()
+        model, method = model_choice(first=first_model(dataset)), method_choice()
         with st.popover("Settings", icon=":material/tune:"):
             settings = _more_settings(method)
         start = st.button("Start", type="primary", icon=":material/play_arrow:")
@@ -108,20 +112,29 @@ def _more_settings(method: str) -> dict[str, Any]:
         **empty,
         **kept("trusted"),
     )
-    options = {}
-    for index, (name, option) in enumerate(METHODS[method].options.items()):
-        kind = int if isinstance(option.default, int) else float
-        options[name] = (left, middle, right)[index % 3].number_input(
-            name.replace("_", " ").capitalize(),
-            kind(option.low),
-            kind(option.high),
-            value=None,
-            placeholder="From gold" if option.default is None else f"{option.default}",
-            format="%g" if kind is float else None,
-            help=option.about,
-            **kept(f"{method}-{name}"),
-        )
+    options = option_inputs(method, METHODS[method])
     recipe = "64 tokens, AdamW at 2e-5, at most 20,000 steps, early stopping."
     if st.toggle("The paper's recipe", help=recipe, disabled=fixed, **kept("preset")):
         settings["preset"] = "benchmark"
-    return {**settings, "options": {k: v for k, v in options.items() if v is not None}}
+    return {**settings, "options": options}
+
+
+def option_inputs(method: str, entry: Entry) -> dict[str, Any]:
+    """Draw a field for each of a method's options, and return those that were filled in."""
+    options, columns = {}, st.columns(3)
+    for index, (name, option) in enumerate(entry.options.items()):
+        column, label = columns[index % 3], name.replace("_", " ").capitalize()
+        look = {"help": option.about or None, **kept(f"{method}-{name}")}
+        look["placeholder"] = "From gold" if option.default is None else f"{option.default}"
+        if isinstance(option.default, bool):
+            options[name] = column.selectbox(label, [True, False], None, **look)
+        elif isinstance(option.default, str):
+            options[name] = column.text_input(label, **look) or None
+        else:
+            kind = int if isinstance(option.default, int) else float
+            low, high = (kind(end) if isfinite(end) else None for end in (option.low, option.high))
+            step = 1 if kind is int else 0.01
+            options[name] = column.number_input(
+                label, low, high, None, step, "%g" if kind is float else None, **look
+            )
+    return {name: value for name, value in options.items() if value is not None}

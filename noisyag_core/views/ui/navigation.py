@@ -105,7 +105,7 @@ def menu() -> None:
             st.page_link(page(name), query_params=st.session_state["shown"])
 
 
-def link(name: str, label: str, **choices: str) -> None:
+def link(name: str, label: str, **choices: Any) -> None:
     """`choices` go into the URL, as in `data="demo"`. Without `data`, so do the sidebar's."""
     if "data" not in choices:
         choices = st.session_state["shown"] | choices

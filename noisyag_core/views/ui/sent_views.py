@@ -61,26 +61,23 @@ def start(dataset: Dataset, labels: str) -> None:
         pressed = st.button("Start", type="primary", icon=":material/play_arrow:")
     if pressed:
         with explained(), st.spinner("Checking the run"):
-            config = TrainConfig(**settings)
-            (run,) = launch.start(launch.draft(config))
-            launch.start(launch.draft(listing.plain_config(config)))
-            run_views.show_runs([run])
+            (run,) = run_views.start(launch.draft(TrainConfig(**settings)))
+            launch.start(*sent.drafts_with_baseline(run, [run.config.seed]))
 
 
 def verdict(dataset: Dataset, run: Run) -> str:
     """Whether the run beat plain training, once both are done. Until then, what it has selected."""
-    plain = listing.plain_run(run, listing.runs_to_draw(dataset))
-    return sent.against_plain(run, plain) or run.finding
+    return sent.against_plain(run, listing.runs_to_draw(dataset)) or run.finding
 
 
 def plain_training(dataset: Dataset, run: Run) -> None:
-    """Follow the plain run that this one is compared with, or offer to start it."""
-    if plain := listing.plain_run(run, listing.runs_to_draw(dataset)):
-        run_views.finished([plain])
-    elif st.button("Train it plainly too, to see whether selection helped"):
+    """Follow the other seeds and the baseline that a run is judged with, or offer to start them."""
+    ours, plain = sent.with_baseline(run, listing.runs_to_draw(dataset))
+    others = [each for each in (*ours, *plain) if each != run and each.status != "done"]
+    is_short = min(len(ours), len(plain)) < len(sent.SEEDS)
+    if run_views.finished(others) and is_short and st.button("Run three seeds, and plain training"):
         with explained():
-            config = listing.plain_config(run.config).replace(data=dataset.address)
-            launch.start(launch.draft(config))
+            launch.start(*sent.drafts_with_baseline(run, sent.SEEDS))
             st.rerun()
 
 

@@ -124,7 +124,7 @@ def check_device(device: str) -> None:
 
 def is_out_of_memory(error: BaseException) -> bool:
     """Tell whether a device ran out of memory. Off CUDA, torch says so only in the message."""
-    words = ("out of memory", "DefaultCPUAllocator")
+    words = ("out of memory", "DefaultCPUAllocator", "Invalid buffer size")  # The last is MPS's.
     return isinstance(error, MemoryError) or any(each in str(error) for each in words)
 
 

@@ -1,0 +1,62 @@
+"""A grid of methods by label sets, which fills while its runs finish. A cell opens its curves."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from noisyag_core.runs import compare
+from noisyag_core.runs.compare import Cell
+from noisyag_core.views.charts import training
+from noisyag_core.views.charts.results_grid import mark_of, results_grid
+from noisyag_core.views.comparison import Table
+from noisyag_core.views.ui import navigation, run_views, screen, widgets
+from noisyag_core.views.ui.text import say
+
+
+def filters(cells: Sequence[Cell]) -> list[Cell]:
+    """Offer a choice of models, methods and label sets, and return the cells that it keeps."""
+    offered = {
+        "Models": [cell.model for cell in cells],
+        "Methods": [cell.method for cell in cells],
+        "Label sets": [cell.task for cell in cells],
+    }
+    keys = {name: f"only-{name.split()[0].lower()}" for name in offered}
+    is_on = any(key in st.query_params for key in keys.values())
+    with st.popover("Filtered" if is_on else "Filter", icon=":material/filter_list:", key="filter"):
+        chosen = [
+            st.multiselect(
+                name,
+                dict.fromkeys(values),
+                placeholder="All",
+                wrap=True,
+                **widgets.kept(keys[name]),
+            )
+            for name, values in offered.items()
+        ]
+    return compare.filtered(cells, *chosen)
+
+
+def draw(table: Table, measure: str, name: str = "results") -> None:
+    """Draw a table's grid and the curves of a clicked cell. Redraw the page as each run ends."""
+    cells = [cell for cell in table.entries["cell"] if cell]
+
+    def grid() -> None:
+        charts = results_grid(table, measure, screen.width())
+        clicks = [widgets.clickable(c, f"{name} {n}", shared=name) for n, c in enumerate(charts, 1)]
+        if clicked := next((cell for cell in cells if mark_of(cell) in clicks), None):
+            _curves(clicked, name)
+        elif cells:
+            say("Click a cell for its curves. Bold is a column's best, and … awaits runs.", "note")
+
+    run_views.live([run for cell in cells for run in cell.pending], grid, pausable=False)
+
+
+def _curves(cell: Cell, name: str) -> None:
+    say(cell.title, "listed")
+    if cell.tuned and cell.pending:
+        say("Its curves are shown once validation has chosen among the tuned values.", "note")
+        return
+    runs = cell.kept["run"].tolist()[: run_views.MOST_SHOWN]
+    widgets.chart(training.curves(runs), f"curves of {name}")
+    page = "sent" if cell.is_self_training else "train"
+    navigation.link(page, "Open these runs", runs=[run.id for run in runs])
