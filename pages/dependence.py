@@ -16,7 +16,7 @@ def draw() -> None:
     if not (dataset.has_texts or dataset.vectors):
         unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
     verdict, top = st.empty(), st.container()
-    st.subheader("The evidence: clusters and the paper's t-test", anchor=False)
+    heading = st.empty()
     left, middle, right = st.columns([3, 2, 2])
     with left:
         features = features_choice(dataset, note=False)
@@ -46,6 +46,7 @@ def draw() -> None:
         notes(result.notes)
         return
 
+    heading.subheader("The evidence: clusters and the paper's t-test", anchor=False)
     classes, tested = dataset.classes, [dataset.classes[code] for code in codes]
     if len(codes) > 6:
         label = f"Classes to draw, of {len(codes):,}"

@@ -6,7 +6,7 @@ from noisyag_core.labels.label_sets import label_set
 from noisyag_core.views.ui import explore, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin, unsupported
-from noisyag_core.views.ui.text import how_to_read, say
+from noisyag_core.views.ui.text import how_to_read
 
 
 def draw() -> None:
@@ -19,7 +19,7 @@ def draw() -> None:
     with views, st.spinner("Laying out the texts", show_time=True):
         kept, colour = explore.selection(explorer)
         with top:
-            say(explorer.finding(kept, st.session_state["filters"]), "finding")
+            explore.finding(explorer, kept)
         left, right = st.columns([5, 3])
         with left:
             explore.item_map(explorer, kept, colour)

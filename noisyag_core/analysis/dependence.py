@@ -16,7 +16,7 @@ from noisyag_core.data.vectors import TFIDF, Features, features_note, named, nee
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import KINDS, SYNTHETIC, label_set, phrase, twin_name
 from noisyag_core.labels.synthetic import strength_of
-from noisyag_core.labels.types import GOLD, Draw, LabelSet, Truth
+from noisyag_core.labels.types import GOLD, LabelSet, Truth, Variant
 from noisyag_core.results import Result, plain
 from noisyag_core.stats import significance, synthesis
 from noisyag_core.stats.counts import NONE, count_pairs, row_shares
@@ -293,7 +293,7 @@ def _t_test(
             counts = count_pairs(true, tested.labels, len(tables))
             rng = stream(seed, "twin", number)
             return synthesis.flip_by_matrix(true, row_shares(counts), rng)
-        return label_set(tested.dataset, against, Draw(seed, number)).labels
+        return label_set(tested.dataset, against, Variant(seed, number)).labels
 
     draws = [draw(number + 1) for number in range(significance.DRAWS + 1)]
     fixed, *fresh = (label_tables(true, clusters, labels, tables.shape) for labels in draws)

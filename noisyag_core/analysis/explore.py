@@ -142,14 +142,17 @@ class Explorer:
                 kept &= np.isin(self.facets[name].codes, codes)
         return kept if picked is None else kept & np.isin(np.arange(len(dataset)), picked)
 
-    def finding(self, kept: np.ndarray, filters: Sequence[str] = ()) -> str:
+    def finding(
+        self, kept: np.ndarray, filters: Sequence[str] = (), is_picked: bool = False
+    ) -> str:
         """Say a selection's size, its words and its error rate.
 
-        A sample of checks cannot estimate the rate among items that were picked by their checks.
+        A sample of checks cannot estimate the rate among items that were chosen by their checks.
+        Some filters do that, and so may the page that `is_picked` them for a link.
         """
         parts = [np.flatnonzero(kept), np.flatnonzero(~kept)]
         words = top_words(self.given.dataset, parts, 4)[0] if all(map(len, parts)) else []
-        reads_checks = any(self.filters[each][0] in _BY_CHECKS for each in filters)
+        reads_checks = is_picked or any(self.filters[each][0] in _BY_CHECKS for each in filters)
         is_measured = self.estimate.basis == "gold" or not reads_checks
         rate = self.estimate.rate_among(kept) if is_measured else None
         return messages.audit.selection(items=len(parts[0]), of=len(kept), words=words, rate=rate)
@@ -173,14 +176,14 @@ class Explorer:
 
     @cached_property
     def worth_fixing(self) -> list[Group]:
-        """The mistakes of each pattern, or without patterns the suspects of each kind."""
+        """The mistakes of each pattern, and then the suspects of each kind of mistake."""
         found, classes = patterns_of(self.given), self.given.dataset.classes
         patterns = found.patterns if found and found.basis != "votes" else []
         groups = [Group(each.title, each.wrong, each.code) for each in patterns]
-        if not groups and self.ranking and "Suspect" in self.facets:
+        if self.ranking and "Suspect" in self.facets:
             rows = pd.Series(np.flatnonzero(self.facets["Suspect"].codes == 0))
             kinds = rows.groupby([self.ranking.suggested_codes[rows], self.given.labels[rows]])
-            groups = [
+            groups += [
                 Group(f"{classes[code]}, labelled {classes[label]}", own.to_numpy(), int(code))
                 for (code, label), own in sorted(kinds, key=lambda kind: -len(kind[1]))
             ]

@@ -128,13 +128,12 @@ def needs_truth() -> Note:
 def without_gold(basis: str) -> str:
     if basis == "checks":
         return (
-            "Without gold, the true classes are a model's guesses. So each word and its counts are "
-            "a suspicion, until a random sample of its texts is checked. The paper's tests need "
-            "gold."
+            "Without gold, the true classes are a model's guesses. So a pattern is only a "
+            "suspicion, until a random sample of its texts is checked."
         )
     return (
-        "Without gold or checks, the annotators' consensus stands in for the true class, and a "
-        "mistake is a vote against it. Whether real mistakes depend on the text is not tested."
+        "Without gold or checks, the annotators' consensus stands in for the true class, and the "
+        "label is a vote against it. Whether real mistakes depend on the text is not tested."
     )
 
 

@@ -26,12 +26,17 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khme
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _CHARACTER = regex.compile(rf"(?=\w)[{_UNSPACED}]\p{{M}}*")
 _WORD = regex.compile(rf"(?!\p{{M}}){_LETTER}+(?:'t\b)?|\p{{So}}")
-_TOKEN = regex.compile(rf"{_WORD.pattern}|{_CHARACTER.pattern}|\S|(?<!{_LETTER}) ")
-"""A word, a character of an unspaced script, or else a mark or a space that ends a phrase."""
+_TOKEN = regex.compile(
+    rf"{_WORD.pattern}|{_CHARACTER.pattern}|'(?:s|d|m|ll|re|ve)\b|\S|(?<!{_LETTER}) "
+)
+"""A word, a character of an unspaced script, or else what ends a phrase: the ending of "it's", a
+mark, or a space between such characters."""
 _LONGEST_PHRASE, _LONGEST_RUN = 2, 8
 
 # Every branch of these two starts with a plain character, which lets the search skip ahead.
-_HALF_ENTITY = re.compile(r"(?:#\d+|quot|amp|lt|gt|nbsp);")
+_HALF_ENTITY = re.compile(
+    r"(?:#\d+|quot|amp|lt|gt|nbsp|rsquo|lsquo|rdquo|ldquo|mdash|ndash|hellip);"
+)
 _MARKUP = re.compile(
     r"""<(?is:(script|style)\b.*?</\1> | !--.*?--> | /?[a-z!?][^<>]*(?:>|$))  # HTML and XML
     | \[/?(?i:[biu]|url|img|quote|code|color|size|font|list)(?:=[^]]*)?\]     # BBCode
@@ -99,7 +104,7 @@ def terms_of(texts: Iterable[str]) -> Terms:
         grows = goes_on[ends] & (longest[ends] > length)
         ends, found = ends[grows] + 1, found[grows]
     terms = np.concatenate(names[1:])
-    is_telling = ~pd.Index(terms).isin([*ascii_lowercase, "ll", "ve", "re"])  # As in "we'll".
+    is_telling = ~pd.Index(terms).isin([*ascii_lowercase])
     return Terms(terms[is_telling], sparse.hstack(blocks, "csr", np.int32)[:, is_telling])
 
 

@@ -44,6 +44,7 @@ def test_the_terms_of_spaced_words_are_scikit_learn_s(sentences):
 
 def test_a_phrase_ends_at_punctuation_and_a_run_of_characters_at_a_space():
     assert terms("I can’t, sorry") == {"i can't", "can't", "sorry"}
+    assert terms("It's late") == {"it", "late"}
     assert terms("股票 上。涨iPhone") == {"股", "票", "股票", "上", "涨", "iphone"}
     assert terms("नमस्ते") == {"नमस्ते"}
 

@@ -18,12 +18,18 @@ _SHOWN = 8
 
 
 def _by_pattern(
-    patterns: Sequence[Pattern], bars: list[dict], title: str, starts: Sequence[str] = ()
+    classes: Sequence[str],
+    patterns: Sequence[Pattern],
+    bars: list[dict],
+    title: str,
+    starts: Sequence[str] = (),
 ) -> Chart:
     """Lay out horizontal bars with a row for each pattern, under its words and its kind."""
+    names = [style.text(name, 15) for name in classes]
     y = style.named_axis(patterns) | {"autorange": "reversed"}
     y["ticktext"] = [
-        f"<b>{style.text(each.first_words, 30)}</b><br>{start}{style.text(each.kind, 34)}"
+        f"<b>{style.text(each.first_words, 30)}</b><br>{start}{names[each.code]}, "
+        f"labelled {names[each.label]}"
         for each, start in zip(patterns, starts or [""] * len(patterns), strict=True)
     ]
     x = {"title": {"text": title}, "automargin": True, "fixedrange": True}
@@ -50,7 +56,7 @@ def patterns(found: Triggers) -> Chart:
         }
         | shared,
     ]
-    chart = _by_pattern(shown, bars, what).with_layout(
+    chart = _by_pattern(found.classes, shown, bars, what).with_layout(
         barmode="stack", legend={"traceorder": "normal"}
     )
     return style.about(chart, f"{what} in the {len(shown)} largest patterns.")
@@ -71,7 +77,13 @@ def sides(contrast: Contrast) -> Chart:
         )
     ]
     starts = ["Shared · " * (whose == "shared") for whose in shown["whose"]]
-    chart = _by_pattern([*shown["pattern"]], bars, "Share of the texts with this mistake", starts)
+    chart = _by_pattern(
+        contrast.own.classes,
+        [*shown["pattern"]],
+        bars,
+        "Share of the texts with this mistake",
+        starts,
+    )
     return chart.with_layout(xaxis={"tickformat": ".0%"})
 
 

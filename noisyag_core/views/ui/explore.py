@@ -26,6 +26,7 @@ from noisyag_core.wording import counted, quoted, shortened
 from noisyag_core.workspace import access, storage
 
 _LISTED = 200
+_REGION = "A region of the map"
 _TOOLS = {"displaylogo": False, "modeBarButtons": [["lasso2d", "zoom2d", "resetScale2d"]]}
 
 
@@ -51,6 +52,11 @@ def selection(explorer: Explorer) -> tuple[np.ndarray, str]:
     return explorer.select(search, filters, navigation.picked_items(dataset)), colour
 
 
+def finding(explorer: Explorer, kept: np.ndarray) -> None:
+    is_picked = "picked" in st.query_params and st.query_params.get("about") != _REGION
+    say(explorer.finding(kept, st.session_state["filters"], is_picked), "finding")
+
+
 def item_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
     dataset, facets = explorer.given.dataset, explorer.facets
     found = text_map.map_of(dataset, explorer.features)
@@ -63,7 +69,7 @@ def item_map(explorer: Explorer, kept: np.ndarray, colour: str) -> None:
         if event["lasso"]:
             inside = found.within(event["lasso"][0]["x"], event["lasso"][0]["y"])
             if kept[inside].any():
-                _pick(dataset, inside[kept[inside]], "A region of the map")
+                _pick(dataset, inside[kept[inside]], _REGION)
         elif len(points := event["points"]) == 1:
             row = rows[points[0]["curve_number"]][points[0]["point_index"]]
             st.query_params["item"] = dataset.items["item"].iloc[row]

@@ -33,13 +33,16 @@ def browse(found: Patterns, name: str = "pattern") -> None:
     titles = dict(zip(by_title, by_title, strict=True))
     pattern = by_title[widgets.select(label, titles, name, clears=f"{name}s", width=560)]
     with st.container(border=True):
-        share = percent(len(pattern.wrong) / found.mistakes)
-        start = {"gold": "Measured", "checks": "A suspicion", "votes": "A disagreement"}[
-            found.basis
-        ]
-        say(f"{start}: {messages.dependence.pattern_figures(pattern)} They are {share} of all.")
-        if found.basis != "gold" and access.may_write():
-            _check(found, pattern)
+        figures = messages.dependence.pattern_figures(pattern)
+        if found.basis == "gold":
+            say(
+                f"{figures} That is {percent(len(pattern.wrong) / found.mistakes)} of all mistakes."
+            )
+        else:
+            say(f"{'Suspected' if found.basis == 'checks' else 'Disputed'}: {figures}")
+            notes([messages.dependence.without_gold(found.basis)])
+            if access.may_write() and _asks_for_a_check(found, pattern):
+                return  # The examples would sway the answer.
         _examples(found, pattern)
         _links(found.given, pattern.wrong, pattern.title)
 
@@ -57,21 +60,23 @@ def _examples(found: Patterns, pattern: Pattern) -> None:
 def _links(given: LabelSet, rows: np.ndarray, about: str) -> None:
     ids, items = given.dataset.items["item"].iloc[rows], counted(len(rows), "item")
     with st.container(horizontal=True):
-        navigation.link_to_items("explore", f"Explore and fix these {items}", ids, about, subject())
+        navigation.link_to_items("explore", f"Explore or fix these {items}", ids, about, subject())
         navigation.link_to_items("review", f"Review these {items}", ids, about, subject())
 
 
-def _check(found: Patterns, pattern: Pattern) -> None:
-    """Offer to check a random sample of a suspicion, and say what it has shown."""
+def _asks_for_a_check(found: Patterns, pattern: Pattern) -> bool:
+    """Offer to check a random sample of a suspicion, or say what it has shown. True for a card."""
     sample = found.sample(pattern)
     if sample.real or (row := sample.fix.next_row) is None:
         say(sample.finding, "success" if sample.confirms else "heading")
     elif st.session_state.get("checking") == pattern.title:
         say(f"Which class is this? {len(sample.fix.sample)} of {SAMPLE} are checked.", "heading")
         sample_card(sample.fix, row)
+        return True
     else:
-        start = {"on_click": st.session_state.update, "kwargs": {"checking": pattern.title}}
-        st.button(f"Check {SAMPLE} of them at random", type="primary", **start)  # type: ignore[arg-type]
+        start = partial(st.session_state.update, checking=pattern.title)
+        st.button(f"Check {SAMPLE} of them at random", type="primary", on_click=start)
+    return False
 
 
 def downloads(found: Patterns) -> None:

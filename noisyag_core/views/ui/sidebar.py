@@ -20,7 +20,7 @@ from noisyag_core.labels.label_sets import (
 )
 from noisyag_core.labels.saved import saved_names
 from noisyag_core.views.subject import Subject
-from noisyag_core.views.ui import navigation, widgets
+from noisyag_core.views.ui import marking, navigation, widgets
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
@@ -205,6 +205,8 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
             st.badge("Simulated data", color="orange", icon=":material/science:")
         if not store.is_default(address) and shows_data:
             st.badge(f"Earlier version: {view.dataset.version}", icon=":material/history:")
+    if shows_data:
+        marking.ask_about_gold(view.dataset)
     return view
 
 
