@@ -93,9 +93,8 @@ def gold_unsaid(name: str, wrong: int, items: int) -> Note:
 
 def lost_frames(paths: Sequence[str]) -> str:
     return (
-        f"{listed(paths, 3)} {'is' if len(paths) == 1 else 'are'} missing or damaged. The checks "
-        "that were drawn with it still correct their items, but measure no others. Restore it "
-        "from a backup."
+        f"The record of what some draws could reach is missing or damaged: {', '.join(paths)}. "
+        "Those checks still correct their items, but measure no others. Restore it from a backup."
     )
 
 
