@@ -19,6 +19,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 import noisyag_core as noisyag
 from benchmarks.common import data_file, scratch_workspace, show
 from noisyag_core.analysis.estimate import Estimate
+from noisyag_core.analysis.review.export import Export
 from noisyag_core.analysis.review.fixing import Fix
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats.inference import Interval
@@ -207,6 +208,9 @@ class User:
         for name in ("reviewed:label", "consensus"):
             rate = noisyag.estimate(self.name, name).noise_rate
             yield f"Error rate of {name}", rate, self.error_rate(name)
+        export = Export(noisyag.load_dataset(self.name), "label")
+        exported = export.table().dropna(subset="label")
+        yield "Error rate of the export", export.noise_rate, self.is_wrong(exported).mean()
         for source, own in rows.groupby("source"):
             rate = found.slices[source]["noise_rate"]
             yield "Error rate of a group", rate, self.is_wrong(own).mean()
