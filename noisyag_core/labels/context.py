@@ -12,13 +12,14 @@ import numpy as np
 from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import Results, kept_by, per_version
+from noisyag_core.data.identity import label_marks
 from noisyag_core.errors import InputError, JobError
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import recoded
-from noisyag_core.labels.draws import Column, Draws, Snapshot, draws_of
+from noisyag_core.labels.draws import Column, Draws, draws_of
 from noisyag_core.labels.evidence import Evidence
 from noisyag_core.labels.fitting import fit_model
-from noisyag_core.stats.counts import NONE
+from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.estimator import Basis
 from noisyag_core.stats.inference import Design, Sample
 from noisyag_core.stats.label_model import LabelModel
@@ -136,27 +137,34 @@ def _trusting(context: Context, features: str, labels: _Labels | None) -> LabelM
 
 @per_context
 def _evidence(context: Context, features: str) -> Evidence:
-    """A model that reads a corrected label looks better on the draws than it is on the rest. So a
-    snapshot in which anything has since changed keeps the model of its own version."""
-    draws, dataset = context.draws, context.dataset
-    today = np.full((len(draws.keys), len(dataset.classes)), 1 / len(dataset.classes), np.float32)
-    if len(dataset.classes) > 1:
+    """Give each snapshot class probabilities that no later label has shaped.
+
+    A model that reads a corrected label looks better on the draws than it is on the rest. So a
+    snapshot in which anything has since changed has the model of its own version. Its items then
+    keep those probabilities, for as long as their labels stay the same.
+    """
+    draws, dataset, classes = context.draws, context.dataset, len(context.dataset.classes)
+    today = np.full((len(draws.keys), classes), 1 / classes, np.float32)
+    if classes > 1:
         today[: len(dataset)] = _out_of_sample(context, features)
-
-    def probs_in(snapshot: Snapshot) -> np.ndarray:
-        then = snapshot.dataset
+    found, probs, marks = [], today, np.full(len(today), NONE)
+    for snapshot in draws.snapshots:
+        then, earlier_marks = snapshot.dataset, marks
+        marks = draws.spread(label_marks(then).astype(np.int64), snapshot)
+        is_new = (marks != earlier_marks)[snapshot.places]
+        rows = snapshot.places[is_new]
         if snapshot.is_intact or len(then.classes) < 2:
-            return today
-        codes = recoded(np.arange(len(then.classes)), then, dataset)
-        own = (
-            _out_of_sample(context_of(then)) @ (codes[:, None] == np.arange(today.shape[1])) + 1e-6
-        )
-        probs = today.copy()
-        probs[snapshot.places] = own / own.sum(1, keepdims=True)
-        return probs
-
+            own = today[rows]
+        else:
+            codes = recoded(np.arange(len(then.classes)), then, dataset)
+            own = _out_of_sample(context_of(then))[is_new] @ (codes[:, None] == np.arange(classes))
+            own = row_shares(own + 1e-6)
+        if not np.array_equal(probs[rows], own):
+            probs = probs.copy()
+            probs[rows] = own
+        found.append(probs)
     known = draws.spread(dataset.gold if context.basis == "gold" else context.checks.known)
-    return Evidence(draws, known, today, [*map(probs_in, draws.snapshots)])
+    return Evidence(draws, known, today, found)
 
 
 def _out_of_sample(context: Context, features: str | None = None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A user acts on their checks, beside a hidden truth. `benchmarks/histories.py` does so at length."""
+"""A user acts on their checks, beside a hidden truth, as in `benchmarks/histories.py`."""
 
 import numpy as np
 import pandas as pd
