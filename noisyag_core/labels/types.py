@@ -58,9 +58,6 @@ class Variant(NamedTuple):
     hidden: tuple[int, ...] = ()
 
 
-Draw = Variant
-
-
 @dataclass(frozen=True)
 class Truth:
     """Gold, or what stands in for it, for one label set.
