@@ -31,8 +31,6 @@ task = review.Task(dataset, labels, goal, features, reviewer, contested)
 with place:
     learned = review.queue(top, task, skipped, topic)
 with st.container():
-    review_team.conflicts(task, History(checks))
-with st.container():
     if learned:
         review.progress(learned)
 with st.container():
@@ -42,10 +40,16 @@ with st.container():
         if dataset.has_texts:
             corrections.retraining(dataset, labels, gain)
 
-titles = ["Work in a spreadsheet", "History", "The most suspect unchecked labels"]
-sheets, past, ranked = st.tabs(titles, key="panel", on_change="rerun")
+conflicts = f"Conflicts ({len(checks.conflicts):,})"
+if st.session_state.get("panel", "").startswith("Conflicts"):  # It stays open as its count falls.
+    st.session_state["panel"] = conflicts
+titles = ["Work in a spreadsheet", conflicts, "History", "The most suspect unchecked labels"]
+sheets, differing, past, ranked = st.tabs(titles, key="panel", on_change="rerun")
 with sheets:
     review_team.spreadsheet(task)
+if differing.open:
+    with differing:
+        review_team.conflicts(task, History(checks))
 if past.open:
     with past:
         review_team.history(task, History(checks))

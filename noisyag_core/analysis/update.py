@@ -31,6 +31,7 @@ class Update(Result):
         checks_kept: The checks that apply to the new version.
         checks_stale: Those that do not, because the item's text has changed or the class has gone.
         checks_removed: Those that do not, because the item has gone.
+        checks_overruled: Those that do not, because a later version gave the item another label.
     """
 
     datasets: list[Dataset]
@@ -38,6 +39,7 @@ class Update(Result):
     checks_kept: int
     checks_stale: int
     checks_removed: int
+    checks_overruled: int
 
     @property
     def changes(self) -> list[Changes]:
@@ -82,7 +84,7 @@ class Update(Result):
             version=self._version,
             counts=self.counts,
             kept=self.checks_kept,
-            unapplied=self.checks_stale + self.checks_removed,
+            unapplied=self.checks_stale + self.checks_removed + self.checks_overruled,
         )
 
     @property
@@ -96,6 +98,8 @@ class Update(Result):
         notes: list[str] = [note for each in self.losses for note in each.notes(done=True)]
         notes += description.notes(self.datasets)
         notes += [note for each in self.changes for note in each.notes()]
+        if self.checks_overruled:
+            notes.append(messages.review.overruled(self.checks_overruled))
         known = [each.after.name for each in self.changes]
         if fresh := [each.name for each in self.datasets if each.name not in known]:
             notes.append(f"New questions: {listed(fresh)}.")
@@ -112,6 +116,7 @@ class Update(Result):
             "checks_kept": self.checks_kept,
             "checks_stale": self.checks_stale,
             "checks_removed": self.checks_removed,
+            "checks_overruled": self.checks_overruled,
             "notes": self.notes,
         }
 
@@ -143,6 +148,7 @@ def update(
         checks_kept=sum(each.applying for each in checks),
         checks_stale=sum(each.unapplied["text"] + each.unapplied["class"] for each in checks),
         checks_removed=sum(each.unapplied["removed"] for each in checks),
+        checks_overruled=sum(len(each.overruled) for each in checks),
     )
 
 

@@ -13,7 +13,7 @@ from noisyag_core.workspace import storage
 
 @per_version
 def every_group(dataset: Dataset) -> np.ndarray:
-    """A number for each group of near-copies, over the items, the dev rows and the test rows."""
+    """Number the groups of near-copies, for the items, then the dev rows and the test rows."""
 
     def compute() -> dict[str, np.ndarray]:
         from noisyag_core.stats.copies import near_copies
@@ -25,7 +25,7 @@ def every_group(dataset: Dataset) -> np.ndarray:
 
 @per_version
 def copy_groups(dataset: Dataset) -> np.ndarray:
-    """For each item, the lowest of `text_groups` among its near-copies, or -1 without a text."""
+    """Return for each item the lowest `text_groups` among its near-copies, or -1 with no text."""
     groups = every_group(dataset)[: len(dataset)]
     lowest = pd.Series(dataset.text_groups).groupby(groups).transform("min").to_numpy()
     return np.where(groups == NONE, dataset.text_groups, lowest)

@@ -198,7 +198,7 @@ class Dataset:
         return self.items["gold"].to_numpy()
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray:
-        """The declared weights of some items with gold."""
+        """Return the declared sampling weights of some items with gold."""
         if self.weights not in self.slices:
             raise InputError(f"There is no column {quoted(self.weights)} of weights by item.")
         return positive_weights(self.slices[self.weights].iloc[rows])
@@ -211,7 +211,7 @@ class Dataset:
         return getattr(self, part)
 
     def shown(self, rows: np.ndarray | slice = slice(None), part: Part = "items") -> pd.DataFrame:
-        """Some items for a reader: `item`, and `text` or else each text under its own name."""
+        """Return some items for a reader: `item`, and `text` or else each text under its own name."""
         table = self.part(part).iloc[rows][["item", "text"]]
         if not self.text_names:
             return table
@@ -219,7 +219,7 @@ class Dataset:
         return table[["item"]].assign(**{n: fields.str[i] for i, n in enumerate(self.text_names)})
 
     def all_texts(self) -> list[str]:
-        """Those of the items, then of the dev rows, then of the test rows."""
+        """Return the texts of the items, then of the dev rows, then of the test rows."""
         return [text for part in PARTS for text in self.part(part)["text"].tolist()]
 
     def votes(self) -> Votes:
@@ -264,14 +264,14 @@ class Dataset:
 
     @cached_property
     def _item_keys(self) -> np.ndarray:
-        """Without ids an item is known by its text, and copies of a text by their numbers."""
+        """A hash of each item's id. Without ids it is of the text, and of which copy of it this is."""
         if self.has_ids:
             return seeds.keys_of(self.items["item"])
         in_turn = self.items.sort_values("item", key=lambda ids: ids.str.zfill(20))
         return seeds.keys_of(in_turn["text"])[np.argsort(in_turn.index)]
 
     def class_names(self, codes: np.ndarray) -> np.ndarray:
-        """The names of class codes, with `None` for a missing one."""
+        """Return the names of class codes, with `None` for -1."""
         return np.array([*self.classes, None], dtype=object)[codes]
 
     @cached_property

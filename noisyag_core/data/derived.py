@@ -1,4 +1,4 @@
-"""The one cache of what is computed from a dataset's version."""
+"""Caches in memory for what is computed from a dataset's version, or from its checks."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial, wraps
@@ -24,7 +24,7 @@ class Results:
 
 
 def kept_by(results_of: Callable[[Any], Results]) -> Callable[[_Function], _Function]:
-    """A decorator that keeps a function's results with those of its first argument."""
+    """Make a decorator that caches a function's results for as long as its first argument's."""
 
     def decorate(compute: _Function) -> _Function:
         @wraps(compute)
@@ -38,7 +38,7 @@ def kept_by(results_of: Callable[[Any], Results]) -> Callable[[_Function], _Func
 
 @lru_cache(_VERSIONS)
 def _of_version(dataset: Dataset) -> Results:
-    """Datasets are equal only if their roles are too, so marking a model starts afresh."""
+    """Return a version's cache. Marking a model gives an unequal dataset, and so a new cache."""
     return Results(dataset)
 
 

@@ -15,7 +15,10 @@ _FEWEST = 20
 
 @per_version
 def gold_warning(dataset: Dataset) -> tuple[str, ...]:
-    """Compares the disagreement, and the labels, of the items with gold and of those without."""
+    """Return a warning if gold that is said to be random looks picked.
+
+    It compares the disagreement, and the labels, of the items with gold and of those without.
+    """
     votes, has_gold = dataset.votes(), dataset.gold != NONE
     if dataset.gold_is != "random" or has_gold.sum() < _FEWEST or has_gold.all():
         return ()
@@ -49,7 +52,7 @@ def gold_warning(dataset: Dataset) -> tuple[str, ...]:
 
 @per_version
 def scale_hint(dataset: Dataset) -> str:
-    """A note, where classes that are not marked as ordered behave so. Gold counts as a vote."""
+    """Return a note if unordered classes are confused as a scale's are. Gold counts as a vote."""
     if dataset.ordered:
         return ""
     votes, rows = dataset.votes(), np.flatnonzero(dataset.gold != NONE)

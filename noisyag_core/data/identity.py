@@ -16,14 +16,14 @@ _LOST = r"[\s'\x00-\x1f]"
 
 
 def loosely(ids: pd.Series) -> pd.Series:
-    """The ids with `3.0` and full-width digits written as `3`."""
+    """Return the ids with `3.0` and full-width digits written as `3`."""
     if (wide := ids.str.fullmatch("[０-９]+")).any():
         ids = ids.mask(wide, ids[wide].str.normalize("NFKC"))
     return ids.str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
 def find_ids(cells: pd.Series, ids: pd.Series) -> np.ndarray:
-    """The position among `ids` of each cell of a file that came back, or -1.
+    """Return the position among `ids` of each cell of a file that came back, or -1.
 
     A cell that is no id may have the apostrophe that guards a CSV's cells, or be a spreadsheet's
     way to write a number. It then counts if only one id can be meant.
@@ -48,11 +48,12 @@ def letters(texts: pd.Series) -> pd.Series:
 
 
 def _number(ids: pd.Series) -> pd.Series:
+    """Return the ids with whole numbers stripped of their sign and leading zeros."""
     return loosely(ids).str.replace(r"^\+?0*(\d+)$", r"\1", regex=True)
 
 
 def recognise(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -> Dataset:
-    """The new data under the old ids and spellings.
+    """Return a file's data under the ids and the spellings that the stored dataset has.
 
     Args:
         earlier: The versions before the old one, the latest first. Without ids, an item that was
@@ -69,11 +70,13 @@ def recognise(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bo
 
 
 def _spelled(names: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Give each name the spelling of the known name that it stands for, if there is one."""
     spellings = {key(name): name for name in known if name not in names}
     return tuple(name if name in known else spellings.pop(key(name), name) for name in names)
 
 
 def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -> np.ndarray:
+    """Return an id for each of the file's items: the one that it has had, or else a new one."""
     own, known = (each.items["item"].to_numpy(object) for each in (new, old))
     by_text = new.has_texts and old.has_texts
     rows = np.full(len(new), NONE)
@@ -97,12 +100,12 @@ def _ids(new: Dataset, old: Dataset, earlier: Iterable[Dataset], append: bool) -
 
 
 def _has_our_numbers(new: Dataset) -> bool:
-    """Tables that leave the product call their ids `item`. Other ids may just look like them."""
+    """Say whether a file's ids are called `item`, as in every table that we write."""
     return any(key(name) == "item" for name, role in new.columns.items() if role == "item")
 
 
 def _starts_with(new: Dataset, old: Dataset) -> bool:
-    """Whether the file's first rows hold the old ones' labels, if perhaps under new class names.
+    """Say whether the file's first rows hold the old labels, if perhaps under new class names.
 
     Without ids and texts nothing else shows that a row is the same item. One changed row could be
     the start of a shift, so then no row is trusted.
@@ -118,7 +121,7 @@ def _starts_with(new: Dataset, old: Dataset) -> bool:
 
 
 def _labels_by_row(dataset: Dataset) -> pd.Series:
-    """Each annotation's class by its row and annotator. Gold stands in where there are none."""
+    """Return each annotation's class by row and annotator. With none, gold stands in."""
     rows, annotators, labels = dataset.votes()
     by = np.array([*map(key, dataset.annotators)], object)[annotators]
     if not len(rows):
@@ -129,7 +132,10 @@ def _labels_by_row(dataset: Dataset) -> pd.Series:
 
 
 def _by_id(new: Dataset, old: Dataset) -> np.ndarray:
-    """An id that a spreadsheet has rewritten counts too, unless it has another text."""
+    """Return each new item's old row, or -1.
+
+    An id that a spreadsheet has rewritten counts too, unless it has another text.
+    """
     rows = positions(new.items["item"], old.items["item"])
     unknown, unclaimed = np.flatnonzero(rows == NONE), np.setdiff1d(np.arange(len(old)), rows)
     found = find_ids(new.items["item"].iloc[unknown], old.items["item"].iloc[unclaimed])
@@ -141,7 +147,10 @@ def _by_id(new: Dataset, old: Dataset) -> np.ndarray:
 
 
 def _fill_by_text(ids: np.ndarray, new: Dataset, version: Dataset) -> None:
-    """Copies of one text are paired by their labels where they can be, and then in turn."""
+    """Fill the gaps in `ids` with those of a version's items that have the same text.
+
+    Copies of one text are paired by their labels where they can be, and then in order.
+    """
     known = version.items["item"].to_numpy(object)
     for with_labels in (True, False):
         wanted = np.flatnonzero(pd.isna(ids))
@@ -152,6 +161,7 @@ def _fill_by_text(ids: np.ndarray, new: Dataset, version: Dataset) -> None:
 
 
 def _marks(dataset: Dataset, rows: np.ndarray, with_labels: bool) -> np.ndarray:
+    """Return for some rows a hash of the text, of which copy it is, and optionally of the labels."""
     marks = pd.util.hash_array(dataset.items["text"].to_numpy(object)[rows])
     if with_labels:
         marks = marks + label_marks(dataset)[rows]
@@ -160,7 +170,7 @@ def _marks(dataset: Dataset, rows: np.ndarray, with_labels: bool) -> np.ndarray:
 
 
 def label_marks(dataset: Dataset) -> np.ndarray:
-    """For each item, a hash of who gave it which class."""
+    """Return for each item a hash of who gave it which class."""
     rows, annotators, labels = dataset.votes()
     who, what = seeds.keys_of(dataset.annotators), seeds.mixed(seeds.keys_of(dataset.classes))
     marks = np.zeros(len(dataset), np.uint64)

@@ -21,7 +21,7 @@ KEPT, COLUMN = "own:", "column:"
 
 
 def vectors_in(cells: Iterable[Any]) -> np.ndarray | None:
-    """A row for each cell, if every cell lists as many numbers, and at least two.
+    """Return the cells as rows of an array, if all list equally many numbers, and at least two.
 
     A cell may be text, as JSON or numpy writes a list.
     """
@@ -40,7 +40,7 @@ def vectors_in(cells: Iterable[Any]) -> np.ndarray | None:
 
 
 def keep_file(dataset: Dataset, file: PathLike[str] | IO[bytes], name: str) -> str:
-    """As `keep`, for a `.npy` file. Nothing in it is unpickled."""
+    """Check and cache the vectors of a `.npy` file, as `keep` does. Nothing in it is unpickled."""
     access.check_read()
     try:
         with Path(file).open("rb") if isinstance(file, PathLike) else file as opened:
@@ -65,7 +65,10 @@ def keep(dataset: Dataset, given: Any, title: str = "array") -> str:
 
 
 def names(dataset: Dataset) -> list[str]:
-    """Those of its list columns, and of the vectors that were given for it. A class gets none."""
+    """Return the names of a dataset's own vectors: its list columns, and any given for it.
+
+    A classroom is offered none.
+    """
     if access.is_classroom():
         return []
     kept = sorted(_folder(dataset).glob("[!.]*.safetensors"))
@@ -84,7 +87,7 @@ def load(dataset: Dataset, name: str) -> np.ndarray:
 
 
 def checked(dataset: Dataset, given: Any) -> np.ndarray:
-    """The vectors in the items' order, at unit length. A sparse matrix is reduced first."""
+    """Return the vectors in the items' order, at unit length. A sparse matrix is reduced first."""
     if isinstance(given, pd.DataFrame | pd.Series) and given.index.name == "item":
         given = _by_item(dataset, given)
     return unit_vectors(given, len(dataset))

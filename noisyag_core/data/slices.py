@@ -40,14 +40,14 @@ class Slices:
     every: str | None = None
 
     def title(self, name: str) -> str:
-        """A slice as a sentence names it: the week of 2026-01-05, or source 'forum'."""
+        """Return a slice as a sentence names it: the week of 2026-01-05, or source 'forum'."""
         if self.every and name != EMPTY:
             return f"the {self.every} of {name}"
         return f"{quoted(self.column)[1:-1]} {quoted(name)}"
 
 
 def slice_columns(dataset: Dataset) -> list[str]:
-    """What the dataset can be cut by, with the time first."""
+    """Return the columns that the dataset can be cut by, with the time first."""
     names = [*dataset.annotation_slices, *dataset.slices]
     time, version = [TIME] * (TIME in names), [VERSION] * (dataset.version > 1)
     return list(dict.fromkeys([*time, *version, *names, *[LENGTH] * dataset.has_texts]))
@@ -86,7 +86,7 @@ def slice_by(dataset: Dataset, column: str, every: str | None = None) -> Slices:
 
 
 def _spelled(dataset: Dataset, column: str) -> str:
-    """The column as the dataset spells it. The file's own name for the time also finds it."""
+    """Return a column's name as the dataset spells it. The file's name for the time finds it too."""
     offered = slice_columns(dataset)
     spellings = {key(name): TIME for name, role in dataset.columns.items() if role == TIME}
     spellings |= {key(name): name for name in [VERSION, *offered]}
@@ -97,7 +97,7 @@ def _spelled(dataset: Dataset, column: str) -> str:
 
 
 def _values(dataset: Dataset, column: str) -> tuple[pd.Series, bool]:
-    """The column, and whether it has a value for each item rather than for each annotation."""
+    """Return a column, and whether it has a value for each item rather than for each annotation."""
     if column in dataset.annotation_slices:
         return dataset.annotation_slices[column], False
     if column in dataset.slices:
@@ -108,7 +108,7 @@ def _values(dataset: Dataset, column: str) -> tuple[pd.Series, bool]:
 
 
 def _first_versions(dataset: Dataset) -> pd.Series:
-    """For each annotation, the version since which it has stood unchanged."""
+    """Return for each annotation the version since which it has stood unchanged."""
 
     def identities(version: Dataset) -> pd.Series:
         rows, annotators, labels = version.votes()
@@ -128,7 +128,7 @@ def _first_versions(dataset: Dataset) -> pd.Series:
 
 
 def _typed(values: pd.Series) -> pd.Series:
-    """Times and measurements as such, where they are too many to be names. All else is text."""
+    """Parse times and measurements, where they are too many to be names. All else stays text."""
     if pd.api.types.is_datetime64_any_dtype(values):
         return values
     text = values.astype("str").where(values.notna(), "").str.strip().replace("", None)
@@ -149,7 +149,10 @@ def _fitting_period(times: pd.Series) -> str:
 
 
 def _periods(times: pd.Series, every: str) -> pd.Categorical:
-    """Each is named by its start. Weeks count from the first day, so that the first is whole."""
+    """Cut times into periods, each named by its start.
+
+    Weeks count from the first day, so that the first week is whole.
+    """
     times = times.dt.tz_localize(None)
     unit = {"hour": "h", "day": "D", "month": "M"}.get(every)
     last_weekday = (times.min() - pd.Timedelta(days=1)).day_name()[:3].upper()
@@ -167,7 +170,10 @@ def _ranges(numbers: pd.Series) -> pd.Categorical:
 
 
 def _categories(text: pd.Series) -> pd.Categorical:
-    """Sorted so that `week 2` comes before `week 10`. The rarest of too many are put together."""
+    """Make a slice of each value, with `week 2` before `week 10`.
+
+    Where there are too many, the rarest share one slice.
+    """
 
     def natural(name: str) -> list[str]:
         return [part.zfill(30) if part.isdigit() else part for part in _DIGITS.split(key(name))]

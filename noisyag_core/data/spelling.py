@@ -14,7 +14,7 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 def tidy(cell: str) -> str:
-    """The cell without stray spaces, and with `1.0` written as `1`."""
+    """Return the cell without stray spaces, and with `1.0` written as `1`."""
     cell = " ".join(unicodedata.normalize("NFC", cell).split())
     whole = _WHOLE.fullmatch(cell)
     return whole[1] if whole else cell
@@ -22,7 +22,7 @@ def tidy(cell: str) -> str:
 
 @lru_cache(maxsize=4096)
 def key(cell: str) -> str:
-    """What all spellings of one name have in common, whatever their case, width or full stop."""
+    """Return what all spellings of one name share, whatever their case, width or full stop."""
     return _FULL_STOP.sub("", tidy(unicodedata.normalize("NFKC", cell)).casefold())
 
 
@@ -50,7 +50,7 @@ def merge_spellings(counts: Mapping[str, int], what: str) -> tuple[dict[str, str
 
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
-    """Names by value if all are numbers, or else by their case-folded form."""
+    """Sort names by value if all are numbers, or else by their case-folded form."""
     names = set(names)
     if all(map(is_number, names)):
         return tuple(sorted(names, key=lambda name: (float(name), name)))

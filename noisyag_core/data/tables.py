@@ -27,7 +27,10 @@ _PLAIN = (
 
 
 def as_source(rows: np.ndarray) -> pa.Array:
-    """With a null for each -1, the rest mostly rise by one, and Parquet packs such steps away."""
+    """Return rows as the column `SOURCE`, with a null for each -1.
+
+    The other values mostly rise by one, and Parquet packs such steps away.
+    """
     return pa.array(rows, mask=rows == NONE)
 
 
@@ -36,12 +39,15 @@ def source_of(table: pa.Table) -> np.ndarray:
 
 
 def take(table: pa.Table, rows: np.ndarray) -> pa.Table:
-    """These rows, with a row of nulls for each -1."""
+    """Return these rows of a table, with a row of nulls for each -1."""
     return table.take(as_source(rows)) if table.num_columns else table
 
 
 def make_patch(table: pa.Table, base: pa.Table, source: np.ndarray) -> pa.Table:
-    """`source` holds the base's row for each row of the table, or -1."""
+    """Return the table with a null in each cell that equals the base's, and the column `SOURCE`.
+
+    `source` holds the base's row for each row of the table, or -1.
+    """
     if not table.num_columns:
         return table
     old = take(base, source)
@@ -56,6 +62,7 @@ def make_patch(table: pa.Table, base: pa.Table, source: np.ndarray) -> pa.Table:
 
 
 def apply_patch(patch: pa.Table, base: pa.Table) -> pa.Table:
+    """Return the table from which `make_patch` made this patch."""
     if not patch.num_columns:
         return patch
     table, old = patch.drop_columns(SOURCE), take(base, source_of(patch))
@@ -65,7 +72,7 @@ def apply_patch(patch: pa.Table, base: pa.Table) -> pa.Table:
 
 
 def _comparable(table: pa.Table, base: pa.Table) -> list[tuple[int, str]]:
-    """The columns of plain values that the base has too, with the same type."""
+    """Return the place and name of each plain column that the base has too, with the same type."""
     in_base = {each.name: each.type for each in base.schema}
     return [
         (index, each.name)
@@ -82,7 +89,7 @@ _ORDER = "order.parquet"
 
 
 def positions(wanted: Any, among: Any) -> np.ndarray:
-    """Where each wanted value first stands among the others, or -1."""
+    """Return where each wanted value first stands among the others, or -1."""
     among = pd.Index(among)
     firsts = np.flatnonzero(~among.duplicated())
     return np.append(firsts, NONE)[among[firsts].get_indexer(pd.Index(wanted))]
@@ -94,7 +101,10 @@ def write_whole(dataset: Dataset, folder: Path) -> None:
 
 
 def write_patches(dataset: Dataset, before: Dataset, stored: Tables, folder: Path) -> None:
-    """`stored` are the tables of the version before, exactly as a reader will have them."""
+    """Write a version as its differences from the one before.
+
+    `stored` holds the tables of the version before, exactly as a reader will have them.
+    """
     order = positions(dataset.items["item"], before.items["item"])
     annotators = positions(before.annotators, dataset.annotators)
     tables, bases = _tables_of(dataset), _lined_up(stored, order, annotators)
@@ -132,7 +142,7 @@ def _rises(column: pa.Field) -> bool:
 
 
 def read_tables(folders: Sequence[Path]) -> Tables:
-    """A version's tables, from the folder of a whole version and those of the patches after it."""
+    """Read a version's tables, from a whole version's folder and those of the patches after it."""
     tables = {name: _read(folders[0] / f"{name}.parquet") for name in _NAMES}
     for folder in folders[1:]:
         with storage.reading(folder / _ORDER):
@@ -146,7 +156,7 @@ def read_tables(folders: Sequence[Path]) -> Tables:
 
 
 def fields_of(tables: Tables) -> dict[str, Any]:
-    """The tables as a Dataset and its Stamp hold them."""
+    """Convert a version's tables to the fields of a Dataset and of its Stamp."""
     tables = dict(tables)
     vectors = tables.pop("vectors")
     frames: dict[str, Any] = {name: table.to_pandas() for name, table in tables.items()}
@@ -172,7 +182,7 @@ def _tables_of(dataset: Dataset) -> Tables:
 
 
 def _as_bytes(vectors: np.ndarray) -> pa.Array:
-    """Each vector as one cell, so that a patch can leave an unchanged one out."""
+    """Pack each vector into one cell, so that a patch can leave an unchanged one out."""
     cells = pa.py_buffer(np.ascontiguousarray(vectors, "<f4"))
     return pa.Array.from_buffers(pa.binary(4 * vectors.shape[1]), len(vectors), [None, cells])
 
@@ -182,7 +192,7 @@ def _from_bytes(column: pa.ChunkedArray) -> np.ndarray:
 
 
 def _lined_up(tables: Tables, order: np.ndarray, annotators: np.ndarray) -> Tables:
-    """A version's tables in the next one's order, so that a sorted file is a small patch.
+    """Put a version's tables in the next one's order, so that a sorted file is a small patch.
 
     Args:
         order: The row in this version of each item of the next, or -1.

@@ -24,7 +24,10 @@ Task = dict[str, Any]
 
 @dataclass(frozen=True)
 class Tool:
-    """`task` makes one task from the dataset, a text and the fields that identify its item."""
+    """A labelling tool's file format.
+
+    `task` makes one task from the dataset, a text and the fields that identify its item.
+    """
 
     title: str
     suffix: str
@@ -32,7 +35,7 @@ class Tool:
 
 
 def _label_studio(dataset: Dataset, text: str, identity: Task) -> Task:
-    """The project that the data came from asks for the text under that column's name."""
+    """Make a task that has the text under the imported column's name too, as its project asks."""
     names = ["text", *(name for name, role in dataset.columns.items() if role == "text")]
     return {"data": {**dict.fromkeys(names, text), **identity}}
 
@@ -43,7 +46,7 @@ def _prodigy(dataset: Dataset, text: str, identity: Task) -> Task:
 
 
 def _doccano(dataset: Dataset, text: str, identity: Task) -> Task:
-    """Its importer reports an error for a file with no `label` field."""
+    """Make a task with an empty `label`, without which doccano's importer reports an error."""
     return {"text": text, "label": [], **identity}
 
 
@@ -63,7 +66,7 @@ def check_format(dataset: Dataset, name: str) -> None:
 
 
 def to_tasks(dataset: Dataset, items: pd.DataFrame, name: str) -> bytes:
-    """The file in the format `name`. It shows no earlier label, which would sway the next."""
+    """Return the file in the format `name`. It shows no earlier label, which would sway the next."""
     check_format(dataset, name)
     if name == CSV:
         return to_csv(items[["item", "text"]])
@@ -77,7 +80,7 @@ def to_tasks(dataset: Dataset, items: pd.DataFrame, name: str) -> bytes:
 
 
 def labelling_interface(dataset: Dataset) -> str:
-    """The set-up of a new Label Studio project, with the classes as the dataset spells them."""
+    """Return the XML that sets up a Label Studio project with the dataset's classes."""
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Text", name="text", value="$text")
     choices = ElementTree.SubElement(view, "Choices", name="label", toName="text", choice="single")

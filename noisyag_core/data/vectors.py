@@ -31,7 +31,10 @@ OFFERED = (TFIDF, *(alias for alias, model in ALIASES.items() if model.title))
 
 
 def named(dataset: Dataset, given: Features) -> str:
-    """The name by which caches, jobs and URLs know these features. Own vectors are kept for it."""
+    """Return the name by which caches, jobs and URLs know these features.
+
+    Vectors that the user gives are stored under that name.
+    """
     if not isinstance(given, str | PathLike):
         return own_vectors.keep(dataset, given)
     if not (name := fspath(given).strip()):
@@ -61,7 +64,7 @@ def is_encoder(name: str) -> bool:
 
 
 def _cache(name: str) -> Cache | None:
-    """That of an encoder. Other features have none."""
+    """Return an encoder's cache of embeddings. Other features have none."""
     return Cache(canonical(name), recipe_of(name)) if is_encoder(name) else None
 
 
@@ -79,27 +82,27 @@ def need_features(dataset: Dataset, name: str, purpose: str) -> None:
 
 
 def covered(dataset: Dataset, name: str) -> np.ndarray:
-    """Whether these features say anything of each item."""
+    """Mark the items of which these features say anything."""
     if is_own(name):
         return np.count_nonzero(features(dataset, name), axis=1) > 0
     return (dataset.items["text"] != "").to_numpy()
 
 
 def feature_key(name: str) -> str:
-    """What tells features apart within one dataset's cache."""
+    """Return what tells these features from others within one dataset's cache."""
     if cache := _cache(name):
         return cache.key
     return name if name == TFIDF else storage.fingerprint(name)
 
 
 def is_ready(dataset: Dataset, name: Features) -> bool:
-    """Whether these features need no job."""
+    """Say whether these features can be had without a job."""
     cache = _cache(named(dataset, name))
     return cache is None or _share_cut(dataset, cache, cache.stamp()) is not None
 
 
 def offered(dataset: Dataset) -> list[str]:
-    """The features that a page offers. A classroom, or a machine without torch, embeds none."""
+    """Return the features that a page offers. A classroom, or a machine without torch, embeds none."""
     own = own_vectors.names(dataset)
     if not dataset.has_texts:
         return own or [TFIDF]
@@ -108,7 +111,7 @@ def offered(dataset: Dataset) -> list[str]:
 
 
 def start_embedding(dataset: Dataset, name: Features, *, again: bool = False) -> Job | None:
-    """The job that embeds the items, or nothing if their features need none."""
+    """Start the job that embeds the items and return it, or `None` if none is needed."""
     if is_ready(dataset, name := named(dataset, name)):
         return None
     need_texts(dataset, "Embedding")
@@ -124,7 +127,7 @@ def await_embedding(
 
 
 def features(dataset: Dataset, name: Features = TFIDF) -> np.ndarray:
-    """A vector of length one for each item. An encoder's are awaited if they are not cached."""
+    """Return a vector of length one for each item. It waits for an encoder that is not cached."""
     need_features(dataset, name := named(dataset, name), "Computing features")
     await_embedding(dataset, name)
     return _load(dataset, _cache(name) or name, feature_key(name), storage.workspace())
@@ -151,7 +154,7 @@ def _hashes(dataset: Dataset) -> np.ndarray:
 
 @per_version
 def _share_cut(dataset: Dataset, cache: Cache, stamp: tuple[object, ...]) -> float | None:
-    """Or `None`, unless every item is embedded."""
+    """Return the share of the texts that the encoder cuts short, once all are embedded."""
     if not (stamp and cache.has(_hashes(dataset)).all()):
         return None
     return float(cache.read(_hashes(dataset), "truncated").mean())

@@ -164,6 +164,7 @@ def read_archive(path: str | PathLike[str], name: str, *, dry_run: bool = False)
                     folders = [store.review_folder(each), store.saved_labels_folder(each)]
                     notes += put_leftovers(each.name, folders)
                 bundle.move_in(name)
+                datasets = [store.load_dataset(each.name) for each in datasets]  # As migrated.
     return [replace(d, notes=(*notes, *d.notes), known_digest=d.digest) for d in datasets]
 
 

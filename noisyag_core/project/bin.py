@@ -154,6 +154,7 @@ class Bundle:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 storage.move(part, target)
             storage.discard(self.folder)
+            storage.migrate_again()
         return self.manifest.model_copy(update={"name": name})
 
 

@@ -149,7 +149,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 
 def read_integers(content: bytes) -> np.ndarray:
-    """A pickled list of integers. No class or function can be loaded, so no code can run."""
+    """Read a pickled list of integers. No class or function can be loaded, so no code can run."""
     return np.array(_PlainUnpickler(io.BytesIO(content)).load(), dtype=np.int64)
 
 
@@ -193,7 +193,7 @@ CATALOG = {name: _entry(**entry) for name, entry in _LISTED.items()}
 
 
 def terms_for(name: str) -> str:
-    """The line to show before this name is downloaded, if it is going to be."""
+    """Return the line to show before this name is downloaded, if it is going to be."""
     return f"{TERMS}\n" if name in CATALOG and name not in store.list_datasets() else ""
 
 

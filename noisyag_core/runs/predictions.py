@@ -20,7 +20,7 @@ from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Reading, Source, read_source
 from noisyag_core.importing.table import ROLE_NAMES, Table
 from noisyag_core.importing.updating import to_update
-from noisyag_core.labels.ledger import read_ledger
+from noisyag_core.labels.draws import draws_of
 from noisyag_core.labels.voting import labels_of_models
 from noisyag_core.project.update import amend
 from noisyag_core.runs.listing import load_run
@@ -101,9 +101,8 @@ def _of_run(dataset: Dataset, run: Run) -> np.ndarray:
 
 def _saw_no_check(dataset: Dataset, run: Run) -> bool:
     """Say whether the run read no check, nor a version that may hold corrections from one."""
-    versions = (each[0].batch.version for each in read_ledger(dataset).batches.values())
-    is_earlier = all(run.record.data_version <= version for version in versions)
-    return run.record.lineage == dataset.lineage and not run.record.review and is_earlier
+    is_later = draws_of(dataset).made_before(run.record.data_version)
+    return run.record.lineage == dataset.lineage and not (run.record.review or is_later)
 
 
 def _codes(dataset: Dataset, names: Iterable[str]) -> np.ndarray:
@@ -146,16 +145,16 @@ def _words(column: str) -> set[str]:
     return {re.sub("(?<!s)s$", "", word) for word in re.split(r"[\W_]+", spaced) if word}
 
 
+def _columns_of(role: str, dataset: Dataset, table: Table) -> list[str]:
+    """Return the columns named as the dataset's own of this role were, or else as is usual."""
+    own = [table.named([column]) for column, its in dataset.columns.items() if its == role]
+    return own if own and all(own) else [*filter(None, [table.named(ROLE_NAMES[role])])]
+
+
 def _options(dataset: Dataset, table: Table, name: str) -> tuple[dict[str, Any], list[str]]:
     """Return the columns' roles for the importer, and a note on any that hold true classes."""
-    own_ids = [column for column, role in dataset.columns.items() if role == "item"]
-    own_texts = [column for column, role in dataset.columns.items() if role == "text"]
-    ids = [table.named([column]) for column in own_ids]
-    ids = ids if ids and all(ids) else [table.named(ROLE_NAMES["item"])]
-    texts = [table.named([column]) for column in dataset.text_names] or [
-        table.named([*own_texts, *ROLE_NAMES["text"]])
-    ]
-    ids, texts = ids if all(ids) else [], texts if all(texts) and dataset.has_texts else []
+    ids = _columns_of("item", dataset, table)
+    texts = _columns_of("text", dataset, table) if dataset.has_texts else []
     if not (ids or texts):
         raise InputError("The predictions need a column of the items' ids, or of their texts.")
 

@@ -76,6 +76,13 @@ def workspace() -> Path:
     return home
 
 
+def migrate_again() -> None:
+    """Migrate files that have only now come into the workspace, from an export or from the bin."""
+    with _opening:
+        _opened.discard(workspace())
+        workspace()
+
+
 def is_safe_name(name: str) -> bool:
     """Whether a name can be one file's name and cannot lead out of its folder."""
     return len(name) <= _LONGEST_NAME and _NAME.fullmatch(name) is not None

@@ -60,6 +60,14 @@ def test_an_import_s_outcome_goes_with_its_sheet_and_conflicts_are_counted(serve
     page.locator("input[type=file]").set_input_files(tmp_path / "second.csv")
     expect(page.get_by_text("Added 5 checks")).to_be_hidden()
 
+    page.get_by_role("tab", name="Conflicts (2)").click()
+    page.get_by_role("combobox", name="The classes that fit").locator("visible=true").click()
+    page.get_by_role("option", name="Sports").click()
+    page.keyboard.press("Escape")
+    press(page, "Make it final")
+    expect(page.get_by_role("tab", name="Conflicts (1)")).to_have_attribute("aria-selected", "true")
+    expect(page.get_by_text("is now 'Sports'")).to_be_visible()
+
 
 def test_a_text_too_long_for_excel_is_named_beside_the_other_formats(server, page):
     frame = demo_frame(12).drop(columns="gold")

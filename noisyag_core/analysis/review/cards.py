@@ -110,6 +110,7 @@ def _waiting(
 
 
 def _longest_skipped(given: LabelSet, review: Checks) -> tuple[str, Request] | None:
+    """Return the hand-out and the request of the item that was skipped longest ago."""
     rows = review.skipped[given.labels[review.skipped] != NONE]
     if not len(rows):
         return None
@@ -207,7 +208,7 @@ class Progress:
         )
 
     def history(self) -> pd.DataFrame:
-        """By the number of `checks`: the `errors` found, and the rate with its interval."""
+        """Return by the number of `checks` the `errors` found, and the rate with its interval."""
         found, review = self.estimate, self.estimate.review
         rows = rows_of(review.dataset, (each.key for each in review.turns))
         errors, done = (
@@ -244,10 +245,9 @@ class Learned:
 
 
 def learn(dataset: Dataset, labels: str, features: str) -> Learned:
+    """Rank the labels and estimate their error rate anew, from all checks so far."""
     progress = progress_of(dataset, labels)
-    ranking, has_answers = (
-        rank(progress.estimate.label_set, features),
-        ledger.read_ledger(dataset).batches,
-    )
+    ranking = rank(progress.estimate.label_set, features)
+    has_answers = ledger.read_ledger(dataset).batches
     exports = {each: each.finding for each in exports_of(dataset, labels)} if has_answers else {}
     return Learned(ranking, progress, progress.history(), exports)

@@ -29,7 +29,7 @@ class History(Result):
     review: Checks
 
     def table(self) -> pd.DataFrame:
-        """A row for each batch, the oldest first. `checks` leaves out its skips."""
+        """Return a row for each batch, the oldest first. `checks` leaves out its skips."""
         rows = []
         for name, own in self.review.ledger.batches.items():
             batch, count = own[0].batch, sum(each.answer.classes is not None for each in own)
@@ -39,7 +39,7 @@ class History(Result):
         return pd.DataFrame(rows, columns=["batch", "reviewer", "checks", "source", "time"])
 
     def out(self) -> pd.DataFrame:
-        """A row for each hand-out with items that are `waiting` for an answer."""
+        """Return a row for each hand-out with items that are `waiting` for an answer."""
         rows = []
         for name, waiting in self.review.ledger.out.items():
             made = self.review.ledger.hand_outs[name]
@@ -48,7 +48,7 @@ class History(Result):
         return pd.DataFrame(rows, columns=["handout", "reviewer", "items", "waiting", "time"])
 
     def conflicts(self) -> pd.DataFrame:
-        """The items on which reviewers differ, with their `answers` and what stands `meanwhile`."""
+        """Return the items on which reviewers differ, their `answers` and what stands `meanwhile`."""
         dataset, rows = self.review.dataset, self.review.conflicts
         verdicts = [self.review.verdicts[row] for row in rows]
         answers = [
@@ -66,7 +66,7 @@ class History(Result):
         )
 
     def agreement(self) -> dict[str, dict[str, int]]:
-        """The `pairs` of answers to one item, and how many `agree`.
+        """Count the `pairs` of answers to one item, and how many of them `agree`.
 
         Second looks go mostly to disputes, so the items whose first answer `disputed` the label
         are counted apart from those where it `accepted` it.
@@ -91,7 +91,7 @@ class History(Result):
         )
 
     def summary(self) -> dict[str, Any]:
-        """The history, as `noisyag review history --json` prints it."""
+        """Return the history, as `noisyag review history --json` prints it."""
         review = self.review
         content = {
             "batches": self.table(),
@@ -108,7 +108,7 @@ class History(Result):
 
 
 def review_history(dataset: Dataset | str) -> History:
-    """Who checked what, and how far the reviewers agree.
+    """Return who checked what, and how far the reviewers agree.
 
     Args:
         dataset: A dataset, or its name.

@@ -21,7 +21,9 @@ _HEAD = 65_536
 
 
 def to_workbook(sheet: pd.DataFrame, classes: Sequence[str]) -> bytes:
-    """The header stays in the first row, where programs expect it, with the instructions beside it.
+    """Return a hand-out as an Excel file, with a dropdown of the classes under `checked`.
+
+    The header stays in the first row, where programs expect it, with the instructions beside it.
 
     The dropdown refuses nothing, since several classes may be typed.
     """
@@ -61,6 +63,7 @@ def to_workbook(sheet: pd.DataFrame, classes: Sequence[str]) -> bytes:
 
 
 def _lines(text: str, width: int) -> int:
+    """Count the lines that a text takes in a cell of this many letters' width."""
     return sum(1 + len(line) // width for line in text.split("\n"))
 
 
@@ -74,7 +77,7 @@ def write_sheet(sheet: pd.DataFrame, classes: Sequence[str], path: Path) -> list
 
 
 def is_corrected(table: pd.DataFrame) -> bool:
-    """Whether this is a table of corrected labels, whose `checked` says only yes or no."""
+    """Say whether this is a table of corrected labels, whose `checked` says only yes or no."""
     names = {key(str(name)): name for name in table.columns}
     has_both = {"original", "checked"} <= names.keys()
     return has_both and bool(table[names["checked"]].astype("str").isin(["0", "1"]).all())

@@ -136,9 +136,7 @@ def _final_answer(place: str, task: Task, item: str) -> None:
 
 
 def conflicts(task: Task, found: History) -> None:
-    """Draw the open conflicts under their count. With none, it draws only what a click did."""
     if len(table := found.conflicts()):
-        st.subheader(f"Conflicts ({len(table):,})", anchor=False)
         titles = dict(zip(table["item"], table["item"] + " · " + table["answers"], strict=True))
         item = widgets.select("Item", titles, "conflict")
         place = [*titles].index(item)
@@ -148,6 +146,8 @@ def conflicts(task: Task, found: History) -> None:
         say(f"The label is {label}. Until this is settled, {meanwhile} stands.", "note")
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _final_answer("conflicts", task, item)
+    else:
+        say(messages.review.conflicts(0))
     _outcome("conflicts", task.dataset)
 
 
