@@ -211,7 +211,7 @@ class Dataset:
         return getattr(self, part)
 
     def shown(self, rows: np.ndarray | slice = slice(None), part: Part = "items") -> pd.DataFrame:
-        """Return some items for a reader: `item`, and `text` or else each text under its own name."""
+        """Return some items for a reader: `item`, and `text` or each text under its own name."""
         table = self.part(part).iloc[rows][["item", "text"]]
         if not self.text_names:
             return table
@@ -264,7 +264,7 @@ class Dataset:
 
     @cached_property
     def _item_keys(self) -> np.ndarray:
-        """A hash of each item's id. Without ids it is of the text, and of which copy of it this is."""
+        """A hash of each item's id, or without ids of its text and of which copy it is."""
         if self.has_ids:
             return seeds.keys_of(self.items["item"])
         in_turn = self.items.sort_values("item", key=lambda ids: ids.str.zfill(20))

@@ -161,7 +161,7 @@ def _fill_by_text(ids: np.ndarray, new: Dataset, version: Dataset) -> None:
 
 
 def _marks(dataset: Dataset, rows: np.ndarray, with_labels: bool) -> np.ndarray:
-    """Return for some rows a hash of the text, of which copy it is, and optionally of the labels."""
+    """Hash the text of some rows, with which copy of it each is, and optionally their labels."""
     marks = pd.util.hash_array(dataset.items["text"].to_numpy(object)[rows])
     if with_labels:
         marks = marks + label_marks(dataset)[rows]

@@ -86,7 +86,7 @@ def slice_by(dataset: Dataset, column: str, every: str | None = None) -> Slices:
 
 
 def _spelled(dataset: Dataset, column: str) -> str:
-    """Return a column's name as the dataset spells it. The file's name for the time finds it too."""
+    """Return a column's name as the dataset spells it. The file's name for the time also works."""
     offered = slice_columns(dataset)
     spellings = {key(name): TIME for name, role in dataset.columns.items() if role == TIME}
     spellings |= {key(name): name for name in [VERSION, *offered]}

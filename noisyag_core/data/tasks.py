@@ -66,7 +66,7 @@ def check_format(dataset: Dataset, name: str) -> None:
 
 
 def to_tasks(dataset: Dataset, items: pd.DataFrame, name: str) -> bytes:
-    """Return the file in the format `name`. It shows no earlier label, which would sway the next."""
+    """Return the file in the format `name`. It shows no label, which would sway the next."""
     check_format(dataset, name)
     if name == CSV:
         return to_csv(items[["item", "text"]])

@@ -102,7 +102,7 @@ def is_ready(dataset: Dataset, name: Features) -> bool:
 
 
 def offered(dataset: Dataset) -> list[str]:
-    """Return the features that a page offers. A classroom, or a machine without torch, embeds none."""
+    """Return the features on offer. A classroom, or a machine without torch, embeds none."""
     own = own_vectors.names(dataset)
     if not dataset.has_texts:
         return own or [TFIDF]

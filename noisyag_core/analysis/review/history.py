@@ -48,7 +48,7 @@ class History(Result):
         return pd.DataFrame(rows, columns=["handout", "reviewer", "items", "waiting", "time"])
 
     def conflicts(self) -> pd.DataFrame:
-        """Return the items on which reviewers differ, their `answers` and what stands `meanwhile`."""
+        """Return the items that reviewers differ on, the `answers`, and what stands `meanwhile`."""
         dataset, rows = self.review.dataset, self.review.conflicts
         verdicts = [self.review.verdicts[row] for row in rows]
         answers = [
