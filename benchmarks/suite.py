@@ -27,7 +27,7 @@ import noisyag_core as noisyag
 from noisyag_core import NoiseRobustClassifier, stats
 
 TUNED = ("news", "pilot", "intents", "trec", "sms", "weather")
-HELD_OUT = ("imdb", "youtube", "headlines", "refusals", "stars", "aspects")
+HELD_OUT = ("imdb", "youtube", "headlines", "refusals", "stars", "aspects", "rules")
 PLANTED = 0.15
 METHODS = {"plain": "wn", "ours": "guided"}
 
@@ -58,6 +58,13 @@ def one_vote(votes: pd.DataFrame) -> pd.DataFrame:
     return votes.dropna(subset="gold").sample(frac=1, random_state=0).drop_duplicates("item")
 
 
+def commonest_vote(votes: pd.DataFrame) -> pd.DataFrame:
+    """Each item, and its majority's label. Ties fall at random."""
+    votes = votes.sample(frac=1, random_state=0)
+    support = votes.groupby(["item", "label"])["label"].transform("size")
+    return votes.loc[support.groupby(votes["item"]).idxmax()]
+
+
 def rated(votes: pd.DataFrame) -> pd.DataFrame:
     """One model's labels. There is no gold, so the people's commonest label stands in for it."""
     people = votes[votes["annotator"].str.startswith("rater")].groupby("item")["label"]
@@ -83,6 +90,8 @@ def tables(name: str) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         case "weather" | "headlines":
             file = "crowd/weather" if name == "weather" else "crowd/headlines_nl"
             return one_vote(read(file)), None
+        case "rules":
+            return commonest_vote(read("crowd/question_rules")), None
         case "refusals":
             return read("judges/refusals").query("annotator == 'gpt-4'"), None
         case "stars":

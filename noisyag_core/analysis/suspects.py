@@ -23,6 +23,8 @@ from noisyag_core.stats import outcomes
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inputs import probabilities
 
+_UNSCORED = "Scoring the ranking needs gold for both right and wrong untrusted labels."
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Suspects(outcomes.Suspects):
@@ -48,7 +50,7 @@ class Suspects(outcomes.Suspects):
         """What each kind of evidence says of an item's label, and of its likeliest other class."""
         label = self.labels[row]
         rival = np.where(np.arange(len(self.classes)) == label, -1, self.pred_probs[row]).argmax()
-        return messages.estimate.suspect_because(
+        return messages.suspects.because(
             rival=self.classes[rival],
             shares={
                 name: (probs[row, rival], probs[row, label])
@@ -70,7 +72,7 @@ class Suspects(outcomes.Suspects):
             notes.append(self.finding)
         if (self.known != NONE).any():
             notes += missing_classes(dataset, self.labels[self.order], self.known)
-        return [*notes, *self.model_notes]
+        return [*notes, *super().notes]
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag suspects --json` prints them. Gold scores the untrusted rows."""
@@ -88,11 +90,11 @@ class Suspects(outcomes.Suspects):
             "items": labelled.sum(),
             "trusted": trusted,
             "gold_used": f"{trusted} rows" if trusted else "none",
-            "evidence": [*self._sources, *(["bet"] if self.model.centroid_prior else [])],
+            "evidence": [*self._sources, *(["centroids"] if self.model.centroid_prior else [])],
             "score_is": self.score_is,
             "auroc": roc_auc_score(wrong, scores) if defined else None,
             "average_precision": average_precision_score(wrong, scores) if defined else None,
-            "notes": self.notes if defined else [*self.notes, messages.estimate.ranking_unscored()],
+            "notes": self.notes if defined else [*self.notes, _UNSCORED],
         }
         return plain(content)
 

@@ -8,7 +8,7 @@ from noisyag_core.data import vectors
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import cache_folder
 from noisyag_core.errors import InputError
-from noisyag_core.labels.voting import dawid_skene_of, main_labels, voters
+from noisyag_core.labels.voting import main_labels, safe_vote_of, voters
 from noisyag_core.stats.class_shares import as_array
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.label_model import LabelModel, feature_scores
@@ -23,7 +23,7 @@ def fit_model(
     labels: np.ndarray | None = None,
     pred_probs: np.ndarray | None = None,
 ) -> LabelModel:
-    """The model before any check: of the votes, or else of other `labels` alone."""
+    """Return the model before any check: of the dataset's votes, or else of `labels` alone."""
     has_votes = labels is None and voters(dataset).enough_overlap
     labels = main_labels(dataset) if labels is None else labels
     rows, classes = np.flatnonzero(labels != NONE), len(dataset.classes)
@@ -37,12 +37,12 @@ def fit_model(
     if dataset.has_texts or vectors.is_own(features):
         points = vectors.features(dataset, features)
         key = storage.fingerprint(labels, vectors.feature_key(features))
-        path = cache_folder(dataset) / f"feature-scores-{key}.safetensors"
+        path = cache_folder(dataset) / f"label-model-{key}.safetensors"
         scores = storage.cached(path, lambda: feature_scores(points, labels, classes))
     return LabelModel.fit(
         labels,
         classes,
-        votes=dawid_skene_of(dataset) if has_votes else None,
+        votes=safe_vote_of(dataset) if has_votes else None,
         features=points,
         words=partial(vectors.features, dataset) if vectors.is_encoder(features) else None,
         scores=scores,

@@ -23,4 +23,5 @@ from . import review as review
 from . import runs as runs
 from . import speech as speech
 from . import storage as storage
+from . import suspects as suspects
 from . import updates as updates

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from noisyag_core.errors import InputError
-from noisyag_core.stats import borderline, dawid_skene, inputs, outcomes
+from noisyag_core.stats import borderline, inputs, outcomes, safe_vote
 from noisyag_core.stats.auditing import Audit, neighbourhoods
-from noisyag_core.stats.class_shares import as_array, stated_shares
+from noisyag_core.stats.class_shares import as_array, check_bearable, stated_shares
 from noisyag_core.stats.counts import NONE, row_shares
 from noisyag_core.stats.estimator import Basis, Estimate, sample_of
 from noisyag_core.stats.inference import Design
@@ -53,7 +53,8 @@ class Given:
         if classes is None and len(columns) > len(found.classes):
             found = inputs.coded(labels, checked, columns, what)
         self.coded, self.classes, votes = found, found.classes.tolist(), found.votes
-        self.labels = votes.majority(ordered, stream(seed, "aggregate").random(len(votes.rows)))
+        self.ordered, self.tie_break = ordered, stream(seed, "aggregate").random(len(votes.rows))
+        self.labels = votes.majority(ordered, self.tie_break)
         self.features = self.pred_probs = self.class_shares = None
         if features is not None:
             self.features = inputs.feature_matrix(features, votes.n_items)
@@ -63,17 +64,20 @@ class Given:
             self.pred_probs = inputs.probabilities(pred_probs, votes.n_items, self.classes, order)
             inputs.check_aligned(labels, pred_probs, "pred_probs")
         if class_shares is not None:
-            self.class_shares = as_array(stated_shares(class_shares, self.classes), self.classes)
+            stated = stated_shares(class_shares, self.classes)
+            check_bearable(stated, self.classes, votes.labels)
+            self.class_shares = as_array(stated, self.classes)
 
     @cached_property
     def model(self) -> LabelModel:
         classes, votes = len(self.classes), self.coded.votes
         if classes < 2:
             raise InputError("With only one class, no label can be wrong. Check the labels.")
+        safe = safe_vote.fit(votes, self.ordered, self.tie_break) if votes.enough_overlap else None
         return LabelModel.fit(
             self.labels,
             classes,
-            votes=dawid_skene.fit(votes) if votes.enough_overlap else None,
+            votes=safe,
             features=self.features,
             pred_probs=self.pred_probs,
             class_shares=self.class_shares,

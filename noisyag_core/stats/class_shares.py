@@ -7,15 +7,18 @@ import numpy as np
 import scipy
 from scipy.special import logsumexp, softmax
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError
+from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
 Stated = Literal["equal"] | Mapping[Any, float] | None
 _MOST_CELLS = 500_000
+_LEVEL = 0.05
 
 
 def stated_shares(given: str | Mapping[Any, Any], classes: Sequence[Any]) -> Stated:
-    """`equal`, `none`, a mapping or `A=0.7,B=30%`, checked and under the classes' own names."""
+    """Read `equal`, `none`, a mapping or `A=0.7,B=30%`, and put it in the classes' own names."""
     if isinstance(given, str):
         if (word := given.strip().casefold()) in ("equal", "none"):
             return "equal" if word == "equal" else None
@@ -36,7 +39,7 @@ def stated_shares(given: str | Mapping[Any, Any], classes: Sequence[Any]) -> Sta
 
 
 def _parsed(text: str) -> dict[str, str]:
-    """A class's name may hold a comma, and a share cannot."""
+    """Split `A=0.7,B=0.3` into names and shares. A name may hold a comma, and a share cannot."""
     name, *rest = text.split("=")
     shares = {}
     for part in rest:
@@ -58,7 +61,7 @@ def _fraction(given: Any) -> float:
 
 
 def as_array(stated: Stated, classes: Sequence[Any]) -> np.ndarray | None:
-    """A share for each class. Shares that were stated for other classes no longer hold."""
+    """Return a share for each class, or `None` if none were stated for exactly these classes."""
     if isinstance(stated, str):
         return np.full(len(classes), 1 / len(classes))
     if stated is None or set(stated) != set(classes):
@@ -66,16 +69,35 @@ def as_array(stated: Stated, classes: Sequence[Any]) -> np.ndarray | None:
     return np.array([stated[name] for name in classes])
 
 
-def shifted_towards(shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """The bias for each class's logit under which the mean probabilities are the stated shares.
+def underlabelled(shares: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Mark the classes that get less than half of their stated share of the labels, beyond chance.
 
-    A sample's own shares differ from the true ones by chance. So the gap is shrunk by the part
-    that chance explains, as James and Stein's estimator does.
+    Were such a share true, most of the class's items would have been given another label.
+    """
+    counts = np.bincount(labels[labels != NONE], minlength=len(shares))
+    return scipy.special.bdtr(counts, counts.sum(), shares / 2) < _LEVEL / len(shares)
+
+
+def check_bearable(stated: Stated, classes: Sequence[Any], labels: np.ndarray) -> None:
+    """Refuse shares by which a class is `underlabelled`. `labels` has every label given."""
+    shares = as_array(stated, classes)
+    if shares is not None and (is_short := underlabelled(shares, labels)).any():
+        code = is_short.argmax()
+        labelled = (labels[labels != NONE] == code).mean()
+        raise InputError(messages.suspects.shares_refused(classes[code], shares[code], labelled))
+
+
+def shifted_towards(shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """Return a bias for each class's logit, under which the mean probabilities are the `shares`.
+
+    The `logits` are shaped (items, classes). A sample's own shares differ from the true ones by
+    chance. So the gap is shrunk by the part that chance explains, as James and Stein's estimator
+    does.
     """
     items, logits = len(logits), logits[:: -(-logits.size // _MOST_CELLS)]
     now = softmax(logits, axis=1).mean(0)
     chi_square = items * ((now - shares) ** 2 / shares.clip(1 / items)).sum()
-    if chi_square <= scipy.special.chdtri(len(shares) - 1, 0.05):
+    if chi_square <= scipy.special.chdtri(len(shares) - 1, _LEVEL):
         return np.zeros(len(shares))
     wanted = shares + (now - shares) * (len(shares) - 1) / chi_square
 

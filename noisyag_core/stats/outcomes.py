@@ -39,11 +39,12 @@ class Consensus(Result):
 
     @property
     def finding(self) -> str:
-        return messages.estimate.consensus(
+        changes = messages.suspects.consensus(
             checks=int((self.model.known != NONE).sum()),
             changed=int((self._codes != self.model.labels).sum()),
             labels=int((self._codes != NONE).sum()),
         )
+        return " ".join([changes, *self.model.notes])
 
     def table(self) -> pd.DataFrame:
         """Each item's `given` label, its consensus `label` and the `probability` of that."""
@@ -122,31 +123,35 @@ class Suspects(Result):
         return named(self.classes, self.suggested_codes)
 
     @property
+    def likely_wrong(self) -> np.ndarray:
+        """The unchecked items whose label the data and the checks put at worse than 1 to 3.
+
+        More may have a high score, since a ranking assumes that some labels are wrong.
+        """
+        rows = np.flatnonzero(self.is_unchecked)
+        return rows[self.model.consensus_probs[rows, self.labels[rows]] < 0.25]
+
+    @property
     def finding(self) -> str:
         if self.score_is == "none":
-            return messages.estimate.no_suspects(self.name, self.model.near_chance)
+            return messages.suspects.no_suspects(self.name, self.model.near_chance)
         if self.score_is == "rank":
-            return messages.estimate.ranked(self.name, fewest=FEWEST_TO_CALIBRATE)
-        rows = np.flatnonzero(self.is_unchecked)
-        return messages.estimate.likely_wrong(
+            return messages.suspects.ranked(self.name, fewest=FEWEST_TO_CALIBRATE)
+        return messages.suspects.likely_wrong(
             self.name,
-            likely=int((self.pred_probs[rows, self.labels[rows]] < 0.5).sum()),
-            unchecked=len(rows),
+            likely=len(self.likely_wrong),
+            unchecked=int(self.is_unchecked.sum()),
             checks=int((self.known != NONE).sum()),
         )
 
     @property
-    def model_notes(self) -> list[str]:
-        notes: list[str] = []
-        if self.model.near_chance and self.score_is != "none":
-            notes.append(messages.estimate.near_chance())
-        if len(self.model.rare) and self.model.text_probs is not None:
-            notes.append(messages.estimate.rare_classes(self.classes[self.model.rare]))
-        return notes
-
-    @property
     def notes(self) -> list[str]:
-        return self.model_notes
+        notes = [*self.model.notes]
+        if self.model.near_chance and self.score_is != "none":
+            notes.append(messages.suspects.near_chance())
+        if len(self.model.rare) and self.model.text_probs is not None:
+            notes.append(messages.suspects.rare_classes(self.classes[self.model.rare]))
+        return notes
 
     def columns_at(self, rows: np.ndarray) -> dict[str, Any]:
         return {

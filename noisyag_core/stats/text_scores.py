@@ -6,6 +6,7 @@ from scipy import sparse
 from noisyag_core.stats.seeds import sample, stream
 
 _PENALTIES = np.geomspace(0.03, 300, 9)
+_NEIGHBOURS = 48
 _REACHES = (1, 2, 4, 8, 16, 32)
 """A neighbour's weight falls by a factor of e with this many places in the order of nearness."""
 _EXACT = 20_000
@@ -49,7 +50,7 @@ def cosines_with_means(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (dots - targets * own) / np.sqrt(squares.clip(1e-6))
 
 
-def nearest(points: np.ndarray, count: int) -> np.ndarray:
+def nearest(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:
     """The other points that are nearest to each by cosine, the nearest first.
 
     Its time is linear in the points. A row is padded with -1 where its region has too few.

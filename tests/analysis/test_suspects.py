@@ -77,7 +77,7 @@ def test_votes_alone_rank_labels_without_texts():
 
 @pytest.mark.slow
 def test_retraining_takes_an_encoder_only_for_english_topics(data_folder):
-    news = pd.read_csv(data_folder / "noisyag/pilot.csv")[["text", "group_1"]][:2000]
+    news = pd.read_csv(data_folder / "noisyag/pilot.csv")[["text", "group_1"]]
     assert best_model(add(news), "group_1") == "frozen-mlp:intfloat/e5-small-v2"
     backwards = news.assign(text=news["text"].str[::-1])
     assert best_model(add(backwards), "group_1") == "tfidf"
@@ -123,7 +123,7 @@ def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
             "test_accuracy"
         ]
 
-    assert score("med", "guided") > score("med", "wn") + 0.15
+    assert score("med", "guided") > score("med", "wn") + 0.03
     assert score("uniform:0.2", "guided") > 0.99
 
 

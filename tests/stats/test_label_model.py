@@ -12,8 +12,10 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from noisyag_core import NoiseRobustClassifier, stats
-from noisyag_core.stats import text_scores
+from noisyag_core import InputError, NoiseRobustClassifier, messages, stats
+from noisyag_core.labels.label_sets import label_set
+from noisyag_core.stats import safe_vote, text_scores
+from noisyag_core.stats.arrays import Given
 
 TRUE = np.arange(800) % 2
 POINTS = np.random.default_rng(0).normal(size=(800, 8)) + np.outer(4 * TRUE - 2, np.eye(8)[0])
@@ -23,8 +25,8 @@ def model_of(labels, **more):
     return stats.consensus(labels, features=POINTS, **more).model
 
 
-def right(probs):
-    return (probs.argmax(1) == TRUE).mean()
+def right(probs, true=TRUE):
+    return (probs.argmax(1) == true).mean()
 
 
 def test_the_ridge_scores_are_those_of_leaving_each_row_out(monkeypatch):
@@ -55,7 +57,7 @@ def test_a_moved_border_changes_no_label_until_checks_support_it():
     assert (model.consensus_probs.argmax(1) == labels).mean() > 0.995
     assert right(model.training_targets) > 0.94 > 0.91 > right(model.consensus_probs)
     checked = model.with_checks(np.where(np.arange(800) < 100, TRUE, -1))
-    assert right(checked.supported) > 0.94
+    assert right(checked.consensus_probs[100:], TRUE[100:]) > 0.94
 
 
 def test_stated_shares_move_the_targets_towards_them():
@@ -71,10 +73,58 @@ def test_stated_shares_hold_until_the_checks_speak_against_them():
 
     def share(stated, rows):
         known = np.where(np.isin(np.arange(800), rows), TRUE, -1)
-        return model_of(labels, class_shares=stated).with_checks(known).supported[:, 1].mean()
+        return model_of(labels, class_shares=stated).with_checks(known).consensus_probs[:, 1].mean()
 
     assert share(None, far) < 0.4 and share("equal", far) == pytest.approx(0.5, abs=0.01)
     assert share({0: 0.9, 1: 0.1}, range(200)) == pytest.approx(share(None, range(200)), abs=0.01)
+
+
+def test_shares_that_need_most_of_a_class_mislabelled_are_refused():
+    labels = np.where(np.arange(800) < 100, "spam", "ham")
+    with pytest.raises(InputError, match=r"'spam' is said to be 50\.0% .* 12\.5% of"):
+        stats.consensus(labels, class_shares="equal")
+    assert stats.consensus(labels[90:110], class_shares={"spam": 0.7, "ham": 0.3})
+
+
+def test_shares_that_the_features_refute_rewrite_no_right_label():
+    found = stats.consensus(TRUE, features=POINTS, class_shares={0: 0.75, 1: 0.25})
+    assert (found.labels == TRUE).all()
+    assert messages.suspects.shares_set_aside() in found.finding
+
+
+def test_features_that_never_predict_a_rare_class_still_rank_its_labels():
+    rng, true = np.random.default_rng(0), 1 * (np.arange(1000) < 50)
+    labels, points = true ^ (rng.random(1000) < 0.1), rng.normal(size=(1000, 16)) + true[:, None]
+    assert not stats.suspects(labels, features=points).model.near_chance
+
+
+@given(st.integers(0, 99), st.integers(2, 5))
+def test_with_only_votes_the_consensus_is_the_safe_vote(seed, classes):
+    rng = np.random.default_rng(seed)
+    votes = np.where(rng.random((80, 6)) < 0.6, rng.integers(classes, size=(80, 6)), np.nan)
+    given = Given(votes)
+    safe = safe_vote.fit(given.coded.votes, tie_break=given.tie_break).labels
+    assert (given.model.consensus_probs.argmax(1) == safe)[safe >= 0].all()
+
+
+def test_checks_can_overrule_the_safe_vote_with_dawid_skene():
+    """Six of nine raters say 0 four times in five where the class is 1, so the majority is 0."""
+    rng = np.random.default_rng(0)
+    votes = TRUE[:, None] * (rng.random((800, 9)) < np.r_[[0.2] * 6, [0.9] * 3])
+    checked = np.where(np.arange(800) < 60, TRUE, None)
+    before, after = (stats.consensus(votes, checked=each).labels for each in (None, checked))
+    assert (before == TRUE).mean() < 0.9 < 0.97 < (after == TRUE).mean()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["question_rules", "weather", "headlines_nl"])
+def test_the_texts_do_not_put_the_consensus_behind_the_majority(real, name):
+    dataset = real(f"crowd/{name}.csv")
+    majority, ours = (
+        (label_set(dataset, each).labels == dataset.gold)[dataset.gold >= 0].mean()
+        for each in ("med", "consensus")
+    )
+    assert ours > majority - 0.015
 
 
 def test_a_check_carries_over_to_texts_with_the_same_words():

@@ -1,24 +1,29 @@
 """The base model: what the labels and the features show, before any check.
 
-With x an item's features and y its votes,
+With x an item's features, y its votes and K classes,
 
-    P(class k | x, y)  ∝  softmax(w · scores(x))[k]  ·  P(y | class k)
+    P(class k | x, y)  ∝  softmax(w · scores(x))[k]  ·  ((1 - ρ) v[k] + ρ (1 - v[k]) / (K - 1))
 
-The scores never saw the item's own label. A single label is right with probability 1 - ρ, and is
-otherwise any other class. Several votes have their own likelihood, mixed with the same ρ. The
-weights w and the slip rate ρ maximise the likelihood of the given labels.
+The scores never saw the item's own label, and the last of them is each class's log frequency.
+For a single label, v is one on that label. For several votes it is Dawid-Skene's likelihood d,
+scaled to sum to one. Where d prefers another class to the safe vote's, v is (1 - λ) d, with λ more
+on the safe vote's class.
+
+The weights w maximise the likelihood of the labels. The slip rate ρ is the low end of its profile
+likelihood interval, because weak scores explain the labels as well with many slips as with none.
+Scores that hardly raise the likelihood are near chance, and are left out.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy  # Its `optimize` loads on first use, which full gold never comes to.
 from scipy.special import softmax
 
-from noisyag_core.stats.counts import NONE, count_pairs, wilson
-from noisyag_core.stats.dawid_skene import DawidSkene
+from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.label_model.settings import Settings
+from noisyag_core.stats.safe_vote import SafeVote
 from noisyag_core.stats.seeds import sample, stream
 
 SLIP_RATES = (0.001, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5)
@@ -29,15 +34,14 @@ _FITTED_CELLS = 200_000
 
 @dataclass(frozen=True, eq=False)
 class BaseModel:
-    """The fitted base model.
+    """The fitted base model. Each array of probabilities is shaped (items, classes).
 
     Attributes:
-        labels: Each item's given label, or -1. Shape (items,).
-        text_probs: softmax(w · scores), or `None` if the features say nothing. Shape (items,
-            classes).
-        vote_probs: P(y | class) scaled to sum to one, where items have several votes. Same shape.
-        slip_rate: The lowest ρ that the labels allow. Mistakes that follow the text escape it, so
-            it is no estimate of the error rate.
+        labels: Each item's given label, or -1.
+        text_probs: softmax(w · scores), or `None` if the features say nothing.
+        vote_probs, dawid_skene: v and d, or `None` unless items have several votes.
+        slip_rate: ρ. Mistakes that follow the text escape it, so it is no estimate of the error
+            rate.
         near_chance: Whether there were features, and they proved useless.
         rare: The classes with too few labels to learn.
     """
@@ -46,6 +50,7 @@ class BaseModel:
     classes: int
     text_probs: np.ndarray | None
     vote_probs: np.ndarray | None
+    dawid_skene: np.ndarray | None
     slip_rate: float
     near_chance: bool
     rare: np.ndarray
@@ -54,113 +59,89 @@ class BaseModel:
 def fit(
     labels: np.ndarray,
     classes: int,
-    votes: DawidSkene | None,
-    scores: Mapping[str, np.ndarray],
-    pred_probs: np.ndarray | None,
+    votes: SafeVote | None,
+    scores: list[np.ndarray],
     settings: Settings,
 ) -> BaseModel:
-    """Fit the base model to the items that have a label, for which `scores` have a row."""
-    rows = np.flatnonzero(labels != NONE)
+    """Fit the base model. Each of the `scores` is shaped (items with a label, classes)."""
+    rows, unit = np.flatnonzero(labels != NONE), np.eye(classes, dtype=np.float32)
     given = labels[rows]
-    rare = _rare_classes(np.bincount(given, minlength=classes), settings)
-    learnable = ~np.isin(given, rare)
-    by_votes = None if votes is None else votes.likelihood(rows)
-    terms = [scores[name] for name in settings.scores if name in scores]
-    if pred_probs is not None:
-        terms.append(np.log(pred_probs[rows] + settings.own_model_floor))
+    sizes = np.bincount(given, minlength=classes)
+    fewest = min(settings.fewest_in_class, np.median(sizes[given]) / 3)
+    rare = np.flatnonzero((sizes > 0) & (sizes < fewest))
+    learnable = np.flatnonzero(~np.isin(given, rare))
 
-    by_text, rate = None, SLIP_RATES[0]
-    if terms and len(np.unique(given[learnable])) > 1:
-        likelihood = np.eye(classes, dtype=np.float32)[given] if by_votes is None else by_votes
-        probs, fitted_rate = _fit_weights(terms, likelihood, learnable, settings)
-        kappa = _kappa_bound(probs[learnable].argmax(1), given[learnable], classes)
-        if kappa >= settings.least_kappa:
-            by_text, rate = completed(probs, labels, rare), fitted_rate
-    return BaseModel(
-        labels=labels,
-        classes=classes,
-        text_probs=by_text,
-        vote_probs=None if by_votes is None else _for_every_item(by_votes, labels),
-        slip_rate=rate,
-        near_chance=bool(terms) and by_text is None,
-        rare=rare,
-    )
+    vote_probs = dawid_skene = None
+    if votes:
+        dawid_skene = votes.dawid_skene.likelihood(np.arange(len(labels)))
+        vote_probs = dawid_skene.copy()
+        disputed = rows[(dawid_skene.argmax(1) != votes.labels)[rows]]
+        vote_probs[disputed] *= 1 - settings.safe_share
+        vote_probs[disputed, votes.labels[disputed]] += settings.safe_share
+
+    text_probs, rate = None, SLIP_RATES[0]
+    if scores and np.ptp(given[learnable]) > 0:
+        likelihood = unit[given] if vote_probs is None else vote_probs[rows]
+        if found := _fit_weights(scores, likelihood, learnable, settings):
+            text_probs, rate = completed(found[0], labels, rare), found[1]
+    near_chance = bool(scores) and text_probs is None
+    return BaseModel(labels, classes, text_probs, vote_probs, dawid_skene, rate, near_chance, rare)
 
 
 def with_slips(likelihood: np.ndarray, rate: float) -> np.ndarray:
-    """Return P(y | class) where the class that the votes point to is wrong at this rate."""
+    """Return P(y | class), where the class that the votes point to is wrong at this rate."""
     return (1 - rate) * likelihood + rate * (1 - likelihood) / (likelihood.shape[1] - 1)
 
 
 def completed(probs: np.ndarray, labels: np.ndarray, rare: np.ndarray) -> np.ndarray:
-    """Extend the labelled items' probabilities to all items, and mend those of `rare` classes.
+    """Return probabilities for all the items, given those of the items with a label.
 
-    An item of a class that is too small to learn is as sure of its label as the median item.
+    An item with no label gets their mean. An item of a `rare` class cannot be predicted, and is
+    made as sure of its label as the median item is.
     """
-    given = labels[labels != NONE]
-    is_rare = np.isin(given, rare)
-    rows = np.flatnonzero(~is_rare)
-    median = rows[np.argsort(probs[rows, given[rows]])[len(rows) // 2]]
-    probs = probs.copy()
-    for row in np.flatnonzero(is_rare):
-        probs[row] = np.roll(probs[median], given[row] - given[median])
-    return _for_every_item(probs, labels)
-
-
-def _for_every_item(probs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Give each item without a label the mean of the labelled items' probabilities."""
-    whole = np.tile(probs.mean(0), (len(labels), 1))
+    whole, is_rare = np.tile(probs.mean(0), (len(labels), 1)), np.isin(labels, rare)
     whole[labels != NONE] = probs
+    rows = np.flatnonzero((labels != NONE) & ~is_rare)
+    median = rows[np.argsort(whole[rows, labels[rows]])[len(rows) // 2]]
+    for code in rare:
+        whole[labels == code] = np.roll(whole[median], code - labels[median])
     return whole
 
 
-def _rare_classes(sizes: np.ndarray, settings: Settings) -> np.ndarray:
-    """Return the classes that are small both in themselves and beside a typical item's class."""
-    typical = np.median(np.repeat(sizes, sizes))
-    fewest = np.clip(
-        typical / settings.rare_below_typical, settings.always_rare, settings.fewest_in_class
-    )
-    return np.flatnonzero((sizes > 0) & (sizes < fewest))
-
-
-def _kappa_bound(predicted: np.ndarray, labels: np.ndarray, classes: int) -> float:
-    """Return the lower 95% bound of Cohen's κ between the predictions and the labels."""
-    counts = count_pairs(predicted, labels, classes)
-    chance = counts.sum(0) @ counts.sum(1) / len(labels) ** 2
-    return float((wilson(counts.trace(), counts.sum())[0] - chance) / (1 - chance))
-
-
 def _fit_weights(
-    terms: list[np.ndarray], likelihood: np.ndarray, learnable: np.ndarray, settings: Settings
-) -> tuple[np.ndarray, float]:
-    """Return softmax(w · scores), and the low end of ρ's profile likelihood interval.
+    scores: list[np.ndarray], likelihood: np.ndarray, learnable: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, float] | None:
+    """Return softmax(w · scores) for every row and ρ, or `None` if the scores are near chance.
 
-    Weak scores explain the labels as well with many slips as with none, and so get none.
+    Only the `learnable` rows are fitted.
     """
-    classes = likelihood.shape[1]
-    frequency = np.log(likelihood.mean(0) + 1 / len(likelihood))
-    terms = [*terms, np.broadcast_to(frequency, likelihood.shape)]
-    rows = sample(np.flatnonzero(learnable), max(2000, _FITTED_CELLS // classes), stream(0, "text"))
-    table = np.stack([term[rows] for term in terms], -1, dtype=float)
-    penalty = settings.weight_penalty
+    items, classes = likelihood.shape
+    scores = [*scores, np.broadcast_to(np.log(likelihood.mean(0) + 1 / items), likelihood.shape)]
+    rows = sample(learnable, max(2000, _FITTED_CELLS // classes), stream(0, "text"))
+    table = np.stack([each[rows] for each in scores], -1, dtype=float)
 
-    def loss(weights: np.ndarray, noisy: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss(weights: np.ndarray, slipped: np.ndarray) -> tuple[float, np.ndarray]:
         probs = softmax(table @ weights, axis=1)
-        joint = probs * noisy
+        joint = probs * slipped
         evidence = joint.sum(1, keepdims=True)
-        slope = (probs - joint / evidence).ravel() @ table.reshape(-1, len(weights))
-        return penalty * weights @ weights - np.log(evidence).sum(), slope + 2 * penalty * weights
+        return -np.log(evidence).sum(), np.tensordot(probs - joint / evidence, table)
 
-    # A negative weight could read a row's own label from its absence in a leave-one-out score.
-    bounds = [(0, None)] * (len(terms) - 1) + [(None, None)]
-    profile, weights = {}, np.ones(len(terms))
+    def best(rate: float, start: np.ndarray, most: float | None) -> Any:
+        # A negative weight could read a row's own label from its absence in a leave-one-out score.
+        bounds = [(0, most)] * (len(scores) - 1) + [(None, None)]
+        slipped = with_slips(likelihood[rows], rate)
+        return scipy.optimize.minimize(loss, start, (slipped,), jac=True, bounds=bounds, tol=1e-6)
+
+    profile, weights = {}, np.ones(len(scores))
+    by_frequency = best(SLIP_RATES[0], weights, most=0)
     for rate in (each for each in SLIP_RATES if each < 1 - 1 / classes):
-        noisy = with_slips(likelihood[rows], rate)
-        found = scipy.optimize.minimize(loss, weights, (noisy,), jac=True, bounds=bounds, tol=1e-6)
+        found = best(rate, weights, most=None)
         profile[rate], weights = found, found.x
         limit = min(each.fun for each in profile.values()) + settings.profile_drop
         if found.fun > limit:
             break
-    rate = next(rate for rate, each in profile.items() if each.fun <= limit)
-    logits = sum(w * term for w, term in zip(profile[rate].x.tolist(), terms, strict=True))
-    return softmax(np.asarray(logits, float), axis=1).astype(np.float32), rate
+    rate = min(rate for rate, each in profile.items() if each.fun <= limit)
+    if by_frequency.fun - profile[rate].fun < settings.least_gain:
+        return None
+    logits = sum(weight * each for weight, each in zip(profile[rate].x, scores, strict=True))
+    return softmax(logits, axis=1).astype(np.float32), rate

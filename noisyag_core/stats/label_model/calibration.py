@@ -1,12 +1,20 @@
-"""The calibration on checks: it refits the weight of every term, and adds two terms.
+"""The calibration on checks: it refits the weight of every term, and adds two terms of its own.
 
-    P(class k | item i)  =  softmax(Σ_t w[t] · term_t[i])[k]
+A term is an array of log scores, shaped (items, classes). With w₀ the weights before any check,
 
-The weights maximise the checks' likelihood, under a normal prior around their values before any
-check. A checked item gets the probabilities that it would have if its own check were left out.
+    P(class k | item i) = softmax(Σ_t w[t] · term_t[i])[k]
+    w maximises  Σ log P(checked class | item)  -  (s / 2) Σ_t ((w[t] - w₀[t]) / σ[t])²
+
+where σ is w₀, kept from 1 to `most_spread`. The two new terms are kernel ridge regressions on
+the checks, with a penalty of one. With c = exp(cosine - 1) between two items,
+
+    `class`    has the kernel a · c, and fits the checked classes less their mean
+    `mistake`  has the kernel c, doubled for the same label, and fits the model's residuals
+
+A checked item gets the probabilities that it would have if its own check were left out.
 """
 
-from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -14,89 +22,93 @@ from scipy.special import log_softmax, softmax
 
 from noisyag_core.stats.label_model.settings import Settings
 
-Terms = Mapping[str, np.ndarray]
-Weights = Mapping[str, float]
+_ROWS_AT_ONCE = 5_000
 
 
-def weighted_sum(terms: Terms, weights: Weights) -> np.ndarray:
+class Term(NamedTuple):
+    """Log `scores` shaped (items, classes), their `weight` w₀, and the `least` that it may become.
+
+    A surprising check may silence a term. It may not turn all that the term says around.
+    """
+
+    scores: np.ndarray
+    weight: float
+    least: float | None = 0
+
+
+class Checked(NamedTuple):
+    """The `rows` of the checked items, and their true `classes`."""
+
+    rows: np.ndarray
+    classes: np.ndarray
+
+
+def weighted_sum(terms: list[Term]) -> np.ndarray:
     """Return the logits, shaped (items, classes)."""
-    return np.asarray(sum(float(weights[name]) * terms[name] for name in terms), float)
+    return np.asarray(sum(term.weight * term.scores for term in terms), float)
 
 
 def similar_checks(
     views: list[np.ndarray],
     labels: np.ndarray,
-    checked: np.ndarray,
-    truth: np.ndarray,
+    checked: Checked,
     before: np.ndarray,
     settings: Settings,
-) -> dict[str, np.ndarray]:
-    """Carry what the checks show to similar items, by kernel ridge regression.
+) -> list[Term]:
+    """Return the terms `class` and `mistake`, which carry a check over to similar items.
 
-    `class` is their class. `mistake` is how the model without checks errs on items with the
-    same label. A checked item gets the value that it would have if it were left out.
+    Args:
+        views: Tables of unit vectors with a row for each item. Their cosines are averaged.
+        before: The checked items' probabilities before any check, shaped (checks, classes).
     """
 
-    def kernels(rows: slice | np.ndarray) -> dict[str, np.ndarray]:
-        cosines = sum(each[rows] @ each[checked].T for each in views) / len(views)
-        alike = np.exp((cosines - 1) / settings.kernel_width)
-        same = labels[rows, None] == labels[checked]
-        return {
-            "class": settings.class_amplitude * alike,
-            "mistake": alike + settings.same_label_amplitude * alike * same,
-        }
+    def kernels(rows: np.ndarray) -> np.ndarray:
+        cosines = sum(view[rows] @ view[checked.rows].T for view in views) / len(views)
+        alike, same = np.exp(cosines - 1), labels[rows, None] == labels[checked.rows]
+        return np.stack([settings.class_amplitude * alike, alike + alike * same])
 
-    truth = np.eye(before.shape[1])[truth]
-    targets = {"class": truth - truth.mean(0), "mistake": truth - before}
-    penalty = settings.kernel_penalty * np.eye(len(checked))
-    inverses = {name: np.linalg.inv(each + penalty) for name, each in kernels(checked).items()}
-    duals = {name: (inverses[name] @ targets[name]).astype(np.float32) for name in targets}
-    spread = {name: np.empty((len(labels), truth.shape[1]), np.float32) for name in targets}
-    for start in range(0, len(labels), 5000):
-        rows = slice(start, start + 5000)
-        for name, kernel in kernels(rows).items():
-            spread[name][rows] = kernel @ duals[name]
-    for name, target in targets.items():
-        spread[name][checked] = target - duals[name] / inverses[name].diagonal()[:, None]
-    return spread
+    truth = np.eye(before.shape[1])[checked.classes]
+    targets = np.stack([truth - truth.mean(0), truth - before])
+    inverses = np.linalg.inv(kernels(checked.rows) + np.eye(len(truth)))
+    duals = (inverses @ targets).astype(np.float32)
+    parts = np.array_split(np.arange(len(labels)), len(labels) // _ROWS_AT_ONCE + 1)
+    fitted = np.concatenate([kernels(rows) @ duals for rows in parts], axis=1)
+    fitted[:, checked.rows] = targets - duals / inverses.diagonal(axis1=1, axis2=2)[..., None]
+    # With few checks, a full weight would let one reviewer's slip change the labels near it.
+    return [Term(fitted[0], 1.0), Term(fitted[1], min(settings.mistake_weight, len(truth) ** 0.5))]
 
 
-def calibrated(
-    terms: Terms, prior: Weights, rows: np.ndarray, truth: np.ndarray, settings: Settings
-) -> np.ndarray:
+def calibrated(terms: list[Term], checked: Checked, settings: Settings) -> np.ndarray:
     """Return the logits under the weights that fit the checks, shaped (items, classes)."""
-    shape = terms["label"].shape
-    table = np.stack([np.broadcast_to(terms[name], shape)[rows] for name in prior], -1, dtype=float)
-    start, chosen = np.array([*prior.values()]), (np.arange(len(rows)), truth)
-    is_frequency = np.array([*prior]) == "frequency"
-    sizes = np.abs(start).clip(settings.least_prior_size, settings.most_prior_size)
-    sizes[is_frequency] = settings.frequency_prior_size
-    precision = settings.prior_strength / sizes**2
+    table = np.stack([term.scores[checked.rows] for term in terms], -1, dtype=float)
+    start, true = np.array([term.weight for term in terms]), (range(len(table)), checked.classes)
+    precision = settings.prior_strength / start.clip(1, settings.most_spread) ** 2
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs, moved = log_softmax(table @ weights, axis=1), weights - start
-        slope = np.einsum("rc,rcw->w", np.exp(logs), table) - table[chosen].sum(0)
-        return precision @ moved**2 / 2 - logs[chosen].sum(), slope + precision * moved
+        slope = np.tensordot(np.exp(logs), table) - table[true].sum(0)
+        return precision @ moved**2 / 2 - logs[true].sum(), slope + precision * moved
 
-    # A surprising check may silence a term. It may not turn all that the term says around.
-    bounds = [(None if each else 0, None) for each in is_frequency]
+    bounds = [(term.least, None) for term in terms]
     weights = scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x
-    # One Newton step takes each row out of the fit.
+    logits = weighted_sum([Term(t.scores, w) for t, w in zip(terms, weights.tolist(), strict=True)])
+
+    # One Newton step takes each check out of the fit. The axes are row, class and weight.
     probs = softmax(table @ weights, axis=1)
     deviations = table - np.einsum("rc,rcw->rw", probs, table)[:, None]
     hessians = np.einsum("rc,rcv,rcw->rvw", probs, deviations, deviations)
     others = hessians.sum(0) + np.diag(precision) - hessians
-    without = weights - np.linalg.solve(others, deviations[chosen][..., None])[..., 0]
-    logits = weighted_sum(terms, dict(zip(prior, weights.tolist(), strict=True)))
-    logits[rows] = np.einsum("rcw,rw->rc", table, without)
+    without = weights - np.linalg.solve(others, deviations[true][..., None])[..., 0]
+    logits[checked.rows] = np.einsum("rcw,rw->rc", table, without)
     return logits
 
 
-def belief_in(
-    shift: np.ndarray, logits: np.ndarray, rows: np.ndarray, truth: np.ndarray, settings: Settings
-) -> np.ndarray:
-    """Return how much of a shift each item keeps, by how well it explains the other checks."""
-    gains = np.zeros(len(logits))
-    by_class = log_softmax(logits[rows] + shift, axis=1) - log_softmax(logits[rows], axis=1)
-    gains[rows] = by_class[np.arange(len(rows)), truth]
-    return np.exp((gains.sum() - gains + settings.shares_lead).clip(max=0))
+def believed(shift: np.ndarray, logits: np.ndarray, checked: Checked) -> np.ndarray:
+    """Return the logits with a bias added to each class, as far as the checks bear it out.
+
+    For each item, the `shift` is scaled by the other checks' likelihood ratio for it, up to one.
+    """
+    own, gains = logits[checked.rows], np.zeros(len(logits))
+    by_class = log_softmax(own + shift, axis=1) - log_softmax(own, axis=1)
+    gains[checked.rows] = by_class[range(len(own)), checked.classes]
+    return logits + np.exp((gains.sum() - gains).clip(max=0))[:, None] * shift

@@ -1,11 +1,18 @@
-"""The centroid prior: a guess at the mistakes that follow the text.
+"""The centroid prior: an assumption about the mistakes that follow the text.
 
-The base model learns such mistakes with the text, and so finds none. This prior assumes that people
-move a class's border, and not its centroid. Soft k-means starts from the labels, and gives
+The base model learns such mistakes along with the text, and so finds none. This prior assumes that
+people move a class's border, and not its centroid. So k-means starts from the labels, and repeats
 
-    P(class k | x)  =  softmax(κ · cos(x, centroid))[k]
+    centroid[k] ∝ Σ x, over the items in cluster k
+    cluster(x)  = the k whose centroid has the highest cosine with x
 
-It is used only where the centroids stay where the labels put them, while the classes' shares move.
+until hardly any item moves. The prior is then
+
+    P(class k | x) ∝ ε + the share of x's neighbours that are in cluster k
+
+and the classes are taken to have the clusters' shares. It is used only where it shows its sign:
+every centroid stays near where the labels put it, while the shares move. The labels cannot confirm
+it. So it orders a review and softens training targets, but changes no label until checks back it.
 """
 
 from collections.abc import Mapping
@@ -13,91 +20,81 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_softmax, softmax
 
-from noisyag_core.stats.counts import NONE, count_pairs, row_shares
+from noisyag_core.stats.counts import NONE, one_hot, share
+from noisyag_core.stats.inputs import at_unit_length
 from noisyag_core.stats.label_model.base import BaseModel, completed
 from noisyag_core.stats.label_model.settings import Settings
 
-_CONCENTRATIONS = np.geomspace(1, 100, 33).tolist()
-"""The values of κ that are tried."""
+_TOLERANCE, _MOST_STEPS = 0.001, 20
+"""k-means stops once a step moves less than this share of the items, or after this many steps."""
 
 
 class CentroidPrior(NamedTuple):
-    """What the labels alone cannot confirm.
-
-    Attributes:
-        probs: Each item's class by the centroids, or by the user's own model. Shape (items,
-            classes).
-        shares: The clusters' shares, which the classes are then taken to have.
-        may_train: Whether it is sure enough to soften training targets.
-    """
+    """Each item's `probs`, shaped (items, classes), and the `shares` that the classes then have."""
 
     probs: np.ndarray
     shares: np.ndarray | None = None
-    may_train: bool = False
 
 
 def cluster(
-    points: np.ndarray,
-    targets: np.ndarray,
-    tuning: np.ndarray,
-    around: sparse.csr_array,
-    settings: Settings,
+    points: np.ndarray, labels: np.ndarray, classes: int, neighbourhoods: sparse.csr_array
 ) -> dict[str, np.ndarray]:
-    """Run soft k-means from the labels, which fits a mixture of von Mises-Fisher distributions."""
+    """Run k-means from the labels, on unit vectors shaped (items, dimensions).
 
-    def centroids_of(members: np.ndarray) -> np.ndarray:
-        totals = members.T @ points
-        return totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9)
+    Returns:
+        `cluster_probs`, the clusters' shares among each item's neighbours; `cluster_shares`, those
+        among all items; `cluster_cosines`, of each centroid with where it started; and
+        `cluster_kept`, the share of each class's items that are still in its cluster.
+    """
 
-    def log_sizes(members: np.ndarray) -> np.ndarray:
-        return np.log(members.sum(0) + 1e-9)
+    def centroids_of(clusters: np.ndarray) -> np.ndarray:
+        return at_unit_length(one_hot(clusters, classes).astype(np.float32).T @ points)
 
-    start, labels = centroids_of(targets), targets.argmax(1)
-    cosines, own = points[tuning] @ start.T, (np.arange(len(tuning)), labels[tuning])
-    concentration = settings.sharpening * min(
-        _CONCENTRATIONS,
-        key=lambda each: -log_softmax(each * cosines + log_sizes(targets), axis=1)[own].sum(),
-    )
-    equal = sized = targets
-    for _ in range(settings.rounds):
-        equal = softmax(concentration * (points @ centroids_of(equal).T), axis=1)
-        sized = softmax(concentration * (points @ centroids_of(sized).T) + log_sizes(sized), axis=1)
-    share = settings.own_cluster_share
-    moves = row_shares(count_pairs(labels, equal.argmax(1), len(start)))
+    clusters = labels
+    for _ in range(_MOST_STEPS):
+        last, clusters = clusters, (points @ centroids_of(clusters).T).argmax(1)
+        if (clusters != last).mean() < _TOLERANCE:
+            break
+    members = np.eye(classes, dtype=np.float32)[clusters]
     return {
-        "centres": share * equal + (1 - share) * (around @ equal),
-        "centre_cosines": (start * centroids_of(equal)).sum(1),
-        "centre_kept": moves.diagonal().copy(),
-        "centre_shares": sized.mean(0),
+        "cluster_probs": neighbourhoods @ members,
+        "cluster_shares": members.mean(0, dtype=float),
+        "cluster_cosines": (centroids_of(labels) * centroids_of(clusters)).sum(1),
+        "cluster_kept": share(np.bincount(labels, clusters == labels), np.bincount(labels)),
     }
 
 
 def fit(
-    base: BaseModel,
-    scores: Mapping[str, np.ndarray],
-    pred_probs: np.ndarray | None,
-    stated: np.ndarray | None,
-    settings: Settings,
+    base: BaseModel, found: Mapping[str, np.ndarray], stated: np.ndarray | None, settings: Settings
 ) -> CentroidPrior | None:
-    """Return the prior, if every centroid stays in its place while the classes' shares move."""
-    if base.text_probs is None or not scores:
-        return None
-    if pred_probs is not None:
-        is_labelled = (base.labels != NONE)[:, None]
-        mean = pred_probs[base.labels != NONE].mean(0)
-        return CentroidPrior(np.where(is_labelled, pred_probs, mean))
-    if base.slip_rate >= settings.most_slip_rate:
-        return None
+    """Return the prior from what `cluster` has `found`, or `None` if it does not show its sign.
+
+    Class shares that the user has `stated` take the place of the clusters' shares.
+    """
+    shares = found["cluster_shares"] if stated is None else stated
+    moved, learnable = _moved(shares, base), np.setdiff1d(base.labels, [NONE, *base.rare])
+    if (
+        base.slip_rate < settings.most_slip_rate
+        and found["cluster_cosines"][learnable].min() >= settings.least_cosine
+        and found["cluster_kept"][learnable].min() >= settings.least_kept
+        and moved >= settings.least_moved
+        and (moved <= settings.most_moved or stated is not None)
+    ):
+        return CentroidPrior(completed(found["cluster_probs"], base.labels, base.rare), shares)
+    return None
+
+
+def vouch_for(
+    stated: np.ndarray, base: BaseModel, found: Mapping[str, np.ndarray], settings: Settings
+) -> bool:
+    """Return whether the prior holds, with clusters nearer to these shares than to the labels."""
+    clusters = found["cluster_shares"]
+    is_nearer = abs(clusters - stated).sum() / 2 < _moved(clusters, base)
+    return is_nearer and fit(base, found, stated, settings) is not None
+
+
+def _moved(shares: np.ndarray, base: BaseModel) -> float:
+    """Return the least share of the labels that must change to give the classes these shares."""
     given = base.labels[base.labels != NONE]
-    present = np.setdiff1d(given, base.rare)
-    shares = scores["centre_shares"].astype(float) if stated is None else stated
-    moved = abs(shares - np.bincount(given, minlength=base.classes) / len(given)).sum() / 2
-    cosine, kept = scores["centre_cosines"][present].min(), scores["centre_kept"][present].min()
-    if moved < settings.least_moved or (stated is None and moved > settings.most_moved):
-        return None
-    if cosine < settings.cosine_to_rank or kept < settings.least_kept:
-        return None
-    probs = completed(scores["centres"], base.labels, base.rare)
-    return CentroidPrior(probs, shares, bool(cosine >= settings.cosine_to_train))
+    return abs(shares - np.bincount(given, minlength=base.classes) / len(given)).sum() / 2

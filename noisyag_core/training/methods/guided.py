@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from noisyag_core.stats import dawid_skene
+from noisyag_core.stats import safe_vote
 from noisyag_core.stats.label_model import LabelModel
 from noisyag_core.training.methods.base import Batch, Method
 
@@ -20,7 +20,7 @@ class Guided(Method):
         model = LabelModel.fit(
             labels,
             self.classes,
-            votes=dawid_skene.fit(votes) if votes and votes.enough_overlap else None,
+            votes=safe_vote.fit(votes) if votes and votes.enough_overlap else None,
             features=features,
             words=setting.words,
             class_shares=setting.class_shares,
