@@ -49,7 +49,7 @@ class Context:
     @cached_property
     def _gold_is_a_sample(self) -> bool:
         """Whether there is random gold, and no item has changed since it was drawn."""
-        return self.draws.is_gold.any() and all(each.is_intact for each in self.draws.snapshots)
+        return any(self.draws.is_gold) and all(each.is_intact for each in self.draws.snapshots)
 
     @cached_property
     def _nearly_complete(self) -> Sample | None:

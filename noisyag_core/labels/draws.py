@@ -55,7 +55,8 @@ class Snapshot:
     """The data as it stood during a run of draws.
 
     Attributes:
-        dataset, today: The version of that time, and the one that is measured.
+        dataset: The version of that time, or a later one that has only added items to it.
+        today: The version that is measured.
         edits: The ids of the bulk edits that had been made.
         reviewed: The name of the label set under review.
         places: For each item of `dataset`, its row today. Those that have gone follow the last row.
@@ -84,15 +85,10 @@ class Snapshot:
                     return store.load_dataset(f"{self.today.name}@{version}")
         return self.dataset
 
-    @cached_property
+    @property
     def is_intact(self) -> bool:
         """Whether all of its items are still there, with the same labels and gold."""
-        then, today = self.dataset, self.today
-        return then == today or bool(
-            (self.places < len(today)).all()
-            and np.array_equal(label_marks(then), label_marks(today)[self.places])
-            and np.array_equal(self.carried(then.gold, then), today.gold[self.places])
-        )
+        return self.dataset == self.today
 
 
 class Column(NamedTuple):
@@ -179,7 +175,7 @@ class Draws:
 
     def made_before(self, version: int) -> bool:
         """Tell whether this version came after some draw, so that it may hold what that found."""
-        return any(each.dataset.version < version for each in self.snapshots)
+        return any(0 < each.state[0] < version for each in self.choices)
 
     def until(self, end: int) -> "Draws":
         """Return the table as it stood after so many choices."""
@@ -306,8 +302,9 @@ class Draws:
                 answer = known[place] if place != NONE else None
                 if verdict := self.verdicts.get(place):
                     answer = ledger.written(dataset.classes[c] for c in sorted(verdict.classes))
-                size = np.size(choice.frame)
-                rows.append((item, choice.prob, size, then.version, label, answer, source))
+                assert choice.frame is not None
+                size, version = len(choice.frame), choice.state[0]
+                rows.append((item, choice.prob, size, version, label, answer, source))
         columns = ["item", "chance", "frame", "version", "label", "answer", "source"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -329,16 +326,15 @@ def _draws(checks: Checks, lost_frames: tuple[str, ...]) -> Draws:
 
     keys = item_keys(dataset).to_numpy()
     snapshots: list[Snapshot] = []
-    state = None
+    versions, state = _standing_for({each.state[0] for each in choices}, dataset), None
     for position, choice in enumerate(choices):
-        if choice.frame is None or choice.state == state:
-            continue
-        if not (version := _version(dataset, choice.state[0])):
+        if not (then := versions.get(choice.state[0])):
             choices[position] = Choice(choice.key)
-            continue
-        state, reviewed = choice.state, choice.source.labels if choice.source else ""
-        own, keys = _places(version, dataset, keys)
-        snapshots.append(Snapshot(version, dataset, state[1], reviewed, own, position))
+        elif (then.version, *choice.state[1:]) != state:
+            state = then.version, *choice.state[1:]
+            reviewed = choice.source.labels if choice.source else ""
+            places, keys = _places(then, dataset, keys)
+            snapshots.append(Snapshot(then, dataset, choice.state[1], reviewed, places, position))
     return Draws(checks, choices, snapshots, keys, lost_frames)
 
 
@@ -348,6 +344,27 @@ def _version(dataset: Dataset, version: int) -> Dataset | None:
         is_today = version == dataset.version
         return dataset if is_today else store.load_dataset(f"{dataset.name}@{version}")
     return None
+
+
+def _standing_for(versions: set[int], today: Dataset) -> dict[int, Dataset]:
+    """Return, for each version that can be read, the latest one that has only added items to it."""
+    found, later = {}, today
+    for version in sorted(versions - {0}, reverse=True):
+        if then := _version(today, version):
+            found[version] = later = later if _only_adds(later, then) else then
+    return found
+
+
+def _only_adds(later: Dataset, then: Dataset) -> bool:
+    """Tell whether a later version has every item of an earlier one, with its labels and gold."""
+    rows = item_keys(later).get_indexer(item_keys(then))
+    own, theirs = ({"gold": each.gold, **each.ready_made} for each in (then, later))
+    return later is then or bool(
+        (rows != NONE).all()
+        and (then.classes, own.keys()) == (later.classes, theirs.keys())
+        and (label_marks(then) == label_marks(later)[rows]).all()
+        and all((labels == theirs[name][rows]).all() for name, labels in own.items())
+    )
 
 
 def _places(then: Dataset, today: Dataset, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

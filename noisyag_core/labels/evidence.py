@@ -93,7 +93,7 @@ class Evidence:
             taken = _rows_times(taken + own, ~is_checked)
             has_entry = np.append(np.diff(wanted[number].indptr) > 0, False)
             hits.append(np.flatnonzero(design.drawn & has_entry[design.rows]))
-            is_met |= (design.density[labels[number] >= 0] > 0).any()
+            is_met |= bool(design.density[labels[number] >= 0].any())
         verdicts = self.draws.checks.verdicts
         parts.append(self._part(wanted[-1] - taken, self._today, self.known, verdicts))
         whole = self._part(wanted[-1], self._today, self.known, verdicts)
@@ -183,7 +183,8 @@ class Evidence:
         high = np.concatenate([may_be_wrong, were_wrong])
         low = high & np.append(self.known != NONE, were_wrong)
 
-        frames, frame = [], np.zeros(len(met), int)
+        frames: list[np.ndarray] = []
+        frame = np.zeros(len(met), int)
         for number, (then, design) in enumerate(zip(earlier, draws.designs, strict=True)):
             frame[: len(design.frame)][design.drawn] = len(frames) + design.frame[design.drawn]
             same = np.append((then == today) & ~was_chosen, then[draws.places] == met)

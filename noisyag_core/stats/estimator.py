@@ -118,7 +118,7 @@ class Estimate(Result):
     def _measure(self, labels: np.ndarray, group: Any) -> Measurement | None:
         if group is not None:
             labels = np.where(self.groups[group], labels, NONE)
-        return self.sample and Measurement.of(self.sample, labels, len(self.classes))
+        return Measurement.of(self.sample, labels, len(self.classes)) if self.sample else None
 
     def of_labels(self, group: Any = None) -> Measurement | None:
         """Return what measures the labels, of all items or of one group's."""
@@ -173,7 +173,7 @@ class Estimate(Result):
         return self._shares(self.of_items())
 
     def _shares(self, items: Measurement | None) -> dict[Any, Interval | None]:
-        found = [items and items.share(code) for code in range(len(self.classes))]
+        found = [items.share(code) if items else None for code in range(len(self.classes))]
         total = sum(each.value for each in found if each)  # A share below zero was cut off.
         return {
             name: each

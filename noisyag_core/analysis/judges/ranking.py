@@ -198,7 +198,7 @@ class Ranking(Result):
         if self.key and not self.key.context:
             return self._lead_in_general(one, other, self.key.known)
         lead = self._lead(one, other)
-        return lead and lead.agreement()
+        return lead.agreement() if lead else None
 
     @cached_property
     def gaps(self) -> dict[str, Interval | None]:
@@ -231,7 +231,7 @@ class Ranking(Result):
                 if not (look := max((n for n in LOOKS if n <= len(lead.draws)), default=0)):
                     return False
                 then, spent = self._lead(one, other, lead.draws[look - 1] + 1), LOOKS[look]
-                gap = then and then.agreement()
+                gap = then.agreement() if then else None
         return gap is not None and gap.value > (gap.value - gap.low) * self._critical(spent)
 
     @cached_property
