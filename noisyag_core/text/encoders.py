@@ -37,7 +37,8 @@ class Recipe:
     Attributes:
         prompt: Put before each text.
         max_length: The token limit. By default, all that the model can read.
-        pooling: Keys of `embed.POOLINGS`, whose results are joined.
+        pooling: Keys of `embed.POOLINGS`, whose results are joined. With none, the recipe names
+            the cache of token states in `states.py`.
         pools_prompt: Whether the prompt's tokens are pooled with the text's.
         layers: The kind and the folder of each layer that follows the pooling.
         dimensions: Only so many leading dimensions are kept.

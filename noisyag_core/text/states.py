@@ -33,7 +33,10 @@ _SPARE_BYTES = 200_000_000
 
 
 class StateChunk(NamedTuple):
-    """`vectors` holds all texts' states end to end, in float16. The rest have a value a text."""
+    """One chunk of the cache. `vectors` holds its texts' states end to end, in float16.
+
+    Each other array has one value for each text, as `States.index` describes.
+    """
 
     vectors: np.ndarray
     truncated: np.ndarray

@@ -58,10 +58,8 @@ class TopBlock(nn.Module):
         """Return the first token's state after the last block, shaped (texts, 1, width)."""
         encoder, bias = self.model.base_model, inputs.bias
         if encoder.config.model_type == "mpnet":  # It adds a frozen bias for each distance.
-            positions = torch.empty(1, bias.shape[2])
-            bias = bias + encoder.encoder.compute_position_bias(positions)[:, :, 0].detach().to(
-                bias
-            )
+            by_distance = encoder.encoder.compute_position_bias(torch.empty(1, bias.shape[2]))
+            bias = bias + by_distance[:, :, 0].detach().to(bias)
         with hardware.autocast(bias.device, self.half_type):
             return fast.last_block(encoder, inputs.states.to(self.half_type or torch.float32), bias)
 
@@ -70,7 +68,7 @@ class TopBlock(nn.Module):
 
 
 class TopBackbone(PretrainedBackbone):
-    """Reads each batch's states from the disk, so no step can be replayed as a CUDA graph."""
+    """The backbone of `top:`. It reads each batch from the disk, so CUDA cannot replay a step."""
 
     static = False
 
@@ -94,9 +92,8 @@ class TopBackbone(PretrainedBackbone):
                 "fine-tune all of it."
             )
         self.has_new_head = config.id2label != dict(enumerate(classes))
-        limit = token_limit(
-            name, self.tokenizer, max_length or recipe_of(name, download=True).max_length
-        )
+        wanted = max_length or recipe_of(name, download=True).max_length
+        limit = token_limit(name, self.tokenizer, wanted)
         self.max_length = self.tokenizer.model_max_length = limit
         cache = Cache(name, Recipe(max_length=limit, pooling=()))
         self.states = States(cache, texts, config.hidden_size, device, report)
@@ -104,9 +101,9 @@ class TopBackbone(PretrainedBackbone):
         self.batch_rows.most = 1024 if device.type == "cuda" else 64
 
     def wrap(self, model: Any) -> nn.Module:
-        """A new head starts as a linear one, which learns faster than the block under it.
+        """Return the network, with an output layer that learns faster than the block under it.
 
-        Its hidden layer is then the identity. The few steps of a run would not mend a random one.
+        A new head's hidden layer starts as the identity, since a short fit barely moves it.
         """
         network = TopBlock(model, self.half)
         hidden, output = [each for each in network.modules() if isinstance(each, nn.Linear)][-2:]
