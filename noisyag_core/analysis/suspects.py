@@ -72,7 +72,7 @@ class Suspects(outcomes.Suspects):
             notes.append(self.finding)
         if (self.known != NONE).any():
             notes += missing_classes(dataset, self.labels[self.order], self.known)
-        return [*notes, *super().notes]
+        return [*notes, *self.model_notes]
 
     def summary(self) -> dict[str, Any]:
         """The figures, as `noisyag suspects --json` prints them. Gold scores the untrusted rows."""

@@ -145,13 +145,16 @@ class Suspects(Result):
         )
 
     @property
-    def notes(self) -> list[str]:
+    def model_notes(self) -> list[str]:
+        """What the label model could not use: stated shares, weak features or rare classes."""
         notes = [*self.model.notes]
         if self.model.near_chance and self.score_is != "none":
             notes.append(messages.suspects.near_chance())
         if len(self.model.rare) and self.model.text_probs is not None:
             notes.append(messages.suspects.rare_classes(self.classes[self.model.rare]))
         return notes
+
+    notes = model_notes
 
     def columns_at(self, rows: np.ndarray) -> dict[str, Any]:
         return {
