@@ -44,15 +44,14 @@ def finding(
     model: str, changes: Sequence[Change], items: int, is_tested: bool, wanted: int
 ) -> Note:
     """`wanted` is how many test items would settle what is open, or 0 if none would."""
-    said = [{1: helped, -1: hurt, 0: cannot_tell}[each.sign](each) for each in changes]
+    said = [helped(each) if each.sign > 0 else hurt(each) for each in changes if each.sign]
+    if any(each.is_guided and each.sign for each in changes):
+        said.append("The guided run's change includes what its method does with no checks.")
+    said += [cannot_tell(each) for each in changes if not each.sign]
     kind = "test item" if is_tested else "held-out item"
     said.append(f"That is {model} on {counted(items, kind)}.")
     if not changes:
-        said = [
-            "These items cannot tell whether the review helped: none was held out of every run."
-        ]
-    if any(each.is_guided and each.sign for each in changes):
-        said.append("The guided run's change includes what its method does with no checks.")
+        said = ["These items cannot tell whether the review helped: none was held out of all runs."]
     if changes and all(each.sign for each in changes):
         return Note(" ".join(said))
     if changes and not wanted:
@@ -60,7 +59,7 @@ def finding(
         return Note(" ".join([*said, step]))
     size = f"about {wanted:,} texts" if wanted else "texts"
     return Note(
-        " ".join([*said, f"A test file of {size} with gold would tell."]),
+        " ".join([*said, f"A test file of {size} with gold would settle it."]),
         terminal="Add it with `noisyag data update NAME --test FILE`, and train again.",
         page="Add it on the Data page, and train again.",
         python="Add it with update_dataset(name, test=FILE), and train again.",
