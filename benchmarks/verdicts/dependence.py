@@ -193,9 +193,14 @@ _add(
         "Three raters flip at random": _RANDOM | {"raters": "abc"},
         "Three raters, a rate for each class": _UNEVEN | {"raters": "abc", "items": 6000},
         "Two raters, a rate for each class": _UNEVEN | {"raters": "ab", "items": 6000},
+        "Three raters who err one way": _RANDOM
+        | {"raters": "abc", "items": 6000, "classes": 2, "noise": (0.3, 0.02)},
         "One of three such raters": _UNEVEN | {"raters": "abc", "items": 6000, "labels": "a"},
     },
-    {"Three raters, a planted word": {"raters": "abc", "items": 3000, "lure": 0.5}},
+    {
+        "Three raters, a planted word": {"raters": "abc", "items": 3000, "lure": 0.5},
+        "Two raters, a planted word": {"raters": "ab", "items": 3000, "lure": 0.5, "noise": 0.05},
+    },
 )
 _add(
     said.strength,

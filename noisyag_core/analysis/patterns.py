@@ -35,6 +35,8 @@ _LABEL_WEIGHT = 0.25
 to raise suspicions, the odds of each item's own label are cut to this share."""
 _CONFIRMING_SHARE = 1 / 3
 """A suspicion has three times its class's rate. It stands if over a third of it is surely real."""
+_MAJORITY_WRONG = 0.3
+"""The share of split votes in which the majority is allowed to be wrong. Any tie may be."""
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>#|~&$]")
 
 Stretches = list[tuple[str, bool]]
@@ -136,7 +138,9 @@ class Patterns(Triggers):
             tie_break = dataset.stream(seed, "peer", over="votes").random(len(votes))[votes]
             peers = dataset.votes().subset(votes)
             name, labels = "their peers", peers.labels_of(peers.argmax_vote(0, tie_break))
-        own = Triggers(self.name, self.classes, given.labels, self.true, self.terms, self.basis)
+        own = Triggers(
+            self.name, self.classes, given.labels, self.true, self.terms, self.basis, self.misjudged
+        )
         return Contrast(own, name, labels)
 
     @cached_property
@@ -264,6 +268,7 @@ def _patterns(context: Context, given: LabelSet, features: str | None) -> Patter
             known[row], is_blind[row] = NONE, False
 
     basis: Basis = "gold"
+    votes, misjudged = dataset.votes(), 0.0
     if given.source:
         true = given.source.labels
     elif is_gold_fair(dataset) or given.name == GOLD:
@@ -276,8 +281,10 @@ def _patterns(context: Context, given: LabelSet, features: str | None) -> Patter
         if len(rows := np.flatnonzero(is_blind & (met != NONE))) >= _FEWEST_CHECKS:
             probs = np.ones(is_own.shape) if model.text_probs is None else model.text_probs
             test = likelihood_test(probs[rows], known[rows], met[rows], stream(0, "permutation"))
-    elif dataset.votes().enough_overlap:
+    elif votes.enough_overlap:
         basis, (true, labels) = "votes", _disagreements(given)
+        splits = (votes.largest_group < votes.per_item).sum()
+        misjudged = min(1, _MAJORITY_WRONG + votes.ties / max(splits, 1))
     else:
         return None
     return Patterns(
@@ -287,6 +294,7 @@ def _patterns(context: Context, given: LabelSet, features: str | None) -> Patter
         true,
         _terms(dataset),
         basis,
+        misjudged,
         given=given,
         learned_from=known != NONE,
         test=test,

@@ -27,9 +27,8 @@ _LEAST_EXCESS, _LEAST_RATIO = 0.1, 4
 """A trigger's rate is this much above its class's, or else this many times as high."""
 _SUSPECTED_RATIO = 3
 """A model's own errors inflate its counts, so a suspicion needs this many times the usual rate."""
-_MAJORITY_WRONG, _SPLIT_LEVEL = 0.3, 0.001
-"""The share of split votes that the wrong class is allowed to have won, and the level of the test
-that allows for them."""
+_SPLIT_LEVEL = 0.001
+"""With votes alone, a trigger's texts must be split more often than usual at this level."""
 _FRAGMENT = 0.8
 """A run of characters is a fragment of a longer one that has this share of its mistakes."""
 _TOGETHER = 1 / 3
@@ -82,6 +81,7 @@ class Triggers(Result):
     Attributes:
         name: The labels, as a sentence calls them.
         labels, true: A class code for each text. A text with -1 in either is left out.
+        misjudged: With votes alone, the share of the split votes that the wrong class may have won.
     """
 
     name: str
@@ -90,6 +90,7 @@ class Triggers(Result):
     true: np.ndarray
     terms: Terms
     basis: Basis = "gold"
+    misjudged: float = 0.0
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -147,8 +148,8 @@ class Triggers(Result):
             # won, more often than the texts of either class are.
             own, other, texts = counts[code, label], counts[label, code], held.sum(0)[term]
             rate = np.maximum(
-                (own + _MAJORITY_WRONG * other) / in_class[code],
-                (other + _MAJORITY_WRONG * own) / in_class[label].clip(1),
+                (own + self.misjudged * other) / in_class[code],
+                (other + self.misjudged * own) / in_class[label].clip(1),
             )
             of_either = items + _entries(by_class, label, term)
             expected = of_either * rate + (texts - of_either) * (own + other) / len(rows)
