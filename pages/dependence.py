@@ -56,7 +56,7 @@ def draw() -> None:
     dependence_views.heatmaps(result, codes)
     st.subheader("Could it be chance?", anchor=False)
     say(" ".join(evidence))
-    widgets.chart(charts.among_twins(result.permutation), "among many twins")
+    widgets.chart(charts.among_twins(result), "among many twins")
     notes(result.notes)
     t_test = st.expander("The paper's t-test", key="t-test", on_change="rerun")
     if t_test.open:

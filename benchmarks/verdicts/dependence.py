@@ -99,8 +99,8 @@ def _by_gold(seed: int, **data: Any) -> bool:
 
 
 def _has_strength(seed: int, **data: Any) -> bool:
-    found = noisyag.analyse_dependence(added(planted(seed, **data)[0]), "label").strength
-    return bool(found and found.low > 0)
+    found = noisyag.analyse_dependence(added(planted(seed, **data)[0]), "label")
+    return any("has a strength" in each for each in found.findings)
 
 
 def _by_checks(seed: int, goal: str, **data: Any) -> bool:

@@ -89,7 +89,9 @@ class DependenceResult(Result):
             found = [words.finding]
         else:
             found = [self.permutation.finding(name)]
-        return [*found, *([messages.dependence.strength(self.strength)] if self.strength else [])]
+        if not is_random(self.label_set) and self.permutation.rejects and self.strength:
+            found.append(messages.dependence.strength(self.strength))
+        return found
 
     @property
     def coverage(self) -> str:

@@ -285,6 +285,8 @@ def _patterns(context: Context, given: LabelSet, features: str | None) -> Patter
         basis, (true, labels) = "votes", _disagreements(given)
         splits = (votes.largest_group < votes.per_item).sum()
         misjudged = min(1, _MAJORITY_WRONG + votes.ties / max(splits, 1))
+        if given.pooled == "no":  # One annotator's dissents hold more of the majority's errors.
+            misjudged = 1
     else:
         return None
     return Patterns(

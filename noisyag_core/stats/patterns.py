@@ -16,7 +16,7 @@ from scipy import stats
 
 from noisyag_core import messages
 from noisyag_core.results import Result
-from noisyag_core.stats.counts import NONE, count_pairs, one_hot, row_shares
+from noisyag_core.stats.counts import NONE, count_pairs, one_hot, row_shares, wilson
 from noisyag_core.stats.words import FEWEST_TEXTS, Terms, distinct, is_unspaced, parts_of
 
 Basis = Literal["gold", "checks", "votes"]
@@ -33,8 +33,10 @@ _FRAGMENT = 0.8
 """A run of characters is a fragment of a longer one that has this share of its mistakes."""
 _TOGETHER = 1 / 3
 """A word joins a pattern if this share of its mistakes also hold the pattern's first word."""
-_UNDILUTED = 0.6
-"""It is left out if its rate is below this share of the first word's: that word explains it."""
+_UNDILUTED = 0.4
+"""Its rate must also be this share of the first word's."""
+_EXPLAINED = 0.5
+"""A word starts no pattern if this share of its mistakes are in other patterns."""
 _SHARED_LEVEL = 0.005
 """Both sides of a shared pattern pass Fisher's test at this level."""
 _COUNTED = {"code": int, "label": int, "word": str} | dict.fromkeys(
@@ -171,28 +173,31 @@ class Triggers(Result):
 
     @cached_property
     def patterns(self) -> list[Pattern]:
-        """The patterns, with the one that explains most mistakes first."""
-        patterns = []
-        for (code, label), own in self.found.groupby(["code", "label"]):
+        """The patterns, with the one that explains most mistakes first.
+
+        The trigger whose rate is most surely high starts a pattern, and takes those that occur with
+        it. A broad word, whose mistakes are mostly in patterns already, starts none.
+        """
+        found, patterns = self.found, []
+        found = found.assign(low=wilson(found["mistakes"], found["items"])[0])
+        by_rate = found.sort_values("low", ascending=False, kind="stable")
+        for (code, label), own in by_rate.groupby(["code", "label"]):
             rows = self.rows_of_class(code)
-            held, is_wrong = (
-                self.terms.held[rows][:, own["term"]].tocsc(),
-                self.labels[rows] == label,
-            )
-            together = (held[is_wrong].T @ held[is_wrong]).tocsr()
-            is_free, kind = np.ones(len(own), bool), self.kind(code, label)
-            words, needed = own["word"].to_numpy(), _TOGETHER * own["mistakes"].to_numpy()
-            rates = (own["mistakes"] / own["items"]).to_numpy()
+            held = self.terms.held[rows][:, own["term"]].tocsc()
+            is_wrong = self.labels[rows] == label
+            in_mistakes, mistakes = held[is_wrong].T, own["mistakes"].to_numpy()
+            rates = mistakes / own["items"].to_numpy()
+            is_free, explained = np.ones(len(own), bool), np.zeros(is_wrong.sum())
             while is_free.any():
                 first = is_free.argmax()
-                joins = is_free & (together[first].toarray() >= needed)
-                is_free &= ~joins
-                joins &= rates >= _UNDILUTED * rates[first]
+                is_together = in_mistakes @ in_mistakes[first].toarray() >= _TOGETHER * mistakes
+                joins = is_free & is_together & (rates >= _UNDILUTED * rates[first])
+                explained += in_mistakes.T @ joins
+                is_free &= ~joins & (in_mistakes @ (explained > 0) < _EXPLAINED * mistakes)
                 holding = np.unique(held[:, joins].indices)
+                words, kind = [*own["word"][joins].sort_index()], self.kind(code, label)
                 texts = rows[holding], rows[holding[is_wrong[holding]]]
-                patterns.append(
-                    Pattern(code, label, kind, [*words[joins]], *texts, is_wrong.mean())
-                )
+                patterns.append(Pattern(code, label, kind, words, *texts, is_wrong.mean()))
         return sorted(patterns, key=lambda pattern: -len(pattern.wrong))
 
     def kind(self, code: int, label: int) -> str:

@@ -207,9 +207,9 @@ def _test(cell: Cell) -> float:
 
 
 def _compared(first: Cell, second: Cell, other: str) -> str:
-    """The gap with its interval: over the seeds, or for one seed over the test items."""
+    """Say the gap between two cells' accuracies, with its interval."""
     gap = difference(first, second)
-    (low, high), over = gap.interval or (0, 0), f"{gap.seeds} seeds"
+    (low, high), over = gap.interval or (0, 0), f"{gap.seeds} seeds and the test items"
     if gap.interval is None:
         by_item = gain_on_test(second.runs[0], first.runs[0])
         low, high, over = by_item.low or 0, by_item.high or 0, "the test items of one seed"

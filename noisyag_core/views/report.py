@@ -183,7 +183,7 @@ def _dependence(found: Overview, features: str, seed: int) -> Iterator[Part]:
     if codes := result.strongest(4):
         yield "How each cluster is labelled", dependence.cluster_vectors(result, codes)
         yield result.against_each_kind
-        yield "Among many twins", dependence.among_twins(result.permutation)
+        yield "Among many twins", dependence.among_twins(result)
 
 
 def _audit(found: Overview, features: str, seed: int) -> Iterator[Part]:

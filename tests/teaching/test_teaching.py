@@ -108,8 +108,9 @@ def test_the_lesson_pools_the_prepared_seeds_and_explains_a_gap_within_the_noise
     riddle = STEPS[5].riddle(Material(dataset, "label"))
     low, high = stats.ttest_rel(*scores.values()).confidence_interval()
     assert riddle.answer == pytest.approx(np.mean(scores["harm"]))
-    assert f"{100 * low:+.1f} to {100 * high:+.1f}, over 2 seeds" in riddle.finding
-    assert ("within the noise" in riddle.finding) == (low <= 0 <= high)
+    start, end = map(float, re.search(r"(\S+) to (\S+), over 2 seeds", riddle.finding).groups())
+    assert start <= 100 * low and 100 * high <= end  # The test items add to the seeds' spread.
+    assert ("within the noise" in riddle.finding) == (start <= 0 <= end)
 
 
 def test_each_student_checks_another_sample():

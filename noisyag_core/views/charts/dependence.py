@@ -8,10 +8,10 @@ from noisyag_core.analysis.dependence import DependenceResult
 from noisyag_core.labels import label_sets
 from noisyag_core.stats.counts import row_shares
 from noisyag_core.stats.patterns import Contrast, Pattern, Triggers
-from noisyag_core.stats.significance import Permutation
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, Panel, heatmaps
+from noisyag_core.views.charts.label_colours import label_colour
 from noisyag_core.wording import listed
 
 _SHOWN = 8
@@ -62,7 +62,7 @@ def patterns(found: Triggers) -> Chart:
     return style.about(chart, f"{what} in the {len(shown)} largest patterns.")
 
 
-def sides(contrast: Contrast) -> Chart:
+def sides(contrast: Contrast, labels: str) -> Chart:
     """Draw both sides' rates on the largest patterns that they share, and on each side's own."""
     shown = contrast.sides.groupby("whose").head(4).sort_values("whose", kind="stable")
     bars = [
@@ -72,8 +72,8 @@ def sides(contrast: Contrast) -> Chart:
             "marker": {"color": colour},
         }
         for side, rate, colour in (
-            (contrast.own, "rate", style.ORANGE),
-            (contrast.other, "beside", style.BLUE),
+            (contrast.own, "rate", label_colour(labels)),
+            (contrast.other, "beside", style.GREY),
         )
     ]
     starts = ["Shared · " * (whose == "shared") for whose in shown["whose"]]
@@ -88,13 +88,13 @@ def sides(contrast: Contrast) -> Chart:
 
 
 def label_columns(result: DependenceResult, codes: list[int]) -> list[int]:
-    """All labels, or else those that the items of these classes get most often."""
+    """Return the labels to draw: all, or else those that these classes get most often."""
     counts = result.tables[codes].sum(axis=(0, 1))
     return sorted(np.argsort(-counts, kind="stable")[:MOST_CLASSES].tolist())
 
 
 def cluster_vectors(result: DependenceResult, codes: list[int]) -> Chart:
-    """Two panels for each class: the tested labels, then the synthetic ones."""
+    """Draw two panels for each class: the tested labels, then the synthetic ones."""
     classes, shown = result.label_set.dataset.classes, label_columns(result, codes)
     sources = ((result.label_set.name, result.tables), (result.against, result.twin_tables))
     panels = [
@@ -112,8 +112,9 @@ def cluster_vectors(result: DependenceResult, codes: list[int]) -> Chart:
     return style.about(figure, f"{listed(classes[code] for code in codes)}. {result.coverage}")
 
 
-def among_twins(test: Permutation) -> Chart:
-    """Where many synthetic twins fall, and where the tested labels lie beside them."""
+def among_twins(result: DependenceResult) -> Chart:
+    """Draw where many synthetic twins fall, and where the tested labels lie beside them."""
+    test, name = result.permutation, result.label_set.name
     effect = test.effect or 0.0
     edges = np.linspace(0, 1.15 * max(effect, test.twin_effects.max(), 0.01), 61)
     bars = {
@@ -121,10 +122,10 @@ def among_twins(test: Permutation) -> Chart:
         "x": (edges[1:] + edges[:-1]) / 2,
         "y": np.histogram(test.twin_effects, edges)[0],
         "name": f"{len(test.twin_effects):,} simulated twins",
-        "marker": {"color": style.BLUE},
+        "marker": {"color": label_colour(label_sets.twin_name(name))},
         "hoverinfo": "skip",
     }
-    marker = {"color": style.ORANGE, "size": 16, "symbol": "diamond"}
+    marker = {"color": label_colour(name), "size": 16, "symbol": "diamond"}
     own: dict[str, object] = {
         "type": "scatter",
         "mode": "markers",

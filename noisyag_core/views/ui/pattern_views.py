@@ -122,7 +122,7 @@ def _compare(found: Patterns, titles: dict[str, str], seed: int) -> None:
     contrast = found.beside(widgets.select("Beside", titles, "beside", width=360), seed)
     say(contrast.finding)
     if len(contrast.sides):
-        widgets.chart(charts.sides(contrast), "who errs where")
+        widgets.chart(charts.sides(contrast, found.given.name), "who errs where")
     if len(differing := contrast.table()):
         tables.table(differing, "words on which they differ", ["usual", "beside"])
 
