@@ -1,4 +1,4 @@
-"""`find_suspects`, and its result."""
+"""Ranking a stored label set by how suspect each label is."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -34,20 +34,23 @@ class Suspects(outcomes.Suspects):
     features: str
 
     def table(self) -> pd.DataFrame:
-        """`item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect first."""
+        """Return `item`, `text`, `label`, `suggested`, `score` and `trusted`, the most suspect
+        first.
+        """
         return self.rows_at(self.order)
 
     def unchecked(self, most: int | None = None) -> pd.DataFrame:
-        """The same for the labels that nobody has checked, if anything tells them apart."""
+        """Return the rows that nobody has checked, or none if nothing tells labels apart."""
         waiting = self.order[self.is_unchecked[self.order] & (self.score_is != "none")]
         return self.rows_at(waiting[:most]).drop(columns="trusted")
 
     def rows_at(self, rows: np.ndarray) -> pd.DataFrame:
+        """Return the table's rows for the items at these positions."""
         table = self.label_set.dataset.shown(rows).reset_index(drop=True)
         return table.assign(**self.columns_at(rows), trusted=(self.known[rows] != NONE).astype(int))
 
     def reason(self, row: int) -> str:
-        """What each kind of evidence says of an item's label, and of its likeliest other class."""
+        """Say what the text and the votes give to an item's label, and to its likeliest rival."""
         label = self.labels[row]
         rival = np.where(np.arange(len(self.classes)) == label, -1, self.pred_probs[row]).argmax()
         return messages.suspects.because(
@@ -75,7 +78,7 @@ class Suspects(outcomes.Suspects):
         return [*notes, *self.model_notes]
 
     def summary(self) -> dict[str, Any]:
-        """The figures, as `noisyag suspects --json` prints them. Gold scores the untrusted rows."""
+        """Return what `noisyag suspects --json` prints. Gold scores the untrusted rows."""
         from sklearn.metrics import average_precision_score, roc_auc_score
 
         gold, labelled = self.label_set.dataset.gold, self.labels != NONE
@@ -148,7 +151,11 @@ def rank(
     known: np.ndarray | None = None,
     pred_probs: np.ndarray | None = None,
 ) -> Suspects:
-    """`known` has the classes of a random sample. By default, the dataset's checks are used."""
+    """Rank a label set by the label model.
+
+    `known` has the true classes of a random sample, and -1 elsewhere. By default, the dataset's
+    checks are used.
+    """
     dataset, context = given.dataset, context_of(given.dataset)
     trusted = sampling.trusted(context.checks) if known is None else known
     labels = given.labels

@@ -18,10 +18,12 @@ from functools import cached_property
 
 import numpy as np
 import scipy
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
+from noisyag_core.stats.class_shares import biases_for
 from noisyag_core.stats.counts import NONE, Z, one_hot, row_shares
 from noisyag_core.stats.inference import Interval
+from noisyag_core.stats.inputs import at_unit_length
 from noisyag_core.stats.seeds import sample, stream
 from noisyag_core.stats.text_scores import centred
 
@@ -34,7 +36,12 @@ _FITTED_CELLS, _FEWEST_MISTAKES = 200_000, 10
 
 @dataclass(frozen=True, eq=False)
 class Borders:
-    """Where some items lie between the classes. `true` has -1 for an item of no known class."""
+    """The items' positions between the classes.
+
+    Attributes:
+        features: Shaped (items, dimensions).
+        true: Each item's true class, or -1 if it is not known.
+    """
 
     features: np.ndarray
     true: np.ndarray
@@ -50,22 +57,22 @@ class Borders:
 
     @cached_property
     def _centres(self) -> np.ndarray:
-        totals = np.stack([self._points[rows].sum(0) for rows in self._members])
-        return totals / np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-9)
+        return at_unit_length(np.stack([self._points[rows].sum(0) for rows in self._members]))
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """z, shaped (items, classes)."""
+        """z of the module's equation, shaped (items, classes)."""
         cosines = self._points @ self._centres.T
         return self._standardised(cosines - cosines[np.arange(len(cosines)), self.true, None])
 
     @cached_property
     def _on_main_axes(self) -> np.ndarray:
+        """The points along their principal axes, whose signs are fixed so that draws repeat."""
         axes = np.linalg.eigh(self._points.T @ self._points).eigenvectors[:, -_TOPIC_AXES:]
         return self._points @ (axes * np.sign(axes[abs(axes).argmax(0), range(axes.shape[1])]))
 
     def _topics(self, seed: int) -> np.ndarray:
-        """u, shaped (items, classes)."""
+        """Return the topic term u, shaped (items, classes), for this seed's random directions."""
         rng, points, found = stream(seed, "topics"), self._on_main_axes, np.zeros_like(self.scores)
         for rows in filter(len, self._members):
             along, z = (
@@ -76,12 +83,15 @@ class Borders:
         return self._standardised(found)
 
     def plane(self, rows: np.ndarray) -> np.ndarray:
-        """These items on the plane that keeps the classes furthest apart."""
+        """Return these items' positions on the plane that keeps the classes furthest apart, (rows,
+        2).
+        """
         drawn_in = self._centres[self.true[rows]] + 0.1 * self._points[rows]
         axes = np.linalg.svd(drawn_in - drawn_in.mean(0), full_matrices=False).Vh[:2]
         return np.pad(self._points[rows] @ axes.T, ((0, 0), (0, 2 - len(axes))))
 
     def _standardised(self, values: np.ndarray) -> np.ndarray:
+        """Return each column at mean 0 and deviation 1 within each class, and 0 for its own."""
         found = np.zeros_like(values)
         for code, rows in enumerate(self._members):
             if len(rows):
@@ -90,7 +100,9 @@ class Borders:
         return found
 
     def nearby_matrix(self, rate: float) -> np.ndarray:
-        """A transition matrix at this rate, in which near and common classes draw most mistakes."""
+        """Return a transition matrix at this rate, where near and common classes draw most
+        mistakes.
+        """
         is_other = ~np.eye(self.classes, dtype=bool) & self._centres.any(1)
         cosines = np.ma.masked_array(self._centres @ self._centres.T, ~is_other)
         nearness = (cosines - cosines.mean(1)[:, None]) / cosines.std(1)[:, None].clip(0.05)
@@ -101,7 +113,9 @@ class Borders:
     def flip(
         self, matrix: np.ndarray, strength: float, rng: np.random.Generator, seed: int
     ) -> np.ndarray:
-        """Draw the labels. An item's luck is fixed, so they change smoothly with the strength.
+        """Return a noisy label for each item, by the Gumbel-max trick.
+
+        An item's random numbers are fixed, so the labels change smoothly with the strength.
 
         A class whose row of the matrix is NaN keeps its labels.
         """
@@ -112,12 +126,14 @@ class Borders:
         for rows, shares in zip(self._members, matrix, strict=True):
             if len(rows) and np.isfinite(shares).all():
                 fitted = sample(rows, _FITTED_CELLS // self.classes, stream(0, "borders"))
-                biases = _biases(logits[fitted], shares, np.ones(len(fitted)))
+                biases = biases_for(shares, logits[fitted])
                 labels[rows] = (logits[rows] + biases + gumbels[rows]).argmax(1)
         return labels
 
     def strength(self, labels: np.ndarray, weights: np.ndarray | None = None) -> Interval | None:
-        """That of some labels, with a sandwich interval. Too few mistakes have none.
+        """Return the fitted strength s of these labels, with a sandwich interval.
+
+        With too few mistakes there is none.
 
         Args:
             weights: How many items each stands for. One whose class is only a guess has 0.
@@ -134,8 +150,8 @@ class Borders:
         def probs_at(strength: float) -> np.ndarray:
             logits = strength * z.astype(float)
             for own in groups:
-                logits[own] += _biases(
-                    logits[own], row_shares(weights[own] @ given[own]), weights[own]
+                logits[own] += biases_for(
+                    row_shares(weights[own] @ given[own]), logits[own], weights[own]
                 )
             return softmax(logits, axis=1)
 
@@ -155,24 +171,11 @@ class Borders:
         return Interval(best, max(0.0, best - margin), min(STRONGEST, best + margin))
 
 
-def _biases(logits: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Those under which the mean probabilities are the shares. A share of 0 is never drawn."""
-    used = np.flatnonzero(shares > 0)
-    logits, wanted, weights = logits[:, used], shares[used], weights / weights.sum()
-
-    def dual(bias: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(logits + bias, axis=1)
-        totals = logits[:, 0] + bias[0] - logs[:, 0]
-        return weights @ totals - wanted @ bias, weights @ np.exp(logs) - wanted
-
-    found = scipy.optimize.minimize(dual, np.log(wanted), jac=True, method="L-BFGS-B")
-    biases = np.full(len(shares), -1e9)
-    biases[used] = found.x
-    return biases
-
-
 def at_rate(counts: np.ndarray, rate: float) -> np.ndarray:
-    """The matrix of some counts, with its mistakes scaled to this rate as far as a row allows."""
+    """Return the transition matrix of these counts, with its mistakes scaled to this rate.
+
+    A row stops growing once all its labels are wrong.
+    """
     away = row_shares(counts) * (1 - np.eye(len(counts)))
     away *= rate * counts.sum() / max(counts.sum() - counts.trace(), 1e-9)
     away /= away.sum(1, keepdims=True).clip(1)

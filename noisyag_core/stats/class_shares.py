@@ -99,11 +99,24 @@ def shifted_towards(shares: np.ndarray, logits: np.ndarray) -> np.ndarray:
     chi_square = items * ((now - shares) ** 2 / shares.clip(1 / items)).sum()
     if chi_square <= scipy.special.chdtri(len(shares) - 1, _LEVEL):
         return np.zeros(len(shares))
-    wanted = shares + (now - shares) * (len(shares) - 1) / chi_square
+    return biases_for(shares + (now - shares) * (len(shares) - 1) / chi_square, logits)
+
+
+def biases_for(
+    shares: np.ndarray, logits: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Return the b for which the mean of softmax(logits + b) is exactly the `shares`.
+
+    It minimises the convex function mean(logsumexp(logits + b)) - shares · b. The mean is over the
+    rows of `logits`, by any `weights`. A class with a share of 0 gets no probability.
+    """
+    used, biases = shares > 0, np.full(len(shares), -1e9)
+    logits, wanted = logits[:, used], shares[used]
 
     def dual(bias: np.ndarray) -> tuple[float, np.ndarray]:
-        totals = logsumexp(logits + bias, axis=1, keepdims=True)
-        return totals.mean() - wanted @ bias, np.exp(logits + bias - totals).mean(0) - wanted
+        totals = logsumexp(logits + bias, axis=1)
+        means = np.average(np.exp(logits + bias - totals[:, None]), 0, weights)
+        return np.average(totals, 0, weights) - wanted @ bias, means - wanted
 
-    bounds = [(-20, 20)] * len(shares)
-    return scipy.optimize.minimize(dual, np.zeros(len(shares)), jac=True, bounds=bounds).x
+    biases[used] = scipy.optimize.minimize(dual, np.log(wanted), jac=True, method="L-BFGS-B").x
+    return biases

@@ -1,4 +1,4 @@
-"""`guided` as a scikit-learn estimator."""
+"""A scikit-learn estimator that trains on the label model's probabilities, as `guided` does."""
 
 from typing import Any, ClassVar, Self
 
@@ -53,7 +53,11 @@ class NoiseRobustClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return LogisticRegression(C=10, max_iter=1000) if self.estimator is None else self.estimator
 
     def fit(self, X: Any, y: Any, checked: Any = None) -> Self:
-        """`checked` has the true class of some rows. It and `y` have `None` or NaN for none."""
+        """Fit the label model to `X` and `y`, and then the estimator to its probabilities.
+
+        `checked` has the true class of some rows. It and `y` have `None` or NaN where there is
+        none.
+        """
         self.estimator_ = last = clone(self._inner())
         if isinstance(last, Pipeline):
             last = last[-1]
@@ -93,27 +97,31 @@ class NoiseRobustClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return y
 
     def _transformed(self, X: Any, y: np.ndarray) -> Any:
-        """What the pipeline's last step reads. The others are fitted on the labelled rows."""
+        """Return what the pipeline's last step reads, after fitting the others on the labelled
+        rows.
+        """
         rows, steps = np.flatnonzero(pd.notna(y)), self.estimator_[:-1]
         found = steps.fit(_safe_indexing(X, rows), y[rows].tolist()).transform(X)
         self.estimator_.steps[:-1] = steps.steps
         return found.tocsr() if sparse.issparse(found) else found
 
     def predict(self, X: Any) -> np.ndarray:
-        X = self._checked(X)
+        X = self._for_prediction(X)
         return self.classes_[self.estimator_.predict(X)]
 
     @available_if(lambda self: hasattr(self._inner(), "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        X = self._checked(X)
+        X = self._for_prediction(X)
         return self.estimator_.predict_proba(X)
 
-    def _checked(self, X: Any) -> Any:
+    def _for_prediction(self, X: Any) -> Any:
         check_is_fitted(self)
         return self._validated(X, reset=False)
 
     def _validated(self, X: Any, reset: bool) -> Any:
-        """A pipeline checks its own input, which may be texts."""
+        """Return `X` as scikit-learn checks it. A pipeline checks its own input, which may be
+        texts.
+        """
         if isinstance(self._inner(), Pipeline):
             return X
         finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True

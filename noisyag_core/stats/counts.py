@@ -22,24 +22,25 @@ def widening(comparisons: int) -> float:
 
 
 def share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """The ratio, which is NaN where the whole is empty."""
+    """Return part / whole, with NaN where the whole is 0."""
     return part / np.where(whole > 0, whole, np.nan)
 
 
 def wilson(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The 95% Wilson interval of a proportion."""
+    """Return the low and high ends of a proportion's 95% Wilson interval."""
     centre = (hits + Z**2 / 2) / (trials + Z**2)
     margin = Z * np.sqrt(share(hits * (trials - hits), trials) + Z**2 / 4) / (trials + Z**2)
     return (centre - margin).clip(0, 1), (centre + margin).clip(0, 1)
 
 
 def one_hot(codes: np.ndarray, size: int) -> sparse.csr_array:
+    """Return a sparse (codes, size) matrix, with a one in each row at its code."""
     positions = np.arange(len(codes) + 1)
     return sparse.csr_array((np.ones(len(codes)), codes, positions), shape=(len(codes), size))
 
 
 def count_pairs(true: np.ndarray, given: np.ndarray, classes: int) -> np.ndarray:
-    """True classes by given labels, over the items that have both."""
+    """Count the items by true class and given label, (classes, classes), where they have both."""
     both = (true != NONE) & (given != NONE)
     return np.bincount(true[both] * classes + given[both], minlength=classes**2).reshape(
         classes, -1
@@ -47,21 +48,22 @@ def count_pairs(true: np.ndarray, given: np.ndarray, classes: int) -> np.ndarray
 
 
 def row_shares(counts: np.ndarray) -> np.ndarray:
-    """Each row of counts as a distribution of labels. A row with no item is NaN."""
+    """Return each row of counts divided by its sum. A row with no item is NaN."""
     return share(counts, counts.sum(-1, keepdims=True))
 
 
 def complete_matrix(counts: np.ndarray) -> np.ndarray:
-    """A transition matrix in which a class with no item keeps its labels."""
+    """Return the counts' transition matrix, in which a class with no item keeps its labels."""
     return row_shares(np.where(counts.any(1, keepdims=True), counts, np.eye(len(counts))))
 
 
 def noise_rate(counts: np.ndarray) -> float | None:
+    """Return the share of the counts that lies off the diagonal, or `None` if there are none."""
     return float(1 - counts.trace() / counts.sum()) if counts.sum() > 0 else None
 
 
 def named(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The classes behind codes, with `None` for a missing one."""
+    """Return the class that each code stands for, with `None` for a missing one."""
     if (codes != NONE).all():
         return classes[codes]
     return np.array([*classes.astype(object), None], object)[codes]

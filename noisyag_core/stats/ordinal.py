@@ -11,6 +11,7 @@ from noisyag_core.stats.votes import Votes
 _MARGIN = 0.15
 """On a scale, the share of disagreements on neighbours is at least this far above chance."""
 _LEVEL = 0.01
+"""The level of the binomial test of that share against chance."""
 _FEWEST = 3
 """Fewer disagreements than this say nothing about a pair of classes."""
 
@@ -29,7 +30,7 @@ class Neighbours:
 
 
 def on_neighbours(votes: Votes) -> Neighbours | None:
-    """The evidence that the classes are a scale in their present order, or `None` if it is weak.
+    """Return the evidence that the classes, in their order, are a scale, or `None` if it is weak.
 
     It must hold along the whole scale. Topics that are numbered 0 to 3 often have one pair that
     is much confused, and that pair may be neighbours by accident.

@@ -19,12 +19,15 @@ FEWEST_TO_CALIBRATE = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Consensus(Result):
+    """Each item's likeliest class, by the label model. Arrays are in the items' order."""
+
     classes: np.ndarray
     index: pd.Index
     model: LabelModel
 
     @property
     def probabilities(self) -> np.ndarray:
+        """Each item's probability of each of the `classes`, shaped (items, classes)."""
         return self.model.consensus_probs
 
     @cached_property
@@ -34,7 +37,7 @@ class Consensus(Result):
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """`None` for an item with no label and no check."""
+        """Each item's consensus label, or `None` if it has no label and no check."""
         return named(self.classes, self._codes)
 
     @property
@@ -76,6 +79,7 @@ class Suspects(Result):
 
     @cached_property
     def pred_probs(self) -> np.ndarray:
+        """The probabilities behind the scores, (items, classes). A checked item is certain."""
         return certain(self.model.out_of_sample, self.known)
 
     @cached_property
@@ -84,18 +88,22 @@ class Suspects(Result):
 
     @property
     def calibrated(self) -> bool:
+        """Whether enough checks were drawn at random for a score to be more than a rank."""
         return self.draws >= FEWEST_TO_CALIBRATE
 
     @property
     def score_is(self) -> str:
-        """`chance`, `distance` on a scale, `rank`, or `none` where nothing tells labels apart."""
+        """What a score means: `chance`, `distance` on a scale, `rank`, or `none`.
+
+        It is `none` where nothing tells one label from another.
+        """
         if self.calibrated:
             return "distance" if self.ordered else "chance"
         return "rank" if self.model.is_informed else "none"
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """From 0 to 1, and NaN for an item with no label.
+        """How suspect each label is, from 0 to 1, with NaN for an item that has no label.
 
         A chance is that of being wrong, a distance the share of the scale that a label is off by,
         and a rank the share of the unchecked labels that are less suspect.
@@ -110,11 +118,12 @@ class Suspects(Result):
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The labelled items, the most suspect first."""
+        """The positions of the labelled items, the most suspect first."""
         return np.argsort(-self.scores, kind="stable")[: (self.labels != NONE).sum()]
 
     @cached_property
     def suggested_codes(self) -> np.ndarray:
+        """Each item's likeliest class as a position in `classes`, or its label if nothing tells."""
         silent = (self.labels == NONE) | (self.is_unchecked & (self.score_is == "none"))
         return np.where(silent, self.labels, self.pred_probs.argmax(1))
 
@@ -157,6 +166,7 @@ class Suspects(Result):
     notes = model_notes
 
     def columns_at(self, rows: np.ndarray) -> dict[str, Any]:
+        """Return the `label`, the `suggested` class and the `score` of the items in these rows."""
         return {
             "label": named(self.classes, self.labels[rows]),
             "suggested": named(self.classes, self.suggested_codes[rows]),
@@ -194,7 +204,7 @@ class Noise(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dependence(Result):
-    """`tables` counts the items by true class, cluster and label."""
+    """The permutation test's result. `tables` counts the items by true class, cluster and label."""
 
     classes: np.ndarray
     tables: np.ndarray

@@ -14,14 +14,14 @@ MAX_SEED = 2**32 - 1
 
 
 def stream(seed: int, *purpose: object) -> np.random.Generator:
-    """The generator for one purpose under one seed."""
+    """Return the random generator for one purpose under one seed."""
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"The seed {seed} is out of range. Use one from 0 to {MAX_SEED}.")
     return np.random.default_rng([seed, *(zlib.crc32(str(part).encode()) for part in purpose)])
 
 
 def keys_of(names: Iterable[str]) -> np.ndarray:
-    """A 64-bit key for each name, the same on any machine. Each repeat of a name has its own."""
+    """Return a 64-bit key for each name, the same on any machine. Each repeat has its own."""
     seen: Counter[str] = Counter()
     digests = []
     for name in np.asarray(names, dtype=object):
@@ -31,7 +31,7 @@ def keys_of(names: Iterable[str]) -> np.ndarray:
 
 
 def mixed(keys: np.ndarray) -> np.ndarray:
-    """SplitMix64's output function: one to one, and each bit of a key stirs all 64."""
+    """Scramble 64-bit keys, one to one, by the output function of SplitMix64."""
     keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
     return keys ^ (keys >> 31)
@@ -58,7 +58,7 @@ class KeyedStream(np.random.Generator):
 
 
 def sample(rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """At most `size` of the rows, in ascending order."""
+    """Return a random sample of at most `size` of the rows, in ascending order."""
     if isinstance(rng, KeyedStream):
         return np.sort(rows[rng.permutation(len(rows))[:size]])
     return rows if len(rows) <= size else np.sort(rng.choice(rows, size, replace=False))

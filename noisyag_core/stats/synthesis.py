@@ -6,10 +6,12 @@ from noisyag_core.stats.counts import NONE, row_shares
 
 
 def uniform(classes: int, rate: float) -> np.ndarray:
+    """Return the transition matrix in which a wrong label is any other class alike."""
     return np.where(np.eye(classes, dtype=bool), 1 - rate, rate / (classes - 1))
 
 
 def single_flip(classes: int, rate: float) -> np.ndarray:
+    """Return the transition matrix in which class i is only ever mistaken for class i + 1."""
     return (1 - rate) * np.eye(classes) + rate * np.roll(np.eye(classes), 1, axis=1)
 
 
@@ -37,7 +39,12 @@ def flip_by_instance(
     deviation: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Instance-dependent noise (Xia et al., 2020), on features scaled to a mean square of one."""
+    """Return labels with the instance-dependent noise of Xia et al. (2020).
+
+    Each item's flip rate is drawn from a normal distribution around `rate`, cut to [0, 1]. Its unit
+    vector, scaled to a mean square of one, times a random matrix for its class gives the scores
+    whose softmax picks the new class.
+    """
     from scipy.special import ndtr, ndtri, softmax
 
     flip, target, quantile = rng.random((3, len(true)))

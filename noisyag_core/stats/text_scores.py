@@ -1,8 +1,13 @@
-"""What the features say about each item's class, without a look at its own label."""
+"""What the features say about each item's class, without a look at its own label.
+
+`points` are unit vectors shaped (items, dimensions), and `targets` are the one-hot labels, shaped
+(items, classes). A score has the shape of the targets.
+"""
 
 import numpy as np
 from scipy import sparse
 
+from noisyag_core.stats.inputs import at_unit_length
 from noisyag_core.stats.seeds import sample, stream
 
 _PENALTIES = np.geomspace(0.03, 300, 9)
@@ -12,16 +17,18 @@ _REACHES = (1, 2, 4, 8, 16, 32)
 _EXACT = 20_000
 """With more items, each is compared only with those of its region."""
 _REGION = 2_500
+"""A region is a k-means cluster of about this many items."""
 
 
 def centred(points: np.ndarray) -> np.ndarray:
     """Centre the vectors and scale each to unit length."""
-    points = points - points.mean(0)
-    return points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
+    return at_unit_length(points - points.mean(0))
 
 
 def leave_one_out_ridge(points: np.ndarray, targets: np.ndarray, tuning: np.ndarray) -> np.ndarray:
-    """Ridge regression, at the penalty of least leave-one-out error on the `tuning` rows.
+    """Return each item's prediction by a ridge regression on all the other items.
+
+    The penalty is that of least error on the `tuning` rows.
 
     With leverage h, a row's prediction without that row is (fitted - h * target) / (1 - h).
     """
@@ -43,7 +50,10 @@ def leave_one_out_ridge(points: np.ndarray, targets: np.ndarray, tuning: np.ndar
 
 
 def cosines_with_means(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """With the mean of each class's other points. Among many classes, it tells near from far."""
+    """Return each point's cosine with the mean of each class's other points.
+
+    Among many classes, this tells the near ones from the far.
+    """
     totals, own = targets.T @ points, (points**2).sum(1, keepdims=True)
     dots = points @ totals.T
     squares = (totals**2).sum(1) + targets * (own - 2 * dots)
@@ -51,7 +61,7 @@ def cosines_with_means(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def nearest(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:
-    """The other points that are nearest to each by cosine, the nearest first.
+    """Return each point's `count` nearest other points by cosine, the nearest first.
 
     Its time is linear in the points. A row is padded with -1 where its region has too few.
     """
@@ -70,6 +80,7 @@ def nearest(points: np.ndarray, count: int = _NEIGHBOURS) -> np.ndarray:
 
 
 def _regions(points: np.ndarray) -> np.ndarray:
+    """Return a region for each point, within which its neighbours are sought."""
     if len(points) <= _EXACT:
         return np.zeros(len(points), int)
     from sklearn.cluster import KMeans
@@ -82,7 +93,10 @@ def _regions(points: np.ndarray) -> np.ndarray:
 def neighbourhoods(
     neighbours: np.ndarray, targets: np.ndarray, tuning: np.ndarray
 ) -> sparse.csr_array:
-    """Weights that average over each item's neighbours, at the reach of least error on `tuning`."""
+    """Return a sparse (items, items) matrix, whose rows average over an item's neighbours.
+
+    The reach is that of least error on the `tuning` rows.
+    """
 
     def weights(reach: int, rows: np.ndarray | slice) -> sparse.csr_array:
         own, count = neighbours[rows], neighbours.shape[1]
