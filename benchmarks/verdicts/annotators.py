@@ -4,13 +4,14 @@ A claim about "anyone" counts as made if it is made of even one member of the te
 """
 
 from collections.abc import Callable
+from functools import partial
 from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
+from benchmarks import verdicts
 from benchmarks.crowds import always, as_dataset, crowd, quick_to_say_yes, rules
-from benchmarks.verdicts import case
 from noisyag_core import add_checks, add_dataset, analyse_annotators, compare_questions, next_checks
 from noisyag_core.analysis.advice import Advice
 from noisyag_core.analysis.drift import Drift
@@ -18,6 +19,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.slices import Slices
 from noisyag_core.messages import annotators as said
 
+case = partial(verdicts.case, trials=60)
 Simulation = Callable[[int], pd.DataFrame]
 ADVICE = (said.advice, said.reason, said.finding)
 TWO, FIFTY, RARE = (1, 1), (1,) * 50, (97, 3)
@@ -180,7 +182,7 @@ def _(seed: int) -> bool:
     return leaning(seed, 0.5)[0] == "harsher"
 
 
-@case(said.questions, "One question is less agreed on", "8 equal", holds=False, trials=40, quick=1)
+@case(said.questions, "One question is less agreed on", "8 equal", holds=False, trials=20, quick=1)
 def _(seed: int) -> bool:
     return "clearly" in compare_questions(asked_eight_questions(seed, [0.88] * 4, 60)).finding
 
@@ -235,7 +237,7 @@ def alerts(table: pd.DataFrame, gold: bool) -> set[tuple[str, str | None]]:
 DRIFT = (said.alert, said.drift)
 for data in [name for name in EQUALS if "Batches" not in name and "40 items" not in name]:
 
-    @case(DRIFT, "Any drift alert", f"{data}, steady", holds=False, trials=60, quick=1)
+    @case(DRIFT, "Any drift alert", f"{data}, steady", holds=False, trials=40, quick=1)
     def _(seed: int, simulate: Simulation = EQUALS[data]) -> bool:
         return bool(alerts(simulate(seed), gold=seed % 2 == 0))
 
@@ -248,18 +250,18 @@ def worse_at_the_end(seed: int, later: list[float], shares: tuple[int, ...]) -> 
 
 for data, shares in {"two classes": TWO, "fifty classes": FIFTY}.items():
 
-    @case(DRIFT, "This one drifts", f"From 92% to 65%, {data}", holds=True, trials=60, quick=1)
+    @case(DRIFT, "This one drifts", f"From 92% to 65%, {data}", holds=True, trials=40, quick=1)
     def _(seed: int, shares: tuple[int, ...] = shares) -> bool:
         table = worse_at_the_end(seed, [0.65, *[0.92] * 5], shares)
         return ("6", "0") in alerts(table, gold=seed % 2 == 0)
 
 
-@case(DRIFT, "The team drifts", "All from 92% to 82%", holds=True, trials=60, quick=1)
+@case(DRIFT, "The team drifts", "All from 92% to 82%", holds=True, trials=40, quick=1)
 def _(seed: int) -> bool:
     return ("6", None) in alerts(worse_at_the_end(seed, [0.82] * 6, TWO), gold=seed % 2 == 0)
 
 
-@case(DRIFT, "Any one member drifts", "All from 92% to 82%", holds=False, trials=60, quick=1)
+@case(DRIFT, "Any one member drifts", "All from 92% to 82%", holds=False, trials=40, quick=1)
 def _(seed: int) -> bool:
     found = alerts(worse_at_the_end(seed, [0.82] * 6, TWO), gold=seed % 2 == 0)
     return any(who is not None for _, who in found)

@@ -22,7 +22,7 @@ def test_a_rare_yes_that_no_item_has_a_majority_for_is_given_to_none():
     dataset = add(INPUTS / "verdicts/rare-yes.csv")
     yes = dataset.classes.index("yes")
     assert (label_set(dataset, "dawid-skene").labels == yes).sum() > 50
-    assert yes not in safe_vote_of(dataset).labels
+    assert yes not in label_set(dataset, "consensus").labels
 
 
 def test_guessers_are_outvoted():

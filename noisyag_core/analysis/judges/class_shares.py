@@ -44,8 +44,9 @@ class ClassShares(Result):
 
     def _shares_among(self, kept: np.ndarray) -> list[Interval | None]:
         classes = len(self.dataset.classes)
-        found = self.key and self.key.measure(Column.of_items(self.dataset).among(kept), classes)
-        return [found and found.share(code) for code in range(classes)]
+        items = Column.of_items(self.dataset).among(kept)
+        found = self.key.measure(items, classes) if self.key else None
+        return [found.share(code) if found else None for code in range(classes)]
 
     def table(self) -> pd.DataFrame:
         """Return a row for each model and class, with the key's share of that model's own items.
