@@ -12,7 +12,14 @@ import pandas as pd
 
 from benchmarks import verdicts
 from benchmarks.crowds import always, as_dataset, crowd, quick_to_say_yes, rules
-from noisyag_core import add_checks, add_dataset, analyse_annotators, compare_questions, next_checks
+from noisyag_core import (
+    add_checks,
+    add_dataset,
+    analyse_annotators,
+    compare_questions,
+    load_dataset,
+    next_checks,
+)
 from noisyag_core.analysis.advice import Advice
 from noisyag_core.analysis.drift import Drift
 from noisyag_core.data.dataset import Dataset
@@ -141,6 +148,27 @@ def _(seed: int) -> bool:
     table = crowd(seed, [0.33, 0.9, 0.9, 0.9], votes=4)
     check(dataset := stored(table), table, 40, seed)
     return "0" not in analyse_annotators(dataset).advice.named("drop")
+
+
+def alone_on_texts(seed: int, first: float) -> Advice:
+    """Six annotators share the demo's stories, mostly by class. All but the `first` are at 90%."""
+    rng, demo = np.random.default_rng(seed), load_dataset("demo")
+    rows = rng.choice(len(demo), 900, replace=False)
+    gold = demo.gold[rows]
+    who = np.where(rng.random(900) < 0.6, gold + 1, rng.integers(6, size=900))
+    slip = (rng.random(900) > np.where(who == 0, first, 0.9)) * rng.integers(1, 4, 900)
+    table = demo.items.iloc[rows][["item", "text"]].assign(annotator=who, label=(gold + slip) % 4)
+    return analyse_annotators(add_dataset(table, uuid4().hex)).advice
+
+
+@case(ADVICE, "Anyone is to be retrained", "Equals, texts alone", holds=False, trials=20, quick=0)
+def _(seed: int) -> bool:
+    return any(alone_on_texts(seed, 0.9).flags)
+
+
+@case(ADVICE, "Drop this one", "A guesser, texts alone", holds=True, trials=20, quick=0)
+def _(seed: int) -> bool:
+    return "0" in alone_on_texts(seed, 0.25).named("drop")
 
 
 def asked_eight_questions(seed: int, accuracy: list[float], items: int = 40) -> Dataset:

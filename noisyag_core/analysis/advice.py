@@ -157,8 +157,7 @@ class Advice(Result):
         if not wrong.any():
             return None
         true, given = np.unravel_index(wrong.argmax(), wrong.shape)
-        rows, annotators, labels = self.dataset.votes()
-        rows = rows[(annotators == number) & (scores.true == true) & (labels == given)]
+        rows = scores.items_in(number, int(true), int(given))
         items = self.dataset.shown(rows)
         out_of = int(counts[true].sum())
         return Mistake(classes[true], classes[given], len(rows), out_of, items, scores.is_accuracy)

@@ -20,7 +20,7 @@ from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.label_sets import CONSENSUS, annotators_columns, label_set
 from noisyag_core.labels.sampling import gold_covers_nearly_all
-from noisyag_core.labels.voting import by_people, main_labels, others_consensus, voters
+from noisyag_core.labels.voting import by_people, in_words, main_labels, others_consensus, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import Scores, StepsOff, steps_off
 from noisyag_core.stats.counts import NONE, count_pairs, share
@@ -66,6 +66,7 @@ class AnnotatorsResult(Result):
 
     @cached_property
     def measured(self) -> Scores:
+        """Each label beside its item's gold."""
         votes = self.dataset.votes()
         return Scores(votes, "gold", self.dataset.gold[votes.rows])
 
@@ -96,7 +97,7 @@ class AnnotatorsResult(Result):
 
     @cached_property
     def scores(self) -> Scores:
-        """Those to show: by gold, by the checks once they are enough, or else by the others."""
+        """The scores to show: by gold, by enough checks, or else by the others."""
         if self.estimated:
             widths = self.estimated.table["high"] - self.estimated.table["low"]
             if widths.median() <= 2 * PRECISE:
@@ -119,13 +120,13 @@ class AnnotatorsResult(Result):
     def evidence(self) -> tuple[Scores, ...]:
         """The scores on which advice may rest.
 
-        Disagreement alone takes three people. It cannot judge labelling rules, since a rule agrees
-        with others only as far as its class has other rules.
+        Disagreement alone takes three people, and adds nothing where gold scores the same labels.
+        It cannot judge labelling rules, since a rule agrees with others only as far as its class
+        has other rules.
         """
         votes, found = self.dataset.votes(), [self.estimated, self.measured]
-        people = 0 if votes.are_rules else np.count_nonzero(~self.is_model)
-        if gold_covers_nearly_all(self.dataset):
-            people = 0  # Gold has scored the same labels, and better.
+        adds_nothing = votes.are_rules or gold_covers_nearly_all(self.dataset)
+        people = 0 if adds_nothing else np.count_nonzero(~self.is_model)
         if votes.enough_overlap and people > 2:
             found.append(self.matched)
         elif not (votes.enough_overlap or self.basis == "gold") and people > 1:
@@ -177,7 +178,7 @@ class AnnotatorsResult(Result):
         return self.dataset.gold if self.basis == "gold" else main_labels(self.dataset)
 
     def consistency_by_class(self) -> pd.DataFrame:
-        """`class`, `score` and `items`. Many distinct scores are rounded to quarters."""
+        """Return how many `items` of each `class` have each consistency `score`."""
         scores = self.shown_consistency
         kept = np.isfinite(scores) & (self.item_classes != NONE)
         frame = pd.DataFrame({"class": self.item_classes[kept], "score": scores[kept]})
@@ -186,27 +187,21 @@ class AnnotatorsResult(Result):
 
     @cached_property
     def shown_consistency(self) -> np.ndarray:
+        """The consistency as it is drawn. More than six distinct scores are rounded to quarters."""
         few = len(np.unique(self.consistency)) <= 6
         return self.consistency.round(2) if few else (self.consistency * 4).round() / 4
 
     def items(self, code: int, score: float) -> pd.DataFrame:
-        """The items of one class that have one consistency score, with their labels."""
+        """Return the items of one class that have one consistency score, with their labels."""
         rows = np.flatnonzero((self.item_classes == code) & (self.shown_consistency == score))
-        votes = self.dataset.annotations[self.dataset.annotations["row"].isin(rows)]
-        counts = votes.groupby(["row", "label"]).size().reset_index(name="votes")
-        counts["labels"] = self.dataset.class_names(counts["label"].to_numpy())
-        counts["labels"] = counts["labels"].astype(str) + " ×" + counts["votes"].astype(str)
-        labels = counts.groupby("row")["labels"].agg(", ".join).to_numpy()
-        return self.dataset.shown(rows).assign(labels=labels)
+        return self.dataset.shown(rows).assign(labels=in_words(self.dataset, rows))
 
     def mistakes(self, annotator: int, true: int, given: int) -> pd.DataFrame:
-        """The items behind one cell of an annotator's confusion matrix."""
-        rows, annotators, labels = self.dataset.votes()
-        cell = (annotators == annotator) & (self.scores.true == true) & (labels == given)
-        return self.dataset.shown(rows[cell])
+        """Return the items behind one cell of an annotator's confusion matrix."""
+        return self.dataset.shown(self.scores.items_in(annotator, true, given))
 
     def table(self) -> pd.DataFrame:
-        """A row for each annotator: the accuracy with its interval, `matched` and any flag.
+        """Return a row for each annotator: the accuracy with its interval, `matched` and any flag.
 
         `matched` is the share of their labels that match the others' consensus. An estimated
         accuracy has no value until its interval is narrow.
@@ -254,7 +249,7 @@ class AnnotatorsResult(Result):
         return table.set_axis(pd.Index(self.dataset.annotators, name="annotator")).reset_index()
 
     def pairs(self) -> pd.DataFrame:
-        """Each pair of annotators by name, with their shared items and their kappa."""
+        """Return each pair of annotators by name, with their shared items and their kappa."""
         names, pairs = np.array(self.dataset.annotators, object), self.agreement.pairs
         return pairs.assign(first=names[pairs["first"]], second=names[pairs["second"]])
 
@@ -263,7 +258,7 @@ class AnnotatorsResult(Result):
         return count_pairs(self.scores.true, labels, len(self.dataset.classes))
 
     def by_class(self) -> pd.DataFrame:
-        """The precision and the recall of each annotator on each class."""
+        """Return the precision and the recall of each annotator on each class."""
         names = [self.dataset.annotators, self.dataset.classes]
         index = pd.MultiIndex.from_product(names, names=["annotator", "class"])
         values = {"precision": self.scores.precision.ravel(), "recall": self.scores.recall.ravel()}

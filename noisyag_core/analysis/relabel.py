@@ -16,7 +16,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.context import context_of
-from noisyag_core.labels.voting import main_labels, voters
+from noisyag_core.labels.voting import in_words, main_labels, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.selection import worth
@@ -42,14 +42,8 @@ class RelabelResult(Result):
 
     def table(self) -> pd.DataFrame:
         """`item`, `text` and the `votes` that each has so far."""
-        rows, _, labels = self.dataset.votes()
-        own = np.isin(rows, self.rows)
-        counts = pd.DataFrame({"row": rows[own], "label": labels[own]}).value_counts()
-        said: dict[int, list[str]] = {row: [] for row in self.rows}
-        for (row, label), count in counts.items():
-            said[row].append(f"{self.dataset.classes[label]} ×{count}")
         items = self.dataset.shown(self.rows).reset_index(drop=True)
-        return items.assign(votes=[", ".join(each) for each in said.values()])
+        return items.assign(votes=in_words(self.dataset, self.rows))
 
     def content(self, format: str = tasks.CSV) -> bytes:
         """The file for a labelling tool: `csv`, `label-studio`, `prodigy` or `doccano`."""

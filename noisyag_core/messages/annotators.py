@@ -134,6 +134,8 @@ def advice(groups: Mapping[str, Sequence[str]], questions: int) -> str:
             in_all = f" ({len(names):,} in all)" if len(names) > 3 else ""
             said.insert(0, f"{kind.capitalize()} {listed(names, 3)}{in_all}.")
     if not (groups["drop"] or groups["retrain"]):
+        if not groups["keep"]:
+            return "The scored labels settle no annotator's advice."
         said.insert(0, "No annotator is clearly behind the others.")
     if unknown := len(groups["unknown"]):
         said.append(f"For {counted(unknown, 'annotator')}, the labels do not settle it.")

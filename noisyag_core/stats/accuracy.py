@@ -55,7 +55,13 @@ class Scores:
     def recall(self) -> np.ndarray:
         return share(self.tallies[0], self.tallies[2])
 
+    def items_in(self, annotator: int, true: int, given: int) -> np.ndarray:
+        """Return the rows of the items in one cell of an annotator's confusion matrix."""
+        rows, annotators, labels = self.votes
+        return rows[(annotators == annotator) & (self.true == true) & (labels == given)]
+
     def confusion(self, annotator: int) -> np.ndarray:
+        """Count an annotator's scored votes, with true classes as rows and labels as columns."""
         _, annotators, labels = self.votes
         own = annotators == annotator
         return count_pairs(self.true[own], labels[own], self.votes.n_classes)
