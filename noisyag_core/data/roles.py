@@ -17,7 +17,7 @@ from noisyag_core.data.store import (
 )
 from noisyag_core.data.tables import positions
 from noisyag_core.errors import InputError
-from noisyag_core.stats.class_shares import stated_shares
+from noisyag_core.stats.class_shares import check_bearable, stated_shares
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 from noisyag_core.workspace import storage
@@ -30,6 +30,14 @@ def with_weights(dataset: Dataset, column: str) -> Dataset:
     if column:
         changed.weights_of(np.flatnonzero(dataset.gold != NONE))
     return changed
+
+
+def with_shares(dataset: Dataset, given: str | Mapping[str, float]) -> Dataset:
+    """State the classes' true shares. Shares that the labels cannot bear are refused."""
+    stated = stated_shares(given, dataset.classes)
+    labels = np.concatenate([dataset.votes().labels, *dataset.ready_made.values()])
+    check_bearable(stated, dataset.classes, labels)
+    return replace(dataset, class_shares=stated)
 
 
 def _with_the_same_gold(dataset: Dataset) -> Iterator[Dataset]:
@@ -90,7 +98,7 @@ def set_roles(
         ordered = dataset.ordered if ordered is None else ordered
         changed = replace(dataset, models=models, ordered=ordered)
         if class_shares is not None:
-            changed = replace(changed, class_shares=stated_shares(class_shares, dataset.classes))
+            changed = with_shares(changed, class_shares)
         if gold_is:
             for earlier in _with_the_same_gold(dataset):
                 write_header(

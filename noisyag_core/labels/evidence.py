@@ -22,7 +22,7 @@ from noisyag_core.labels.draws import UNKNOWN, Column, Draws
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Design, Sample
 from noisyag_core.stats.measurement import Measurement, Part
-from noisyag_core.stats.sequential import confidence_sequence
+from noisyag_core.stats.sequential import ALPHA, most_errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +52,7 @@ class Evidence:
 
     @cached_property
     def _today(self) -> Sample:
+        """A sample with no draws. It counts checked items exactly, and the others both ways."""
         return Sample(self.known, self.pred_probs, Design.without_draws(len(self.known)))
 
     def until(self, end: int) -> "Evidence":
@@ -82,25 +83,24 @@ class Evidence:
             wanted = [own - other for own, other in zip(wanted, rivals, strict=True)]
 
         parts, taken, hits, is_met = [], 0 * wanted[-1], [np.empty(0, int)], False
-        for number, (sample, design) in enumerate(
-            zip(self.samples, self.draws.designs, strict=True)
-        ):
+        then, now = self.draws.verdicts, self.draws.checks.verdicts
+        for number, sample in enumerate(self.samples):
+            design, is_checked = self.draws.designs[number], sample.known != NONE
             own = _rows_times(wanted[number] - taken, self._share(number, labels))
-            is_checked = sample.known != NONE
-            parts.append(self._part(own, sample, sample.known, self.draws.verdicts))
+            parts.append(self._part(own, sample, sample.known, then))  # Steps 1 and 3.
             taken_off = -_rows_times(taken + own, is_checked)
-            parts.append(self._part(taken_off, self._today, sample.known, self.draws.verdicts))
+            parts.append(self._part(taken_off, self._today, sample.known, then))  # Step 2.
             taken = _rows_times(taken + own, ~is_checked)
+
             has_entry = np.append(np.diff(wanted[number].indptr) > 0, False)
             hits.append(np.flatnonzero(design.drawn & has_entry[design.rows]))
             is_met |= bool(design.density[labels[number] >= 0].any())
-        verdicts = self.draws.checks.verdicts
-        parts.append(self._part(wanted[-1] - taken, self._today, self.known, verdicts))
-        whole = self._part(wanted[-1], self._today, self.known, verdicts)
+        parts.append(self._part(wanted[-1] - taken, self._today, self.known, now))  # Step 4.
+
         rows = np.flatnonzero(labels[-1] != NONE)
         if not is_met and (self.known[rows] == NONE).any():
             return None
-        draws = np.concatenate(hits)
+        whole, draws = self._part(wanted[-1], self._today, self.known, now), np.concatenate(hits)
         return Measurement(self._today, rows, labels[-1][rows], self.classes, whole, parts, draws)
 
     def _matrix(self, labels: np.ndarray, unknown: int) -> sparse.csr_array:
@@ -118,6 +118,7 @@ class Evidence:
         known: np.ndarray,
         verdicts: dict[int, Verdict],
     ) -> Part:
+        """Turn a matrix of places by labels into a part, which `sample` is to estimate."""
         entries = weights.tocoo()
         kept = abs(entries.data) > 1e-9
         rows, labels = entries.row[kept], entries.col[kept]
@@ -166,7 +167,7 @@ class Evidence:
         is_excused = self._is_excused(rows, labels, self.draws.verdicts) & (labels != UNKNOWN)
         return (labels != NONE) & (labels != known) & ~is_excused
 
-    def most_errors(self, column: Column) -> float:
+    def error_bound(self, column: Column) -> float:
         """Return a bound on the error rate that holds however often it is looked at.
 
         It is a confidence sequence over today's items and one more for each choice, which is that
@@ -179,9 +180,9 @@ class Evidence:
         starts = [each.start for each in draws.snapshots]
         met, answers = draws.met(earlier), draws.met([each.known for each in self.samples])
         were_wrong = self._is_wrong(draws.places, met, answers)
-        may_be_wrong = self._is_wrong(places, today, self.known)
-        high = np.concatenate([may_be_wrong, were_wrong])
-        low = high & np.append(self.known != NONE, were_wrong)
+        may_be_wrong = np.append(self._is_wrong(places, today, self.known), were_wrong)
+        is_unchecked = ~was_chosen & (self.known == NONE)
+        is_open = may_be_wrong & np.pad(is_unchecked, (0, len(met)))
 
         frames: list[np.ndarray] = []
         frame = np.zeros(len(met), int)
@@ -189,15 +190,16 @@ class Evidence:
             frame[: len(design.frame)][design.drawn] = len(frames) + design.frame[design.drawn]
             same = np.append((then == today) & ~was_chosen, then[draws.places] == met)
             frames += [*(design.frames[:, np.append(places, draws.places)] & same)]
-            if number and (earlier[number - 1] == then)[~was_chosen & (self.known == NONE)].all():
+            if number and (earlier[number - 1] == then)[is_unchecked].all():
                 starts.remove(draws.snapshots[number].start)
         probs, least_probs = np.transpose([(each.prob, each.least_prob) for each in draws.choices])
         positions, bounds = np.arange(len(met)), []
         for start in starts:
             drawn = np.where(positions >= start, probs, np.nan)
             design = Design(size + positions, drawn, drawn, frame, np.array(frames))
-            alpha = 0.05 / len(starts)
-            bounds.append(confidence_sequence(design, least_probs, low, high, alpha=alpha)[1])
+            bounds.append(
+                most_errors(design, least_probs, may_be_wrong, is_open, ALPHA / len(starts))
+            )
         return float((min(bounds) - were_wrong.sum()) / (today != NONE).sum())
 
     @cached_property

@@ -188,7 +188,8 @@ def label_set_names(dataset: Dataset) -> list[str]:
     """The label sets that are not synthetic, with the most natural choice first."""
     names = [name for name in KINDS if name in dataset.ready_made and name != CORRECTED]
     names += [name for name, kind in KINDS.items() if kind.offered(dataset)]
-    names += [*dataset.groups, *saved.saved_names(dataset), *map(own_name, dataset.annotators)]
+    people_first = sorted(dataset.annotators, key=dataset.models.__contains__)
+    names += [*dataset.groups, *saved.saved_names(dataset), *map(own_name, people_first)]
     names += dataset.ready_made
     if names and dataset.has_texts and len(dataset.classes) > 1:
         names.append(CONSENSUS)
@@ -298,7 +299,9 @@ def _voters(dataset: Dataset, spec: Spec) -> Votes:
 def _majority(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     votes = _voters(dataset, spec)
     said = []
-    if dataset.ordered:
+    if not votes.overlap:
+        said.append("No item has two votes, so each keeps its only label.")
+    elif dataset.ordered:
         said.append("The classes are a scale, so the majority is the median.")
     elif votes.ties:
         said.append(f"Broke {counted(votes.ties, 'tie')} at random.")
@@ -333,7 +336,8 @@ def _random(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
 @per_version
 def _dawid_skene(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     _voters(dataset, spec)
-    return LabelSet(dataset, spec.kind, voting.dawid_skene_of(dataset).labels(), pooled="votes")
+    labels = voting.safe_vote_of(dataset).dawid_skene.labels()
+    return LabelSet(dataset, spec.kind, labels, pooled="votes")
 
 
 def _consensus(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
@@ -344,16 +348,14 @@ def _consensus(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     if variant.hidden:
         hidden = np.isin(np.arange(len(dataset)), variant.hidden)
         model = model.with_checks(np.where(hidden, NONE, model.known))
-    known, out_of_sample = (
-        model.known,
-        np.where(model.labels != NONE, model.supported.argmax(1), NONE),
-    )
+    known = model.known
+    out_of_sample = np.where(model.labels != NONE, model.supported.argmax(1), NONE)
     note = messages.labels.consensus(int((known != NONE).sum()))
     return LabelSet(
         dataset,
         CONSENSUS,
         np.where(known == NONE, out_of_sample, known),
-        (note,),
+        (note, *model.notes),
         out_of_sample,
         "everything",
     )
@@ -428,6 +430,10 @@ def _fraction(text: str, what: str, most: float = 1) -> float:
     return float(text)
 
 
+def _has_several_voters(dataset: Dataset) -> bool:
+    return len(np.unique(voting.voters(dataset).annotators)) > 1
+
+
 def _has_overlap(dataset: Dataset) -> bool:
     return dataset.votes().overlap
 
@@ -438,7 +444,7 @@ def _has_overlap_and_gold(dataset: Dataset) -> bool:
 
 _simulated = partial(Kind, build=_synthetic, has_source=True, simulated=True)
 KINDS = {
-    "med": Kind("Majority vote", _majority, lambda dataset: len(dataset.annotators) > 1),
+    "med": Kind("Majority vote", _majority, _has_several_voters),
     "best": Kind("Best-case vote", _by_gold, _has_overlap_and_gold),
     "worst": Kind("Worst-case vote", _by_gold, _has_overlap_and_gold),
     "random": Kind("Random vote", _random, _has_overlap),

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from noisyag_core.notes import Note
 from noisyag_core.wording import counted, listed, percent, quoted, spanned
@@ -142,64 +142,6 @@ def empty_rows(classes: Sequence[str]) -> str:
 
 def no_gold() -> str:
     return "No labelled item has gold, so `noise_rate` and `matrix` are undefined."
-
-
-def no_suspects(name: str, near_chance: bool) -> str:
-    cause = (
-        "A model of these texts is near chance" if near_chance else "Too few items have two labels"
-    )
-    return f"No label in {name} can be singled out as suspect. {cause}, so only checks can tell."
-
-
-def ranked(name: str, fewest: int) -> str:
-    return (
-        f"The labels in {name} are ranked, the most suspect first. Until {fewest} are checked at "
-        "random, a score is a rank and not a chance."
-    )
-
-
-def likely_wrong(name: str, likely: int, unchecked: int, checks: int) -> str:
-    return (
-        f"Of the {unchecked:,} unchecked labels in {name}, {likely:,} are more likely wrong than "
-        f"right, by chances fitted to {counted(checks, 'check')}."
-    )
-
-
-def near_chance() -> str:
-    return "A model of these texts is near chance, so the ranking does not read them."
-
-
-def rare_classes(classes: Sequence[Any]) -> str:
-    return (
-        "A class with only a few labels is too small to learn, and its labels are not suspect for "
-        f"that alone: {listed(classes, 20)}."
-    )
-
-
-def ranking_unscored() -> str:
-    return "Scoring the ranking needs gold for both right and wrong untrusted labels."
-
-
-def suspect_because(rival: str, shares: dict[str, tuple[float, float]], checks: int) -> str:
-    sources = {
-        "text": "A model that never saw this label gives",
-        "votes": "The votes, weighed by reliability, give",
-    }
-    said = [
-        f"{sources[name]} {percent(other, 0)} to {quoted(rival)} and "
-        f"{percent(own, 0)} to the label."
-        for name, (other, own) in shares.items()
-    ]
-    if checks:
-        said.append(f"The suggestion also draws on {counted(checks, 'check')}.")
-    return " ".join(said)
-
-
-def consensus(checks: int, changed: int, labels: int) -> str:
-    return (
-        f"With {counted(checks, 'check')}, the consensus changes {changed:,} of "
-        f"{counted(labels, 'label')}."
-    )
 
 
 def methods(found: "Estimate") -> str:

@@ -246,7 +246,7 @@ class Estimate(Result):
         outcomes = np.zeros((len(items.sample.known), 1 + classes))
         for part in items.parts:
             own = np.c_[
-                1 + part.sample.weights[part.rows], part.sample.expected_of(part.rows, part.known)
+                1 + part.sample.weights[part.rows], part.sample.expected(part.rows, part.known)
             ]
             np.add.at(outcomes, part.rows, part.weights[:, None] * own)
         if (abs(outcomes[size:, 0]) > 1e-6).any():

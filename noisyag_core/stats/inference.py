@@ -357,13 +357,12 @@ class Sample:
         unseen = weight * (room**2).sum(1) / room.sum(1).clip(1e-9)
         return Total(0, variance, third_moment, unseen.clip(max=room.sum() / Z**2))
 
-    @cached_property
-    def expected(self) -> np.ndarray:
-        """Items by classes. Its sum over any items estimates their number in each true class."""
-        return self.expected_of(np.arange(len(self.known)), self.known)
+    def expected(self, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
+        """Return rows by classes, whose sum estimates the rows' number in each true class.
 
-    def expected_of(self, rows: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """Return some rows of `expected`, with `known` as their classes."""
+        Args:
+            known: The class of each of the rows, or -1.
+        """
         assert self.pred_probs is not None
         expected, checked = self.pred_probs[rows].astype(float), known != NONE
         truth = one_hot(known[checked], expected.shape[1]).toarray()

@@ -121,7 +121,7 @@ class Measurement:
             return count_pairs(self.sample.known[self.rows], self.labels, self.classes)
         counts = np.zeros((self.classes, self.classes))
         for part in self.parts:
-            expected = part.weights[:, None] * part.sample.expected_of(part.rows, part.true)
+            expected = part.weights[:, None] * part.sample.expected(part.rows, part.true)
             counts += expected.T @ one_hot(part.labels, self.classes)
         return counts
 

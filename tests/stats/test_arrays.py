@@ -46,7 +46,7 @@ def test_the_example_runs(name):
 
 
 def test_arrays_and_the_workspace_give_the_same_figures():
-    dataset = add(FRAME.assign(gold=CHECKED))
+    dataset = add(FRAME.assign(gold=CHECKED), gold_is="random")
     points = features(dataset)
     ours, theirs = (
         stats.estimate(FRAME["label"], CHECKED, features=points),

@@ -14,11 +14,13 @@ from noisyag_core.stats.counts import count_pairs
 from noisyag_core.stats.inference import (
     Design,
     Sample,
-    assign,
     checks_needed,
     draw_weight,
+    margin,
+    moments,
     paired_gain,
 )
+from noisyag_core.stats.measurement import Measurement
 
 
 def world(rate, items=1500, seed=0):
@@ -121,7 +123,7 @@ def test_skips_and_items_out_of_reach_are_counted_both_ways():
     assert found.low < right < found.high
 
     half = checked(true, labels, pred_probs, "measure", 200, 0, rows < 750)
-    assert half.unsampled.sum() == 750
+    assert len(Measurement.of(half, labels, 3).unmeasured) == 750
     assert (
         half.agreement(rows, labels).half_width
         > 0.25
@@ -146,7 +148,7 @@ def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count,
     rows, sample = np.arange(40), checked(true, labels, pred_probs, goal, count, seed)
     found = sample.agreement(rows, labels)
     assert 0 <= found.low <= found.value <= found.high <= 1 + 1e-12
-    assert sample.expected.sum(1) == pytest.approx(1)
+    assert sample.expected(rows, sample.known).sum(1) == pytest.approx(1)
     assert (sample.known >= 0).sum() == min(count, 40)
     if count >= 40:
         assert [*vars(found).values()] == pytest.approx([(labels == true).mean()] * 3)
@@ -155,11 +157,27 @@ def test_an_interval_holds_its_value_and_closes_when_all_is_checked(goal, count,
 def test_the_assigned_classes_add_up_to_the_estimate():
     true, labels, pred_probs = world(0.2)
     rows, sample = np.arange(len(true)), checked(true, labels, pred_probs, "mixed", 200, 0)
-    assigned = assign(sample, rows, labels, labels)
+    assigned = Measurement.of(sample, labels, 3).assigned()
     assert (assigned == true)[sample.known >= 0].all()
     assert count_pairs(assigned, labels, 3).trace() == pytest.approx(
         1500 * sample.agreement(rows, labels).value, abs=3
     )
+
+
+def test_the_variance_of_a_simple_random_sample_is_the_textbook_s():
+    residuals, items, draws = np.random.default_rng(0).normal(size=40), 1000, 40
+    design = np.full(draws, items / draws - 1), np.full(draws, 1 / draws)
+    textbook = items**2 * (1 - draws / items) * residuals.var(ddof=1) / draws
+    assert moments(residuals, *design, np.zeros(draws))[0] == pytest.approx(textbook)
+    assert moments(residuals, *design, np.full(draws, 99))[0] == pytest.approx(1.25 * textbook)
+
+
+@given(st.floats(1, 1e6), st.floats(-3, 3), st.floats(0, 100))
+def test_the_margin_solves_its_equation(variance, skew, unseen):
+    found = margin(variance, skew * variance**1.5, unseen)
+    at_the_end = max(0, variance + found * skew * variance**0.5)
+    solved = 1.959964 * (at_the_end**2 + (found * unseen) ** 2) ** 0.25
+    assert found == pytest.approx(solved, rel=1e-3)
 
 
 def test_the_textbook_sample_size():
@@ -171,7 +189,7 @@ def test_a_paired_gain_by_hand():
         np.r_[np.ones(5), np.zeros(15), np.ones(80)] > 0,
         np.r_[np.zeros(5), np.ones(95)] > 0,
     )
-    margin = 1.959964 * np.sqrt((21 - 10**2 / 102) / 102**2)
+    reach = 1.959964 * np.sqrt((21 - 10**2 / 102) / 102**2)
     assert [*vars(paired_gain(before, after)).values()] == pytest.approx(
-        [0.1, 10 / 102 - margin, 10 / 102 + margin]
+        [0.1, 10 / 102 - reach, 10 / 102 + reach]
     )

@@ -6,10 +6,10 @@ from scipy.stats import hypergeom
 
 from noisyag_core.stats import selection
 from noisyag_core.stats.inference import Design, draw_weight
-from noisyag_core.stats.sequential import confidence_sequence
+from noisyag_core.stats.sequential import most_errors
 
 
-def looks(scores, weights, frames, span, rng, draws=120):
+def looks(scores, weights, frames, rng, draws=120):
     """The bounds after every tenth draw."""
     everything = np.ones(len(scores), bool)
     due = [(frame, draws // len(frames)) for frame in frames]
@@ -18,29 +18,24 @@ def looks(scores, weights, frames, span, rng, draws=120):
     rows, _, frame, left, prob, least = map(np.array, zip(*picks, strict=True))
     for n in range(10, draws + 1, 10):
         design = Design(rows[:n], prob[:n], draw_weight(left[:n], 1), frame[:n], np.array(frames))
-        checked = np.isin(np.arange(len(scores)), rows[:n])
-        low, high = (np.where(checked, scores, end) for end in span)
-        yield confidence_sequence(design, least[:n], low, high, span)
+        is_open = ~np.isin(np.arange(len(scores)), rows[:n])
+        yield most_errors(design, least[:n], is_open | (scores > 0), is_open)
 
 
 def test_with_no_error_it_is_a_little_above_the_exact_bound_for_one_look():
     design, unchecked = Design.uniform(np.arange(100), np.ones(1000, bool)), np.arange(1000) >= 100
-    low, high = confidence_sequence(design, design.selection_prob, np.zeros(1000), unchecked)
+    high = most_errors(design, design.selection_prob, unchecked, unchecked)
     exact = max(errors for errors in range(900) if hypergeom.pmf(0, 1000, errors, 100) > 0.025)
-    assert low == 0
     assert exact < high < 1.4 * exact
 
 
-@pytest.mark.parametrize("case", ["errors that the model hides", "two frames", "two models"])
+@pytest.mark.parametrize("case", ["errors that the model hides", "two frames"])
 def test_the_truth_seldom_leaves_it_at_any_look(case):
     rng, place = np.random.default_rng(0), np.arange(600)
-    scores, span = 1.0 * (place % 5 == 0), (0, 1)
+    scores = 1.0 * (place % 5 == 0)
     weights, frames = np.where(scores, 0.4, 1.0), [place >= 0]
     if case == "two frames":
         scores, weights, frames = 1.0 * (place > 450), np.ones(600), [place < 300, place >= 300]
-    if case == "two models":
-        scores, weights, span = np.where(place % 5 == 0, -1.0, 1.0), np.ones(600), (-1, 1)
-    bounds = np.array([[*looks(scores, weights, frames, span, rng)] for _ in range(60)])
-    assert (bounds[:, :, 0] > scores.sum()).any(1).sum() <= 2
-    assert (bounds[:, :, 1] < scores.sum()).any(1).sum() <= 2
-    assert np.ptp(bounds[:, -1], axis=1).mean() < 0.4 * 600 * np.ptp(span)
+    bounds = np.array([[*looks(scores, weights, frames, rng)] for _ in range(60)])
+    assert (bounds < scores.sum()).any(1).sum() <= 2
+    assert bounds[:, -1].mean() < scores.sum() + 0.25 * 600

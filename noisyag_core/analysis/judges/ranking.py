@@ -22,7 +22,7 @@ from noisyag_core.labels.types import LabelSet
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.accuracy import StepsOff, macro_f1, steps_off
 from noisyag_core.stats.counts import NONE, Z
-from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends
+from noisyag_core.stats.inference import Interval, Sample, Superpopulation, ends, paired_gain
 from noisyag_core.stats.measurement import Measurement
 from noisyag_core.stats.selection import ONE_ELSEWHERE
 
@@ -53,11 +53,6 @@ class AnswerKey:
     @property
     def known(self) -> np.ndarray:
         return self.sample.known
-
-    @property
-    def is_growing(self) -> bool:
-        """Whether a review is adding to it."""
-        return self.context is not None and self.context.checks.draws > 0
 
     def measure(self, column: Column, classes: int) -> Measurement | None:
         if self.context:
@@ -162,7 +157,7 @@ class Ranking(Result):
         return {name: macro_f1(self._measured[name]) for name in self.accuracy}
 
     def _contested(self, one: str, other: str) -> tuple[np.ndarray, int]:
-        """The rows on which two models differ, and the number that both labelled."""
+        """Return the rows on which two models differ, and the number that both labelled."""
         first, second = self.labels[one], self.labels[other]
         both = (first != NONE) & (second != NONE)
         return np.flatnonzero(both & (first != second)), int(both.sum())
@@ -175,30 +170,18 @@ class Ranking(Result):
         evidence = evidence if end is None else evidence.until(end)
         return evidence.measure(self._columns[one], self._columns[other])
 
-    def _lead_in_general(self, one: str, other: str, known: np.ndarray) -> Interval | None:
-        """Return the lead by the `known` items alone, as a sample of endlessly many like them."""
+    def gap(self, one: str, other: str) -> Interval | None:
+        """Return the first model's lead in accuracy, on the items that both labelled."""
+        if not self.key or self.key.context:
+            lead = self._lead(one, other)
+            return lead.agreement() if lead else None
         rows, both = self._contested(one, other)
         if not len(rows):
             return Interval(0.0, 0.0, 0.0) if both else None
         hits = np.eye(len(self.dataset.classes), dtype=np.int8)
         scores = hits[self.labels[one][rows]] - hits[self.labels[other][rows]]
-        if self.key and self.key.context:  # Where several classes fit, both labels may be right.
-            excusing = self.key.context.checks.excusing
-            right = (
-                excusing(known, each)[rows] == each[rows]
-                for each in map(self.labels.__getitem__, (one, other))
-            )
-            lead = np.subtract(*right, dtype=int) * (known[rows] != NONE)
-            scores[np.arange(len(rows)), known[rows]] = lead
-        found = Superpopulation(known).mean(rows, scores)
+        found = self.key.sample.mean(rows, scores)
         return found and Interval(*(end * len(rows) / both for end in ends(found)))
-
-    def gap(self, one: str, other: str) -> Interval | None:
-        """Return the first model's lead in accuracy, on the items that both labelled."""
-        if self.key and not self.key.context:
-            return self._lead_in_general(one, other, self.key.known)
-        lead = self._lead(one, other)
-        return lead.agreement() if lead else None
 
     @cached_property
     def gaps(self) -> dict[str, Interval | None]:
@@ -213,21 +196,28 @@ class Ranking(Result):
         """
         return float(ndtri(1 - LEVEL * spent / len(self.labels))) / Z
 
+    def _is_right(self, model: str) -> np.ndarray:
+        """Mark the labels that the key accepts. An answer may accept several classes."""
+        assert self.key
+        labels, known = self.labels[model], self.key.known
+        return labels == (
+            self.key.context.checks.excusing(known, labels) if self.key.context else known
+        )
+
     def is_ahead(self, one: str, other: str) -> bool:
-        if not (self.key and (now := self.gap(one, other)) and now.value > 0):
+        """Tell whether the first model is shown to be better, on other items like these too."""
+        gap, spent = self.gap(one, other), 1.0
+        if not (self.key and gap and gap.value > 0):
             return False
-        gap: Interval | None = now
-        spent, lead = 1.0, self._lead(one, other)
-        if self.key.context and lead:
+        if self.key.context and (lead := self._lead(one, other)):
             draws, (rows, _) = self.key.context.draws, self._contested(one, other)
-            if self.key.context.checks.answered[rows].all() or (self.key.known[rows] != NONE).all():
-                # Only the checks that came after both models can tell which is better in general.
-                first = lead.draws.min(initial=len(draws.choices))
-                start = max(each.start for each in draws.snapshots if each.start <= first)
-                known = np.append(draws.spread(self.key.known), NONE)
-                known[draws.places[: start if start > draws.snapshots[0].start else 0]] = NONE
-                gap = self._lead_in_general(one, other, known[: len(self.dataset)])
-            elif self.key.is_growing:
+            is_known = self.key.context.checks.answered | (self.key.known != NONE)
+            if is_known[rows].all():
+                # The gap is now exact. Only checks that came after both models speak beyond it.
+                rows = np.setdiff1d(rows, draws.places[: min(lead.draws, default=None)])
+                rights = self._is_right(other)[rows], self._is_right(one)[rows]
+                gap = paired_gain(*rights) if len(rows) else None
+            elif draws.checks.draws:
                 if not (look := max((n for n in LOOKS if n <= len(lead.draws)), default=0)):
                     return False
                 then, spent = self._lead(one, other, lead.draws[look - 1] + 1), LOOKS[look]
@@ -295,9 +285,7 @@ class Ranking(Result):
         """The known items that the model got wrong. On a scale, the furthest off come first."""
         assert self.key
         labels, known = self.labels[model], self.key.known
-        if self.key.context:
-            known = self.key.context.checks.excusing(known, labels)
-        rows = np.flatnonzero((labels != NONE) & (known != NONE) & (labels != known))
+        rows = np.flatnonzero((labels != NONE) & (known != NONE) & ~self._is_right(model))
         if self.dataset.ordered:
             rows = rows[np.argsort(-abs(labels - known)[rows], kind="stable")]
         right = "people" if self.key.basis == "people" else "checked"

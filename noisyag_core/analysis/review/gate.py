@@ -123,7 +123,7 @@ def _error(dataset: Dataset, labels: str, limit: float) -> Condition:
     context, bound = context_of(dataset), rate.high
     is_watched = found.basis == "checks" and not context.draws.is_gold[context.draws.drawn].all()
     if is_watched:
-        bound = context.evidence().most_errors(found.label_set.column)
+        bound = context.evidence().error_bound(found.label_set.column)
     reason = messages.review.gate_error(
         labels=phrase(labels),
         rate=rate,
