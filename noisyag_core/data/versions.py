@@ -140,7 +140,6 @@ class Changes:
 
     def counts(self) -> dict[str, int]:
         masks = {"added": self.added, "removed": self.removed, "changed": self.changed}
-        masks |= {f"changed_{name}": mask for name, mask in self.parts.items()}
         return {name: int(mask.sum()) for name, mask in masks.items()}
 
     def table(self) -> pd.DataFrame:

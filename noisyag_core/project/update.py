@@ -16,6 +16,7 @@ from noisyag_core.data.versions import Changes
 from noisyag_core.errors import InputError
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.labels.label_sets import CORRECTED
+from noisyag_core.labels.voting import main_labels
 from noisyag_core.project.bin import settle_leftovers
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed
@@ -195,7 +196,7 @@ def _choices(datasets: Sequence[Dataset], plan: _Plan, append: bool) -> list[Cho
         choices.insert(
             0, Choice(messages.updates.rename(plan.successors), {"rename": rename}, renamed)
         )
-    doubles = any(_are_renumbered(before, after) for before, after in plan.steps if before)
+    doubles = any(_renumbered(Changes(before, after)) for before, after in plan.steps if before)
     if plan.reasons and not (append or doubles):
         with suppress(InputError):
             appended = _plan(datasets, append=True, force=False)
@@ -246,37 +247,26 @@ def _classes_to_keep(file: Changes) -> set[str]:
 def _items_with(dataset: Dataset, name: str) -> np.ndarray:
     """Mark the items that have this class as a label or as gold."""
     code, votes = dataset.classes.index(name), dataset.votes()
-    is_voted = np.isin(np.arange(len(dataset)), votes.rows[votes.labels == code])
-    return np.any([is_voted, *(e == code for e in (dataset.gold, *dataset.ready_made.values()))], 0)
+    had = (main_labels(dataset) == code) | (dataset.gold == code)
+    had[votes.rows[votes.labels == code]] = True
+    return had
 
 
 def _successor(file: Changes, had: np.ndarray) -> str | None:
-    """Return the class that the file gives most often to some of the stored items.
+    """Return the class that the file gives most often to the stored items that `had` marks.
 
     A class that the dataset has not had comes before any other.
-
-    Args:
-        had: Marks those items among the stored ones.
     """
-    new, is_one = file.after, np.append(had, False)[file.rows]
-    by_item = (each[is_one] for each in (new.gold, *new.ready_made.values()))
-    codes = np.concatenate([new.votes().labels[is_one[new.votes().rows]], *by_item])
-    counts = Counter(new.class_names(codes[codes != NONE]))
-    return max(
-        counts, key=lambda name: (name not in file.before.classes, counts[name]), default=None
-    )
+    labels = main_labels(file.after)[had[file.rows] & ~file.added]
+    counts = Counter(file.after.class_names(labels[labels != NONE]))
+    return max(counts, key=lambda c: (c not in file.before.classes, counts[c]), default=None)
 
 
-def _are_renumbered(before: Dataset, after: Dataset) -> bool:
-    """Say whether most of the items that went have come back under other ids."""
-    changes = Changes.between(before, after)
-    return before.has_texts and _moved(changes) > changes.removed.sum() / 2
-
-
-def _moved(changes: Changes) -> int:
-    """Count the removed items whose text an added item has."""
+def _renumbered(changes: Changes) -> int:
+    """Count the removed items whose text has come back under another id, if most of them did."""
     added = changes.after.items["text"][changes.added]
-    return int(changes.before.items["text"][changes.removed].isin(added).sum())
+    moved = changes.before.items["text"][changes.removed].isin(added)
+    return int(moved.sum()) if changes.before.has_texts and moved.mean() > 0.5 else 0
 
 
 def _reasons_to_ask(file: Changes, as_read: Dataset, losses: Losses, append: bool) -> list[str]:
@@ -314,7 +304,6 @@ def _explanations(file: Changes, as_read: Dataset) -> list[str]:
     old, notes = file.before, []
     if rewritten := int(file.rewritten.sum()):
         notes.append(messages.updates.other_texts(rewritten))
-    moved = _moved(file)
     if not (as_read.has_texts and old.has_texts):
         if file.removed.all() and not (as_read.has_ids and old.has_ids):
             notes.append(
@@ -322,7 +311,7 @@ def _explanations(file: Changes, as_read: Dataset) -> list[str]:
                 "rows have changed. To keep the items, give the file a column `item` with their "
                 "numbers."
             )
-    elif moved > file.removed.sum() / 2:
+    elif moved := _renumbered(file):
         notes.append(messages.updates.other_ids(moved))
     return notes
 

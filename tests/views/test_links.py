@@ -74,8 +74,6 @@ def change(page, control):
 def unfold(page):
     for summary in page.locator("summary", has_text="sweep").all():
         summary.click()
-    for summary in page.locator("summary", has_text="spreadsheet").all():
-        summary.click()
     page.wait_for_timeout(300)
     settle(page)
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)  # A widget's code loads late.

@@ -13,7 +13,7 @@ from noisyag_core.views.ui import launcher, navigation, run_views
 from noisyag_core.views.ui.downloads import download_table
 from noisyag_core.views.ui.text import explained, notes, say
 
-_OWN = "Your labels, corrected where they were checked"
+_OWN = "Your labels, corrected by the checks and any gold"
 _CONSENSUS = "The consensus, which corrects unchecked labels too"
 
 
