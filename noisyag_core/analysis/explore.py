@@ -35,7 +35,7 @@ _FEWEST_TO_FIX = 12
 
 
 def packed(dataset: Dataset, rows: np.ndarray) -> str:
-    """Some rows in a form that a URL can hold, and that opens only on the same items."""
+    """Write some rows in a form that a URL can hold, and that opens only on the same items."""
     bits = np.packbits(np.isin(np.arange(len(dataset)), rows)).tobytes()
     return f"{_stamp(dataset)}.{base64.urlsafe_b64encode(zlib.compress(bits, 9)).decode()}"
 
@@ -158,12 +158,12 @@ class Explorer:
         return messages.audit.selection(items=len(parts[0]), of=len(kept), words=words, rate=rate)
 
     def mix(self, kept: np.ndarray) -> np.ndarray:
-        """How many of a selection's labels are of each class."""
+        """Count a selection's labels of each class."""
         labels = self.given.labels[kept]
         return np.bincount(labels[labels != NONE], minlength=len(self.given.dataset.classes))
 
     def ordered(self, kept: np.ndarray) -> np.ndarray:
-        """A selection's rows, the most suspect first."""
+        """Return a selection's rows, the most suspect first."""
         rows = np.flatnonzero(kept)
         return rows[np.argsort(-self.ranking.scores[rows], kind="stable")] if self.ranking else rows
 
@@ -220,7 +220,7 @@ def votes_on(dataset: Dataset, row: int) -> pd.DataFrame:
 
 
 def checks_on(dataset: Dataset, row: int) -> pd.DataFrame:
-    """Every answer and edit that stands for an item."""
+    """Return every answer and edit that stands for an item."""
     record, key = read_checks(dataset).ledger, item_keys(dataset)[row]
     own = [each for batch in record.batches.values() for each in batch if each.answer.key == key]
     kinds = ["edit" if each.batch.source == "edit" else "check" for each in own]
@@ -228,7 +228,7 @@ def checks_on(dataset: Dataset, row: int) -> pd.DataFrame:
 
 
 def nearest_to(given: LabelSet, features: str, row: int, count: int = 5) -> pd.DataFrame:
-    """The texts that are most like an item's, with their labels."""
+    """Return the texts that are most like an item's, with their labels."""
     points = vectors.features(given.dataset, features)
     alike = points @ points[row]
     rows = np.argsort(-alike, kind="stable")[: count + 1]

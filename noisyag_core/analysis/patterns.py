@@ -43,7 +43,7 @@ Stretches = list[tuple[str, bool]]
 """A text in parts, each with whether it is one of a pattern's words."""
 
 
-class Sample(NamedTuple):
+class Measurement(NamedTuple):
     """A random sample of the texts that a pattern suspects.
 
     Attributes:
@@ -84,14 +84,14 @@ class Patterns(Triggers):
         is_chance = is_random(self.given) or (self.test and not self.test.rejects)
         return super().found[: 0 if is_chance else None]
 
-    def sample(self, pattern: Pattern) -> Sample:
+    def sample(self, pattern: Pattern) -> Measurement:
         """Return what the checks say of a suspicion, in a random order that no answer changes."""
         rows, dataset = pattern.wrong[~self.learned_from[pattern.wrong]], self.given.dataset
         fix = Fix.among(read_checks(dataset), self.labels, rows, pattern.code)
         checked = fix.checks.known[fix.sample]
         is_complete = len(checked) >= SAMPLE or (len(checked) and fix.next_row is None)
         real = Interval.wilson((checked == fix.code).sum(), len(checked)) if is_complete else None
-        return Sample(fix, real)
+        return Measurement(fix, real)
 
     def is_confirmed(self, pattern: Pattern) -> bool:
         return self.basis == "gold" or self.sample(pattern).confirms

@@ -34,7 +34,9 @@ class Map:
     places: np.ndarray
 
     def within(self, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
-        """The rows inside a polygon: those from which a ray crosses an odd number of its sides."""
+        """Return the rows inside a polygon: those from which a ray crosses an odd number of its
+        sides.
+        """
         (x, y), is_inside = self.places.T, np.zeros(len(self.rows), bool)
         corners = [*zip(xs, ys, strict=True)]
         for (x0, y0), (x1, y1) in pairwise([*corners, *corners[:1]]):
@@ -53,7 +55,9 @@ def _rows(dataset: Dataset, name: str) -> np.ndarray:
 
 
 def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | None:
-    """The job that computes the UMAP, unless it is there, the items are few, or it is a class."""
+    """Start the job that computes the UMAP. There is none if the map is ready, if the items are
+    few, or in a classroom.
+    """
     is_wanted = access.may_write() and len(_rows(dataset, name)) >= 50
     if not is_wanted or storage.is_whole(_umap_path(dataset, name)):
         return None
@@ -61,7 +65,7 @@ def start_umap(dataset: Dataset, name: str, *, again: bool = False) -> Job | Non
 
 
 def map_of(dataset: Dataset, name: str) -> Map:
-    """The UMAP if it is ready, or else the first two principal components."""
+    """Return the UMAP if it is ready, or else the first two principal components."""
     return _map_of(dataset, name, storage.is_whole(_umap_path(dataset, name)))
 
 
@@ -94,7 +98,7 @@ def top_words(dataset: Dataset, groups: list[np.ndarray], count: int) -> list[li
 
 @per_version
 def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
-    """Each item's k-means cluster, under its words. They do not depend on the projection."""
+    """Return each item's k-means cluster, named by its words. The projection does not change them."""
     count = int(np.clip(len(dataset) ** 0.5 / 5, 2, _MOST_TOPICS))
 
     def compute() -> dict[str, np.ndarray]:
@@ -113,7 +117,7 @@ def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
 
 
 def execute(running: RunningJob) -> None:
-    """The job that lays out a sample by UMAP (McInnes et al., 2018), and the rest beside it."""
+    """Lay out a sample by UMAP (McInnes et al., 2018), and each other item beside its neighbours."""
     running.report("Laying out the map")
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP

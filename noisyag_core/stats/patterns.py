@@ -182,7 +182,10 @@ class Triggers(Result):
         found = found.assign(low=wilson(found["mistakes"], found["items"])[0])
         by_rate = found.sort_values("low", ascending=False, kind="stable")
         for (code, label), own in by_rate.groupby(["code", "label"]):
-            rows = self.rows_of_class(code)
+            rows, kind = (
+                self.rows_of_class(code),
+                f"{self.classes[code]}, labelled {self.classes[label]}",
+            )
             held = self.terms.held[rows][:, own["term"]].tocsc()
             is_wrong = self.labels[rows] == label
             in_mistakes, mistakes = held[is_wrong].T, own["mistakes"].to_numpy()
@@ -195,13 +198,10 @@ class Triggers(Result):
                 explained += in_mistakes.T @ joins
                 is_free &= ~joins & (in_mistakes @ (explained > 0) < _EXPLAINED * mistakes)
                 holding = np.unique(held[:, joins].indices)
-                words, kind = [*own["word"][joins].sort_index()], self.kind(code, label)
+                words = [*own["word"][joins].sort_index()]
                 texts = rows[holding], rows[holding[is_wrong[holding]]]
                 patterns.append(Pattern(code, label, kind, words, *texts, is_wrong.mean()))
         return sorted(patterns, key=lambda pattern: -len(pattern.wrong))
-
-    def kind(self, code: int, label: int) -> str:
-        return f"{self.classes[code]}, labelled {self.classes[label]}"
 
     @property
     def explained(self) -> float:

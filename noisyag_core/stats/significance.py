@@ -18,7 +18,7 @@ _FITTED_ON = 5_000
 
 
 def within_classes(vectors: np.ndarray, true: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each item's cluster within its true class, numbered from the largest, or -1."""
+    """Return each item's cluster within its true class, numbered from the largest, or -1."""
     from sklearn.cluster import KMeans
 
     clusters, rng = np.full(len(true), NONE, np.int16), stream(seed, "clusters")
@@ -35,7 +35,7 @@ def within_classes(vectors: np.ndarray, true: np.ndarray, count: int, seed: int)
 def label_tables(
     true: np.ndarray, clusters: np.ndarray, labels: np.ndarray, shape: tuple[int, ...]
 ) -> np.ndarray:
-    """Counts of items, shaped (classes, clusters, labels)."""
+    """Count the items, in a table shaped (classes, clusters, labels)."""
     kept = (clusters != NONE) & (labels != NONE)
     cells = np.ravel_multi_index((true[kept], clusters[kept], labels[kept]), shape)
     return np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
@@ -92,7 +92,7 @@ def t_test(tested: np.ndarray, fixed: np.ndarray, draws: list[np.ndarray]) -> TT
 
 
 def permutation_test(tables: np.ndarray, rng: np.random.Generator) -> Permutation:
-    """Chi-square of clusters by labels, against labels shuffled within each class."""
+    """Test the chi-square of clusters by labels, against labels shuffled within each class."""
     sizes = tables.sum(axis=(1, 2))
     shuffles = 9_999 if np.count_nonzero(tables) < 1_000 else 1_999
     effects = np.where(sizes > 0, 0.0, np.nan)
@@ -136,7 +136,7 @@ def likelihood_test(
 
 
 def cramers_v(chi_square: np.ndarray, count: int, rows: int, columns: int) -> np.ndarray:
-    """With the bias correction of Bergsma, 2013."""
+    """Return Cramér's V, with the bias correction of Bergsma, 2013."""
     excess = chi_square / count - (rows - 1) * (columns - 1) / (count - 1)
     freedom = min(size - 1 - (size - 1) ** 2 / (count - 1) for size in (rows, columns))
     return np.sqrt(np.maximum(excess, 0) / freedom) if freedom > 0 else 0 * excess

@@ -194,7 +194,7 @@ def listing(explorer: Explorer, kept: np.ndarray) -> None:
 
 
 def open_item(explorer: Explorer) -> None:
-    """The item that the URL names, whole."""
+    """Show all that is known of the item that the URL names."""
     given, dataset = explorer.given, explorer.given.dataset
     if not (item := st.query_params.get("item")):
         return
@@ -216,7 +216,7 @@ def open_item(explorer: Explorer) -> None:
 
 
 def draw_texts(texts: dict[str, str]) -> None:
-    """Where an item has several texts, each stands under its name."""
+    """Show an item's texts. Where there are several, each stands under its name."""
     for name, text in texts.items():
         if len(texts) > 1:
             say(name, "heading")
@@ -224,7 +224,7 @@ def draw_texts(texts: dict[str, str]) -> None:
 
 
 def evidence(given: LabelSet, features: str, row: int) -> None:
-    """An item's votes and checks, what runs predicted for it, and its nearest texts."""
+    """Show an item's votes and checks, what runs predicted for it, and its nearest texts."""
     dataset = given.dataset
     found = {
         "Votes": explore.votes_on(dataset, row),
