@@ -98,7 +98,7 @@ def top_words(dataset: Dataset, groups: list[np.ndarray], count: int) -> list[li
 
 @per_version
 def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
-    """Return each item's k-means cluster, named by its words. The projection does not change them."""
+    """Return each item's k-means cluster, named by its words, whatever the projection."""
     count = int(np.clip(len(dataset) ** 0.5 / 5, 2, _MOST_TOPICS))
 
     def compute() -> dict[str, np.ndarray]:
@@ -117,7 +117,7 @@ def topics_of(dataset: Dataset, name: str) -> pd.Categorical:
 
 
 def execute(running: RunningJob) -> None:
-    """Lay out a sample by UMAP (McInnes et al., 2018), and each other item beside its neighbours."""
+    """Lay out a sample by UMAP (McInnes et al., 2018), and the other items beside it."""
     running.report("Laying out the map")
     from sklearn.neighbors import NearestNeighbors
     from umap import UMAP
