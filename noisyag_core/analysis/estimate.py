@@ -124,6 +124,8 @@ class Estimate(estimator.Estimate):
             notes.append(messages.estimate.skipped(skips))
         if self.is_measured and (once := self.on_one_look):
             notes.append(messages.estimate.on_one_look(once, int(self.errors_found.sum())))
+        if self.of_gold:  # Nobody has said that its items were picked.
+            notes = [each for each in notes if each != messages.estimate.only_targeted(self.checks)]
         return [*notes, *self.of_gold, *gold_warning(dataset)]
 
     @property

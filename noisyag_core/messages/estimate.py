@@ -34,6 +34,11 @@ def finding(found: "Estimate") -> str:
             f"By {found.resting_on}, anything from {spanned(rate, 0)} of the labels in {name} may "
             "be wrong (95% interval)."
         )
+    if found.basis == "checks" and rate.value == 0 < rate.high:
+        return (
+            f"At most {percent(rate.high)} of the labels in {name} are wrong "
+            f"(95% interval, from {found.resting_on})."
+        )
     about = "About " if found.basis == "checks" and rate.half_width else ""
     within = f"95% interval {spanned(rate)}, " if rate.half_width else ""
     return (

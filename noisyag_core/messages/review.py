@@ -47,7 +47,7 @@ def stale(causes: dict[str, int]) -> str:
     words = {"removed": "whose item is gone", "text": "on another text", "class": "of a lost class"}
     why = ", ".join(f"{count:,} {words[cause]}" for cause, count in causes.items() if count)
     count = counted(sum(causes.values()), "check is", "checks are")
-    return f"{count} stale, and kept but not applied: {why}."
+    return f"{count} stale, and kept but not applied: {why}. A random draw still measures."
 
 
 def overruled(count: int) -> str:

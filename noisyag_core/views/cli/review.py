@@ -137,8 +137,9 @@ def draws(
     table = review_draws(data)
     notes = [*write_table(table, out)] if out else []
     said = messages.review.draws(len(table), int(table["answer"].isna().sum()), _LATEST)
-    shown = [frame(table.tail(_LATEST).assign(chance=table["chance"].map("{:.2g}".format)))]
-    emit({"draws": plain(table), "notes": notes}, json, said, *(shown if len(table) else []))
+    shown = table.tail(_LATEST).drop(columns=["frame", "source"])
+    parts = [frame(shown.assign(chance=shown["chance"].map("{:.2g}".format)))] if len(shown) else []
+    emit({"draws": plain(table), "notes": notes}, json, said, *parts)
 
 
 @app.command()
