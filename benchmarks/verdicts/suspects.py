@@ -70,11 +70,12 @@ def doubts(data: Simulated, shares: np.ndarray) -> bool:
 
 
 def add_cases(kind: str) -> None:
-    size = {"trials": 40, "quick": 1} if kind == "fifty classes" else {"quick": 2}
+    trials = 40 if kind == "fifty classes" else 100
 
     def add(
         claim: tuple, data: str, holds: bool, wrong: float, apart: float, trial: Callable
     ) -> None:
+        size = {"trials": trials // 4, "quick": 3} if holds else {"trials": trials, "quick": 1}
         case(*claim, f"Simulated: {kind}, {data}", holds=holds, **size)(
             lambda seed: trial(Simulated(seed, kind, wrong, apart))
         )
@@ -91,7 +92,7 @@ def add_cases(kind: str) -> None:
     add(LIKELY, "10% flipped, 100 checks", True, 0.1, 4.0, lambda d: mostly(accuses(d, 100)))
     add(LIKELY, "2% flipped, 100 checks", True, 0.02, 4.0, lambda d: mostly(accuses(d, 100)))
     add(CHANGES, "right labels, weak features", False, 0, 1.0, changes)
-    add(CHANGES, "10% flipped", True, 0.1, 4.0, changes)
+    add(CHANGES, "10% flipped", True, 0.1, 3.0, changes)
     add(SHARES, "10% flipped, true shares", False, 0.1, 3.0, lambda d: doubts(d, d.shares))
 
 

@@ -162,6 +162,11 @@ class LabelModel(base.BaseModel):
         return certain(self.supported, self.known)
 
     @property
+    def consensus_without_own_checks(self) -> np.ndarray:
+        """Each item's consensus label if its own check is left out, or -1 if it has no label."""
+        return np.where(self.labels == NONE, NONE, self.supported.argmax(1))
+
+    @property
     def training_targets(self) -> np.ndarray:
         """What to train on. Where nothing speaks against the labels, they are the targets."""
         if self.centroid_prior:
