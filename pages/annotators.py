@@ -18,9 +18,9 @@ with top, st.spinner("Measuring agreement", show_time=True):
     result = analyse_annotators(dataset, groups=groups)
     say(result.finding, "finding")
 
-views = {}
-if result.scores.table["scored"].any():
-    views |= {"Confusion": annotators.confusion, "Each annotator": annotators.each_annotator}
+views = {"Confusion": annotators.confusion, "Each annotator": annotators.each_annotator}
+if not result.scores.table["scored"].any():
+    views.clear()
 if result.agreement.items:
     views["Agreement"] = annotators.agreement
 if views:

@@ -4,7 +4,7 @@ import numpy as np
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
-from noisyag_core.stats import dawid_skene, safe_vote
+from noisyag_core.stats import safe_vote
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.votes import Votes
 
@@ -64,10 +64,6 @@ def safe_vote_of(dataset: Dataset) -> safe_vote.SafeVote:
     """Return the voters' consensus, which stands in for gold wherever there is none."""
     tie_break = _tie_break(dataset, 0)[counted_votes(dataset)]
     return safe_vote.fit(voters(dataset), dataset.ordered, tie_break)
-
-
-def dawid_skene_of(dataset: Dataset) -> dawid_skene.DawidSkene:
-    return safe_vote_of(dataset).dawid_skene
 
 
 @per_version

@@ -135,7 +135,7 @@ def _annotators(result: QualityResult) -> None:
         )
         chosen = picked or chosen
     measure = right.selectbox(
-        "Measure", [*measures], format_func=words.MEASURES.get, **widgets.kept("measure")
+        "Measure", [*measures], format_func=words.MEASURES.__getitem__, **widgets.kept("measure")
     )
     figure = charts.annotators(result, chosen, measure)
     if mark := widgets.clickable(figure, "annotators"):
