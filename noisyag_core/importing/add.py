@@ -7,19 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv as pa_csv
+import pyarrow.json as pa_json
 
 from noisyag_core.data import store
 from noisyag_core.data.dataset import Dataset
+from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.importing import apply
 from noisyag_core.importing.held_out import texts_in
 from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import Reading, Source, read_source
 from noisyag_core.importing.spec import Columns, ImportSpec, Question
+from noisyag_core.importing.table import Table
 from noisyag_core.importing.updating import read_update
 from noisyag_core.project import archive
 from noisyag_core.project.update import add_versions, save_datasets
 
-_LARGE_FILE = 50_000_000
+_LARGE_FILE = 15_000_000
 FIRST_LOOK = 20_000
 
 
@@ -82,9 +87,11 @@ def add_datasets(
     if not dry_run:
         store.check_free(name)
     if len(sources) == 1 and is_large_text(sources[0]):
-        with suppress(Question):  # Refuse a wrong choice of column before all is read.
+        with suppress(Question):  # Refuse a wrong column, or too many items, before all is read.
             first, said = Importer(sources, rows=FIRST_LOOK), ImportSpec.of(given)
-            apply.outline(first.opened(said)[0]["items"], first.spec(said)[0])
+            table, spec = first.opened(said)[0]["items"], first.spec(said)[0]
+            apply.outline(table, spec)
+            check_limit("items", _count_items(Path(str(sources[0])), table, spec))
     datasets = Importer(sources, held_out).datasets(name, given)
     return datasets if dry_run else save_datasets(datasets)
 
@@ -100,6 +107,26 @@ def read_texts(source: Source, column: str | None, reading: Reading) -> pd.Serie
     """The texts of a file, for prediction. `column` may list several, as `A,B`."""
     table = read_source(source, reading)["items"]
     return texts_in(table, [column] if column else None).set_axis(table.numbers)
+
+
+def _count_items(path: Path, first_rows: Table, spec: ImportSpec) -> int:
+    """Count a large file's items with Arrow's reader. It is 0 where that cannot read them."""
+    if first_rows.tool or spec.split or spec.columns_are == "items":
+        return 0
+    keys = [*(spec.names("item") or (spec.names("text") if spec.annotator else ()))]
+    try:
+        if path.suffix.lower() == ".jsonl":
+            rows = pa_json.read_json(path).flatten()
+        else:
+            tab = "\t" if path.suffix.lower() == ".tsv" else ","
+            parse = pa_csv.ParseOptions(tab, newlines_in_values=True)
+            names = pa_csv.ConvertOptions(include_columns=keys or [*first_rows][-1:])
+            rows = pa_csv.read_csv(path, parse_options=parse, convert_options=names)
+        return len(
+            rows.group_by(keys).aggregate([]) if keys and len(rows) > LIMITS["items"] else rows
+        )
+    except (pa.ArrowException, KeyError):
+        return 0
 
 
 def is_large_text(source: Source) -> bool:

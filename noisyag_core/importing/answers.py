@@ -17,6 +17,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import (
     NAMED_VOTE,
     NO_CHOICE,
+    amount,
     each,
     entries,
 )
@@ -29,7 +30,7 @@ from noisyag_core.importing.items import (
     required,
 )
 from noisyag_core.importing.profiles import PERSON, words
-from noisyag_core.importing.spec import FILE, GRIDS, ImportSpec
+from noisyag_core.importing.spec import FILE, GRIDS, POSITION, ImportSpec
 from noisyag_core.importing.table import SOLE_ANNOTATOR, Table, bare
 from noisyag_core.wording import counted
 
@@ -101,7 +102,7 @@ def questions_in(spec: ImportSpec) -> dict[str, dict[str, str]]:
         start = re.sub(r"[^\W_]*$", "", os.path.commonprefix([*labels]).rstrip("-"))  # noqa: RUF071
         end = re.sub(r"[^\W_]*$", "", os.path.commonprefix([n[::-1] for n in labels]))  # noqa: RUF071
         return {"": {name: name[len(start) : len(name) - len(end)] or name for name in labels}}
-    if spec.columns_are != "annotators" or spec.cells_hold == "votes":
+    if spec.columns_are != "annotators" or spec.has_votes:
         return {"": dict.fromkeys(labels, "")}
     bracketed = [found for name in labels if (found := _BRACKETS.fullmatch(name[:200]))]
     if 1 < len(bracketed) == len(labels) and len({found[1] for found in bracketed}) == 1:
@@ -132,6 +133,8 @@ def answers_to(
         role: one_each(table, name, role, of_row, ids) if name else pd.Series("", ids.index)
         for role, name in truths.items()
     }
+    if gold_column and spec.cells_hold == "mark" and table.filled[gold_column].nunique() == 1:
+        cells["gold"] = each(cells["gold"], lambda cell: YES_OR_NO[bool(cell)])
     is_gold = given["row"].isin(table.filled[spec.starred].index if spec.starred else ())
     if spec.gold_by:
         is_gold |= each(given["annotator"], key) == key(spec.gold_by)
@@ -157,6 +160,8 @@ def _labels(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> pd.Da
         cells = {"": table.marked(columns)[lambda chosen: chosen != ""]}
     elif spec.cells_hold == "count":
         cells = _counted(table, spec, columns)
+    elif spec.cells_hold == "mark":
+        cells = {name: _yes_or_no(table, name) for name in columns}
     else:
         cells = {name: table.filled[name] for name in columns}
     sizes = [len(own) for own in cells.values()]
@@ -166,18 +171,24 @@ def _labels(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> pd.Da
     headers = pd.array([columns.get(name, "") for name in cells], dtype="str").take(column)
     given = pd.DataFrame({"row": rows, "annotator": "" if by_class else headers})
     given["label"] = labels.array
-    if people := spec.names("annotator"):
+    if (people := spec.names("annotator")) not in ((), (POSITION,)):
         if len(people) not in (1, len(spec.names("labels"))):
             raise InputError("Give one column of annotators, or one for each column of labels.")
         beside = dict(zip(spec.names("labels"), people, strict=False)) if len(people) > 1 else {}
         names = (_people(table, beside.get(n, people[0]), own.index) for n, own in cells.items())
         given["annotator"] = pd.concat(names).array if cells else ""
-    if spec.cells_hold != "votes":
+    if not spec.has_votes:
         return given
-    votes = _split(table, given, spec.joined_by or "")
+    votes = _split(table, given, spec)
     if by_class:
         return votes.assign(annotator=votes["label"], label=headers.take(votes.index))
     return votes
+
+
+def _yes_or_no(table: Table, name: str) -> pd.Series:
+    """Return yes for each mark, and no for each blank in the files that have the column."""
+    cells = table[name][table[FILE].isin(files_of(table, name))] if FILE in table else table[name]
+    return each(cells, lambda cell: YES_OR_NO[bool(cell) and amount(cell) != 0])
 
 
 def _people(table: Table, name: str, rows: pd.Index) -> pd.Series:
@@ -213,13 +224,15 @@ def _counted(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> dict
     }
 
 
-def _split(table: Table, given: pd.DataFrame, joiner: str) -> pd.DataFrame:
-    """A row for each vote in a cell. Its annotator is in a list beside it, or before it."""
+def _split(table: Table, given: pd.DataFrame, spec: ImportSpec) -> pd.DataFrame:
+    """Return a row for each vote in a cell, named by a list beside it, its place or its prefix."""
     votes, names = (
-        each(given[name], lambda cell: entries(cell, joiner), object)
+        each(given[name], lambda cell: entries(cell, spec.joined_by or ""), object)
         for name in ("label", "annotator")
     )
-    is_named = (given["annotator"] != "").any()
+    if is_by_place := spec.annotator == (POSITION,):
+        names = votes.map(lambda some: [str(place) for place in range(1, len(some) + 1)])
+    is_named = is_by_place or (given["annotator"] != "").any()
     if is_named and len(unequal := given["row"][votes.map(len) != names.map(len)]):
         raise InputError(
             f"{place_of(table, unequal.iloc[0])} does not have one name for each of its votes."
@@ -249,7 +262,7 @@ def _new_names(spec: ImportSpec) -> dict[str, str]:
 
 def class_cleaner(spec: ImportSpec) -> Callable[[str], str]:
     """Return a function that renames a cell's classes, and writes several as a JSON list."""
-    new, are_several = _new_names(spec), spec.cells_hold == "labels"
+    new, are_several = _new_names(spec), spec.is_multi_label
     joiner = (spec.joined_by or "") if are_several else ""
 
     def clean(cell: str) -> str:
@@ -265,7 +278,7 @@ def class_cleaner(spec: ImportSpec) -> Callable[[str], str]:
 
 def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
     """Apply the spec's new names for classes and annotators, and note what that changed."""
-    new, are_several = _new_names(spec), spec.cells_hold == "labels"
+    new, are_several = _new_names(spec), spec.is_multi_label
     counts = answers.tally()
     notes = [
         messages.importing.renamed(old=cell, new=new[key(cell)], count=count)
@@ -286,7 +299,7 @@ def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
 
 def by_label(answers: Answers, spec: ImportSpec) -> Iterator[tuple[str, Answers, ImportSpec]]:
     """Where several labels may apply, each is a question that is answered with yes or no."""
-    if spec.cells_hold != "labels":
+    if not spec.is_multi_label:
         yield "", answers, spec
         return
     counts = Counter(dict.fromkeys(spec.names("known_labels"), LIMITS["labels"]))

@@ -1,10 +1,13 @@
-"""Applying a spec to a table, which gives a dataset for each question. Nothing here is guessed."""
+"""Applying a whole spec to a table, which gives a dataset for each question.
+
+No column gets its role here. What is still decided is noted: which spellings are one class, and
+which of an annotator's repeated labels counts.
+"""
 
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +26,6 @@ from noisyag_core.importing.answers import (
     tally,
 )
 from noisyag_core.importing.cells import as_list, each
-from noisyag_core.importing.doubts import Repeats
 from noisyag_core.importing.items import Items, items_of, required
 from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.importing.table import RETURNED, SOLE_ANNOTATOR, Table, bare
@@ -158,13 +160,11 @@ def _dataset(
 def _classes(answers: Answers, spec: ImportSpec, notes: list[str]) -> tuple[str, ...]:
     """The classes in order. A model's answer that is none is left out, and a person's refused."""
     counts = answers.tally()
-    if several := [cell for cell in counts if cell[0] == "[" and as_list(cell)]:
-        ways: list[dict[str, Any]] = [{"cells_hold": "labels"}]
-        if len(several) < 4:
-            ways.append({"missing": several})
+    if several := [cell for cell in counts if as_list(cell)]:
+        choices = [Choice(messages.importing.CELLS_HOLD["labels"] + ".", {"cells_hold": "labels"})]
+        choices += [Choice("Leave those cells out.", {"missing": several})] * (len(several) < 4)
         raise Question(
-            f"This is multi-label data, with cells such as {quoted(several[0])}.",
-            [Choice(messages.importing.several(leave_out="missing" in w), w) for w in ways],
+            f"This is multi-label data, with cells such as {quoted(several[0])}.", choices
         )
     if not spec.classes and len(counts) > LIMITS["classes"]:
         check_limit("classes", len({*map(key, counts)}), messages.importing.free_text())
@@ -202,8 +202,8 @@ def _annotations(
     rows, who = answers.rows[labels != NONE], answers.annotators[labels != NONE]
     votes = pd.DataFrame({"row": items.of_row[rows], "annotator": 0}, rows)
     votes["label"] = labels[labels != NONE]
-    are_pooled = spec.columns_are == "slots" and spec.cells_hold == "labels"
-    are_several = spec.cells_hold in ("votes", "count") or votes["row"].duplicated().any()
+    are_pooled = spec.columns_are == "slots" and spec.is_multi_label
+    are_several = spec.has_votes or spec.cells_hold == "count" or votes["row"].duplicated().any()
     if len(votes) and (who == "").all() and are_several and not are_pooled:
         return *_numbered(votes), True
     who = who.mask(who == "", SOLE_ANNOTATOR)
@@ -220,7 +220,7 @@ def _annotations(
             timed = items.details[when].iloc[rows].assign(row=rows).reset_index(drop=True)
             order = timed.sort_values([*when, "row"], na_position="first", kind="stable").index
             differing = int(repeats.sum() - votes.duplicated().sum())
-            notes.append(Repeats(int(repeats.sum()), differing, timed=bool(when)))
+            notes.append(messages.importing.repeats(int(repeats.sum()), differing, bool(when)))
         votes = votes.iloc[order].drop_duplicates(["row", "annotator"], keep="last")
     return annotators, votes.sort_values(["row", "annotator"]).astype("int64"), False
 

@@ -26,9 +26,12 @@ NAMED_VOTE = re.compile(r"([^\W\d][\w.@ -]{0,40}?) ?[:=] ?([^:=/]{1,40})")
 """A vote with its annotator, as `ana: good`."""
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ENTRY = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d*)?|None|null|[Tt]rue|[Ff]alse")
-_FLAT_LIST = re.compile(rf"\[\s*(?:(?:{_ENTRY.pattern})(?:\s*,\s*|\s+|(?=\])))*+\]")
-_MARKS = {"true": 1, "x": 1, "yes": 1, "y": 1, "✓": 1, "false": 0, "no": 0, "n": 0}
+_TOKEN = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d*)?|None|null|nan|NaN|[Tt]rue|[Ff]alse|[][(){{}}]")
+_LIST = re.compile(rf"(?=\[|[({{].*[,'])(?:{_TOKEN.pattern}|[\s,])*+")
+_NUMPY = re.compile(r"\b(?:np\.\w+|array|list)\(([^()]*?)(?:,\s*dtype=[^()]*)?\)")
+_IN_PYTHON = {"(": "[", "{": "[", "[": "[", "true": "True,", "false": "False,"}
+_IN_PYTHON |= dict.fromkeys(")}]", "],") | dict.fromkeys(("null", "nan", "NaN"), "None,")
+_MARKS = dict.fromkeys(("true", "on", "yes", *"yx×✓✔✗✘☑"), 1) | {"false": 0, "no": 0, "n": 0}
 _AMOUNT = re.compile(r"\d+(\.\d+)?(e[+-]?\d\d?)?")
 _SHORT_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})\b"
 _HAS_YEAR = r"\d{4}[^\d.]|\d{4}\.\d+\.|[^\d.]\d{4}|^\d{8}$|^\d+[/.-]\d+[/.-]\d\d"
@@ -49,7 +52,8 @@ def as_text(value: object, depth: int = 0) -> str:
         values = [as_text(entry, depth + 1) for entry in value]  # type: ignore[attr-defined]
         if depth:  # Each level doubles the backslashes of the one inside it.
             check_limit("characters in one cell", sum(map(len, values)))
-        return json.dumps(values, ensure_ascii=False) if len(values) > 1 else "".join(values)
+        is_plain = len(values) == 1 or not (values or depth)
+        return "".join(values) if is_plain else json.dumps(values, ensure_ascii=False)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if pd.isna(value) else str(value)
@@ -88,11 +92,15 @@ def as_json(cell: str) -> Any:
 
 
 def as_list(cell: str) -> list[str] | None:
-    """The entries of a flat list as JSON, Python or numpy writes it, or else `None`."""
-    if not _FLAT_LIST.fullmatch(cell := cell.strip()):
+    """Return the entries of a list, tuple or set as JSON, Python or numpy prints it, or `None`."""
+    cell = cell.strip()
+    if cell[:1] not in "[({" or not _LIST.fullmatch(cell := _NUMPY.sub(r"\1", cell)):
         return None
-    values = as_json(f"[{','.join(_ENTRY.findall(cell))}]")
-    return None if values is None else [as_text(value) for value in values]
+    source = "".join(_IN_PYTHON.get(token, f"{token},") for token in _TOKEN.findall(cell))
+    values = (cell[0] == "[" and '"' in cell and "," in cell and as_json(cell)) or as_json(
+        source[:-1]
+    )
+    return [as_text(value, 1) for value in values] if isinstance(values, list) else None
 
 
 def entries(cell: str, joiner: str = "") -> list[str]:

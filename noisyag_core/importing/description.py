@@ -9,6 +9,7 @@ import pandas as pd
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.hints import gold_warning, scale_hint
+from noisyag_core.messages.importing import Outcome
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.reliability import krippendorff_alpha
 
@@ -19,43 +20,38 @@ def summary(datasets: Sequence[Dataset], whole: bool = True) -> dict[str, Any]:
     content = {**first.summary(), "questions": [], "notes": notes(datasets)}
     if not (first.parent and whole):
         return content
-    return (
-        content
-        | _totals(datasets)
-        | {
-            "name": first.parent,
-            "questions": [each.name for each in datasets],
-            "gold": sum(int((each.gold != NONE).sum()) for each in datasets),
-            "annotator_names": _joined(datasets, "annotators"),
-            "models": _joined(datasets, "models"),
-        }
-    )
+    totals = outcome(datasets)
+    return content | {
+        "name": first.parent,
+        "items": totals["items"],
+        "labels": totals["labels"],
+        "annotators": totals["annotators"],
+        "classes": totals["classes"],
+        "questions": [each.name for each in datasets],
+        "gold": sum(int((each.gold != NONE).sum()) for each in datasets),
+        "annotator_names": _joined(datasets, "annotators"),
+        "models": _joined(datasets, "models"),
+    }
 
 
 def _joined(datasets: Sequence[Dataset], part: str) -> list[str]:
     return list(dict.fromkeys(name for each in datasets for name in getattr(each, part)))
 
 
-def _totals(datasets: Sequence[Dataset]) -> dict[str, Any]:
-    return {
-        "items": pd.concat(each.items["item"] for each in datasets).nunique(),
-        "labels": sum(len(each.annotations) for each in datasets),
-        "annotators": len(_joined(datasets, "annotators")),
-        "classes": _joined(datasets, "classes"),
-    }
-
-
-def outcome(datasets: Sequence[Dataset], rows: int | None = None) -> dict[str, Any]:
-    """What a reading gives, from all the rows or from so many. `alpha` is its questions' mean."""
-    content = _totals(datasets)
+def outcome(datasets: Sequence[Dataset], rows: int | None = None) -> Outcome:
+    """Return what a reading gives, from all rows or from so many. `alpha` is its questions' mean."""
     alphas = [krippendorff_alpha(each.votes()) for each in datasets]
     defined = [alpha for alpha in alphas if alpha is not None]
-    return content | {
-        "alpha": float(np.mean(defined)) if defined else None,
-        "questions": [each.name.partition(".")[2] for each in datasets if each.parent],
-        "first_items": first_items(datasets[0], 3).to_dict("records"),
-        "rows": rows,
-    }
+    return Outcome(
+        items=pd.concat(each.items["item"] for each in datasets).nunique(),
+        labels=sum(len(each.annotations) for each in datasets),
+        annotators=len(_joined(datasets, "annotators")),
+        classes=_joined(datasets, "classes"),
+        alpha=float(np.mean(defined)) if defined else None,
+        questions=[each.name.partition(".")[2] for each in datasets if each.parent],
+        first_items=first_items(datasets[0], 3).to_dict("records"),
+        rows=rows,
+    )
 
 
 def notes(datasets: Sequence[Dataset]) -> list[str]:
@@ -80,7 +76,7 @@ def columns_by_role(dataset: Dataset) -> dict[str, list[str]]:
     roles: dict[str, list[str]] = {}
     for name, role in dataset.columns.items():
         roles.setdefault(role, []).append(name)
-    return dict(sorted(roles.items(), key=lambda entry: entry[0] == "unused"))
+    return dict(sorted(roles.items(), key=lambda entry: entry[0] in ("unused", "left out")))
 
 
 def classes(dataset: Dataset) -> pd.DataFrame:

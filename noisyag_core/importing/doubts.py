@@ -1,20 +1,22 @@
 """What a reading's outcome gives reason to doubt: as a question, or if none helps, as a note."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import combinations
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.spelling import is_number, key
-from noisyag_core.importing.profiles import BOOLEANS, ENOUGH, against_majority
+from noisyag_core.importing.profiles import BOOLEANS, ENOUGH
 from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
+from noisyag_core.wording import quoted
 
 _NO_LABEL = re.compile(
     r"#?n[/.]?a|<na>|nan|null|nil|\\n|[-–—?._]+|missing|skip(ped)?|abstain(ed)?|blank|empty"
@@ -23,49 +25,47 @@ _NO_LABEL = re.compile(
 _NO_NUMBER = ("none", "unknown", "unsure", "x", "99", "-99", "999", "-999", "-100", "-9")
 
 
-class Repeats(str):
-    """The note that rows were dropped as repeats, with the counts that it was made from."""
-
-    counts: tuple[int, int, bool]
-
-    def __new__(cls, count: int, differing: int, timed: bool) -> "Repeats":
-        note = super().__new__(cls, messages.importing.repeats(count, differing, timed))
-        note.counts = count, differing, timed
-        return note
-
-    def __getnewargs__(self) -> tuple[int, int, bool]:  # type: ignore[override]
-        return self.counts
-
-
-def about_reading(datasets: Sequence[Dataset], spec: ImportSpec, is_named: bool) -> str:
-    """Why a reading may be wrong, or "". Low agreement is no reason if names give the reading."""
-    for dataset in datasets:
-        votes = dataset.votes()
-        for note in dataset.notes:
-            if isinstance(note, Repeats):
-                count, differing, timed = note.counts
-                many = max(5, (len(votes.rows) + count) * (0.3 if timed else 0.01))
-                if not spec.annotator or (differing and count >= many):
-                    return messages.importing.loses_labels(count)
-        if _all_differ(dataset):
-            return messages.importing.all_differ(len(dataset.classes))
-        if not is_named and (alpha := _at_chance(votes)) is not None:
-            return messages.importing.at_chance(alpha)
+def all_differ(dataset: Dataset) -> str:
+    """Return a doubt if nearly every label is a class of its own, or else ""."""
+    if ENOUGH <= len(dataset.annotations) < len(dataset.classes) / 0.7:
+        return messages.importing.all_differ(len(dataset.classes))
     return ""
 
 
-def _all_differ(dataset: Dataset) -> bool:
-    return ENOUGH <= len(dataset.annotations) < len(dataset.classes) / 0.7
-
-
-def _at_chance(votes: Votes) -> float | None:
-    """α, if it is no better than chance. Under 50 pairs of labels, it must be clearly worse."""
+def at_chance(dataset: Dataset) -> str:
+    """Return a doubt if α is no better than chance. Under 50 pairs, it must be clearly worse."""
+    votes = dataset.votes()
     pairs = (votes.per_item * (votes.per_item - 1)).sum() / 2
     minority = len(votes.labels) - np.bincount(votes.labels, minlength=1).max()
     if pairs < ENOUGH or minority < ENOUGH / 2 or (alpha := krippendorff_alpha(votes)) is None:
-        return None
+        return ""
     error = 1 / np.sqrt(pairs * (votes.n_classes - 1))
-    return alpha if alpha < (max(0.1, 2 * error) if pairs >= 50 else -2.5 * error) else None
+    is_low = alpha < (max(0.1, 2 * error) if pairs >= 50 else -2.5 * error)
+    return messages.importing.at_chance(alpha) if is_low else ""
+
+
+def times_outvoted(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """Return for each annotator how often they were outvoted, and on how many items they could be.
+
+    That takes two other votes. One is outvoted unless one's own class leads alone, which the
+    majority of the others, with its ties broken, always does.
+    """
+    rows, annotators, _ = votes
+    is_leading = votes.support == votes.largest_group[rows]
+    is_tied = np.bincount(rows, is_leading, votes.n_items) > votes.largest_group
+    could_be = votes.per_item[rows] > 2
+    was = could_be & (~is_leading | is_tied[rows])
+    return np.bincount(annotators, was, votes.n_annotators), np.bincount(
+        annotators, could_be, votes.n_annotators
+    )
+
+
+def never_outvoted(votes: Votes) -> list[int]:
+    """Return the one annotator whom the others never outvote, if each of them often is."""
+    outvoted, decided = times_outvoted(votes)
+    never = np.flatnonzero((outvoted == 0) & (decided >= max(ENOUGH, 0.6 * len({*votes.rows}))))
+    is_alone = len(never) == 1 and len(outvoted) > 3 and np.sort(outvoted)[1] >= 3
+    return never.tolist() if is_alone else []
 
 
 def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str]:
@@ -80,59 +80,51 @@ def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str
         is_apart = (dataset.gold != NONE).sum() >= 8 and gold.isdisjoint(dataset.votes().labels)
         is_apart &= bool(dataset.annotators and spec.gold)
         if (synonyms := _synonyms(dataset)) or is_apart:
-            ways: list[dict[str, Any]] = [{"rename": synonyms}] if synonyms else []
-            ways += [{"gold": []}, {"rename": {}}] if is_apart else [{"rename": {}}]
+            same = " ".join(f"{quoted(old)} is {quoted(new)}." for old, new in synonyms.items())
+            choices = [Choice(same, {"rename": synonyms})] if synonyms else []
+            choices += [Choice("The column is no gold.", {"gold": []})] if is_apart else []
             raise Question(
                 messages.importing.vocabularies(pairs=synonyms, of_gold=bool(is_apart)),
-                [Choice(messages.importing.vocabulary(**way), way) for way in ways],
+                [*choices, Choice("They are different classes.", {"rename": {}})],
             )
     return {}
 
 
 def _synonyms(dataset: Dataset) -> dict[str, str]:
-    """Classes that no annotator uses both of, and that fall on the same items. Gold is one too."""
-    votes, names, known = dataset.votes(), dataset.classes, np.flatnonzero(dataset.gold != NONE)
-    rows, labels = np.r_[votes.rows, known], np.r_[votes.labels, dataset.gold[known]]
-    who = np.r_[votes.annotators, np.full(len(known), votes.n_annotators)]
-    if dataset.anonymous or len(rows) == len(np.unique(rows)):
+    """Return classes that no annotator uses both of, and that fall on the same items.
+
+    Each maps to the name to keep. The gold counts as an annotator.
+    """
+    gold = pd.DataFrame({"row": range(len(dataset)), "annotator": -1, "label": dataset.gold})
+    votes, names = pd.concat([dataset.annotations, gold[dataset.gold != NONE]]), dataset.classes
+    # A rule that gives one class says nothing about which names it would use for the others.
+    votes = votes[votes.groupby("annotator")["label"].transform("nunique") > 1]
+    users = votes.groupby("label", sort=False)["annotator"].agg(frozenset)
+    if dataset.anonymous or users.nunique() < 2:
         return {}
-    users, items = (
-        sparse.csc_array(
-            (np.ones(len(rows)), (index, labels)), (index.max() + 1, len(names))
-        ).sign()
-        for index in (who, rows)
-    )
-    together = (items.T @ items).toarray()
-    sizes, counts = together.diagonal(), users.sum(axis=0)
-    is_varied = users.T @ (users.sum(axis=1) > 1) > counts / 2  # Unlike a one-sided rule.
-    firsts = users.argmax(axis=0)  # The name to keep is a word, the commoner, or the first met.
-    order = sorted(range(len(names)), key=lambda c: (is_number(names[c]), -counts[c], firsts[c]))
-    place = np.argsort(order)
-    may_be = ((users.T @ users).toarray() == 0) & np.outer(is_varied, is_varied) & (together >= 3)
-    cosine = together / np.sqrt(np.outer(sizes, sizes)).clip(1) * may_be
-    found: dict[str, str] = {}
-    for own in (own for own in order if cosine[own].any()):
-        other = cosine[own].argmax()
-        theirs = np.isin(rows, rows[np.isin(who, users[:, [other]].nonzero()[0])])
-        met = len(np.unique(rows[theirs & (labels == own)]))
-        if place[other] < place[own] and together[own, other] >= 0.4 * met:
-            found[names[own]] = found.get(names[other], names[other])
+    items = votes.groupby("label")["row"].agg(frozenset)
+    seen = votes.groupby("annotator")["row"].agg(frozenset)
+    # The name to keep is a word, then the one that more annotators use, then the first met.
+    order = sorted(users.index, key=lambda code: (is_number(names[code]), -len(users[code])))[:100]
+    found = {}
+    for kept, other in combinations(order, 2):
+        if users[kept].isdisjoint(users[other]) and names[kept] not in found:
+            met = items[other] & frozenset().union(*seen.loc[[*users[kept]]])
+            if len(items[kept] & items[other]) >= max(3, len(met) / 2):
+                found[names[other]] = names[kept]
     return found
 
 
 def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
     """What looks wrong in a reading that stands."""
     votes = dataset.votes()
-    if (alpha := _at_chance(votes)) is not None and not dataset.anonymous:
-        yield messages.importing.at_chance(alpha)
-    if _all_differ(dataset):
-        yield messages.importing.all_differ(len(dataset.classes))
+    yield from filter(None, [not dataset.anonymous and at_chance(dataset), all_differ(dataset)])
     if spec.annotator == (FILE,) and len(dataset.annotators) > 1 and not votes.overlap:
         yield messages.importing.files_apart()
     if not spec.classes:
         yield from _odd_classes(dataset)
-    if votes.overlap and not dataset.anonymous:
-        yield from _derived_annotators(dataset)
+    for annotator in never_outvoted(votes) if votes.overlap and not dataset.anonymous else ():
+        yield messages.importing.never_outvoted(dataset.annotators[annotator])
     if spec.annotator and dataset.has_ids and dataset.has_texts:
         texts = dataset.text_groups
         sizes = np.bincount(texts[texts >= 0])
@@ -142,31 +134,31 @@ def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
 
 
 def _odd_classes(dataset: Dataset) -> Iterator[str]:
-    """Classes that may mean no label, that only models give, or that are alone in being rare."""
+    """Yield notes on classes that may mean no label, that only models give, or that occur once."""
     votes, names = dataset.votes(), dataset.classes
-    by_model = np.isin(dataset.annotators, dataset.models)[votes.annotators]
-    truths = np.concatenate([dataset.gold, *dataset.ready_made.values()])
-    people, models = (
-        np.bincount(codes[codes != NONE], minlength=len(names))
-        for codes in (np.r_[votes.labels[~by_model], truths], votes.labels[by_model])
+    truths = [dataset.gold, *dataset.ready_made.values()]
+    by_people = ~np.isin(dataset.annotators, dataset.models)[votes.annotators]
+    counts, people = (
+        Counter(filter(None, dataset.class_names(np.concatenate([labels, *truths]))))
+        for labels in (votes.labels, votes.labels[by_people])
     )
-    counts = dict(zip(names, (people + models).tolist(), strict=True))
     absent = [name for name in names if _NO_LABEL.fullmatch(key(name))]
     rest = {name for name in names if name not in absent and key(name) not in (*_NO_NUMBER, "-1")}
-    if 0 < len(rest) < ENOUGH and all(is_number(name) and name[0] != "-" for name in rest):
+    if 0 < len(rest) < ENOUGH and all(map(str.isdigit, rest)):
         absent += [name for name in names if key(name) in _NO_NUMBER]
-        if "-1" in names and (not rest <= {"0", "1"} or _abstains(votes, names.index("-1"))):
-            absent.append("-1")
-    elif "-1" in names and not any(map(is_number, rest)):
-        absent.append("-1")
+    if "-1" in names and not any(name[0] == "-" for name in rest):
+        absent += ["-1"] * (not rest <= {"0", "1"} or _abstains(votes, names.index("-1")))
     if 0 < len(absent) < len(names):
-        yield messages.importing.no_label(names=absent, count=sum(map(counts.__getitem__, absent)))
-    is_odd = (people == 0) & (people.sum() >= 10)
-    if np.median([*counts.values()] or [0]) >= ENOUGH:
-        is_odd |= people + models == 1
-    odd = [name for name, flagged in zip(names, is_odd, strict=True) if flagged]
-    if strays := [(n, counts[n]) for n in odd if counts[n] and not (n in absent or is_number(n))]:
-        yield messages.importing.strays(sorted(strays, key=lambda pair: -pair[1])[:6])
+        yield messages.importing.no_label(absent, sum(counts[name] for name in absent))
+    are_common = np.median([*counts.values()] or [0]) >= ENOUGH
+    strays = [
+        (name, count)
+        for name, count in counts.most_common()
+        if (count == 1 and are_common) or (name not in people and people.total() >= 10)
+        if not (name in absent or is_number(name))
+    ]
+    if strays:
+        yield messages.importing.strays(strays[:6])
 
 
 def _abstains(votes: Votes, code: int) -> bool:
@@ -175,11 +167,3 @@ def _abstains(votes: Votes, code: int) -> bool:
     on_it = Votes(rows, annotators, (labels == code) * 1, votes.n_items, votes.n_annotators, 2)
     without = krippendorff_alpha(votes.subset(votes.labels != code))
     return without is not None and (krippendorff_alpha(on_it) or 0) < without / 2
-
-
-def _derived_annotators(dataset: Dataset) -> Iterator[str]:
-    """One who is never outvoted, where the others often are, may be their majority or a copy."""
-    against, decided = against_majority(dataset.votes())
-    never = np.flatnonzero((against == 0) & (decided >= max(ENOUGH, 0.6 * len(dataset))))
-    if len(never) == 1 and len(against) > 3 and against.sum() >= 3 * (len(against) - 1):
-        yield messages.importing.never_outvoted(dataset.annotators[never[0]])

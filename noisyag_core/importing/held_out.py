@@ -8,7 +8,8 @@ from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.importing.answers import class_cleaner, questions_in
 from noisyag_core.importing.cells import each
-from noisyag_core.importing.infer import Inference, locate
+from noisyag_core.importing.clues import Clues
+from noisyag_core.importing.infer import infer_spec
 from noisyag_core.importing.items import joined_texts
 from noisyag_core.importing.profiles import Sample
 from noisyag_core.importing.sources import Source, read_sources
@@ -18,7 +19,7 @@ from noisyag_core.importing.table import ROLE_NAMES, Table
 
 def read_held_out(source: Source, spec: ImportSpec) -> tuple[pd.DataFrame, bool]:
     """Read a dev or test file as the spec of the main file says. See `held_out_items`."""
-    how = spec.only("encoding", "header")
+    how = spec.only("encoding", "header", "quote", "stray_quotes").but(split="")
     return held_out_items(read_sources([source], how)["items"], spec)
 
 
@@ -49,8 +50,8 @@ def texts_in(table: Table, columns: Sequence[str] | None) -> pd.Series:
     """Return each row's text or texts, from these columns or else from those that hold some."""
     if not columns and len(table.filled) > 1:
         said = ImportSpec(item=(), annotator=(), labels=())
-        columns = Inference(table, Sample(table), said).spec().text
+        columns = infer_spec(Clues(table, Sample(table), said))[0].text
         if not columns:
             raise InputError(messages.importing.no_texts(list(table)[:9]))
-    fields = locate(table, columns or list(table))
+    fields = table.locate(columns or list(table))
     return joined_texts(table, fields).rename(",".join(fields))

@@ -13,8 +13,10 @@ from noisyag_core.data.roles import with_weights
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, description, doubts
+from noisyag_core.importing.accounting import column_roles
+from noisyag_core.importing.clues import Clues, located
 from noisyag_core.importing.held_out import held_out_items, read_held_out
-from noisyag_core.importing.infer import Inference, located
+from noisyag_core.importing.infer import infer_spec
 from noisyag_core.importing.profiles import Sample
 from noisyag_core.importing.sources import Source, naming, read_sources
 from noisyag_core.importing.spec import (
@@ -22,12 +24,12 @@ from noisyag_core.importing.spec import (
     FILE,
     LAYOUT_FIELDS,
     READING_FIELDS,
-    RECORD,
     Choice,
     ImportSpec,
     Question,
 )
 from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table
+from noisyag_core.messages.importing import Outcome
 from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.stats.counts import NONE
 
@@ -42,9 +44,6 @@ _HELD = (
 
 _SEEN_IN_OUTCOME = (*LAYOUT_FIELDS, "item", "voters", "separator")
 """Choices that differ only in these are one, if their outcomes are the same."""
-
-_OUR_COLUMNS = (FILE, RECORD, "(task)")
-_SHOWN_AS = {"starred": "gold", "revised": "time", "label_sets": "label set"}
 
 
 class Importer:
@@ -67,6 +66,8 @@ class Importer:
         self.held_out = {part: s for part, s in (held_out or {}).items() if s is not None}
         self.stored = ImportSpec.of(earlier.import_options if earlier else {})
         self.stored = self.stored.but(**dict.fromkeys(_HELD))
+        if self.held_out or (earlier and earlier.dev.empty and earlier.test.empty):
+            self.stored = ImportSpec(split="") | self.stored
         self._read: dict[tuple[Any, ...], tuple[dict[str, Table], Sample, ImportSpec]] = {}
 
     def datasets(self, name: str, given: Mapping[str, Any]) -> list[Dataset]:
@@ -86,7 +87,9 @@ class Importer:
                     distinct.setdefault(repr((found, unseen)), replace(choice, outcome=found))
             if not distinct:
                 raise errors[0] from None
-            raise Question(question.cause, [*distinct.values()]) from None
+            if len(errors) == 1 == len(question.choices) - 1:
+                return self.datasets(name, {**given, **distinct.popitem()[1].options})
+            raise Question(question.cause, [*distinct.values()], question.start) from None
 
     def opened(self, said: ImportSpec) -> tuple[dict[str, Table], Sample, ImportSpec]:
         """The tables, a sample, and how they were read: as last time, if that gives a table."""
@@ -116,14 +119,15 @@ class Importer:
         table = tables["items"]
         if self.earlier:
             said = _fitted(self.stored, self.earlier, table, sample, located(table, said))
-        inference = Inference(table, sample, said, self.earlier)
-        return inference.spec().but(**dict.fromkeys(READING_FIELDS)) | how, inference.notes
+        spec, notes = infer_spec(Clues(table, sample, said, self.earlier))
+        return spec.but(**dict.fromkeys(READING_FIELDS)) | how, notes
 
-    def _outcome(self, said: ImportSpec) -> dict[str, Any] | InputError:
+    def _outcome(self, said: ImportSpec) -> Outcome | InputError:
         try:
             tables, sample, _ = self.opened(said)
             spec, _ = self.spec(said)
             table = tables["items"] if len(tables["items"]) <= _TRIED_WHOLE else sample.table
+            self._held_out(tables, spec, [])
             datasets = apply.outline(table, spec)
             if rename := doubts.same_classes(datasets, spec):
                 datasets = apply.outline(table, spec.but(rename=rename))
@@ -144,7 +148,7 @@ class Importer:
         if rename := doubts.same_classes(datasets, spec):
             return self._datasets(name, said.but(rename=rename))
         if not earlier and not (datasets := [each for each in datasets if each.classes]):
-            raise InputError(messages.importing.no_labels(list(table)[:9]))
+            raise InputError(messages.importing.no_labels(list(table), spec.names("text")))
         people = {
             who: None for each in (*datasets, *filter(None, [earlier])) for who in each.annotators
         }
@@ -152,9 +156,8 @@ class Importer:
             raise InputError(
                 messages.importing.no_model(name=unknown[0], annotators=[*people][:21])
             )
-        columns = _roles(table, spec)
-        if unused := [column for column, role in columns.items() if role == "unused"]:
-            notes.append(messages.importing.unused(columns=unused[:9], count=len(unused)))
+        columns, left_out = column_roles(table, spec)
+        notes += left_out
         weights = spec.weights or (earlier.weights if earlier else "")
         return [
             replace(
@@ -189,15 +192,6 @@ class Importer:
         if spec.held_out_is_gold is None and not all(are_gold):
             notes.append(messages.importing.held_out_is_no_gold())
         return parts, all(are_gold) if spec.held_out_is_gold is None else spec.held_out_is_gold
-
-
-def _roles(table: Table, spec: ImportSpec) -> dict[str, str]:
-    roles = {name: _SHOWN_AS.get(role, role) for name, role in spec.roles().items()}
-    if spec.annotator and len(spec.names("labels")) == 1:
-        roles[spec.names("labels")[0]] = "label"
-    known = {**roles, RETURNED: "item", **dict.fromkeys(spec.names("voters"), "voters")}
-    shown = {n: known.get(n, "unused") for n in table if n in roles or n not in _OUR_COLUMNS}
-    return shown | dict.fromkeys(table.vectors, "vectors")
 
 
 def _fitted(

@@ -58,10 +58,10 @@ def items_of(table: Table, spec: ImportSpec) -> Items:
             notes.append(
                 f"Joined {counted(int(merged), 'id')} to one that is the same number, as 3.0 to 3."
             )
-    elif spec.annotator and spec.annotator != (FILE,) and spec.cells_hold != "votes":
+    elif spec.annotator and spec.annotator != (FILE,) and not spec.has_votes:
         if len(spec.annotator) == 1 and not (fields or spec.item):
             raise InputError(messages.importing.no_item())
-        if fields and not spec.item:
+        if fields:
             required(table, _joined(table, fields, ""), fields[0])
     elif not (fields or spec.item) and of_row.max() + 1 < len(table):
         if table[FILE].value_counts().nunique() > 1:
@@ -77,7 +77,11 @@ def items_of(table: Table, spec: ImportSpec) -> Items:
     used = {*spec.but(item=spec.item if len(spec.names("item")) == 1 else (), time="").roles()}
     if table.tool or key(spec.time or "") == "time":
         used.add(spec.time or "")
-    others = [n for n, c in table.without([*used, RECORD, RETURNED]).filled.items() if len(c)]
+    others = [
+        n
+        for n, c in table.without([*used, *table.aside, RECORD, RETURNED]).filled.items()
+        if len(c)
+    ]
     others = [name for name in others if name != FILE or not _are_joined(table, spec)]
     details, slices = _timing(table, spec), {}
     for name in others[:MOST_SLICES]:
@@ -97,7 +101,7 @@ def item_codes(table: Table, spec: ImportSpec) -> np.ndarray:
         return pd.factorize(_ids(table, spec))[0]
     texts = spec.names("item") or spec.names("text")
     by_file = FILE in table and (spec.annotator == (FILE,) or _are_joined(table, spec))
-    by_text = spec.item or (len(spec.annotator or ()) == 1 and spec.cells_hold != "votes")
+    by_text = spec.item or (len(spec.annotator or ()) == 1 and not spec.has_votes)
     if not (by_file or (by_text and texts)):
         return np.arange(len(table))
     codes = pd.factorize(_joined(table, texts, FIELD_BREAK).str.strip())[0]

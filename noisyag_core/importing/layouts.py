@@ -1,461 +1,367 @@
-"""Once a row's item and annotator are known: which columns could hold labels, and in what way."""
+"""The recognisers of the label columns, once it is known what a row is."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from enum import IntEnum
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from noisyag_core import messages
-from noisyag_core.importing.answers import grid
+from noisyag_core.importing.answers import grid, questions_in
 from noisyag_core.importing.cells import amount, each, entries
-from noisyag_core.importing.profiles import (
-    ENOUGH,
-    Profile,
-    Sample,
-    against_majority,
-    beyond_chance,
-    words,
-)
-from noisyag_core.importing.spec import GRIDS, ImportSpec
+from noisyag_core.importing.clues import Clues, Key, preferring
+from noisyag_core.importing.doubts import never_outvoted, times_outvoted
+from noisyag_core.importing.items import item_codes
+from noisyag_core.importing.profiles import ENOUGH, Column, words
+from noisyag_core.importing.rows import UNNAMED_VOTES
+from noisyag_core.importing.score import LIKELY, POSSIBLE, PROVEN, SHOWN, Reading
+from noisyag_core.importing.spec import FILE, GRIDS, POSITION, ImportSpec
+from noisyag_core.wording import listed, quoted
 
-_AGREE = 0.2
-"""Columns with a lower α than this give no sign of answering one question."""
-
-_MOST_STEPS = 11
+_STEPS = 11
 """So few fractions, such as 0, 0.5 and 1, may be the steps of a scale."""
 
 _MOST_CLASS_COLUMNS = 300
-T = TypeVar("T")
 
 
-class Rank(IntEnum):
-    """How much speaks for a reading. Only one of the first two kinds is taken unasked."""
+class Rows:
+    """A reading of the rows, with the columns that are left to hold the labels.
 
-    NAMED = 0
-    CLEAR = 1
-    PLAUSIBLE = 2
-    REMOTE = 3
-
-
-class Reading(NamedTuple):
-    rank: Rank
-    spec: ImportSpec
-    notes: Sequence[str] = ()
-
-
-def narrowed(values: Sequence[T], keep: Callable[[T], object]) -> list[T]:
-    """Those that pass, or all if none does."""
-    return [value for value in values if keep(value)] or list(values)
-
-
-def is_label(column: Profile) -> bool:
-    return words(column.name) == "label"
-
-
-class Layouts:
-    """The readings of the label columns, given how the rows are keyed.
-
-    Args:
-        keys: What the user has said, with the item, the annotator and the question of a row.
+    Attributes:
+        is_long: Whether a row is one person's, so that an item's labels are in several rows.
         items: The item of each row of the sample, apart for each question.
-        free: The columns that have no role yet.
-        classes: The classes that are known from the gold, the user or an earlier version.
+        free: The columns without a role.
+        answers: Those of them that could hold labels.
+        teams: The answers that are no lists of votes, grouped by the classes that they share.
     """
 
-    def __init__(
-        self,
-        sample: Sample,
-        keys: ImportSpec,
-        items: np.ndarray,
-        free: Sequence[Profile],
-        classes: Collection[str],
-    ) -> None:
-        self.sample, self.keys, self.items, self.free = sample, keys, items, free
-        self.tool = sample.table.tool
-        self.classes = {*classes, *(v for p in free if is_label(p) for v in p.values)}
-        names = {self._names_beside(p) for p in free if p.is_classes and p.joiner}
-        pool = [p for p in free if p.name not in names]
-        if self.tool and self.tool.labels:
-            pool = narrowed([p for p in pool if p.name in self.tool.labels], lambda p: p.is_classes)
-        else:
-            pool = [p for p in pool if p.is_classes or is_label(p) or p.fits(self.classes)]
-        self.pool = pool
+    def __init__(self, clues: Clues, reading: Reading) -> None:
+        self.clues, self.sample, self.reading = clues, clues.sample, reading
+        spec = reading.spec
+        self.is_long = bool(spec.annotator) or UNNAMED_VOTES in reading.titles
+        items = item_codes(self.sample.table, spec.but(text=clues.texts))
+        self.items = self.sample.codes(spec.names("question"), items)
+        self.free = [c for c in clues.free if c.name not in (*spec.roles(), *clues.item)]
+        self.answers = self._answers()
+        self.teams = _by_shared_classes([c for c in self.answers if not c.holds_votes])
 
-    def readings(self) -> list[Reading]:
-        """Those that fit what the user has said, the likeliest first."""
-        said, is_long = self.keys, bool(self.keys.annotator or (self.tool and self.tool.labels))
-        if said.labels is not None:
-            columns_are = said.columns_are or ("questions" if is_long else "annotators")
-            found = [Reading(Rank.NAMED, said.but(columns_are=columns_are))]
-        else:
-            by_row = is_long and said.columns_are != "items"
-            found = list(self._long() if by_row or said.columns_are == "slots" else self._wide())
-        readings = [each for one in found for each in self._with_cells(one) if self._fits(each)]
-        if not readings and said.columns_are:
-            is_spread = said.columns_are == "classes"
-            columns = narrowed(self.pool, lambda p: p.is_amounts if is_spread else p.is_classes)
-            readings = list(self._with_cells(self._reading(Rank.CLEAR, columns, said.columns_are)))
-        return sorted(readings, key=lambda reading: reading.rank)
+    def read(self, pattern: float, columns: Sequence[Column], are: str, **more: Any) -> Reading:
+        """Return the reading in which these columns hold the labels, and `are` says how."""
+        labels = tuple(column.name for column in columns)
+        title = messages.importing.label_columns(labels, are)
+        are = "slots" if self.reading.spec.columns_are == "slots" else are
+        return self.reading.then(pattern, title, labels=labels, columns_are=are, **more)
 
-    def _fits(self, reading: Reading) -> bool:
-        said, spec = self.keys, reading.spec
-        names = ("columns_are", "cells_hold")
-        return all(getattr(said, name) in (None, getattr(spec, name)) for name in names)
+    def varies(self, column: Column) -> bool:
+        return self.sample.varies(column.name, self.items)
 
-    def _reading(self, rank: int, labels: Sequence[Profile], are: str, **more: Any) -> Reading:
-        names = tuple(p.name for p in labels)
-        return Reading(Rank(rank), self.keys.but(labels=names, columns_are=are, **more))
+    def is_unrelated(self, column: Column, team: Sequence[Column]) -> bool:
+        """Return whether a column agrees with none of the others. Too few items show nothing."""
+        others = [other.name for other in team if other is not column][:4]
+        return all(self.sample.alpha([column.name, name], self.items) < 0.1 for name in others)
 
-    def _alpha(self, columns: Sequence[Profile]) -> float:
-        return self.sample.alpha([p.name for p in columns], self.items)
+    def voters_of(self, votes: Column) -> Key:
+        """Return what names the voters of a column of lists: a list beside it, or the position."""
+        said = self.clues.said.annotator
+        for column in self.clues.free[:100] if said is None else self.sample.of(said):
+            is_likely = said or votes.holds_votes or column.named("who")
+            if is_likely and column is not votes and column.lists_the_voters_of(votes):
+                return (column.name,)
+        return (POSITION,) if said == (POSITION,) or (said is None and votes.has_places) else ()
 
-    def _long(self) -> Iterator[Reading]:
-        """A row is one annotator's. An answer differs between an item's rows, and the task's data
-        and the facts about an annotator do not."""
-        sample, is_listed = self.sample, bool(self.tool and self.tool.labels)
-        answers, who = self.pool, sample.codes(self.keys.annotator or ())
-        varying = [p for p in answers if sample.varies(p.name, self.items)]
-        if not (is_listed or any(sample.varies(p.name, who) for p in varying)):
-            steps = [p for p in self.free if p.is_measure and len(p.values) <= _MOST_STEPS]
-            steps = [p for p in steps if p not in answers and sample.varies(p.name, self.items)]
-            answers, varying = [*answers, *steps], [*varying, *steps]
-        if not is_listed:
-            answers = narrowed(answers, lambda p: is_label(p) or not p.named("bookkeeping", "id"))
-            answers = narrowed(answers, lambda p: is_label(p) or sample.varies(p.name, who))
-            varying = [p for p in varying if p in answers]
-            if varying and len(sample) - len(np.unique(self.items)) >= ENOUGH / 2:
-                answers = [p for p in answers if p in varying or is_label(p) or _is_rare(p)]
-        one = "slots" if self.keys.columns_are == "slots" else "questions"
-        label = next(filter(is_label, answers), None)
-        others = [p for p in answers if p is not label]
-        if label and not is_listed and label not in varying:
-            rivals = [p for p in others if p.fits(label.values) or not p.is_numbers]
-            if rivals := [p for p in rivals if p in varying or self.tool]:
-                yield from (self._reading(Rank.PLAUSIBLE, [p], one) for p in [*rivals, label])
-                return
-        special = [*self._class_columns(), *self._slots(answers)]
-        yield from special
-        floor = Rank.PLAUSIBLE if any(r.rank < Rank.REMOTE for r in special) else Rank.NAMED
-        if label or len(answers) == 1:
-            yield self._reading(Rank.NAMED if label else floor, [label or answers[0]], one)
-            floor = Rank.REMOTE
-        if len(answers) > 1:
-            are_sure = all(is_listed or p in varying or _is_rare(p) for p in answers)
-            are_sure &= not any(p.named("bookkeeping") for p in answers)
-            rank = Rank.NAMED if is_listed else Rank.CLEAR
-            yield self._reading(
-                max(floor, rank if are_sure else Rank.PLAUSIBLE), answers, "questions"
-            )
-            for column in sorted(others, key=lambda p: (not p.named("label"), p not in varying))[
-                :3
-            ]:
-                yield self._reading(max(floor, Rank.PLAUSIBLE), [column], one)
-        if not answers:
-            yield self._reading(Rank.CLEAR, [], one)
-
-    def _wide(self) -> Iterator[Reading]:
-        """A row is an item. Columns that share their classes may be annotators, or much else."""
-        voted = narrowed([p for p in self.pool if p.holds_votes], lambda p: len(p.cells) > 1)
-        groups = self._groups([p for p in self.pool if not p.holds_votes])
-        likely = self._likely(groups)
-        main = max(likely, key=len, default=[])
-        special = [*self._class_columns(), *self._grids(), *self._items_in_columns(main)]
-        special += [reading for group in groups for reading in self._slots(group)]
-        if voted:
-            special.append(self._reading(Rank.CLEAR, voted, "questions"))
-        if len(voted) > 1:
-            special += [self._reading(Rank.PLAUSIBLE, [p], "questions") for p in voted[:3]]
-        yield from special
-        is_open = len(likely) > 1 or any(reading.rank < Rank.REMOTE for reading in special)
-        for group in likely[:4]:
-            is_named = len(group) == 1 == len(likely) and is_label(group[0])
-            floor = Rank.PLAUSIBLE if is_open and not is_named else Rank.NAMED
-            for rank, spec, notes in self._annotators(group, groups):
-                yield Reading(max(rank, floor), spec, notes)
-        if not (likely or voted):
-            yield self._reading(Rank.PLAUSIBLE if is_open else Rank.CLEAR, [], "annotators")
-        are_counts = all(p.is_numbers and p.is_amounts for p in main)
-        if are_counts and 1 < len(main) <= _MOST_CLASS_COLUMNS:
-            if (most := max(float(value) for p in main for value in p.values)) > 1:
-                count = {"cells_hold": "count", "voters": self.keys.voters or f"{most:g}"}
-                yield self._reading(Rank.REMOTE, main, "questions", **count)
-            holds = "count" if most > 1 else "labels"
-            yield self._reading(Rank.REMOTE, main, "classes", cells_hold=holds)
-        every = [p for p in self.pool if len(p.values) > 1 and not p.named("bookkeeping", "id")]
-        for columns in [main, every] if main != every else [main]:
-            if len(columns) > 1 and (len(columns) <= 30 or self.keys.columns_are):
-                yield self._reading(Rank.REMOTE, columns, "questions")
-
-    def _groups(self, columns: Sequence[Profile]) -> list[list[Profile]]:
-        """The columns, grouped by the classes that they share. The known classes come first."""
-        left = list(columns)
-
-        def gathered(classes: set[str]) -> list[Profile]:
-            group: list[Profile] = []
-            while fitting := [p for p in left if p.fits(classes)]:
-                group += fitting
-                left[:] = [p for p in left if p not in {*fitting}] if fitting != left else []
-                classes = classes.union(*(p.values for p in fitting))
-            return group
-
-        groups = [gathered(self.classes)]
-        for seed in sorted(left, key=lambda p: -len(p.values)):
-            if seed in left:
-                left.remove(seed)
-                group = gathered(seed.values)
-                if seed.is_numbers and not seed.fits({v for p in group for v in p.values}):
-                    left += group  # Its many numbers merely include theirs.
-                    group = []
-                groups.append([seed, *group])
-        rules = [g for g in groups[1:] if all(self._is_rule(p) for p in g)]
-        if len(rules) > 1:
-            groups = [g for g in groups if g not in rules] + [[p for g in rules for p in g]]
-        place = {p: position for position, p in enumerate(columns)}
-        return [sorted(group, key=place.__getitem__) for group in groups if group]
-
-    def _is_rule(self, column: Profile) -> bool:
-        """Whether it gives one class or abstains, as a labelling function does."""
-        abstains = len(self.sample.table.filled[column.name]) < len(self.sample)
-        return len(column.values) == 1 and (abstains or len(column.counts) > 1)
-
-    def _likely(self, groups: list[list[Profile]]) -> list[list[Profile]]:
-        """The groups that could be the labels, by the best kind of evidence that any has."""
-        known = [g for g in groups[:1] if any(p.fits(self.classes) or is_label(p) for p in g)]
-        rest = [group for group in groups if group not in known]
-        rest = narrowed(rest, lambda g: not all(p.named("bookkeeping", "id", "who") for p in g))
-        teams = [
-            group
-            for group in rest
-            if len(group) > 1 and not all(p.named("bookkeeping") for p in group)
-            if self._alpha(group) > _AGREE or all(p.named("person") for p in group)
-        ]
-        if self.classes or teams:
-            return known + teams
-        rest = narrowed(rest, lambda g: len({value for p in g for value in p.values}) > 1)
-        if any(len(g) == 1 and g[0].named("label") for g in rest):
-            return sorted(rest, key=lambda group: not group[0].named("label"))
-        return narrowed(rest, lambda group: len(group) > 1)
-
-    def _annotators(self, group: list[Profile], groups: list[list[Profile]]) -> Iterator[Reading]:
-        """The group as annotators. A column that is in doubt gives one reading more."""
-        odd = self._unrelated(group)
-        aside = dict.fromkeys((p for p in odd if self._numbers_batches(p)), "batches")
-        aside |= dict.fromkeys(self._majorities([p for p in group if p not in aside]), "majority")
-        kept = [p for p in group if p not in aside]
-        notes = [
-            messages.importing.no_annotator(column=p.name, why=why) for p, why in aside.items()
-        ]
-        are_named = all(p.named("person") or is_label(p) for p in kept)
-        rank = Rank.NAMED if are_named else Rank.CLEAR
-        if (
-            len(kept) > 1
-            and not are_named
-            and sum(p.named("property") for p in kept) > len(kept) / 3
-        ):
-            yield self._reading(rank := Rank.PLAUSIBLE, kept, "questions")
-        if fewer := [p for p in kept if p not in odd or are_named]:
-            more = [g[0] for g in groups if len(g) == 1 and self._mirrors(g[0], fewer[0])]
-            for other in ([*kept, *more], fewer):
-                if other != kept:
-                    rank = Rank.PLAUSIBLE
-                    yield self._reading(rank, other, "annotators")._replace(notes=notes)
-        yield self._reading(rank, kept, "annotators")._replace(notes=notes)
-
-    def _unrelated(self, group: list[Profile]) -> list[Profile]:
-        """Columns of numbers that agree with no other, although others agree or have the name."""
-        if not (1 < len(group) <= 100 and any(p.is_numbers for p in group)):
-            return []
-        kappas, items = beyond_chance(self.sample.votes([p.name for p in group], self.items))
-        low = [
-            p
-            for p, kappa, count in zip(group, kappas, items, strict=True)
-            if count >= ENOUGH and not (p.named("person") or is_label(p))
-            if kappa < (_AGREE if self._numbers_batches(p) else 0.05)
-        ]
-        rest = [p for p in group if p not in low]
-        if rest and (any(map(is_label, rest)) or self._alpha(rest) > _AGREE):
-            return low
-        return [p for p in low if self._numbers_batches(p)] if rest else []
-
-    def _numbers_batches(self, column: Profile) -> bool:
-        """Whether it is named so, or its values follow the order of the rows in runs or a cycle."""
-        codes = pd.factorize(self.sample.values(column.name))[0]
-        is_cycle = (codes == np.arange(len(codes)) % len(column.counts)).all()
-        return column.named("bookkeeping") or bool(is_cycle or (np.diff(codes) >= 0).all())
-
-    def _majorities(self, group: list[Profile]) -> list[Profile]:
-        """Columns that are named as if derived, and that never go against the others."""
-        named = [p for p in group if p.named("derived") or is_label(p)]
-        people, found = [p.name for p in group if p not in named], []
-        for column in named[:5] if len(people) > 1 else ():
-            against, decided = against_majority(
-                self.sample.votes([column.name, *people], self.items)
-            )
-            if is_label(column):
-                if len(people) > 2 and against[0] == 0 < against[1:].min() and decided[0] >= ENOUGH:
-                    found.append(column)
-            elif decided[0] >= 3 and against[0] <= 0.02 * decided[0]:
-                found.append(column)
-        return found
-
-    def _mirrors(self, column: Profile, annotator: Profile) -> bool:
-        """Whether a column follows an annotator closely under other names, and is no copy."""
-        is_alike = column is not annotator and len(column.values) == len(annotator.values) > 1
-        if not is_alike or column.named("bookkeeping"):
-            return False
-        one, other = (
-            self.sample.values(p.name).groupby(self.items[self.sample.values(p.name).index]).first()
-            for p in (column, annotator)
+    def _answers(self) -> list[Column]:
+        clues, sample, who = self.clues, self.sample, self.reading.spec.names("annotator")
+        found = [c for c in self.free if c.is_classes or c.is_label or c.fits(clues.classes)]
+        if who and clues.tool.labels:
+            return preferring(sample.of(clues.tool.labels), found.__contains__)
+        found += (
+            c for c in self.free if c.is_measure and len(c.values) <= _STEPS and self.varies(c)
         )
-        pairs = pd.concat([one, other], axis=1).value_counts()
-        if pairs.sum() < ENOUGH:
-            return False
-        right, commonest = pairs.groupby(level=0).max().sum(), pairs.groupby(level=1).sum().max()
-        return bool(0.4 * (pairs.sum() - commonest) < right - commonest and right < pairs.sum())
+        voters = {name for column in found if column.joiner for name in self.voters_of(column)}
+        found = _with_class_names([column for column in found if column.name not in voters], self)
+        if not self.is_long:
+            return found
+        # An answer differs between an item's rows and between an annotator's. The item's own
+        # data and the facts about an annotator do not.
+        people = sample.codes({*who} - {POSITION})
+        if FILE in who:
+            found = [c for c in found if len({*people[sample.values(c.name).index]}) > 1]
+        found = preferring(found, lambda c: c.is_label or sample.varies(c.name, people))
+        found = preferring(found, lambda c: not c.named("bookkeeping", "id", "who"))
+        if len(sample) - len({*self.items}) >= ENOUGH / 2 and any(map(self.varies, found)):
+            return [c for c in found if self.varies(c) or c.is_label or c.is_nearly_constant]
+        return found if who else []
 
-    def _slots(self, group: Sequence[Profile]) -> Iterator[Reading]:
-        """Columns that never agree: the places of several labels, or the names of annotators."""
-        stems: dict[str, list[Profile]] = {}
-        for column in self.free:
-            stems.setdefault(re.sub(r"_?(\d+|\b[a-e]$)", "", words(column.name)), []).append(column)
-        families = [family for family in stems.values() if 1 < len(family) <= 100]
-        apart = [family for family in families if self._never_agree(family)]
-        for family in (family for family in families if {*family} <= {*group}):
-            who = [f for f in apart if len(f) == len(family) and f[0].named("person", "who")]
-            if family not in apart and who and not self.keys.annotator:
-                names = tuple(p.name for p in who[0])
-                yield self._reading(Rank.CLEAR, family, "slots", annotator=names)
-            elif (
-                family in apart
-                and family[0].named("label") + (not who)
-                and family[1].fits(family[0].values)
-            ):
-                yield self._reading(Rank.PLAUSIBLE, family, "slots", cells_hold="labels")
 
-    def _never_agree(self, columns: Sequence[Profile]) -> bool:
-        votes = self.sample.votes([p.name for p in columns], np.arange(len(self.sample)))
+def as_told(rows: Rows) -> Iterator[Reading]:
+    """The user has named the label columns, or said what they are where nothing shows it."""
+    said = rows.clues.said
+    are = said.columns_are or ("questions" if rows.is_long else "annotators")
+    found = preferring(rows.answers, lambda column: are == "classes" and column.is_amounts)
+    labels = tuple(column.name for column in found) if said.labels is None else said.labels
+    title = messages.importing.label_columns(labels, are)
+    yield rows.reading.then(
+        SHOWN, title, labels=labels, columns_are=rows.reading.spec.columns_are or are
+    )
+
+
+def one_column(rows: Rows) -> Iterator[Reading]:
+    """One column holds the labels, as in a training set. With gold, there may be none."""
+    classes = set() if rows.is_long else rows.clues.classes
+    are = "questions" if rows.is_long else "annotators"
+    columns = preferring(rows.answers, lambda c: not c.named("bookkeeping", "id", "who"))
+    columns = preferring(columns, lambda c: len(c.values) > 1 or c.is_label)
+    varying = [*filter(rows.varies, columns)]
+    likeliest = [c for c in varying or columns if c.is_label or not classes or c.fits(classes)]
+    likeliest = preferring(likeliest, lambda column: column.is_label)
+    for column in sorted(columns, key=lambda c: (not c.is_label, not c.named("label")))[:4]:
+        team = next((team for team in rows.teams if column in team), [])
+        is_teamed = not (varying or rows.is_unrelated(column, team))
+        if varying and column not in varying:
+            pattern = -LIKELY  # It belongs to the item, so its perfect agreement shows nothing.
+        elif likeliest == [column]:
+            pattern = LIKELY if is_teamed else SHOWN
+        else:
+            pattern = POSSIBLE if varying or classes or is_teamed else LIKELY
+        yield rows.read(pattern, [column], are)
+    if classes or not columns:
+        yield rows.read(LIKELY if classes else -PROVEN, [], are)
+
+
+def annotator_columns(rows: Rows) -> Iterator[Reading]:
+    """Columns that share their classes are annotators, but not one that is their majority."""
+    people = [column for column in rows.answers if column.named("person")]
+    teams = sorted([*rows.teams, people], key=len, reverse=True)[:4]
+    for team in (team for team in teams if len(team) > 1 and not rows.is_long):
+        aside, in_doubt = _no_annotators(rows, team)
+        notes = tuple(messages.importing.no_annotator(c.name, why) for c, why in aside.items())
+        pattern = POSSIBLE if all(c.named("bookkeeping", "id") for c in team) else SHOWN
+        for left_out in ([*aside, *in_doubt], aside):
+            kept = [column for column in team if column not in left_out]
+            yield replace(rows.read(pattern, kept, "annotators"), notes=notes)
+            pattern -= 0.25
+
+
+def question_columns(rows: Rows) -> Iterator[Reading]:
+    """Each column is a question. That is shown where each differs between an item's rows."""
+    answers = rows.answers
+    if rows.is_long:
+        are_shown = rows.clues.tool.labels or all(map(rows.varies, answers))
+        pattern = POSSIBLE if any(c.is_label for c in answers) else SHOWN if are_shown else LIKELY
+    else:
+        answers = [c for c in answers if len(c.values) > 1 and not c.named("bookkeeping", "id")]
+        answers = preferring(answers, lambda column: column.holds_votes)
+        are_shown = sum(c.holds_votes or c.named("property") for c in answers) > len(answers) / 3
+        pattern = SHOWN if are_shown else POSSIBLE
+    if len(answers) > 1:
+        yield rows.read(pattern, answers, "questions")
+
+
+def annotator_and_question_columns(rows: Rows) -> Iterator[Reading]:
+    """Names in two parts, where the columns of one question agree and one person's do not."""
+    names = [c.name for c in rows.answers if not c.named("bookkeeping", "remark")][:500]
+    columns, alphas = [*grid(names, GRIDS[0])], {}
+    for order in GRIDS:
+        questions = [*questions_in(ImportSpec(labels=tuple(columns), columns_are=order)).values()]
+        if rows.is_long or not 1 < len(questions) < len(columns):
+            return
+        alphas[order] = pd.Series(
+            rows.sample.alpha([*q], rows.items) for q in questions[:20]
+        ).mean()
+    for order, other in (GRIDS, GRIDS[::-1]):
+        is_shown = alphas[order] > max(0.2, 1.5 * alphas[other])
+        yield rows.read(PROVEN if is_shown else POSSIBLE, rows.sample.of(columns), order)
+
+
+def class_columns(rows: Rows) -> Iterator[Reading]:
+    """A column for each class, with marks, counts or shares that add up as no labels do."""
+    columns = [
+        c
+        for c in rows.free
+        if c.is_amounts and not (c.is_counter or c.is_label or c.named("person"))
+    ]
+    if not 2 <= len(columns) <= _MOST_CLASS_COLUMNS:
+        return
+    amounts = pd.DataFrame(
+        {c.name: each(rows.sample.values(c.name), amount, float) for c in columns}
+    )
+    amounts = amounts.iloc[:: 1 + len(amounts) // 1000].to_numpy()
+    found = []
+    for start, stop in combinations(range(len(columns) + 1), 2):
+        if stop - start > (1 if len(columns) <= 30 else len(columns) - 5):
+            adds_up = _adding_up(amounts[:, start:stop], np.delete(amounts, slice(start, stop), 1))
+            # One person's row counts no votes.
+            if adds_up and not (rows.is_long and adds_up[1]["cells_hold"] == "count"):
+                found.append(rows.read(adds_up[0], columns[start:stop], "classes", **adds_up[1]))
+    yield from sorted(found, key=lambda r: (-r.pattern, -len(r.spec.names("labels"))))[:1]
+    if len(marks := [column for column in columns if column.most == 1]) > 1:
+        yield rows.read(LIKELY, marks, "classes", cells_hold="labels")
+
+
+def counted_votes(rows: Rows) -> Iterator[Reading]:
+    """Small whole numbers may count yes votes for each question, or votes for each class."""
+    for team in rows.teams if not rows.is_long else ():
+        most = max(column.most for column in team)
+        if most > 1 and 1 < len(team) <= _MOST_CLASS_COLUMNS and all("0" in c.values for c in team):
+            voters = rows.clues.said.voters or f"{most:g}"
+            yield rows.read(POSSIBLE, team, "questions", cells_hold="count", voters=voters)
+            yield rows.read(POSSIBLE, team, "classes", cells_hold="count")
+
+
+def voters_under_classes(rows: Rows) -> Iterator[Reading]:
+    """A column for each class lists the people who chose it, so no name is twice in a row."""
+    lists = [c for c in rows.free if c.is_list and not (c.holds_votes or c.is_prose)]
+    if len(lists) > 1 and lists[1].fits(lists[0].values):
+        names = pd.concat(each(rows.sample.table.filled[c.name], entries, object) for c in lists)
+        if not names.explode().dropna().reset_index().duplicated().any():
+            yield rows.read(PROVEN, lists, "classes", cells_hold="votes")
+
+
+def numbered_slots(rows: Rows) -> Iterator[Reading]:
+    """Numbered columns that never agree hold several labels, or the names of annotators."""
+    stems: dict[str, list[Column]] = {}
+    for column in rows.free:
+        stems.setdefault(re.sub(r"_?(\d+|\b[a-e]$)", "", words(column.name)), []).append(column)
+    families = [family for family in stems.values() if 1 < len(family) <= 100]
+
+    def never_agree(family: Sequence[Column]) -> bool:
+        votes = rows.sample.votes([c.name for c in family], np.arange(len(rows.sample)))
         return (votes.per_item > 1).sum() >= 8 and (votes.support > 1).mean() < 0.02
 
-    def _grids(self) -> Iterator[Reading]:
-        """Names in two parts, where the columns of one question agree and one person's do not."""
-        names = [p.name for p in self.pool if not p.named("bookkeeping", "remark")][:500]
-        found = {order: grid(names, order) for order in GRIDS}
-        alphas, sizes = {}, {}
-        for order, parts in found.items():
-            questions: dict[str, list[str]] = {}
-            for name, (_, question) in parts.items():
-                questions.setdefault(question, []).append(name)
-            sizes[order] = [len(own) for own in questions.values()]
-            if len(questions) < 2 or max(sizes[order]) < 2:
-                return
-            values = [self.sample.alpha(own, self.items) for own in [*questions.values()][:20]]
-            alphas[order] = np.nan_to_num(pd.Series(values).mean())
-        low, high = sorted(GRIDS, key=alphas.__getitem__)
-        rank = Rank.PLAUSIBLE if alphas[high] > max(_AGREE, 1.5 * alphas[low]) else Rank.REMOTE
-        is_full = min(sizes[high]) > 1 and len(self.sample) >= ENOUGH
-        if is_full and alphas[high] > max(_AGREE, 2 * alphas[low]):
-            rank = Rank.CLEAR
-        for order, own in ((high, rank), (low, Rank.REMOTE)):
-            if order in (high, self.keys.columns_are):
-                yield self._reading(own, [self.sample.columns[n] for n in found[order]], order)
-
-    def _items_in_columns(self, group: list[Profile]) -> Iterator[Reading]:
-        """A form's responses: a row for each person, and the texts in the header."""
-        if len(group) < 3 or self.keys.text or all(p.named("person") for p in group):
-            return
-        if any(p.is_prose and len(p.cells) > len(self.sample) / 2 for p in self.free):
-            return
-        are_texts = np.median([p.name.count(" ") for p in group]) > 2
-        is_likely = are_texts or len(group) > max(ENOUGH / 2, len(self.sample))
-        own = [p for p in self.free if p not in group and self.sample.repeats([p.name]) == 0]
-        own = narrowed([p for p in own if not p.named("bookkeeping")], lambda p: p.named("who"))
-        who = self.keys.annotator or self.keys.item or tuple(p.name for p in own[:1])
-        rank = Rank.PLAUSIBLE if is_likely else Rank.REMOTE
-        yield self._reading(rank, group, "items", annotator=who, item=(), text=())
-
-    def _class_columns(self) -> Iterator[Reading]:
-        """Neighbouring columns that add up as marks, counts or shares do, and as no labels do."""
-        sample = self.sample
-        if lists := self._names_by_class():
-            yield self._reading(Rank.CLEAR, lists, "classes", cells_hold="votes", joined_by=",")
-        columns = [p for p in self.free if p.is_amounts and not (p.is_counter or is_label(p))]
-        columns = [p for p in columns if not p.named("person") or self.keys.columns_are]
-        if len(sample) < 6 or not 2 <= len(columns) <= _MOST_CLASS_COLUMNS:
-            return
-        table = pd.DataFrame({p.name: each(sample.values(p.name), amount, float) for p in columns})
-        amounts = table.iloc[:: 1 + len(table) // 1000].to_numpy()
-        found = []
-        for size in range(len(columns), 1, -1):
-            spare = len(columns) - size
-            for start in range(spare + 1 if spare < 5 or len(columns) <= 30 else 0):
-                run = slice(start, start + size)
-                if adds_up := _adding_up(amounts[:, run], np.delete(amounts, run, axis=1)):
-                    found.append(self._reading(adds_up[0], columns[run], "classes", **adds_up[1]))
-        if self.keys.annotator:  # One person's row counts no votes.
-            found = [reading for reading in found if reading.spec.cells_hold != "count"]
-        if found:
-            yield min(found, key=lambda reading: reading.rank)
-
-    def _names_by_class(self) -> list[Profile]:
-        """Lists of the people who chose each class: no name is twice in a row."""
-        lists = [p for p in self.free if p.is_list and not (p.holds_votes or p.is_prose)]
-        if len(lists) < 2 or not all(p.fits(lists[0].values) for p in lists[1:2]):
-            return []
-        names = pd.concat(each(self.sample.table.filled[p.name], entries, object) for p in lists)
-        return [] if names.explode().dropna().reset_index().duplicated().any() else lists
-
-    def _names_beside(self, votes: Profile) -> str:
-        """The column that lists as many names in each row as this one lists votes."""
-
-        def lists(name: str) -> pd.Series:
-            cells = self.sample.table[name].iloc[:200]
-            return each(cells, lambda cell: entries(cell, votes.joiner), object)
-
-        given = [self.sample.columns[name] for name in self.keys.annotator or ()]
-        for column in given or self.free[:100]:
-            if column is not votes and (votes.holds_votes or column.named("who") or given):
-                names = lists(column.name)
-                is_beside = names.map(len).equals(lists(votes.name).map(len))
-                if is_beside and all(len({*some}) == len(some) for some in names):
-                    return column.name
-        return ""
-
-    def _with_cells(self, reading: Reading) -> Iterator[Reading]:
-        """A cell with several values may hold votes, labels that all apply, or one class."""
-        rank, spec, notes = reading
-        columns = [self.sample.columns[n] for n in spec.labels or () if n in self.sample.columns]
-        joined = [p for p in columns if p.joiner]
-        if spec.cells_hold in ("labels", "votes") and not spec.joined_by:
-            spec = spec.but(joined_by=joined[0].joiner if joined else ",")
-        if spec.cells_hold == "votes" and joined and spec.columns_are != "classes":
-            names = self._names_beside(joined[0]) if spec.annotator == () else ""
-            spec = spec.but(annotator=(names,)) if names else spec
-        if spec.cells_hold or not joined:
-            yield Reading(rank, spec.but(cells_hold=spec.cells_hold or "label"), notes)
-            return
-        names, several = self._names_beside(joined[0]), spec.but(joined_by=joined[0].joiner)
-        are_votes = bool(names) or joined[0].holds_votes
-        other = Rank.REMOTE if are_votes else max(rank, Rank.PLAUSIBLE)
-        yield Reading(other, several.but(cells_hold="labels"), notes)
-        if names or not spec.annotator:
-            votes = several.but(cells_hold="votes", annotator=(names,) if names else ())
-            votes = votes.but(columns_are=self.keys.columns_are or "questions")
-            yield Reading(max(rank, Rank.CLEAR) if are_votes else Rank.REMOTE, votes, notes)
-        if not any(p.is_list for p in joined) or max(map(len, joined[0].lists)) == 1:
-            is_one = all(len(parts) < 2 for p in joined for parts in p.lists)
-            yield Reading(rank if is_one else other, spec.but(cells_hold="label"), notes)
+    apart = [*filter(never_agree, families)]
+    people = [f for f in apart if f[0].named("person", "who") and not f[0].named("label")]
+    for family in (f for f in families if f[0] in rows.answers and f[1].fits(f[0].values)):
+        if family in apart and family not in people:
+            yield rows.read(PROVEN, family, "slots", cells_hold="labels")
+        for names in (f for f in people if len(f) == len(family) and family not in apart):
+            yield rows.read(PROVEN, family, "slots", annotator=tuple(c.name for c in names))
 
 
-def _is_rare(column: Profile) -> bool:
-    """Whether so few cells differ from the rest that annotators may never have met on one."""
-    return 0 < column.counts.total() - max(column.counts.values()) < 5
+def item_columns(rows: Rows) -> Iterator[Reading]:
+    """A form's responses have a row for each person, and the items' texts in the header."""
+    clues, team = rows.clues, max(rows.teams, key=len, default=[])
+    has_texts = any(len(c.cells) > len(rows.sample) / 2 for c in rows.sample.of(clues.texts))
+    is_odd = len(team) < 3 or has_texts or all(column.named("person") for column in team)
+    if is_odd or (rows.is_long and not clues.said.annotator):
+        return
+    are_texts = np.median([column.name.count(" ") for column in team]) > 2
+    is_likely = are_texts or len(team) > max(ENOUGH / 2, len(rows.sample))
+    own = [c for c in clues.free if c not in team and not rows.sample.repeats([c.name])]
+    own = preferring([c for c in own if not c.named("bookkeeping")], lambda c: c.named("who"))
+    who = clues.annotator or clues.item or tuple(column.name for column in own[:1])
+    yield rows.read(
+        SHOWN if is_likely else POSSIBLE, team, "items", annotator=who, item=(), text=()
+    )
 
 
-def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[Rank, dict[str, str]] | None:
-    """What a column for each class would hold, if these amounts can be that."""
+Recogniser = Callable[[Rows], Iterator[Reading]]
+RECOGNISERS = (
+    class_columns,
+    annotator_and_question_columns,
+    annotator_columns,
+    one_column,
+    question_columns,
+    numbered_slots,
+    counted_votes,
+    voters_under_classes,
+    item_columns,
+)
+
+
+def with_cells(rows: Rows, reading: Reading) -> Iterator[Reading]:
+    """Yield the ways to read the cells of a reading's label columns."""
+    spec, said = reading.spec, rows.clues.said
+    columns = rows.sample.of(spec.names("labels"))
+    joined = next((column for column in columns if column.joiner), None)
+    joiner = said.joined_by or (joined.joiner if joined else ",")
+    voters = rows.voters_of(joined) if joined and spec.columns_are != "classes" else ()
+    patterns: dict[str, float]
+    doubt = ""
+    if spec.cells_hold:
+        patterns = {spec.cells_hold: 0}
+    elif not joined:
+        are_marks = columns and spec.columns_are != "classes" and all(c.is_mark for c in columns)
+        patterns = {"mark" if are_marks else "label": 0}
+    elif voters or (joined.holds_votes and not spec.annotator):
+        patterns = {"lists" if joined.is_nested else "votes": LIKELY}
+    else:
+        patterns = {"labels": 0} if joined.is_list else {"labels": 0, "label": 0}
+        example = max(joined.cells, key=lambda cell: cell.count(joiner))
+        doubt = f"Cells such as {quoted(example)} may hold several labels, as in multi-label data."
+        patterns |= {} if spec.annotator else {"votes": -SHOWN}
+    for holds, pattern in patterns.items():
+        found = reading.then(pattern, messages.importing.CELLS_HOLD[holds], cells_hold=holds)
+        own = found.spec
+        own = own.but(joined_by=joiner) if own.has_votes or own.is_multi_label else own
+        if own.has_votes and own.columns_are != "classes":
+            are = said.columns_are or "questions"
+            own = own.but(annotator=voters or said.names("annotator"), columns_are=are)
+        yield replace(found, spec=own, doubt=doubt)
+        # Beside the votes of rules, as weak supervision keeps them, a label is the truth.
+        truth = tuple(c.name for c in rows.free if c.is_label and c not in columns)
+        if voters == (POSITION,) and truth and said.gold is None:
+            yield replace(found, spec=own).then(0, f"{listed(truth)} is the gold", gold=truth)
+
+
+def _with_class_names(columns: list[Column], rows: Rows) -> list[Column]:
+    """Leave out a column of class numbers where another column has the name of each."""
+    sample = rows.sample
+    words_only = [column for column in columns[:30] if not column.is_numbers]
+    for numbers in [column for column in columns[:30] if column.is_numbers]:
+        for names in words_only:
+            pair = [numbers.name, names.name]
+            is_one_to_one = sample.distinct(pair) == len(numbers.cells) == len(names.cells)
+            is_telling = 1 < len(names.cells) < len(sample) / 3 or numbers.name in names.name
+            if is_one_to_one and is_telling and numbers in columns:
+                names.is_label |= numbers.is_label
+                columns.remove(numbers)
+    return columns
+
+
+def _by_shared_classes(columns: Sequence[Column]) -> list[list[Column]]:
+    """Group the columns by their classes. Rules that each give one class or abstain are a group."""
+    groups: list[tuple[set[str], list[Column]]] = []
+    for column in sorted(columns, key=lambda column: -len(column.values)):
+        for classes, group in groups:
+            # Many numbers merely include a few.
+            is_within = column.is_numbers and len(classes) > max(_STEPS, 3 * len(column.values))
+            if (column.fits(classes) and not is_within) or (column.is_rule and group[0].is_rule):
+                classes |= column.values
+                group.append(column)
+                break
+        else:
+            groups.append(({*column.values}, [column]))
+    place = {column: position for position, column in enumerate(columns)}
+    return [sorted(group, key=place.__getitem__) for _, group in groups]
+
+
+def _no_annotators(rows: Rows, team: list[Column]) -> tuple[dict[Column, str], list[Column]]:
+    """Return the columns that are surely no annotators, each with why, and those in doubt."""
+    sample = rows.sample
+    odd = [c for c in team[:30] if c.is_numbers and not (c.named("person") or c.is_label)]
+    odd = [column for column in odd if rows.is_unrelated(column, team)]
+    aside = dict.fromkeys(filter(sample.numbers_batches, odd), "numbers the rows in batches")
+    rest = [column for column in team if column not in odd]
+    votes = sample.votes([column.name for column in rest or team], rows.items)
+    derived = [rest[position] for position in never_outvoted(votes)] if rest else []
+    for column in [c for c in rest if c.named("derived") or (c.is_label and c in derived)][:5]:
+        people = [c.name for c in rest if c is not column and not c.named("derived")]
+        outvoted, decided = times_outvoted(sample.votes([column.name, *people], rows.items))
+        if decided[0] >= 3 and outvoted[0] <= 0.02 * decided[0]:
+            aside[column] = "is the majority of the others"
+    return aside, [column for column in [*odd, *derived] if column not in aside and len(rest) > 1]
+
+
+def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[float, dict[str, str]] | None:
+    """Return the pattern and the fields under which these amounts are a column for each class.
+
+    Args:
+        amounts: Shape (rows, classes), with NaN for an empty cell.
+        others: The table's other amounts, with the same rows. One of them may be the total.
+    """
     answered = ~np.isnan(amounts).all(axis=1)
     amounts, others = amounts[answered], others[answered]
     has_gaps = np.isnan(amounts).sum() > 1 + amounts.size / 50
@@ -463,27 +369,20 @@ def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[Rank, dict[str,
         return None  # Zeros beside gaps are annotators' labels.
     counts = np.nan_to_num(amounts)
     sums = counts.sum(axis=1)
-    is_split = len(sums) >= ENOUGH and counts.var(axis=0).all() and not sums.var()
-    if counts.min(axis=0).any() and not ((counts % 1).any() or is_split):
-        return None  # Few voters would have left each class without a vote somewhere.
     if (counts % 1).any():
-        voters = [
+        voters = (
             n for n in range(2, 101) if np.allclose(counts * n, (counts * n).round(), 0, 0.03)
-        ]
-        if voters and np.allclose(sums, 1, atol=0.02):
-            return Rank.REMOTE, {"cells_hold": "count", "voters": str(voters[0])}
+        )
+        if np.allclose(sums, 1, atol=0.02) and (fewest := next(voters, 0)):
+            return POSSIBLE, {"cells_hold": "count", "voters": str(fewest)}
         return None
     if counts.max() == 1:
-        single = (sums == 1).mean()
-        if single == 1 or (sums.max() == 1 and single >= 0.5 and len(sums) >= ENOUGH > 0):
-            return (Rank.CLEAR, {}) if single == 1 or not others.size else None
-        is_near = single >= 0.75 and counts.shape[1] > 2 and len(sums) >= ENOUGH
-        return (Rank.PLAUSIBLE, {"cells_hold": "labels"}) if is_near else None
+        is_one_hot = sums.max() == 1 and sums.mean() >= (1 if others.size else 0.5)
+        return (PROVEN, {"cells_hold": "label"}) if is_one_hot else None
     # Votes for one class are votes against the others, so a sum varies less than its parts.
     are_opposed = sums.var() < counts.var(axis=0).sum() / 2
     has_total = (others == sums[:, None]).all(axis=0).any() and counts.any(axis=0).sum() > 1
     if has_total or (are_opposed and (sums == np.median(sums)).mean() >= 0.9):
-        return Rank.CLEAR, {"cells_hold": "count"}
-    return (
-        (Rank.PLAUSIBLE, {"cells_hold": "count"}) if are_opposed and len(sums) >= ENOUGH else None
-    )
+        return PROVEN, {"cells_hold": "count"}
+    is_shown = are_opposed and len(sums) >= ENOUGH and not counts.min(axis=0).any()
+    return (SHOWN, {"cells_hold": "count"}) if is_shown else None

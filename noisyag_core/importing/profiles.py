@@ -17,21 +17,25 @@ from noisyag_core.stats.reliability import krippendorff_alpha
 from noisyag_core.stats.votes import Votes
 
 SAMPLE = 5_000
+"""A table is judged by about this many rows."""
+
 ENOUGH = 20
 """Fewer items than this show a pattern too often by chance."""
 
 PERSON = "annotator|annot|ann|rater|coder|worker|judge|labell?er|reviewer|expert|turker"
 _NAMES = {
-    "id": r"(.*_)?(u?u?id|idx|key|no|nr|num|number|ticket|item|hash)|.*(item|doc|tweet|post)id",
+    "id": r"(.*_)?(u?u?id|idx|index|key|no|nr|num|number|ticket|item|hash)"
+    r"|.*(item|doc|tweet|post)id",
     "who": rf"(.*_)?({PERSON}|user|participant|respondent|assessor|evaluator|contributor|grader"
     r"|who|by)s?(_?(id|name|email|idx|code)s?)?",
     "person": rf"(.*_)?({PERSON}|rule|lf|model|human|group|label|vote|[rawp])_?\d+(_.*)?"
-    rf"|(.*_)?({PERSON})_.+",
+    rf"|(.*_)?({PERSON})_(?!(id|name|age|gender)$).+",
     "label": r"(.*_)?(label|class|category|answer|annotation|rating|score|choice|winner|vote|code"
-    r"|prediction|judge?ment|response|sentiment|intent|topic|tag|preference|verdict|decision)s?",
+    r"|prediction|judge?ment|response|sentiment|intent|topic|tag|preference|verdict|decision"
+    r"|target|y)s?(_?\d+)?",
     "question": r"(aspect|criterion|criteria|dimension|attribute|question|metric)(_(id|name))?",
     "property": r"(is|has)_.*|.{4,}(ness|ity|ency|ancy|ence|ance)(_score|_rating)?|q\d+.*",
-    "gold": r"(.*_)?(gold|golden|truth|gt)(_.*)?|true_.+",
+    "gold": r"(.*_)?(gold|golden|truth|gt)(_.*)?|true_.+|y_true",
     "remark": r"(.*_)?(comments?|notes?|remarks?|reason(ing)?|rationale|explanation|justification"
     r"|parse)",
     "bookkeeping": r"(.*_)?(batch|fold|split|round|wave|week|day|month|year|page|source|lang"
@@ -40,58 +44,64 @@ _NAMES = {
     "derived": r".*(major|consens|aggreg|plural|adjudic|resolv|combin|final|overall|winn|result"
     r"|agreed|merged|hard_label).*|(.*_)?(agg|mode|mv|maj|vote|voted|median|mean|avg)(_\D.*)?",
 }
-"""What a name suggests. A name ranks readings, and never removes one."""
+"""What a name suggests. It decides between columns that their structure does not tell apart."""
 
 _PHRASE = regex.compile(r"\p{L}.*\s.*\p{L}|[^\x00-\u24ff]{4}", regex.DOTALL)
-_JOINERS = ("#", "|", ";", ",", "+", "&", "/", " ")
+_TIME = re.compile(r"\d{4}|\d:\d\d")
+_JOINERS = "#|;,+&/ "
 BOOLEANS = {"true": "1", "false": "0"}
 
 
 @lru_cache(maxsize=LIMITS["columns"])
 def words(name: str) -> str:
-    """A name as `lower_case_words`."""
+    """Return a column's name as `lower_case_words`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?=Id$)", " ", bare(name))
     return "_".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def suggests(name: str, kind: str) -> bool:
-    """A whole sentence, such as a text in the header, suggests nothing."""
-    return name.count(" ") < 8 and re.fullmatch(_NAMES[kind], words(name)[:80]) is not None
-
-
 def _value(cell: str) -> str:
-    """What all spellings of a cell share. A long text goes by its start and its hash."""
+    """Return what all spellings of a cell share. A long text goes by its start and its hash."""
     name = key(cell) if len(cell) < 200 else f"{cell[:200]} {hash(cell)}"
     return BOOLEANS.get(name, name)
 
 
-class Profile:
-    """One column, judged by cells from all along it."""
+class Column:
+    """One column, judged by cells from all along it.
 
-    def __init__(self, name: str, filled: pd.Series) -> None:
-        self.name, self.filled = name, filled
-        step = 1 + len(filled) // SAMPLE
-        self.cells = Counter((filled.iloc[::step] if step > 1 else filled).tolist())
+    Attributes:
+        filled: All its cells that are not empty.
+        cells: How often each of the judged cells occurs, as it was typed.
+        has_gaps: Whether any of its cells is empty.
+        is_label: Whether it has the standard name `label`, or names the classes of that column.
+    """
+
+    def __init__(self, name: str, filled: pd.Series, rows: int) -> None:
+        self.name, self.filled, self.has_gaps = name, filled, len(filled) < rows
+        self.cells = Counter(filled.iloc[:: 1 + len(filled) // SAMPLE].tolist())
+        self.is_label = words(name) == "label"
 
     def named(self, *kinds: str) -> bool:
-        return any(suggests(self.name, kind) for kind in kinds)
+        """Return whether the name suggests one of these kinds. A whole sentence suggests none."""
+        name = words(self.name)[:80]
+        return name.count("_") < 8 and any(re.fullmatch(_NAMES[kind], name) for kind in kinds)
 
     @cached_property
     def is_list(self) -> bool:
-        return any(cell[0] == "[" and as_list(cell) for cell in self.cells)
+        """Whether more than a stray cell is a list."""
+        lists = sum(count for cell, count in self.cells.items() if as_list(cell))
+        return lists > self.cells.total() / 50
 
     @cached_property
     def joiner(self) -> str:
         """What joins values that also occur alone or in another order, as in `billing#login`."""
         if self.is_list:
             return ","
-        common = [(key(c), n) for c, n in self.cells.most_common(300) if len(c) < 1000]
-        alone = {cell for cell, _ in common}
-        for sign in (sign for sign in _JOINERS if any(sign in cell for cell in alone)):
-            lists = [(entries(cell, sign), n) for cell, n in common if sign in cell]
-            free = alone | ({p[0] for p, _ in lists} & {p[-1] for p, _ in lists})
+        common = {key(cell): n for cell, n in self.cells.most_common(300) if len(cell) < 1000}
+        for sign in _JOINERS:
+            lists = [(entries(cell, sign), n) for cell, n in common.items() if sign in cell]
+            free = {*common} | ({p[0] for p, _ in lists} & {p[-1] for p, _ in lists})
             free |= {part for parts, _ in lists for part in parts if parts.count(part) > 1}
-            fits = free.intersection if sign in "#|;" else free.issuperset
+            fits = free.intersection if sign in "#|;," else free.issuperset
             joined = [
                 count
                 for parts, count in lists
@@ -104,28 +114,41 @@ class Profile:
         return ""
 
     @cached_property
-    def lists(self) -> list[list[str]]:
-        return [entries(cell, self.joiner) for cell in self.cells]
+    def _lists(self) -> list[list[str]]:
+        return [entries(cell, self.joiner) for cell in self.cells] if self.joiner else []
 
     @cached_property
     def holds_votes(self) -> bool:
-        """Only votes repeat a class in one cell, or have a name before each."""
-        several = [parts for parts in self.lists if len(parts) > 1] if self.joiner else []
+        """Whether the cells list votes, which alone repeat a class or have a name before each."""
+        several = [parts for parts in self._lists if len(parts) > 1]
         repeating = (len({*p}) < len(p) or all(map(NAMED_VOTE.fullmatch, p)) for p in several)
-        return sum(repeating) > len(several) / 10
+        return len(self.cells) > 1 and sum(repeating) > len(several) / 10
+
+    @cached_property
+    def is_nested(self) -> bool:
+        """Whether some votes are themselves lists of labels."""
+        return any(as_list(part) is not None for parts in self._lists for part in parts)
+
+    @cached_property
+    def has_places(self) -> bool:
+        """Whether the lists are equally long, with a blank for whoever did not vote."""
+        has_blanks = len(self.values) < len(self.counts)
+        return has_blanks and len({*map(len, self._lists)}) == 1
 
     @cached_property
     def counts(self) -> Counter[str]:
-        """How often each value occurs, however it is spelled."""
+        """How often each value occurs, however it is spelled, and also inside lists."""
         counts: Counter[str] = Counter()
         for cell, count in self.cells.items():
-            for part in entries(cell, self.joiner) if self.joiner else [cell]:
+            parts = entries(cell, self.joiner) if self.joiner else [cell]
+            for part in (inner for p in parts for inner in entries(p)) if self.is_nested else parts:
                 vote = self.holds_votes and NAMED_VOTE.fullmatch(part)
                 counts[_value(vote[2] if vote else part)] += count
         return counts
 
     @cached_property
     def values(self) -> set[str]:
+        """The distinct values, without the common spellings of no label."""
         return self.counts.keys() - {"", *BLANKS}
 
     @cached_property
@@ -137,24 +160,46 @@ class Profile:
         """Whether the cells are counts or marks, but for a rare slip."""
         odd = sum(self.counts[value] for value in self.values if np.isnan(amount(value)))
         total = self.counts.total()
-        return bool(self.values) and odd <= min(max(1, total / 50), total / 8)
+        return bool(self.values) and odd <= min(max(1, total / 50), total / 8) and not self.joiner
+
+    @cached_property
+    def most(self) -> float:
+        """The largest amount, where a mark is 1."""
+        return max(np.nan_to_num([*map(amount, self.values)]), default=0)
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether it gives one class or abstains, as a labelling function does."""
+        return len(self.values) == 1 and (self.has_gaps or len(self.counts) > 1)
+
+    @property
+    def is_mark(self) -> bool:
+        """Whether each cell is a cross, or the like, or else blank."""
+        return self.has_gaps and len(self.counts) == 1 == self.most
+
+    @property
+    def is_nearly_constant(self) -> bool:
+        """Whether so few cells differ from the rest that annotators may never have met on one."""
+        return 0 < self.counts.total() - max(self.counts.values()) < 5
 
     @cached_property
     def is_measure(self) -> bool:
         """Whether the cells are shares or means. Halves may be steps of a scale."""
         fractions = [v for v in self.values if "." in v] if self.is_numbers else []
-        is_share = all(0 <= float(value) <= 1 for value in self.values) if fractions else False
-        return any(v[-2:] != ".5" or is_share or self.named("derived") for v in fractions)
+        return any(v[-2:] != ".5" or self.most <= 1 or self.named("derived") for v in fractions)
 
     @cached_property
     def is_wordy(self) -> bool:
+        """Whether most cells have several words. A time has none."""
+        if self.named("bookkeeping") and _TIME.search(self.filled.iloc[0]):
+            return False
         return sum(bool(_PHRASE.search(cell[:200])) for cell in self.cells) > len(self.cells) / 2
 
     @cached_property
     def is_prose(self) -> bool:
         """Whether the cells are phrases, and either long or seldom repeated."""
         distinct, total = len(self.counts), self.counts.total()
-        if not self.is_wordy or (self.joiner and not self.is_list) or self.named("bookkeeping"):
+        if not self.is_wordy or (self.joiner and not self.is_list):
             return False
         if self.is_list:
             return "token" in self.name.lower() or distinct > max(100, total / 5)
@@ -173,12 +218,29 @@ class Profile:
 
     @cached_property
     def is_counter(self) -> bool:
+        """Whether the cells count the rows, from 0 or from 1."""
         head = self.filled.iloc[:100].tolist()
         runs = ([str(n) for n in range(start, start + len(head))] for start in (0, 1))
         return len(head) > 4 and head in runs
 
+    @property
+    def is_code(self) -> bool:
+        """Whether the cells could be ids: named so, or single words, or numbers of one length."""
+        if self.is_wordy or self.is_measure or self.joiner or self.named("bookkeeping", "who"):
+            return False
+        is_regular = len({*map(len, self.cells)}) == 1 or not self.is_numbers
+        return self.named("id") or (is_regular and len(self.cells) >= ENOUGH)
+
+    def lists_the_voters_of(self, votes: "Column") -> bool:
+        """Return whether its cells list as many distinct names as those of `votes` list votes."""
+        pairs = zip(self.filled.iloc[:200], votes.filled.iloc[:200], strict=False)
+        return not self.is_prose and all(
+            len({*entries(names, votes.joiner)}) == len(entries(cell, votes.joiner))
+            for names, cell in pairs
+        )
+
     def fits(self, classes: Collection[str]) -> bool:
-        """Whether most of its cells are these classes or, among a handful of words, any."""
+        """Return whether most of its cells are these classes or, among a handful of words, any."""
         known = sum(self.counts[value] for value in self.values if value in classes)
         if not known or self.is_measure or self.is_counter:
             return False
@@ -191,11 +253,14 @@ class Sample:
 
     Attributes:
         table: The rows. They hold whole items, as far as those can be told before they are read.
-        columns: The profile of each column that has a cell.
+        columns: Each column that has a cell, by name.
     """
 
     def __init__(self, whole: Table) -> None:
-        self.columns = {name: Profile(name, c) for name, c in whole.filled.items() if len(c)}
+        filled = whole.filled.items()
+        self.columns = {
+            name: Column(name, cells, len(whole)) for name, cells in filled if len(cells)
+        }
         self.table = whole if len(whole) <= SAMPLE else whole.take(self._rows(whole))
         self._codes: dict[str, np.ndarray] = {}
         self._values: dict[str, pd.Series] = {}
@@ -205,24 +270,28 @@ class Sample:
 
     def _rows(self, whole: Table) -> np.ndarray:
         step = 1 + len(whole) // SAMPLE
-        varied = [p for p in self.columns.values() if len(p.cells) > 100 and not p.is_measure]
-        varied.sort(key=lambda p: (p.named("who", "bookkeeping"), -len(p.cells)))
+        varied = [c for c in self.columns.values() if len(c.cells) > 100 and not c.is_measure]
+        varied.sort(key=lambda column: (column.named("who", "bookkeeping"), -len(column.cells)))
         named = [*(whole.tool.names("item") if whole.tool else ()), whole.named(ROLE_NAMES["item"])]
-        for name in [*filter(None, named), *(p.name for p in varied)][:4]:
-            codes, distinct = pd.factorize(whole[name])
+        for column in [*self.of(named), *varied][:4]:
+            codes, distinct = pd.factorize(whole[column.name])
             if 10 * step < len(distinct) < len(whole):
                 return np.flatnonzero(codes % step == 0)[: 4 * SAMPLE]
         return np.flatnonzero(np.arange(len(whole)) // 100 % step == 0)
 
+    def of(self, names: Iterable[str]) -> list[Column]:
+        """Return the columns with these names, skipping any that is absent or empty."""
+        return [self.columns[name] for name in names if name in self.columns]
+
     def values(self, name: str) -> pd.Series:
-        """The filled cells in one spelling."""
+        """Return a column's filled cells, each in one spelling, indexed by the row's position."""
         if name not in self._values:
             self._values[name] = each(self.table.filled[name], _value, object)
         return self._values[name]
 
-    def codes(self, names: Iterable[str]) -> np.ndarray:
-        """A number for each row, the same where these columns are."""
-        codes = np.zeros(len(self), np.int64)
+    def codes(self, names: Iterable[str], groups: np.ndarray | None = None) -> np.ndarray:
+        """Return a number for each row, the same where these columns and these groups are."""
+        codes = np.zeros(len(self), np.int64) if groups is None else groups
         for name in names:
             if name not in self._codes:
                 self._codes[name] = pd.factorize(self.table[name])[0]
@@ -230,18 +299,34 @@ class Sample:
         return codes
 
     def distinct(self, names: Iterable[str]) -> int:
+        """Return how many combinations of cells these columns have."""
         return int(self.codes(names).max()) + 1
 
+    def _sizes(self, names: Sequence[str]) -> np.ndarray:
+        """Return how many rows have each combination, among those that fill the last column."""
+        return np.bincount(self.codes(names)[self.table.filled[names[-1]].index])
+
     def repeats(self, names: Sequence[str]) -> int:
-        """How many of the rows that fill the last column are like an earlier one in all of them."""
-        codes = self.codes(names)[self.table.filled[names[-1]].index]
-        return len(codes) - len(np.unique(codes))
+        """Return how many rows are like an earlier one in all these columns."""
+        return int((self._sizes(names) - 1).clip(0).sum())
+
+    def shared(self, names: Sequence[str]) -> float:
+        """Return the share of the rows that are like any other in all these columns."""
+        sizes = self._sizes(names)
+        return float(sizes[sizes > 1].sum() / len(self))
 
     def varies(self, name: str, groups: np.ndarray) -> bool:
+        """Return whether a column has two values within one of these groups of rows."""
         return varies_within(groups, self.values(name))
 
+    def numbers_batches(self, column: Column) -> bool:
+        """Return whether a column is named as a batch, or follows the rows in runs or a cycle."""
+        codes = pd.factorize(self.values(column.name))[0]
+        is_cycle = (codes == np.arange(len(codes)) % len(column.counts)).all()
+        return column.named("bookkeeping") or bool(is_cycle or (np.diff(codes) >= 0).all())
+
     def votes(self, names: Sequence[str], items: np.ndarray) -> Votes:
-        """The columns as annotators of these items."""
+        """Return the columns as annotators, given each row's item."""
         cells = [self.values(name) for name in names]
         rows = items[np.concatenate([own.index for own in cells]).astype(np.int64)]
         who = np.repeat(np.arange(len(names)), [len(own) for own in cells])
@@ -250,50 +335,15 @@ class Sample:
         return Votes(rows[order], who[order], labels[order], len(self), len(names), len(classes))
 
     def alpha(self, names: Sequence[str], items: np.ndarray) -> float:
-        """How well the columns agree, or NaN where they share too few items to tell."""
+        """Return how well the columns agree, or NaN where they share too few items to tell."""
         votes = self.votes(names[:100], items)
-        value = krippendorff_alpha(votes) if (votes.per_item > 1).sum() >= 8 else None
+        value = krippendorff_alpha(votes) if (votes.per_item > 1).sum() >= ENOUGH else None
         return np.nan if value is None else value
 
 
 def varies_within(groups: np.ndarray, cells: pd.Series) -> bool:
-    """Whether two of these cells differ in one group. The cells are indexed by position."""
+    """Return whether two of these cells differ in one group. The cells are indexed by position."""
     codes, among = pd.factorize(cells)[0], groups[cells.index]
     last = np.zeros(len(groups) and groups.max() + 1, np.int64)
     last[among] = codes
     return bool((last[among] != codes).any())
-
-
-def against_majority(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
-    """For each annotator: the votes that the others outvote, and those where they have no tie."""
-    rows, annotators, _ = votes
-    support, largest = votes.support, votes.largest_group[rows]
-    leading = support == largest
-    runner_up = np.zeros(votes.n_items, np.int64)
-    np.maximum.at(runner_up, rows[~leading], support[~leading])
-    tied = np.bincount(rows[leading], minlength=votes.n_items) > votes.largest_group
-    rival = np.where(leading & ~tied[rows], runner_up[rows], largest)
-    # Where two other classes tie, the others have no majority.
-    rivals_tie = np.where(leading, support == 1, tied[rows]) & (votes.per_item[rows] > 2)
-    decided = (rival != support - 1) & ~rivals_tie
-    return (
-        np.bincount(annotators[decided & (rival >= support)], minlength=votes.n_annotators),
-        np.bincount(annotators[decided], minlength=votes.n_annotators),
-    )
-
-
-def beyond_chance(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
-    """For each annotator: kappa against the others on the same items, and the number of items."""
-    rows, annotators, labels = (column[votes.per_item[votes.rows] > 1] for column in votes)
-    agreeing = (votes.support[votes.per_item[votes.rows] > 1] - 1) / (votes.per_item[rows] - 1)
-    _, cell, own = np.unique(
-        annotators * votes.n_classes + labels, return_inverse=True, return_counts=True
-    )
-    items = np.bincount(annotators, minlength=votes.n_annotators)
-    totals = np.bincount(labels, minlength=votes.n_classes)
-    chance = (totals[labels] - own[cell]) / np.maximum(len(rows) - items[annotators], 1)
-    gained, possible = (
-        np.bincount(annotators, values, votes.n_annotators)
-        for values in (agreeing - chance, 1 - chance)
-    )
-    return gained / np.where(possible > 1e-9, possible, np.nan), items

@@ -5,13 +5,14 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import islice
 from operator import or_
 from os import PathLike
-from pathlib import Path, PurePath, PurePosixPath
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -23,24 +24,40 @@ from noisyag_core.data.limits import check_limit
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import tools
-from noisyag_core.importing.formats import arrow, workbook
+from noisyag_core.importing.accounting import accounted_for
+from noisyag_core.importing.formats import arrow, lines, records, stata, workbook
 from noisyag_core.importing.formats.delimited import read_delimited
-from noisyag_core.importing.formats.records import read_records, unnested
 from noisyag_core.importing.spec import FILE, ImportSpec, Question
-from noisyag_core.importing.strays import ask_about_headings, without_strays
-from noisyag_core.importing.table import ROLE_NAMES, Table, from_frame, header_key
-from noisyag_core.importing.tools.apps import POTATO_FILE
-from noisyag_core.wording import listed, quoted
+from noisyag_core.importing.splits import split_off
+from noisyag_core.importing.strays import without_strays
+from noisyag_core.importing.table import ROLE_NAMES, Table, Tables, from_frame, header_key
+from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
-Tables: TypeAlias = list[tuple[PurePath, Table]]
-EXCEL = (".xlsx", ".xlsm", ".xls", ".ods")
-JSON = (".json", ".jsonl", ".ndjson")
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *EXCEL, *JSON)
+Reader: TypeAlias = Callable[[BinaryIO, ImportSpec], Mapping[str, Table]]
+"""Takes an open file and what the user said, and returns the file's tables by name."""
+
+BINARY_FORMATS: dict[str, Reader] = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), workbook.read_workbook),
+    ".parquet": arrow.read_parquet,
+    ".dta": stata.read_stata,
+}
+_JSON = (".json", ".jsonl", ".ndjson")
+_PLAIN = (".txt", ".text", ".label", ".labels", ".in", ".train", ".dev", ".valid", ".test")
+SUFFIXES = (".csv", ".tsv", ".tab", *BINARY_FORMATS, *_JSON, *_PLAIN)
+UNREAD_FORMATS = {
+    **dict.fromkeys((".sav", ".zsav", ".por"), "an SPSS"),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "an R"),
+    **dict.fromkeys((".pkl", ".pickle"), "a pickled"),
+    ".sas7bdat": "a SAS",
+}
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?")
-_HUB_FILE = re.compile(r"(state|dataset_dict)\.json|(.*[/_.-])?train([/_.-].*)")
+_CLUTTER = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX)")
+_PROSE = ("readme", "license", "licence", "annotation_order")
 _DAMAGE = (*workbook.DAMAGE, pa.ArrowException, zipfile.BadZipFile, zlib.error, EOFError, OSError)
+_Files: TypeAlias = dict[PurePath, Callable[[], Any]]
+"""For each file, a function that opens it for reading bytes."""
 
 
 @dataclass(frozen=True)
@@ -52,182 +69,191 @@ class Reading:
 
 
 def read_source(source: Source, reading: Reading) -> dict[str, Table]:
-    """As `read_sources` gives them, with a file's own columns."""
-    said = ImportSpec(encoding=reading.encoding, sheet=reading.sheet, header=True)
-    return read_sources([source], said, unnest=False)
+    """Return a source's tables with their own columns, for a caller that cannot ask about them."""
+    said = ImportSpec(encoding=reading.encoding, sheet=reading.sheet)
+    is_file = isinstance(source, pd.DataFrame) or Path(source).is_file()
+    said = said.but(header=True, stray_quotes=False, split="" if is_file else None)
+    tables = read_sources([source], said, unnest=False)
+    return {part: table.without(table.aside) for part, table in tables.items()}
 
 
 def read_sources(
     sources: Sequence[Source], said: ImportSpec, rows: int | None = None, unnest: bool = True
 ) -> dict[str, Table]:
-    """The table of `items`, and those of `dev` and `test` where a Hub dataset has them.
+    """Return the table of `items`, and those of `dev` and `test` where the sources have a split.
 
     Args:
         rows: Stops a text file early, for a first look.
+        unnest: Whether objects and lists of annotations in cells get columns and rows of their own.
     """
     access.check_read()
-    if not sources:
-        raise InputError("There is nothing to read. Give at least one file.")
-    check_limit("files", len(sources))
-    tables: Tables = []
-    parts: dict[str, Table] = {}
-    skipped: list[str] = []
-    for number, source in enumerate(sources, 1):
-        path = Path(f"table {number}" if isinstance(source, pd.DataFrame) else source).expanduser()
-        with naming(quoted(path.name) if len(sources) > 1 else ""):
+    found: Tables = {}
+    files: _Files = {}
+    skipped: list[PurePath] = []
+    with ExitStack() as archives:
+        for number, source in enumerate(sources, 1):
             if isinstance(source, pd.DataFrame):
-                tables.append((path, without_strays(from_frame(source), said)))
-            elif _is_on_the_hub(path, str(source)):
-                parts |= arrow.read_hub(str(path if path.is_dir() else source))
-                tables.append((path, parts.pop("items")))
-            elif path.is_dir():
-                tables += _read_folder(path, said, skipped)
-            elif not path.is_file():
-                raise InputError(
-                    f"There is no file {path}. Check the path, or give a Hub id as OWNER/NAME."
-                )
+                found[PurePath(f"table {number}")] = from_frame(source)
+            elif _is_on_the_hub(path := Path(source).expanduser(), str(source)):
+                found |= arrow.read_hub(str(path if path.is_dir() else source))
             else:
-                check_limit("bytes", path.stat().st_size)
-                with path.open("rb") as file:
-                    is_zip = path.suffix.lower() == ".zip"
-                    tables += (
-                        _read_zip(file, said, skipped) if is_zip else _read(file, path, said, rows)
-                    )
-    if not tables:
-        raise InputError("There is no table in it. Give CSV, Excel, Parquet or JSON files.")
-    tables = [(path, tools.recognise(table, said)) for path, table in tables]
-    if unnest:
-        tables = [(path, t if t.tool else unnested(t, said.sheet)) for path, t in tables]
-    table = tables[0][1] if len(tables) == 1 else _stacked(tables)
+                files |= _files_at(path, archives, skipped)
+        found |= _read_files(files, said, rows, skipped)
+    if not found:
+        raise InputError("There is no table to read. Give CSV, Excel, Parquet, JSON or text files.")
+    tables = {}
+    for name, source_table in found.items():
+        with naming(quoted(name.name) if len(found) > 1 else ""):
+            table = tools.recognise(without_strays(source_table, said), said)
+            table = records.unnested(table, said.sheet) if unnest and not table.tool else table
+        tables[name] = accounted_for(source_table, table)
+    table = _stacked(tables) if len(tables) > 1 else tables.popitem()[1]
     if skipped:
-        table = table.noting(f"Skipped what is no table: {listed(skipped[:9])}.")
-    return {"items": table, **parts}
+        table = table.noting(messages.importing.no_tables([path.name for path in skipped]))
+    return split_off(table, said)
 
 
 @contextmanager
 def naming(file: str) -> Iterator[None]:
-    """Say in which file a mistake is, if it has a name."""
+    """Add a file's name, if it has one, to any mistake or question that is raised about it."""
     try:
         yield
     except InputError as error:
         if not file:
             raise
         if isinstance(error, Question):
-            cause = messages.importing.within(place=file, note=error.cause)
-            raise Question(cause, error.choices) from error
-        raise InputError(messages.importing.within(place=file, note=error.args[0])) from error
+            raise Question(messages.importing.within(file, error.cause), error.choices) from error
+        raise InputError(messages.importing.within(file, error.args[0])) from error
 
 
 def _is_on_the_hub(path: Path, source: str) -> bool:
-    """A folder counts if the Hub's library saved it, or if it has a train split."""
+    """Return whether a source is a Hub dataset's id, or a folder that the Hub's library saved."""
+    if path.exists():
+        return any((path / name).exists() for name in ("state.json", "dataset_dict.json"))
+    return bool(_HUB_ID.fullmatch(source)) and path.suffix.lower() not in (*SUFFIXES, ".zip")
+
+
+def _files_at(path: Path, archives: ExitStack, skipped: list[PurePath]) -> _Files:
+    """Return a file, or those in a folder or a zip that could be data. The others are skipped."""
     if path.is_dir():
-        files = (file.relative_to(path).as_posix() for file in path.rglob("*"))
-        return any(map(_HUB_FILE.fullmatch, files))
-    is_id = _HUB_ID.fullmatch(source) and path.suffix.lower() not in (*SUFFIXES, ".zip")
-    return bool(is_id) and not path.is_file()
-
-
-def _tables_among(names: Sequence[PurePosixPath], skipped: list[str]) -> list[PurePosixPath]:
-    hidden = (".", "~$", "__MACOSX")
-    names = [n for n in names if not any(p != ".." and p.startswith(hidden) for p in n.parts)]
-    if potato := [name for name in names if name.name == POTATO_FILE]:
-        return [name for name in potato if len(name.parts) == max(len(n.parts) for n in potato)]
-    prose = ("readme", "license", "licence")
-    tables = [n for n in names if n.suffix.lower() in SUFFIXES and n.stem.lower() not in prose]
-    skipped += [name.name for name in names if name not in tables]
-    return tables
-
-
-def _read_folder(folder: Path, said: ImportSpec, skipped: list[str]) -> Tables:
-    files = sorted(file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    check_limit("files", len(files))
-    names = _tables_among([PurePosixPath(file.as_posix()) for file in files], skipped)
-    check_limit("bytes", sum((folder / name).stat().st_size for name in names))
-    tables: Tables = []
-    for name in names:
-        with naming(quoted(name)), (folder / name).open("rb") as file:
-            tables += _read(file, name, said)
-    return tables
-
-
-def _read_zip(zipped: BinaryIO, said: ImportSpec, skipped: list[str]) -> Tables:
-    """Each file is read from the archive itself, so its name never becomes a path on disk."""
-    tables: Tables = []
-    with _whole(".zip"), zipfile.ZipFile(zipped) as archive:
-        check_limit("bytes when expanded", sum(member.file_size for member in archive.infolist()))
-        check_limit("files", len(archive.infolist()))
-        members = {
-            PurePosixPath(member.filename.replace("\\", "/")): member
-            for member in archive.infolist()
-            if not member.is_dir()
-        }
-        for name in _tables_among(sorted(members), skipped):
-            with naming(quoted(name.name)), _opened(archive, members[name]) as file:
-                tables += _read(file, name, said)
-    return tables
-
-
-def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
-    try:
-        return archive.open(member)
-    except RuntimeError as error:
+        inner = [file for file in sorted(path.rglob("*")) if file.is_file()]
+        sizes = {file.relative_to(path).as_posix(): file.stat().st_size for file in inner}
+        return _data_among(path, sizes, lambda name: (path / name).open("rb"), skipped)
+    if not path.is_file():
         raise InputError(
-            "The file needs a password, or is packed in an unusual way. Unpack the zip first."
-        ) from error
+            f"There is no file {path}. Check the path, or give a Hub id as OWNER/NAME."
+        )
+    check_limit("bytes", path.stat().st_size)
+    if path.suffix.lower() != ".zip":
+        return {path: partial(path.open, "rb")}
+    # Each file is read from the archive itself, so its name never becomes a path on disk.
+    with _whole(".zip"):
+        archive = archives.enter_context(zipfile.ZipFile(path))
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError("The zip needs a password. Unpack it first.")
+    sizes = {m.filename: m.file_size for m in archive.infolist() if not m.is_dir()}
+    return _data_among(path, sizes, archive.open, skipped)
 
 
-def _read(file: BinaryIO, path: PurePath, said: ImportSpec, rows: int | None = None) -> Tables:
-    with _whole(suffix := path.suffix.lower()):
-        if not file.read(1):
-            raise InputError("The file is empty. Choose one with a header and at least one row.")
-        file.seek(0)
-        if suffix in EXCEL:
-            sheets = workbook.read_workbook(file, said)
-        elif suffix == ".parquet":
-            sheets = {"": arrow.read_parquet(file)}
+def _data_among(
+    root: Path, sizes: Mapping[str, int], opened: Callable[[str], Any], skipped: list[PurePath]
+) -> _Files:
+    files: _Files = {}
+    size = 0
+    for name in sorted(name for name in sizes if not _CLUTTER.search(name)):
+        path = PurePath(root.stem, name.replace("\\", "/"))
+        if path.suffix.lower() in ("", *SUFFIXES) and path.stem.lower() not in _PROSE:
+            files[path] = partial(opened, name)
+            check_limit("bytes when expanded", size := size + sizes[name])
         else:
-            with _as_text(file, said.encoding) as text:
-                if suffix in JSON:
-                    return [(path, tools.read_export(read_records(text, said.sheet, rows)))]
-                sheets = {"": read_delimited(text, said, rows)}
-    sheets = {name: without_strays(table, said) for name, table in sheets.items()}
-    if suffix != ".parquet" and said.only("header", "header_rows", "skip_rows") == ImportSpec():
-        for table in sheets.values():
-            ask_about_headings(table)
-    return [(path / f"{n}{suffix}" if len(sheets) > 1 else path, t) for n, t in sheets.items()]
+            skipped.append(path)
+    return files
+
+
+def _read_files(
+    files: _Files, said: ImportSpec, rows: int | None, skipped: list[PurePath]
+) -> Tables:
+    """Read files as a training set in plain text if they are one, and else each as a table."""
+
+    def text(path: PurePath) -> str:
+        with naming(quoted(path.name)), _whole("text"), _as_text(files[path](), said) as file:
+            return file.read()
+
+    plain = [path for path in files if path.suffix.lower() in ("", *_PLAIN)]
+    if len(plain) > max(1, len(files) / 2):
+        if texts := lines.in_class_folders(plain):
+            skipped += sorted(files.keys() - texts)
+            return lines.read_class_folders(texts, text)
+        tables, rest = lines.read_parallel({path: text(path) for path in plain})
+        if tables:
+            skipped += [*rest, *sorted(files.keys() - plain)]
+            return tables
+    check_limit("files", len(files))
+    tables = {}
+    for path, opened in files.items():
+        with (
+            naming(quoted(path.name) if len(files) > 1 else ""),
+            _whole(path.suffix),
+            opened() as file,
+        ):
+            sheets = _read(file, path.suffix.lower(), said, rows)
+        for name, table in sheets.items():
+            tables[path / f"{name}{path.suffix}" if len(sheets) > 1 else path] = table
+    return tables
+
+
+def _read(file: BinaryIO, suffix: str, said: ImportSpec, rows: int | None) -> Mapping[str, Table]:
+    if suffix in UNREAD_FORMATS:
+        raise InputError(f"This is {UNREAD_FORMATS[suffix]} file. Save it as CSV, and add that.")
+    if not file.read(1):
+        raise InputError("The file is empty. Choose one with a header and at least one row.")
+    file.seek(0)
+    if suffix in BINARY_FORMATS:
+        return BINARY_FORMATS[suffix](file, said)
+    with _as_text(file, said) as text:
+        if suffix in _JSON:
+            return {"": tools.read_export(records.read_records(text, said.sheet, rows), said)}
+        is_fasttext = lines.is_fasttext(text.read(100_000).strip().partition("\n")[0])
+        text.seek(0)
+        if is_fasttext:
+            return {"": lines.read_fasttext(islice(text, rows))}
+        return {"": read_delimited(text, said, rows)}
 
 
 @contextmanager
 def _whole(suffix: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except (*_DAMAGE, NotImplementedError) as error:
         raise InputError(
             f"The file is damaged, cut off or not a {suffix} file ({error}). Export it again."
         ) from error
 
 
 @contextmanager
-def _as_text(file: BinaryIO, name: str | None) -> Iterator[io.TextIOWrapper]:
+def _as_text(file: BinaryIO, said: ImportSpec) -> Iterator[io.TextIOWrapper]:
     try:
-        encoding = codecs.lookup(name or "utf-8").name
+        encoding = codecs.lookup(said.encoding or "utf-8").name
         text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding)
     except LookupError as error:
-        raise InputError(messages.importing.no_encoding(str(name))) from error
-    try:
-        with text:
+        raise InputError(messages.importing.no_encoding(str(said.encoding))) from error
+    with text:
+        try:
             yield text
-    except UnicodeError as error:
-        raise InputError(messages.importing.other_encoding(encoding)) from error
+        except UnicodeError as error:
+            file.seek(0)
+            is_utf16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            raise InputError(messages.importing.other_encoding(encoding, is_utf16)) from error
 
 
 def _stacked(tables: Tables) -> Table:
-    """One table below the other. Columns of one name, or of one role by their names, are one."""
-    check_limit("rows", sum(len(table) for _, table in tables))
+    """Put each table below the last. Columns of one name, or of one standard role, become one."""
+    parts = [*tables.values()]
+    check_limit("rows", sum(map(len, parts)))
     spelled: dict[str, str] = {}
     pieces: dict[str, list[pd.Series]] = {FILE: []}
     start = 0
-    for file, (_, table) in zip(_short_names([path for path, _ in tables]), tables, strict=True):
+    for file, table in zip(_short_names([*tables]), parts, strict=True):
         pieces[FILE].append(pd.Series(file, range(start, start + len(table)), dtype="str"))
         roles = {table.named(names): role for role, names in ROLE_NAMES.items()}
         for name, cells in table.without([FILE]).filled.items():
@@ -236,33 +262,27 @@ def _stacked(tables: Tables) -> Table:
             pieces.setdefault(own, []).append(cells.set_axis(cells.index + start))
         start += len(table)
     check_limit("columns", len(pieces))
-    parts = [table for _, table in tables]
-    shared = [
-        name
+    vectors = {
+        name: np.concatenate([part.vectors[name] for part in parts])
         for name, first in parts[0].vectors.items()
-        if all(name in t.vectors and t.vectors[name].shape[1] == first.shape[1] for t in parts)
-    ]
+        if all(np.shape(part.vectors.get(name))[1:] == first.shape[1:] for part in parts)
+    }
     table = Table(
         {name: pd.concat(cells) for name, cells in pieces.items()},
-        np.concatenate([t.numbers for t in parts]),
-        {name: np.concatenate([t.vectors[name] for t in parts]) for name in shared},
-        notes=tuple(dict.fromkeys(note for t in parts for note in t.notes)),
+        np.concatenate([part.numbers for part in parts]),
+        vectors,
+        aside=frozenset(name for part in parts for name in part.aside),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
     )
-    if not (specs := [t.tool for t in parts if t.tool]):
+    if not (specs := [part.tool for part in parts if part.tool]):
         return table
-    labels = tuple(dict.fromkeys(name for spec in specs for name in spec.labels or ()))
+    labels = tuple(dict.fromkeys(name for spec in specs for name in spec.names("labels")))
     return replace(table, tool=reduce(or_, specs[::-1]).but(labels=labels or None))
 
 
 def _short_names(paths: Sequence[PurePath]) -> list[str]:
-    """The files' own names, or their folders' where those alone differ."""
-    namings: tuple[Callable[[PurePath], str], ...] = (
-        lambda path: path.stem,
-        lambda path: path.parent.name,
-        lambda path: f"{path.parent.name} {path.stem}".strip(),
-        lambda path: f"{path.parent.name} {path.name}".strip(),
-    )
-    for name in namings:
-        if len(set(map(key, names := [name(path) for path in paths])) - {""}) == len(paths):
+    """Return the files' own names, or their folders' where those alone differ."""
+    for form in ("{0.stem}", "{0.parent.name}", "{0.name}", "{0.parent.name} {0.name}"):
+        if len({*map(key, names := [*map(form.format, paths)])} - {""}) == len(paths):
             return names
     raise InputError("Two of the files have the same name. Give each file once, or rename one.")

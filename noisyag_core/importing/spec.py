@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from noisyag_core import messages
 from noisyag_core.errors import InputError
-from noisyag_core.results import plain
+from noisyag_core.messages.importing import Outcome
+from noisyag_core.results import plain as as_plain
 from noisyag_core.wording import quoted
 
 FILE = "(file)"
@@ -19,6 +20,9 @@ FILE = "(file)"
 
 RECORD = "(record)"
 """Where a record lists its annotations, each is a row, and this column numbers the records."""
+
+POSITION = "(position)"
+"""As the annotator, this says that a vote's place in its list tells whose it is."""
 
 ALL_SHEETS = "(all)"
 GRIDS = ("annotator-question", "question-annotator")
@@ -28,7 +32,7 @@ COLUMN_FIELDS = (
 )
 READING_FIELDS = (
     *("sheet", "header", "header_rows", "skip_rows"),
-    *("separator", "encoding", "numbered_items"),
+    *("separator", "quote", "stray_quotes", "encoding", "numbered_items", "plain", "split"),
 )
 LAYOUT_FIELDS = ("annotator", "question", "labels", "columns_are", "cells_hold", "joined_by")
 _LAYOUTS = {
@@ -70,7 +74,10 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
         sheet: Which table of the file: a workbook's sheet, or a list in a JSON file.
         header: Whether the first row names the columns. If not, they are `column 1` and so on.
         header_rows: The numbers of the rows that together name the columns.
-        separator, encoding: Those of a text file.
+        separator, quote, encoding: Those of a text file.
+        stray_quotes: Whether a quote that would join several whole rows is part of a text.
+        plain: Whether to ignore the conventions of the labelling tool that wrote the file.
+        split: The column that says whether a row is for training, development or testing.
         skip_rows: The numbers of the rows that are no data.
         numbered_items: Whether the numbered columns of an MTurk row are so many items.
         item: The columns that identify an item. With none, it is its row, or else its text.
@@ -80,7 +87,8 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
         labels: The columns that hold the answers.
         columns_are: What the names of those columns stand for. Those of `slots` stand for nothing.
         cells_hold: A `label` (under a class, its mark), several `labels` that all apply, several
-            people's `votes` (under a class, their names), or a `count` of votes.
+            people's `votes` (under a class, their names), `lists` of labels from several people,
+            a `count` of votes, or a `mark` for yes, with a blank for no.
         joined_by: What joins several labels or votes in a cell that is no list.
         voters: For counts of yes votes, and for shares: how many voted, or the column of that.
         gold: The column of the true labels, or one for each question, named after it.
@@ -104,7 +112,11 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     header: bool | None = None
     header_rows: RowNumbers | None = None
     separator: str | None = None
+    quote: str | None = None
+    stray_quotes: bool | None = None
     encoding: str | None = None
+    plain: bool | None = None
+    split: str | None = None
     skip_rows: RowNumbers | None = None
     numbered_items: bool | None = None
     item: Names | None = None
@@ -117,7 +129,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
         | Literal["annotator-question", "question-annotator"]
         | None
     ) = None
-    cells_hold: Literal["label", "labels", "votes", "count"] | None = None
+    cells_hold: Literal["label", "labels", "votes", "lists", "count", "mark"] | None = None
     joined_by: str | None = None
     voters: str | None = None
     gold: Names | None = None
@@ -140,14 +152,24 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
     weights: str | None = None
     held_out_is_gold: bool | None = None
 
+    @property
+    def has_votes(self) -> bool:
+        """Whether a cell holds the answers of several people."""
+        return self.cells_hold in ("votes", "lists")
+
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether one person's answer may be several labels."""
+        return self.cells_hold in ("labels", "lists")
+
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         """The spec that some options give: its fields, or the shorthands that set them."""
         options = {name: value for name, value in given.items() if value is not None}
         base = options.pop("spec", {})
         base = _loaded(Path(base)) if isinstance(base, str | PathLike) else dict(base)
-        base = {name: value for name, value in plain(base).items() if value is not None}
-        options = base | _expanded(plain(options))
+        base = {name: value for name, value in as_plain(base).items() if value is not None}
+        options = base | _expanded(as_plain(options))
         try:
             return cls(**options)
         except ValidationError as error:
@@ -237,21 +259,27 @@ class Choice:
     """One answer to a `Question`.
 
     Attributes:
-        about: What it means.
+        about: Its title, which says how it differs from the other choices.
         options: The fields of the spec that it sets, as `add_dataset` takes them.
-        outcome: The `items`, `labels`, `annotators`, `classes`, `alpha` and `first_items` that it
-            gives, with the likeliest answer to any further question.
+        outcome: What it gives, with the likeliest answer to any further question.
     """
 
     about: str
     options: Mapping[str, Any]
-    outcome: Mapping[str, Any] = field(default_factory=dict)
+    outcome: Outcome | None = None
 
 
 class Question(InputError):
-    """The data can be read in several ways. `choices` has the likeliest first."""
+    """The data can be read in several ways.
 
-    def __init__(self, cause: str, choices: Sequence[Choice]) -> None:
+    Attributes:
+        choices: The ways, the likeliest first.
+        start: Where no choice is right, the columns' roles under the first, to be changed.
+    """
+
+    def __init__(
+        self, cause: str, choices: Sequence[Choice], start: Mapping[str, Any] | None = None
+    ) -> None:
         offered = [(each.about, each.options, each.outcome) for each in choices]
         super().__init__(messages.importing.question(cause, choices=offered))
-        self.cause, self.choices = cause, choices
+        self.cause, self.choices, self.start = cause, choices, start

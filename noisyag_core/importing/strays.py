@@ -1,16 +1,14 @@
-"""Rows that are no data: more headings, a repeated header, units and totals."""
+"""Rows that are no data: a repeated header, units and totals."""
 
 import re
-from itertools import takewhile
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from noisyag_core import messages
 from noisyag_core.data.spelling import is_number, key
 from noisyag_core.errors import InputError
-from noisyag_core.importing.profiles import ENOUGH
-from noisyag_core.importing.spec import Choice, ImportSpec, Question
+from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import Table, known_names
 from noisyag_core.wording import listed
 
@@ -28,41 +26,24 @@ _UNIT = re.compile(
 def without_strays(table: Table, said: ImportSpec) -> Table:
     """Leave out the rows that the user names, or else those with none of the table's values."""
     if said.skip_rows is not None:
-        strays = {"as asked": np.flatnonzero(np.isin(table.numbers, said.skip_rows)).tolist()}
+        asked = np.flatnonzero(np.isin(table.numbers, said.skip_rows))
+        strays = dict.fromkeys(asked.tolist(), "as asked")
     else:
         headers = _repeated_headers(table)
         ends = {0, *range(len(table) - 3, len(table)), *(h + s for h in headers for s in (-1, 1))}
-        rows = sorted(ends & set(range(len(table) if len(table) > len(headers) + 3 else 0)))
-        kinds = {row: _stray_kind(table, row, len(headers) + 1) for row in rows[:200]}
-        strays = {kind: [r for r in kinds if kinds[r] == kind] for kind in ("totals", "units")}
-        strays["header"] = headers
-    for kind, positions in strays.items():
-        if positions:
-            numbers = table.numbers[positions[:9]].tolist()
-            table = table.noting(messages.importing.left_out_rows(rows=numbers, kind=kind))
-    kept = np.setdiff1d(np.arange(len(table)), [p for some in strays.values() for p in some])
-    if not len(kept):
+        rows = sorted(row for row in ends if 0 <= row < len(table) > len(headers) + 3)
+        strays = {r: kind for r in rows[:200] if (kind := _stray_kind(table, r, len(headers) + 1))}
+        strays |= dict.fromkeys(headers, "a repeat of the header")
+    if len(strays) == len(table):
         raise InputError("The data has no rows below its header. Choose a file with labels in it.")
-    return table if len(kept) == len(table) else table.take(kept)
+    skipped = {**table.skipped, **{int(table.numbers[row]): why for row, why in strays.items()}}
+    kept = table.take(np.delete(np.arange(len(table)), [*strays])) if strays else table
+    return replace(kept, skipped=skipped)
 
 
-def ask_about_headings(table: Table) -> None:
-    """A row under the header may belong to it, if most columns of classes never repeat it."""
-    cells = [table.filled[name].iloc[:5000] for name in list(table)[:40]]
-    classes = [own for own in cells if len(own) >= ENOUGH and own.nunique() <= len(own) / 3]
-
-    def is_heading(position: int) -> bool:
-        are_alone = [(own == own[position]).sum() == 1 for own in classes if position in own.index]
-        return sum(are_alone) > max(1, len(are_alone) / 2)
-
-    if rows := table.numbers[[*takewhile(is_heading, range(3))]].tolist():
-        rest = {"skip_rows": rows[1:]} if rows[1:] else {}
-        ways: list[dict[str, Any]] = [{"header_rows": [rows[0] - 1, rows[0]], **rest}]
-        ways += [{"skip_rows": rows}, {"header": True}]
-        raise Question(
-            messages.importing.headings(row=rows[0], cells=[*_row(table, 0).values()][:5]),
-            [Choice(messages.importing.heading(**way), way) for way in ways],
-        )
+def are_units(cells: Sequence[str]) -> bool:
+    """Return whether a row gives its columns' units or types, such as `(number)`."""
+    return sum(bool(_UNIT.fullmatch(key(cell[:100]))) for cell in cells) >= max(2, len(cells) / 2)
 
 
 def _row(table: Table, position: int) -> dict[str, str]:
@@ -100,10 +81,10 @@ def _stray_kind(table: Table, position: int, exports: int) -> str:
     cells = [key(cell) for cell in row.values() if len(cell) < 100]
     figures = [cell for cell in cells if _FIGURE.fullmatch(cell)]
     is_item = len(row) == len(list(table)[:12]) and all(len(cell) == 1 for cell in figures)
-    if sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= max(2, len(row) / 2):
-        kind = "units"
+    if are_units([*row.values()]):
+        kind = "units, not data"
     elif len(figures) == len(row) - 1 and any(map(_TOTAL.fullmatch, cells)) and not is_item:
-        kind = "totals"
+        kind = "totals, not data"
     else:
         return ""
     is_odd = (

@@ -1,12 +1,13 @@
 """A table of text cells: the form that every source takes before its columns get their roles."""
 
+import csv
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,16 +18,25 @@ import pyarrow.compute as pc
 from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.data.own_vectors import vectors_in
-from noisyag_core.data.spelling import is_number, key
+from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import BLANKS, NO_CHOICE, Record, amount, as_text, each
-from noisyag_core.importing.spec import Choice, ImportSpec, Question
-from noisyag_core.wording import quoted
+from noisyag_core.importing.spec import POSITION, ImportSpec
+from noisyag_core.wording import listed, quoted
 
 ROLE_NAMES = {
     "item": ("item", "item_id", "id", "task", "task_id"),
     "text": ("text",),
-    "gold": ("gold", "gold_label", "gold_labels", "ground_truth", "true_label", "truth", "gt"),
+    "gold": (
+        "gold",
+        "gold_label",
+        "gold_labels",
+        "ground_truth",
+        "true_label",
+        "truth",
+        "gt",
+        "y_true",
+    ),
     "annotator": ("annotator", "annotator_id", "worker", "worker_id", "rater", "rater_id", "coder"),
     "labels": ("label",),
 }
@@ -36,15 +46,13 @@ SOLE_ANNOTATOR = "label"
 RETURNED = "noisyag"
 """Tasks that were sent to a tool have this field. In a Table it holds the id of their item."""
 
-HEAD = 50
-"""The header is looked for in this many rows."""
-
 _KNOWN_NAMES = frozenset(name for names in ROLE_NAMES.values() for name in names)
-_PREFIX = re.compile(r"^((input|answer|meta|metadata)\.|(input|output):|_data_)", re.IGNORECASE)
+_PREFIX = re.compile(
+    r"^((input|answer|meta|metadata|labels|label_annotations)\.|(input|output):|_data_)",
+    re.IGNORECASE,
+)
 _NO_FEATURES = re.compile("label|gold|responses|vote|rating|annot|worker|rater", re.IGNORECASE)
-_NOTHING = re.compile(r"\s*(```\w*\s*)?")
-"""An empty row, or the fence around a table that was pasted from Markdown."""
-
+_NO_NAME = ("", "#", "unnamed: 0")
 _AT_ONCE = 200_000
 Row = tuple[int, Sequence[str]]
 _Column: TypeAlias = pd.Series | np.ndarray
@@ -69,12 +77,16 @@ class Table:
         numbers: Each row's number in the source, for messages.
         vectors: The columns that hold lists of numbers, as arrays.
         tool: What a labelling tool's format says about the columns, if this is its export.
+        aside: The columns of a program's own bookkeeping. They get a role only from the user.
+        skipped: Why each of some rows of the source was left out, by the row's number.
     """
 
     filled: Mapping[str, pd.Series]
     numbers: np.ndarray
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
     tool: ImportSpec | None = None
+    aside: frozenset[str] = frozenset()
+    skipped: Mapping[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -108,6 +120,21 @@ class Table:
         keys = (header_key(spelled) for name in names for spelled in (name, bare(name)))
         return next((columns[k] for k in keys if k in columns), "")
 
+    def locate(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Return the columns that a user means. A name may list several, or be an object's."""
+        found: list[str] = []
+        for name in names:
+            parts = next(csv.reader([" ".join(name.split())], skipinitialspace=True))
+            if column := name if name in self or name == POSITION else self.named([name]):
+                found.append(column)
+            elif nested := [c for c in self if header_key(c).startswith(f"{header_key(name)}.")]:
+                found += nested
+            elif parts not in ([], [name]):
+                found += self.locate(filter(None, parts))
+            else:
+                raise InputError(f"There is no column {quoted(name)}. Use {listed(self, 20)}.")
+        return tuple(dict.fromkeys(found))
+
     def take(self, rows: np.ndarray) -> "Table":
         """The rows at these positions, which must not decrease."""
         copies = np.bincount(rows, minlength=len(self))
@@ -138,6 +165,9 @@ class Table:
         filled = {name: cells[cells != ""].astype("str") for name, cells in columns.items()}
         return replace(self, filled={**self.filled, **filled})
 
+    def setting_aside(self, names: Iterable[str]) -> "Table":
+        return replace(self, aside=self.aside.union(names))
+
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 
@@ -159,6 +189,8 @@ class Table:
             values = self.amounts(name)
             marks[values.index, position] = values > 0
         patterns, pattern = np.unique(marks, axis=0, return_inverse=True)
+        if not (marks == 0).any():  # Where no cell says no, a blank does.
+            marks = marks.clip(0)
         names = np.array(list(classes.values()), object)
 
         def spelled(row: np.ndarray) -> str:
@@ -169,133 +201,40 @@ class Table:
         return pd.Series(pd.array([spelled(row) for row in patterns], dtype="str").take(pattern))
 
 
-def is_empty(row: Sequence[str]) -> bool:
-    return _NOTHING.fullmatch("".join(row)) is not None
-
-
-def from_rows(rows: Iterable[Row], said: ImportSpec) -> Table:
-    """Read numbered rows of cells, past empty rows and any title above the header."""
-    filled = ((number, row) for number, row in rows if not is_empty(row))
-    head = list(islice(filled, HEAD))
-    if not head:
-        raise InputError("The data is empty. Choose a file with a header and at least one row.")
-    check_limit("columns", width := max(len(row) for _, row in head))
-    start = header_position([row for _, row in head])
-    number, header = head[start]
-    if said.header_rows:
-        named = [(number, row) for number, row in head if number in said.header_rows]
-        if len(named) < len({*said.header_rows}):
-            raise InputError(messages.importing.no_header_row(rows=said.header_rows, most=HEAD))
-        start, number = head.index(named[0]), named[0][0]
-        header = reduce(_stacked_names, (row for _, row in named))
-        head = [each for each in head if each not in named[1:]]
-    elif said.header is None and _is_data(header, [row for _, row in head[start + 1 :]]):
-        choices = [Choice(messages.importing.header(h), {"header": h}) for h in (False, True)]
-        raise Question(messages.importing.header_in_doubt(list(header[:5])), choices)
-    elif said.header is False:
-        start, header = -1, [""] * width
-    body = _padded(chain(head[start + 1 :], filled), len(header))
-    numbers, columns = _by_column(body, len(header))
-    table = _finish(header, columns, numbers)
-    return (
-        table.noting(f"Took row {number} as the header, and skipped the title above it.")
-        if start > 0
-        else table
-    )
-
-
-def _stacked_names(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
-    """Two rows of names as one. A merged cell reaches over the names below it that recur."""
-    names, merged, recurring = [], "", _recurring(lower)
-    for above, name in zip_longest(upper, lower, fillvalue=""):
-        merged = above.strip() or merged
-        names.append(f"{merged if name.strip() in recurring else above} {name}".strip())
-    return names
-
-
-def _recurring(row: Sequence[str]) -> set[str]:
-    return {name for name, count in Counter(map(str.strip, row)).items() if name and count > 1}
-
-
-def _is_data(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a first row is like the others: it has their classes, and numbers where they do."""
-    columns = [
-        (cell, [row[position] for row in below if position < len(row)])
-        for position, cell in enumerate(first[:100])
-        if cell.strip()
-    ]
-    if known_names(first) or len(below) < 3:
-        return False
-    of_classes = [(cell, {*cells}) for cell, cells in columns if len({*cells}) <= len(cells) / 2]
-    recurs = [cell in own for cell, own in of_classes if len(own) > 1 or cell in own]
-    titled = (not is_number(c) and all(map(is_number, cells)) for c, cells in columns)
-    return 0 < len(recurs) <= 2 * sum(recurs) and not any(titled)
-
-
-def header_position(rows: Sequence[Sequence[str]]) -> int:
-    """The first row that names the columns: a title fills fewer cells than a header does."""
-    filled = [sum(map(bool, map(str.strip, row))) for row in rows]
-    fullest = max(filled)
-    for position, row in enumerate(rows):
-        blank_index = filled[position] > 1 and not row[0].strip()
-        if filled[position] + blank_index >= fullest:
-            return position
-        below = rows[position + 1] if position + 1 < len(rows) else ()
-        if filled[position] > 1 and len(row) == len(below) and len(_recurring(below)) > 1:
-            return position  # Merged cells, above the names that they tell apart.
-        names = known_names(row)
-        if names > 1 or (names and (len(row) == 1 or filled[position] > fullest / 2)):
-            return position
-    return 0
+Tables: TypeAlias = dict[PurePath, Table]
+"""Tables by the file or the sheet that each is from."""
 
 
 def known_names(row: Sequence[str]) -> int:
     return len(_KNOWN_NAMES.intersection(header_key(cell) for cell in row if len(cell) < 30))
 
 
-def _padded(rows: Iterator[Row], width: int) -> Iterator[Row]:
-    for number, row in rows:
-        if len(row) != width:
-            if "".join(row[width:]).strip():
-                raise InputError(
-                    f"Row {number} has {len(row)} cells, but the header has {width}. "
-                    "Put quotes around any text that holds the separator."
-                )
-            row = [*row[:width], *[""] * (width - len(row))]
-        yield number, row
+def under_header(header: Sequence[str], rows: Iterator[Row]) -> Table:
+    """Return the table of these numbered rows. Only filled cells are kept, a chunk at a time."""
+    width, numbers = len(header), list[int]()
+    places, pieces = [np.zeros(0, np.int64)], [pa.array([], pa.large_string())]
+    while chunk := {n: _padded(n, row, width) for n, row in islice(rows, 1 + _AT_ONCE // width)}:
+        flat = list(chain.from_iterable(chunk.values()))
+        cells = pa.array(list(filter(None, flat)), pa.large_string())
+        is_filled = _is_filled(cells)
+        written = np.flatnonzero(np.frombuffer(bytes(map(bool, flat)), bool))
+        places.append(written[is_filled] + len(numbers) * width)
+        pieces.append(cells.filter(is_filled))
+        numbers += chunk
+        check_limit("rows", len(numbers))
+    row, column = np.divmod(np.concatenate(places), width)
+    order = np.argsort(column.astype(np.int16), kind="stable")
+    cells, ends = pa.concat_arrays(pieces), np.searchsorted(column[order], range(1, width))
+    columns = [_series(cells.take(own), row[own]) for own in np.split(order, ends)]
+    return _finish(header, columns, np.array(numbers, np.int64))
 
 
-def _by_column(rows: Iterator[Row], width: int) -> tuple[np.ndarray, list[_Column]]:
-    """The rows' numbers, and each column's filled cells."""
-    numbers: list[int] = []
-    places: list[list[np.ndarray]] = [[np.zeros(0, np.int64)] for _ in range(width)]
-    pieces: list[list[pa.Array]] = [[] for _ in range(width)]
-    while True:
-        found: list[np.ndarray] = []
-        cells: list[str] = []
-        while len(cells) < _AT_ONCE and (some := dict(islice(rows, 1 + _AT_ONCE // width))):
-            flat = list(chain.from_iterable(some.values()))
-            is_filled = np.frombuffer(bytes(map(bool, flat)), bool)
-            found.append(np.flatnonzero(is_filled) + len(numbers) * width)
-            cells += filter(None, flat)
-            numbers += some
-            check_limit("rows", len(numbers))
-        if not found:
-            break
-        values = pa.array(cells, pa.large_string())
-        kept = np.flatnonzero(_is_filled(values))
-        row, column = np.divmod(np.concatenate(found)[kept], width)
-        order = np.argsort(column.astype(np.int16), kind="stable")
-        row, values = row[order], values.take(kept[order])
-        ends = np.searchsorted(column[order], np.arange(width + 1))
-        for position in np.flatnonzero(np.diff(ends)):
-            places[position].append(row[ends[position] : ends[position + 1]])
-            pieces[position].append(values[ends[position] : ends[position + 1]])
-    columns = (
-        _series(pa.chunked_array(texts, pa.large_string()), np.concatenate(positions))
-        for texts, positions in zip(pieces, places, strict=True)
-    )
-    return np.array(numbers, np.int64), list(columns)
+def _padded(number: int, row: Sequence[str], width: int) -> Sequence[str]:
+    if len(row) == width:
+        return row
+    if "".join(row[width:]).strip():
+        raise InputError(messages.importing.too_many_cells(number, len(row), width))
+    return [*row, *[""] * width][:width]
 
 
 def _is_filled(cells: pa.Array) -> np.ndarray:
@@ -375,13 +314,17 @@ def _finish(header: Sequence[str], columns: Sequence[_Column], numbers: np.ndarr
     filled: dict[str, pd.Series] = {}
     vectors: dict[str, np.ndarray] = {}
     seen: Counter[str] = Counter()
+    aside: set[str] = set()
     used = np.zeros(len(numbers), bool)
     for position, (given, column) in enumerate(zip(header, columns, strict=True)):
         used[column.index if isinstance(column, pd.Series) else slice(None)] = True
-        is_index = position == 0 and any(header) and _is_index(given, column, len(numbers))
-        if is_index or not (given.strip() or len(column)):
+        if not (given.strip() or len(column)):
             continue
         name = " ".join(given.split()) or f"column {position + 1}"
+        if position == 0 and any(header) and key(given) in _NO_NAME and _holds_numbers(column):
+            name = "index"  # As pandas and R write it. One that only counts the rows is no id.
+            if (np.diff(column.astype(float)) == 1).all():
+                aside.add(name := "(row)")
         seen[key(name)] += 1
         if seen[key(name)] > 1:
             name = f"{name} ({seen[key(name)]})"
@@ -392,12 +335,9 @@ def _finish(header: Sequence[str], columns: Sequence[_Column], numbers: np.ndarr
             vectors[name] = array
     if not used.any():
         raise InputError("The data has no rows below its header. Choose a file with labels in it.")
-    table = Table(filled, numbers, vectors)
+    table = Table(filled, numbers, vectors, aside=frozenset(aside))
     return table if used.all() else table.take(np.flatnonzero(used))
 
 
-def _is_index(name: str, cells: _Column, rows: int) -> bool:
-    """Whether this is the row counter that pandas, R or a spreadsheet puts first."""
-    if key(name) not in ("", "index", "#", "row", "unnamed: 0") or isinstance(cells, np.ndarray):
-        return False
-    return len(cells) == rows and cells.is_unique and bool(cells.str.isdigit().all())
+def _holds_numbers(cells: _Column) -> bool:
+    return isinstance(cells, pd.Series) and bool(cells.str.fullmatch("[0-9]+").all())

@@ -1,8 +1,8 @@
 """Of imports. A remedy is a field of the spec: a flag, a page's control or an argument."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict
 
 from noisyag_core.messages.machine import command_line
 from noisyag_core.notes import Note, Voice, said
@@ -38,6 +38,10 @@ CONTROLS = {
     "skip_rows": "Rows to skip",
     "separator": "Separator",
     "encoding": "Encoding",
+    "quote": "Quote",
+    "stray_quotes": "Quotes that join rows are stray",
+    "plain": "Ignore the tool's conventions",
+    "split": "Split",
 }
 _VOICES: tuple[Voice, ...] = ("terminal", "page", "python")
 COLUMNS_ARE = {
@@ -49,10 +53,13 @@ COLUMNS_ARE = {
     "items": "A column for each item",
     "slots": "Columns whose names mean nothing",
 }
-_CELLS_HOLD = {
-    "labels": "Several labels may apply, and each becomes a yes-or-no question.",
-    "votes": "A cell lists several people's votes.",
-    "count": "A cell counts votes.",
+CELLS_HOLD = {
+    "label": "A cell is one label",
+    "labels": "Several labels may apply, and each becomes a yes-or-no question",
+    "votes": "A cell lists several people's votes",
+    "lists": "A cell lists several people's labels, and each label becomes a yes-or-no question",
+    "count": "A cell counts votes",
+    "mark": "A mark is yes, and a blank is no",
 }
 
 
@@ -97,17 +104,34 @@ def _remedied(cause: str, remedy: str, **options: Any) -> Note:
     return Note(cause, *(remedy.format(*words) for words in parts))
 
 
-def outcome(content: Mapping[str, Any]) -> str:
-    parts = [counted(content[f"{noun}s"], noun) for noun in ("item", "annotator", "label")]
-    parts.append(counted(len(content["classes"]), "class", "classes"))
-    if content["questions"]:
-        parts.append(counted(len(content["questions"]), "question"))
-    if content["alpha"] is not None:
-        parts.append(f"α {figure(content['alpha'], 2)}")
-    return ", ".join(parts) + (f", in {content['rows']:,} of the rows" if content["rows"] else "")
+class Outcome(TypedDict):
+    """What a reading gives. `rows` is set where only so many of the file's rows were read."""
+
+    items: int
+    labels: int
+    annotators: int
+    classes: list[str]
+    questions: list[str]
+    alpha: float | None
+    first_items: list[dict[str, str]]
+    rows: int | None
 
 
-def question(cause: str, choices: Sequence[Any]) -> Note:
+def outcome(found: Outcome) -> str:
+    parts = [
+        counted(found["items"], "item"),
+        counted(found["annotators"], "annotator"),
+        counted(found["labels"], "label"),
+        counted(len(found["classes"]), "class", "classes"),
+    ]
+    if found["questions"]:
+        parts.append(counted(len(found["questions"]), "question"))
+    if found["alpha"] is not None:
+        parts.append(f"α {figure(found['alpha'], 2)}")
+    return ", ".join(parts) + (f", in {found['rows']:,} of the rows" if found["rows"] else "")
+
+
+def question(cause: str, choices: Sequence[tuple[str, Mapping[str, Any], Outcome | None]]) -> Note:
     def asked(voice: Voice) -> str:
         ways = (
             f"({n}) {about} {f'That gives {outcome(found)}. ' if found else ''}"
@@ -123,20 +147,10 @@ def within(place: str, note: str) -> Note:
     return Note(f"In {place}:", *(said(note, voice) for voice in _VOICES))
 
 
-def reading(labels: Sequence[str], columns_are: str, cells_hold: str, **keys: Any) -> str:
-    is_plain = columns_are == "slots" or (columns_are == "questions" and len(labels) == 1)
-    title = "The labels" if is_plain else COLUMNS_ARE[columns_are]
-    parts = [f"{title}: {listed(labels, 4) or 'none'}.", _CELLS_HOLD.get(cells_hold, "")]
-    if columns_are == "slots" and not keys["annotator"] and cells_hold == "label":
-        parts.append("Each is an unnamed person's vote.")
-    for role, names in keys.items():
-        if names:
-            names = [names] if isinstance(names, str) else names
-            place = "the file" if names == ["(file)"] else f"in {listed(names, 4)}"
-            parts.append(f"The {role} is {place}.")
-    if not (keys["item"] or keys["annotator"] or columns_are == "items"):
-        parts.append("Each row is an item.")
-    return " ".join(filter(None, parts))
+def label_columns(labels: Sequence[str], columns_are: str) -> str:
+    if len(labels) < 2:
+        return f"The labels are in {listed(labels)}" if labels else "There are no labels"
+    return f"{COLUMNS_ARE[columns_are]}: {listed(labels, 4)}"
 
 
 def loses_labels(count: int) -> str:
@@ -156,18 +170,6 @@ def at_chance(alpha: float) -> str:
     )
 
 
-def texts_in_doubt(texts: Sequence[str], ids: Sequence[str]) -> str:
-    about_texts = f"Several columns could hold the text: {listed(texts)}. " if texts else ""
-    return (about_texts + (f"{listed(ids)} could hold your own ids." if ids else "")).strip()
-
-
-def texts_and_ids(text: Sequence[str] = (), item: Sequence[str] | None = None) -> str:
-    sentences = [f"An item shows {listed(text)}."] if text else []
-    if item is not None:
-        sentences.append(f"The ids are in {listed(item)}." if item else "The items are numbered.")
-    return " ".join(sentences)
-
-
 def vocabularies(pairs: Mapping[str, str], of_gold: bool) -> str:
     if of_gold:
         return "The gold shares no class with the labels, so every label would count as wrong."
@@ -175,37 +177,33 @@ def vocabularies(pairs: Mapping[str, str], of_gold: bool) -> str:
     return f"Some annotators write {quoted(old)} and others {quoted(new)}, but none writes both."
 
 
-def vocabulary(rename: Mapping[str, str] | None = None, gold: object = None) -> str:
-    if not rename:
-        return "They are different classes." if gold is None else "The column is no gold."
-    return " ".join(f"{quoted(old)} is {quoted(new)}." for old, new in rename.items())
-
-
-def several(leave_out: bool) -> str:
-    return "Leave those cells out." if leave_out else _CELLS_HOLD["labels"]
-
-
 def table(name: str) -> str:
     return "Read them all, as so many files." if name == "(all)" else f"Read {quoted(name)}."
 
 
-def header_in_doubt(cells: Sequence[str]) -> str:
-    return f"The first row, {listed(cells)}, looks like the rows below it."
+def sheet(name: str) -> Note:
+    return _remedied(f"Read the sheet {quoted(name)}.", "For another, use {}.", sheet=...)
 
 
-def header(has: bool) -> str:
-    return "It names the columns." if has else "It is data, and the file has no header."
+def no_tables(names: Iterable[str]) -> str:
+    return f"Left out the files {listed(names)}. To read one, add it by itself."
 
 
-def headings(row: int, cells: Sequence[str]) -> str:
-    return f"Row {row}, with {listed(cells)}, is unlike the rows below it."
+def split(column: str) -> Note:
+    cause = f"Held out the dev and test rows, by {quoted(column)}."
+    return _remedied(cause, "To keep them as items, use {}.", split="")
 
 
-def heading(header_rows: object = None, skip_rows: Sequence[int] = (), header: bool = False) -> str:
-    if header:
-        return "It is data."
-    joined = "It names the columns, with the row above it. " if header_rows else ""
-    return (joined + (f"Leave out {_rows(skip_rows)}." if skip_rows else "")).strip()
+def open_quote(row: int) -> Note:
+    cause = f"Row {row} has a quote that is not closed at the end of its cell."
+    remedy = "If the file is whole, double each quote inside a quoted text, or change {}."
+    return _remedied(cause, remedy, quote=...)
+
+
+def too_many_cells(row: int, cells: int, width: int) -> Note:
+    cause = f"Row {row} has {cells} cells, but the header has {width}."
+    remedy = "Put quotes around any text that holds the separator, or change {} or {}."
+    return _remedied(cause, remedy, separator=..., quote=...)
 
 
 def no_header_row(rows: Sequence[int], most: int) -> Note:
@@ -214,7 +212,8 @@ def no_header_row(rows: Sequence[int], most: int) -> Note:
 
 
 def _rows(numbers: Sequence[int]) -> str:
-    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(map(str, numbers))}"
+    more = f" and {len(numbers) - 9:,} more" * (len(numbers) > 9)
+    return f"{'rows' if len(numbers) > 1 else 'row'} {', '.join(map(str, numbers[:9]))}{more}"
 
 
 def date_in_doubt(column: str, date: str) -> str:
@@ -235,21 +234,36 @@ def took(column: str, role: str) -> str:
     return f"Took the column {quoted(column)} as the {role}."
 
 
-def unused(columns: Sequence[str], count: int) -> str:
-    kept = "The first 100 are" if count > 100 else "They are"
+def unused(columns: Sequence[str]) -> str:
+    kept = "The first 100 are" if len(columns) > 100 else "They are"
     return f"Did not use these columns: {listed(columns)}. {kept} kept to slice the data by."
 
 
+def tool_columns(columns: Sequence[str]) -> str:
+    return f"Left out the tool's own columns {listed(columns, 3)}. Any can be given a role."
+
+
 def no_annotator(column: str, why: str) -> Note:
-    reason = "numbers the rows in batches" if why == "batches" else "is the majority of the others"
-    cause = f"The column {quoted(column)} {reason}, so it is no annotator."
+    cause = f"The column {quoted(column)} {why}, so it is no annotator."
     return _remedied(cause, "If it is one, list it in {}.", labels=...)
 
 
-def left_out_rows(rows: Sequence[int], kind: str) -> Note:
-    reason = {"header": "a repeat of the header", "as asked": kind}.get(kind, f"{kind}, not data")
-    cause = f"Left out {_rows(rows)}: {reason}."
-    return _remedied(cause, "To keep every row, use {}.", skip_rows=[])
+def left_out_rows(rows: Sequence[int], why: str) -> Note:
+    if why == "tool":
+        return dropped_by_tool(len(rows), "row")
+    if why == "title":
+        cause = f"Left out {_rows(rows)}: a title above the header."
+        return _remedied(cause, "If the table starts there, use {}.", header_rows=[str(rows[0])])
+    return _remedied(f"Left out {_rows(rows)}: {why}.", "To keep every row, use {}.", skip_rows=[])
+
+
+def dropped_by_tool(count: int, what: str) -> Note:
+    return _remedied(dropped(count, what), "To read the file as it stands, use {}.", plain=True)
+
+
+def no_choices(names: Iterable[str]) -> Note:
+    cause = f"Skipped {listed(names)}: only people's choices about a whole text are read."
+    return _remedied(cause, "To read the file as it stands, use {}.", plain=True)
 
 
 def dropped(count: int, what: str) -> str:
@@ -364,9 +378,11 @@ def label_and_labels() -> Note:
     return _remedied("The labels are named twice.", "Give {} or {}.", label=..., labels=...)
 
 
-def no_labels(columns: Sequence[str]) -> Note:
-    cause = f"The data holds no label and no gold, as far as {listed(columns)} show."
-    return _remedied(cause, "Name their columns with {} or {}.", labels=..., gold=...)
+def no_labels(columns: Sequence[str], texts: Sequence[str]) -> Note:
+    cause = f"No labels and no gold were found among the columns {listed(columns, 20)}."
+    start = [name for name in columns if name not in texts][-1:] or ["COLUMN"]
+    remedy = "Give the columns their roles, starting from {} and {}."
+    return _remedied(cause, remedy, text=[*texts] or ..., labels=start)
 
 
 def no_texts(columns: Sequence[str]) -> Note:
@@ -402,20 +418,18 @@ def clash(place: str, item: str, role: str, cell: str) -> Note:
 
 
 def binary() -> Note:
-    cause = "The file is binary, not text. Use CSV, TSV, Excel, Parquet, JSON or JSON Lines."
-    return _remedied(cause, "If it was saved as Unicode text, use {}.", encoding="utf-16")
-
-
-def bad_separator(separator: str) -> Note:
-    cause = f"{quoted(separator)} cannot separate cells."
-    return _remedied(cause, "Give {} one character, or tab.", separator=...)
+    cause = "The file is binary, or text in an encoding other than UTF-8."
+    return _remedied(cause, "Save it as CSV in UTF-8, or name its encoding in {}.", encoding=...)
 
 
 def no_encoding(name: str) -> Note:
     cause = f"{quoted(name)} is no text encoding."
-    return _remedied(cause, "Give {} a name such as cp1252, utf-16 or gb18030.", encoding=...)
+    return _remedied(cause, "Give {} one of the names that Python knows.", encoding=...)
 
 
-def other_encoding(name: str) -> Note:
-    remedy = "Name its encoding in {}: cp1252 for Excel on Windows, or utf-16 for Unicode text."
-    return _remedied(f"The file is not {name.upper()} text.", remedy, encoding=...)
+def other_encoding(tried: str, is_utf16: bool) -> Note:
+    """Only a byte-order mark tells an encoding. A wrong one would garble the texts in silence."""
+    if is_utf16 and tried != "utf-16":
+        return _remedied("The file starts as UTF-16 text does.", "Use {}.", encoding="utf-16")
+    remedy = "Save it as UTF-8, or name the encoding that it was saved in with {}."
+    return _remedied(f"The file is not {tried.upper()} text.", remedy, encoding=...)

@@ -66,8 +66,8 @@ def test_files_whose_ids_mean_other_texts(tmp_path):
         for n, f in [("a", own_file("ana")), ("b", other)]
     ]
     with pytest.raises(InputError, match=r"of 'b' repeats the id .* a second text"):
-        read(files)
-    assert len(read(files, item="")) == 60
+        read(files, item="id")
+    assert (len(read(files)), read(files).columns["id"]) == (60, "unused")
 
 
 @pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("x", ""), (1.0, 0.0)])
@@ -102,7 +102,7 @@ def test_counts_of_votes():
     shares = np.where(TRUTH[:, None] == CLASSES, 0.8, 0.1)
     counts = rng.multinomial(rng.integers(4, 8, 60), shares)
     frame = WIDE[["id", "text"]].assign(**dict(zip(CLASSES, counts.T, strict=True)))
-    [offered] = asked(frame)[1][0]
+    [offered] = answered(frame, {})
     for dataset in (offered, read(frame, layout="counts"), read(frame.assign(total=counts.sum(1)))):
         rows, _, labels = dataset.votes()
         assert pd.crosstab(rows, labels).to_numpy().tolist() == counts.tolist()

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import content
-from reading import CLASSES, asked, long, notes, read, saved, tickets
+from reading import CLASSES, answered, asked, long, notes, read, saved, tickets
 
 from noisyag_core import InputError
-from noisyag_core.importing.profiles import against_majority
+from noisyag_core.importing.doubts import times_outvoted
 from noisyag_core.stats.votes import Votes
 
 WIDE, TRUTH = tickets()
@@ -71,7 +71,8 @@ def test_the_majority_of_the_others():
     majority = WIDE[["ana", "ben", "cy"]].mode(axis=1)[0]
     for name in ("final_label", "Consensus", "label"):
         assert content(read(WIDE.assign(**{name: majority}))) == content(read(WIDE))
-    assert "always sides with" in notes(read(WIDE.assign(di=majority)))
+    [without], [with_it], *_ = asked(WIDE.assign(di=majority))[1]
+    assert (content(without), len(with_it.annotators)) == (content(read(WIDE)), 4)
     assert "always sides with" in notes(read(long(WIDE.assign(vote=majority))))
     assert len(read(WIDE.assign(final=tickets(seed=1)[1])).annotators) == 4
 
@@ -79,8 +80,8 @@ def test_the_majority_of_the_others():
 def test_who_is_outvoted_by_hand():
     labels = [[0, 0, 0, 1], [0, 0, 1, 1], [0, 1, 2, 2]]
     votes = Votes(np.repeat([0, 1, 2], 4), np.tile(range(4), 3), np.ravel(labels), 3, 4, 3)
-    against, decided = against_majority(votes)
-    assert (against.tolist(), decided.tolist()) == ([2, 2, 1, 2], [3, 3, 2, 2])
+    against, decided = times_outvoted(votes)
+    assert (against.tolist(), decided.tolist()) == ([2, 2, 1, 2], [3, 3, 3, 3])
 
 
 def test_an_annotator_can_be_left_out():
@@ -100,7 +101,7 @@ def test_a_file_sorted_by_one_annotator_keeps_them():
 
 def test_a_label_that_is_the_task_s_data():
     frame = LONG.assign(answer=LONG["label"], label=np.tile(TRUTH, 3))
-    [answers], _ = asked(frame)[1]
+    [answers] = answered(frame, {})
     assert content(answers) == content(read(WIDE))
 
 

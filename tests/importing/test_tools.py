@@ -66,7 +66,7 @@ def test_label_studio_spans_are_refused_by_name(tmp_path):
 def test_label_studio_csv_asks_where_one_annotator_cannot_tell():
     frame = WIDE[["id", "text"]].assign(annotation_id=range(30), annotator=1)
     _, outcomes = asked(frame.assign(label=TRUTH, topic=WIDE["ana"]))
-    assert [each.columns["topic"] for [each] in outcomes] == ["label", "unused"]
+    assert [each.columns["topic"] for [each] in outcomes[:2]] == ["unused", "label"]
 
 
 def test_tasks_that_were_sent_back_keep_their_items(tmp_path):

@@ -90,3 +90,13 @@ def test_the_questions_of_a_file_are_compared():
     add_dataset(INPUTS / "tables/three-questions.csv", "three")
     app = AppTest.from_function(page, default_timeout=120).run()
     assert app.dataframe[0].value["question"].tolist() == ["spam", "urgent", "angry"]
+
+
+def test_each_column_can_be_given_its_role_beside_a_preview():
+    app = uploaded(joined_csv=(INPUTS / "tables/majority-column.csv").read_bytes())
+    control(app, "button", "Give each column its role").click().run()
+    assert control(app, "selectbox", "majority").value == "(none)"
+    control(app, "selectbox", "majority").select("Gold").run()
+    control(app, "selectbox", "cy").select("(none)").run()
+    assert "60 items, 2 annotators, 120 labels" in said(app, "finding")
+    assert "gold" in app.dataframe[0].value

@@ -1,26 +1,30 @@
 """Parquet files and Hugging Face datasets, which are both Arrow tables."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from noisyag_core.data.limits import check_limit
 from noisyag_core.errors import InputError
-from noisyag_core.importing.table import Table, from_frame
+from noisyag_core.importing.spec import ImportSpec
+from noisyag_core.importing.table import Table, Tables, from_frame
 from noisyag_core.wording import listed
 
-_SPLITS = {"dev": ("validation", "valid", "dev"), "test": ("test",)}
 
-
-def read_parquet(file: BinaryIO) -> Table:
+def read_parquet(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
     _measure(file)
     table = pq.read_table(file)
+    if b"ClassLabel" in (table.schema.metadata or {}).get(b"huggingface", b""):
+        import datasets
+
+        return {"": _table(datasets.Dataset(table, fingerprint="parquet"))}
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
-    return from_frame(table.to_pandas())
+    return {"": from_frame(table.to_pandas())}
 
 
 def _measure(file: BinaryIO) -> None:
@@ -54,34 +58,26 @@ def _size(values: pa.Array) -> int:
     return _size(values.values) if pa.types.is_nested(values.type) else values.nbytes
 
 
-def read_hub(source: str) -> dict[str, Table]:
-    """The tables for `items`, and for `dev` and `test` where the dataset has those splits.
-
-    `source` is a folder, an id, or `id:configuration`.
-    """
+def read_hub(source: str) -> Tables:
+    """Return a table for each split. `source` is a saved folder, an id, or `id:configuration`."""
     splits = _load(source)
     if "train" not in splits and len(splits) > 1:
         raise InputError(
             f"The dataset has no train split, only {listed(splits)}. "
             "Save the split that you want as a file, and add that."
         )
-    tables = {"items": _table(splits.pop("train" if "train" in splits else next(iter(splits))))}
-    for part, names in _SPLITS.items():
-        if found := [name for name in names if name in splits]:
-            tables[part] = _table(splits[found[0]])
-    return tables
+    return {PurePath(name): _table(split) for name, split in splits.items()}
 
 
 def _load(source: str) -> dict[str, Any]:
     import datasets
 
     datasets.disable_progress_bars()
-    folder = Path(source)
     try:
-        if (folder / "state.json").exists() or (folder / "dataset_dict.json").exists():
+        if Path(source).is_dir():
             loaded = datasets.load_from_disk(source)
         else:
-            arguments = [source] if folder.is_dir() else source.split(":", 1)
+            arguments = source.split(":", 1)
             builder = datasets.load_dataset_builder(*arguments)
             if builder.name not in ("arrow", "csv", "json", "parquet"):  # Others may unpickle.
                 raise ValueError("its files are not Arrow, CSV, JSON or Parquet")
@@ -98,10 +94,16 @@ def _load(source: str) -> dict[str, Any]:
 
 
 def _table(split: Any) -> Table:
+    """Return a split's table, with the names of the classes in place of their numbers."""
     check_limit("rows", len(split))
     split = split.flatten()
     frame = split.to_pandas()
     for name, feature in split.features.items():
-        if hasattr(feature, "names"):
-            frame[name] = frame[name].map(dict(enumerate(feature.names)))
+        if names := dict(enumerate(getattr(getattr(feature, "feature", feature), "names", ()))):
+            named = np.vectorize(names.get, [object])
+            frame[name] = (
+                frame[name].map(named, "ignore")
+                if frame[name].dtype == object
+                else frame[name].map(names)
+            )
     return from_frame(frame)

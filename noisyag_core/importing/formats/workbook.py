@@ -8,13 +8,14 @@ from xml.parsers import expat
 
 import python_calamine as calamine
 
+from noisyag_core import messages
 from noisyag_core.data.limits import check_limit
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import as_text
 from noisyag_core.importing.formats import chosen_tables
+from noisyag_core.importing.headers import from_rows
 from noisyag_core.importing.spec import ImportSpec
-from noisyag_core.importing.table import Table, from_rows
-from noisyag_core.wording import quoted
+from noisyag_core.importing.table import Table
 
 DAMAGE = (calamine.CalamineError, expat.ExpatError)
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>""")
@@ -36,7 +37,7 @@ def read_workbook(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
             cells = ([as_text(cell) for cell in row] for row in rows)
             tables[name] = from_rows(enumerate(cells, 1), said)
     if len(tables) == 1 < len(sheets):
-        return {n: table.noting(f"Read the sheet {quoted(n)}.") for n, table in tables.items()}
+        return {n: table.noting(messages.importing.sheet(n)) for n, table in tables.items()}
     return tables
 
 

@@ -1,7 +1,7 @@
 """The exports of labelling tools, each turned into a row for each label.
 
-A tool's reader gives the spec of the item, the annotator, the time and the answers, and drops the
-tool's own bookkeeping. The project's other fields get their roles as any column does.
+A reader proposes a spec for the item, the annotator, the time and the answers, and sets the tool's own
+bookkeeping aside. The user's flags overrule all of it, and `plain` turns the readers off.
 """
 
 from dataclasses import replace
@@ -22,8 +22,6 @@ _NESTED = {
     "Label Studio": (label_studio.wrote_record, label_studio.read_records),
     "Prodigy": (apps.is_prodigy, apps.read_prodigy),
     "Argilla": (apps.is_nested_argilla, apps.read_nested_argilla),
-    "doccano": (apps.is_early_doccano, apps.read_early_doccano),
-    "Potato": (apps.is_potato, apps.read_potato),
 }
 _FLAT = (
     (crowds.is_mturk, crowds.read_mturk),
@@ -31,19 +29,20 @@ _FLAT = (
     (crowds.is_toloka, crowds.read_toloka),
     (crowds.is_appen, crowds.read_appen),
     (apps.is_argilla, apps.read_argilla),
+    (apps.is_potato, apps.read_potato),
     (apps.is_doccano, apps.read_doccano),
 )
 _OWN_IDS = ("item", "item_id", "id", "uid", "uuid", "text_id", "doc_id", "sample_id", "example_id")
 
 
-def read_export(records: Records) -> Table:
+def read_export(records: Records, said: ImportSpec) -> Table:
     """The table of some JSON objects, which may be a tool's."""
     rest = iter(records)
     if (first := next(rest, None)) is None:
         return from_records([])
     records = chain([first], rest)
     for name, (wrote, read) in _NESTED.items():
-        if wrote(first[1]):
+        if wrote(first[1]) and not said.plain:
             try:
                 return read(records)
             except (KeyError, TypeError, AttributeError, IndexError) as error:
@@ -57,7 +56,8 @@ def read_export(records: Records) -> Table:
 def recognise(table: Table, said: ImportSpec) -> Table:
     """Apply a tool's conventions to a flat table that has its columns."""
     columns = table.by_key()
-    if not table.tool and (read := next((read for wrote, read in _FLAT if wrote(columns)), None)):
+    read = next((read for wrote, read in _FLAT if wrote(columns)), None)
+    if read and not (table.tool or said.plain):
         table = read(table, said)
     return _with_own_ids(_with_returned_ids(table))
 

@@ -15,16 +15,16 @@ from noisyag_core.importing.cells import NO_CHOICE, Record, as_text, entries, fl
 from noisyag_core.importing.formats.records import Records
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import ROLE_NAMES, SOLE_ANNOTATOR, Table, from_records
-from noisyag_core.importing.tools.common import as_export, dropped, skipped
+from noisyag_core.importing.tools.common import as_export, dropped, joined_options, skipped
 from noisyag_core.wording import listed
 
-POTATO_FILE = "annotated_instances.jsonl"
 _SITTING = re.compile(r"(.*-)?\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 _OTHER_ANSWERS = ("spans", "relations", "audio_spans", "user_input")
 _NOT_DATA = {"answer", "accept", "options", "config", "tokens", "versions", "sessions", "label"}
 _USERS = ".responses.users"
+_ARGILLA_OWN = ("status", "_server_id", "inserted_at", "updated_at")
 _USER = "(user)"
-_HAS_VALUE = re.compile(r"scale_\d+|slider|text_box|select-one|number")
+_POTATO_OWN = re.compile(r"^(behavioral_data|span_annotations|spans|links)\b|\._spans$")
 
 
 def is_prodigy(task: Record) -> bool:
@@ -150,7 +150,7 @@ def read_argilla(table: Table, said: ImportSpec) -> Table:
     suggestions = [name for name in table if name.endswith(".suggestion")]
     own = [name for name in table if ".responses" in name or ".suggestion" in name]
     item = "id" if "id" in table else None
-    table = table.without([*own, "status", "_server_id", "inserted_at", "updated_at"])
+    table = table.without(own).setting_aside({*table} & {*_ARGILLA_OWN})
     table = table.without(questions).having(
         {f"_data_{q}": table[q] for q in questions if q in table}
     )
@@ -187,26 +187,6 @@ def _responses(table: Table, question: str) -> Iterator[tuple[int, str, str, str
             yield position, *response
 
 
-def is_early_doccano(example: Record) -> bool:
-    """In early versions, each example lists its annotations with their users."""
-    return {"id", "text", "annotations", "annotation_approver"} <= example.keys()
-
-
-def read_early_doccano(records: Records) -> Table:
-    def rows() -> Iterator[tuple[int, Record]]:
-        for number, example in records:
-            labels: dict[object, list[object]] = {}
-            for annotation in example["annotations"]:
-                if "start_offset" in annotation:
-                    raise _spans()
-                labels.setdefault(annotation["user"], []).append(annotation["label"])
-            data = flatten({name: example.get(name) for name in ("id", "text", "meta")})
-            for user, label in labels.items() or [(None, [])]:
-                yield number, {**data, "user": user, "label": label}
-
-    return as_export(from_records(rows()), ["label"], item="id", annotator="user")
-
-
 def is_doccano(columns: Collection[str]) -> bool:
     """The order is fixed: the id, the text, the user's own fields, the labels and the comments."""
     names = list(columns)
@@ -216,40 +196,24 @@ def is_doccano(columns: Collection[str]) -> bool:
 
 
 def read_doccano(table: Table, said: ImportSpec) -> Table:
-    columns = table.by_key()
-    answer = columns.get("cats") or columns["label"]
+    """A sheet of one's own may have the same columns, so this changes none of them."""
+    answer = table.named(["cats", "label"])
     if table.filled[answer].str.match(r'\["(\[\\")?\d+\\?", \\?"\d+\\?", \\?"\D').any():
-        raise _spans()
-    spans = [columns[n] for n in ("label", "entities") if "cats" in columns and n in columns]
-    table = table.without([columns["comments"], *spans]).noting(*skipped(spans))
-    return as_export(table, [answer], item=columns["id"], text=list(table)[1])
+        raise InputError("The export's labels are spans. Export a text classification project.")
+    spans = [name for name in ("label", "entities") if name in table and answer == "cats"]
+    return as_export(
+        table.setting_aside(spans), [answer], item=table.named(["id"]), text=[*table][1]
+    )
 
 
-def _spans() -> InputError:
-    return InputError("The export's labels are spans. Export a text classification project.")
+def is_potato(columns: Collection[str]) -> bool:
+    is_early = any(name.startswith("label_annotations.") for name in columns)
+    return is_early or [*columns][:2] == ["instance_id", "user_id"]
 
 
-def is_potato(record: Record) -> bool:
-    return isinstance(record.get("label_annotations"), dict)
-
-
-def read_potato(records: Records) -> Table:
-    """Each scheme maps its chosen options to their values. A scale's class is the value."""
-    questions: dict[str, None] = {}
-
-    def rows() -> Iterator[tuple[int, Record]]:
-        for number, record in records:
-            answers = {
-                scheme: [v if _HAS_VALUE.fullmatch(name) else name for name, v in chosen.items()]
-                for scheme, chosen in record["label_annotations"].items()
-            }
-            questions.update(dict.fromkeys(answers))
-            own = {
-                "id": record.get("id", record.get("instance_id")),
-                "user": record.get("user_id", record.get("user")),
-                "text": record.get("displayed_text"),
-            }
-            yield number, {k: v for k, v in own.items() if v is not None} | answers
-
-    table = from_records(rows())
-    return as_export(table, list(questions), item="id", annotator="user")
+def read_potato(table: Table, said: ImportSpec) -> Table:
+    """A column `SCHEME.OPTION` is filled where that option was chosen."""
+    own = [name for name in table if _POTATO_OWN.search(name)]
+    table = joined_options(table.setting_aside(own), table.without(own))
+    roles = {"item": table.named(["instance_id", "id"]), "text": "displayed_text"}
+    return as_export(table, None, (), **roles, annotator=table.named(["user_id", "user"]))

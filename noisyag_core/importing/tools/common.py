@@ -1,14 +1,16 @@
 """What the tools' readers share."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from noisyag_core import messages
+from noisyag_core.data.spelling import key
+from noisyag_core.importing.cells import each
 from noisyag_core.importing.spec import ImportSpec
 from noisyag_core.importing.table import Table
-from noisyag_core.wording import listed
 
 
 def as_export(
@@ -29,6 +31,29 @@ def as_export(
     return replace(table, tool=ImportSpec.of({**known, "labels": labels, "gold": gold or None}))
 
 
+def joined_options(table: Table, names: Iterable[str]) -> Table:
+    """Return the table with one column `GROUP` for the columns `GROUP.OPTION` among these.
+
+    An option is chosen where its cell is true, or repeats the option's name or number.
+    """
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        group, _, option = name.removesuffix(".on").rpartition(".")
+        option = option.removeprefix("scale_")
+        cells = each(table.filled[name], key)
+        if group and len(cells) and cells.isin(["true", "false", "on", key(option)]).all():
+            groups["Answer.choice" if group == "Answer" else group][name] = option
+    for group, options in groups.items():
+        marks = {name: each(table.filled[name], _as_mark) for name in options}
+        if len(options) > 1 or not group.startswith("Answer"):
+            table = table.without(options).having({group: table.having(marks).marked(options)})
+    return table
+
+
+def _as_mark(cell: str) -> str:
+    return "0" if key(cell) == "false" else "1"
+
+
 def dropping(table: Table, answers: Iterable[str], rows: pd.Series, what: str) -> Table:
     """The table without the answers in some rows. Their items stay."""
     if not rows.any():
@@ -38,12 +63,8 @@ def dropping(table: Table, answers: Iterable[str], rows: pd.Series, what: str) -
 
 
 def dropped(count: int, what: str) -> list[str]:
-    return [messages.importing.dropped(count, what)] if count else []
+    return [messages.importing.dropped_by_tool(count, what)] if count else []
 
 
-def skipped(answers: Iterable[str]) -> list[str]:
-    return (
-        [f"Skipped {listed(names)}: only people's choices about a whole text are read."]
-        if (names := list(answers))
-        else []
-    )
+def skipped(answers: Collection[str]) -> list[str]:
+    return [messages.importing.no_choices(answers)] if answers else []

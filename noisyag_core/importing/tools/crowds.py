@@ -15,7 +15,7 @@ from noisyag_core.importing.cells import as_json, read_times
 from noisyag_core.importing.formats.records import spread_objects
 from noisyag_core.importing.spec import Choice, ImportSpec, Question
 from noisyag_core.importing.table import Table, header_key
-from noisyag_core.importing.tools.common import as_export, dropping
+from noisyag_core.importing.tools.common import as_export, dropping, joined_options
 
 _MTURK = {
     "item": "hitid",
@@ -46,31 +46,18 @@ def read_mturk(table: Table, said: ImportSpec) -> Table:
     roles = {role: columns.get(name) for role, name in _MTURK.items()}
     rejected = _has(table, columns.get("assignmentstatus"), "rejected")
     kept = {*roles.values(), *_group(table, "input."), *_group(table, "answer.")}
-    table = table.without(name for name in table if name not in kept)
+    table = table.setting_aside(table.without(filter(None, kept)))
     if packed := columns.get("answer.taskanswers"):
         table = spread_objects(table, packed, "Answer.", _task_answers)
     table = dropping(table, _group(table, "answer."), rejected, "rejected assignment")
-    table = _join_buttons(_one_item_a_row(table, columns["hitid"], roles["seconds"], said))
+    table = _one_item_a_row(table, columns["hitid"], roles["seconds"], said)
+    table = joined_options(table, _group(table, "answer."))
     return as_export(table, _group(table, "answer."), (), **roles)
 
 
 def _task_answers(cell: str) -> Any:
     content = as_json(cell)
     return content[0] if isinstance(content, list) and len(content) == 1 else content
-
-
-def _join_buttons(table: Table) -> Table:
-    """A group of buttons gives `Answer.GROUP.CLASS` or `Answer.CLASS.on`, each true or false."""
-    groups: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in _group(table, "answer."):
-        cells = table.filled[name].str.strip().str.lower()
-        if len(cells) and cells.isin(["true", "false"]).all():
-            group, _, choice = name.removesuffix(".on").partition(".")[2].partition(".")
-            groups[f"Answer.{group}" if choice else "Answer.choice"][name] = choice or group
-    for group, buttons in groups.items():
-        if len(buttons) > 1:
-            table = table.without(buttons).having({group: table.marked(buttons)})
-    return table
 
 
 def _one_item_a_row(table: Table, hit: str, seconds: str | None, said: ImportSpec) -> Table:
@@ -140,10 +127,7 @@ def read_toloka(table: Table, said: ImportSpec) -> Table:
         "text": inputs[0] if len(inputs) == 1 else None,
     }
     kept = {*roles.values(), *inputs, *answers, *gold, table.named(["assignment:pool_id"])}
-    table = table.without(name for name in table if ":" in name and name not in kept)
-    if len(inputs) > 1 and not roles["item"]:  # Without an id, a task is its inputs.
-        digests = pd.util.hash_pandas_object(table.frame(inputs), index=False)
-        table, roles["item"] = table.having({"(task)": digests.map("{:016x}".format)}), "(task)"
+    table = table.setting_aside(name for name in table if ":" in name and name not in kept)
     return as_export(table, answers, gold, **roles)
 
 
@@ -168,7 +152,9 @@ def read_appen(table: Table, said: ImportSpec) -> Table:
         table = table.having({"(seconds)": seconds.dropna().astype("str")})
     tainted = _has(table, columns.get("_tainted"), "true")
     table = dropping(table, fields.values(), tainted, "tainted judgment")
-    table = table.without(n for k, n in columns.items() if k[0] == "_" and k not in _APPEN_KEPT)
+    table = table.setting_aside(
+        n for k, n in columns.items() if k[0] == "_" and k not in _APPEN_KEPT
+    )
     if "_worker_id" not in columns:
         table = table.noting(
             "This is Appen's aggregated report. Its full report has each contributor's answer."

@@ -124,10 +124,10 @@ def read_table(table: Table, said: ImportSpec) -> Table:
     """In these formats an answer's column looks like one of the task's data."""
     columns = table.by_key()
     roles = {role: columns.get(name) for role, name in _ROLES.items()}
-    table = table.without(columns.get(n, "") for n in ("annotation_id", "agreement", "history"))
+    table = table.setting_aside({*table} & {"annotation_id", "agreement", "history"})
     table = _with_several_choices(table)
     taxonomies, regions = [], []
-    for name in list(table.without(filter(None, roles.values()))):
+    for name in list(table.without([*filter(None, roles.values()), *table.aside])):
         cells = table.filled[name]
         if not cells.str.match(r"[\[{]").any():
             continue

@@ -42,7 +42,9 @@ def _switch(about: str, *names: str) -> Any:
 _FLAGS = {
     "item": _flag("A,B", 'The columns that identify an item. "": its row or text.', Repeatable),
     "text": _flag("A,B", "The columns of an item's texts.", Repeatable),
-    "annotator": _flag("COL", 'The column of the annotators, or (file). "": none.', Repeatable),
+    "annotator": _flag(
+        "COL", 'The column of the annotators, (file) or (position). "": none.', Repeatable
+    ),
     "question": _flag("COL", "The column that says which question a row answers, or (file)."),
     "labels": _flag("A,B", "The columns of the labels.", Repeatable),
     "label": _flag("COL", "The only column of labels."),
@@ -51,14 +53,21 @@ _FLAGS = {
         "What the names of those columns stand for: annotators, questions, classes, items, slots "
         "(nothing), annotator-question or question-annotator.",
     ),
-    "cells_hold": _flag("WHAT", "label, labels (that all apply), votes, or a count."),
+    "cells_hold": _flag(
+        "WHAT",
+        "label, labels (that all apply), votes, lists (of labels, one for each voter), a count, "
+        "or a mark (for yes, with a blank for no).",
+    ),
     "joined_by": _flag("SEP", "What joins several labels or votes in a cell."),
     "voters": _flag("N", "For shares and counts of yes votes: how many voted, or its column."),
     "layout": _flag("KIND", "Short for those: wide, one-hot, counts, or either two-part name."),
     "multi_label": _flag("SEP", "Short for --cells-hold labels --joined-by SEP."),
     "gold": _flag("COL", "The column of the true labels, or one for each question.", Repeatable),
     "gold_by": _flag("NAME", "The annotator, or the file, whose labels are gold."),
-    "gold_is": _flag("HOW", "How the items with gold were chosen: random or targeted."),
+    "gold_is": _flag(
+        "HOW",
+        "random, if the items with gold are a random sample: only then do they stand for the others. Or targeted.",
+    ),
     "weights": _flag("COL", "If they are a stratified sample, the column of their weights."),
     "held_out_is_gold": _switch("Whether the labels of the dev and test files are right."),
     "missing": _flag("A,B", "More spellings of no label."),
@@ -76,6 +85,10 @@ _FLAGS = {
     "skip_rows": _flag("2,9", 'The rows that are no data. "": keep every row.'),
     "numbered_items": _switch("Whether an MTurk row's numbered columns are so many items."),
     "separator": _flag("C", "The separator of a CSV file."),
+    "quote": _flag("C", "The character that a CSV file puts around a text."),
+    "stray_quotes": _switch("Whether a quote that would join whole rows is part of a text."),
+    "plain": _switch("Whether to ignore the conventions of the tool that wrote the file."),
+    "split": _flag("COL", 'The column that says train, dev or test, or (file). "": none.'),
     "encoding": options.Encoding,
     "spec": _flag("FILE", "A saved spec. Other flags change its fields.", Path),
     "save_spec": _flag("FILE", "Write the whole spec as JSON.", Path),
@@ -132,16 +145,23 @@ def _ask(question: "Question", as_json: bool) -> dict[str, Any]:
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
     console.print(printable(said(question.cause, "terminal")), soft_wrap=True)
     for number, choice in enumerate(question.choices, 1):
-        lines = (outcome(choice.outcome), choice.about, spelled(choice.options, "terminal"))
+        assert choice.outcome
+        lines = (choice.about, outcome(choice.outcome), spelled(choice.options, "terminal"))
         console.print(f"\n{number}. " + "\n   ".join(map(printable, lines)), soft_wrap=True)
         if rows := choice.outcome["first_items"][:2]:
             console.print(table([*rows[0]], [map(shortened, row.values()) for row in rows]))
+    if question.start:
+        start = printable(spelled(question.start, "terminal"))
+        console.print(
+            f"\nIf none is right, change the columns in these flags:\n   {start}", soft_wrap=True
+        )
     if as_json:
         choices = [
-            {"flags": flags(each.options), "about": each.about, **each.outcome}
+            {"flags": flags(each.options), "about": each.about, **(each.outcome or {})}
             for each in question.choices
         ]
-        emit({"question": question.cause, "choices": choices}, as_json)
+        start_flags = flags(question.start) if question.start else None
+        emit({"question": question.cause, "choices": choices, "start": start_flags}, as_json)
     if as_json or not (sys.stdin.isatty() and sys.stderr.isatty()):
         console.print("\nNothing was changed. Add the flags of the one that is right.")
         raise Exit(2)

@@ -8,20 +8,25 @@ import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.importing.formats.delimited import SEPARATORS
-from noisyag_core.importing.spec import ImportSpec
-from noisyag_core.messages.importing import COLUMNS_ARE, CONTROLS
-from noisyag_core.views.ui.text import say
-from noisyag_core.wording import quoted
+from noisyag_core.importing.spec import POSITION, RECORD, ImportSpec
+from noisyag_core.importing.table import Table
+from noisyag_core.messages.importing import CELLS_HOLD, COLUMNS_ARE, CONTROLS
+from noisyag_core.views.ui.text import literal, say
+from noisyag_core.wording import listed, quoted, shortened
 
 _NONE = "(none)"
 _FOUND: dict[Any, str] = {None: "Work it out"}
 _OPTIONS: dict[str, dict[Any, str]] = {
     "columns_are": _FOUND | COLUMNS_ARE,
-    "cells_hold": _FOUND
-    | {"label": "A label", "labels": "Several labels", "votes": "Votes", "count": "A count"},
-    "gold_is": {"random": "At random", "targeted": "For being easy, hard or suspect"},
+    "cells_hold": _FOUND | CELLS_HOLD,
+    "gold_is": {
+        None: "Not said",
+        "random": "At random",
+        "targeted": "For being easy, hard or suspect",
+    },
     "dates": _FOUND | {"day-first": "Day first", "month-first": "Month first"},
-    "header": _FOUND | {True: "Yes", False: "No"},
+    **dict.fromkeys(("header", "stray_quotes"), _FOUND | {True: "Yes", False: "No"}),
+    "quote": _FOUND | {'"': "Double", "'": "Single"},
     "separator": _FOUND | {name: name.capitalize() for name in SEPARATORS.values()},
 }
 _EXAMPLES = {
@@ -39,8 +44,22 @@ _TABS = {
     "Classes": ("missing", "classes", "class_shares", "joined_by", "rename", "ordered"),
     "Annotators": ("models", "voters", "time", "dates", "rename_annotators"),
     "Gold": ("gold", "gold_by", "gold_is", "weights"),
-    "File": ("sheet", "header", "header_rows", "skip_rows", "separator", "encoding"),
+    "File": (
+        "sheet",
+        "header",
+        "header_rows",
+        "skip_rows",
+        "separator",
+        "quote",
+        "stray_quotes",
+        "encoding",
+        "split",
+        "plain",
+    ),
 }
+_ROLES = ("text", "labels", "gold", "item", "annotator")
+_MOST_COLUMNS = 40
+"""So many columns get a control each. The lists under "Columns" reach the others."""
 
 
 @dataclass
@@ -49,6 +68,7 @@ class Form:
 
     key: str
     steps: list[Mapping[str, Any]] = field(default_factory=list)
+    is_by_hand: bool = False
 
     @property
     def given(self) -> dict[str, Any]:
@@ -74,6 +94,45 @@ class Form:
         return {"label": CONTROLS[name], "key": key, "on_change": changed}
 
 
+def by_hand_button(form: Form, spec: ImportSpec) -> None:
+    """Offer to give each column its role, starting from those of this spec."""
+
+    def begin() -> None:
+        form.is_by_hand = True
+        form.steps.append({role: [*spec.names(role)] for role in _ROLES})
+
+    st.button("Give each column its role", on_click=begin, icon=":material/view_column:")
+
+
+def column_roles(form: Form, spec: ImportSpec, table: Table) -> None:
+    """Show a control for each column's role, with its first cells."""
+    roles = {name: CONTROLS[role] for role in _ROLES[::-1] for name in spec.names(role)}
+
+    def changed(name: str, key: str) -> None:
+        new = roles | {name: st.session_state.pop(key)}
+        order = [*table, POSITION]
+        form.steps.append({r: [n for n in order if new.get(n) == CONTROLS[r]] for r in _ROLES})
+
+    titles = [_NONE, *map(CONTROLS.get, _ROLES)]
+    for name in [*table.without([RECORD, *table.aside])][:_MOST_COLUMNS]:
+        left, right = st.columns([3, 2], vertical_alignment="center")
+        with left:
+            say(
+                f"{shortened(name, 30)}: {shortened(listed(table.filled[name][:20].unique(), 3), 50)}",
+                "note",
+            )
+        key, role = f"{form.key} role {name} {roles}", roles.get(name, _NONE)
+        right.selectbox(
+            literal(name),
+            titles,
+            titles.index(role),
+            key=key,
+            on_change=changed,
+            args=(name, key),
+            label_visibility="collapsed",
+        )
+
+
 def controls(form: Form, spec: ImportSpec, columns: Sequence[str], found: list[Dataset]) -> None:
     classes = list(dict.fromkeys(name for each in found for name in each.classes))
     people = list(dict.fromkeys(name for each in found for name in each.annotators))
@@ -91,13 +150,13 @@ def _control(form: Form, name: str, spec: ImportSpec, names: Sequence[str]) -> N
     value = getattr(spec, name)
     if name.startswith("rename"):
         _renaming(form, name, value or {}, names)
-    elif name == "ordered":
+    elif name in ("ordered", "plain"):
         st.checkbox(value=bool(value), **form.control(name, value, bool))
     elif name in _EXAMPLES:
         typed = ",".join(map(str, value)) if isinstance(value, tuple) else str(value or "")
         control = form.control(name, typed, lambda text: text or None)
         st.text_input(value=typed, placeholder=_EXAMPLES[name], **control)
-    elif name in (*_OPTIONS, "question", "time", "gold_by"):
+    elif name in (*_OPTIONS, "question", "time", "gold_by", "split"):
         titles = _OPTIONS.get(name) or {"": _NONE} | {n: n for n in (*names, *spec.names(name))}
         values = {title: option for option, title in titles.items()}
         index = list(titles).index(value) if value in titles else 0

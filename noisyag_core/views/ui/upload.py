@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,11 @@ from noisyag_core.importing import add, description
 from noisyag_core.importing.importer import Importer
 from noisyag_core.importing.sources import SUFFIXES
 from noisyag_core.importing.spec import RECORD, ImportSpec, Question
-from noisyag_core.messages.importing import outcome
+from noisyag_core.messages.importing import Outcome, outcome
 from noisyag_core.notes import said
 from noisyag_core.project import archive
 from noisyag_core.views.ui import navigation, sidebar
-from noisyag_core.views.ui.import_controls import Form, controls
+from noisyag_core.views.ui.import_controls import Form, by_hand_button, column_roles, controls
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import shortened
 from noisyag_core.workspace.storage import is_safe_name, safe_name
@@ -35,7 +35,8 @@ def form() -> None:
     hub = right.text_input("Or a Hugging Face dataset", placeholder="owner/name, or a folder")
     if not (uploads or hub.strip()):
         st.caption(
-            "CSV, TSV, Excel, Parquet, JSON, JSON Lines or a zip of them. Exports of Label Studio, "
+            "CSV, TSV, Excel, Parquet, Stata, JSON, fastText, parallel files, or a zip of them or "
+            "of a folder for each class. Exports of Label Studio, "
             "Prodigy, doccano, Argilla, Potato, MTurk, Toloka and Appen need no conversion."
         )
         return
@@ -52,19 +53,28 @@ def form() -> None:
 def _review(form: Form, sources: Sources) -> None:
     headline, adding, details, changing = (st.container() for _ in range(4))
     datasets: list[Dataset] = []
+    start: Mapping[str, Any] = {}
     with headline, explained():
         try:
             datasets, found = _outcome(sources, json.dumps(form.given))
             say(f"{outcome(found)}.", "finding")
         except Question as question:
+            start = question.start or {}
             _cards(form, question)
-    if datasets:
-        with details:
-            _preview(datasets)
     spec, table = ImportSpec(), None
     with suppress(InputError):  # The headline has said what is wrong.
-        spec = ImportSpec.of(datasets[0].import_options if datasets else form.given)
+        spec = ImportSpec.of(datasets[0].import_options if datasets else {**form.given, **start})
         table = _importer(sources).opened(spec)[0]["items"]
+    if table and form.is_by_hand:
+        roles, details = details.columns([2, 3], gap="medium")
+        with roles:
+            column_roles(form, spec, table)
+    elif table:
+        with headline if not datasets else changing:
+            by_hand_button(form, spec)
+    if datasets:
+        with details:
+            _preview(datasets, is_narrow=form.is_by_hand)
     with changing.expander("Change how it is read", icon=":material/tune:"):
         controls(form, spec, [name for name in table or () if name != RECORD], datasets)
         _saved_spec(form, spec if datasets else None)
@@ -84,16 +94,17 @@ def _cards(form: Form, question: Question) -> None:
             places = st.columns(2)
         with places[number % 2].container(border=True, height="stretch"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                say(outcome(choice.outcome), "heading")
+                say(choice.about, "heading")
                 look = "secondary" if number else "primary"
                 form.button("Choose", f"choice {number}", choice.options, type=look)
-            say(choice.about, "note")
+            assert choice.outcome
+            say(outcome(choice.outcome), "note")
             rows = pd.DataFrame(choice.outcome["first_items"])
             texts = rows.columns.difference(["labels"])  # Cut, to keep the labels in sight.
             _grid(rows.assign(**rows[texts].map(lambda cell: shortened(cell, 18))))
 
 
-def _preview(datasets: Sequence[Dataset]) -> None:
+def _preview(datasets: Sequence[Dataset], is_narrow: bool) -> None:
     first = datasets[0]
     _grid(description.first_items(first, 4))
     for note in description.notes(datasets)[:30]:
@@ -102,8 +113,8 @@ def _preview(datasets: Sequence[Dataset]) -> None:
         rows = description.questions(datasets)
         _grid(rows.assign(question=rows["question"].str.partition(".")[2]))
     roles = pd.DataFrame(first.columns.items(), columns=["column", "role"])
-    tables = (roles, description.classes(first), description.annotators(first))
-    for place, content in zip(st.columns(3), tables, strict=True):
+    tables = (roles, description.classes(first), description.annotators(first))[is_narrow:]
+    for place, content in zip(st.columns(len(tables)), tables, strict=True):
         with place:
             _grid(content)
 
@@ -179,7 +190,7 @@ def _importer(sources: Sources) -> Importer:
 
 
 @st.cache_resource(max_entries=2, ttl=600, show_spinner="Reading")
-def _outcome(sources: Sources, given: str) -> tuple[list[Dataset], dict[str, Any]]:
+def _outcome(sources: Sources, given: str) -> tuple[list[Dataset], Outcome]:
     importer = _importer(sources)
     datasets = importer.datasets("new", json.loads(given))
     return datasets, description.outcome(datasets, importer.rows)
