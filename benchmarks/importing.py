@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisyag_core.errors import InputError
-from noisyag_core.importing.importer import Importer
+from noisyag_core.importing.add import add_datasets
 
 MEMORY = 8_000_000_000
 
@@ -41,6 +41,11 @@ def files(folder: Path) -> Iterator[tuple[str, Path]]:
     for width in (400, 1600):
         pd.DataFrame(rng.integers(1, 6, (150, width))).add_prefix("c").to_csv(folder / "full.csv")
         yield f"150 rows of {width:,} full columns", folder / "full.csv"
+
+    with (folder / "many.csv").open("w") as file:
+        file.write("text,label\n")
+        file.writelines(f"ticket number {n},class{n % 3}\n" for n in range(2_100_000))
+    yield "2.1 million items", folder / "many.csv"
 
     openpyxl.Workbook().save(folder / "empty.xlsx")
     with (
@@ -71,7 +76,9 @@ def main() -> None:
         for title, file in files(Path(folder)):
             start = time.process_time()
             try:
-                outcome = f"{len(Importer([file]).datasets('a', {})[0].annotations):,} labels"
+                outcome = (
+                    f"{len(add_datasets([file], 'a', {}, dry_run=True)[0].annotations):,} labels"
+                )
             except InputError as error:
                 outcome = str(error)
             print(f"{title}: {time.process_time() - start:.2f} s of CPU. {outcome}")

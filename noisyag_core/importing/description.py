@@ -39,7 +39,7 @@ def _joined(datasets: Sequence[Dataset], part: str) -> list[str]:
 
 
 def outcome(datasets: Sequence[Dataset], rows: int | None = None) -> Outcome:
-    """Return what a reading gives, from all rows or from so many. `alpha` is its questions' mean."""
+    """Return what a reading gives, from all rows or so many. `alpha` is its questions' mean."""
     alphas = [krippendorff_alpha(each.votes()) for each in datasets]
     defined = [alpha for alpha in alphas if alpha is not None]
     return Outcome(

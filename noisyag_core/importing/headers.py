@@ -49,7 +49,7 @@ def from_rows(rows: Iterable[Row], said: ImportSpec) -> Table:
 
 
 def header_position(rows: Sequence[Sequence[str]]) -> int:
-    """Return the first row that could name the columns. A title fills fewer cells than most rows."""
+    """Return the first row that could name the columns. A title fills fewer cells than most."""
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     usual = sorted(filled)[-1 - len(rows) // 5]
     for position, (row, below) in enumerate(zip_longest(rows, rows[1:], fillvalue=())):
@@ -78,7 +78,7 @@ def _recurring(row: Sequence[str]) -> set[str]:
 def _ask_about_the_header(
     number: int, header: Sequence[str], below: dict[int, Sequence[str]]
 ) -> None:
-    """Raise a Question if the header looks like data, or if the rows under it look like more of it."""
+    """Raise a Question if the header looks like data, or the next rows like more header."""
     columns = [Counter(filter(None, cells)) for cells in zip_longest(*below.values())][:100]
 
     pairs = zip(header, columns, strict=False)
@@ -101,13 +101,12 @@ def _ask_about_the_header(
 
     if more := [*takewhile(is_heading, [*below][:3])]:
         joined: dict[str, Any] = {"header_rows": [number, more[0]]}
+        joined |= {"skip_rows": more[1:]} if more[1:] else {}
+        cells = listed(filter(None, below[more[0]]), 5)
         raise Question(
-            f"Row {more[0]}, with {listed(filter(None, below[more[0]]), 5)}, is unlike the rows below it.",
+            f"Row {more[0]}, with {cells}, is unlike the rows below it.",
             [
-                Choice(
-                    "It is part of the header.",
-                    joined | ({"skip_rows": more[1:]} if more[1:] else {}),
-                ),
+                Choice("It is part of the header.", joined),
                 Choice("It is no data.", {"skip_rows": more}),
                 Choice("It is data.", {"header": True}),
             ],

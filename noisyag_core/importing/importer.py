@@ -23,6 +23,7 @@ from noisyag_core.importing.spec import (
     COLUMN_FIELDS,
     FILE,
     LAYOUT_FIELDS,
+    POSITION,
     READING_FIELDS,
     Choice,
     ImportSpec,
@@ -67,7 +68,7 @@ class Importer:
         self.stored = ImportSpec.of(earlier.import_options if earlier else {})
         self.stored = self.stored.but(**dict.fromkeys(_HELD))
         if self.held_out or (earlier and earlier.dev.empty and earlier.test.empty):
-            self.stored = ImportSpec(split="") | self.stored
+            self.stored = ImportSpec(split=FILE) | self.stored  # No column is asked about.
         self._read: dict[tuple[Any, ...], tuple[dict[str, Table], Sample, ImportSpec]] = {}
 
     def datasets(self, name: str, given: Mapping[str, Any]) -> list[Dataset]:
@@ -201,6 +202,7 @@ def _fitted(
     fields: dict[str, Any] = dict.fromkeys(COLUMN_FIELDS)
     for role in COLUMN_FIELDS:
         names = [table.named([name], said.roles()) for name in stored.names(role)]
+        names = [POSITION] if stored.names(role) == (POSITION,) else names
         if any(names) and (role == "labels" or all(names)):
             is_one = isinstance(getattr(stored, role), str)
             fields[role] = names[0] if is_one else tuple(filter(None, names))
@@ -211,13 +213,13 @@ def _fitted(
     is_named = who and not ({*stored.names("annotator")} & {*table} - {FILE})
     if said.columns_are or said.annotator or is_lost or is_named or not fields["labels"]:
         fields |= dict.fromkeys({*LAYOUT_FIELDS} - {"question"})
-        if stored.cells_hold == "labels":
-            fields |= {"cells_hold": "labels", "joined_by": stored.joined_by}
+        if stored.cells_hold in ("labels", "mark"):
+            fields |= {"cells_hold": stored.cells_hold, "joined_by": stored.joined_by}
     else:
         fields["annotator"] = fields["annotator"] or stored.annotator
         known = [sample.columns[name] for name in fields["labels"] if name in sample.columns]
         classes = {value for column in known for value in column.values}
-        old = {*earlier.slices, *earlier.annotation_slices, "original", "checked"}
+        old = {*earlier.slices, *earlier.annotation_slices, *table.aside, "original", "checked"}
         old |= {*stored.but(**fields).roles(), *said.roles(), RETURNED, FILE}
         if stored.columns_are != "questions" or len(stored.names("labels")) > 1:
             fresh = (p for name, p in sample.columns.items() if name not in old)

@@ -1,7 +1,7 @@
 """From what the user has said to a whole spec: taken where one reading is clear, and else asked.
 
-The recognisers of `rows` propose what a row is, and those of `layouts` where its labels are. `score`
-ranks the readings. The best is taken if it leads clearly and nothing puts it in doubt.
+The recognisers of `rows` propose what a row is, and those of `layouts` where its labels are.
+`score` ranks the readings. The best is taken if it leads clearly and nothing puts it in doubt.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from noisyag_core.importing.answers import gold_of, questions_in
 from noisyag_core.importing.clues import Clues, preferring
 from noisyag_core.importing.items import item_codes
 from noisyag_core.importing.profiles import words
-from noisyag_core.importing.score import CLEAR_LEAD, Reading, scored
+from noisyag_core.importing.score import CLEAR_LEAD, SHOWN, Reading, scored
 from noisyag_core.importing.spec import FILE, LAYOUT_FIELDS, RECORD, Choice, ImportSpec, Question
 from noisyag_core.importing.table import ROLE_NAMES
 from noisyag_core.wording import listed
@@ -63,9 +63,13 @@ def _choose(clues: Clues) -> Reading:
         distinct.setdefault(reading.spec.model_dump_json(), reading)
     if not distinct:
         raise InputError(messages.importing.no_labels(list(clues.table), clues.texts))
-    if len(distinct) == 1:
-        return distinct.popitem()[1]
-    readings = [scored(reading, clues) for reading in [*distinct.values()][:20]]
+    first, *others = [*distinct.values()][:20]
+    if not others:
+        return first
+    first = scored(first, clues)
+    if not first.doubt and first.pattern - others[0].pattern >= SHOWN:
+        return first  # The others need no trial.
+    readings = [first, *(scored(reading, clues) for reading in others)]
     expected = max(
         readings, key=lambda reading: (reading.pattern + reading.names, not reading.doubt)
     )

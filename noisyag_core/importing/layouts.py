@@ -78,7 +78,9 @@ class Rows:
         if who and clues.tool.labels:
             return preferring(sample.of(clues.tool.labels), found.__contains__)
         found += (
-            c for c in self.free if c.is_measure and len(c.values) <= _STEPS and self.varies(c)
+            c
+            for c in self.free
+            if c.is_numbers and c.is_measure and len(c.values) <= _STEPS and self.varies(c)
         )
         voters = {name for column in found if column.joiner for name in self.voters_of(column)}
         found = _with_class_names([column for column in found if column.name not in voters], self)
@@ -138,7 +140,11 @@ def annotator_columns(rows: Rows) -> Iterator[Reading]:
     for team in (team for team in teams if len(team) > 1 and not rows.is_long):
         aside, in_doubt = _no_annotators(rows, team)
         notes = tuple(messages.importing.no_annotator(c.name, why) for c, why in aside.items())
-        pattern = POSSIBLE if all(c.named("bookkeeping", "id") for c in team) else SHOWN
+        # Annotators say yes about equally often. The labels of multi-label data do not apply so.
+        ones = [column.counts["1"] for column in team if column.most == 1 and not column.has_gaps]
+        are_labels = len(ones) == len(team) and max(ones) > 2 * min(ones) + 10 and team != people
+        is_data = are_labels or all(column.named("bookkeeping", "id") for column in team)
+        pattern = POSSIBLE if is_data else SHOWN
         for left_out in ([*aside, *in_doubt], aside):
             kept = [column for column in team if column not in left_out]
             yield replace(rows.read(pattern, kept, "annotators"), notes=notes)
@@ -183,6 +189,7 @@ def class_columns(rows: Rows) -> Iterator[Reading]:
         for c in rows.free
         if c.is_amounts and not (c.is_counter or c.is_label or c.named("person"))
     ]
+    columns.sort(key=lambda column: column.name.rpartition(".")[0])  # An object's keys are a run.
     if not 2 <= len(columns) <= _MOST_CLASS_COLUMNS:
         return
     amounts = pd.DataFrame(
@@ -293,17 +300,19 @@ def with_cells(rows: Rows, reading: Reading) -> Iterator[Reading]:
         doubt = f"Cells such as {quoted(example)} may hold several labels, as in multi-label data."
         patterns |= {} if spec.annotator else {"votes": -SHOWN}
     for holds, pattern in patterns.items():
-        found = reading.then(pattern, messages.importing.CELLS_HOLD[holds], cells_hold=holds)
+        title = "" if holds == "label" else messages.importing.CELLS_HOLD[holds]
+        found = reading.then(pattern, title, cells_hold=holds)
         own = found.spec
         own = own.but(joined_by=joiner) if own.has_votes or own.is_multi_label else own
         if own.has_votes and own.columns_are != "classes":
             are = said.columns_are or "questions"
             own = own.but(annotator=voters or said.names("annotator"), columns_are=are)
-        yield replace(found, spec=own, doubt=doubt)
+        found = replace(found, spec=own, doubt=doubt)
         # Beside the votes of rules, as weak supervision keeps them, a label is the truth.
-        truth = tuple(c.name for c in rows.free if c.is_label and c not in columns)
-        if voters == (POSITION,) and truth and said.gold is None:
-            yield replace(found, spec=own).then(0, f"{listed(truth)} is the gold", gold=truth)
+        truth = tuple(column.name for column in rows.free if column.is_label)
+        if voters == (POSITION,) and truth not in ((), own.labels):
+            yield found.then(0, f"{listed(truth)} is the gold", gold=truth)
+        yield found
 
 
 def _with_class_names(columns: list[Column], rows: Rows) -> list[Column]:
@@ -369,6 +378,8 @@ def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[float, dict[str
         return None  # Zeros beside gaps are annotators' labels.
     counts = np.nan_to_num(amounts)
     sums = counts.sum(axis=1)
+    if counts[0, counts.var(axis=0) == 0].any():
+        return None  # A column that never changes is the total.
     if (counts % 1).any():
         voters = (
             n for n in range(2, 101) if np.allclose(counts * n, (counts * n).round(), 0, 0.03)

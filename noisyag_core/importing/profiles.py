@@ -47,7 +47,9 @@ _NAMES = {
 """What a name suggests. It decides between columns that their structure does not tell apart."""
 
 _PHRASE = regex.compile(r"\p{L}.*\s.*\p{L}|[^\x00-\u24ff]{4}", regex.DOTALL)
-_TIME = re.compile(r"\d{4}|\d:\d\d")
+_TIME = re.compile(
+    r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b[\dT :.+APMZUC-]*|.{0,20} \d\d?:\d\d:\d\d.{0,12}"
+)
 _JOINERS = "#|;,+&/ "
 BOOLEANS = {"true": "1", "false": "0"}
 
@@ -184,16 +186,17 @@ class Column:
 
     @cached_property
     def is_measure(self) -> bool:
-        """Whether the cells are shares or means. Halves may be steps of a scale."""
+        """Whether the cells are times, shares or means. Halves may be steps of a scale."""
+        if all(map(_TIME.fullmatch, self.cells)):
+            return True
         fractions = [v for v in self.values if "." in v] if self.is_numbers else []
         return any(v[-2:] != ".5" or self.most <= 1 or self.named("derived") for v in fractions)
 
     @cached_property
     def is_wordy(self) -> bool:
-        """Whether most cells have several words. A time has none."""
-        if self.named("bookkeeping") and _TIME.search(self.filled.iloc[0]):
-            return False
-        return sum(bool(_PHRASE.search(cell[:200])) for cell in self.cells) > len(self.cells) / 2
+        """Whether most cells have several words."""
+        phrases = sum(bool(_PHRASE.search(cell[:200])) for cell in self.cells)
+        return phrases > len(self.cells) / 2 and not self.is_measure
 
     @cached_property
     def is_prose(self) -> bool:

@@ -167,9 +167,8 @@ def _separators(clues: Clues, columns: Key) -> list[Key]:
     has_answer = clues.said.labels or any(column.named("label") for column in clues.free)
     facets = preferring(facets, lambda c: not c.named("label"))
     left = {column: sample.repeats((column.name, *columns)) for column in facets}
-    if alone := [
-        column for column in sorted(left, key=left.__getitem__) if left[column] <= repeats / 10
-    ]:
+    fewest = min([repeats / 10, *left.values()])
+    if alone := [column for column in facets if left[column] <= fewest]:
         return [(c.name,) for c in preferring(alone, lambda c: not c.named("bookkeeping"))[:2]]
     # Together with others, the answer itself would tell rows apart. It tends to come last.
     names, chosen = [column.name for column in (facets if has_answer else facets[:-1])], list[str]()

@@ -71,8 +71,7 @@ class Reading:
 def read_source(source: Source, reading: Reading) -> dict[str, Table]:
     """Return a source's tables with their own columns, for a caller that cannot ask about them."""
     said = ImportSpec(encoding=reading.encoding, sheet=reading.sheet)
-    is_file = isinstance(source, pd.DataFrame) or Path(source).is_file()
-    said = said.but(header=True, stray_quotes=False, split="" if is_file else None)
+    said = said.but(header=True, stray_quotes=False, split=FILE)
     tables = read_sources([source], said, unnest=False)
     return {part: table.without(table.aside) for part, table in tables.items()}
 

@@ -2,6 +2,8 @@
 
 import re
 
+import pandas as pd
+
 from noisyag_core import messages
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import each
@@ -24,7 +26,7 @@ def part_of(name: str) -> str:
 def split_off(table: Table, said: ImportSpec) -> dict[str, Table]:
     """Return the table of `items`, and those of `dev` and `test` where the rows have a split."""
     name = _splitting_column(table) if said.split is None else said.split
-    if not name:
+    if not name or (name == FILE and not (FILE in table and _are_splits(table.filled[FILE]))):
         return {"items": table}
     column = table.locate([name])[0]
     parts = each(table[column], part_of).replace("", "" if column == FILE else "train")
@@ -45,19 +47,19 @@ def split_off(table: Table, said: ImportSpec) -> dict[str, Table]:
     return {"items": tables.pop("train").noting(*notes), **tables}
 
 
+def _are_splits(cells: pd.Series) -> bool:
+    return {"train"} < {*map(part_of, cells.unique()[:100])} - {""}
+
+
 def _splitting_column(table: Table) -> str:
-    """Files that are named as splits are such. A column with those names is asked about."""
-    for name, cells in table.filled.items():
-        if name == FILE or any(map(_PART.fullmatch, cells.iloc[:1].str.lower())):
-            values = cells.unique()[:50]
-            if {"train"} < {*map(part_of, values)} - {""}:
-                if name == FILE:
-                    return name
-                raise Question(
-                    f"The column {quoted(name)} holds {listed(values)}.",
-                    [
-                        Choice("Hold out its dev and test rows.", {"split": name}),
-                        Choice("Keep every row as an item.", {"split": ""}),
-                    ],
-                )
-    return ""
+    """Ask about a column that holds the names of splits. Without one, only files can be splits."""
+    for name, cells in table.without([FILE]).filled.items():
+        if any(map(_PART.fullmatch, cells.iloc[:1].str.lower())) and _are_splits(cells):
+            raise Question(
+                f"The column {quoted(name)} holds {listed(cells.unique())}.",
+                [
+                    Choice("Hold out its dev and test rows.", {"split": name}),
+                    Choice("Keep every row as an item.", {"split": ""}),
+                ],
+            )
+    return FILE

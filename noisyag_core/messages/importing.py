@@ -1,11 +1,11 @@
-"""Of imports. A remedy is a field of the spec: a flag, a page's control or an argument."""
+"""What an import says. A remedy is a field of the spec: a flag, a page's control or an argument."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 from noisyag_core.messages.machine import command_line
-from noisyag_core.notes import Note, Voice, said
+from noisyag_core.notes import Note, Voice, said, verdict
 from noisyag_core.wording import counted, figure, listed, quoted
 
 CONTROLS = {
@@ -163,6 +163,7 @@ def all_differ(classes: int) -> str:
     return f"Nearly all labels differ ({classes:,} classes), as free text or measurements would."
 
 
+@verdict
 def at_chance(alpha: float) -> str:
     return (
         f"The annotators agree no better than chance (α {alpha:.2f}), so they may not be answering "
@@ -243,6 +244,7 @@ def tool_columns(columns: Sequence[str]) -> str:
     return f"Left out the tool's own columns {listed(columns, 3)}. Any can be given a role."
 
 
+@verdict
 def no_annotator(column: str, why: str) -> Note:
     cause = f"The column {quoted(column)} {why}, so it is no annotator."
     return _remedied(cause, "If it is one, list it in {}.", labels=...)
@@ -329,6 +331,7 @@ def texts_under_two_ids(count: int) -> Note:
     return _remedied(cause, "To join them by their text, use {}.", item=[])
 
 
+@verdict
 def never_outvoted(name: str) -> Note:
     cause = f"{quoted(name)} always sides with the majority of the others, and may be derived."
     return _remedied(cause, "If so, leave it out with {}.", rename_annotators={name: ""})

@@ -94,7 +94,7 @@ class _Cutter:
 
 
 def _next_row(reader: Iterator[list[str]]) -> list[list[str]] | None:
-    """Return a list of the next row, an empty list if its quotes are broken, or `None` at the end."""
+    """Return a list of the next row, an empty list if a quote is broken, or `None` at the end."""
     try:
         return [*islice(reader, 1)] or None
     except csv.Error:

@@ -57,14 +57,14 @@ def read_parallel(texts: Mapping[PurePath, str]) -> tuple[Tables, list[PurePath]
     files = {path: text.removesuffix("\n").split("\n") for path, text in texts.items()}
     labels = [path for path, lines in files.items() if _are_labels(lines)]
     tables, rest = {}, dict(files)
+    parts = {path: part_of(path.name) or part_of(path.parent.name) for path in files}
     for path in (path for path in labels if path in rest):
-        count, part = len(files[path]), part_of(str(path.parent.name / PurePath(path.name)))
-        near = [p for p in rest if part_of(str(p.parent.name / PurePath(p.name))) == part]
-        group = {p: rest.pop(p) for p in near if len(files[p]) == count}
+        count, part = len(files[path]), parts[path]
+        group = {p: rest.pop(p) for p in [*rest] if (len(files[p]), parts[p]) == (count, part)}
         if len(group) < 2:
             raise InputError(
-                f"{quoted(path.name)} has {count:,} lines of labels, and no other file has as many. "
-                "Give one line for each text, with no line break inside a text."
+                f"{quoted(path.name)} has {count:,} lines of labels, and no other file has as "
+                "many. Give one line for each text, with no line break inside a text."
             )
         kinds = {p: "label" if p in labels else "text" for p in group}
         names = [k if [*kinds.values()].count(k) == 1 else p.name for p, k in kinds.items()]

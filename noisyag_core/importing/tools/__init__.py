@@ -1,7 +1,7 @@
 """The exports of labelling tools, each turned into a row for each label.
 
-A reader proposes a spec for the item, the annotator, the time and the answers, and sets the tool's own
-bookkeeping aside. The user's flags overrule all of it, and `plain` turns the readers off.
+A reader proposes a spec for the item, the annotator, the time and the answers, and sets the tool's
+own bookkeeping aside. The user's flags overrule all of it, and `plain` turns the readers off.
 """
 
 from dataclasses import replace

@@ -66,7 +66,8 @@ _FLAGS = {
     "gold_by": _flag("NAME", "The annotator, or the file, whose labels are gold."),
     "gold_is": _flag(
         "HOW",
-        "random, if the items with gold are a random sample: only then do they stand for the others. Or targeted.",
+        "random, if the items with gold are a random sample: only then do they stand for the "
+        "others. Or targeted.",
     ),
     "weights": _flag("COL", "If they are a stratified sample, the column of their weights."),
     "held_out_is_gold": _switch("Whether the labels of the dev and test files are right."),

@@ -117,10 +117,8 @@ def column_roles(form: Form, spec: ImportSpec, table: Table) -> None:
     for name in [*table.without([RECORD, *table.aside])][:_MOST_COLUMNS]:
         left, right = st.columns([3, 2], vertical_alignment="center")
         with left:
-            say(
-                f"{shortened(name, 30)}: {shortened(listed(table.filled[name][:20].unique(), 3), 50)}",
-                "note",
-            )
+            cells = listed(table.filled[name].iloc[:20].unique(), 3)
+            say(f"{shortened(name, 30)}: {shortened(cells, 50)}", "note")
         key, role = f"{form.key} role {name} {roles}", roles.get(name, _NONE)
         right.selectbox(
             literal(name),

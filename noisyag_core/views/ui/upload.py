@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -80,7 +81,9 @@ def _review(form: Form, sources: Sources) -> None:
         _saved_spec(form, spec if datasets else None)
     if table:
         with st.expander("The file's first rows", icon=":material/table:"):
-            st.dataframe(table.head(6).frame(list(table)[:50]), hide_index=True)
+            st.dataframe(
+                table.take(np.arange(min(6, len(table)))).frame([*table][:50]), hide_index=True
+            )
     with st.expander("Separate test and development files", icon=":material/call_split:"):
         held_out = _held_out(form)
     with adding:
