@@ -99,12 +99,12 @@ def add_datasets(
 def read_table(
     source: Source, *, encoding: str | None = None, sheet: str | None = None
 ) -> pd.DataFrame:
-    """A file's cells as text, with "" for an empty one. The index is the row's number."""
+    """Return a file's cells as text, with "" for an empty one, indexed by the row's number."""
     return read_source(source, Reading(encoding, sheet))["items"].cells
 
 
 def read_texts(source: Source, column: str | None, reading: Reading) -> pd.Series:
-    """The texts of a file, for prediction. `column` may list several, as `A,B`."""
+    """Return the texts of a file, for prediction. `column` may list several, as `A,B`."""
     table = read_source(source, reading)["items"]
     return texts_in(table, [column] if column else None).set_axis(table.numbers)
 
@@ -119,7 +119,7 @@ def _count_items(path: Path, first_rows: Table, spec: ImportSpec) -> int:
             rows = pa_json.read_json(path).flatten()
         else:
             tab = "\t" if path.suffix.lower() == ".tsv" else ","
-            parse = pa_csv.ParseOptions(tab, newlines_in_values=True)
+            parse = pa_csv.ParseOptions(delimiter=tab, newlines_in_values=True)
             names = pa_csv.ConvertOptions(include_columns=keys or [*first_rows][-1:])
             rows = pa_csv.read_csv(path, parse_options=parse, convert_options=names)
         return len(
@@ -130,6 +130,7 @@ def _count_items(path: Path, first_rows: Table, spec: ImportSpec) -> int:
 
 
 def is_large_text(source: Source) -> bool:
+    """Return whether a source is a text file that is worth a look at its first rows alone."""
     if isinstance(source, pd.DataFrame) or not Path(source).is_file():
         return False
     by_line = Path(source).suffix.lower() in (".csv", ".tsv", ".jsonl")

@@ -68,11 +68,15 @@ class Answers:
         return replace(self, cells={name: each(c, change) for name, c in self.cells.items()})
 
     def tally(self) -> Counter[str]:
+        """Return how often each filled cell occurs in these columns."""
         return tally(*self.cells.values())
 
 
 def grid(columns: Sequence[str], order: str) -> dict[str, tuple[str, str]]:
-    """The annotator and question in names such as `ana_spam`, cut where the parts recur most."""
+    """Return the annotator and the question in each name such as `ana_spam`.
+
+    The names are cut in whichever way leaves the fewest distinct parts.
+    """
 
     def parts(pattern: re.Pattern[str]) -> dict[str, tuple[str, str]]:
         found = {n: m.groups() for n in columns if len(n) < 200 and (m := pattern.fullmatch(n))}
@@ -86,7 +90,7 @@ def grid(columns: Sequence[str], order: str) -> dict[str, tuple[str, str]]:
 
 
 def questions_in(spec: ImportSpec) -> dict[str, dict[str, str]]:
-    """For each question that the header names: its columns, with their annotators or classes."""
+    """Return each question that the header names, with its columns' annotators or classes."""
     labels = spec.labels or ()
     if spec.columns_are in GRIDS:
         questions: dict[str, dict[str, str]] = {}
@@ -111,7 +115,7 @@ def questions_in(spec: ImportSpec) -> dict[str, dict[str, str]]:
 
 
 def gold_of(question: str, columns: Sequence[str]) -> str:
-    """The column that is named as this question's gold, such as `gold_spam`."""
+    """Return the column that is named as this question's gold, such as `gold_spam`, or ""."""
     names = {_GOLD_WORD.sub("", words(name)): name for name in columns}
     return names.get(words(question), "") if question else ""
 
@@ -119,6 +123,7 @@ def gold_of(question: str, columns: Sequence[str]) -> str:
 def answers_to(
     table: Table, spec: ImportSpec, items: Items, question: str, columns: Mapping[str, str]
 ) -> Answers:
+    """Collect one question's labels, gold and label sets from its columns."""
     if FILE in table and spec.columns_are == "annotators":
         files = {name: files_of(table, name) for name in columns}
         sizes = Counter(file for own in files.values() for file in own)
@@ -152,7 +157,7 @@ def answers_to(
 
 
 def _labels(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> pd.DataFrame:
-    """The `row`, `annotator` and `label` of each label in these columns."""
+    """Return the `row`, `annotator` and `label` of each label in these columns."""
     by_class = spec.columns_are == "classes"
     if by_class and len(columns) < 2:
         raise InputError(messages.importing.one_class_column())
@@ -192,7 +197,7 @@ def _yes_or_no(table: Table, name: str) -> pd.Series:
 
 
 def _people(table: Table, name: str, rows: pd.Index) -> pd.Series:
-    """A file that names no annotators is one's own."""
+    """Return these rows' annotators. In a file that names none, it is the file's name."""
     names = table[name].iloc[rows].str.strip()
     if FILE in table and (names == "").any():
         files = table[FILE].iloc[rows]
@@ -201,7 +206,7 @@ def _people(table: Table, name: str, rows: pd.Index) -> pd.Series:
 
 
 def _counted(table: Table, spec: ImportSpec, columns: Mapping[str, str]) -> dict[str, pd.Series]:
-    """A cell for each vote. Under a question, a count is of the yes votes among the voters."""
+    """Return a cell for each counted vote. Under a question, a count is of the yes votes."""
     counts = {columns[name] or "yes": table.amounts(name) for name in sorted(columns)}
     is_share = any((own % 1).any() for own in counts.values())
     if is_share or spec.columns_are != "classes":
@@ -298,7 +303,7 @@ def cleaned(answers: Answers, spec: ImportSpec) -> Answers:
 
 
 def by_label(answers: Answers, spec: ImportSpec) -> Iterator[tuple[str, Answers, ImportSpec]]:
-    """Where several labels may apply, each is a question that is answered with yes or no."""
+    """Yield the answers as they are or, for multi-label data, as yes or no for each label."""
     if not spec.is_multi_label:
         yield "", answers, spec
         return

@@ -40,7 +40,7 @@ _LONGEST_NAME = 60
 def datasets_from(
     table: Table, spec: ImportSpec, name: str, held_out: Mapping[str, pd.DataFrame]
 ) -> list[Dataset]:
-    """The dataset that a whole spec gives, or one for each question.
+    """Return the dataset that a whole spec gives, or one for each question.
 
     Args:
         held_out: The `text` and `gold` of the `dev` and `test` items.
@@ -77,14 +77,14 @@ def datasets_from(
 
 
 def outline(table: Table, spec: ImportSpec) -> list[Dataset]:
-    """The datasets without the columns that change no label, which is quicker."""
+    """Return the datasets quickly, without the columns that change no label."""
     spec = spec.but(seconds="", revised="", dates=spec.dates or "month-first")
     used = {*spec.roles(), spec.voters, FILE, RETURNED}
     return datasets_from(replace(table.without({*table} - used), vectors={}), spec, "outline", {})
 
 
 def _by_question(table: Table, column: str | None) -> Iterator[tuple[str, Table]]:
-    """A row that names no question, as one from a file of texts, belongs to each."""
+    """Yield each question's rows. A row that names none, as in a file of texts, is in each."""
     if not column:
         yield "", table
         return
@@ -96,7 +96,7 @@ def _by_question(table: Table, column: str | None) -> Iterator[tuple[str, Table]
 
 
 def _items_in_rows(table: Table, spec: ImportSpec) -> tuple[Table, ImportSpec]:
-    """The table with a row for each cell of the items' columns."""
+    """Turn a table with a column for each item into one with a row for each label."""
     names = spec.names("labels")
     check_limit("labels", sum(len(table.filled[name]) for name in names))
     cells = pd.concat({name: table.filled[name] for name in names}).swaplevel()
@@ -158,7 +158,11 @@ def _dataset(
 
 
 def _classes(answers: Answers, spec: ImportSpec, notes: list[str]) -> tuple[str, ...]:
-    """The classes in order. A model's answer that is none is left out, and a person's refused."""
+    """Return the classes in order.
+
+    An answer outside the listed classes is left out if a model gave it, and refused if a person
+    did.
+    """
     counts = answers.tally()
     if several := [cell for cell in counts if as_list(cell)]:
         choices = [Choice(messages.importing.CELLS_HOLD["labels"] + ".", {"cells_hold": "labels"})]
@@ -198,7 +202,7 @@ def _codes(cells: pd.Series, names: Sequence[str]) -> np.ndarray:
 def _annotations(
     items: Items, answers: Answers, labels: np.ndarray, spec: ImportSpec, notes: list[str]
 ) -> tuple[tuple[str, ...], pd.DataFrame, bool]:
-    """The annotators, the annotations by their rows of the table, and whether they are unnamed."""
+    """Return the annotators, the annotations indexed by table row, and whether they are unnamed."""
     rows, who = answers.rows[labels != NONE], answers.annotators[labels != NONE]
     votes = pd.DataFrame({"row": items.of_row[rows], "annotator": 0}, rows)
     votes["label"] = labels[labels != NONE]
@@ -226,7 +230,7 @@ def _annotations(
 
 
 def _numbered(votes: pd.DataFrame) -> tuple[tuple[str, ...], pd.DataFrame]:
-    """An item's votes are numbered at random, so that a number stands for no person."""
+    """Number each item's unnamed votes at random, so that a number stands for no person."""
     votes = votes.sort_values(["row", "label"], kind="stable")
     rows = votes["row"].to_numpy()
     votes = votes.iloc[np.lexsort((stream(0, "counted votes").random(len(rows)), rows))]
@@ -237,6 +241,7 @@ def _numbered(votes: pd.DataFrame) -> tuple[tuple[str, ...], pd.DataFrame]:
 
 
 def _dataset_names(name: str, questions: Sequence[str]) -> list[str]:
+    """Return a safe and distinct name, `NAME.QUESTION`, for each question."""
     if questions == [""]:
         return [name]
     room = _LONGEST_NAME - len(name) - 1

@@ -41,7 +41,7 @@ _ZONES = {"PST": "-0800", "PDT": "-0700"}
 
 
 def as_text(value: object, depth: int = 0) -> str:
-    """A value of any type as a cell. A list of one plain value is that value."""
+    """Return a value of any type as a cell. A list of one plain value becomes that value."""
     if isinstance(value, str):
         return value
     check_limit("levels of nesting", depth)
@@ -69,7 +69,7 @@ def _plain(value: object, depth: int) -> object:
 
 
 def flatten(record: Record, prefix: str = "", depth: int = 0) -> Record:
-    """The record with `a.b` for the key `b` of a nested object `a`."""
+    """Return the record with a key `a.b` for each key `b` of a nested object `a`."""
     check_limit("levels of nesting", depth)
     flat = {}
     for name, value in record.items():
@@ -81,7 +81,7 @@ def flatten(record: Record, prefix: str = "", depth: int = 0) -> Record:
 
 
 def as_json(cell: str) -> Any:
-    """The list or object that a cell spells as JSON or Python writes it, or `None`."""
+    """Return the list or object that a cell holds as JSON or Python writes it, or `None`."""
     for parse in (json.loads, ast.literal_eval) if cell[:1] in ("[", "{") else ():
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -104,27 +104,27 @@ def as_list(cell: str) -> list[str] | None:
 
 
 def entries(cell: str, joiner: str = "") -> list[str]:
-    """The values in a cell: those of a list, or its parts, or else the cell itself."""
+    """Return the values in a cell: those of a list, or its joined parts, or the cell itself."""
     if (listed := as_list(cell)) is not None:
         return listed
     return [part.strip() for part in cell.split(joiner.replace("\\n", "\n"))] if joiner else [cell]
 
 
 def amount(cell: str) -> float:
-    """The count, share or mark in a cell, or NaN."""
+    """Return the count or share in a cell, 1 or 0 for a mark, or else NaN."""
     name = key(cell)
     return float(name) if _AMOUNT.fullmatch(name) else _MARKS.get(name, np.nan)
 
 
 def each(cells: pd.Series, change: Callable[[str], Any], dtype: Any = "str") -> pd.Series:
-    """The cells after a change, which is worked out once for each distinct one."""
+    """Apply a function to the cells, calling it once for each distinct one."""
     codes, distinct = pd.factorize(cells)
     changed = pd.Series([change(cell) for cell in distinct.tolist()], dtype=dtype).array
     return pd.Series(changed.take(codes), cells.index, name=cells.name)
 
 
 def read_times(cells: pd.Series, order: str | None = None) -> pd.Series:
-    """Each cell's time in UTC, or NaT. A time without a zone is taken as it stands.
+    """Return each cell's time in UTC, or NaT. A time without a zone is taken as it stands.
 
     Args:
         order: `day-first` or `month-first`. It is needed only where no date in the column tells.

@@ -107,9 +107,9 @@ class Clues:
         self.texts = self.text or self.prose(self.free)
 
     def prose(self, columns: Sequence[Column]) -> Key:
-        """Return the columns that could be texts. Remarks, names and answers in words are none."""
+        """Return the columns that could be texts. Remarks and answers in words are none."""
         columns = [c for c in columns if c.is_prose and c.name not in self.tool.names("labels")]
-        columns = [c for c in columns if not (c.fits(self.classes) or c.is_label or c.named("who"))]
+        columns = [c for c in columns if not (c.fits(self.classes) or c.is_label)]
         rows = [len(c.filled) for c in columns] if FILE in self.table else [len(self.table)]
         columns = [c for c in columns if 2 * len(c.filled) >= max(rows)]
         return tuple(c.name for c in preferring(columns, lambda c: not c.named("remark")))

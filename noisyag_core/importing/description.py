@@ -15,7 +15,7 @@ from noisyag_core.stats.reliability import krippendorff_alpha
 
 
 def summary(datasets: Sequence[Dataset], whole: bool = True) -> dict[str, Any]:
-    """A dataset's summary, or the totals of the questions that one file was split into."""
+    """Return a dataset's summary, or the totals of the questions that one file was split into."""
     first = datasets[0]
     content = {**first.summary(), "questions": [], "notes": notes(datasets)}
     if not (first.parent and whole):
@@ -55,7 +55,7 @@ def outcome(datasets: Sequence[Dataset], rows: int | None = None) -> Outcome:
 
 
 def notes(datasets: Sequence[Dataset]) -> list[str]:
-    """The datasets' notes. One that is not about all of them names its question."""
+    """Return the datasets' notes. One that is not about all of them names its question."""
     each = {dataset.name: [*dataset.notes, *_hints(dataset)] for dataset in datasets}
     shared = set.intersection(*map(set, each.values()))
     return list(
@@ -68,7 +68,7 @@ def notes(datasets: Sequence[Dataset]) -> list[str]:
 
 
 def _hints(dataset: Dataset) -> list[str]:
-    """These are not stored, as the dataset's marks can be changed later."""
+    """Return the notes that are not stored, because they depend on marks that can be changed."""
     return [*gold_warning(dataset), *filter(None, [scale_hint(dataset)])]
 
 
@@ -104,7 +104,7 @@ def questions(datasets: Sequence[Dataset]) -> pd.DataFrame:
 
 
 def first_items(dataset: Dataset, count: int) -> pd.DataFrame:
-    """Some items as they were assembled, all as text. Those with labels come first."""
+    """Return some items as they were assembled, all as text. Those with labels come first."""
     votes = dataset.votes()
     rows = np.argsort(votes.per_item == 0, kind="stable")[:count]
 

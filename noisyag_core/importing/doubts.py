@@ -69,7 +69,10 @@ def never_outvoted(votes: Votes) -> list[int]:
 
 
 def same_classes(datasets: Sequence[Dataset], spec: ImportSpec) -> dict[str, str]:
-    """`True` and `False` beside `1` and `0` are those. Other pairs of names are a question."""
+    """Return the renaming that makes `True` and `False` the classes `1` and `0` beside them.
+
+    Any other pair of names that may be one class raises a Question.
+    """
     if spec.rename is not None or spec.classes:
         return {}
     for dataset in datasets:
@@ -116,7 +119,7 @@ def _synonyms(dataset: Dataset) -> dict[str, str]:
 
 
 def notes_on(dataset: Dataset, spec: ImportSpec) -> Iterator[str]:
-    """What looks wrong in a reading that stands."""
+    """Yield a note on each thing that looks wrong in a reading that was taken."""
     votes = dataset.votes()
     yield from filter(None, [not dataset.anonymous and at_chance(dataset), all_differ(dataset)])
     if spec.annotator == (FILE,) and len(dataset.annotators) > 1 and not votes.overlap:
@@ -162,7 +165,7 @@ def _odd_classes(dataset: Dataset) -> Iterator[str]:
 
 
 def _abstains(votes: Votes, code: int) -> bool:
-    """Whether -1 is no label. It is a class in -1, 0, 1, where annotators agree on it."""
+    """Return whether -1 means no label. Beside 0 and 1 it is a class if annotators agree on it."""
     rows, annotators, labels = votes
     on_it = Votes(rows, annotators, (labels == code) * 1, votes.n_items, votes.n_annotators, 2)
     without = krippendorff_alpha(votes.subset(votes.labels != code))

@@ -72,7 +72,7 @@ class Importer:
         self._read: dict[tuple[Any, ...], tuple[dict[str, Table], Sample, ImportSpec]] = {}
 
     def datasets(self, name: str, given: Mapping[str, Any]) -> list[Dataset]:
-        """The dataset, or one for each question. A Question has the outcome of each choice."""
+        """Return the dataset, or one for each question. A Question has each choice's outcome."""
         said = ImportSpec.of(given)
         try:
             return self._datasets(name, said)
@@ -93,7 +93,10 @@ class Importer:
             raise Question(question.cause, [*distinct.values()], question.start) from None
 
     def opened(self, said: ImportSpec) -> tuple[dict[str, Table], Sample, ImportSpec]:
-        """The tables, a sample, and how they were read: as last time, if that gives a table."""
+        """Return the tables, a sample of the items, and the options that they were read with.
+
+        An update first tries the stored options, with the encoding and the separator left open.
+        """
         how = tuple(getattr(said, name) for name in READING_FIELDS)
         if how not in self._read:
             before, now = (spec.only(*READING_FIELDS) for spec in (self.stored, said))
@@ -115,7 +118,7 @@ class Importer:
         return self._read[how]
 
     def spec(self, said: ImportSpec) -> tuple[ImportSpec, list[str]]:
-        """The whole spec, and notes on what was inferred."""
+        """Return the whole spec, and notes on what was inferred."""
         tables, sample, how = self.opened(said)
         table = tables["items"]
         if self.earlier:
@@ -124,6 +127,9 @@ class Importer:
         return spec.but(**dict.fromkeys(READING_FIELDS)) | how, notes
 
     def _outcome(self, said: ImportSpec) -> Outcome | InputError:
+        """Return what a choice gives with the likeliest answer to any further question, or its
+        error.
+        """
         try:
             tables, sample, _ = self.opened(said)
             spec, _ = self.spec(said)
@@ -175,7 +181,7 @@ class Importer:
     def _held_out(
         self, tables: Mapping[str, Table], spec: ImportSpec, notes: list[str]
     ) -> tuple[dict[str, pd.DataFrame], bool]:
-        """The dev and test items, and whether the user or their columns' names call them gold."""
+        """Return the dev and test items, and whether the user or a column's name calls them gold."""
         parts, are_gold = {}, []
         for part in ("dev", "test"):
             with naming(f"the {part} data"):
@@ -198,7 +204,7 @@ class Importer:
 def _fitted(
     stored: ImportSpec, earlier: Dataset, table: Table, sample: Sample, said: ImportSpec
 ) -> ImportSpec:
-    """An earlier spec without what this table rules out, and with its new label columns."""
+    """Return an earlier spec without what this table rules out, and with its new label columns."""
     fields: dict[str, Any] = dict.fromkeys(COLUMN_FIELDS)
     for role in COLUMN_FIELDS:
         names = [table.named([name], said.roles()) for name in stored.names(role)]

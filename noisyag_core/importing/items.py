@@ -47,6 +47,7 @@ class Items:
 
 
 def items_of(table: Table, spec: ImportSpec) -> Items:
+    """Join a table's rows into items, and keep its other columns as slices."""
     of_row, has_ids, notes = item_codes(table, spec), _has_ids(table, spec), []
     fields = spec.names("text")
     if has_ids:
@@ -96,7 +97,7 @@ def items_of(table: Table, spec: ImportSpec) -> Items:
 
 
 def item_codes(table: Table, spec: ImportSpec) -> np.ndarray:
-    """Each row's item, numbered as they first occur."""
+    """Return each row's item, numbered in the order in which the items first occur."""
     if _has_ids(table, spec):
         return pd.factorize(_ids(table, spec))[0]
     texts = spec.names("item") or spec.names("text")
@@ -112,7 +113,7 @@ def item_codes(table: Table, spec: ImportSpec) -> np.ndarray:
 
 
 def _are_joined(table: Table, spec: ImportSpec) -> bool:
-    """Whether the files hold other columns of the same items, and not more rows."""
+    """Return whether the files hold other columns of the same items, and not more rows."""
     if spec.annotator or spec.question == FILE:
         return False
     return all(len(files_of(table, name)) < 2 for name in (spec.labels or ())[:100])
@@ -129,7 +130,7 @@ def _has_ids(table: Table, spec: ImportSpec) -> bool:
 
 
 def _joined(table: Table, names: Sequence[str], joiner: str) -> pd.Series:
-    """The columns' cells as one, which is empty where all are."""
+    """Return the columns' cells joined into one, which is empty where all of them are."""
     if len(names) < 2:
         return table[names[0]] if names else pd.Series("", range(len(table)), dtype="str")
     cells = table[names[0]].str.cat([table[name] for name in names[1:]], joiner)
@@ -137,7 +138,7 @@ def _joined(table: Table, names: Sequence[str], joiner: str) -> pd.Series:
 
 
 def _ids(table: Table, spec: ImportSpec) -> pd.Series:
-    """Several columns give an id such as `7/gpt/llama`, with a digest in place of a text."""
+    """Return each row's id. Several columns give one such as `7/gpt`, with a digest for a text."""
     names = spec.names("item")
     if len(names) > 1:
         table = table.having({name: each(table[name], _id_part) for name in names})
@@ -151,6 +152,7 @@ def _id_part(cell: str) -> str:
 
 
 def required(table: Table, cells: pd.Series, name: str) -> pd.Series:
+    """Return the cells, or refuse the first row in which one is empty."""
     if len(blank := cells.index[cells == ""]):
         raise InputError(
             f"{place_of(table, blank[0])} has nothing in the column {quoted(name)}. "
@@ -166,7 +168,7 @@ def place_of(table: Table, row: int) -> str:
 
 
 def joined_texts(table: Table, fields: Sequence[str]) -> pd.Series:
-    """Each row's texts as one. A list of tokens or of a chat's turns is written out."""
+    """Return each row's texts as one. A list of tokens or of a chat's turns is written out."""
 
     def written(cell: str) -> str:
         parts = as_json(cell)
@@ -192,7 +194,7 @@ def _timing(table: Table, spec: ImportSpec) -> dict[str, pd.Series]:
 
 
 def per_item(stated: pd.Series, of_row: np.ndarray) -> tuple[pd.Series, np.ndarray]:
-    """The value that each item's filled cells share, and the rows that differ."""
+    """Return each item's first filled cell, and the rows whose cell differs from it."""
     codes, values = pd.factorize(stated)
     items = of_row[stated.index]
     chosen = np.full(of_row.max() + 1, -1)
@@ -205,6 +207,7 @@ def per_item(stated: pd.Series, of_row: np.ndarray) -> tuple[pd.Series, np.ndarr
 
 
 def one_each(table: Table, name: str, role: str, of_row: np.ndarray, ids: pd.Series) -> pd.Series:
+    """Return a column's one value for each item, and refuse an item that has two."""
     if of_row[-1] + 1 == len(table):
         return table[name]
     shared, clashes = per_item(table.filled[name], of_row)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from noisyag_core.importing.cells import amount, each, entries
 from noisyag_core.importing.clues import Clues, Key, preferring
 from noisyag_core.importing.doubts import never_outvoted, times_outvoted
 from noisyag_core.importing.items import item_codes
-from noisyag_core.importing.profiles import ENOUGH, Column, words
+from noisyag_core.importing.profiles import ENOUGH, Column, Sample, words
 from noisyag_core.importing.rows import UNNAMED_VOTES
 from noisyag_core.importing.score import LIKELY, POSSIBLE, PROVEN, SHOWN, Reading
 from noisyag_core.importing.spec import FILE, GRIDS, POSITION, ImportSpec
@@ -83,7 +83,7 @@ class Rows:
             if c.is_numbers and c.is_measure and len(c.values) <= _STEPS and self.varies(c)
         )
         voters = {name for column in found if column.joiner for name in self.voters_of(column)}
-        found = _with_class_names([column for column in found if column.name not in voters], self)
+        found = _with_class_names([column for column in found if column.name not in voters], sample)
         if not self.is_long:
             return found
         # An answer differs between an item's rows and between an annotator's. The item's own
@@ -92,10 +92,11 @@ class Rows:
         if FILE in who:
             found = [c for c in found if len({*people[sample.values(c.name).index]}) > 1]
         found = preferring(found, lambda c: c.is_label or sample.varies(c.name, people))
-        found = preferring(found, lambda c: not c.named("bookkeeping", "id", "who"))
         if len(sample) - len({*self.items}) >= ENOUGH / 2 and any(map(self.varies, found)):
-            return [c for c in found if self.varies(c) or c.is_label or c.is_nearly_constant]
-        return found if who else []
+            found = [c for c in found if self.varies(c) or c.is_label or c.is_nearly_constant]
+        elif not who:
+            return []
+        return preferring(found, lambda c: not c.named("bookkeeping", "id", "who"))
 
 
 def as_told(rows: Rows) -> Iterator[Reading]:
@@ -127,7 +128,8 @@ def one_column(rows: Rows) -> Iterator[Reading]:
         elif likeliest == [column]:
             pattern = LIKELY if is_teamed else SHOWN
         else:
-            pattern = POSSIBLE if varying or classes or is_teamed else LIKELY
+            is_lesser = varying or classes or (is_teamed and not rows.clues.tool.annotator)
+            pattern = POSSIBLE if is_lesser else LIKELY
         yield rows.read(pattern, [column], are)
     if classes or not columns:
         yield rows.read(LIKELY if classes else -PROVEN, [], are)
@@ -315,18 +317,19 @@ def with_cells(rows: Rows, reading: Reading) -> Iterator[Reading]:
         yield found
 
 
-def _with_class_names(columns: list[Column], rows: Rows) -> list[Column]:
+def _with_class_names(columns: list[Column], sample: Sample) -> list[Column]:
     """Leave out a column of class numbers where another column has the name of each."""
-    sample = rows.sample
-    words_only = [column for column in columns[:30] if not column.is_numbers]
-    for numbers in [column for column in columns[:30] if column.is_numbers]:
-        for names in words_only:
-            pair = [numbers.name, names.name]
-            is_one_to_one = sample.distinct(pair) == len(numbers.cells) == len(names.cells)
-            is_telling = 1 < len(names.cells) < len(sample) / 3 or numbers.name in names.name
-            if is_one_to_one and is_telling and numbers in columns:
-                names.is_label |= numbers.is_label
-                columns.remove(numbers)
+    for numbers, names in permutations(columns[:30], 2):
+        is_named = re.fullmatch(f"{words(numbers.name)}_(text|name|str)", words(names.name))
+        is_twin = (
+            numbers.is_numbers and not names.is_numbers and 1 < len(names.cells) < len(sample) / 3
+        )
+        is_twin &= (
+            len(numbers.cells) == len(names.cells) == sample.distinct([numbers.name, names.name])
+        )
+        if is_named or is_twin:
+            names.is_label |= numbers.is_label
+            columns = [column for column in columns if column is not numbers]
     return columns
 
 

@@ -207,6 +207,8 @@ class Column:
         if self.is_list:
             return "token" in self.name.lower() or distinct > max(100, total / 5)
         spaces = np.median([cell.count(" ", 0, 200) for cell in self.cells])
+        if self.named("who") and spaces < 3:
+            return False  # People's names.
         seldom = distinct > total / 2 or distinct > max(30, total / 10)
         return bool(seldom or (distinct > 8 and spaces > 3))
 

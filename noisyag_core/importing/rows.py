@@ -164,13 +164,13 @@ def _separators(clues: Clues, columns: Key) -> list[Key]:
     sample, facets = clues.sample, _facets(clues, columns)
     columns = (*clues.said.names("question"), *columns)
     repeats = sample.repeats(columns)
-    has_answer = clues.said.labels or any(column.named("label") for column in clues.free)
-    facets = preferring(facets, lambda c: not c.named("label"))
     left = {column: sample.repeats((column.name, *columns)) for column in facets}
     fewest = min([repeats / 10, *left.values()])
     if alone := [column for column in facets if left[column] <= fewest]:
         return [(c.name,) for c in preferring(alone, lambda c: not c.named("bookkeeping"))[:2]]
     # Together with others, the answer itself would tell rows apart. It tends to come last.
+    has_answer = clues.said.labels or any(column.named("label") for column in clues.free)
+    facets = [column for column in facets if not column.named("label")]
     names, chosen = [column.name for column in (facets if has_answer else facets[:-1])], list[str]()
     while names and len(chosen) < 3 and len(sample) >= ENOUGH:
         chosen.append(min(names, key=lambda name: sample.repeats((name, *chosen, *columns))))

@@ -151,7 +151,7 @@ def _files_at(path: Path, archives: ExitStack, skipped: list[PurePath]) -> _File
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise InputError("The zip needs a password. Unpack it first.")
     sizes = {m.filename: m.file_size for m in archive.infolist() if not m.is_dir()}
-    return _data_among(path, sizes, archive.open, skipped)
+    return _data_among(path.with_suffix(""), sizes, archive.open, skipped)
 
 
 def _data_among(
@@ -160,7 +160,7 @@ def _data_among(
     files: _Files = {}
     size = 0
     for name in sorted(name for name in sizes if not _CLUTTER.search(name)):
-        path = PurePath(root.stem, name.replace("\\", "/"))
+        path = root / name.replace("\\", "/").lstrip("/")
         if path.suffix.lower() in ("", *SUFFIXES) and path.stem.lower() not in _PROSE:
             files[path] = partial(opened, name)
             check_limit("bytes when expanded", size := size + sizes[name])

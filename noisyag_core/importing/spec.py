@@ -44,7 +44,7 @@ _LAYOUTS = {
 
 
 def _several(value: Any) -> Any:
-    """One name stands for a list of one, and "" for none."""
+    """Turn one name into a list of one, and "" into an empty list."""
     values = [value] if isinstance(value, str | int | float) else value
     return tuple(str(each) for each in values if each != "") if isinstance(values, list) else value
 
@@ -164,7 +164,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """The spec that some options give: its fields, or the shorthands that set them."""
+        """Return the spec that some options give. They are its fields, or shorthands for them."""
         options = {name: value for name, value in given.items() if value is not None}
         base = options.pop("spec", {})
         base = _loaded(Path(base)) if isinstance(base, str | PathLike) else dict(base)
@@ -178,7 +178,7 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
             raise InputError(problem) from error
 
     def options(self) -> dict[str, Any]:
-        """The fields that are set, in JSON's types."""
+        """Return the fields that are set, in JSON's types."""
         return self.model_dump(mode="json", exclude_none=True)
 
     def as_json(self) -> str:
@@ -190,29 +190,31 @@ class ImportSpec(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=T
 
     @classmethod
     def check_destination(cls, path: Path) -> None:
-        """Only an earlier spec is overwritten, and never the labels that were to be read."""
+        """Refuse to overwrite any file but an earlier spec, such as the labels themselves."""
         try:
             cls.of({"spec": path if path.exists() else None})
         except InputError as error:
             raise InputError(f"{path} exists, and is no spec. Name another file.") from error
 
     def but(self, **changes: Any) -> Self:
+        """Return this spec with some fields changed."""
         return self.model_copy(update=changes)
 
     def only(self, *fields: str) -> Self:
+        """Return a spec with just these of its fields."""
         return type(self)().but(**{name: getattr(self, name) for name in fields})
 
     def __or__(self, other: "ImportSpec") -> Self:
-        """This spec, with every field that the other sets."""
+        """Return this spec, overruled by every field that the other sets."""
         return self.but(**{name: value for name, value in other if value is not None})
 
     def names(self, *fields: str) -> tuple[str, ...]:
-        """The names in these fields, whether each takes one or several."""
+        """Return the names in these fields, whether each takes one or several."""
         values = (getattr(self, name) or () for name in fields)
         return tuple(n for value in values for n in ([value] if isinstance(value, str) else value))
 
     def roles(self) -> dict[str, str]:
-        """The field of each column that has one."""
+        """Return, for each column that the spec names, the field that names it."""
         return {name: role for role in reversed(COLUMN_FIELDS) for name in self.names(role)}
 
 
@@ -224,7 +226,7 @@ def _loaded(path: Path) -> dict[str, Any]:
 
 
 def _expanded(options: dict[str, Any]) -> dict[str, Any]:
-    """`label`, `layout` and `multi_label` each stand for other fields."""
+    """Replace the shorthands `label`, `layout` and `multi_label` with the fields that they set."""
     label, layout, joiner = (options.pop(name, None) for name in ("label", "layout", "multi_label"))
     if label and options.get("labels"):
         raise InputError(messages.importing.label_and_labels())

@@ -47,13 +47,13 @@ def are_units(cells: Sequence[str]) -> bool:
 
 
 def _row(table: Table, position: int) -> dict[str, str]:
-    """A row is judged by its first columns."""
+    """Return a row's filled cells among the first columns, by which it is judged."""
     cells = {name: table.filled[name].get(position) for name in list(table)[:12]}
     return {name: cell.strip('\ufeff" ') for name, cell in cells.items() if cell}
 
 
 def _repeated_headers(table: Table) -> list[int]:
-    """Where a second export begins, if two were joined."""
+    """Return the positions at which another export begins, if several were joined."""
     names = [name for name in list(table)[:12] if not (is_number(name) or name[:7] == "column ")]
     telling = {name.lower() for name in names if name == names[0] or known_names([name])}
     suspects: set[int] = set()
@@ -76,7 +76,7 @@ def _repeated_headers(table: Table) -> list[int]:
 
 
 def _stray_kind(table: Table, position: int, exports: int) -> str:
-    """`units` or `totals`, for such a row. One that could be an item with its labels is neither."""
+    """Return why a row of units or totals is no data, or "" if it could be an item."""
     row = _row(table, position)
     cells = [key(cell) for cell in row.values() if len(cell) < 100]
     figures = [cell for cell in cells if _FIGURE.fullmatch(cell)]

@@ -64,7 +64,7 @@ def header_key(name: str) -> str:
 
 
 def bare(name: str) -> str:
-    """A column's name without a tool's prefix."""
+    """Return a column's name without a tool's prefix."""
     return _PREFIX.sub("", name) or name
 
 
@@ -99,7 +99,7 @@ class Table:
         return name in self.filled
 
     def __getitem__(self, name: str) -> pd.Series:
-        """A whole column, with "" for an empty cell."""
+        """Return a whole column, with "" for an empty cell."""
         return self.filled[name].reindex(pd.RangeIndex(len(self)), fill_value="").rename(name)
 
     @property
@@ -114,7 +114,7 @@ class Table:
         return {header_key(name): name for name in self}
 
     def named(self, names: Iterable[str], taken: Iterable[str] = ()) -> str:
-        """The first column that has one of these names, in any spelling or after a prefix."""
+        """Return the first column with one of these names, in any spelling or after a prefix."""
         free = list(self.without(taken))[::-1]
         columns = {header_key(bare(n)): n for n in free} | {header_key(n): n for n in free}
         keys = (header_key(spelled) for name in names for spelled in (name, bare(name)))
@@ -148,7 +148,7 @@ class Table:
         return replace(self, filled={n: c for n, c in self.filled.items() if n not in dropped})
 
     def having(self, columns: Mapping[str, pd.Series]) -> "Table":
-        """The table with these columns added or replaced."""
+        """Return the table with these columns added or replaced."""
         filled = {name: cells[cells != ""].astype("str") for name, cells in columns.items()}
         return replace(self, filled={**self.filled, **filled})
 
@@ -159,7 +159,7 @@ class Table:
         return replace(self, notes=(*self.notes, *notes))
 
     def amounts(self, name: str) -> pd.Series:
-        """The counts, shares or marks in a column's filled cells."""
+        """Return the counts, shares or marks in a column's filled cells."""
         cells = self.filled[name]
         values = each(cells, amount, float)
         if len(odd := cells[values.isna()][lambda odd: ~each(odd, key).isin(BLANKS)]):
@@ -170,7 +170,7 @@ class Table:
         return values.dropna()
 
     def marked(self, classes: Mapping[str, str]) -> pd.Series:
-        """Each row's marked class, or the list of them, given the class of each column."""
+        """Return each row's marked class, or a list of them, given the class of each column."""
         marks = np.full((len(self), len(classes)), -1, np.int8)
         for position, name in enumerate(classes):
             values = self.amounts(name)
@@ -193,6 +193,7 @@ Tables: TypeAlias = dict[PurePath, Table]
 
 
 def known_names(row: Sequence[str]) -> int:
+    """Return how many of a row's cells are standard names, such as `text` or `label`."""
     return len(_KNOWN_NAMES.intersection(header_key(cell) for cell in row if len(cell) < 30))
 
 
@@ -284,7 +285,7 @@ def _column(name: str, values: pd.Series, rows: int) -> _Column:
 
 
 def _vectors(name: str, values: pd.Series, rows: int) -> np.ndarray | None:
-    """A column of features. Lists of a few whole numbers are more likely labels."""
+    """Return a column of lists as features, or `None`. A few whole numbers are likelier labels."""
     if not rows or len(values) < rows or _NO_FEATURES.search(name):
         return None
     first = values.iloc[0]
@@ -297,7 +298,7 @@ def _vectors(name: str, values: pd.Series, rows: int) -> np.ndarray | None:
 
 
 def _finish(header: Sequence[str], columns: Sequence[_Column], numbers: np.ndarray) -> Table:
-    """A name that the header repeats gets a number, as `source (2)`."""
+    """Return the table of these columns. A repeated name gets a number, as in `source (2)`."""
     filled: dict[str, pd.Series] = {}
     vectors: dict[str, np.ndarray] = {}
     seen: Counter[str] = Counter()

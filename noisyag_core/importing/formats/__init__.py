@@ -9,7 +9,7 @@ from noisyag_core.wording import listed
 
 
 def chosen_tables(names: Sequence[str], likely: Sequence[str], wanted: str | None) -> list[str]:
-    """Which of a file's tables to read: the one that is wanted, or else the only likely one."""
+    """Return which of a file's tables to read: the wanted one, or else the only likely one."""
     if wanted == ALL_SHEETS or (wanted is None and len(likely) == 1):
         return list(likely)
     if found := [name for name in names if key(name) == key(wanted or "")]:

@@ -28,7 +28,7 @@ def read_parquet(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
 
 
 def _measure(file: BinaryIO) -> None:
-    """A file is measured before it is read, as it stores a repeated value only once."""
+    """Check the limits before a Parquet file is read, since it stores a repeated value only once."""
     about = pq.read_metadata(file)
     check_limit("rows", about.num_rows)
     check_limit("columns", about.num_columns)
@@ -49,7 +49,7 @@ def _measure(file: BinaryIO) -> None:
 
 
 def _size(values: pa.Array) -> int:
-    """The bytes of the texts, once each stands in every cell that has it."""
+    """Return how many bytes the texts take once each is written out in every cell that has it."""
     if pa.types.is_dictionary(values.type):
         lengths = pc.binary_length(values.dictionary).take(values.indices)
         return pc.sum(lengths).as_py() or 0

@@ -152,7 +152,7 @@ def _dialect(sample: str, said: ImportSpec) -> tuple[str, str, str | None]:
 
 
 def _separators(sample: str) -> list[str]:
-    """Spaces separate cells only where nothing else does, and every line has as many."""
+    """Return the possible separators. A space is one only if no other is, and fits every line."""
     found = [sign for sign in SEPARATORS if sign in sample]
     widths = {len(line.split()) for line in sample.splitlines()[:-1]}
     if not found and len(widths) == 1 and min(widths) > 1 and sample.count("\n") > 20:

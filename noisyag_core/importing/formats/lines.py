@@ -54,7 +54,9 @@ def read_parallel(texts: Mapping[PurePath, str]) -> tuple[Tables, list[PurePath]
     Returns:
         The tables, which are none if no file is a list of labels, and the files that are in none.
     """
-    files = {path: text.removesuffix("\n").split("\n") for path, text in texts.items()}
+    files = {
+        path: [line.strip() for line in text.rstrip().split("\n")] for path, text in texts.items()
+    }
     labels = [path for path, lines in files.items() if _are_labels(lines)]
     tables, rest = {}, dict(files)
     parts = {path: part_of(path.name) or part_of(path.parent.name) for path in files}

@@ -22,7 +22,7 @@ _ANNOTATIONS = re.compile("annot|label|rat(er|ing)|judg|vote|worker|coder|eval|a
 
 
 def read_records(file: TextIO, sheet: str | None, most: int | None) -> Records:
-    """The file's objects, each with its line, or with its position in a JSON list."""
+    """Yield the file's objects, each with its line, or with its position in a JSON list."""
     head = list(islice((line.strip() for line in file if line.strip()), 2))
     file.seek(0)
     one_a_line = len(head) == 2 and head[0].startswith("{") and head[0].endswith("}")
@@ -58,7 +58,9 @@ def _parse(text: str, lines_before: int) -> Any:
 
 
 def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
-    """The rows of a JSON document: a list, a list under a key, rows by id, or pandas' layouts."""
+    """Return a JSON document's rows, from a list, a list under a key, rows by id or pandas'
+    layouts.
+    """
     if not isinstance(content, dict):
         return content if isinstance(content, list) else [content]
     values = list(content.values())
@@ -84,7 +86,7 @@ def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
 
 
 def _by_key(content: dict[str, Record]) -> Iterator[Record]:
-    """An object of objects. One level's keys name the columns, and the other's are the ids."""
+    """Yield the rows of an object of objects, where one level's keys are the ids."""
     inner = list(dict.fromkeys(name for value in content.values() for name in value))
 
     def like_ids(keys: list[str]) -> tuple[bool, int, int]:

@@ -23,7 +23,7 @@ _SHARED = re.compile(rb"""\st=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
 
 def read_workbook(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
-    """The chosen sheets' tables, by name."""
+    """Return the tables of the chosen sheets, by name."""
     _measure(file)
     with calamine.CalamineWorkbook.from_filelike(file) as book:
         sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
@@ -53,7 +53,7 @@ def _measure(file: BinaryIO) -> None:
 
 
 def _measure_excel(archive: zipfile.ZipFile) -> None:
-    """A text is stored once, however many cells show it, and empty cells are not stored at all."""
+    """Check the limits on an Excel file, which stores a text once however many cells show it."""
     parts = {name.lower(): name for name in archive.namelist()}
     strings = parts.get("xl/sharedstrings.xml")
     lengths = dict(enumerate(_string_lengths(archive.open(strings)))) if strings else {}
@@ -70,7 +70,7 @@ def _measure_excel(archive: zipfile.ZipFile) -> None:
 
 
 def _blocks(part: IO[bytes]) -> Iterator[bytes]:
-    """The part in pieces. Each repeats the end of the one before, so that no cell is cut."""
+    """Yield a file in blocks. Each repeats the end of the one before, so that no cell is cut."""
     carried = b""
     while block := part.read(4_000_000):
         yield carried + block
@@ -98,7 +98,7 @@ def _string_lengths(part: IO[bytes]) -> list[int]:
 
 
 def _measure_open_document(part: IO[bytes]) -> None:
-    """A row, a cell and a space can each be stored once, with the number of times it repeats."""
+    """Check the limits on an OpenDocument file, which stores a repeated row or cell once."""
     size = rows = height = columns = width = 0
     down = across = 1
 

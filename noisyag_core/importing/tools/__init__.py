@@ -36,7 +36,7 @@ _OWN_IDS = ("item", "item_id", "id", "uid", "uuid", "text_id", "doc_id", "sample
 
 
 def read_export(records: Records, said: ImportSpec) -> Table:
-    """The table of some JSON objects, which may be a tool's."""
+    """Return the table of some JSON objects, through a tool's reader if that tool wrote them."""
     rest = iter(records)
     if (first := next(rest, None)) is None:
         return from_records([])
@@ -63,7 +63,7 @@ def recognise(table: Table, said: ImportSpec) -> Table:
 
 
 def _with_returned_ids(table: Table) -> Table:
-    """A task that we wrote has its item's id in `item`, whatever number the tool gave it."""
+    """Restore the ids of tasks that we sent to a tool, whatever numbers the tool gave them."""
     mark, item = table.named([RETURNED]), table.named(["item"])
     if not (mark and item):
         return table

@@ -32,7 +32,7 @@ def is_prodigy(task: Record) -> bool:
 
 
 def read_prodigy(records: Records) -> Table:
-    """A choice gives its option's id. A yes-or-no task on a label gives `accept` or `reject`."""
+    """Read Prodigy's tasks. A choice gives its option's id, and a verdict `accept` or `reject`."""
     tasks = list(records)
     binary = [task for _, task in tasks if "options" not in task and "accept" not in task]
     asked = {as_text(task.get("label")) for task in binary}
@@ -83,7 +83,7 @@ def _session(task: Record) -> str:
 
 
 def _people(sessions: set[str]) -> dict[str, str]:
-    """A session is called DATASET-PERSON, or after the time at which the server started."""
+    """Return the person of each session, which is called DATASET-PERSON or after its start."""
     named = [session for session in sessions if session and not _SITTING.fullmatch(session)]
     dataset = os.path.commonprefix(named).rpartition("-")[0]  # noqa: RUF071
     people = {n: n[len(dataset) + 1 :] if dataset else n.rpartition("-")[2] for n in named}
@@ -135,7 +135,7 @@ def is_argilla(columns: Collection[str]) -> bool:
 
 
 def read_argilla(table: Table, said: ImportSpec) -> Table:
-    """Argilla 2, as its `GenericIO` flattens a record."""
+    """Read Argilla 2's records, as its `GenericIO` flattens them."""
     questions = [name.removesuffix(_USERS) for name in table if name.endswith(_USERS)]
     given: dict[tuple[int, str], dict[str, str]] = {}
     unsubmitted: Counter[str] = Counter()
@@ -167,7 +167,7 @@ def read_argilla(table: Table, said: ImportSpec) -> Table:
 
 
 def _responses(table: Table, question: str) -> Iterator[tuple[int, str, str, str]]:
-    """The position, user, value and status of each response. The three lists run side by side."""
+    """Yield the position, user, value and status of each response, from three parallel lists."""
     values, statuses = (
         table[name].tolist() if name in table else [""] * len(table)
         for name in (f"{question}.responses", f"{question}.responses.status")
@@ -188,7 +188,7 @@ def _responses(table: Table, question: str) -> Iterator[tuple[int, str, str, str
 
 
 def is_doccano(columns: Collection[str]) -> bool:
-    """The order is fixed: the id, the text, the user's own fields, the labels and the comments."""
+    """Return whether the columns are the id, the text, any others, the labels and the comments."""
     names = list(columns)
     starts = names[:2] in (["id", "text"], ["id", "data"], ["id", "filename"])
     ends = names[-1:] == ["comments"] and (names[-2:-1] == ["label"] or "cats" in names[-3:])
@@ -196,7 +196,7 @@ def is_doccano(columns: Collection[str]) -> bool:
 
 
 def read_doccano(table: Table, said: ImportSpec) -> Table:
-    """A sheet of one's own may have the same columns, so this changes none of them."""
+    """Propose doccano's roles. An ordinary sheet may have these columns, so none is changed."""
     answer = table.named(["cats", "label"])
     if table.filled[answer].str.match(r'\["(\[\\")?\d+\\?", \\?"\d+\\?", \\?"\D').any():
         raise InputError("The export's labels are spans. Export a text classification project.")
@@ -212,7 +212,7 @@ def is_potato(columns: Collection[str]) -> bool:
 
 
 def read_potato(table: Table, said: ImportSpec) -> Table:
-    """A column `SCHEME.OPTION` is filled where that option was chosen."""
+    """Read Potato's export, in which a column `SCHEME.OPTION` is filled where it was chosen."""
     own = [name for name in table if _POTATO_OWN.search(name)]
     table = joined_options(table.setting_aside(own), table.without(own))
     roles = {"item": table.named(["instance_id", "id"]), "text": "displayed_text"}

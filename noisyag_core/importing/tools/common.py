@@ -16,7 +16,7 @@ from noisyag_core.importing.table import Table
 def as_export(
     table: Table, answers: Sequence[str] | None, gold: Sequence[str] = (), **roles: str | None
 ) -> Table:
-    """The table with the spec that its format gives. A role whose column is absent is left open.
+    """Return the table with the spec that its format proposes. An absent column gets no role.
 
     Args:
         answers: The only columns that can hold answers, where the format tells.
@@ -55,7 +55,7 @@ def _as_mark(cell: str) -> str:
 
 
 def dropping(table: Table, answers: Iterable[str], rows: pd.Series, what: str) -> Table:
-    """The table without the answers in some rows. Their items stay."""
+    """Return the table without the answers in some rows, and with a note. Their items stay."""
     if not rows.any():
         return table
     emptied = {name: table[name].mask(rows, "") for name in answers}

@@ -41,7 +41,7 @@ def is_mturk(columns: Collection[str]) -> bool:
 
 
 def read_mturk(table: Table, said: ImportSpec) -> Table:
-    """A batch's results, with `Input.` and `Answer.` columns."""
+    """Read a batch's results, with `Input.` and `Answer.` columns."""
     columns = table.by_key()
     roles = {role: columns.get(name) for role, name in _MTURK.items()}
     rejected = _has(table, columns.get("assignmentstatus"), "rejected")
@@ -61,7 +61,7 @@ def _task_answers(cell: str) -> Any:
 
 
 def _one_item_a_row(table: Table, hit: str, seconds: str | None, said: ImportSpec) -> Table:
-    """A HIT may show several items, in numbered columns such as `Input.text3` and `Answer.q_3`."""
+    """Give a row to each item of a HIT that shows several, in columns such as `Input.text3`."""
     inputs = _numbered(_group(table, "input."), -1)
     slots = sorted({slot for by_slot in inputs.values() for slot in by_slot})
     fitting = (_numbered(_group(table, "answer."), which) for which in (-1, 0))
@@ -101,7 +101,7 @@ def _one_item_a_row(table: Table, hit: str, seconds: str | None, said: ImportSpe
 
 
 def _numbered(names: list[str], which: int) -> dict[str, dict[int, str]]:
-    """The columns that differ only in one number: the first in their names, or the last."""
+    """Group the columns that differ only in one number: the first in their names, or the last."""
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for name in names:
         if numbers := list(_NUMBER.finditer(name)):
@@ -115,7 +115,7 @@ def is_toloka(columns: Collection[str]) -> bool:
 
 
 def read_toloka(table: Table, said: ImportSpec) -> Table:
-    """A table of assignments, with `INPUT:`, `OUTPUT:`, `GOLDEN:` and `ASSIGNMENT:` columns."""
+    """Read assignments, with `INPUT:`, `OUTPUT:`, `GOLDEN:` and `ASSIGNMENT:` columns."""
     inputs, answers, gold = (_group(table, prefix) for prefix in ("input:", "output:", "golden:"))
     for state in ("rejected", "skipped", "expired"):
         rows = _has(table, table.named(["assignment:status"]), state)
@@ -136,7 +136,7 @@ def is_appen(columns: Collection[str]) -> bool:
 
 
 def read_appen(table: Table, said: ImportSpec) -> Table:
-    """Once CrowdFlower. A question `q` has `q_gold`, and `q:confidence` once it is aggregated."""
+    """Read a report of Appen, once CrowdFlower. A question `q` has its gold in `q_gold`."""
     columns = table.by_key()
     fields = {k: name for k, name in columns.items() if k[0] != "_"}
     gold = [columns[f"{k}_gold"] for k in fields if f"{k}_gold" in columns]

@@ -91,7 +91,7 @@ def _annotation(annotation: Record) -> Record:
 
 
 def _kind(value: object) -> str:
-    """The kind of an answer about the whole text. One about a span or a region has none."""
+    """Return the kind of an answer about the whole text, or "" for one about a span or a region."""
     if not isinstance(value, dict) or {"start", "x", "points"} & value.keys():
         return ""
     return next((kind for kind in _KINDS if kind in value), "")
@@ -104,7 +104,7 @@ def _picked(value: Record) -> list[str]:
 
 
 def _short_paths(table: Table, taxonomies: list[str]) -> Table:
-    """A taxonomy's class is its last level, unless two paths end alike."""
+    """Shorten a taxonomy's classes to their last level, unless two paths end alike."""
 
     def shortened(name: str) -> Any:
         paths = {cell: as_json(cell) or [cell] for cell in table.filled[name].unique()}
@@ -121,7 +121,7 @@ def wrote_table(columns: Collection[str]) -> bool:
 
 
 def read_table(table: Table, said: ImportSpec) -> Table:
-    """In these formats an answer's column looks like one of the task's data."""
+    """Read CSV or JSON-MIN, in which an answer's column looks like one of the task's data."""
     columns = table.by_key()
     roles = {role: columns.get(name) for role, name in _ROLES.items()}
     table = table.setting_aside({*table} & {"annotation_id", "agreement", "history"})
@@ -145,7 +145,7 @@ def read_table(table: Table, said: ImportSpec) -> Table:
 
 
 def _with_several_choices(table: Table) -> Table:
-    """JSON-MIN writes one choice as text, and several as an object, which became `NAME.choices`."""
+    """Join `NAME.choices` to `NAME`, since JSON-MIN writes several choices as an object."""
     for name in [name for name in table if name.endswith(".choices")]:
         answer, several = name.removesuffix(".choices"), table[name]
         cells = several.where(several != "", table[answer]) if answer in table else several
