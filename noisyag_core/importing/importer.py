@@ -9,7 +9,7 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.data.roles import with_weights
+from noisyag_core.data.roles import with_shares, with_weights
 from noisyag_core.data.spelling import key
 from noisyag_core.errors import InputError
 from noisyag_core.importing import apply, description, doubts
@@ -31,7 +31,6 @@ from noisyag_core.importing.spec import (
 )
 from noisyag_core.importing.table import RETURNED, ROLE_NAMES, Table
 from noisyag_core.messages.importing import Outcome
-from noisyag_core.stats.class_shares import stated_shares
 from noisyag_core.stats.counts import NONE
 
 _TRIED_WHOLE = 200_000
@@ -166,17 +165,17 @@ class Importer:
         columns, left_out = column_roles(table, spec)
         notes += left_out
         weights = spec.weights or (earlier.weights if earlier else "")
-        return [
+        datasets = [
             replace(
                 with_weights(dataset, weights if (dataset.gold != NONE).any() else ""),
                 notes=(*table.notes, *notes, *dataset.notes, *doubts.notes_on(dataset, spec)),
                 columns=columns,
                 import_options={**spec.options(), **dataset.import_options},
                 held_out_is_gold=is_gold,
-                class_shares=stated_shares(spec.class_shares or "none", dataset.classes),
             )
             for dataset in datasets
         ]
+        return [with_shares(dataset, spec.class_shares or "none") for dataset in datasets]
 
     def _held_out(
         self, tables: Mapping[str, Table], spec: ImportSpec, notes: list[str]
