@@ -180,7 +180,7 @@ class Importer:
     def _held_out(
         self, tables: Mapping[str, Table], spec: ImportSpec, notes: list[str]
     ) -> tuple[dict[str, pd.DataFrame], bool]:
-        """Return the dev and test items, and whether the user or a column's name calls them gold."""
+        """Return the dev and test items, and whether the user or a name calls them gold."""
         parts, are_gold = {}, []
         for part in ("dev", "test"):
             with naming(f"the {part} data"):

@@ -115,8 +115,12 @@ def one_column(rows: Rows) -> Iterator[Reading]:
     """One column holds the labels, as in a training set. With gold, there may be none."""
     classes = set() if rows.is_long else rows.clues.classes
     are = "questions" if rows.is_long else "annotators"
-    columns = preferring(rows.answers, lambda c: not c.named("bookkeeping", "id", "who"))
-    columns = preferring(columns, lambda c: len(c.values) > 1 or c.is_label)
+    columns = preferring(
+        rows.answers, lambda c: rows.is_long or not c.named("bookkeeping", "id", "who")
+    )
+    columns = preferring(
+        columns, lambda c: len(c.values) > 1 or c.is_label or [c] not in rows.teams
+    )
     varying = [*filter(rows.varies, columns)]
     likeliest = [c for c in varying or columns if c.is_label or not classes or c.fits(classes)]
     likeliest = preferring(likeliest, lambda column: column.is_label)
@@ -216,7 +220,7 @@ def counted_votes(rows: Rows) -> Iterator[Reading]:
         most = max(column.most for column in team)
         if most > 1 and 1 < len(team) <= _MOST_CLASS_COLUMNS and all("0" in c.values for c in team):
             voters = rows.clues.said.voters or f"{most:g}"
-            yield rows.read(POSSIBLE, team, "questions", cells_hold="count", voters=voters)
+            yield rows.read(LIKELY / 2, team, "questions", cells_hold="count", voters=voters)
             yield rows.read(POSSIBLE, team, "classes", cells_hold="count")
 
 

@@ -32,7 +32,7 @@ _NAMES = {
     rf"|(.*_)?({PERSON})_(?!(id|name|age|gender)$).+",
     "label": r"(.*_)?(label|class|category|answer|annotation|rating|score|choice|winner|vote|code"
     r"|prediction|judge?ment|response|sentiment|intent|topic|tag|preference|verdict|decision"
-    r"|target|y)s?(_?\d+)?",
+    r"|target|star|y)s?(_?\d+)?",
     "question": r"(aspect|criterion|criteria|dimension|attribute|question|metric)(_(id|name))?",
     "property": r"(is|has)_.*|.{4,}(ness|ity|ency|ancy|ence|ance)(_score|_rating)?|q\d+.*",
     "gold": r"(.*_)?(gold|golden|truth|gt)(_.*)?|true_.+|y_true",

@@ -28,7 +28,7 @@ def read_parquet(file: BinaryIO, said: ImportSpec) -> dict[str, Table]:
 
 
 def _measure(file: BinaryIO) -> None:
-    """Check the limits before a Parquet file is read, since it stores a repeated value only once."""
+    """Check the limits before a Parquet file is read, since it stores a repeated value once."""
     about = pq.read_metadata(file)
     check_limit("rows", about.num_rows)
     check_limit("columns", about.num_columns)
