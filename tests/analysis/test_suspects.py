@@ -124,7 +124,7 @@ def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
         ]
 
     assert score("med", "guided") > score("med", "wn") + 0.03
-    assert score("uniform:0.2", "guided") > 0.99
+    assert score("uniform:0.2", "guided") > 0.88  # Training on gold gives 0.90.
 
 
 @pytest.mark.slow
