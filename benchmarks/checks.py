@@ -83,7 +83,7 @@ def review(case: Case, goal: selection.Goal, seed: int) -> Iterator[tuple[int, S
     everything, picks = np.ones(len(known), bool), []
     pred_probs = case.model.out_of_sample
     for count in ROUNDS:
-        goals = selection.turns(goal, count - len(picks), len(picks))
+        goals = selection.goals_in_order(goal, count - len(picks), len(picks))
         weights, frames = selection.sampling_weights(pred_probs, known < 0), [(everything, count)]
         picks += selection.choose(
             weights, case.error_probs(pred_probs), known < 0, frames, goals, rng.random(len(known))

@@ -13,7 +13,14 @@ def _user(seed: int, ambiguous: float = 0.0) -> User:
     return User(simulated_stories(1000, seed), seed, ambiguous=ambiguous)
 
 
-@case(GATE, PASSES, "Simulated, just over the limit, tried five times", holds=False, quick=1)
+@case(
+    GATE,
+    PASSES,
+    "Simulated, just over the limit, tried five times",
+    holds=False,
+    trials=40,
+    quick=1,
+)
 def gate_tried_again_and_again(seed: int) -> bool:
     user, passed = _user(seed), False
     for _ in range(5):
@@ -22,7 +29,14 @@ def gate_tried_again_and_again(seed: int) -> bool:
     return passed
 
 
-@case(GATE, PASSES, "Simulated, just over the limit, found errors deleted", holds=False, quick=1)
+@case(
+    GATE,
+    PASSES,
+    "Simulated, just over the limit, found errors deleted",
+    holds=False,
+    trials=40,
+    quick=1,
+)
 def gate_after_deleting(seed: int) -> bool:
     user = _user(seed)
     user.check(200, "measure")
@@ -30,7 +44,9 @@ def gate_after_deleting(seed: int) -> bool:
     return user.passes_wrongly("label")
 
 
-@case(GATE, PASSES, "Simulated, 12 points under the limit, 250 checks", holds=True, quick=1)
+@case(
+    GATE, PASSES, "Simulated, 12 points under the limit, 250 checks", holds=True, trials=40, quick=1
+)
 def gate_well_within(seed: int) -> bool:
     user = _user(seed)
     user.check(250, "measure")
@@ -47,7 +63,14 @@ def _wrong_winner(user: User, goal: str, looks: int) -> bool:
     return False
 
 
-@case(RANKING, WINS, "Simulated, two models of equal skill, three looks", holds=False, quick=1)
+@case(
+    RANKING,
+    WINS,
+    "Simulated, two models of equal skill, three looks",
+    holds=False,
+    trials=40,
+    quick=1,
+)
 def equal_models(seed: int) -> bool:
     user = _user(seed)
     user.add_a_model("one", 0.8, blind=False)
@@ -59,7 +82,14 @@ def equal_models(seed: int) -> bool:
     return False
 
 
-@case(RANKING, WINS, "Simulated, the worse model has learned the checks", holds=False, quick=1)
+@case(
+    RANKING,
+    WINS,
+    "Simulated, the worse model has learned the checks",
+    holds=False,
+    trials=40,
+    quick=1,
+)
 def a_model_has_learned_the_checks(seed: int) -> bool:
     user = _user(seed)
     user.check(150, "measure")
@@ -70,7 +100,14 @@ def a_model_has_learned_the_checks(seed: int) -> bool:
     )
 
 
-@case(RANKING, WINS, "Simulated, the worse model copies the labels; a|b", holds=False, quick=1)
+@case(
+    RANKING,
+    WINS,
+    "Simulated, the worse model copies the labels; a|b",
+    holds=False,
+    trials=40,
+    quick=1,
+)
 def several_classes_fit(seed: int) -> bool:
     user = _user(seed, ambiguous=0.5)
     items = user.file[["item"]]
@@ -79,7 +116,7 @@ def several_classes_fit(seed: int) -> bool:
     return _wrong_winner(user, "compare", 2)
 
 
-@case(RANKING, WINS, "Simulated, a lead of 15 points, 180 checks", holds=True, quick=1)
+@case(RANKING, WINS, "Simulated, a lead of 15 points, 180 checks", holds=True, trials=40, quick=1)
 def a_better_model(seed: int) -> bool:
     user = _user(seed)
     user.add_a_model("better", 0.9, blind=False)

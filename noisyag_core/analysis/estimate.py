@@ -98,12 +98,12 @@ class Estimate(estimator.Estimate):
         """Marks the items whose answer contradicts this set's label as it then was."""
         draws, labels = self.context.draws, self.label_set.without_own_checks
         if draws.snapshots:
-            met = draws.met(
+            then = draws.as_chosen(
                 [draws.spread(self.label_set.column.as_drawn(s), s) for s in draws.snapshots]
             )
-            is_here = (draws.places != NONE) & (draws.places < len(labels)) & (met >= 0)
+            is_here = (draws.places != NONE) & (draws.places < len(labels)) & (then >= 0)
             labels = labels.copy()
-            labels[draws.places[is_here]] = met[is_here]
+            labels[draws.places[is_here]] = then[is_here]
         answers = self.review.excusing(self.review.decided, labels)
         return (answers != NONE) & (labels != NONE) & (answers != labels)
 

@@ -19,7 +19,7 @@ from noisyag_core.labels.context import context_of
 from noisyag_core.labels.voting import in_words, main_labels, voters
 from noisyag_core.results import Result, plain
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.selection import worth
+from noisyag_core.stats.selection import value_of_another_label
 from noisyag_core.wording import quoted
 from noisyag_core.workspace.exports import write_table
 from noisyag_core.workspace.storage import staged
@@ -117,7 +117,7 @@ def _worth(dataset: Dataset, features: Features | None) -> tuple[np.ndarray, tup
     np.add.at(counts, (votes.rows, votes.labels), 1)
     ready_made = np.flatnonzero((votes.per_item == 0) & (labels != NONE))
     counts[ready_made, labels[ready_made]] = 1
-    scores = np.where(labels == NONE, _UNLABELLED, worth(counts, pred_probs))
+    scores = np.where(labels == NONE, _UNLABELLED, value_of_another_label(counts, pred_probs))
 
     settled = (sampling.trusted(checks) != NONE) | (checks.decided != NONE)
     blank = (dataset.items["text"] == "").to_numpy() & dataset.has_texts

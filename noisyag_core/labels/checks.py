@@ -16,7 +16,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.errors import InputError
 from noisyag_core.labels import ledger
-from noisyag_core.labels.ledger import Answer, Batch, Check, Ledger, Request, Source, Turn
+from noisyag_core.labels.ledger import Answer, Batch, Check, Ledger, Request, Selection, Source
 from noisyag_core.labels.voting import main_labels, voters
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.seeds import keys_of
@@ -86,18 +86,18 @@ class Verdict(NamedTuple):
 
     Attributes:
         classes: The classes that fit the item.
-        met: The item's label when the first of them was asked, or -1.
+        label_when_asked: The item's label when the first of them was asked, or -1.
         voices: Each voice's latest answer, the oldest first.
         conflict: Whether they differ, with no majority and no settlement.
     """
 
     classes: Classes
-    met: int
+    label_when_asked: int
     voices: list[tuple[Check, Classes]]
     conflict: bool
 
     @classmethod
-    def of(cls, voices: list[tuple[Check, Classes]], met: int) -> "Verdict":
+    def of(cls, voices: list[tuple[Check, Classes]], label: int) -> "Verdict":
         """A settlement decides, or else most reviewers. The label breaks a tie, and then the first.
 
         So where two reviewers differ, two of the three decide until the conflict is settled.
@@ -105,10 +105,10 @@ class Verdict(NamedTuple):
         answers = [classes for _, classes in voices]
         if settled := [n for n, (c, _) in enumerate(voices) if c.batch.source == "settlement"]:
             final, *later = answers[settled[-1] :]
-            return cls(final, met, voices, not all(agree(final, each) for each in later))
+            return cls(final, label, voices, not all(agree(final, each) for each in later))
         support = {one: sum(agree(one, other) for other in answers) for one in answers}
-        best = max(answers, key=lambda one: (support[one], met in one, -len(one)))
-        return cls(best, met, voices, 2 * support[best] <= len(answers))
+        best = max(answers, key=lambda one: (support[one], label in one, -len(one)))
+        return cls(best, label, voices, 2 * support[best] <= len(answers))
 
     @property
     def is_settled(self) -> bool:
@@ -121,7 +121,11 @@ class Verdict(NamedTuple):
     @property
     def decided(self) -> int:
         """The one class that stands for the item, or -1. Among several, its label leads."""
-        return self.met if self.met in self.classes else min(self.classes, default=NONE)
+        return (
+            self.label_when_asked
+            if self.label_when_asked in self.classes
+            else min(self.classes, default=NONE)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,8 +148,8 @@ class Checks:
         return self.ledger.bad_lines
 
     @property
-    def turns(self) -> list[Turn]:
-        return self.ledger.turns
+    def selections(self) -> list[Selection]:
+        return self.ledger.selections
 
     @cached_property
     def _codes(self) -> dict[int, dict[str, int]]:
@@ -174,7 +178,7 @@ class Checks:
             return None
         first = voices[0][0]
         return Verdict.of(
-            voices, self._codes[first.batch.version].get(first.answer.met or "", NONE)
+            voices, self._codes[first.batch.version].get(first.answer.label_when_asked or "", NONE)
         )
 
     @cached_property
@@ -266,7 +270,7 @@ class Checks:
     def skipped(self) -> np.ndarray:
         """The rows that were put to a reviewer, and have no answer that applies."""
         keys = [each.answer.key for each in self.log]
-        keys += [each.key for each in self.turns if each.draw]
+        keys += [each.key for each in self.selections if each.draw]
         rows = rows_of(self.dataset, keys)
         return np.unique(rows[(rows != NONE) & ~self.answered[rows]])
 
@@ -278,7 +282,7 @@ class Checks:
     @cached_property
     def draws(self) -> int:
         """How many of the answered items were drawn at random."""
-        rows = rows_of(self.dataset, (each.key for each in self.turns if each.draw))
+        rows = rows_of(self.dataset, (each.key for each in self.selections if each.draw))
         return int(self.answered[rows[rows != NONE]].sum())
 
     @property
@@ -347,8 +351,12 @@ _applied = lru_cache(maxsize=8)(Checks)
 def targeted(dataset: Dataset, row: int, labels: np.ndarray | None = None) -> Request:
     """A request for an item that was picked for a reason. By default it meets the majority."""
     label = (main_labels(dataset) if labels is None else labels)[row]
-    met = None if label == NONE else dataset.classes[label]
-    return Request(item=dataset.items["item"].iloc[row], key=int(item_keys(dataset)[row]), met=met)
+    name = None if label == NONE else dataset.classes[label]
+    return Request(
+        item=dataset.items["item"].iloc[row],
+        key=int(item_keys(dataset)[row]),
+        label_when_asked=name,
+    )
 
 
 def answer_to(request: Request, text: str, classes: Sequence[str] | None, handout: str) -> Answer:
@@ -356,7 +364,7 @@ def answer_to(request: Request, text: str, classes: Sequence[str] | None, handou
         item=request.item,
         key=request.key,
         text=text,
-        met=request.met,
+        label_when_asked=request.label_when_asked,
         classes=None if classes is None else tuple(classes),
         handout=handout,
     )

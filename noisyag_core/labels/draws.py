@@ -261,7 +261,7 @@ class Draws:
         today = self.spread(self.checks.known)
         return np.where(today != NONE, today, latest)
 
-    def met(self, labels: list[np.ndarray]) -> np.ndarray:
+    def as_chosen(self, labels: list[np.ndarray]) -> np.ndarray:
         """Take an array for each snapshot, and return each choice's entry in that of its own."""
         starts = [each.start for each in self.snapshots]
         own = (np.searchsorted(starts, np.arange(len(self.places)), "right") - 1).clip(0)
@@ -295,7 +295,7 @@ class Draws:
                 choice, place = self.choices[position], self.places[position]
                 if choice.source:
                     request = asked[choice.source.id, choice.key]
-                    item, label, source = request.item, request.met, choice.source.id
+                    item, label, source = request.item, request.label_when_asked, choice.source.id
                 else:
                     row = item_keys(then).get_loc(choice.key)
                     item, label, source = ids[row], labels[row], "gold"
@@ -396,7 +396,7 @@ def _of_the_review(checks: Checks) -> Iterator[Choice]:
             same = next((n for n, (then, now) in pairs if then != now), event.version)
             version = min(same, dataset.version)
             states[event.id] = version, edits, event.digests[version:]
-    for key, draw, event in checks.turns:
+    for key, draw, event in checks.selections:
         if draw and draw.frame not in frames:
             frames[draw.frame] = sampling.frame_keys(dataset, draw.frame)
         if draw and len(frames[draw.frame]) and isinstance(event, HandOut):

@@ -178,22 +178,25 @@ class Evidence:
         places, size = np.arange(len(today)), len(today)
         was_chosen = np.isin(places, draws.places)
         starts = [each.start for each in draws.snapshots]
-        met, answers = draws.met(earlier), draws.met([each.known for each in self.samples])
-        were_wrong = self._is_wrong(draws.places, met, answers)
+        labels_then, answers = (
+            draws.as_chosen(earlier),
+            draws.as_chosen([each.known for each in self.samples]),
+        )
+        were_wrong = self._is_wrong(draws.places, labels_then, answers)
         may_be_wrong = np.append(self._is_wrong(places, today, self.known), were_wrong)
         is_unchecked = ~was_chosen & (self.known == NONE)
-        is_open = may_be_wrong & np.pad(is_unchecked, (0, len(met)))
+        is_open = may_be_wrong & np.pad(is_unchecked, (0, len(labels_then)))
 
         frames: list[np.ndarray] = []
-        frame = np.zeros(len(met), int)
+        frame = np.zeros(len(labels_then), int)
         for number, (then, design) in enumerate(zip(earlier, draws.designs, strict=True)):
             frame[: len(design.frame)][design.drawn] = len(frames) + design.frame[design.drawn]
-            same = np.append((then == today) & ~was_chosen, then[draws.places] == met)
+            same = np.append((then == today) & ~was_chosen, then[draws.places] == labels_then)
             frames += [*(design.frames[:, np.append(places, draws.places)] & same)]
             if number and (earlier[number - 1] == then)[is_unchecked].all():
                 starts.remove(draws.snapshots[number].start)
         probs, least_probs = np.transpose([(each.prob, each.least_prob) for each in draws.choices])
-        positions, bounds = np.arange(len(met)), []
+        positions, bounds = np.arange(len(labels_then)), []
         for start in starts:
             drawn = np.where(positions >= start, probs, np.nan)
             design = Design(size + positions, drawn, drawn, frame, np.array(frames))

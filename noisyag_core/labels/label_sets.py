@@ -349,7 +349,7 @@ def _consensus(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
         hidden = np.isin(np.arange(len(dataset)), variant.hidden)
         model = model.with_checks(np.where(hidden, NONE, model.known))
     known = model.known
-    out_of_sample = np.where(model.labels != NONE, model.supported.argmax(1), NONE)
+    out_of_sample = model.consensus_without_own_checks
     note = messages.labels.consensus(int((known != NONE).sum()))
     return LabelSet(
         dataset,

@@ -56,19 +56,19 @@ class Request(_Record):
 
     Attributes:
         key: A hash of the item's id and text. An answer applies to no other text.
-        met: The item's label in the set under review, at the time of the hand-out.
+        label_when_asked: The item's label in the set under review, at the time of the hand-out.
     """
 
     item: str
     key: int
     how: How = "targeted"
-    met: str | None = None
+    label_when_asked: str | None = None
     suggested: str | None = None
     draw: Draw | None = None
 
 
 class Answer(_Record):
-    """A reviewer's answer to a request, whose `item`, `key` and `met` it repeats.
+    """A reviewer's answer to a request, whose `item`, `key` and `label_when_asked` it repeats.
 
     Attributes:
         classes: The classes that fit the text, which may be none. `None` is a skip.
@@ -77,7 +77,7 @@ class Answer(_Record):
     item: str
     key: int
     text: str
-    met: str | None
+    label_when_asked: str | None
     classes: tuple[str, ...] | None
     handout: str = ""
 
@@ -164,7 +164,7 @@ class Check(NamedTuple):
         return key(self.batch.reviewer) or self.batch.seat, second_look
 
 
-class Turn(NamedTuple):
+class Selection(NamedTuple):
     """An item's place in the order of choosing, and the event that gave it that place.
 
     Attributes:
@@ -265,16 +265,16 @@ class Ledger:
         return answered.union(draws[: last + 1])
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def selections(self) -> list[Selection]:
         """Each item once, in the order of choosing, whatever the order of the answers.
 
         An item that is out, or whose answer was taken back, was kept from the draws meanwhile. If
         it had been drawn itself, they count as if it had been free. If it had been picked for a
-        reason, they say nothing of it, and it gets a turn with no answer.
+        reason, they say nothing of it, and it counts as picked, with no answer.
         """
-        turns: dict[int, Turn] = {}
-        unreached: dict[int, Turn] = {}
-        withheld: dict[str, list[Turn]] = {}
+        found: dict[int, Selection] = {}
+        unreached: dict[int, Selection] = {}
+        withheld: dict[str, list[Selection]] = {}
         answered = {each.answer.key for each in self.log}
         for event in self.events:
             if isinstance(event, Undo):
@@ -283,30 +283,34 @@ class Ledger:
                 continue
             new, reached = self._chosen_by(event)
             absent: Counter[str] = Counter()
-            if any(turn.draw and turn.key in reached for turn in new):
-                for turn in (t for each in withheld.values() for t in each if t.key not in turns):
-                    if turn.draw:
-                        absent[turn.draw.frame] += 1
-                    elif turn.key not in answered:
-                        unreached.setdefault(turn.key, turn)
-            for turn in new:
-                if turn.key not in reached:
-                    withheld.setdefault(event.id, []).append(turn)
-                elif turn.key not in turns:
-                    draw = turn.draw and _with_more_free(turn.draw, absent[turn.draw.frame])
-                    turns[turn.key] = turn._replace(draw=draw)
-        return [*turns.values(), *(t for t in unreached.values() if t.key not in turns)]
+            if any(selection.draw and selection.key in reached for selection in new):
+                for selection in (
+                    t for each in withheld.values() for t in each if t.key not in found
+                ):
+                    if selection.draw:
+                        absent[selection.draw.frame] += 1
+                    elif selection.key not in answered:
+                        unreached.setdefault(selection.key, selection)
+            for selection in new:
+                if selection.key not in reached:
+                    withheld.setdefault(event.id, []).append(selection)
+                elif selection.key not in found:
+                    draw = selection.draw and _with_more_free(
+                        selection.draw, absent[selection.draw.frame]
+                    )
+                    found[selection.key] = selection._replace(draw=draw)
+        return [*found.values(), *(t for t in unreached.values() if t.key not in found)]
 
-    def _chosen_by(self, event: HandOut | Batch) -> tuple[list[Turn], set[int]]:
+    def _chosen_by(self, event: HandOut | Batch) -> tuple[list[Selection], set[int]]:
         """The items that an event took out of the next draws, and those of them that count."""
         if isinstance(event, HandOut):
             requests = [each for each in event.requests if each.how != "confirm"]
-            return [Turn(r.key, r.draw, event) for r in requests], self.reached(event)
+            return [Selection(r.key, r.draw, event) for r in requests], self.reached(event)
         if event.source == "edit":
             return [], set()
         standing = {each.answer.key for each in self.batches.get(event.id, ())}
         answers = [each for each in event.answers if each.key in standing or not each.handout]
-        return [Turn(each.key, None, event) for each in answers], standing
+        return [Selection(each.key, None, event) for each in answers], standing
 
     def spelled(self, reviewer: str | None) -> str:
         """A reviewer's name as it was first written, whatever its letter case now."""
@@ -321,7 +325,7 @@ class Ledger:
         rows = []
         for check in self.log if checks is None else checks:
             answer, batch = check.answer, check.batch
-            said = answer.item, answer.text, answer.met, written(answer.classes)
+            said = answer.item, answer.text, answer.label_when_asked, written(answer.classes)
             rows.append((*said, batch.reviewer, moment(batch.at), check.how, batch.id))
         return pd.DataFrame(rows, columns=columns)
 

@@ -73,7 +73,7 @@ def frame_keys(dataset: Dataset | str, name: str) -> np.ndarray:
 
 def lost_frames(checks: Checks) -> tuple[str, ...]:
     """Return the path of each frame that a draw names, and that is missing or damaged."""
-    names = dict.fromkeys(turn.draw.frame for turn in checks.turns if turn.draw)
+    names = dict.fromkeys(each.draw.frame for each in checks.selections if each.draw)
     paths = (_frame_path(checks.dataset, name) for name in names)
     return tuple(str(path) for path in paths if not storage.is_whole(path))
 

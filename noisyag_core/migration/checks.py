@@ -69,7 +69,7 @@ def migrate_log(log: Path) -> None:
                 standing.pop(event["undo"], None)
             else:
                 standing[event["id"]] = (_Decision if version == 1 else _Check)(**event)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError):
             damaged = {"format": storage.FORMAT, "damaged": line.decode(errors="replace")}
             kept.append(json.dumps(damaged).encode() + b"\n")
     old = [each for each in standing.values() if isinstance(each, _Check)]
@@ -86,6 +86,8 @@ def migrate_log(log: Path) -> None:
 
 
 def _from_format_3(name: str, event: dict[str, Any]) -> bytes:
+    for each in (*event.get("requests", ()), *event.get("answers", ())):
+        each["label_when_asked"] = each.pop("met", None)
     if event.get("event") == "hand-out":
         event["digests"] = _digests_at(name, event["version"], event["at"])
     return json.dumps(event | {"format": storage.FORMAT}).encode()
@@ -171,7 +173,9 @@ class _Review:
 
     def _hand_out(self, chosen: list[Any], place: Any) -> HandOut:
         requests = [
-            Request(**each.model_dump(), met=self._shown(each)[1], draw=self._draw(each))
+            Request(
+                **each.model_dump(), label_when_asked=self._shown(each)[1], draw=self._draw(each)
+            )
             for each in chosen
         ]
         return HandOut(
@@ -195,7 +199,7 @@ class _Review:
         dataset = self._versions[version]
         if dataset is None or (row := checks.rows_of(dataset, [chosen.key])[0]) == NONE:
             return "", None
-        return dataset.items["text"].iloc[row], checks.targeted(dataset, row).met
+        return dataset.items["text"].iloc[row], checks.targeted(dataset, row).label_when_asked
 
     def _draw(self, chosen: _Chosen) -> Draw | None:
         """`worth` was size / (left (left - 1)). Without a ranking, the draw was uniform."""

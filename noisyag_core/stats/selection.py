@@ -33,7 +33,7 @@ class Pick(NamedTuple):
 
 
 def sampling_weights(pred_probs: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """In proportion to the root of each item's Gini impurity, mixed with an even share.
+    """Return weights in proportion to the root of each item's Gini impurity, plus an even share.
 
     The probabilities are tempered first. Were the items that a model is sure of hardly ever drawn,
     the interval would have to stay wide for a mistake among them.
@@ -49,19 +49,22 @@ def choose(
     free: np.ndarray,
     frames: list[tuple[np.ndarray, int]],
     goals: list[Goal],
-    luck: np.ndarray,
+    tie_break: np.ndarray,
 ) -> list[Pick]:
-    """One distinct item for each of the `goals`, while any is `free`.
+    """Pick one distinct item for each of the `goals`, while any is `free`.
 
     To measure, an item is drawn in proportion to its weight. Otherwise the item of the highest
     `priority` is taken.
 
     Args:
         frames: Masks to draw from in turn, each with the number of draws that it is due.
-        luck: A uniform number for each item.
+        tie_break: A uniform number for each item.
     """
     # The lowest exponential clock is a draw by weight, and so is each next lowest.
-    drawing, taking = np.argsort(-np.log1p(-luck) / weights), np.lexsort((luck, -priority))
+    drawing, taking = (
+        np.argsort(-np.log1p(-tie_break) / weights),
+        np.lexsort((tie_break, -priority)),
+    )
     free, due, picks = free.copy(), [draws for _, draws in frames], []
     for goal in goals[: free.sum()]:
         if goal == "measure":
@@ -76,8 +79,8 @@ def choose(
     return picks
 
 
-def turns(goal: Goal, count: int, done: int) -> list[Goal]:
-    """The goal of each next check. A mix takes turns to measure and to fix."""
+def goals_in_order(goal: Goal, count: int, done: int) -> list[Goal]:
+    """Return the goal of each next check. A mix takes turns to measure and to fix."""
     mix: tuple[Goal, Goal] = ("measure", "fix")
     own: Goal = "measure" if goal == "compare" else goal
     return [mix[turn % 2] if goal == "mixed" else own for turn in range(done, done + count)]
@@ -86,7 +89,7 @@ def turns(goal: Goal, count: int, done: int) -> list[Goal]:
 def frames_to_compare(
     labelled: np.ndarray, contested: np.ndarray, count: int, done: int
 ) -> list[tuple[np.ndarray, int]]:
-    """Only the items on which models differ bear on their gap. The rest tell their accuracies."""
+    """Return frames for `choose`, mostly of the contested items, as only those bear on a gap."""
     inside, outside = labelled & contested, labelled & ~contested
     turns = range(done + 1, done + count + 1)
     return [
@@ -96,7 +99,7 @@ def frames_to_compare(
 
 
 def frames_to_draw_from(labelled: np.ndarray, density: np.ndarray) -> list[tuple[np.ndarray, int]]:
-    """Items that earlier draws could not reach come first, until they have had their share."""
+    """Return frames for `choose`. Items with a low `density` of draws come first, to catch up."""
     whole, most = (labelled, int(labelled.sum())), density[labelled].max()
     behind = labelled & (density < 0.75 * most)
     if not behind.any():
@@ -106,17 +109,17 @@ def frames_to_draw_from(labelled: np.ndarray, density: np.ndarray) -> list[tuple
 
 
 def doubt_for_training(pred_probs: np.ndarray) -> np.ndarray:
-    """Highest where the two likeliest classes are closest."""
+    """Return a priority for each item, highest where the two likeliest classes are closest."""
     second, first = np.partition(pred_probs, -2, axis=1)[:, -2:].T
     return second - first
 
 
-DOUBT = 0.25
+UNCERTAINTY_WEIGHT = 0.25
 """The weight of doubt about an item's class, beside the majority's expected gain."""
 
 
-def worth(counts: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
-    """A score for each item, which is highest where one more label helps most.
+def value_of_another_label(counts: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
+    """Return a score for each item, which is highest where one more label helps most.
 
     The majority's gain alone looks just one label ahead, and sees nothing in an item whose lead no
     single vote can close. Doubt ranks those, and serves a consensus that weighs the votes.
@@ -126,11 +129,13 @@ def worth(counts: np.ndarray, pred_probs: np.ndarray) -> np.ndarray:
         pred_probs: Items by classes, the chance that each is the true class.
     """
     confusion = row_shares(pred_probs.T @ counts + 1 / counts.shape[1])
-    return majority_gain(counts, pred_probs, confusion) + DOUBT * (1 - pred_probs.max(1))
+    return majority_gain(counts, pred_probs, confusion) + UNCERTAINTY_WEIGHT * (
+        1 - pred_probs.max(1)
+    )
 
 
 def majority_gain(counts: np.ndarray, pred_probs: np.ndarray, confusion: np.ndarray) -> np.ndarray:
-    """How much likelier the majority is to be right after one more vote. Ties fall at random.
+    """Return how much likelier each majority is to be right after one more vote.
 
     Args:
         confusion: True classes by labels, how the next annotator is expected to answer.

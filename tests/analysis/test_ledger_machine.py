@@ -104,7 +104,10 @@ class Team(RuleBasedStateMachine):
 
     def store(self, file):
         if file["label"].nunique() == 3:
+            draws = noisyag.review_draws(self.name)
             noisyag.update_dataset(self.name, file, force=True)
+            facts = ["item", "chance", "frame", "version", "label", "source"]
+            pd.testing.assert_frame_equal(noisyag.review_draws(self.name)[facts], draws[facts])
             self.file = file[["item", "text", "label"]]
 
     @invariant()
@@ -122,7 +125,7 @@ class Team(RuleBasedStateMachine):
         }
         assert applied == {who: answer for who, answer in latest.items() if who[:2] in present}
         assert len(review.log) == len(self.standing)
-        assert len({turn.key for turn in review.turns}) == len(review.turns)
+        assert len({turn.key for turn in review.selections}) == len(review.selections)
 
     @invariant()
     def the_ledger_only_grows(self):

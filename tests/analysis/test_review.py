@@ -75,7 +75,7 @@ def test_a_round_trip_through_a_spreadsheet(cli, tmp_path, suffix):
     assert history["batches"][0].items() >= {"batch": added["batch"], "reviewer": "Ann"}.items()
     assert [each["waiting"] for each in history["handouts"]] == [5]
     stored = read_checks(noisyag.load_dataset(name))
-    assert (stored.draws, len(stored.turns), len(stored.skipped)) == (8, 15, 0)
+    assert (stored.draws, len(stored.selections), len(stored.skipped)) == (8, 15, 0)
 
     for _ in range(2):
         cli("review", "export", name, "--labels", "label", "--out", out := tmp_path / "out.jsonl")
@@ -278,7 +278,7 @@ def test_a_bulk_edit_changes_labels_and_is_no_check():
     dataset, _ = without_gold(20)
     batch = checks.record(dataset, range(10), ["Sports"], "edit")
     assert (noisyag.corrected_labels(dataset, "label")["label"][:10] == "Sports").all()
-    assert (read_checks(dataset).applying, read_checks(dataset).turns) == (0, [])
+    assert (read_checks(dataset).applying, read_checks(dataset).selections) == (0, [])
     assert noisyag.undo_checks(dataset, batch) == 10
     assert noisyag.corrected_labels(dataset, "label").eval("label == original").all()
 

@@ -44,7 +44,7 @@ def test_the_review():
     review, ids = read_checks(dataset), dataset.items["item"]
     decided = dict(zip(ids, dataset.class_names(review.decided), strict=True))
     assert {item: name for item, name in decided.items() if name} == READ["checked"]
-    draws = [each for each in review.turns if each.draw and each.key in review.ledger.voices]
+    draws = [each for each in review.selections if each.draw and each.key in review.ledger.voices]
     items = [review.ledger.voices[each.key][0].answer.item for each in draws]
     assert items == [item for item in READ["random picks"] if item in items]
     assert len(draws) >= len(READ["random picks"]) - 3  # Those had been decided as suspects.

@@ -40,7 +40,7 @@ def checked(true, labels, pred_probs, goal, count, seed, frame=None):
         1 - pred_probs[np.arange(len(true)), labels],
         frame,
         [(frame, count)],
-        selection.turns(goal, count, 0),
+        selection.goals_in_order(goal, count, 0),
         np.random.default_rng(seed).random(len(true)),
     )
     rows = np.array([pick.row for pick in picks])

@@ -210,7 +210,7 @@ class Progress:
     def history(self) -> pd.DataFrame:
         """Return by the number of `checks` the `errors` found, and the rate with its interval."""
         found, review = self.estimate, self.estimate.review
-        rows = rows_of(review.dataset, (each.key for each in review.turns))
+        rows = rows_of(review.dataset, (each.key for each in review.selections))
         errors, done = (
             np.cumsum(marks[rows] & (rows != NONE))
             for marks in (self.estimate.errors_found, review.seen)

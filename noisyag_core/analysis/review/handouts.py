@@ -63,7 +63,9 @@ def wanting_a_second_look(review: Checks) -> list[int]:
     """
     disputed, sampled = [*review.overruled], []
     for row, verdict in review.verdicts.items():
-        if verdict.conflict or (verdict.is_one_look and verdict.met not in verdict.classes):
+        if verdict.conflict or (
+            verdict.is_one_look and verdict.label_when_asked not in verdict.classes
+        ):
             disputed.append(row)
         elif verdict.is_one_look and verdict.voices[0][0].answer.key % CONFIRM_ONE_IN == 0:
             sampled.append(row)
@@ -83,7 +85,11 @@ def _to_deal_again(review: Checks, reviewer: str, may_wait: bool) -> list[int]:
 
     They go to another reviewer if there is one, and else to the same one a little later.
     """
-    rows = [r for r, v in review.verdicts.items() if v.is_one_look and v.met not in v.classes]
+    rows = [
+        r
+        for r, v in review.verdicts.items()
+        if v.is_one_look and v.label_when_asked not in v.classes
+    ]
     has_company = any(
         e.reviewer not in (reviewer, "") for e in review.ledger.events[-_RECENT_EVENTS:]
     )
@@ -142,7 +148,7 @@ def _first_looks(
     density = draws_of(dataset).density(corrected.column)
     frames = selection.frames_to_draw_from(given.labels != NONE, density)
     if contested is not None:
-        weights, done = np.where(contested, 1.0, weights), len(review.turns)
+        weights, done = np.where(contested, 1.0, weights), len(review.selections)
         frames = selection.frames_to_compare(given.labels != NONE, contested, len(goals), done)
     stored: dict[int, str] = {}
     for pick in selection.choose(weights, priority, free, frames, goals, tie_break):
@@ -197,7 +203,9 @@ def hand_out(
             min(count, len(dataset)),
             (unchecked(given, review) & ~is_out(review)).any(),
         )
-        goals = selection.turns(goal if ranking else "measure", count, len(review.turns))
+        goals = selection.goals_in_order(
+            goal if ranking else "measure", count, len(review.selections)
+        )
         again: list[int] = []
         if goal == "confirm":
             goals, again = [], _to_confirm(review, name)[:count]
@@ -246,7 +254,9 @@ def sheet_of(dataset: Dataset, made: HandOut | None) -> pd.DataFrame:
     requests = tuple(each for each, row in zip(requests, rows, strict=True) if row != NONE)
     table = dataset.shown(rows[rows != NONE]).reset_index(drop=True)
     return table.assign(
-        label=pd.array([None if is_blind(each) else each.met for each in requests], "str"),
+        label=pd.array(
+            [None if is_blind(each) else each.label_when_asked for each in requests], "str"
+        ),
         suggested=pd.array([each.suggested for each in requests], "str"),
         checked=None,
         handout=made and made.id,

@@ -60,7 +60,7 @@ class History(Result):
         ]
         table = dataset.shown(np.array(rows, int)).reset_index(drop=True)
         return table.assign(
-            label=dataset.class_names(np.array([each.met for each in verdicts], int)),
+            label=dataset.class_names(np.array([each.label_when_asked for each in verdicts], int)),
             answers=answers,
             meanwhile=[*map(self.review.written, rows)],
         )
@@ -75,7 +75,7 @@ class History(Result):
         for verdict in self.review.verdicts.values():
             answers = [said for c, said in verdict.voices if c.batch.source != "settlement"]
             for one, other in combinations(answers, 2):
-                own = counts["accepted" if verdict.met in answers[0] else "disputed"]
+                own = counts["accepted" if verdict.label_when_asked in answers[0] else "disputed"]
                 own["pairs"] += 1
                 own["agree"] += checks.agree(one, other)
         return counts
