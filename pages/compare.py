@@ -1,18 +1,14 @@
-from typing import Literal
-
-import numpy as np
 import pandas as pd
 import streamlit as st
 
-from noisyag_core.labels import label_sets
 from noisyag_core.runs import compare
 from noisyag_core.views import comparison
 from noisyag_core.views.charts import training as charts
-from noisyag_core.views.ui import results_grid, screen, sweep_form, widgets
+from noisyag_core.views.ui import results_grid, sweep_form, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.tables import table as show_table
-from noisyag_core.views.ui.text import how_to_read, say
+from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
@@ -23,7 +19,7 @@ with st.container():
 if access.may_write():
     sweep_form.form(dataset, labels, not every)
 with st.container(horizontal=True, vertical_alignment="center"):
-    shown = results_grid.filters(every) if every else []
+    models, methods, tasks = results_grid.filters(every) if every else ([], [], [])
     score = st.segmented_control(
         "Score",
         comparison.METRICS,
@@ -36,36 +32,38 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     gap = st.toggle("Gap to clean labels", **widgets.kept("gap"))
     with_paper = st.toggle("The paper's figures", **widgets.kept("paper")) if every else True
-if gap:  # A gap is measured against gold, so a filter does not take that column away.
-    rows = {(cell.model, cell.variant) for cell in shown}
-    shown = [c for c in every if c in shown or (c.task == "gold" and (c.model, c.variant) in rows)]
-if every and not shown:
-    say("No result passes this filter. Widen it.", "finding")
-    st.stop()
-score, cells = score if every else "test", [cell for cell in shown if cell.runs]
-verdict, *more = compare.verdicts(cells, labels, score)
-with headline:
-    say(verdict, "finding")
-table = comparison.table_of(dataset, shown, gap, with_paper, score)
-measure = f"Test {comparison.metric_title(score, cells).lower()}".replace("f1", "F1")
-with st.container():  # A control that moves to another place may lose its tie to the URL.
-    results_grid.draw(table, "Points lost" if gap else f"{measure}, %")
+if gap and tasks:  # A gap is measured against gold, so a filter does not take that column away.
+    tasks = [*tasks, "gold"]
+score = score if every else "test"
+measure = f"Test {comparison.metric_title(score, every).lower()}".replace("f1", "F1")
+
+
+def results(latest: list[compare.Cell]) -> None:
+    """Draw all that changes as runs finish: the verdicts, the grid and the table's exports."""
+    shown = compare.filtered(latest, models, methods, tasks)
+    verdict, *more = compare.verdicts([cell for cell in shown if cell.runs], labels, score)
+    with headline:
+        say(verdict if shown or not latest else "No result passes this filter.", "finding")
+    if latest and not shown:
+        return
+    table = comparison.table_of(dataset, shown, gap, with_paper, score)
+    with st.container():
+        results_grid.draw(table, "Points lost" if gap else f"{measure}, %")
     for verdict in more:
         say(verdict)
+    with st.container(horizontal=True):
+        name = f"comparison of {measure}{' gap' if gap else ''}".lower()
+        download("This table as CSV", table.csv, name, ".csv")
+        download("As Markdown", table.markdown, name, ".md")
+        download("As LaTeX", table.latex, name, ".tex")
+    with st.expander("The table, with deviations, seeds and protocol"):
+        st.dataframe(table.frame, hide_index=True)
+        say(table.caption, "note")
+    notes(compare.caveats(shown))
 
-pinned = screen.width() > 600
-headings = {name: st.column_config.TextColumn(pinned=pinned) for name in ("Model", "Method")}
-headings |= {name: st.column_config.TextColumn(label_sets.title(name)) for name in table.header}
-height: int | Literal["content"] = "content" if len(table.frame) < 25 else 600
-styled = table.frame.style.apply(lambda _: np.where(table.bold, "font-weight: bold", ""), axis=None)
-with st.expander("The same as a table, with deviations and seeds"):
-    st.dataframe(styled, hide_index=True, height=height, column_config=headings)
-say(table.caption_with_bold, "note")
-with st.container(horizontal=True):
-    name = f"comparison of {measure}{' gap' if gap else ''}".lower()
-    download("This table as CSV", table.csv, name, ".csv")
-    download("As Markdown", table.markdown, name, ".md")
-    download("As LaTeX", table.latex, name, ".tex")
+
+results_grid.live(dataset, every, results)
+cells = [cell for cell in compare.filtered(every, models, methods, tasks) if cell.runs]
 if tuned := [{"Cell": cell.title, **cell.tuned} for cell in cells if cell.tuned]:
     with st.expander("The values that validation chose"):
         show_table(pd.DataFrame(tuned).astype(str), "tuned values")
@@ -137,6 +135,7 @@ Test labels that are not gold rank nothing, since they favour a model that share
 A **tuned** cell tried several values, and kept the one with the best mean validation score. The
 test scores of the others are not shown.
 
-**†** marks a method that was told the noise rate or the matrix, or read trusted rows. A project
-without gold cannot use it as it stands, so it is never ranked with the others.
+**\*** marks a difference from `wn` whose interval excludes zero, with no correction for the many
+comparisons. **†** marks a method that was told the noise rate or the matrix, or read trusted rows.
+A project without gold cannot use it as it stands, so it is never ranked with the others.
 """)

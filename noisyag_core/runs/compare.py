@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -33,7 +34,10 @@ _ROUNDING = 1e-12
 
 
 def runs_table(trials: Iterable[tuple[Run, str, Mapping[str, Any]]]) -> pd.DataFrame:
-    """Make a row for each run, from the run, its cell's key and its values of tuned settings."""
+    """Make a row for each run, from the run, its cell's key and its values of tuned settings.
+
+    The rows are indexed by the run's seed and the seed of its labels.
+    """
     rows = [
         (
             run,
@@ -46,7 +50,8 @@ def runs_table(trials: Iterable[tuple[Run, str, Mapping[str, Any]]]) -> pd.DataF
         for run, cell, values in trials
     ]
     columns = ["run", "cell", "tuned", "seed", "label_seed", "status", *METRICS]
-    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(METRICS, float))
+    table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(METRICS, float))
+    return table.set_index(["seed", "label_seed"])
 
 
 def cells_of(table: pd.DataFrame) -> list["Cell"]:
@@ -111,8 +116,8 @@ class Cell:
 
         The first listed wins a tie. No test score is read.
         """
-        if self.trials["tuned"].nunique() == 1:
-            return dict(self.trials["tuned"].iloc[0])
+        if len(tried := {*self.trials["tuned"]}) == 1:
+            return dict(*tried)
         choices = self.candidates.fillna({"validation": 0}).itertuples()
         return dict(max(choices, key=lambda each: (each.seeds, round(each.validation, 9))).tuned)
 
@@ -141,18 +146,19 @@ class Cell:
     @cached_property
     def kept(self) -> pd.DataFrame:
         """The rows of the runs with the values that validation chose, indexed by their seeds."""
-        is_kept = [dict(values) == self.tuned for values in self.trials["tuned"]]
-        return self.trials[is_kept].set_index(["seed", "label_seed"])
+        if not self.tuned:
+            return self.trials
+        return self.trials[[dict(values) == self.tuned for values in self.trials["tuned"]]]
 
     @cached_property
     def runs(self) -> list[Run]:
         """The kept runs that have finished."""
-        return self.kept["run"][self.kept["status"] == "done"].tolist()
+        return [*compress(self.kept["run"], self.kept["status"] == "done")]
 
     @cached_property
     def pending(self) -> list[Run]:
         """The runs that were queued or running when the cell was read."""
-        return self.trials["run"][self.trials["status"].isin(ACTIVE)].tolist()
+        return [*compress(self.trials["run"], self.trials["status"].isin(ACTIVE))]
 
     @cached_property
     def first(self) -> Run:
@@ -165,7 +171,11 @@ class Cell:
 
     def scored(self, metric: str) -> pd.Series:
         """Return the kept runs' scores on the test rows, indexed by their seeds."""
-        return self.kept[metric].dropna()
+        return self._scores[metric]
+
+    @cached_property
+    def _scores(self) -> dict[str, pd.Series]:
+        return {metric: self.kept[metric].dropna() for metric in METRICS}
 
     @cached_property
     def test_items(self) -> dict[tuple[int, int], str]:
@@ -285,7 +295,7 @@ def cells_on(dataset: Dataset) -> list[Cell]:
     hidden -= {run for run, _, values in entries if not values}
     table = runs_table((run, run.record.cell, {}) for run in runs.values() if run.id not in hidden)
     table = table[table["status"].isin(("done", *ACTIVE))].sort_values("status", kind="stable")
-    table = table.drop_duplicates(["cell", "seed", "label_seed"])  # "done" sorts first.
+    table = table.groupby(["cell", "seed", "label_seed"]).head(1)  # "done" sorts first.
     cells = [*cells_of(table.sort_values(["seed", "label_seed"])), *tuned.values()]
 
     counts = Counter((cell.model, cell.variant, cell.task) for cell in cells)
@@ -504,6 +514,7 @@ def cells_table(cells: Sequence[Cell], metric: str = "test", gap: bool = False) 
     for cell in cells:
         if len(cell.scored(metric)):
             rivals[cell.first.record.address, cell.task, cell.model].append(cell)
+    means = {cell: cell.scored(metric).mean() for cell in cells}
     clean = {(cell.model, cell.variant): cell for cell in cells if cell.task == "gold"}
     rows = []
     for cell in cells:
@@ -515,10 +526,10 @@ def cells_table(cells: Sequence[Cell], metric: str = "test", gap: bool = False) 
         elif not gap and len(others) > 1 and len(scores) and cell.can_be_ranked:
             peers = [other for other in others if cell.used_gold or not other.used_gold]
             peers = [other for other in peers if len(other.scored(metric)) > 1] or peers
-            lead = max(sign * other.scored(metric).mean() for other in peers)
+            lead = max(sign * means[other] for other in peers)
             best = cell in peers and bool(np.isclose(sign * scores.mean(), lead))
             plain = [o for o in others if o.method in _BASELINES and o.budget == cell.budget]
-            if plain and cell not in plain:
+            if plain and cell not in plain and len(scores) > 1:
                 differs = difference(cell, plain[0], metric).excludes_zero
         rows.append((100 * scores.mean(), 100 * scores.std(), len(scores), best, differs))
     return pd.DataFrame(rows, columns=["mean", "std", "seeds", "best", "differs"])

@@ -120,6 +120,16 @@ def _save(figure: Figure, path: Path) -> None:
         figure.savefig(temporary, format=path.suffix[1:].lower())
 
 
+def _panels(
+    count: int, most_across: int, height: float, legend: list[str]
+) -> tuple[Figure, list[Any]]:
+    """Make a figure of a page's width, with rows of panels `height` inches tall and a legend."""
+    across = min(count, most_across)
+    down = -(-count // across)
+    figure = Figure((6.5, height * down + 0.2 * -(-len(legend) // 3)), layout="constrained")
+    return figure, [figure.add_subplot(down, across, n + 1) for n in range(count)]
+
+
 def draw_curves(table: Table, measure: str) -> Figure:
     """Draw a panel for each dataset, model and label set, with each method's curve over its seeds.
 
@@ -127,11 +137,9 @@ def draw_curves(table: Table, measure: str) -> Figure:
     """
     panels = table.entries.groupby(["data", "model", "labels"], sort=False)
     methods, handles = [*table.entries["method"].unique()], {}
-    across = min(panels.ngroups, 4)
-    down = -(-panels.ngroups // across)
-    figure = Figure((6.5, 1.7 * down + 0.2 * -(-len(methods) // 3)), layout="constrained")
-    for number, ((data, model, labels), entries) in enumerate(panels, 1):
-        axes = figure.add_subplot(down, across, number, xlabel="Step")
+    figure, places = _panels(panels.ngroups, 4, 1.7, methods)
+    for axes, ((data, model, labels), entries) in zip(places, panels, strict=True):
+        axes.set_xlabel("Step")
         axes.set_title(f"{data}, {model}\n{labels}", size=8)
         for cell, method in zip(entries["cell"], entries["method"], strict=True):
             is_tested, colour = len(cell.scores), style.colour(methods.index(method))
@@ -149,13 +157,10 @@ def draw(table: Table, measure: str) -> Figure:
     panels = [*dict.fromkeys(zip(table.entries["model"], table.entries["data"], strict=True))]
     methods = [*dict.fromkeys(table.entries["method"])]
     widest = max(sum(data == other for other, _ in table.columns) for _, data in panels)
-    across = min(len(panels), max(1, 6 // max(widest, 2)))
-    down = -(-len(panels) // across)
-    height = 2.1 * down + 0.2 * -(-len(methods) // 3)
-    figure = Figure((6.5, height), layout="constrained")
+    figure, places = _panels(len(panels), max(1, 6 // max(widest, 2)), 2.1, methods)
     handles: dict[str, Any] = {}
-    for number, (model, data) in enumerate(panels, 1):
-        axes = figure.add_subplot(down, across, number, title=f"{data}, {model}")
+    for axes, (model, data) in zip(places, panels, strict=True):
+        axes.set_title(f"{data}, {model}")
         columns = [column for column in table.columns if column[0] == data]
         for index, method in enumerate(methods):
             row = table.rows.get((model, method), {})

@@ -33,9 +33,7 @@ def charts(page):
 
 
 def printed(page):
-    blanks, scores, _ = charts(page)[0]
-    rows = zip(blanks["text"], scores["text"], strict=True)
-    return [[*map(str.__add__, *both)] for both in rows]
+    return charts(page)[0][0]["text"]
 
 
 @pytest.mark.slow
@@ -97,7 +95,7 @@ def test_a_wide_grid_folds_on_a_narrow_screen():
     table = table_of(load_dataset("demo"), [], with_paper=True)
     for width, blocks in ((940, 1), (320, 5)):
         drawn = results_grid(table, "Accuracy", width)
-        columns = [len(chart.data[1]["z"][0]) for chart in drawn]
+        columns = [len(chart.data[0]["z"][0]) for chart in drawn]
         assert (len(drawn), sum(columns)) == (blocks, 16)
 
 

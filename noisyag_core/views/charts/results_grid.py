@@ -1,6 +1,7 @@
 """Results as a picture: methods down and label sets across, like the paper's Table 5."""
 
 import zlib
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from noisyag_core.views.comparison import NOT_A_GAP, Table, entry_text
 
 _ROW, _COLUMN = 36, 42
 """A row's height, and a column's least width, in pixels."""
-_SCORES = [[0, "#EAF3FA"], [0.7, "#9CC6E4"], [0.72, "#3379AB"], [1, "#004A78"]]
-"""The scale is steep where neither dark nor white figures could be read."""
-_BLANK = [[0, style.faint(style.GREY)], [1, style.faint(style.GREY)]]
+_SCORES = [[0, "#E8E8E8"], [0.01, "#EAF3FA"], [1, "#58A5DB"]]
+"""Its grey foot is for cells with no score. It stays light, so that dark figures can be read."""
 
 
 def mark_of(cell: Cell) -> list[int]:
@@ -25,10 +25,26 @@ def mark_of(cell: Cell) -> list[int]:
 
 def results_grid(table: Table, measure: str, width: int = 940) -> list[Chart]:
     """Draw a table. Columns that exceed the `width` fold into further charts, on the same scale."""
-    names = min(200, width // 3)
-    blocks = -(-len(table.columns) * _COLUMN // (width - names - 60))
-    parts = np.array_split(range(len(table.columns)), blocks)
-    return [_block(table, part, measure, names // 7) for part in parts]
+    room = width - (names := min(200, width // 3)) - 60
+    parts = np.array_split(table.header, -(-len(table.columns) * _COLUMN // room))
+    return [_block(table, part.tolist(), measure, names, room // len(part)) for part in parts]
+
+
+def _headings(labels: list[str], width: int) -> tuple[list[str], list[dict[str, Any]]]:
+    """Return each column's heading, and titles over groups of columns that are `width` wide.
+
+    A narrow column has room only for a short name. Its kind of noise then stands over its group.
+    """
+    if width > 2 * _COLUMN:
+        return [style.paragraph(label_sets.title(name), width // 7, 3) for name in labels], []
+    specs, titles = [*map(label_sets.parse, labels)], []
+    for kind, group in groupby(range(len(specs)), lambda x: specs[x].source and specs[x].kind):
+        columns = [*group]
+        words = label_sets.KINDS[kind].title if kind else "As given"
+        title = {"text": f"<b>{style.paragraph(words, width * len(columns) // 7, 2)}</b>"}
+        place = {"x": np.mean(columns), "y": 1, "yref": "paper", "yanchor": "bottom", "yshift": 20}
+        titles.append({**title, **place, "showarrow": False, "font": {"size": 11}})
+    return [style.text((spec.source or spec).name, width // 6) for spec in specs], titles
 
 
 def _printed(entry: Any) -> str:
@@ -40,41 +56,34 @@ def _printed(entry: Any) -> str:
     return f"<b>{figure}</b>" if entry.best else figure
 
 
-def _block(table: Table, numbers: np.ndarray, measure: str, letters: int) -> Chart:
-    """Draw some columns as tiles, with a bare mark over each, since Plotly selects only points."""
-    columns = [table.columns[number] for number in numbers]
+def _block(table: Table, labels: list[str], measure: str, left: int, width: int) -> Chart:
+    """Draw some columns as tiles, with a bare mark over each, since Plotly selects only points.
+
+    Args:
+        left, width: The pixels for the rows' names, and for each column.
+    """
+    columns = [table.columns[table.header.index(name)] for name in labels]
     on_scale = table.entries["mean"].mask(table.entries["labels"].str.endswith(NOT_A_GAP))
     rows = [[row.get(column) for column in columns] for row in table.rows.values()]
-    scores = np.array([[on_scale[e.Index] if e else np.nan for e in row] for row in rows])
-    texts = np.array([[_printed(entry) if entry else "" for entry in row] for row in rows])
     marks = [(x, y, e) for y, row in enumerate(rows) for x, e in enumerate(row) if e and e.cell]
-    is_blank, scale = np.isnan(scores), on_scale.dropna().tolist()
-    tiles = {
-        "type": "heatmap",
-        "xgap": 2,
-        "ygap": 2,
-        "hoverinfo": "skip",
-        "texttemplate": "%{text}",
-    }
+    low, high = np.nan_to_num([on_scale.min(), on_scale.max()])
+    low -= 0.02 * (high - low + 1)
+    shades = on_scale.fillna(low)
     traces = [
         {
-            **tiles,
-            "z": np.where(is_blank & (texts != ""), 0, np.nan).tolist(),
-            "text": np.where(is_blank, texts, "").tolist(),
-            "textfont": {"size": 11, "color": style.GREY},
-            "colorscale": _BLANK,
-            "showscale": False,
-        },
-        {
-            **tiles,
-            "z": scores.tolist(),
-            "text": np.where(is_blank, "", texts).tolist(),
-            "textfont": {"size": 11},
+            "type": "heatmap",
+            "z": [[entry and shades[entry.Index] for entry in row] for row in rows],
+            "text": [[_printed(entry) if entry else "" for entry in row] for row in rows],
+            "texttemplate": "%{text}",
+            "textfont": {"size": 11, "color": "#1A1A1A"},
+            "hoverinfo": "skip",
+            "xgap": 2,
+            "ygap": 2,
+            "zmin": low,
+            "zmax": high,
             "colorscale": _SCORES,
-            "showscale": bool(scale),
+            "showscale": bool(on_scale.count()),
             "colorbar": {"thickness": 8, "xpad": 2, "title": {"text": measure, "side": "right"}},
-            "zmin": min(scale, default=0) - 0.1,
-            "zmax": max(scale, default=0),
         },
         {
             "type": "scatter",
@@ -89,25 +98,20 @@ def _block(table: Table, numbers: np.ndarray, measure: str, letters: int) -> Cha
             "selected": {"marker": {"color": "rgba(230,159,0,0.45)"}},
         },
     ]
-    titles = [label_sets.title(labels) for _, labels in columns]
-    is_slanted = len(columns) > letters // 4
-    x_axis = style.named_axis(titles) | {"range": [-0.5, len(columns) - 0.5], "side": "top"}
-    x_axis["ticktext"] = [style.paragraph(title, 22 if is_slanted else 14, 3) for title in titles]
-    x_axis |= {"tickangle": -60 * is_slanted, "tickfont": {"size": 11}, "zeroline": False}
+    headings, groups = _headings(labels, width)
     several = table.entries["model"].nunique() > 1
     names = [f"{model} · {method}" if several else method for model, method in table.rows]
-    y_axis = style.named_axis(names) | {"range": [len(names) - 0.5, -0.5], "zeroline": False}
-    y_axis |= {"ticktext": [style.paragraph(name, letters, 3) for name in names]}
-    y_axis["tickfont"] = {"size": 11}
-    top = 130 if is_slanted else 56
-    height = top + 30 + (_ROW + 8 * several) * len(names)
-    margin = {"l": 8, "r": 8, "t": top, "b": 30}
+    ticks = [style.paragraph(name, left // 6, 3) for name in names]
+    look = {"tickfont": {"size": 11}, "tickangle": 0, "zeroline": False}
+    x_axis = {"ticktext": headings, "range": [-0.5, len(columns) - 0.5], "side": "top"}
+    y_axis = {"ticktext": ticks, "range": [len(names) - 0.5, -0.5]}
     return style.figure(
         traces,
-        height,
-        xaxis=x_axis,
-        yaxis=y_axis,
-        margin=margin,
+        90 + (_ROW + 8 * several) * len(names),
+        xaxis=style.named_axis(labels) | look | x_axis,
+        yaxis=style.named_axis(names) | look | y_axis,
+        margin={"l": 8, "r": 8, "t": 60, "b": 30},
+        annotations=groups,
         hoverdistance=60,
         showlegend=False,
     )

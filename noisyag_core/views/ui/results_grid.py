@@ -1,9 +1,10 @@
 """A grid of methods by label sets, which fills while its runs finish. A cell opens its curves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import streamlit as st
 
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.runs import compare
 from noisyag_core.runs.compare import Cell
 from noisyag_core.views.charts import training
@@ -11,10 +12,11 @@ from noisyag_core.views.charts.results_grid import mark_of, results_grid
 from noisyag_core.views.comparison import Table
 from noisyag_core.views.ui import navigation, run_views, screen, widgets
 from noisyag_core.views.ui.text import say
+from noisyag_core.workspace.jobs.job import ACTIVE
 
 
-def filters(cells: Sequence[Cell]) -> list[Cell]:
-    """Offer a choice of models, methods and label sets, and return the cells that it keeps."""
+def filters(cells: Sequence[Cell]) -> list[list[str]]:
+    """Offer a choice of models, methods and label sets, as `compare.filtered` takes them."""
     offered = {
         "Models": [cell.model for cell in cells],
         "Methods": [cell.method for cell in cells],
@@ -23,7 +25,7 @@ def filters(cells: Sequence[Cell]) -> list[Cell]:
     keys = {name: f"only-{name.split()[0].lower()}" for name in offered}
     is_on = any(key in st.query_params for key in keys.values())
     with st.popover("Filtered" if is_on else "Filter", icon=":material/filter_list:", key="filter"):
-        chosen = [
+        return [
             st.multiselect(
                 name,
                 dict.fromkeys(values),
@@ -33,22 +35,35 @@ def filters(cells: Sequence[Cell]) -> list[Cell]:
             )
             for name, values in offered.items()
         ]
-    return compare.filtered(cells, *chosen)
+
+
+def live(dataset: Dataset, cells: list[Cell], show: Callable[[list[Cell]], None]) -> None:
+    """Call `show` with a dataset's `cells`, and again with the latest while any awaits a run.
+
+    Only that part of the page is redrawn, until the last run has ended.
+    """
+
+    @st.fragment(run_every=3 if any(cell.pending for cell in cells) else None)
+    def redraw() -> None:
+        nonlocal cells
+        if any(run.status not in ACTIVE for cell in cells for run in cell.pending):
+            cells = compare.cells_on(dataset)
+            if not any(cell.pending for cell in cells):
+                st.rerun()
+        show(cells)
+
+    redraw()
 
 
 def draw(table: Table, measure: str, name: str = "results") -> None:
-    """Draw a table's grid and the curves of a clicked cell. Redraw the page as each run ends."""
+    """Draw a table's grid, and under it the curves of a cell that was clicked."""
     cells = [cell for cell in table.entries["cell"] if cell]
-
-    def grid() -> None:
-        charts = results_grid(table, measure, screen.width())
-        clicks = [widgets.clickable(c, f"{name} {n}", shared=name) for n, c in enumerate(charts, 1)]
-        if clicked := next((cell for cell in cells if mark_of(cell) in clicks), None):
-            _curves(clicked, name)
-        elif cells:
-            say("Click a cell for its curves. Bold is a column's best, and … awaits runs.", "note")
-
-    run_views.live([run for cell in cells for run in cell.pending], grid, pausable=False)
+    charts = results_grid(table, measure, screen.width())
+    clicks = [widgets.clickable(c, f"{name} {n}", shared=name) for n, c in enumerate(charts, 1)]
+    if clicked := next((cell for cell in cells if mark_of(cell) in clicks), None):
+        _curves(clicked, name)
+    elif cells:
+        say("Click a cell for its curves. Bold is a column's best, and … awaits runs.", "note")
 
 
 def _curves(cell: Cell, name: str) -> None:

@@ -24,7 +24,7 @@ from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained, literal, say
 from noisyag_core.views.ui.widgets import kept
-from noisyag_core.wording import counted, listed, quoted
+from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job
 
@@ -59,7 +59,8 @@ def _fields(dataset: Dataset, labels: str, is_open: bool) -> None:
     with explained(), st.spinner("Checking the runs"):
         if tune:
             grid["tune"] = {"lr": rates_to_try(grid["model"])}
-        name = f"{counted(len(grid['method']), 'method')} on {listed(grid['labels'], 3)}"
+        methods, sets = counted(len(grid["method"]), "method"), len(grid["labels"])
+        name = f"{methods} on {counted(sets, 'label set')}"
         sweep = prepare(grid, name=name)
         with st.container(horizontal=True, vertical_alignment="center"):
             start = st.button("Start the sweep", type="primary", disabled=not sweep.missing)
