@@ -52,7 +52,7 @@ def _printed(entry: Any) -> str:
     statuses = {run.status for run in entry.cell.pending} if entry.cell else set()
     if np.isnan(entry.mean):
         return "busy" if "running" in statuses else "…" if statuses else "–"
-    figure = f"{entry.mean:.1f}{'*' * entry.differs}{'…' * bool(statuses)}"
+    figure = f"{entry.mean:z.1f}{'*' * entry.differs}{'…' * bool(statuses)}"
     return f"<b>{figure}</b>" if entry.best else figure
 
 
@@ -111,7 +111,7 @@ def _block(table: Table, labels: list[str], measure: str, left: int, width: int)
         xaxis=style.named_axis(labels) | look | x_axis,
         yaxis=style.named_axis(names) | look | y_axis,
         margin={"l": 8, "r": 8, "t": 60, "b": 30},
-        annotations=groups,
         hoverdistance=60,
         showlegend=False,
+        **({"annotations": groups} if groups else {}),
     )

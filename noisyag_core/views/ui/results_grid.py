@@ -63,7 +63,8 @@ def draw(table: Table, measure: str, name: str = "results") -> None:
     if clicked := next((cell for cell in cells if mark_of(cell) in clicks), None):
         _curves(clicked, name)
     elif cells:
-        say("Click a cell for its curves. Bold is a column's best, and … awaits runs.", "note")
+        legend = "Bold marks a column's best mean, and its best without gold (†). … awaits runs."
+        say(f"Click a cell for its curves. {legend}", "note")
 
 
 def _curves(cell: Cell, name: str) -> None:
