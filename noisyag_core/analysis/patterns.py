@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.analysis.review.fixing import Fix
@@ -80,9 +81,15 @@ class Patterns(Triggers):
     test: Permutation | None = None
 
     @cached_property
-    def found(self) -> Any:
-        is_chance = is_random(self.given) or (self.test and not self.test.rejects)
-        return super().found[: 0 if is_chance else None]
+    def found(self) -> pd.DataFrame:
+        """The triggers. A suspicion's p-value means little, so its excess of mistakes ranks it."""
+        found = super().found
+        if is_random(self.given) or (self.test and not self.test.rejects):
+            return found[:0]
+        if self.basis == "checks":
+            excess = found["mistakes"] - found["items"] * found["usual"]
+            return found.iloc[np.argsort(-excess, kind="stable")].reset_index(drop=True)
+        return found
 
     def sample(self, pattern: Pattern) -> Measurement:
         """Return what the checks say of a suspicion, in a random order that no answer changes."""
