@@ -9,6 +9,7 @@ and each later change are simulated. Everything goes through the public function
 import argparse
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -74,8 +75,8 @@ class User:
         return is_known & self.is_wrong(self.file) & self.file["label"].notna()
 
     def update(self, file: pd.DataFrame, **options: str) -> None:
-        self.file = file
         noisyag.update_dataset(self.name, file, force=True, **options)
+        self.file = file
 
     def check(self, count: int = 0, goal: str = "") -> None:
         goal = goal or self.rng.choice(["measure", "mixed"])
@@ -275,7 +276,8 @@ def history(stories: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, bool]:
     acts = [User.check, *rng.choice(np.array(User.ACTS), rng.integers(2, 6))]
     passed = False
     for act in acts:
-        act(user)
+        with suppress(noisyag.InputError):  # Asked a question, or refused, the user moves on.
+            act(user)
         passed |= user.passes_wrongly()
     rows = [
         (kind, found.low - 1e-9 <= true <= found.high + 1e-9, found.half_width)
