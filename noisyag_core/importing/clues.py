@@ -86,7 +86,7 @@ class Clues:
     ) -> None:
         self.table, self.sample, self.said = table, sample, located(table, said)
         self.tool, self.notes = table.tool or ImportSpec(), list[str]()
-        self._taken = {*self.said.roles(), *table.locate(said.names("weights"))}
+        self._taken = {*self.said.but(item=None).roles(), *table.locate(said.names("weights"))}
         self._taken |= {*table.aside, RETURNED, FILE, RECORD}
         if earlier:
             self._taken |= {*earlier.slices, *earlier.annotation_slices} - {"time", "seconds"}
@@ -94,7 +94,7 @@ class Clues:
             self._taken |= {*ours}  # The table is our own export of corrected labels.
         self.item, self.text, self.annotator = map(self._named, ("item", "text", "annotator"))
         self.fixed = self._shared_roles() | self.said
-        self._taken |= {*self.fixed.roles(), *self.text}
+        self._taken |= {*self.fixed.but(item=None).roles(), *self.text}
         free = [column for name, column in sample.columns.items() if name not in self._taken]
         golds = [column for column in free if column.named("gold") and not column.is_prose]
         self.golds = (*self.said.names("gold"), *(column.name for column in golds))

@@ -19,7 +19,7 @@ from noisyag_core.importing.spec import FILE, LAYOUT_FIELDS, RECORD, Choice, Imp
 from noisyag_core.importing.table import ROLE_NAMES
 from noisyag_core.wording import listed
 
-_MOST_CHOICES = 6
+_MOST_CHOICES = 4
 _CHOSEN = ("item", *LAYOUT_FIELDS, "voters", "gold")
 """The fields in which readings differ."""
 

@@ -142,19 +142,20 @@ def one_column(rows: Rows) -> Iterator[Reading]:
 def annotator_columns(rows: Rows) -> Iterator[Reading]:
     """Columns that share their classes are annotators, but not one that is their majority."""
     people = [column for column in rows.answers if column.named("person")]
-    teams = sorted([*rows.teams, people], key=len, reverse=True)[:4]
+    are_apart = not any({*people} <= {*team} for team in rows.teams)  # They use other names.
+    teams = sorted([*rows.teams, people * are_apart], key=len, reverse=True)[:4]
     for team in (team for team in teams if len(team) > 1 and not rows.is_long):
-        aside, in_doubt = _no_annotators(rows, team)
-        notes = tuple(messages.importing.no_annotator(c.name, why) for c, why in aside.items())
         # Annotators say yes about equally often. The labels of multi-label data do not apply so.
         ones = [column.counts["1"] for column in team if column.most == 1 and not column.has_gaps]
         are_labels = len(ones) == len(team) and max(ones) > 2 * min(ones) + 10 and team != people
         is_data = are_labels or all(column.named("bookkeeping", "id") for column in team)
         pattern = POSSIBLE if is_data else SHOWN
-        for left_out in ([*aside, *in_doubt], aside):
+        majorities, in_doubt = _no_annotators(rows, team)
+        notes = tuple(messages.importing.no_annotator(column.name) for column in majorities)
+        for left_out in ([*majorities, *in_doubt], majorities):
             kept = [column for column in team if column not in left_out]
             yield replace(rows.read(pattern, kept, "annotators"), notes=notes)
-            pattern -= 0.25
+            pattern -= LIKELY
 
 
 def question_columns(rows: Rows) -> Iterator[Reading]:
@@ -354,21 +355,22 @@ def _by_shared_classes(columns: Sequence[Column]) -> list[list[Column]]:
     return [sorted(group, key=place.__getitem__) for _, group in groups]
 
 
-def _no_annotators(rows: Rows, team: list[Column]) -> tuple[dict[Column, str], list[Column]]:
-    """Return the columns that are surely no annotators, each with why, and those in doubt."""
-    sample = rows.sample
-    odd = [c for c in team[:30] if c.is_numbers and not (c.named("person") or c.is_label)]
-    odd = [column for column in odd if rows.is_unrelated(column, team)]
-    aside = dict.fromkeys(filter(sample.numbers_batches, odd), "numbers the rows in batches")
-    rest = [column for column in team if column not in odd]
-    votes = sample.votes([column.name for column in rest or team], rows.items)
-    derived = [rest[position] for position in never_outvoted(votes)] if rest else []
+def _no_annotators(rows: Rows, team: list[Column]) -> tuple[list[Column], list[Column]]:
+    """Return the columns that are surely the others' majority, and those that are in doubt.
+
+    In doubt are a column that is never outvoted, and numbers that agree with nobody, as a batch's.
+    """
+    sample, majorities = rows.sample, []
+    odd = [c for c in team[:30] if c.is_numbers and not c.is_label and rows.is_unrelated(c, team)]
+    rest = preferring(team, lambda column: column not in odd)
+    derived = [rest[p] for p in never_outvoted(sample.votes([c.name for c in rest], rows.items))]
+    people = [column.name for column in rest if not column.named("derived")]
     for column in [c for c in rest if c.named("derived") or (c.is_label and c in derived)][:5]:
-        people = [c.name for c in rest if c is not column and not c.named("derived")]
-        outvoted, decided = times_outvoted(sample.votes([column.name, *people], rows.items))
+        names = [*dict.fromkeys([column.name, *people])]
+        outvoted, decided = times_outvoted(sample.votes(names, rows.items))
         if decided[0] >= 3 and outvoted[0] <= 0.02 * decided[0]:
-            aside[column] = "is the majority of the others"
-    return aside, [column for column in [*odd, *derived] if column not in aside and len(rest) > 1]
+            majorities.append(column)
+    return majorities, derived + [c for c in team if c not in rest and not c.named("person")]
 
 
 def _adding_up(amounts: np.ndarray, others: np.ndarray) -> tuple[float, dict[str, str]] | None:

@@ -324,12 +324,6 @@ class Sample:
         """Return whether a column has two values within one of these groups of rows."""
         return varies_within(groups, self.values(name))
 
-    def numbers_batches(self, column: Column) -> bool:
-        """Return whether a column is named as a batch, or follows the rows in runs or a cycle."""
-        codes = pd.factorize(self.values(column.name))[0]
-        is_cycle = (codes == np.arange(len(codes)) % len(column.counts)).all()
-        return column.named("bookkeeping") or bool(is_cycle or (np.diff(codes) >= 0).all())
-
     def votes(self, names: Sequence[str], items: np.ndarray) -> Votes:
         """Return the columns as annotators, given each row's item."""
         cells = [self.values(name) for name in names]

@@ -245,8 +245,8 @@ def tool_columns(columns: Sequence[str]) -> str:
 
 
 @verdict
-def no_annotator(column: str, why: str) -> Note:
-    cause = f"The column {quoted(column)} {why}, so it is no annotator."
+def no_annotator(column: str) -> Note:
+    cause = f"The column {quoted(column)} is the majority of the others, so it is no annotator."
     return _remedied(cause, "If it is one, list it in {}.", labels=...)
 
 

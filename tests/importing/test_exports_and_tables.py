@@ -33,7 +33,7 @@ CASES = [
     ("appen.csv", (120, 360, 3, 20), THREE, "picked for being clear"),
     ("texts-with-line-breaks.csv", (40, 80, 2, 0), {"krippendorff_alpha": -0.11268}, None),
     ("majority-column.csv", (60, 180, 3, 0), {"krippendorff_alpha": 0.61866}, "no annotator"),
-    ("batch-column.csv", (60, 60, 1, 0), {}, "no annotator"),
+    ("batch-column.csv", (60, 60, 1, 0), {}, "Did not use"),
     ("one-hot.csv", (60, 60, 1, 0), {}, None),
     ("vote-counts.csv", (60, 300, 5, 0), {"krippendorff_alpha": 0.701}, None),
     ("na-from-r.csv", (60, 180, 3, 0), {}, "as a class"),
@@ -122,6 +122,8 @@ def test_own_ids_pairs_and_test_questions(shared):
     assert read(shared / "layouts/own-id-column.csv").items["item"].tolist() == own.tolist()
     assert read(shared / "layouts/text-pairs.csv").text_names == ("premise", "hypothesis")
     assert read(shared / "exports/appen-easy-test-questions.csv").gold_is == "targeted"
+    votes = answered(shared / "layouts/unnamed-votes-five-questions.csv", {})
+    assert (len(votes), len(votes[0]), votes[0].has_texts) == (5, 30, True)
     questions = answered(shared / "exports/mturk-sentence-pair.csv", {})
     assert [*map(len, questions)] == [40, 40]
     with pytest.raises(InputError, match="span"):
@@ -136,7 +138,7 @@ def test_a_file_without_a_header_that_starts_with_one_class(data_folder):
 @pytest.mark.parametrize("file", ["label-studio-taxonomy-and-rating.json", "joined-labels.csv"])
 def test_each_choice_s_flags_give_its_outcome(cli, file):
     add = ("data", "add", path(file), "--name", "asked", "--dry-run")
-    for choice in cli(*add, exits=2)["choices"][::2]:
+    for choice in cli(*add, exits=2)["choices"][:2]:
         added = cli(*add, *choice["flags"])
         for key in ("items", "labels", "annotators", "classes"):
             assert added[key] == choice[key]

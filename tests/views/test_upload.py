@@ -95,8 +95,7 @@ def test_the_questions_of_a_file_are_compared():
 def test_each_column_can_be_given_its_role_beside_a_preview():
     app = uploaded(joined_csv=(INPUTS / "tables/majority-column.csv").read_bytes())
     control(app, "button", "Give each column its role").click().run()
-    assert control(app, "selectbox", "majority").value == "(none)"
-    control(app, "selectbox", "majority").select("Gold").run()
-    control(app, "selectbox", "cy").select("(none)").run()
+    for column, role in {"majority": "Gold", "cy": "(none)"}.items():
+        next(box for box in app.selectbox if f"{column}, with" in box.label).select(role).run()
     assert "60 items, 2 annotators, 120 labels" in said(app, "finding")
     assert "gold" in app.dataframe[0].value

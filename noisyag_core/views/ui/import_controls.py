@@ -99,7 +99,10 @@ def by_hand_button(form: Form, spec: ImportSpec) -> None:
 
     def begin() -> None:
         form.is_by_hand = True
-        form.steps.append({role: [*spec.names(role)] for role in _ROLES})
+        layout = spec.only("question", "columns_are", "cells_hold", "joined_by", "voters").options()
+        if spec.columns_are == ("questions" if spec.annotator else "annotators"):
+            layout["columns_are"] = None  # It follows from whether a column names the annotators.
+        form.steps.append(layout | {role: [*spec.names(role)] for role in _ROLES})
 
     st.button("Give each column its role", on_click=begin, icon=":material/view_column:")
 
@@ -115,19 +118,11 @@ def column_roles(form: Form, spec: ImportSpec, table: Table) -> None:
 
     titles = [_NONE, *map(CONTROLS.get, _ROLES)]
     for name in [*table.without([RECORD, *table.aside])][:_MOST_COLUMNS]:
-        left, right = st.columns([3, 2], vertical_alignment="center")
-        with left:
-            cells = listed(table.filled[name].iloc[:20].unique(), 3)
-            say(f"{shortened(name, 30)}: {shortened(cells, 50)}", "note")
+        cells = shortened(listed(table.filled[name].iloc[:20].unique(), 3), 40)
         key, role = f"{form.key} role {name} {roles}", roles.get(name, _NONE)
-        right.selectbox(
-            literal(name),
-            titles,
-            titles.index(role),
-            key=key,
-            on_change=changed,
-            args=(name, key),
-            label_visibility="collapsed",
+        label = literal(f"{shortened(name, 30)}, with {cells}")
+        st.selectbox(
+            label, titles, titles.index(role), key=key, on_change=changed, args=(name, key)
         )
 
 

@@ -96,20 +96,24 @@ def _cards(form: Form, question: Question) -> None:
         if number % 2 == 0:
             places = st.columns(2)
         with places[number % 2].container(border=True, height="stretch"):
-            with st.container(horizontal=True, vertical_alignment="center"):
-                say(choice.about, "heading")
-                look = "secondary" if number else "primary"
-                form.button("Choose", f"choice {number}", choice.options, type=look)
             assert choice.outcome
+            say(choice.about, "heading")
             say(outcome(choice.outcome), "note")
-            rows = pd.DataFrame(choice.outcome["first_items"])
-            texts = rows.columns.difference(["labels"])  # Cut, to keep the labels in sight.
-            _grid(rows.assign(**rows[texts].map(lambda cell: shortened(cell, 18))))
+            _grid(_cut_short(pd.DataFrame(choice.outcome["first_items"])))
+            look = "secondary" if number else "primary"
+            form.button("Choose", f"choice {number}", choice.options, type=look)
+
+
+def _cut_short(items: pd.DataFrame) -> pd.DataFrame:
+    """Shorten the texts, to keep the labels in sight in a narrow place."""
+    texts = items.columns.difference(["labels"])
+    return items.assign(**items[texts].map(lambda cell: shortened(cell, 18)))
 
 
 def _preview(datasets: Sequence[Dataset], is_narrow: bool) -> None:
     first = datasets[0]
-    _grid(description.first_items(first, 4))
+    items = description.first_items(first, 4)
+    _grid(_cut_short(items) if is_narrow else items)
     for note in description.notes(datasets)[:30]:
         say(note, "note" if said(note, "page") == note else "problem")  # It offers a remedy.
     if first.parent:
