@@ -52,7 +52,7 @@ def header_position(rows: Sequence[Sequence[str]]) -> int:
     """Return the first row that could name the columns. A title fills fewer cells than most."""
     filled = [sum(map(bool, map(str.strip, row))) for row in rows]
     usual = sorted(filled)[-1 - len(rows) // 5]
-    for position, (row, below) in enumerate(zip_longest(rows, rows[1:], fillvalue=())):
+    for position, (row, below) in enumerate(zip(rows, [*rows[1:], []], strict=True)):
         count, names = filled[position], known_names(row)
         has_blank_index = count > 1 and not row[0].strip()
         is_merged = count > 1 and len(row) == len(below) and len(_recurring(below)) > 1

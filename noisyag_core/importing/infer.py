@@ -83,8 +83,8 @@ def _choose(clues: Clues) -> Reading:
     if not (expected.fails or expected in offered):
         offered[-1] = expected  # Low agreement is a reason to ask, never to withhold a reading.
     choices = [_choice(reading, offered, readings, clues.said) for reading in offered]
-    first = offered[0].spec
-    start = first.but(text=clues.texts_of(first)[0]).only("text", *_CHOSEN).options()
+    best = offered[0].spec
+    start = best.but(text=clues.texts_of(best)[0]).only("text", *_CHOSEN).options()
     raise Question(doubt or "The table can be read in several ways.", choices, start)
 
 
@@ -110,8 +110,9 @@ def _choice(
 def _with_texts(clues: Clues, spec: ImportSpec) -> ImportSpec:
     ways = clues.texts_of(spec)
     if len(ways) > 1:
+        names = max(ways, key=len)
         raise Question(
-            f"Several columns could hold the text: {listed(max(ways, key=len))}.",
+            f"Several columns could hold the text: {listed(names)}.",
             [Choice(f"An item shows {listed(way)}.", {"text": [*way]}) for way in ways],
         )
     return spec.but(text=ways[0])

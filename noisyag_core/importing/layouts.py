@@ -217,7 +217,7 @@ def class_columns(rows: Rows) -> Iterator[Reading]:
 
 def counted_votes(rows: Rows) -> Iterator[Reading]:
     """Small whole numbers may count yes votes for each question, or votes for each class."""
-    for team in rows.teams if not rows.is_long else ():
+    for team in rows.teams if not rows.is_long and len(rows.sample) >= ENOUGH else ():
         most = max(column.most for column in team)
         if most > 1 and 1 < len(team) <= _MOST_CLASS_COLUMNS and all("0" in c.values for c in team):
             voters = rows.clues.said.voters or f"{most:g}"
@@ -293,7 +293,7 @@ def with_cells(rows: Rows, reading: Reading) -> Iterator[Reading]:
     joiner = said.joined_by or (joined.joiner if joined else ",")
     voters = rows.voters_of(joined) if joined and spec.columns_are != "classes" else ()
     patterns: dict[str, float]
-    doubt = ""
+    doubt = reading.doubt
     if spec.cells_hold:
         patterns = {spec.cells_hold: 0}
     elif not joined:

@@ -1,6 +1,7 @@
 """The recognisers of what a row is. Each proposes a row's item, annotator and question."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from noisyag_core.importing.clues import Clues, Key, preferring, usual_texts
@@ -140,9 +141,13 @@ def _with_repeats_explained(clues: Clues, reading: Reading) -> Iterator[Reading]
 
 
 def _asking(clues: Clues, reading: Reading, question: str) -> Reading:
-    is_named = clues.sample.columns[question].named("question")
-    pattern = PROVEN if is_named else min(reading.pattern, SHOWN)
-    return _but(reading, pattern, f"{listed([question])} names the question", question=question)
+    """Return the reading with a column of questions, which is in doubt unless it is named so."""
+    name = listed([question])
+    found = _but(reading, PROVEN, f"{name} names the question", question=question)
+    if clues.sample.columns[question].named("question"):
+        return found
+    doubt = f"The column {name} tells apart rows that are about one item."
+    return replace(found, pattern=min(reading.pattern, SHOWN), doubt=doubt)
 
 
 def _but(reading: Reading, pattern: float, title: str, **fields: Any) -> Reading:

@@ -66,8 +66,8 @@ class Reading:
 
     def then(self, pattern: float, title: str, **fields: Any) -> "Reading":
         """Return the reading with more fields of its spec, and the pattern that shows them."""
-        spec = self.spec.but(**fields)
-        return Reading(spec, self.pattern + pattern, (*self.titles, title), self.notes)
+        spec, titles = self.spec.but(**fields), (*self.titles, title)
+        return replace(self, spec=spec, pattern=self.pattern + pattern, titles=titles)
 
 
 def scored(reading: Reading, clues: Clues) -> Reading:

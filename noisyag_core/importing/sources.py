@@ -264,7 +264,7 @@ def _stacked(tables: Tables) -> Table:
     vectors = {
         name: np.concatenate([part.vectors[name] for part in parts])
         for name, first in parts[0].vectors.items()
-        if all(np.shape(part.vectors.get(name))[1:] == first.shape[1:] for part in parts)
+        if all(np.shape(part.vectors.get(name, ()))[1:] == first.shape[1:] for part in parts)
     }
     table = Table(
         {name: pd.concat(cells) for name, cells in pieces.items()},

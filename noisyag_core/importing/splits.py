@@ -41,7 +41,7 @@ def split_off(table: Table, said: ImportSpec) -> dict[str, Table]:
         raise InputError(
             f"No row is marked train in {quoted(column)}. Name another split, or none."
         )
-    notes = [messages.importing.split(column)]
+    notes: list[str] = [messages.importing.split(column)]
     if tables.pop("", None):
         notes.append(messages.importing.no_tables(table[FILE][parts == ""].unique()))
     return {"items": tables.pop("train").noting(*notes), **tables}

@@ -138,7 +138,7 @@ def test_a_file_without_a_header_that_starts_with_one_class(data_folder):
 @pytest.mark.parametrize("file", ["label-studio-taxonomy-and-rating.json", "joined-labels.csv"])
 def test_each_choice_s_flags_give_its_outcome(cli, file):
     add = ("data", "add", path(file), "--name", "asked", "--dry-run")
-    for choice in cli(*add, exits=2)["choices"][:2]:
+    for choice in cli(*add, exits=2)["choices"][::2]:
         added = cli(*add, *choice["flags"])
         for key in ("items", "labels", "annotators", "classes"):
             assert added[key] == choice[key]

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
@@ -170,7 +170,7 @@ def _character(separator: str) -> str:
 
 def _fit(sample: str, cutter: _Cutter) -> tuple[float, int]:
     """Return the share of rows that have one width, with credit for known names, and the width."""
-    rows: list[list[str]] = []
+    rows: list[Sequence[str]] = []
     lines, is_broken = io.StringIO(sample), False
     try:
         rows += (row for _, row in islice(cutter.rows(lines), _SAMPLE_ROWS) if not is_empty(row))
