@@ -130,6 +130,8 @@ def _with_repeats_explained(clues: Clues, reading: Reading) -> Iterator[Reading]
     separators = _separators(clues, columns) if repeats else []
     questions = [c.name for c in _facets(clues, columns) if c.named("question") and c.is_classes]
     questions = [name for name in questions if sample.varies(name, sample.codes(item))]
+    if not (repeats or any(c.named("label") for c in clues.free if c.name not in columns)):
+        questions = []  # Whatever its name, that column may be the answer.
     for question in questions or [names[0] for names in separators if len(names) == 1]:
         yield _asking(clues, reading, question)
     for more in separators:
