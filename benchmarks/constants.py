@@ -27,7 +27,7 @@ from noisyag_core.stats.text_scores import centred
 from noisyag_core.text.tfidf import Tfidf
 
 TRIED = {
-    "floor": [1e-6, 0.1],
+    "floor": [0.1],
     "profile_drop": [0],
     "least_gain": [-1],
     "fewest_in_class": [0],
@@ -40,19 +40,19 @@ TRIED = {
     "assumed_rate": [0],
     "most_odds": [np.inf],
     "frequency_scale": [0],
-    "class_amplitude": [0, 1],
+    "class_amplitude": [1],
     "mistake_weight": [1],
-    "prior_strength": [1, 10],
-    "most_spread": [np.inf],
+    "prior_strength": [10],
+    "few_checks": [0],
 }
-"""For each setting, the value that turns its rule off, or else values on either side of its own."""
+"""For each setting, the value that turns its rule off, or else one far from its own."""
 AFTER_FITTING = {
     "assumed_rate",
     "frequency_scale",
     "class_amplitude",
     "mistake_weight",
     "prior_strength",
-    "most_spread",
+    "few_checks",
 }
 """To save time, the model is not fitted again for these."""
 GATES = {*TRIED} - AFTER_FITTING

@@ -149,6 +149,13 @@ def test_one_check_that_finds_an_error_does_not_discredit_the_other_labels():
     assert right(model.consensus_probs) > 0.995
 
 
+@pytest.mark.parametrize("checks", [1, 3, 8])
+def test_a_reviewer_s_slip_among_the_first_checks_does_not_overturn_the_votes(checks):
+    votes = TRUE[:, None] ^ (np.random.default_rng(0).random((800, 7)) < 0.1)
+    checked = np.where(np.arange(800) < checks, TRUE ^ (np.arange(800) == 0), None)
+    assert (stats.consensus(votes, checked=checked).labels == TRUE).mean() > 0.99
+
+
 @given(st.integers(2, 6), st.integers(0, 40), st.integers(0, 99))
 def test_probabilities_sum_to_one_and_respect_the_checks(classes, checks, seed):
     rng = np.random.default_rng(seed)

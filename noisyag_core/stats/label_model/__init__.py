@@ -153,18 +153,19 @@ class LabelModel(base.BaseModel):
         return self._posterior(with_prior=True)
 
     @cached_property
-    def supported(self) -> np.ndarray:
+    def _supported(self) -> np.ndarray:
+        """The consensus probabilities, with each item's own check left out."""
         return self._posterior(with_prior=False)
 
     @cached_property
     def consensus_probs(self) -> np.ndarray:
         """The probabilities that the data and the checks show. A checked item is certain."""
-        return certain(self.supported, self.known)
+        return certain(self._supported, self.known)
 
     @property
     def consensus_without_own_checks(self) -> np.ndarray:
         """Each item's consensus label if its own check is left out, or -1 if it has no label."""
-        return np.where(self.labels == NONE, NONE, self.supported.argmax(1))
+        return np.where(self.labels == NONE, NONE, self._supported.argmax(1))
 
     @property
     def training_targets(self) -> np.ndarray:

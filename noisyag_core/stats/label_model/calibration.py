@@ -3,10 +3,13 @@
 A term is an array of log scores, shaped (items, classes). With w₀ the weights before any check,
 
     P(class k | item i) = softmax(Σ_t w[t] · term_t[i])[k]
-    w maximises  Σ log P(checked class | item)  -  (s / 2) Σ_t ((w[t] - w₀[t]) / σ[t])²
+    w maximises  Σ log P(checked class | item)  -  (h / 2) Σ_t ((w[t] - w₀[t]) / max(1, w₀[t]))²
 
-where σ is w₀, kept from 1 to `most_spread`. The two new terms are kernel ridge regressions on
-the checks, with a penalty of one. With c = exp(cosine - 1) between two items,
+With n checks, h = s (1 + (m / n)²). So the weights hardly move until there are about m checks, and
+one reviewer's slip cannot discredit every label.
+
+The two new terms are kernel ridge regressions on the checks, with a penalty of one. With
+c = exp(cosine - 1) between two items,
 
     `class`    has the kernel a · c, and fits the checked classes less their mean
     `mistake`  has the kernel c, doubled for the same label, and fits the model's residuals
@@ -82,7 +85,8 @@ def calibrated(terms: list[Term], checked: Checked, settings: Settings) -> np.nd
     """Return the logits under the weights that fit the checks, shaped (items, classes)."""
     table = np.stack([term.scores[checked.rows] for term in terms], -1, dtype=float)
     start, true = np.array([term.weight for term in terms]), (range(len(table)), checked.classes)
-    precision = settings.prior_strength / start.clip(1, settings.most_spread) ** 2
+    strength = settings.prior_strength * (1 + (settings.few_checks / len(table)) ** 2)
+    precision = strength / start.clip(1) ** 2
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logs, moved = log_softmax(table @ weights, axis=1), weights - start

@@ -31,7 +31,7 @@ class Settings:
         class_amplitude: a, the height of the kernel that spreads the checks' classes.
         mistake_weight: The weight of the model's mistakes on similar checks, before it is fitted.
         prior_strength: s, which holds the weights near their values before any check.
-        most_spread: The limit of σ, so that one surprising check cannot discredit every label.
+        few_checks: m, below which the weights are held much more firmly.
     """
 
     floor: float = 0.01
@@ -56,7 +56,7 @@ class Settings:
     class_amplitude: float = 4.0
     mistake_weight: float = 4.0
     prior_strength: float = 2.0
-    most_spread: float = 2.5
+    few_checks: int = 20
 
 
 DEFAULTS = Settings()
