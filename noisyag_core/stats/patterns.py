@@ -33,7 +33,7 @@ _FRAGMENT = 0.8
 """A run of characters is a fragment of a longer one that has this share of its mistakes."""
 _TOGETHER = 1 / 3
 """A word joins a pattern if this share of its mistakes also hold the pattern's first word."""
-_UNDILUTED = 0.4
+_UNDILUTED = 0.6
 """Its rate must also be this share of the first word's."""
 _EXPLAINED = 0.5
 """A word starts no pattern if this share of its mistakes are in other patterns."""
@@ -69,7 +69,11 @@ class Pattern:
 
     @property
     def first_words(self) -> str:
-        return ", ".join(distinct(self.words)[:3])
+        """Its three strongest words. Those such as "were" say little, and come last."""
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        words = sorted(distinct(self.words), key=lambda term: {*term.split()} <= ENGLISH_STOP_WORDS)
+        return ", ".join(words[:3])
 
     @property
     def title(self) -> str:
