@@ -25,6 +25,10 @@ _LOCAL = ("job.json", "state.json", "lock", "cancel", CHECKPOINT)
 def run_on_cluster(
     address: str, create: Callable[[], list[Run]], progress: Callable[[int, int], object]
 ) -> list[Run]:
+    """Do the missing runs on the workers of the Dask scheduler at `address`, and return all runs.
+
+    `create` makes the runs' folders here. It is called only once the scheduler has answered.
+    """
     try:
         from distributed import Client, as_completed
     except ImportError as error:
@@ -58,7 +62,10 @@ def run_on_cluster(
 
 
 def do_run(run_id: str, files: Files, data: Files | None) -> tuple[State, Files]:
-    """On a worker. The dataset is stored under a name where it meets no other."""
+    """Do one run on a Dask worker, and return its last state and its files.
+
+    The dataset is stored there under its digest, so that it cannot meet another of its name.
+    """
     drop_dask_settings()
     job = Job(run_id)
     with storage.workspace_lock():
@@ -77,19 +84,21 @@ def do_run(run_id: str, files: Files, data: Files | None) -> tuple[State, Files]
 
 
 def _receive(job: Job, outcome: tuple[State, Files]) -> None:
+    """Write a finished run's files and state into the client's folder of that run."""
     state, files = outcome
     _unpack(files, job.folder)
     job.set_state(replace(state, pid=None))
 
 
 def _pack_version(dataset: Dataset) -> Files:
-    """One version, as the only one of a dataset."""
+    """Return the files of a dataset that has this version as its only one."""
     with tempfile.TemporaryDirectory() as folder:
         store.write_version(dataset, Path(folder))
         return _pack(Path(folder))
 
 
 def _pack(folder: Path, without: tuple[str, ...] = ("lock", CHECKPOINT)) -> Files:
+    """Return a folder's files by their relative paths, leaving out the names in `without`."""
     paths = [path for path in folder.rglob("[!.]*") if path.is_file() and path.name not in without]
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -57,7 +57,7 @@ def predict(run: Run | str | os.PathLike[str], texts: Texts) -> pd.DataFrame:
 
 
 def predict_in_subprocess(run: Run, texts: Texts) -> pd.DataFrame:
-    """What `predict` gives, for a page: the server never loads torch."""
+    """Call `predict` in a process that is kept for reuse, so that a page never loads torch."""
     from joblib.externals import loky
 
     defaults = {name: os.environ.get(name, value) for name, value in WORKER_ENVIRONMENT.items()}
@@ -69,12 +69,12 @@ def predict_in_subprocess(run: Run, texts: Texts) -> pd.DataFrame:
 
 
 def text_names(run: Run) -> tuple[str, ...]:
-    """The names of the texts that a run's model reads for an item, if they are several."""
+    """Return the names of the texts that a run's model reads for an item, if they are several."""
     return Card.of(run.model_folder()).text_names
 
 
 def _as_table(texts: Texts, names: tuple[str, ...]) -> pd.DataFrame:
-    """A column for each text that the model reads."""
+    """Return the texts as a table, with a column for each text that the model reads."""
     columns = [*names] or ["text"]
     if isinstance(texts, pd.DataFrame):
         named = texts[columns] if {*columns} <= {*texts.columns} else texts

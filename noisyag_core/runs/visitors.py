@@ -24,11 +24,12 @@ _started: dict[str, set[str]] = defaultdict(set)
 
 
 def own_runs() -> set[str]:
-    """The ids of the runs that this visitor has started. Equal runs are one run with two owners."""
+    """Return the ids of the runs that this visitor has started. An equal run may have two owners."""
     return _started[identify()]
 
 
 def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:
+    """Refuse a visitor's run that has another model, a fixed setting changed, or too many steps."""
     if config.model != MODEL:
         raise access.refusal(f"train any model but {MODEL}")
     for name in _FIXED & config.stated().keys():
@@ -43,6 +44,7 @@ def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:
 
 
 def check_room(new: int) -> None:
+    """Refuse `new` more runs if the class has used its day's runs, or has too many waiting."""
     if not new:
         return
     jobs = [job for job in list_jobs(PREFIX) if job.record.visitor]

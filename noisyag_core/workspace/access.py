@@ -22,6 +22,7 @@ _starting_a_job = ContextVar("starting_a_job", default=False)
 def environment(
     datasets: Iterable[str], saved: Iterable[str] = (), review: bool = False
 ) -> dict[str, str]:
+    """Return the variables that make a server a classroom of these datasets and saved label sets."""
     labels = {"saved": [*saved], "review": review}
     return {_LABELS: json.dumps(labels), VARIABLE: json.dumps([*dict.fromkeys(datasets)])}
 
@@ -35,12 +36,12 @@ def refusal(action: str) -> InputError:
 
 
 def readable(datasets: list[str]) -> list[str]:
-    """The first door: those of the datasets that may be shown."""
+    """Return those of the datasets that may be shown. This is the door for reading."""
     return [name for name in _served() if name in datasets] if is_classroom() else datasets
 
 
 def serves_saved(name: str) -> bool:
-    """The teacher's own work on a served dataset is served only if it was named."""
+    """Tell whether a saved label set may be shown. In a classroom, the teacher must have named it."""
     return not is_classroom() or name in json.loads(os.environ.get(_LABELS, "{}")).get("saved", [])
 
 
@@ -49,28 +50,32 @@ def serves_review() -> bool:
 
 
 def served_version(name: str) -> int | None:
-    """The version that a classroom serves, whatever updates follow."""
+    """Return the version of a dataset that a classroom serves, whatever updates follow."""
     return int(version) if (version := _served().get(name)) else None
 
 
 def _served() -> dict[str, str]:
+    """Return the version of each served dataset, by the dataset's name."""
     return dict(each.partition("@")[::2] for each in json.loads(os.environ.get(VARIABLE, "[]")))
 
 
 def check_read() -> None:
-    """Refuse to read anything but those datasets, such as a file or a model that a user names."""
+    """Refuse, in a classroom, to read a file or a model that a user names."""
     if is_classroom():
         raise refusal("open files or models")
 
 
 def may_write() -> bool:
-    """The second door: whether anything but the cache may change."""
+    """Tell whether anything but the cache may change. This is the door for writing."""
     return not is_classroom() or _starting_a_job.get()
 
 
 @contextmanager
 def starting_a_job(within_limits: bool) -> Iterator[None]:
-    """The third door. It lets through only a job that has passed the visitors' limits."""
+    """Allow the writes that start a job. This is the door for starting jobs.
+
+    A classroom lets through only a job that is `within_limits` for its visitors.
+    """
     if is_classroom() and not within_limits:
         raise refusal("start or resume this work")
     token = _starting_a_job.set(True)

@@ -18,12 +18,15 @@ _SHEET_ROWS, _SHEET_CELL = 1_048_575, 32_767
 
 
 def guarded(cell: object) -> object:
-    """A cell that looks guarded already gets one more apostrophe, so that undoing is exact."""
+    """Return a cell with an apostrophe in front, if a spreadsheet would run it as a formula.
+
+    A cell that looks guarded already gets one more, so that `unguarded` can undo it exactly.
+    """
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell.lstrip("'")) else cell
 
 
 def unguarded(cells: pd.Series) -> pd.Series:
-    """A CSV's column of texts without the apostrophes that `to_csv` put there.
+    """Return a CSV's column of texts without the apostrophes that `to_csv` put there.
 
     A column that holds a bare formula was not written by `to_csv`, and stays as it is.
 
@@ -37,7 +40,7 @@ def unguarded(cells: pd.Series) -> pd.Series:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """The table as CSV, with `'` before any text that a spreadsheet would run as a formula.
+    """Return the table as CSV, with `'` before any text that a spreadsheet would run as a formula.
 
     It starts with a byte-order mark, without which Excel does not read it as UTF-8.
     """
@@ -61,7 +64,7 @@ def excel_problem(table: pd.DataFrame) -> str:
 
 
 def to_excel(table: pd.DataFrame) -> bytes:
-    """The table as a workbook. Text goes into text cells, which a spreadsheet never runs."""
+    """Return the table as a workbook. Text goes into text cells, which a spreadsheet never runs."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 

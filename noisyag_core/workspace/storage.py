@@ -56,7 +56,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def workspace() -> Path:
-    """The folder that holds all state: `NOISYAG_HOME`, or else the user's data folder.
+    """Return the folder that holds all state: `NOISYAG_HOME`, or else the user's data folder.
 
     The first call in a process migrates whatever an earlier release stored there.
     """
@@ -89,7 +89,7 @@ def is_safe_name(name: str) -> bool:
 
 
 def safe_name(text: str) -> str:
-    """The nearest thing to the text that can be a name."""
+    """Return the text with each stretch of other characters replaced, so that it can be a name."""
     return regex.sub(r"\W+", "-", text)[:_LONGEST_NAME].strip("-")
 
 
@@ -103,19 +103,22 @@ def check_name(name: str) -> str:
 
 
 def check_new_name(name: str) -> str:
-    """Also refuse what Windows cannot store, so that a workspace can move there."""
+    """Return a name for something new, or refuse it if Windows could not store it."""
     if _WINDOWS_DEVICE.fullmatch(check_name(name)):
         raise InputError(f"{quoted(name)} is the name of a device on Windows. Choose another.")
     return name
 
 
 def lock(path: Path) -> BaseFileLock:
-    """A lock that the operating system frees when its holder dies."""
+    """Return a file lock that the operating system frees when its holder dies."""
     return FileLock(path, fallback_to_soft=False)
 
 
 def workspace_lock() -> BaseFileLock:
-    """The short lock under which datasets and jobs appear, change state and go. It may nest."""
+    """Return the short lock under which datasets and jobs appear, change state and go.
+
+    It may be taken again by its holder.
+    """
     return FileLock(workspace() / "locks" / "workspace", fallback_to_soft=False, is_singleton=True)
 
 
@@ -150,7 +153,10 @@ def move(source: Path, target: Path) -> Path:
 
 
 def _retried(action: Callable[[], T]) -> T:
-    """Windows refuses to replace a file that is being read, and to read one being replaced."""
+    """Do an action, and on Windows try it again for a while if it is refused.
+
+    Windows refuses to replace a file that is being read, and to read one that is being replaced.
+    """
     deadline = time.monotonic() + _RETRY_SECONDS
     while _WINDOWS and time.monotonic() < deadline:
         with suppress(PermissionError):
@@ -188,7 +194,7 @@ def discard(folder: Path) -> None:
 
 
 def children(folder: Path) -> list[Path]:
-    """What a folder holds, without anything that is still being written."""
+    """Return what a folder holds, sorted, without anything that is still being written."""
     return sorted(folder.glob("[!.]*"))
 
 
@@ -235,7 +241,10 @@ def is_whole(path: Path) -> bool:
 
 
 def cached(path: Path, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """The arrays at `path`. They are computed once, however many processes ask, or if damaged."""
+    """Return the arrays at `path`, computing them first if the file is missing or damaged.
+
+    Of several processes that ask together, only one computes.
+    """
     if not is_whole(path):
         with lock(path.with_suffix(".lock")):
             if not is_whole(path):
@@ -244,7 +253,7 @@ def cached(path: Path, compute: Callable[[], Mapping[str, np.ndarray]]) -> dict[
 
 
 def fingerprint(*parts: object) -> str:
-    """A short hash of arrays and of values that JSON can hold."""
+    """Return a short hash of integer arrays and of values that JSON can hold."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
