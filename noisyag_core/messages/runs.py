@@ -9,7 +9,7 @@ Share = tuple[float | None, float | None, float | None, int]
 """A set's figure, the two ends of its interval, and its items."""
 _PLENTY = 500
 """With fewer test items, a finding says how many."""
-_NO_ACCURACY = ". That is no accuracy, and cannot rank models: repeating a mistake counts too"
+_NO_ACCURACY = ". That cannot rank models, since repeating a mistake counts too"
 _MEASURE = "Check labels with `noisyag review next --goal measure`."
 _MEASURE_ON_PAGE = "Check labels on Review, with the goal of measuring."
 

@@ -24,7 +24,7 @@ _started: dict[str, set[str]] = defaultdict(set)
 
 
 def own_runs() -> set[str]:
-    """Return the ids of the runs that this visitor has started. An equal run may have two owners."""
+    """Return the ids of the runs that this visitor has started. A run may have two owners."""
     return _started[identify()]
 
 

@@ -22,7 +22,7 @@ _starting_a_job = ContextVar("starting_a_job", default=False)
 def environment(
     datasets: Iterable[str], saved: Iterable[str] = (), review: bool = False
 ) -> dict[str, str]:
-    """Return the variables that make a server a classroom of these datasets and saved label sets."""
+    """Return the variables that make a server a classroom of these datasets and label sets."""
     labels = {"saved": [*saved], "review": review}
     return {_LABELS: json.dumps(labels), VARIABLE: json.dumps([*dict.fromkeys(datasets)])}
 
@@ -41,7 +41,7 @@ def readable(datasets: list[str]) -> list[str]:
 
 
 def serves_saved(name: str) -> bool:
-    """Tell whether a saved label set may be shown. In a classroom, the teacher must have named it."""
+    """Tell whether a saved label set may be shown. A classroom shows only those it serves."""
     return not is_classroom() or name in json.loads(os.environ.get(_LABELS, "{}")).get("saved", [])
 
 
