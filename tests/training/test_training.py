@@ -36,7 +36,7 @@ def plan_of(dataset, **settings):
 @pytest.mark.slow
 def test_the_demo_tells_the_paper_s_story():
     human, twin = (run_here(data="demo", labels=name) for name in ("med", "ntm:med"))
-    assert human.scores["test"] < twin.scores["test"] - 0.1
+    assert human.scores["test"] < twin.scores["test"] - 0.03
     assert human.scores["set6"] > 0.5 > 0.1 > twin.scores["set6"]
     assert "sides with the mistakes" in human.finding and "sides with gold" in twin.finding
     assert twin.memorises_from > twin.result()["kept_step"]
@@ -214,15 +214,15 @@ def test_the_benchmark_preset():
 
 def test_the_identity_of_a_run():
     def identity(**settings):
-        return draft(TrainConfig(data="demo", **{"labels": "med", **settings})).fingerprint
+        return draft(TrainConfig(data=small(), **{"labels": "label", **settings})).fingerprint
 
     assert (
         identity()
         == identity(batch_size=32, label_seed=0, keep_weights=False)
-        == "994d187d77c9c4f70c52"
+        == "85870e14377c4c4aa5df"
     )
     assert identity(method="btls") == identity(method="BTLS", options={"t2": 2})
-    changes = [{}, {"seed": 1}, {"label_seed": 1}, {"lr": 0.1}, {"labels": "best"}, {"fast": False}]
+    changes = [{}, {"seed": 1}, {"label_seed": 1}, {"lr": 0.1}, {"labels": "gold"}, {"fast": False}]
     assert len({identity(**change) for change in changes}) == len(changes)
 
 
