@@ -121,7 +121,7 @@ def one_column(rows: Rows) -> Iterator[Reading]:
     columns = preferring(
         columns, lambda c: len(c.values) > 1 or c.is_label or [c] not in rows.teams
     )
-    varying = [*filter(rows.varies, columns)]
+    varying = [*filter(rows.varies, columns)] if rows.is_long else []
     likeliest = [c for c in varying or columns if c.is_label or not classes or c.fits(classes)]
     likeliest = preferring(likeliest, lambda column: column.is_label)
     for column in sorted(columns, key=lambda c: (not c.is_label, not c.named("label")))[:4]:
@@ -327,10 +327,10 @@ def _with_class_names(columns: list[Column], sample: Sample) -> list[Column]:
     for numbers, names in permutations(columns[:30], 2):
         is_named = re.fullmatch(f"{words(numbers.name)}_(text|name|str)", words(names.name))
         is_twin = (
-            numbers.is_numbers and not names.is_numbers and 1 < len(names.cells) < len(sample) / 3
-        )
-        is_twin &= (
-            len(numbers.cells) == len(names.cells) == sample.distinct([numbers.name, names.name])
+            numbers.is_numbers
+            and not names.is_numbers
+            and 1 < len(names.cells) == len(numbers.cells) < len(sample) / 3
+            and sample.distinct([numbers.name, names.name]) == len(names.cells)
         )
         if is_named or is_twin:
             names.is_label |= numbers.is_label
@@ -363,7 +363,8 @@ def _no_annotators(rows: Rows, team: list[Column]) -> tuple[list[Column], list[C
     sample, majorities = rows.sample, []
     odd = [c for c in team[:30] if c.is_numbers and not c.is_label and rows.is_unrelated(c, team)]
     rest = preferring(team, lambda column: column not in odd)
-    derived = [rest[p] for p in never_outvoted(sample.votes([c.name for c in rest], rows.items))]
+    votes = sample.votes([column.name for column in rest[:100]], rows.items)
+    derived = [rest[position] for position in never_outvoted(votes)]
     people = [column.name for column in rest if not column.named("derived")]
     for column in [c for c in rest if c.named("derived") or (c.is_label and c in derived)][:5]:
         names = [*dict.fromkeys([column.name, *people])]

@@ -10,6 +10,9 @@ from noisyag_core.importing.score import LIKELY, PROVEN, SHOWN, Reading
 from noisyag_core.importing.spec import FILE, POSITION, RECORD
 from noisyag_core.wording import listed
 
+_FEW_COLUMNS = 10
+"""Among more columns than this, some would tell any rows apart by chance."""
+
 _ITEM_A_ROW = "Each row is an item"
 UNNAMED_VOTES = "Each row is an unnamed person's vote"
 
@@ -96,8 +99,14 @@ def _item_keys(clues: Clues) -> list[Key]:
     codes = [c for c in codes if not (c.named("who") or c.joiner) and (c.name,) not in own]
     codes.sort(key=lambda column: -len(column.cells))
     ids = [(c.name,) for c in codes if c.named("id") and not c.named("bookkeeping")]
-    if not (own or ids or clues.texts):
-        ids = [(column.name,) for column in codes[:2] if len(column.cells) >= 5]
+    if not (own or ids or clues.texts) and len(clues.free) <= _FEW_COLUMNS:
+        # As in triples without a header. Words that another column has too are classes.
+        ids = [
+            (column.name,)
+            for column in codes[:2]
+            if len(column.cells) > ENOUGH / 2
+            if column.is_numbers or sum(c.fits(column.values) for c in clues.free) < 2
+        ]
     keys = [*filter(has_one_text, ids), *([()] if clues.texts else [])]
     keys += [(name,) for name in clues.texts if has_one_text((name,))]
     shared = [item for item in keys if _shared(clues, item) > 0.2]
@@ -116,7 +125,12 @@ def _annotators(clues: Clues, item: Key) -> list[str]:
         return [*clues.annotator]
     found = [c for c in _facets(clues, columns) if c.named("who") and sample.varies(c.name, items)]
     separators = [name for names in _separators(clues, columns) for name in names]
-    names = preferring([column.name for column in found], separators.__contains__) or separators
+    named = [column.name for column in found]
+    names = [name for name in separators if name in named] or [
+        *separators[:1],
+        *named,
+        *separators[1:],
+    ]
     return names[:2] or [*clues.annotator]
 
 
@@ -179,7 +193,7 @@ def _separators(clues: Clues, columns: Key) -> list[Key]:
     has_answer = clues.said.labels or any(column.named("label") for column in clues.free)
     facets = [column for column in facets if not column.named("label")]
     names, chosen = [column.name for column in (facets if has_answer else facets[:-1])], list[str]()
-    while names and len(chosen) < 3 and len(sample) >= ENOUGH:
+    while 0 < len(names) <= _FEW_COLUMNS and len(chosen) < 3 and len(sample) >= ENOUGH:
         chosen.append(min(names, key=lambda name: sample.repeats((name, *chosen, *columns))))
         names.remove(chosen[-1])
         if sample.repeats((*chosen, *columns)) <= repeats / 20:

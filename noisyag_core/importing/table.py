@@ -136,10 +136,17 @@ class Table:
         return tuple(dict.fromkeys(found))
 
     def take(self, rows: np.ndarray) -> "Table":
-        """Return the rows at these positions."""
-        filled = {
-            n: c.reindex(rows).reset_index(drop=True).dropna() for n, c in self.filled.items()
-        }
+        """Return the rows at these positions, which must not decrease. Only filled cells move."""
+        copies = np.bincount(rows, minlength=len(self))
+        first = np.cumsum(copies) - copies
+
+        def taken(cells: pd.Series) -> pd.Series:
+            old = cells.index.to_numpy()
+            source = np.repeat(np.arange(len(old)), copies[old])
+            nth = np.arange(len(source)) - np.searchsorted(source, source)
+            return pd.Series(cells.array.take(source), first[old[source]] + nth)
+
+        filled = {name: taken(cells) for name, cells in self.filled.items()}
         vectors = {name: array[rows] for name, array in self.vectors.items()}
         return replace(self, filled=filled, numbers=self.numbers[rows], vectors=vectors)
 

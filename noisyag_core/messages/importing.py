@@ -175,7 +175,7 @@ def vocabularies(pairs: Mapping[str, str], of_gold: bool) -> str:
     if of_gold:
         return "The gold shares no class with the labels, so every label would count as wrong."
     old, new = next(iter(pairs.items()))
-    return f"Some annotators write {quoted(old)} and others {quoted(new)}, but none writes both."
+    return f"{quoted(old)} and {quoted(new)} fall on the same items, but nobody uses both."
 
 
 def table(name: str) -> str:

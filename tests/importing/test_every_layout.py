@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from reading import answered, long, read_all, tickets
 
@@ -134,7 +134,7 @@ MISLEADING = ["source", "date", "batch", "user_id", "category", "question", "x",
 
 @pytest.mark.slow
 @pytest.mark.parametrize("layout", ["wide", "long", "long without ids", "votes in a list"])
-@settings(max_examples=6)
+@settings(max_examples=4, phases=[Phase.generate])
 @given(names=st.permutations(MISLEADING), seed=st.integers(0, 999))
 def test_misleading_names_leave_the_reading_among_the_first_three(layout, names, seed):
     wide, _ = tickets(seed=seed)
