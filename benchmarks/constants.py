@@ -32,7 +32,6 @@ TRIED = {
     "least_gain": [-1],
     "fewest_in_class": [0],
     "safe_share": [0],
-    "most_slip_rate": [1],
     "least_cosine": [0],
     "least_kept": [0],
     "least_moved": [0],

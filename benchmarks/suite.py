@@ -4,8 +4,8 @@
 
 Each set comes with its right labels, with those thinned to uneven classes or to ten a class, with
 15% of simulated uniform mistakes, and with its real mistakes if it has any. Nothing is checked.
-The model's constants were set on the training rows of the `TUNED` sets, except that the level of
-the noise rate's interval was raised after a false alarm on the headlines.
+The model's settings were chosen on the `TUNED` sets, and then pruned on the training rows of all
+the sets by `constants.py`. The slip rate's level was raised after a false alarm on the headlines.
 A set with no test file is scored in five folds.
 """
 

@@ -75,8 +75,7 @@ def fit(
     shares = found["cluster_shares"] if stated is None else stated
     moved, learnable = _moved(shares, base), np.setdiff1d(base.labels, [NONE, *base.rare])
     if (
-        base.slip_rate < settings.most_slip_rate
-        and found["cluster_cosines"][learnable].min() >= settings.least_cosine
+        found["cluster_cosines"][learnable].min() >= settings.least_cosine
         and found["cluster_kept"][learnable].min() >= settings.least_kept
         and moved >= settings.least_moved
         and (moved <= settings.most_moved or stated is not None)

@@ -19,7 +19,6 @@ class Settings:
         fewest_in_class: A class is too rare to learn if it has fewer labels than this, and under
             a third as many as a typical item's class.
         safe_share: λ, the probability that the safe vote gets where Dawid-Skene disputes it.
-        most_slip_rate: With this many slips the labels show enough, and the prior is not used.
         least_cosine: The prior needs every centroid to stay this near to where it started.
         least_kept: It needs every class to keep this share of its items.
         least_moved, most_moved: It also needs this much of the classes' shares to move. Clusters
@@ -43,7 +42,6 @@ class Settings:
     safe_share: float = 0.9
 
     # The centroid prior, and stated class shares.
-    most_slip_rate: float = 0.1
     least_cosine: float = 0.8
     least_kept: float = 0.5
     least_moved: float = 0.06
