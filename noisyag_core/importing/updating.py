@@ -54,8 +54,8 @@ def read_update(
     def read(**said: str) -> list[Dataset]:
         return Importer(sources, held_out, old).datasets(old.parent or name, {**given, **said})
 
-    found, options = read(), old.import_options
-    if options.get("cells_hold") == "labels" and not options.get("question"):
+    found, spec = read(), ImportSpec.of(old.import_options)
+    if spec.is_multi_label and not spec.question:
         answers = {key(f"{old.parent}.{answer}") for answer in YES_OR_NO}
         if is_one and {key(e.name) for e in found if e.votes().labels.any()} <= answers:
             found = read(cells_hold="label")  # The file answers this one question with yes or no.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
+from scipy.special import bdtr
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
@@ -85,7 +86,7 @@ class Gain:
             (checks.excusing(checks.known, predicted) == predicted)[self._held_out]
             for predicted in self._predicted[[0, number + 1]]
         )
-        return paired_gain(before, after)
+        return _cautious_gain(before, after)
 
     @property
     def items(self) -> int:
@@ -115,6 +116,23 @@ class Gain:
         return messages.gain.finding(
             self.before.config.model, self.changes, self.items, self.is_tested, wanted
         )
+
+
+def _cautious_gain(
+    before: np.ndarray, after: np.ndarray, weights: np.ndarray | None = None
+) -> Interval:
+    """Return the paired gain, with an interval that reaches zero unless the sign test rules it out.
+
+    On a few dozen differing items, the interval alone excludes zero too often.
+
+    Args:
+        before, after: Mark the items that each run has right.
+    """
+    gain = paired_gain(before, after, weights)
+    counts = (after & ~before).sum(), (before & ~after).sum()
+    if bdtr(min(counts), sum(counts), 0.5) <= 0.025:
+        return gain
+    return Interval(gain.value, min(gain.low, 0.0), max(gain.high, 0.0))
 
 
 def items_needed(gain: Interval, items: int) -> int:
@@ -164,4 +182,4 @@ def gain_on_test(before: Run, after: Run) -> Interval:
     """Return the gain in accuracy between two finished runs that have the same test items."""
     tested = (run.predictions().query("split == 'test'") for run in (before, after))
     old, new = ((rows["predicted"] == rows["gold"]).to_numpy() for rows in tested)
-    return paired_gain(old, new, after.plan.test_weights)
+    return _cautious_gain(old, new, after.plan.test_weights)
