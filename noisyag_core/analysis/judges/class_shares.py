@@ -62,9 +62,10 @@ class ClassShares(Result):
             ):
                 rows.append((model, name, share, *ends(other)))
         table = pd.DataFrame(rows, columns=["model", "class", "share", self.column, "low", "high"])
-        gap = table["share"] - table[self.column]
-        margin = table["high"].where(gap > 0, table["low"]) - table[self.column]
-        return table.assign(differs=gap.abs() > margin.abs() * widening(2 * len(table)) + 1e-9)
+        gap = (table["share"] - table[self.column]).abs()
+        # The longer side of the interval, since a few checks say little of so far a tail.
+        margin = np.maximum(table["high"] - table[self.column], table[self.column] - table["low"])
+        return table.assign(differs=gap > margin * widening(2 * len(table)) + 1e-9)
 
     @property
     def column(self) -> str:
