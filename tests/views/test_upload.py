@@ -96,6 +96,6 @@ def test_each_column_can_be_given_its_role_beside_a_preview():
     app = uploaded(joined_csv=(INPUTS / "tables/majority-column.csv").read_bytes())
     control(app, "button", "Give each column its role").click().run()
     for column, role in {"majority": "Gold", "cy": "(none)"}.items():
-        next(box for box in app.selectbox if f"{column}, with" in box.label).select(role).run()
+        next(box for box in app.selectbox if f"{column}: " in box.label).select(role).run()
     assert "60 items, 2 annotators, 120 labels" in said(app, "finding")
     assert "gold" in app.dataframe[0].value

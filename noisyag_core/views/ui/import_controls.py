@@ -118,9 +118,9 @@ def column_roles(form: Form, spec: ImportSpec, table: Table) -> None:
 
     titles = [_NONE, *map(CONTROLS.get, _ROLES)]
     for name in [*table.without([RECORD, *table.aside])][:_MOST_COLUMNS]:
-        cells = shortened(listed(table.filled[name].iloc[:20].unique(), 3), 40)
+        cells = shortened(listed(table.filled[name].iloc[:20].unique()[:3]) + ", …", 40)
         key, role = f"{form.key} role {name} {roles}", roles.get(name, _NONE)
-        label = literal(f"{shortened(name, 30)}, with {cells}")
+        label = literal(f"{shortened(name, 30)}: {cells}")
         st.selectbox(
             label, titles, titles.index(role), key=key, on_change=changed, args=(name, key)
         )
