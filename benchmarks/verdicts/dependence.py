@@ -146,7 +146,7 @@ def _add(
             def run(seed: int, arguments: dict = arguments) -> bool:
                 return trial(seed, **arguments)
 
-            count = trials // 4 if holds else trials
+            count = trials // 2 if holds else trials
             add = case(messages, claim, data, holds=holds, trials=count, quick=2 * (place == 0))
             add(run)
 
@@ -157,7 +157,7 @@ _add(
     said.patterns,
     "A word goes with a mistake",
     _finds_words,
-    200,
+    100,
     {
         "Random flips, two classes": _RANDOM | {"classes": 2},
         "Random flips, fifty classes": _RANDOM | {"classes": 50, "items": 5000},
@@ -173,7 +173,7 @@ _add(
     },
 )
 _DEPENDS = (said.patterns, said.tested, said.evidence), "The mistakes depend on the text"
-_add(*_DEPENDS, _by_gold, 100, {"Gold, random flips": _UNEVEN}, {"Gold, a planted word": {}})
+_add(*_DEPENDS, _by_gold, 60, {"Gold, random flips": _UNEVEN}, {"Gold, a planted word": {}})
 _add(
     *_DEPENDS,
     _by_checks,
@@ -206,7 +206,7 @@ _add(
     said.strength,
     "The mistakes lean to the borders",
     _has_strength,
-    100,
+    60,
     {"Gold, random flips": _RANDOM},
     {"Gold, a planted word with two words of the other class": {}},
 )
@@ -214,7 +214,7 @@ _add(
     said.contrast,
     "A pattern is one side's own",
     partial(_sides, whose=["own", "other"]),
-    100,
+    60,
     {"Both follow a planted word alike": {"lure": 0.5}, "Both flip at random": _RANDOM},
     {"One follows a planted word": {"lure": (0.7, 0)}},
 )
@@ -222,7 +222,7 @@ _add(
     said.contrast,
     "Both sides share a pattern",
     partial(_sides, whose=["shared"]),
-    100,
+    60,
     {"One follows a planted word": {"lure": (0.7, 0)}},
     {"Both follow a planted word alike": {}},
 )

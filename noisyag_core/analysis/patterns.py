@@ -15,7 +15,7 @@ from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, voting
-from noisyag_core.labels.checks import read_checks
+from noisyag_core.labels.checks import Checks, read_checks
 from noisyag_core.labels.context import Context, context_of, per_context
 from noisyag_core.labels.label_sets import KINDS, label_set, parse, phrase
 from noisyag_core.labels.types import GOLD, LabelSet
@@ -264,16 +264,29 @@ def _terms(dataset: Dataset) -> Terms:
     return terms_of(dataset.items["text"])
 
 
+def _checks_to_use(checks: Checks) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes that the model may learn from, and mark those that test dependence.
+
+    The answers on a selection's cards are kept from the model, so that they can measure it.
+
+    Checks of top suspects take the plainest mistakes from the random draws, and the rest then look
+    as if they followed the text. All of those checks would hide any dependence. So the test gets a
+    random share of them, which is larger than the draws would have met.
+    """
+    known, was_suspect = checks.known.copy(), np.zeros(len(checks.known), bool)
+    for row, verdict in checks.verdicts.items():
+        first = verdict.voices[0][0]
+        was_suspect[row] = first.how in ("fix", "train")
+        if first.batch.source == "card" and not first.request:
+            known[row] = NONE
+    is_tested = (known != NONE) & ~was_suspect
+    is_taken = checks.dataset.stream(0, "tested").random(len(known)) < 3 * is_tested.mean()
+    return known, is_tested | ((known != NONE) & is_taken)
+
+
 def _patterns(context: Context, given: LabelSet, features: str | None) -> Patterns | None:
     dataset, labels, test = given.dataset, given.labels, None
-    # The answers on a selection's cards are kept from the model, so that they can measure it.
-    known, is_blind = context.checks.known.copy(), context.checks.known != NONE
-    for row, verdict in context.checks.verdicts.items():
-        first = verdict.voices[0][0]
-        is_blind[row] &= first.how not in ("fix", "train")
-        if first.batch.source == "card" and not first.request:
-            known[row], is_blind[row] = NONE, False
-
+    known, is_tested = _checks_to_use(context.checks)
     basis: Basis = "gold"
     votes, misjudged = dataset.votes(), 0.0
     if given.source:
@@ -285,7 +298,7 @@ def _patterns(context: Context, given: LabelSet, features: str | None) -> Patter
         is_own = labels[:, None] == np.arange(len(dataset.classes))
         guesses = (model.out_of_sample * np.where(is_own, _LABEL_WEIGHT, 1)).argmax(1)
         true, met = np.where(known == NONE, guesses, known), given.without_own_checks
-        if len(rows := np.flatnonzero(is_blind & (met != NONE))) >= _FEWEST_CHECKS:
+        if len(rows := np.flatnonzero(is_tested & (met != NONE))) >= _FEWEST_CHECKS:
             probs = np.ones(is_own.shape) if model.text_probs is None else model.text_probs
             test = likelihood_test(probs[rows], known[rows], met[rows], stream(0, "permutation"))
     elif votes.enough_overlap:
