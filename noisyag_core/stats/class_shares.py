@@ -82,7 +82,7 @@ def check_bearable(stated: Stated, classes: Sequence[Any], labels: np.ndarray) -
     """Refuse shares by which a class is `underlabelled`. `labels` has every label given."""
     shares = as_array(stated, classes)
     if shares is not None and (is_short := underlabelled(shares, labels)).any():
-        code = is_short.argmax()
+        code = int(is_short.argmax())
         labelled = (labels[labels != NONE] == code).mean()
         raise InputError(messages.suspects.shares_refused(classes[code], shares[code], labelled))
 

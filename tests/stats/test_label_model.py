@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import add
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -12,7 +13,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from noisyag_core import InputError, NoiseRobustClassifier, messages, stats
+from noisyag_core import InputError, NoiseRobustClassifier, load_dataset, messages, set_roles, stats
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.stats import safe_vote, text_scores
 from noisyag_core.stats.arrays import Given
@@ -192,3 +193,13 @@ def test_the_suite_in_small(data_folder, name, wrong):
         assert average_precision_score(steps > 0, scores) > theirs - 0.03
     else:
         assert (stats.consensus(labels, features=X).labels != labels).mean() <= 0.02
+
+
+def test_a_dataset_keeps_no_shares_that_its_labels_cannot_bear():
+    frame = pd.DataFrame({"text": [f"message {n}" for n in range(200)], "label": "ham"})
+    frame.loc[:20, "label"] = "spam"
+    with pytest.raises(InputError, match="cannot bear"):
+        add(frame, class_shares="equal")
+    with pytest.raises(InputError, match="cannot bear"):
+        set_roles(dataset := add(frame), class_shares="equal")
+    assert load_dataset(dataset.name).class_shares is None

@@ -130,7 +130,7 @@ class LabelModel(base.BaseModel):
             rows = np.flatnonzero((old != new) & (self.labels != NONE))
             for_old, for_new = self.text_probs[rows, [old[rows], new[rows]]]
             backed = for_old > self.settings.most_odds * for_new
-            is_refuted |= wilson(backed.sum(), np.array(len(rows)))[0] > 0.5
+            is_refuted |= wilson(backed.sum(), np.array(len(rows)))[0].item() > 0.5
         return replace(self, shares_set_aside=True) if is_refuted else stated
 
     def with_checks(self, known: np.ndarray) -> "LabelModel":
