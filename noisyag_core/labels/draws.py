@@ -318,11 +318,11 @@ def draws_of(dataset: Dataset) -> Draws:
 @lru_cache(maxsize=4)
 def _draws(checks: Checks, lost_frames: tuple[str, ...]) -> Draws:
     dataset, choices = checks.dataset, [*_of_the_review(checks)]
-    for then, cohort in _random_gold(dataset):
-        later = (n for n, each in enumerate(choices) if each.state[0] >= then.version)
+    for with_gold, cohort in _random_gold(dataset):
+        later = (n for n, each in enumerate(choices) if each.state[0] >= with_gold.version)
         position = next(later, len(choices))
-        is_free = ~item_keys(then).isin([each.key for each in choices[:position]])
-        choices[position:position] = _of_gold(then, cohort & is_free)
+        is_free = ~item_keys(with_gold).isin([each.key for each in choices[:position]])
+        choices[position:position] = _of_gold(with_gold, cohort & is_free)
 
     keys = item_keys(dataset).to_numpy()
     snapshots: list[Snapshot] = []
