@@ -89,7 +89,8 @@ class DependenceResult(Result):
             found = [words.finding]
         else:
             found = [self.permutation.finding(name)]
-        if not is_random(self.label_set) and self.permutation.rejects and self.strength:
+        depends = self.permutation.rejects or (words and words.basis == "gold" and words.patterns)
+        if depends and not is_random(self.label_set) and self.strength:
             found.append(messages.dependence.strength(self.strength))
         return found
 
