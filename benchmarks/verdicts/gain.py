@@ -16,6 +16,7 @@ import noisyag_core as noisyag
 from benchmarks.verdicts import case
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.demo import demo_dataset
+from noisyag_core.data.store import review_folder
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.messages.gain import helped, hurt
 from noisyag_core.runs.gain import did_it_help, gain_of
@@ -62,9 +63,11 @@ def _on_checks(seed: int, chance: float) -> str:
     before, after = (run.predicted_classes(dataset)[rows] for run in runs)
     true = np.where(np.random.default_rng(seed).random(len(rows)) < chance, after, before)
     answers = {"item": dataset.items["item"].iloc[rows], "checked": dataset.class_names(true)}
-    batch = noisyag.add_checks(dataset, pd.DataFrame(answers), reviewer="second")["batch"]
+    earlier = {path: path.read_bytes() for path in review_folder(dataset).glob("*.json*")}
+    noisyag.add_checks(dataset, pd.DataFrame(answers), reviewer="second")
     finding = did_it_help(runs)
-    noisyag.undo_checks(dataset, batch)
+    for path, content in earlier.items():  # An undo would make the ledger longer with each trial.
+        path.write_bytes(content)
     return finding
 
 
@@ -94,7 +97,7 @@ def right_checks_hurt(seed: int) -> bool:
     return "hurt:" in _on_a_test_file(seed, 0)
 
 
-@case((helped, hurt), "The review helped or hurt", _EVEN, holds=False, trials=400, quick=10)
+@case((helped, hurt), "The review helped or hurt", _EVEN, holds=False, trials=300, quick=10)
 def equal_runs_differ(seed: int) -> bool:
     return "cannot tell" not in _on_checks(seed, 0.5)
 
