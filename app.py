@@ -3,7 +3,6 @@
 import streamlit as st
 
 from noisyag_core.views.ui import SHELL
-from noisyag_core.views.ui.navigation import routes
 from noisyag_core.views.ui.visitor import announce, middleware
 
-app = st.App(SHELL, routes=routes(), middleware=middleware(), lifespan=announce)
+app = st.App(SHELL, middleware=middleware(), lifespan=announce)

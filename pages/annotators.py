@@ -4,12 +4,10 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.estimate import estimate
 from noisyag_core.data.store import shortest_address
 from noisyag_core.views.ui import annotators, marking, navigation, review, widgets
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, say
 
 dataset, labels = begin("Annotators")
-if not dataset.annotators:
-    unsupported("annotators", f"{dataset.name} holds no labels of single annotators or groups.")
 top = st.container()
 groups = bool(dataset.groups) and not st.toggle(
     "Show each annotator, not their groups", **widgets.kept("each")

@@ -71,16 +71,15 @@ if tuned := [{"Cell": cell.title, **cell.tuned} for cell in cells if cell.tuned]
 if cells:
     by_title = {cell.title: cell for cell in cells}
     suggested = [cell.title for cell in compare.opening_pair(cells, labels, score)]
-    state, sidebar = st.session_state, (dataset.version_id, labels, score)
-    if state.get("compared on", sidebar) != sidebar:  # A widget with a key ignores a new default.
-        state.update(first=suggested[0], second=suggested[-1], cells=suggested)
-    state["compared on"] = sidebar
     if len(cells) > 1:
         st.subheader("Is the gap real?", anchor=False)
         first, second = (
             by_title[
                 column.selectbox(
-                    name, by_title, [*by_title].index(title), key=name.lower(), bind="query-params"
+                    name,
+                    by_title,
+                    [*by_title].index(title),
+                    **widgets.per_view(name.lower(), title, score),
                 )
             ]
             for column, name, title in zip(
@@ -98,8 +97,7 @@ if cells:
             suggested,
             max_selections=6,
             wrap=True,
-            key="cells",
-            bind="query-params",
+            **widgets.per_view("cells", suggested, score),
         )
         metric = st.selectbox(
             "Curve",

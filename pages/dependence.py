@@ -7,14 +7,12 @@ from noisyag_core.labels.label_sets import label_set
 from noisyag_core.views.charts import dependence as charts
 from noisyag_core.views.ui import dependence_views, pattern_views, tables, widgets
 from noisyag_core.views.ui.features import features_choice
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
 
 def draw() -> None:
     dataset, labels = begin("Dependence", shows_labels=True)
-    if not (dataset.has_texts or dataset.vectors):
-        unsupported("dependence", f"This page needs texts, and {dataset.name} has only labels.")
     verdict, top = st.empty(), st.container()
     heading = st.empty()
     left, middle, right = st.columns([3, 2, 2])
@@ -51,7 +49,9 @@ def draw() -> None:
     if len(codes) > 6:
         label = f"Classes to draw, of {len(codes):,}"
         start = [classes[code] for code in result.strongest(4)]
-        picked = st.multiselect(label, tested, start, max_selections=8, **widgets.kept("classes"))
+        picked = st.multiselect(
+            label, tested, start, max_selections=8, **widgets.per_view("classes", start)
+        )
         codes = [classes.index(name) for name in picked or start]
     dependence_views.heatmaps(result, codes)
     st.subheader("Could it be chance?", anchor=False)

@@ -5,14 +5,12 @@ from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.views.ui import explore, widgets
 from noisyag_core.views.ui.features import features_choice
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read
 
 
 def draw() -> None:
     dataset, labels = begin("Explore", shows_labels=True)
-    if not dataset.has_texts:
-        unsupported("explore", f"This page needs texts, and {dataset.name} has only labels.")
     top, item, views = st.container(), st.container(), st.container()
     features = features_choice(dataset, review_features(dataset))
     explorer = explorer_of(label_set(dataset, labels), features)

@@ -25,7 +25,9 @@ top = st.container()
 with top, st.spinner("Scoring the models", show_time=True):
     result, ranking = analyse_judges(dataset), evaluate(dataset, labels)
 if len(result.keys) > 1:
-    against = st.radio("Score against", result.keys, horizontal=True, **widgets.kept("against"))
+    against = st.radio(
+        "Score against", result.keys, horizontal=True, **widgets.per_view("against", result.keys[0])
+    )
     if against == "people":
         result = analyse_judges(dataset, against=against)
         ranking = result.ranking or ranking

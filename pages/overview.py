@@ -55,16 +55,17 @@ asked = {
     "dependence": "Do the mistakes depend on the text?",
     "train": "What does a model learn?",
 }
+asked = {page: words for page, words in asked.items() if not navigation.lacking(page, dataset)}
 answers = {}
-for column, (page, question) in zip(st.columns(3), asked.items(), strict=True):
+for column, (page, question) in zip(st.columns(len(asked) or 1), asked.items(), strict=False):
     with column.container(border=True, height="stretch"):
         st.markdown(f"**{question}**")
         answers[page] = st.container(height="stretch")
-        navigation.link(page, navigation.PAGES[page][0])
-with answers["annotators"]:
-    say(result.annotators.finding)
-with answers["train"]:
-    say(result.training_finding)
+        navigation.link(page, navigation.PAGES[page].title)
+for page, finding in ("annotators", result.annotators.finding), ("train", result.training_finding):
+    if page in answers:
+        with answers[page]:
+            say(finding)
 navigation.link("lesson", "Take the guided lesson")
 with st.expander("The classes and every estimate, as tables"):
     tables.table(result.noise.by_class(), "classes")
@@ -84,8 +85,9 @@ your answers on the Review page. **Gold** is an item's true class.
     [*dataset.notes, *result.noise.notes],
 )
 
-with answers["dependence"], st.spinner("Clustering the texts", show_time=True):
-    try:
-        say(dependence_views.tested(dataset, labels).findings[0])
-    except InputError as error:
-        say(error.said("page"), "note")
+if "dependence" in answers:
+    with answers["dependence"], st.spinner("Clustering the texts", show_time=True):
+        try:
+            say(dependence_views.tested(dataset, labels).findings[0])
+        except InputError as error:
+            say(error.said("page"), "note")

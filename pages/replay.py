@@ -5,12 +5,10 @@ from noisyag_core.runs import launch, listing
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.ui import replay_view, run_views, widgets
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import explained, how_to_read, say
 
 dataset, labels = begin("Replay")
-if not dataset.has_texts:
-    unsupported("replay", f"Training needs texts, and {dataset.name} has only labels.")
 top = st.container()
 
 if every := runs_to_draw(dataset):

@@ -3,7 +3,7 @@ import streamlit as st
 from noisyag_core.runs import listing, sent
 from noisyag_core.views.charts import sent as charts
 from noisyag_core.views.ui import model_views, run_views, sent_views, speech_view, tables, widgets
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.workspace import access
 
@@ -24,8 +24,6 @@ with title:
 if view == "Speech":
     speech_view.draw()
     st.stop()
-if not dataset.has_texts:
-    unsupported("sent", f"SENT needs texts, and {dataset.name} has only labels.")
 headline = st.empty()
 sent_views.start(dataset, labels)
 

@@ -6,12 +6,10 @@ from noisyag_core.runs.gain import did_it_help
 from noisyag_core.training.sets import SETS
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import launcher, model_views, navigation, run_views, tables, widgets
-from noisyag_core.views.ui.sidebar import begin, unsupported
+from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
 
 dataset, labels = begin("Train")
-if not dataset.has_texts:
-    unsupported("train", f"Training needs texts, and {dataset.name} has only labels.")
 headline = st.empty()
 launcher.training_form(dataset, labels)
 

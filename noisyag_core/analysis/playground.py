@@ -107,10 +107,11 @@ class Playground:
         return NoiseResult(label_set(self.own.label_set.dataset, name, self.seed), None)
 
     def points(self, noise: NoiseResult) -> pd.DataFrame:
-        """Some items' `x`, `y`, `true` class and simulated `label`."""
+        """Return some items' `x`, `y`, `true` class, simulated `label` and that label's `name`."""
         rows, places = _plane(dataset := noise.label_set.dataset)
         codes = {"true": clean_labels(dataset).labels[rows], "label": noise.label_set.labels[rows]}
-        return pd.DataFrame(places, columns=["x", "y"]).assign(**codes)
+        names = dataset.class_names(codes["label"])
+        return pd.DataFrame(places, columns=["x", "y"]).assign(**codes, name=names)
 
     def learned(self, noise: NoiseResult) -> pd.DataFrame:
         """The quick model's `SCORES` on the `simulated` labels and, with gold, on the `given`."""

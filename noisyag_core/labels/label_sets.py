@@ -33,7 +33,7 @@ from noisyag_core.wording import counted, listed, quoted
 from noisyag_core.workspace import access, storage
 
 CONSENSUS, REVIEWED, TWIN, NAMED = "consensus", "reviewed", "ntm", "named"
-BORDERLINE, CORRECTED = "borderline", "corrected"
+BORDERLINE, CORRECTED, ANNOTATIONS = "borderline", "corrected", "annotations"
 _OPTION = re.compile(r"(.*),\s*(\w+)\s*=([^,=]*)")
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?%?|nan|inf")
 
@@ -297,9 +297,11 @@ def _voters(dataset: Dataset, spec: Spec) -> Votes:
 
 @per_version
 def _majority(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
-    votes = _voters(dataset, spec)
+    """Return the majority vote. Where no item has two votes there is none, and the name says so."""
+    votes, name = _voters(dataset, spec), "med"
     said = []
     if not votes.overlap:
+        name = ANNOTATIONS
         said.append("No item has two votes, so each keeps its only label.")
     elif dataset.ordered:
         said.append("The classes are a scale, so the majority is the median.")
@@ -307,9 +309,7 @@ def _majority(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
         said.append(f"Broke {counted(votes.ties, 'tie')} at random.")
     if len(votes.rows) < len(dataset.annotations):
         said.append("Models do not vote on an item that a person labelled.")
-    return LabelSet(
-        dataset, "med", voting.majority(dataset, variant.seed), (*said,), pooled="votes"
-    )
+    return LabelSet(dataset, name, voting.majority(dataset, variant.seed), (*said,), pooled="votes")
 
 
 @per_version
@@ -405,6 +405,8 @@ def _synthetic(dataset: Dataset, spec: Spec, variant: Variant) -> LabelSet:
     else:
         vectors = features(dataset)
         labels = synthesis.flip_by_instance(true, vectors, classes, rate, spec.deviation, rng)
+    if matched and matched.name == ANNOTATIONS:  # `med` was asked for, and there is no majority.
+        spec = parse(spec.name.replace(f":{source.name}", f":{ANNOTATIONS}"))
     return flipped(dataset, spec.name, labels, rate)
 
 
@@ -430,8 +432,13 @@ def _fraction(text: str, what: str, most: float = 1) -> float:
     return float(text)
 
 
-def _has_several_voters(dataset: Dataset) -> bool:
-    return len(np.unique(voting.voters(dataset).annotators)) > 1
+def _has_a_majority(dataset: Dataset) -> bool:
+    return voting.voters(dataset).overlap
+
+
+def _voters_never_meet(dataset: Dataset) -> bool:
+    votes = voting.voters(dataset)
+    return not votes.overlap and len(np.unique(votes.annotators)) > 1
 
 
 def _has_overlap(dataset: Dataset) -> bool:
@@ -444,7 +451,8 @@ def _has_overlap_and_gold(dataset: Dataset) -> bool:
 
 _simulated = partial(Kind, build=_synthetic, has_source=True, simulated=True)
 KINDS = {
-    "med": Kind("Majority vote", _majority, _has_several_voters),
+    "med": Kind("Majority vote", _majority, _has_a_majority),
+    ANNOTATIONS: Kind("Annotations", _majority, _voters_never_meet),
     "best": Kind("Best-case vote", _by_gold, _has_overlap_and_gold),
     "worst": Kind("Worst-case vote", _by_gold, _has_overlap_and_gold),
     "random": Kind("Random vote", _random, _has_overlap),
@@ -489,7 +497,7 @@ def title(name: str) -> str:
 def phrase(name: str) -> str:
     """For a sentence, as in "the synthetic twin of the majority vote (ntm:med)"."""
     spec = parse(name)
-    is_plain = KINDS[spec.kind].can_be_shadowed or spec.kind == GOLD
+    is_plain = KINDS[spec.kind].can_be_shadowed or spec.kind in (GOLD, ANNOTATIONS)
     return _phrase(spec) if is_plain else f"{_phrase(spec)} ({spec.name})"
 
 

@@ -15,7 +15,7 @@ from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
 from noisyag_core.labels import sampling, splits
 from noisyag_core.labels.checks import Checks, read_checks
-from noisyag_core.labels.label_sets import CONSENSUS, label_set, parse, unreviewed_name
+from noisyag_core.labels.label_sets import ANNOTATIONS, CONSENSUS, label_set, parse, unreviewed_name
 from noisyag_core.labels.types import LabelSet, Variant
 from noisyag_core.labels.voting import voters
 from noisyag_core.stats.class_shares import as_array
@@ -76,7 +76,7 @@ def training_votes(config: TrainConfig, dataset: Dataset, train: np.ndarray) -> 
     would get their colleagues'.
     """
     spec = parse(unreviewed_name(config.labels))
-    pools = spec.kind in ("med", "majority", "dawid-skene", CONSENSUS)
+    pools = spec.kind in ("med", "majority", ANNOTATIONS, "dawid-skene", CONSENSUS)
     if config.kind != "train" or not pools or not dataset.annotators:
         return None
     votes = voters(dataset)

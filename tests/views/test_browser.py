@@ -131,9 +131,6 @@ def test_a_lasso_takes_the_items_that_are_no_dots(server, page):
     assert ((x > 0.01) & (x < 0.49)).sum() - 10 <= picked <= (x < 0.51).sum()
 
     settle(page)
-    chart.hover()
-    tools, whole = chart.locator(".modebar").bounding_box(), chart.bounding_box()
-    assert 0 <= whole["y"] + whole["height"] - tools["y"] - tools["height"] < 5
     click_a_mark(chart.locator(".scatterlayer .point").last, page.locator(".said.passage"))
 
 

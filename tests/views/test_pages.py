@@ -65,7 +65,7 @@ def test_pages_that_need_texts_or_annotators_say_so():
     for page in ("dependence", "train", "sent"):
         assert "needs texts" in said(visit(page, data=no_texts), "problem")
     only_gold = add(demo_frame(50).drop(columns="label")).name
-    assert "no labels of single annotators" in said(visit("annotators", data=only_gold), "problem")
+    assert "needs single annotators" in said(visit("annotators", data=only_gold), "problem")
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ def test_noise_saves_and_downloads_what_was_clicked(server, page):
     figures = page.locator(".st-key-chart-synthetic-noise .heatmap-label text")
     assert (figures.count(), figures.evaluate_all(faded)) == (64, 0)
 
-    page.get_by_role("textbox", name="Name").fill("2024")
+    page.get_by_role("textbox", name="Name").last.fill("2024")
     page.get_by_role("button", name="Save Uniform noise (uniform:0.45)").dblclick()
     expect(page.locator(".said.success")).to_contain_text("(uniform:0.45) as 2024")
     settle(page)
@@ -88,11 +88,11 @@ def test_save_takes_a_cell_that_is_still_being_typed_and_an_old_value_counts(ser
         return before
 
     open_page(page, f"{server.url}/noise?kind=edited")
-    page.get_by_role("textbox", name="Name").fill("typed")
+    page.get_by_role("textbox", name="Name").last.fill("typed")
     page.keyboard.press("Enter")
     settle(page)
     old = type_in_the_first_row("900")
-    page.get_by_role("button", name=re.compile("^Save")).click()
+    page.get_by_role("button", name=re.compile("^Save")).last.click()
     expect(page.locator(".said.success")).to_contain_text("as typed")
     assert analyse_noise("demo", "typed").rate > analyse_noise("demo", "med").rate + 0.1
     settle(page)
@@ -113,8 +113,9 @@ def test_a_twin_s_cell_a_chart_s_file_and_a_pattern_s_review(server, page):
     open_page(page, page.url)
     expect(listed).to_contain_text(f": {result.twin_tables[0, 1, 0]:.0f} item")
 
+    page.locator(".st-key-chart-clusters").get_by_label("Save or zoom").click()
     with page.expect_download() as download:
-        page.locator(".st-key-chart-clusters").get_by_role("button", name="SVG").click()
+        page.get_by_role("button", name="Save as SVG").click()
     assert download.value.suggested_filename == f"{dataset.name}-label-clusters.svg"
     words = " ".join(ElementTree.parse(download.value.path()).getroot().itertext())
     assert all(part in words for part in (dataset.name, "'Sports'", "Simulated", "ntm:label"))
@@ -179,7 +180,7 @@ def test_panels_wrap_and_nothing_overprints(server, page, width, across):
 def test_back_returns_to_the_view_that_was_left(server, page):
     entries = partial(page.evaluate, "history.length")
     start = entries()
-    open_page(page, f"{server.url}/noise")
+    open_page(page, f"{server.url}/noise?data=demo&labels=med")
     assert entries() == start + 1
     listed = page.locator(".said.listed").filter(has_text="World, labelled Business")
     click_a_mark(marks(page, "given-noise").nth(2), listed)
@@ -227,3 +228,8 @@ def test_on_a_phone_a_swipe_scrolls_and_a_tap_shows_a_cell_s_texts(server, page)
     expect(listed).to_be_in_viewport()
     settle(page)
     assert touch(cell, *range(20, 201, 20)) > 100
+
+    page.get_by_test_id("stExpandSidebarButton").click()
+    page.get_by_role("link", name="Annotators").first.click()
+    expect(page.locator("h1")).to_have_text("Annotators")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")

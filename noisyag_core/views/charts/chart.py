@@ -42,17 +42,3 @@ class Chart:
 
     def figure(self) -> go.Figure:
         return go.Figure(self.data, self.layout)
-
-    def unchecked(self) -> go.Figure:
-        """For Streamlit, which checks a dictionary but takes a figure's `to_dict` on trust."""
-        return _Unchecked(self)
-
-
-class _Unchecked(go.Figure):
-    """Has nothing of a figure but `to_dict`."""
-
-    def __init__(self, chart: Chart) -> None:
-        self._chart = chart
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"data": self._chart.data, "layout": self._chart.layout}

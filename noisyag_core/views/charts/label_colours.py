@@ -17,7 +17,15 @@ _OF_KINDS = {
     "reviewed": "#4666F0",
     "consensus": "#C93BD9",
 }
-_SHADES = {"med": 0, "majority": 0, "gold": 0, "consensus": 0, "best": 0.4, "worst": -0.35}
+_SHADES = {
+    "med": 0,
+    "majority": 0,
+    "annotations": 0,
+    "gold": 0,
+    "consensus": 0,
+    "best": 0.4,
+    "worst": -0.35,
+}
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 

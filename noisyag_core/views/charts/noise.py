@@ -15,6 +15,7 @@ from noisyag_core.views.charts.heatmaps import heatmaps, of_counts
 from noisyag_core.wording import percent, spanned
 
 MOST_BARS = 15
+_MOST_NAMED = 4
 
 
 def matrices(results: Sequence[NoiseResult], shown: list[int], across: int = 4) -> Chart:
@@ -86,29 +87,43 @@ def class_sizes(result: NoiseResult) -> Chart:
 
 
 def flips(points: pd.DataFrame) -> Chart:
-    """The items between their classes. A flipped one is large, and has its new label's colour."""
+    """Draw the items between their classes. A flipped one is large, in its new label's colour.
+
+    Where colours would repeat, the classes that take the most flips have them. The rest are grey.
+    """
     flipped = (points["label"] != points["true"]) & (points["label"] >= 0)
+    names = points[points["label"] >= 0].groupby("label")["name"].first()
+    if names.index.map(style.colour).has_duplicates:
+        commonest = points["label"][flipped].value_counts().index
+        names = names[commonest[~commonest.map(style.colour).duplicated()][:_MOST_NAMED]]
+    colours = {code: style.colour(code) for code in names.index}
     traces = [
         {
             "type": "scatter",
             "mode": "markers",
             "x": rows["x"].round(3).tolist(),
             "y": rows["y"].round(3).tolist(),
-            "marker": {"color": [*map(style.colour, rows[column])], **look},
+            "marker": {"color": [colours.get(code, style.GREY) for code in rows[column]], **look},
             "hoverinfo": "skip",
+            "showlegend": False,
         }
         for rows, column, look in (
             (points[~flipped], "true", {"size": 4, "opacity": 0.2}),
             (points[flipped], "label", {"size": 7, "line": {"width": 0.5, "color": "#1A1A1A"}}),
         )
     ]
+    key = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
+    traces += [
+        key | {"name": style.text(name, 24), "marker": {"color": colours[code], "size": 8}}
+        for code, name in names.items()
+    ]
+    legend = {"orientation": "h", "y": 0, "yanchor": "top", "font": {"size": 11}}
+    legend |= {"itemclick": False, "itemdoubleclick": False}
     hidden = {"visible": False, "fixedrange": True}
     ends = {axis: [points[axis].min() - 0.03, points[axis].max() + 0.03] for axis in "xy"}
     axes = {f"{axis}axis": hidden | {"range": span} for axis, span in ends.items()}
     title = {"text": "Large dots were flipped", "font": {"size": 13}, "x": 0.5, "xanchor": "center"}
-    return style.about(
-        style.figure(traces, 290, showlegend=False, title=title, **axes), "Simulated"
-    )
+    return style.about(style.figure(traces, 290, legend=legend, title=title, **axes), "Simulated")
 
 
 def learned(scores: pd.DataFrame) -> Chart:
@@ -129,6 +144,6 @@ def learned(scores: pd.DataFrame) -> Chart:
     names = [style.paragraph(name, 13) for name in scores.index]
     x = style.named_axis(names) | {"ticktext": names, "tickangle": 0, "tickfont": {"size": 11}}
     y = {"visible": False, "range": [0, 1.1], "fixedrange": True}
-    margin = {"l": 8, "r": 8, "t": 36, "b": 52}  # The download buttons lie under the names.
+    margin = {"l": 8, "r": 8, "t": 36, "b": 40}
     figure = style.figure(traces, 290, xaxis=x, yaxis=y, showlegend=True, margin=margin)
     return style.about(figure, "Ridge regression on TF-IDF, on a held-out quarter")

@@ -16,7 +16,9 @@ def confusion(result: AnnotatorsResult) -> None:
     suggested = charts.telling_annotators(result)
     if len(names) > len(suggested):
         label = "Annotators to draw. At first, the two highest and two lowest of the busier half"
-        picked = st.multiselect(label, names, suggested, max_selections=12, **widgets.kept("who"))
+        picked = st.multiselect(
+            label, names, suggested, max_selections=12, **widgets.per_view("who", suggested)
+        )
         suggested = picked or suggested
     chosen = [names.index(name) for name in suggested]
     shown = widgets.classes_to_draw(result.dataset, result.pooled_confusion())

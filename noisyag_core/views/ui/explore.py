@@ -43,8 +43,10 @@ def selection(explorer: Explorer) -> tuple[np.ndarray, str]:
     """Draw the controls. Returns the mask that they select, and the facet to colour by."""
     dataset = explorer.given.dataset
     left, middle, right = st.columns([3, 4, 3])
-    search = left.text_input("Search", placeholder="Words, or an id", **widgets.kept("search"))
-    filters = middle.multiselect("Filters", explorer.filters, **widgets.kept("filters"))
+    search = left.text_input(
+        "Search", placeholder="Words, or an id", **widgets.per_view("search", "")
+    )
+    filters = middle.multiselect("Filters", explorer.filters, **widgets.per_view("filters", []))
     with right:
         facets = dict(zip(explorer.facets, explorer.facets, strict=True))
         are_many = len(dataset.classes) > 2 * len(PALETTE) and TOPIC in facets

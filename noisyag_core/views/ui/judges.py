@@ -84,7 +84,8 @@ def replacement(test: Replacement) -> None:
         **widgets.kept("epsilon"),
     )
     test = replace(test, epsilon=epsilon)
-    model = right.selectbox("Model to explain", test.table()["model"], **widgets.kept("judge"))
+    models = test.table()["model"].tolist()
+    model = right.selectbox("Model to explain", models, **widgets.per_view("judge", models[0]))
     with top:
         say(test.finding, "finding")
     with left:
@@ -119,7 +120,8 @@ def shared_errors(result: SharedErrors) -> None:
 
 def texts(result: Ranking) -> None:
     """List the items on which one model parts from the key, and link to the ways to study them."""
-    model = st.selectbox("Model", result.labels, width=360, **widgets.kept("failing"))
+    models = [*result.labels]
+    model = st.selectbox("Model", models, width=360, **widgets.per_view("failing", models[0]))
     if result.key:
         heading = f"Where {model} differs from {result.key.title}"
         tables.texts(heading, result.mistakes(model), "model-mistakes")

@@ -18,7 +18,7 @@ from noisyag_core.training.models.catalog import SUGGESTED
 from noisyag_core.views.ui import run_views
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained
-from noisyag_core.views.ui.widgets import kept
+from noisyag_core.views.ui.widgets import kept, per_view
 from noisyag_core.workspace import access
 
 
@@ -61,7 +61,7 @@ def training_form(dataset: Dataset, labels: str) -> None:
             offered.index(labels),
             label_sets.title,
             accept_new_options=True,
-            **kept("on"),
+            **per_view("on", labels),
         )
         model, method = model_choice(first=first_model(dataset)), method_choice()
         with st.popover("Settings", icon=":material/tune:"):

@@ -1,20 +1,18 @@
 """The pages, and links between them."""
 
-from importlib.resources import files
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import streamlit as st
-from starlette.responses import HTMLResponse
-from starlette.routing import Route
 
 from noisyag_core.analysis.explore import packed, unpacked
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import list_datasets, load_dataset, name_of
 from noisyag_core.views.subject import Subject
-from noisyag_core.views.ui import SHELL, dashboard_folder
+from noisyag_core.views.ui import dashboard_folder
 from noisyag_core.views.ui.text import explained
 from noisyag_core.workspace import access
 
@@ -27,6 +25,7 @@ class Page(NamedTuple):
         group: The heading that it stands under.
         served: Whether a classroom opens it to visitors.
         trains: Whether it needs torch.
+        needs: What a dataset must have to fill it, as a key of `_NEEDS`.
     """
 
     title: str
@@ -34,24 +33,34 @@ class Page(NamedTuple):
     group: str
     served: bool = False
     trains: bool = False
+    needs: str = ""
 
 
+_NEEDS: dict[str, Callable[[Dataset], object]] = {
+    "": lambda dataset: True,
+    "texts": lambda dataset: dataset.has_texts,
+    "texts or vectors": lambda dataset: dataset.has_texts or dataset.vectors,
+    "single annotators' labels": lambda dataset: dataset.annotators,
+    "two classes or more": lambda dataset: len(dataset.classes) > 1,
+}
 _SEE, _IMPROVE = "See the noise", "Improve the labels"
-_TRAIN, _LEARN = "Train and compare", "Learn"
+_TRAIN, _LEARN, _UNUSABLE = "Train and compare", "Learn", "Not for this dataset"
 PAGES = {
     "overview": Page("Overview", "dashboard", _SEE, served=True),
-    "explore": Page("Explore", "explore", _SEE, served=True),
-    "annotators": Page("Annotators", "groups", _SEE, served=True),
+    "explore": Page("Explore", "explore", _SEE, served=True, needs="texts"),
+    "annotators": Page(
+        "Annotators", "groups", _SEE, served=True, needs="single annotators' labels"
+    ),
     "judges": Page("Models", "smart_toy", _SEE, served=True),
-    "noise": Page("Noise", "grid_on", _SEE, served=True),
-    "dependence": Page("Dependence", "bubble_chart", _SEE, served=True),
+    "noise": Page("Noise", "grid_on", _SEE, served=True, needs="two classes or more"),
+    "dependence": Page("Dependence", "bubble_chart", _SEE, served=True, needs="texts or vectors"),
     "review": Page("Review", "fact_check", _IMPROVE),
     "quality": Page("Quality", "timeline", _IMPROVE),
     "data": Page("Data", "database", _IMPROVE),
-    "train": Page("Train", "monitoring", _TRAIN, served=True, trains=True),
-    "replay": Page("Replay", "movie", _TRAIN, served=True, trains=True),
-    "compare": Page("Compare", "leaderboard", _TRAIN, served=True, trains=True),
-    "sent": Page("SENT", "filter_alt", _TRAIN, served=True, trains=True),
+    "train": Page("Train", "monitoring", _TRAIN, served=True, trains=True, needs="texts"),
+    "replay": Page("Replay", "movie", _TRAIN, served=True, trains=True, needs="texts"),
+    "compare": Page("Compare", "leaderboard", _TRAIN, served=True, trains=True, needs="texts"),
+    "sent": Page("SENT", "filter_alt", _TRAIN, served=True, trains=True, needs="texts"),
     "lesson": Page("Lesson", "school", _LEARN, served=True, trains=True),
 }
 """Every page, in the menu's order."""
@@ -60,6 +69,12 @@ _LONGEST_LINK = 30_000
 
 def is_open(name: str) -> bool:
     return PAGES[name].served or not access.is_classroom()
+
+
+def lacking(name: str, dataset: Dataset) -> str:
+    """Return what a page needs and this dataset lacks, in words, or "" if it can fill the page."""
+    needs = PAGES[name].needs
+    return "" if _NEEDS[needs](dataset) else needs
 
 
 def page(name: str) -> Any:
@@ -72,21 +87,6 @@ def page(name: str) -> Any:
     )
 
 
-def routes() -> list[Route]:
-    """Each page's address serves Streamlit's own document, with `browser.js` ahead of its script.
-
-    A page's components load too late for that: Streamlit has changed the history by then.
-    """
-    document = (files("streamlit") / "static" / "index.html").read_text(encoding="utf-8")
-    script = SHELL.with_name("browser.js").read_text(encoding="utf-8")
-    document = document.replace("</head>", f"<script>{script}</script></head>")
-
-    async def answer(request: object) -> HTMLResponse:
-        return HTMLResponse(document, headers={"Cache-Control": "no-cache"})
-
-    return [Route(f"/{name}", answer) for name in ("", *PAGES)]
-
-
 def land(name: str) -> None:
     """A student who opens the bare address starts at the lesson: Overview gives answers away."""
     is_new = "shown" not in st.session_state and "labels" not in st.query_params
@@ -94,15 +94,22 @@ def land(name: str) -> None:
         st.switch_page(page("lesson"), query_params=st.query_params.to_dict())
 
 
-def menu() -> None:
-    """List the open pages by group. A classroom has the lesson first."""
-    names = [*filter(is_open, PAGES)]
-    if access.is_classroom():
-        names.sort(key=lambda name: PAGES[name].group != _LEARN)
-    for group, members in groupby(names, key=lambda name: PAGES[name].group):
-        st.caption(group)
-        for name in members:
-            st.page_link(page(name), query_params=st.session_state["shown"])
+def menu(dataset: Dataset) -> None:
+    """List the open pages by group, and last those that the dataset cannot fill.
+
+    A classroom has the lesson first.
+    """
+    groups = {
+        name: _UNUSABLE if lacking(name, dataset) else PAGES[name].group
+        for name in filter(is_open, PAGES)
+    }
+    rank = {_LEARN: -1 if access.is_classroom() else 0, _UNUSABLE: 1}
+    names = sorted(groups, key=lambda name: rank.get(groups[name], 0))
+    for group, members in groupby(names, key=groups.__getitem__):
+        with st.container(key="unusable" if group == _UNUSABLE else None, gap=None):
+            st.caption(group)
+            for name in members:
+                st.page_link(page(name), query_params=st.session_state["shown"])
 
 
 def link(name: str, label: str, **choices: Any) -> None:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import streamlit as st
 
 from noisyag_core.analysis import noise
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.analysis.playground import Playground
+from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.store import shortest_address
 from noisyag_core.errors import InputError
 from noisyag_core.labels import label_sets
@@ -17,20 +19,20 @@ from noisyag_core.stats.borderline import STRONGEST
 from noisyag_core.training.config import TrainConfig
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.charts.chart import Chart
-from noisyag_core.views.ui import navigation, pattern_views, stored_datasets, tables, widgets
+from noisyag_core.views.ui import navigation, pattern_views, tables, widgets
 from noisyag_core.views.ui.downloads import download_table
-from noisyag_core.views.ui.text import explained, literal, say
+from noisyag_core.views.ui.text import explained, say
 from noisyag_core.workspace import access
 
-_CHOSEN, _EDITED, _CHART = "chosen", "edited", "synthetic noise"
+_CHOSEN, _EDITED, _CHART, _NAME = "chosen", "edited", "synthetic noise", "my-noise"
 _EDIT = re.compile(r"(\d{1,6})_(\d{1,6})_(\d{1,9}(?:\.\d+)?)")
 """The URL holds each edited cell as its true class, its label and its percentage."""
 
 
 def strength_slider(playground: Playground, start: float) -> float:
-    """It has a mark where the given labels lie, if that is known."""
-    title = "How much mistakes depend on the text"
-    strength = st.slider(title, 0.0, STRONGEST, start, 0.1, "%.1f", **widgets.kept("strength"))
+    """Draw the slider of borderline noise, with a mark where the given labels lie if known."""
+    title, bound = "Move the mistakes to the classes' borders", widgets.per_view("strength", start)
+    strength = st.slider(title, 0.0, STRONGEST, start, 0.1, "%.1f", **bound)
     if fitted := playground.fitted:
         place = f"margin-left: calc({100 * fitted.value / STRONGEST:.1f}% - 0.4em)"
         said = f": {fitted.value:.1f}" if fitted.high > 0.2 else ": not at the borders"
@@ -47,14 +49,15 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
     }
     with_matrix(result, shown, figures)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("The quick model is a ridge regression on TF-IDF.", width="content")
-        if st.button("Train the real model on this noise"):
+        keep(result, playground.seed, "this noise", "played")
+        if st.button("Train a real model on it", type="tertiary", icon=":material/play_arrow:"):
             with explained():
                 data = result.label_set.dataset.address
                 config = TrainConfig(data=data, labels=name, label_seed=playground.seed)
                 runs = launch.start(launch.draft(config))
                 view = {**st.session_state["shown"], "labels": name, "runs": runs[0].id}
                 st.switch_page(navigation.page("train"), query_params=view)
+    say_saved(result.label_set.dataset, "played")
     return playground.finding(result, learned)
 
 
@@ -86,7 +89,7 @@ def _kind(result: NoiseResult) -> str:
 
 
 def pick(own: NoiseResult, made: Sequence[NoiseResult], shown: list[int], seed: int) -> NoiseResult:
-    results = {_CHOSEN: own} | {_kind(result): result for result in made}
+    results = {_kind(result): result for result in made} | {_CHOSEN: own}
     titles = {kind: label_sets.title(result.label_set.name) for kind, result in results.items()}
     titles |= {_CHOSEN: f"The sidebar's: {titles[_CHOSEN]}", _EDITED: "My own matrix"}
     kind = widgets.select("Labels to read and keep", titles, "kind", clears=_CHART, width=420)
@@ -137,31 +140,39 @@ def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
     pattern_views.of_cell(result.label_set, cell)
 
 
-def keep(result: NoiseResult, seed: int) -> None:
+def keep(result: NoiseResult, seed: int, title: str, place: str) -> None:
+    """Offer to save and to download a label set.
+
+    Args:
+        title: What the buttons call it, as Markdown.
+        place: A name for these controls, which `say_saved` takes too.
+    """
     labels = result.label_set
-    title = literal(label_sets.title(labels.name))
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if access.may_write():
-            st.text_input("Name", placeholder="my-noise", width=220, key="new name")
-            if st.button(f"Save {title}", type="primary"):
-                _save(labels, seed)
-                st.rerun()  # For the sidebar, which now offers it.
-        download_table(f"Download {title}", result.table, f"{labels.name} seed {seed}", "labels")
-        stored_datasets.remove_label_set(labels.dataset)
-    if refusal := st.session_state.pop("not saved", None):
-        say(refusal, "problem")
-    elif saved := st.session_state.pop("saved", None):
-        name, origin = saved
-        say(f"Saved {origin} as {name}. The sidebar and every command now take it.", "success")
-        navigation.link("train", "Train on it", data=shortest_address(labels.dataset), labels=name)
+    if access.may_write():
+        look: dict[str, Any] = {"width": 160, "label_visibility": "collapsed"}
+        name = st.text_input("Name", placeholder=_NAME, key=f"name {place}", **look)
+        # A callback would miss an edit of the matrix that arrives together with the click.
+        if st.button(f"Save {title}", f"save {place}", icon=":material/save:"):
+            st.session_state[f"saved {place}"] = _saved(labels, name.strip() or _NAME, seed)
+            st.rerun()  # For the sidebar, which now offers it.
+    download_table(f"Download {title}", result.table, f"{labels.name} seed {seed}", place)
 
 
-def _save(labels: LabelSet, seed: int) -> None:
-    """It is no callback, which would miss an edit that arrives together with the click."""
-    name = st.session_state["new name"].strip()
+def _saved(labels: LabelSet, name: str, seed: int) -> tuple[str, str]:
+    """Save the labels. Return the name, or "" if it was refused, and what to tell the user."""
     try:
         if not label_sets.is_saved_as(labels, name):
             label_sets.save(labels, name, seed)
-        st.session_state["saved"] = name, label_sets.phrase(labels.name)
     except InputError as error:
-        st.session_state["not saved"] = error.said("page")
+        return "", error.said("page")
+    origin = label_sets.phrase(labels.name)
+    return name, f"Saved {origin} as {name}. The sidebar and every command now take it."
+
+
+def say_saved(dataset: Dataset, place: str) -> None:
+    """Say what the Save button of this place has just done, if it was pressed."""
+    name, outcome = st.session_state.pop(f"saved {place}", ("", ""))
+    if outcome:
+        say(outcome, "success" if name else "problem")
+    if name:
+        navigation.link("train", "Train on it", data=shortest_address(dataset), labels=name)

@@ -23,8 +23,9 @@ def advice(found: Advice) -> None:
     say(found.finding, "finding")
     table = found.table()
     widgets.chart(charts.advice(table), "advice")
+    names = table["annotator"].tolist()
     name = st.selectbox(
-        "A closer look at", table["annotator"], width=360, **widgets.kept("advised")
+        "A closer look at", names, width=360, **widgets.per_view("advised", names[0])
     )
     say(f"{found.reason(name)} {words.dropping(found.dropping(name))}")
     if mistake := found.mistake(name):
@@ -48,10 +49,8 @@ _FORMATS = {"CSV": tasks.CSV} | {tool.title: name for name, tool in tasks.TOOLS.
 def alerts(dataset: Dataset, labels: str) -> list[str]:
     """Draw the alerts above the slices that they compare, and return the result's notes."""
     top, (left, right) = st.container(), st.columns(2)
-    by, every = (
-        left.selectbox("Slice by", slices.slice_columns(dataset), **widgets.kept("by")),
-        None,
-    )
+    columns, every = slices.slice_columns(dataset), None
+    by = left.selectbox("Slice by", columns, **widgets.per_view("by", columns[0]))
     if by != slices.VERSION and slices.slice_by(dataset, by).every:
         every = right.selectbox("Period", [_FITTING, *slices.PERIODS], **widgets.kept("every"))
     with top, st.spinner("Comparing the slices", show_time=True):
@@ -131,7 +130,11 @@ def _annotators(result: QualityResult) -> None:
         label = "Annotators to draw. At first, those with an alert and the busiest"
         most = charts.MOST_ANNOTATORS
         picked = left.multiselect(
-            label, dataset.annotators, chosen, max_selections=most, **widgets.kept("who")
+            label,
+            dataset.annotators,
+            chosen,
+            max_selections=most,
+            **widgets.per_view("who", chosen),
         )
         chosen = picked or chosen
     measure = right.selectbox(

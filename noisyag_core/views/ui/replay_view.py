@@ -46,7 +46,7 @@ def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
             label, icon = ("Pause", "pause") if playing else ("Play", "play_arrow")
             st.button(label, icon=f":material/{icon}:", on_click=toggle, width=100)
             start = steps[len(steps) // 8 or -1]
-            step = st.select_slider("Step", steps, start, key="step", bind="query-params")
+            step = st.select_slider("Step", steps, start, **widgets.per_view("step", start))
         with headline.container():
             say(replays[0].finding(step), "finding")
         _figure(replays, step)

@@ -10,7 +10,7 @@ from noisyag_core.runs.compare import Cell
 from noisyag_core.views.charts import training
 from noisyag_core.views.charts.results_grid import mark_of, results_grid
 from noisyag_core.views.comparison import Table
-from noisyag_core.views.ui import navigation, run_views, screen, widgets
+from noisyag_core.views.ui import browser, navigation, run_views, widgets
 from noisyag_core.views.ui.text import say
 from noisyag_core.workspace.jobs.job import ACTIVE
 
@@ -58,7 +58,7 @@ def live(dataset: Dataset, cells: list[Cell], show: Callable[[list[Cell]], None]
 def draw(table: Table, measure: str, name: str = "results") -> None:
     """Draw a table's grid, and under it the curves of a cell that was clicked."""
     cells = [cell for cell in table.entries["cell"] if cell]
-    charts = results_grid(table, measure, screen.width())
+    charts = results_grid(table, measure, browser.width())
     clicks = [widgets.clickable(c, f"{name} {n}", shared=name) for n, c in enumerate(charts, 1)]
     if clicked := next((cell for cell in cells if mark_of(cell) in clicks), None):
         _curves(clicked, name)

@@ -41,12 +41,9 @@ def start(dataset: Dataset, labels: str) -> None:
         }
         if self_training:
             settings |= {"kind": "self-train", "labels": launch.known_labels(dataset)}
+            rows = 10 * len(dataset.classes)
             settings["labelled"] = st.number_input(
-                "Labelled rows",
-                2,
-                value=10 * len(dataset.classes),
-                key="labelled",
-                bind="query-params",
+                "Labelled rows", 2, value=rows, **widgets.per_view("labelled", rows)
             )
         else:
             empty = "The dev file" if len(dataset.dev) else "250 or fewer"
@@ -86,15 +83,8 @@ def selector(found: Round, x: float) -> None:
     st.subheader("The threshold", anchor=False)
     left, right = st.columns([2, 3], gap="large")
     with left:
-        x = st.slider(
-            "X, the weight of recall",
-            0.05,
-            3.0,
-            min(3.0, max(0.05, x)),
-            0.05,
-            key="x",
-            bind="query-params",
-        )
+        x = min(3.0, max(0.05, x))
+        x = st.slider("X, the weight of recall", 0.05, 3.0, x, 0.05, **widgets.per_view("x", x))
         threshold = found.threshold(x)
         kept, at = found.texts(threshold, True), found.at(threshold, "training")
         widgets.metrics({"Kept": f"{len(kept):,}", "Threshold": f"{max(0, threshold):.2f}"})

@@ -25,24 +25,6 @@ from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import quoted
 from noisyag_core.workspace import access
 
-_PER_VIEW = (
-    "rate",
-    "strength",
-    "filters",
-    "search",
-    "x",
-    "who",
-    "step",
-    "classes",
-    "judge",
-    "against",
-    "failing",
-    "by",
-    "advised",
-    "on",
-    "sets",
-)
-"""The pages' choices that mean nothing for another dataset or label set."""
 _ONLY_IN_URL = (
     "matrix",
     "picked",
@@ -55,7 +37,7 @@ _ONLY_IN_URL = (
     "beside",
     "doubt",
 )
-"""More of them, which no widget is bound to."""
+"""The choices that mean nothing on other data or labels, and that no widget is bound to."""
 
 
 class View(NamedTuple):
@@ -86,8 +68,9 @@ def draw() -> None:
     with explained(), st.spinner("Preparing the labels"):
         labels = label_set(dataset, wanted.get("labels") or labels).name
     now = {"data": address, "labels": labels}
-    if shown and (now != shown or before != dataset.version_id):
-        _forget_choices(in_url=not edited)
+    # The choices in a link that was just followed are meant for the new view, and stay.
+    if shown and not edited and (now != shown or before != dataset.version_id):
+        _forget_choices()
     state.update(shown=now, chosen_data=dataset.name, chosen_labels=labels)
     if now != in_url:
         st.query_params.update(now)
@@ -96,7 +79,7 @@ def draw() -> None:
         st.html('<p class="product">NoisyAG</p>')
         _pickers(dataset, labels)
         with st.container(key="menu", gap=None):
-            navigation.menu()
+            navigation.menu(dataset)
         if access.is_classroom():
             st.caption("Classroom: your sliders, answers and runs are your own.")
 
@@ -161,11 +144,9 @@ def _start_afresh(dataset: Dataset, before: tuple[str, str, str]) -> NoReturn:
     st.rerun()
 
 
-def _forget_choices(in_url: bool = True) -> None:
-    """Those in a link that was just followed are meant for the new view, and stay."""
-    for name in _PER_VIEW:
-        st.session_state.pop(name, None)
-    for name in st.query_params.to_dict() if in_url else ():
+def _forget_choices() -> None:
+    """Take what belongs to the old view out of the URL. Widgets use `widgets.per_view` instead."""
+    for name in st.query_params.to_dict():
         if name in _ONLY_IN_URL or name.startswith(widgets.CLICKED):
             del st.query_params[name]
 
@@ -206,6 +187,7 @@ def begin(title: str, shows_data: bool = True, shows_labels: bool = False) -> Vi
         if not store.is_default(address) and shows_data:
             st.badge(f"Earlier version: {view.dataset.version}", icon=":material/history:")
     if shows_data:
+        _stop_if_unusable(view.dataset)
         marking.ask_about_gold(view.dataset)
     return view
 
@@ -215,9 +197,12 @@ def name_downloads(dataset: Dataset, labels: str = "") -> None:
     st.session_state["subject"] = Subject.of(dataset, labels, address)
 
 
-def unsupported(page: str, reason: str) -> NoReturn:
-    """End a page that this dataset cannot fill, with links to those that can."""
-    say(reason, "problem")
+def _stop_if_unusable(dataset: Dataset) -> None:
+    """End a page that this dataset cannot fill, with links to datasets that can."""
+    page = st.session_state["page"]
+    if not (lacking := navigation.lacking(page, dataset)):
+        return
+    say(f"This page needs {lacking}, which {dataset.name} does not have.", "problem")
     if "noisyag-pilot" in store.list_datasets():
         navigation.link(page, "See this page on noisyag-pilot", data="noisyag-pilot")
     else:

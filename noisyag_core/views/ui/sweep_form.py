@@ -23,7 +23,7 @@ from noisyag_core.views.ui import launcher, widgets
 from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import offered_labels
 from noisyag_core.views.ui.text import explained, literal, say
-from noisyag_core.views.ui.widgets import kept
+from noisyag_core.views.ui.widgets import kept, per_view
 from noisyag_core.wording import counted, quoted
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job
@@ -93,7 +93,12 @@ def _choices(dataset: Dataset, labels: str) -> dict[str, Any]:
         "Methods", titles, ["wn", "btls"], titles.__getitem__, wrap=True, **kept("methods")
     )
     sets = st.multiselect(
-        "Label sets", dict.fromkeys(offered), suggested, label_sets.title, **look, **kept("sets")
+        "Label sets",
+        dict.fromkeys(offered),
+        suggested,
+        label_sets.title,
+        **look,
+        **per_view("sets", suggested),
     )
     methods, options = [own.get(name, name) for name in chosen], {}
     with st.container(horizontal=True):

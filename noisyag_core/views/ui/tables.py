@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from noisyag_core.views.ui import navigation, screen
+from noisyag_core.views.ui import browser, navigation
 from noisyag_core.views.ui.downloads import download_table, subject
 from noisyag_core.views.ui.text import literal, say
 from noisyag_core.wording import counted, header, shortened
@@ -76,7 +76,7 @@ def _widths(frame: pd.DataFrame, passages: list[str]) -> dict[str, int] | None:
     others = {c: set(frame[c].tolist()) for c in frame if c not in passages}
     letters = {c: max(len(str(each)) for each in (c, *values)) for c, values in others.items()}
     short = {c: _PADDING + _LETTER * n for c, n in letters.items() if n <= _LONG}
-    each = (screen.width() - 2 * _PADDING - sum(short.values())) // (frame.shape[1] - len(short))
+    each = (browser.width() - 2 * _PADDING - sum(short.values())) // (frame.shape[1] - len(short))
     return {c: short.get(c, each) for c in frame} if each >= _NARROWEST else None
 
 

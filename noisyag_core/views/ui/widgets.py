@@ -13,13 +13,13 @@ from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.grid import wrapped
 from noisyag_core.views.charts.heatmaps import MOST_CLASSES, most_confused
-from noisyag_core.views.ui import downloads, screen
+from noisyag_core.views.ui import browser, downloads
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.wording import duration
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.job import ACTIVE, Job, State
 
-_REMOVED = ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]
+_REMOVED = ["select2d", "lasso2d", "pan2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]
 _CONFIG = {"displaylogo": False, "modeBarButtonsToRemove": _REMOVED}
 _T = TypeVar("_T")
 CLICKED = "at-"
@@ -29,9 +29,9 @@ CLICKED = "at-"
 def chart(figure: Chart, name: str, **options: Any) -> None:
     """The `name` says what it shows, and is the chart's alone on its page."""
     subject = downloads.subject()
-    fitted = style.captioned(wrapped(figure, screen.width()), subject.caption, subject.file(name))
+    fitted = style.captioned(wrapped(figure, browser.width()), subject.caption, subject.file(name))
     usual: dict[str, Any] = {"key": f"chart {name}", "config": _CONFIG}
-    st.plotly_chart(fitted.unchecked(), **usual | options)
+    st.plotly_chart(browser.UncheckedFigure(fitted), **usual | options)
 
 
 def clickable(
@@ -83,6 +83,23 @@ def _spelled(mark: Sequence[float]) -> str:
 def kept(name: str) -> dict[str, Any]:
     """The arguments that make the URL hold a widget's value under this name."""
     return {"key": name, "bind": "query-params"}
+
+
+def per_view(name: str, start: object, *also: object) -> dict[str, Any]:
+    """Return `kept`'s arguments, for a choice that means nothing on other data or labels.
+
+    When the sidebar changes, the widget is set to `start`, which must be its default. Merely
+    forgetting its value would leave the old one on screen while the page used the new default.
+
+    Args:
+        also: Further choices on whose change it starts afresh.
+    """
+    state, drawn_for = st.session_state, f"view of {name}"
+    view = state["version"], state["shown"]["labels"], also
+    if state.get(drawn_for, view) != view:
+        state[name] = start
+    state[drawn_for] = view
+    return kept(name)
 
 
 def forget(*names: str) -> None:
@@ -144,25 +161,20 @@ def classes_to_draw(dataset: Dataset, counts: np.ndarray) -> list[int]:
     suggested = most_confused(counts)
     if len(suggested) == len(dataset.classes):
         return suggested
+    start = [dataset.classes[code] for code in suggested]
     chosen = st.multiselect(
         f"Classes to draw, of {len(dataset.classes):,}. These have the commonest mistakes",
         dataset.classes,
-        [dataset.classes[code] for code in suggested],
+        start,
         max_selections=MOST_CLASSES,
-        key="classes",
-        bind="query-params",
+        **per_view("classes", start),
     )
     return sorted(map(dataset.classes.index, chosen)) or suggested
 
 
 def seed_slider() -> int:
-    return st.slider(
-        "Seed",
-        0,
-        visitors.SEEDS[-1] if access.is_classroom() else 99,
-        key="seed",
-        bind="query-params",
-    )
+    last = visitors.SEEDS[-1] if access.is_classroom() else 99
+    return st.slider("Seed", 0, last, **kept("seed"))
 
 
 def describe(state: State) -> str:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from noisyag_core import messages
 from noisyag_core.runs import visitors
-from noisyag_core.views.ui import navigation, screen, sidebar, visitor
+from noisyag_core.views.ui import browser, navigation, sidebar, visitor
 from noisyag_core.views.ui.text import explained, say
 from noisyag_core.workspace import access
 from noisyag_core.workspace.jobs.devices import has_torch
@@ -15,10 +15,10 @@ visitors.identify = visitor.identify
 st.set_page_config(page_icon="🏷️", layout="wide", initial_sidebar_state=260)
 st.html(Path(__file__).parents[1] / "style.css")
 page = st.navigation([navigation.page(name) for name in navigation.PAGES], position="hidden")
-name = page.url_path or "overview"
+name = st.session_state["page"] = page.url_path or "overview"
 navigation.land(name)
 st.set_page_config(page_title=f"{page.title} · NoisyAG")
-screen.watch()
+browser.watch()
 with explained():
     sidebar.draw()
     if not navigation.is_open(name):
