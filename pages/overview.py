@@ -1,21 +1,25 @@
 import streamlit as st
 
-from noisyag_core.data.store import list_datasets
 from noisyag_core.errors import InputError
-from noisyag_core.project.catalog import CATALOG, get_dataset
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
 from noisyag_core.views.report import build_report
-from noisyag_core.views.ui import dependence_views, navigation, questions, review, tables, widgets
+from noisyag_core.views.ui import (
+    dependence_views,
+    navigation,
+    questions,
+    real_labels,
+    review,
+    tables,
+    widgets,
+)
 from noisyag_core.views.ui.downloads import download
-from noisyag_core.views.ui.sidebar import begin, choose
-from noisyag_core.views.ui.text import explained, how_to_read, notes, say
-from noisyag_core.wording import file_size, shortened
-from noisyag_core.workspace import access
-
-PILOT = "noisyag-pilot"
+from noisyag_core.views.ui.sidebar import begin
+from noisyag_core.views.ui.text import how_to_read, notes, say
+from noisyag_core.wording import shortened
 
 dataset, labels = begin("Overview", shows_labels=True)
+real_labels.missing_gold(dataset)
 st.caption("NoisyAG finds the wrong labels in your texts, and shows what they do to a model.")
 with st.spinner("Measuring the noise", show_time=True):
     result = overview(dataset, labels)
@@ -24,13 +28,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if not review.invitation(result.estimate) and dataset.has_texts:
         navigation.link("explore", "Explore the mistakes", filters=result.filter)
     download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
-    label = f"Get real labels ({file_size(CATALOG[PILOT].size)})"
-    if dataset.simulated and PILOT in list_datasets():
-        navigation.link("overview", "Open the real pilot", data=PILOT)
-    elif dataset.simulated and access.may_write() and st.button(label, icon=":material/download:"):
-        with explained(), st.spinner("Downloading the NoisyAG-News pilot", show_time=True):
-            choose(get_dataset(PILOT).name)
-            st.rerun()
+    real_labels.offer(dataset)
 
 left, right = st.columns(2, gap="large")
 with left:

@@ -18,7 +18,7 @@ import pooch
 from noisyag_core.data import store
 from noisyag_core.data.dataset import READY_MADE, Dataset
 from noisyag_core.errors import InputError
-from noisyag_core.project.update import save_datasets
+from noisyag_core.project.update import amend, save_datasets
 from noisyag_core.stats.counts import NONE
 from noisyag_core.wording import listed, quoted
 
@@ -83,6 +83,11 @@ def _altered(file: Published) -> InputError:
 
 CLASSES = ("World", "Sports", "Business", "Sci/Tech")
 _PILOT_CLASSES = ("World", "Sports", "Business", "Science_Technology")
+PILOT = "noisyag-pilot"
+NO_GOLD = (
+    "AG News could not be reached on Hugging Face, so the pilot has no gold. "
+    f"Getting {PILOT} again tries to add it, and noisyag-10k has its own."
+)
 Files = Mapping[str, bytes]
 
 
@@ -122,19 +127,33 @@ def read_pilot(name: str, files: Files) -> Dataset:
     annotations = pd.DataFrame(sorted(votes), columns=["row", "annotator", "label"])
     annotations["row"] = np.searchsorted(indices, annotations["row"])
 
-    notes: tuple[str, ...] = ()
+    items = _items([texts[index] for index in indices], np.full(len(indices), NONE))
+    items = items.assign(item=indices.astype(str))
+    pilot = replace(_dataset(name, items), annotators=tuple(files), annotations=annotations)
     try:
-        gold = ag_news_gold()[indices - 1]
-    except OSError:
-        gold = np.full(len(indices), NONE)
-        notes = (
-            "AG News could not be reached on Hugging Face, so the pilot has no gold. "
-            "To add gold, remove this dataset and get it again when the Hub can be reached.",
-        )
-    items = _items([texts[index] for index in indices], gold).assign(item=indices.astype(str))
-    return replace(
-        _dataset(name, items), annotators=tuple(files), annotations=annotations, notes=notes
-    )
+        return _with_gold(pilot)
+    except InputError:
+        return replace(pilot, notes=(NO_GOLD,))
+
+
+def _with_gold(pilot: Dataset) -> Dataset:
+    """Return the pilot with AG News' classes as its gold. An item's id is its row there."""
+    try:
+        gold = ag_news_gold()[pilot.items["item"].astype(int) - 1]
+    except OSError as error:
+        raise InputError(
+            f"AG News still cannot be reached on Hugging Face ({error}). Nothing was changed. "
+            "Check the connection and try again, or get noisyag-10k, which has its own gold."
+        ) from error
+    return replace(pilot, items=pilot.items.assign(gold=gold), notes=())
+
+
+def awaits_gold(name: str) -> bool:
+    """Tell whether a name is the downloaded pilot's, and its gold could not be fetched."""
+    if name != PILOT or name not in store.list_datasets():
+        return False
+    pilot = store.load_dataset(name)
+    return pilot.credit == TERMS and pilot.version == 1 and bool((pilot.gold == NONE).all())
 
 
 def ag_news_gold() -> np.ndarray:
@@ -202,6 +221,8 @@ def get_dataset(
 ) -> Dataset:
     """Download a dataset of the catalog into the workspace.
 
+    A pilot that arrived without its gold gets it now, as a new version that keeps the checks.
+
     Args:
         name: `noisyag-pilot`, `noisyag-10k` or `noisyag-50k`.
         mirror: A URL that serves the files as `OWNER/PATH`, in place of GitHub. By default,
@@ -214,6 +235,8 @@ def get_dataset(
     """
     if name not in CATALOG:
         raise InputError(f"The catalog has no {quoted(name)}. Use one of {listed(CATALOG)}.")
+    if awaits_gold(name):
+        return amend(pilot := store.load_dataset(name), _with_gold(pilot))
     store.check_free(name)
     entry, mirror = CATALOG[name], mirror or os.environ.get("NOISYAG_MIRROR")
     files: dict[str, bytes] = {}

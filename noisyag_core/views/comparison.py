@@ -40,7 +40,7 @@ NOT_A_GAP = "not a gap"
 """Ends the name of the column of gold labels, in a table of gaps to that column."""
 _PLACE = ["data", "labels", "model", "method"]
 _USED_GOLD = "† used gold, and is no equal rival of a method that did not."
-_PAPER = (
+PAPER_NOTE = (
     "The paper's rows are its own, on 45,000 training rows and without error bars. RoBERTa's wn "
     "row is from Table 3, because Table 5 repeats BERT's there. Table 14 prints the same row for "
     "LS and BTLS. Its NLS rows are not comparable with ours: the benchmark's code passes a "
@@ -134,7 +134,7 @@ class Table:
         counts = f" over {counted(min(seeds), 'seed')}" if len(seeds) == 1 else ""
         caption = self.caption_with_bold.replace(" (seeds)", counts or " (seeds)")
         lines = [r"\begin{table}", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines.append(rf"\caption{{{_latex(caption)}}}")
+        lines.append(rf"\caption{{{latex_text(caption)}}}")
         for fold in self._folds():
             lines += [r"\smallskip", *self._tabular(fold, not counts), ""]
         lines[-1] = r"\end{table}"
@@ -164,16 +164,23 @@ class Table:
             return rf"\multicolumn{{{count}}}{{{side}}}{{{text}}}"
 
         def figure(entry: Any) -> str:
-            text = _latex(entry_text(entry, with_seeds)).replace("{*}", "$^{*}$") if entry else "--"
+            text = (
+                latex_text(entry_text(entry, with_seeds)).replace("{*}", "$^{*}$")
+                if entry
+                else "--"
+            )
             return rf"\textbf{{{text}}}" if entry and entry.best else text
 
-        spans = [span(len([*g]), "c", _latex(d)) for d, g in groupby(columns, lambda c: c[0])]
+        spans = [span(len([*g]), "c", latex_text(d)) for d, g in groupby(columns, lambda c: c[0])]
         lines = [rf"\begin{{tabular}}{{l{'c' * len(columns)}}}", r"\hline", line(["", *spans])]
         lines.append(line(["Method", *(_heading(labels) for _, labels in columns)]))
         for model in dict.fromkeys(model for model, _ in self.rows):
-            lines += [r"\hline", line([span(len(columns) + 1, "l", rf"\emph{{{_latex(model)}}}")])]
             lines += [
-                line([_latex(row[1]), *(figure(found.get(column)) for column in columns)])
+                r"\hline",
+                line([span(len(columns) + 1, "l", rf"\emph{{{latex_text(model)}}}")]),
+            ]
+            lines += [
+                line([latex_text(row[1]), *(figure(found.get(column)) for column in columns)])
                 for row, found in self.rows.items()
                 if row[0] == model
             ]
@@ -216,7 +223,7 @@ def table_of(
     if gap:
         title = {"gold": f"gold: {metric_title(metric, cells).lower()}, {NOT_A_GAP}"}
         entries, tasks = entries.replace({"labels": title}), [title.get(t, t) for t in tasks]
-    caption = _caption(dataset, cells, gap, metric) + ([_PAPER] if with_paper else [])
+    caption = _caption(dataset, cells, gap, metric) + ([PAPER_NOTE] if with_paper else [])
     return Table(entries, [(dataset.name, task) for task in tasks], " ".join(caption))
 
 
@@ -296,11 +303,12 @@ def _markdown(text: str, special: str) -> str:
 
 def _heading(text: str) -> str:
     """A long one is stacked, so that its column is no wider than its figures."""
-    lines = [_latex(line) for line in textwrap.wrap(text, 14, break_long_words=False)]
-    return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else _latex(text)
+    lines = [latex_text(line) for line in textwrap.wrap(text, 14, break_long_words=False)]
+    return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else latex_text(text)
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
+    """Return a text on one line, with nothing left that LaTeX would obey."""
     return re.sub(
         r"[\\~^±†–<>|&%$#_{}[*]",
         lambda found: _LATEX.get(found[0], f"\\{found[0]}"),

@@ -19,7 +19,7 @@ from noisyag_core.views.comparison import Table, entries_of, marks, metric_title
 from noisyag_core.workspace.exports import write_table
 from noisyag_core.workspace.storage import staged
 
-_STYLE: Any = {
+PRINT_STYLE: Any = {
     "font.size": 8,
     "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
     "text.parse_math": False,
@@ -105,22 +105,22 @@ def write_results(
     if tex:
         with staged(tex) as temporary:
             temporary.write_text(table.latex(), encoding="utf-8")
-    with rc_context(_STYLE):
+    with rc_context(PRINT_STYLE):
         if figure:
-            _save(draw(table, measure), figure)
+            save_figure(draw(table, measure), figure)
         if curves and curves.suffix.lower() == ".csv":
             write_table(learning_curves(cells), curves)
         elif curves:
-            _save(draw_curves(table, measure), curves)
+            save_figure(draw_curves(table, measure), curves)
     return [*(f"Wrote {path}." for path in (tex, figure, curves) if path), *notes]
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with staged(path) as temporary:
         figure.savefig(temporary, format=path.suffix[1:].lower())
 
 
-def _panels(
+def panels_of(
     count: int, most_across: int, height: float, legend: list[str]
 ) -> tuple[Figure, list[Any]]:
     """Make a figure of a page's width, with rows of panels `height` inches tall and a legend."""
@@ -137,7 +137,7 @@ def draw_curves(table: Table, measure: str) -> Figure:
     """
     panels = table.entries.groupby(["data", "model", "labels"], sort=False)
     methods, handles = [*table.entries["method"].unique()], {}
-    figure, places = _panels(panels.ngroups, 4, 1.7, methods)
+    figure, places = panels_of(panels.ngroups, 4, 1.7, methods)
     for axes, ((data, model, labels), entries) in zip(places, panels, strict=True):
         axes.set_xlabel("Step")
         axes.set_title(f"{data}, {model}\n{labels}", size=8)
@@ -157,7 +157,7 @@ def draw(table: Table, measure: str) -> Figure:
     panels = [*dict.fromkeys(zip(table.entries["model"], table.entries["data"], strict=True))]
     methods = [*dict.fromkeys(table.entries["method"])]
     widest = max(sum(data == other for other, _ in table.columns) for _, data in panels)
-    figure, places = _panels(len(panels), max(1, 6 // max(widest, 2)), 2.1, methods)
+    figure, places = panels_of(len(panels), max(1, 6 // max(widest, 2)), 2.1, methods)
     handles: dict[str, Any] = {}
     for axes, (model, data) in zip(places, panels, strict=True):
         axes.set_title(f"{data}, {model}")

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from visiting import press, said, visit
 
 from noisyag_core import InputError, analyse_noise, get_dataset, list_datasets
 from noisyag_core.project import catalog
@@ -35,7 +36,7 @@ def test_the_pilot_is_joined_on_its_sample_index(mirror, data_folder, monkeypatc
     assert (pilot.class_names(pilot.gold)[both] == expected["gold"][both]).all()
 
 
-def test_the_pilot_without_the_hub_has_no_gold_and_says_so(mirror, monkeypatch):
+def test_the_pilot_without_the_hub_says_so_and_gets_its_gold_later(mirror, monkeypatch):
     def unreachable():
         raise ConnectionError
 
@@ -43,6 +44,19 @@ def test_the_pilot_without_the_hub_has_no_gold_and_says_so(mirror, monkeypatch):
     summary = get_dataset("noisyag-pilot", mirror=mirror[0]).summary()
     assert (summary["labels"], summary["gold"]) == (12_000, 0)
     assert "no gold" in summary["notes"][0]
+
+    monkeypatch.setenv("NOISYAG_MIRROR", mirror[0])
+    app = visit("papers", data="noisyag-pilot", model="tfidf")
+    assert "the pilot has no gold" in said(app, "problem")
+    assert any(button.label.startswith("Get noisyag-10k") for button in app.button)
+    assert "still cannot be reached" in said(press(app, "Try again"), "problem")
+
+    monkeypatch.setattr(catalog, "ag_news_gold", lambda: np.arange(120_000) % 4)
+    pilot = get_dataset("noisyag-pilot")
+    assert (pilot.version, pilot.notes) == (2, ())
+    assert (pilot.gold == (pilot.items["item"].astype(int) - 1) % 4).all()
+    with pytest.raises(InputError, match="exists already"):
+        get_dataset("noisyag-pilot")
 
 
 def test_50k_labels_with_stand_in_texts(data_folder):
@@ -56,16 +70,16 @@ def test_50k_labels_with_stand_in_texts(data_folder):
 
 
 @pytest.mark.parametrize(
-    ("damage", "said"),
+    ("damage", "cause"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-9]), "pinned hash"),
         (lambda path: path.write_bytes(path.read_bytes() * 3), "pinned hash"),
         (lambda path: path.unlink(), "Could not download"),
     ],
 )
-def test_a_bad_download_leaves_nothing(cli, mirror, tmp_path, damage, said):
+def test_a_bad_download_leaves_nothing(cli, mirror, tmp_path, damage, cause):
     damage(mirror[1] / "hhf-hd/dataset/samplesTest.csv")
-    assert said in cli("data", "get", "noisyag-10k", "--from", mirror[0], exits=2)
+    assert cause in cli("data", "get", "noisyag-10k", "--from", mirror[0], exits=2)
     assert list_datasets() == ["demo", "demo-judges"]
     assert not [path for path in (tmp_path / "home").rglob("*") if path.is_file()]
 

@@ -13,6 +13,7 @@ from noisyag_core.views.cli import (
     predict,
     prepare,
     quality,
+    reproduce,
     review,
     runs,
     serve,
@@ -45,6 +46,7 @@ app.command()(train.self_train)
 app.add_typer(runs.app, name="runs")
 app.command()(predict.predict)
 app.command()(sweep.sweep)
+app.command()(reproduce.reproduce)
 app.command()(review.suspects)
 app.command()(quality.drift)
 app.command()(quality.relabel)

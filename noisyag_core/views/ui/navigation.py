@@ -57,6 +57,7 @@ PAGES = {
     "review": Page("Review", "fact_check", _IMPROVE),
     "quality": Page("Quality", "timeline", _IMPROVE),
     "data": Page("Data", "database", _IMPROVE),
+    "papers": Page("Papers", "article", _TRAIN, trains=True),
     "train": Page("Train", "monitoring", _TRAIN, served=True, trains=True, needs="texts"),
     "replay": Page("Replay", "movie", _TRAIN, served=True, trains=True, needs="texts"),
     "compare": Page("Compare", "leaderboard", _TRAIN, served=True, trains=True, needs="texts"),
