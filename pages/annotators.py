@@ -28,7 +28,8 @@ if views:
 with st.container(horizontal=True, vertical_alignment="center"):
     if result.basis != "gold":
         review.invitation(estimate(dataset, labels))
-    navigation.link("quality", "Whom to keep, retrain or drop", tab="Advice")
+    if not result.advice.obstacle:
+        navigation.link("quality", "Whom to keep, retrain or drop", tab="Advice")
     if dataset.models:
         navigation.link("judges", "Score the models", data=shortest_address(dataset))
 marking.offer_order(dataset)

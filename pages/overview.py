@@ -53,6 +53,8 @@ asked = {
     "dependence": "Do the mistakes depend on the text?",
     "train": "What does a model learn?",
 }
+if len(dataset.annotators) < 2:
+    del asked["annotators"]
 asked = {page: words for page, words in asked.items() if not navigation.lacking(page, dataset)}
 answers = {}
 for column, (page, question) in zip(st.columns(len(asked) or 1), asked.items(), strict=False):

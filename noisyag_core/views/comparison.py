@@ -98,7 +98,7 @@ class Table:
 
     @property
     def bold(self) -> np.ndarray:
-        """Which cells of `frame` are set in bold."""
+        """Mark the cells of `frame` that are set in bold."""
         rows = self.rows.values()
         best = [[False, False, *(c in row and row[c].best for c in self.columns)] for row in rows]
         return np.reshape(best, (len(rows), len(self.columns) + 2))
@@ -109,7 +109,9 @@ class Table:
         return self.caption + said if self.bold.any() else self.caption
 
     def csv(self) -> bytes:
-        """Each label set has a column of means, one of deviations and one of seeds."""
+        """Return the table as CSV. Each label set has a column of means, one of deviations and one
+        of seeds.
+        """
         parts = {"mean": "", "std": " std", "seeds": " seeds"}
         rows = [
             [*row, *(getattr(found.get(c), part, None) for c in self.columns for part in parts)]
@@ -129,7 +131,7 @@ class Table:
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{caption}\n"
 
     def latex(self) -> str:
-        """It needs no package. The tuned values follow as comments."""
+        """Return the table as LaTeX that needs no package. The tuned values follow as comments."""
         seeds = set(self.entries["seeds"]) - {0}
         counts = f" over {counted(min(seeds), 'seed')}" if len(seeds) == 1 else ""
         caption = self.caption_with_bold.replace(" (seeds)", counts or " (seeds)")
@@ -146,7 +148,9 @@ class Table:
         return "\n".join([*lines, ""])
 
     def _folds(self) -> list[list[tuple[str, str]]]:
-        """The columns in runs that fit a page, with each dataset's together where they can be."""
+        """Split the columns into parts that each fit a page, keeping a dataset's columns together
+        where they can be.
+        """
         folds: list[list[tuple[str, str]]] = [[]]
         for _, group in groupby(self.columns, lambda column: column[0]):
             columns = [*group]
@@ -228,7 +232,9 @@ def table_of(
 
 
 def _paper_entries(data: str, cells: list[Cell], gap: bool) -> pd.DataFrame:
-    """For the models, methods and labels that were run here. BERT stands in for any other model."""
+    """Return the paper's figures for the models, methods and labels that were run here. BERT stands
+    in for a model that it lacks.
+    """
     table, columns = paper_table(), paper_labels()
     if cells:
         models = {cell.model for cell in cells} & set(table["model"]) or {"bert"}
@@ -252,7 +258,7 @@ def _paper_entries(data: str, cells: list[Cell], gap: bool) -> pd.DataFrame:
 
 
 def protocol(cells: list[Cell]) -> str:
-    """The test rows, and what chose the checkpoints and any tuned settings."""
+    """Say which rows were the test set, and what chose the checkpoints and any tuned settings."""
     sizes: dict[str, set[int]] = defaultdict(set)
     tried: dict[str, dict[str, None]] = defaultdict(dict)
     for cell in cells:
@@ -297,12 +303,14 @@ def _caption(dataset: Dataset, cells: list[Cell], gap: bool, metric: str) -> lis
 
 
 def _markdown(text: str, special: str) -> str:
-    """The text on one line, with a backslash before each of these characters."""
+    """Return the text on one line, with a backslash before each of the `special` characters."""
     return re.sub(f"([{special}])", r"\\\1", " ".join(text.split()))
 
 
 def _heading(text: str) -> str:
-    """A long one is stacked, so that its column is no wider than its figures."""
+    """Return a column's heading. A long one is stacked, so that the column is no wider than its
+    figures.
+    """
     lines = [latex_text(line) for line in textwrap.wrap(text, 14, break_long_words=False)]
     return r"\shortstack{" + r"\\".join(lines) + "}" if len(lines) > 1 else latex_text(text)
 

@@ -50,7 +50,9 @@ def _labels(name: str, names: Mapping[str, str]) -> str:
 
 
 def manuscript_table(cells: list[Cell], names: Mapping[str, str]) -> Table:
-    """`names` maps a dataset, model, method or label set to what the paper calls it."""
+    """Return the cells' scores as a table for a paper. `names` maps a dataset, model, method or
+    label set to what the paper calls it.
+    """
     records = [cell.first.record for cell in cells]
     by_version = len({r.address for r in records}) > len({r.data for r in records})
     stated = {

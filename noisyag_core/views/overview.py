@@ -28,27 +28,24 @@ class Overview:
     def figures(self) -> dict[str, str]:
         dataset, (_, alpha) = self.dataset, self.annotators.agreement.headline
         rate = self.estimate.noise_rate
+        agreement = "Ordinal α" if dataset.ordered else "Agreement (α)"
         return {
             "Items": f"{len(dataset):,}",
             "Classes": f"{len(dataset.classes):,}",
             "Annotators": f"{len(dataset.annotators):,}",
             "Checked": f"{self.estimate.checks:,}",
             "Error rate": percent(rate.value) if rate and rate.is_precise else "–",
-            "Ordinal α" if dataset.ordered else "Agreement (α)": figure(alpha, 2),
-        }
+        } | ({agreement: figure(alpha, 2)} if self.annotators.agreement.items else {})
 
     @property
     def captions(self) -> dict[str, str]:
         if not (rate := self.estimate.noise_rate):
             return {"Error rate": "not measured"}
-        if not rate.half_width:
-            return {"Error rate": "exact"}
-        margin = f"±{100 * rate.half_width:.1f} points"
-        return {"Error rate": margin if rate.is_precise else spanned(rate, 0)}
+        return {"Error rate": spanned(rate, int(rate.is_precise)) if rate.half_width else "exact"}
 
     @property
     def filter(self) -> str:
-        """That of Explore which shows the mistakes, or else the suspects."""
+        """The name of Explore's filter that shows the mistakes, or without gold the suspects."""
         return "Wrong" if self.estimate.basis == "gold" else "Suspect"
 
     @property
@@ -58,14 +55,14 @@ class Overview:
         if not dataset.has_texts or len(dataset.classes) < 2:
             return []
         true = read_checks(dataset).excusing(self.estimate.known, given.labels)
-        rows, how = np.flatnonzero((true != given.labels) & (true != NONE)), "but is"
+        rows, how = np.flatnonzero((true != given.labels) & (true != NONE)), ""
         if not len(rows := rows[given.labels[rows] != NONE]):
             ranking = rank(given, review_features(dataset))
-            true, how = ranking.suggested_codes, "but a model suggests"
+            true, how = ranking.suggested_codes, "Perhaps "
             rows = ranking.order[(true != given.labels)[ranking.order]]
         firsts = np.sort(np.unique(given.labels[rows], return_index=True)[1])
         return [
-            (without_markup(dataset.items["text"].iloc[row]), f"Labelled {label}, {how} {other}")
+            (without_markup(dataset.items["text"].iloc[row]), f"{how}{other}, labelled {label}")
             for row in rows[firsts[:3]]
             for label, other in [dataset.class_names(np.array([given.labels[row], true[row]]))]
         ]

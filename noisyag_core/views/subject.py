@@ -28,7 +28,9 @@ class Subject(NamedTuple):
         )
 
     def file(self, name: str) -> str:
-        """Users' words are cut down to letters, digits and dots, so no name can be a path."""
+        """Return a download's name, without its suffix. Only letters, digits and dots of users'
+        words stay, so it can never be a path.
+        """
         parts = " ".join([self.data, "simulated" if self.simulated else "", self.labels, name])
         stem = "-".join(re.findall(r"\w+(?:\.\d+)?", parts))
         return stem.encode()[:180].decode(errors="ignore")

@@ -92,6 +92,7 @@ def test_a_chart_s_tools_wait_in_one_menu(server, page):
     chart.hover()
     expect(chart.locator(".modebar")).to_be_hidden()
     expect(chart.get_by_role("button")).to_have_count(0)
+    expect(chart.get_by_label("Save or zoom")).to_be_in_viewport(ratio=1)
     chart.get_by_label("Save or zoom").click()
     chart.get_by_role("button", name="Zoom", exact=True).click()
     page.wait_for_function("chart => chart.layout.dragmode === 'zoom'", arg=chart.element_handle())

@@ -20,7 +20,10 @@ class Chart:
     layout: dict[str, Any]
 
     def with_layout(self, **changes: Any) -> "Chart":
-        """A dictionary among the changes adds to the one that is there."""
+        """Return a copy with these layout properties.
+
+        A dictionary adds to the one that is there.
+        """
         merged = {
             name: self.layout.get(name, {}) | value if isinstance(value, dict) else value
             for name, value in changes.items()

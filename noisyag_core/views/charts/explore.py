@@ -27,7 +27,8 @@ def item_map(
     kept: np.ndarray,
     topics: pd.Categorical | None,
 ) -> tuple[Chart, list[np.ndarray]]:
-    """The `kept` items in a facet's colours, and the rest in grey. Also each trace's rows.
+    """Draw the `kept` items in a facet's colours and the rest in grey. Also return the dataset's
+    rows for each trace.
 
     A browser is slow to draw many dots. So of many items a random few are dots, which can be
     pointed at, over a picture of them all.
@@ -74,7 +75,9 @@ def item_map(
 
 
 def _picture(places: np.ndarray, groups: list[_Group], order: np.ndarray) -> dict[str, object]:
-    """A speck for each item, painted in this order, so that no colour always lies on top."""
+    """Paint a speck for each item into one image. `order` is mixed, so that no colour always lies
+    on top.
+    """
     paints = np.select([members for _, members, *_ in groups], range(1, len(groups) + 1))[order]
     x, y = (places[order] * [_WIDTH, -_HEIGHT] + [0, _HEIGHT]).round().astype(int).T
     radius = np.clip(450 / len(order) ** 0.5, 1.5, 3)
@@ -93,7 +96,9 @@ def _picture(places: np.ndarray, groups: list[_Group], order: np.ndarray) -> dic
 
 
 def _colours(sizes: np.ndarray) -> dict[int, str]:
-    """Each value's usual colour. Where those would repeat, the commonest get one each."""
+    """Return a colour for each value. Where the usual ones would repeat, only the commonest values
+    get one.
+    """
     if len(sizes) <= len(style.PALETTE):
         return {code: style.colour(code) for code in np.flatnonzero(sizes).tolist()}
     commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -101,7 +106,7 @@ def _colours(sizes: np.ndarray) -> dict[int, str]:
 
 
 def _names(places: np.ndarray, topics: pd.Categorical) -> list[dict[str, object]]:
-    """Each topic's words where its items lie, unless a larger topic's are there."""
+    """Place each topic's words where its items lie, unless a larger topic's words are there."""
     named: list[dict[str, object]] = []
     taken = np.empty((0, 2))
     for code in np.argsort(-np.bincount(topics.codes[topics.codes != NONE])):
@@ -117,7 +122,7 @@ def _names(places: np.ndarray, topics: pd.Categorical) -> list[dict[str, object]
 
 
 def label_mix(classes: tuple[str, ...], counts: np.ndarray, in_colour: bool) -> Chart:
-    """The commonest labels. They are grey where the map's colours mean something else."""
+    """Draw the commonest labels as bars, in grey where the map's colours mean something else."""
     codes = [code for code in np.argsort(-counts, kind="stable")[:6].tolist() if counts[code]]
     colours = _colours(counts)
     bars = {

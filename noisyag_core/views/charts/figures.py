@@ -39,7 +39,10 @@ from noisyag_core.views.charts.heatmaps import (
 
 @singledispatch
 def figure_of(result: Result) -> Chart:
-    """A result with no chart of its own is drawn as the first rows of its table."""
+    """Return a result's main chart.
+
+    One that has no chart is drawn as the first rows of its table.
+    """
     table = result.table().head(20).round(3)
     cells = [[*map(style.text, table[name])] for name in table]
     drawn = go.Table(header={"values": [*map(style.text, table.columns)]}, cells={"values": cells})

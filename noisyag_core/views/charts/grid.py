@@ -37,7 +37,7 @@ class Grid:
         return -(-self.count // self.across) * (self.height + self.gap) - self.gap
 
     def axes(self, index: int) -> dict[str, str]:
-        """What the traces of a panel name as their axes."""
+        """Return the `xaxis` and `yaxis` properties that put a trace into this panel."""
         return {f"{name}axis": f"{name}{index + 1 if index else ''}" for name in "xy"}
 
     def figure(
@@ -47,7 +47,7 @@ class Grid:
         margin: dict[str, int],
         **layout: Any,
     ) -> Chart:
-        """Each of the `panels` is a title, an x axis and a y axis."""
+        """Draw the traces in this grid. Each of the `panels` is a title, an x axis and a y axis."""
         look = {"xref": "paper", "yref": "paper", "xanchor": "center", "yanchor": "bottom"}
         titles = [
             {"text": title, "font": {"size": 13}, "yshift": 2, "showarrow": False, **look}
@@ -60,7 +60,7 @@ class Grid:
         return style.figure(traces, **self._placed(layout | {"margin": margin}))
 
     def _placed(self, layout: dict[str, Any]) -> dict[str, Any]:
-        """The layout, with each panel's axes and title at their place in this grid."""
+        """Return the layout with each panel's axes and title at their place in this grid."""
         pitch, total = (1 + self.spacing) / self.across, self.total_height
         for index in range(self.count):
             row, column = divmod(index, self.across)
@@ -84,7 +84,9 @@ def _key(axis: str) -> str:
 
 
 def wrapped(figure: Chart, width: int) -> Chart:
-    """The figure with as many panels to a row as fit, and its rows as even as they can be."""
+    """Return the figure with as many panels to a row as fit `width` pixels, in rows as even as they
+    can be.
+    """
     if "grid" not in (meta := figure.layout.get("meta", {})):
         return figure
     grid = Grid(**meta["grid"])
@@ -99,7 +101,9 @@ def wrapped(figure: Chart, width: int) -> Chart:
 
 
 def _legend_lines(figure: Chart, width: int) -> int:
-    """Plotly wraps a legend into columns of one width, and makes no room above a panel's title."""
+    """Count the lines that the legend takes at this width, since Plotly makes no room for them
+    above a panel's title.
+    """
     names = [t["name"] for t in figure.data if t.get("name") and t.get("showlegend", True)]
     in_a_line = max(1, width // (50 + 6 * max(map(len, names), default=0)))
     return max(1, -(-len(names) // in_a_line))

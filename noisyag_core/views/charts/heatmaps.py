@@ -33,7 +33,9 @@ class Panel(NamedTuple):
 
 
 def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
-    """The classes to draw: all, or else those of the commonest mistakes."""
+    """Return the codes of the classes to draw: all, or else those in the commonest mistakes of a
+    (classes, classes) matrix of counts.
+    """
     if len(counts) <= most:
         return list(range(len(counts)))
     wrong = counts * (1 - np.eye(len(counts)))
@@ -43,7 +45,7 @@ def most_confused(counts: np.ndarray, most: int = MOST_CLASSES) -> list[int]:
 
 
 def of_counts(title: str, subtitle: str, counts: np.ndarray, shown: list[int]) -> Panel:
-    """A transition matrix, cut to the shown classes."""
+    """Return the panel of a transition matrix, cut to the `shown` classes."""
     cut = np.ix_(shown, shown)
     return Panel(title, subtitle, row_shares(counts)[cut], counts[cut])
 
@@ -55,10 +57,14 @@ def heatmaps(
     axes: tuple[str, str],
     across: int = 4,
 ) -> Chart:
-    """A click gives `customdata` of (panel, row, column). `axes` names the rows and the columns."""
+    """Draw panels side by side. `axes` has the titles of the rows and of the columns.
+
+    A click gives `customdata` of (panel, row, column).
+    """
     across = across if len(columns) <= 6 else min(across, 2)
     room = 130 // (len(columns) * across)
-    slanted = room < min(13, max(map(len, columns)))
+    # Many names are slanted even where they would fit, as on a phone they would not.
+    slanted = (room if len(columns) <= 6 else 3) < min(13, max(map(len, columns)))
     cell = 40 if len(rows) <= 5 else 28
     longest = min(_LINE, max(map(len, rows)))
     top = 62 if any(panel.aid for panel in panels) else 46
@@ -100,10 +106,14 @@ def _cells(
     axes: dict[str, str],
     size: int,
 ) -> list[dict[str, object]]:
-    """The cells, and over each a bare mark: Plotly selects only points, and fades their text."""
+    """Return a heatmap's trace, and one of invisible marks over its cells, because Plotly can
+    select only marks.
+    """
     ys, xs = (axis.ravel().tolist() for axis in np.indices(panel.shares.shape))
     values = panel.shares.ravel().tolist()
     printed = ["–" if np.isnan(value) else f"{value:.0%}" for value in values]
+    if are_many := len(columns) > 6:  # Figures then shrink to fit their cells.
+        printed = ["" if each == "0%" else each for each in printed]
     hover = [
         f"{style.text(rows[y])} → {style.text(columns[x])}: {'–' if np.isnan(v) else f'{v:.1%}'}"
         + ("" if panel.counts is None else f" ({panel.counts[y, x]:,.0f} items)")
@@ -122,7 +132,7 @@ def _cells(
             "hoverinfo": "skip",
             "text": printed,
             "texttemplate": "%{text}",
-            "textfont": {"size": 12},
+            "textfont": {"size": "auto" if are_many else 12},
         }
         | colours
         | axes,

@@ -7,11 +7,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.noise import NoiseResult, coverage
-from noisyag_core.labels.label_sets import kind_title
+from noisyag_core.labels.label_sets import BORDERLINE, NAMED, kind_title
 from noisyag_core.stats.inference import Interval
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.heatmaps import heatmaps, of_counts
+from noisyag_core.views.charts.label_colours import kind_colour
 from noisyag_core.wording import percent, spanned
 
 MOST_BARS = 15
@@ -49,7 +50,10 @@ def _among(cells: list[list[Interval | None]] | None, shown: list[int]) -> np.nd
 
 
 def class_sizes(result: NoiseResult) -> Chart:
-    """The largest classes, each with its wrong labels. A click gives `customdata` of (class,)."""
+    """Draw the largest classes, each with its wrong labels.
+
+    A click gives `customdata` of (class,).
+    """
     table = result.by_class()
     scored = table["items"].any()
     table = table.nlargest(MOST_BARS, "items" if scored else "labels").sort_index()
@@ -127,14 +131,15 @@ def flips(points: pd.DataFrame) -> Chart:
 
 
 def learned(scores: pd.DataFrame) -> Chart:
-    looks = {"simulated": ("This noise", style.BLUE), "given": ("The given labels", style.ORANGE)}
+    """Draw the quick model's scores on the simulated labels, beside those on the given ones."""
+    looks = {"simulated": ("This noise", BORDERLINE), "given": ("The given labels", NAMED)}
     traces = [
         {
             "type": "bar",
             "x": [*range(len(scores))],
             "y": values.fillna(0).tolist(),
             "name": looks[name][0],
-            "marker": {"color": looks[name][1]},
+            "marker": {"color": kind_colour(looks[name][1])},
             "text": [percent(value, 0) if pd.notna(value) else "" for value in values],
             "textposition": "outside",
             "hoverinfo": "skip",

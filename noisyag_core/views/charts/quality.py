@@ -18,7 +18,7 @@ _FEW = 10
 
 
 def advice(table: pd.DataFrame) -> Chart:
-    """The first annotators of the advice's table, each beside the score of their peers."""
+    """Draw the first annotators of the advice's table, each beside the score of their peers."""
     table = table.dropna(subset="low").head(12).reset_index(drop=True)
     colours = {"drop": style.RED, "retrain": style.PALETTE[6], "keep": style.BLUE}
     traces = [
@@ -37,7 +37,9 @@ def advice(table: pd.DataFrame) -> Chart:
 
 
 def _axis(result: QualityResult) -> dict[str, object]:
-    """Slices by position, since a name may look like a number or a date."""
+    """Return an axis that places slices by position, since a name may look like a number
+    or a date.
+    """
     slices = result.drift.slices
     step = -(-len(slices.names) // _MOST_TICKS)
     ticks = {
@@ -59,7 +61,7 @@ def _share_axis(**more: object) -> dict[str, object]:
 
 
 def _small(result: QualityResult, trace: object, y: dict[str, object]) -> Chart:
-    """The margin leaves room for slanted names, above the links that save the chart."""
+    """Draw one trace over the slices, with a margin that has room for slanted names."""
     x = {**_axis(result), "tickangle": -35}
     return style.figure([trace], 280, xaxis=x, yaxis=y, margin={"l": 8, "r": 8, "t": 20, "b": 85})
 
@@ -88,13 +90,18 @@ def _shares(result: QualityResult, column: str, alerted: pd.Series) -> Chart:
 
 
 def agreement(result: QualityResult) -> Chart:
-    """A click on this chart or the next two gives `customdata` of the slice's position."""
+    """Draw each slice's agreement. A click gives `customdata` of the slice's position, as in the
+    next two charts.
+    """
     team = result.alerts["period"][result.alerts["annotator"].isna()]
     return _shares(result, "agreement", team).with_layout(yaxis={"range": [0, 1]})
 
 
 def error_rate(result: QualityResult) -> Chart:
-    """A slice whose interval is wide has only that interval, and no mark."""
+    """Draw each slice's error rate.
+
+    One whose interval is wide has only that interval, and no mark.
+    """
     table = result.table()
     middle = (table["low"] + table["high"]) / 2
     spans = go.Scatter(
@@ -125,7 +132,7 @@ def volume(result: QualityResult) -> Chart:
 
 
 def telling_annotators(result: QualityResult) -> list[str]:
-    """Those with an alert, and then the busiest."""
+    """Return the annotators to draw at first: those with an alert, and then the busiest."""
     busiest = result.by_annotator().groupby("annotator")["labels"].sum().nlargest(MOST_ANNOTATORS)
     alerted = [*dict.fromkeys(result.alerts["annotator"].dropna())]
     return [*dict.fromkeys([*alerted, *busiest.index])][
@@ -134,7 +141,9 @@ def telling_annotators(result: QualityResult) -> list[str]:
 
 
 def annotators(result: QualityResult, chosen: list[str], measure: str) -> Chart:
-    """A line for each, with alerts ringed. A click gives their place in `chosen`, and the slice."""
+    """Draw a line for each chosen annotator, with alerts ringed. A click gives `customdata` of
+    (place in `chosen`, slice).
+    """
     table, slices = result.by_annotator(), result.drift.slices
     table = table[table["labels"] >= _FEW].dropna(subset=measure)
     table = table.assign(place=pd.Index(slices.names).get_indexer(table["period"]))

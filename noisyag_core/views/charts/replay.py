@@ -17,7 +17,10 @@ _INK = np.array([style.BLUE, style.RED, style.GREY])
 
 
 def flow(replays: Sequence[Replay], step: int) -> Chart:
-    """A panel for each run. A click gives `customdata` of (run, group, state)."""
+    """Draw what each run predicts for the followed items at one step, a panel for each run.
+
+    A click gives `customdata` of (run, group, state).
+    """
     grid = Grid(len(replays), len(replays), 440, 85, 0.11, 440, x_title="The model predicts")
     traces, panels, shapes, figures = [], [], [], []
     for index, replay in enumerate(replays):
@@ -40,7 +43,9 @@ def flow(replays: Sequence[Replay], step: int) -> Chart:
 
 
 def _cells() -> list[tuple[int, int, float, float]]:
-    """Group, state, centre and width. A right label's gold is also its given label."""
+    """List the boxes as their group, state, centre and width. Right labels have one box for gold
+    and the given label, which are equal.
+    """
     return [
         (group, state, 0.5, 2) if state == GOLD and group % 2 == 0 else (group, state, state, 1)
         for group in range(4)
@@ -59,7 +64,9 @@ def _boxes() -> list[dict[str, Any]]:
 
 
 def _dots(replay: Replay, step: int) -> list[dict[str, Any]]:
-    """An item keeps its place within a box. One that has just moved trails a line."""
+    """Draw a dot for each item. It keeps its place within a box, and trails a line if it has just
+    moved.
+    """
     groups, rng = replay.items["group"].to_numpy(), stream(0, "dots")
     shown = np.concatenate([sample(np.flatnonzero(groups == g), MOST_DOTS, rng) for g in range(4)])
     groups, across = groups[shown], rng.uniform(-0.5, 0.5, len(shown))
@@ -85,7 +92,9 @@ def _dots(replay: Replay, step: int) -> list[dict[str, Any]]:
 
 
 def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """A mark to click in each box, and its figures apart: a click fades the text of marks."""
+    """Draw a mark to click in each box. Its figures are a trace of their own, because a click fades
+    the text of marks.
+    """
     moves, cells, texts, hovers = replay.moves(step), _cells(), [], []
     for group, state, x, _ in cells:
         came, followed = moves[group, :, state], moves[group].sum()
@@ -117,7 +126,10 @@ def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list
 
 
 def dataset_map(maps: Mapping[str, pd.DataFrame]) -> Chart:
-    """A panel for each titled table of `map_of`. A click gives `customdata` of (panel, row)."""
+    """Draw a panel for each titled table of `map_of`.
+
+    A click gives `customdata` of (panel, row).
+    """
     grid = Grid(len(maps), len(maps), 340, 85, 0.08, 330, 45, "Variability", "Confidence", True)
     inks = {"Right label": style.BLUE, "Wrong label": style.RED, "Not checked": style.GREY}
     widest = max(table["variability"].max() for table in maps.values())

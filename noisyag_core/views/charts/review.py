@@ -9,7 +9,7 @@ from noisyag_core.wording import percent
 
 
 def narrowing(history: pd.DataFrame) -> Chart:
-    """The error rate in its interval, after each number of checks."""
+    """Draw the error rate in its interval, after each number of checks."""
     rows = history.dropna(subset="low")
     band = go.Scatter(
         x=[*rows["checks"], *rows["checks"][::-1]],
@@ -54,7 +54,9 @@ def _by_checks(traces: list[go.Scatter], title: str, **y: object) -> Chart:
 
 
 def intervals(table: pd.DataFrame, most: int = 25) -> Chart:
-    """The first rows of an estimate's table, each as an interval, with a dot if it is narrow."""
+    """Draw the first rows of an estimate's table as intervals, with a dot in each that is
+    narrow.
+    """
     table = table.head(most)
     centres = table["value"].fillna((table["low"] + table["high"]) / 2)
     spread = {"array": table["high"] - centres, "arrayminus": centres - table["low"]}

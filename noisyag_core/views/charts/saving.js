@@ -3,7 +3,7 @@
 (() => {
   if (window.noisyagSaving) return;
   const LOOK = `
-    .js-plotly-plot { position: relative; }
+    .js-plotly-plot { position: relative; overflow: clip visible !important; }
     .js-plotly-plot .modebar-container { display: none; }
     .chart-menu { position: absolute; right: 0; bottom: -15px; font-size: 14px; }
     .chart-menu summary { list-style: none; cursor: pointer; padding: 2px 10px; line-height: 20px; opacity: 0.45; }

@@ -45,7 +45,9 @@ def rounds(table: pd.DataFrame, measure: str = "score") -> Chart:
 
 
 def distributions(found: Round) -> Chart:
-    """Each signal's histogram for right and for wrong labels: training above, development below."""
+    """Draw each signal's histogram for right and for wrong labels, with training rows above and
+    development rows below.
+    """
     table, names = found.table, found.signals
     grid = Grid(2 * len(names), len(names), 130, 70, 0.04, narrowest=135, labels=45, shares_y=True)
     traces, listed = [], set()

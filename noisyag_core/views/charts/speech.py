@@ -15,7 +15,10 @@ _TITLES = {
 
 
 def error_rates(runs: Sequence[SpeechRun]) -> Chart:
-    """Every run in each panel. The fit that only transfers the noise is dotted."""
+    """Draw the runs' error rates over their steps.
+
+    The fit that only transfers the noise is dotted.
+    """
     grid, traces = Grid(len(_TITLES), 3, 230, 75, 0.06, narrowest=290, x_title="Step"), []
     tables = [run.table() for run in runs]
     for index, metric in enumerate(_TITLES):

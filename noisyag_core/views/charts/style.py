@@ -29,7 +29,7 @@ SAVING = (files("noisyag_core.views.charts") / "saving.js").read_text(encoding="
 
 
 def colour(code: int) -> str:
-    """A class's colour, which is the same in every chart."""
+    """Return a class's colour, which is the same in every chart."""
     return PALETTE[code % len(PALETTE)]
 
 
@@ -39,7 +39,7 @@ def faint(solid: str) -> str:
 
 
 def text(value: object, longest: int = 200) -> str:
-    """Users' text as Plotly must be given it. Every chart passes it through here."""
+    """Shorten and escape a user's text for Plotly, which reads markup. Every chart must do this."""
     shown = " ".join(str(value).split())
     return html.escape(shown if len(shown) <= longest else f"{shown[: longest - 1]}…", quote=False)
 
@@ -51,7 +51,9 @@ def paragraph(value: str, width: int = 60, lines: int = 5) -> str:
 
 
 def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:
-    """An axis with one place for each name, so that names like "1" and "10" stay categories."""
+    """Return an axis with one place for each name, so that names like "1" and "10" stay
+    categories.
+    """
     ticks = [text(name, longest) for name in names]
     return {"type": "category", "tickvals": list(range(len(names))), "ticktext": ticks} | {
         "categoryorder": "array",
@@ -64,7 +66,9 @@ def named_axis(names: Sequence[object], longest: int = 16) -> dict[str, Any]:
 
 
 def figure(traces: Sequence[Any], height: float, **layout: Any) -> Chart:
-    """Each trace is one of Plotly's, or a dictionary."""
+    """Return a chart with the shared margins and legend. Each trace is one of Plotly's, or a
+    dictionary.
+    """
     data = [trace if isinstance(trace, dict) else trace.to_plotly_json() for trace in traces]
     for axis in ("xaxis", "yaxis"):  # With no value to go by, Plotly runs an axis up to 400%.
         is_share = layout.get(axis, {}).get("tickformat", "").endswith("%")

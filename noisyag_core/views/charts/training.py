@@ -32,12 +32,14 @@ _OTHER_KINDS = {"human": "Annotators", "other": "Other"}
 
 
 def follows_sets(runs: Sequence[Run]) -> bool:
-    """Whether gold gives any of them curves on wrong labels."""
+    """Return whether any of the runs has curves on wrong labels, which takes gold."""
     return any(run.points["set2"].notna().any() for run in runs)
 
 
 def other_titles(runs: Sequence[Run]) -> dict[str, str]:
-    """The curves besides the six sets that any of the runs has, or will have."""
+    """Return the titles of the curves, besides the six sets, that any of the runs has or
+    will have.
+    """
     points = pd.concat([run.points for run in runs])
     titles = _OTHER_TITLES | {"test": f"Test {measure_of(runs)}"}
     always = ("noisy_train", "noisy_validation", "loss")
@@ -60,7 +62,8 @@ def _ring(colour: str) -> dict[str, Any]:
 def curves(
     runs: Sequence[Run], titles: Mapping[str, str] | None = None, now: int | None = None
 ) -> Chart:
-    """A panel for each metric, with every run on it. Set3's marks where memorisation begins.
+    """Draw a panel for each metric, with every run on it. The panel of Set3 marks where
+    memorisation begins.
 
     A ring on each curve marks the kept step.
 
@@ -120,7 +123,7 @@ def curves(
 
 
 def bands(cells: Sequence[Cell], metric: str) -> Chart:
-    """Each cell's mean over its seeds, in a band from the lowest seed to the highest."""
+    """Draw each cell's mean over its seeds, in a band from the lowest seed to the highest."""
     traces, lines = [], label_lines(cell.labels for cell in cells)
     for number, cell in enumerate(cells):
         band, colour = cell.band(metric), lines[number]["color"]

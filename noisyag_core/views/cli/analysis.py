@@ -57,11 +57,13 @@ def annotators(
 
     result = analyse_annotators(load_dataset(data), groups=groups, seed=seed)
     content = result.summary()
+    if groups and not load_dataset(data).groups:
+        content["notes"].append(f"{data} has no groups, so --groups changes nothing.")
     emit(
         marked(result.dataset, content),
         json,
         result.finding,
-        frame(result.agreement.table()),
+        *([frame(result.agreement.table())] if result.agreement.items else []),
         result.coverage,
         *with_steps_apart(result.table().dropna(axis=1, how="all")),
         *paragraphs(result.advice),

@@ -6,6 +6,8 @@ SHELL = Path(__file__).parent / "shell" / "__main__.py"
 
 
 def dashboard_folder() -> Path:
-    """Where `app.py`, `pages/` and `.streamlit/` are: inside a wheel's package, or beside it."""
+    """Return the folder of `app.py`, `pages/` and `.streamlit/`: inside a wheel's package, or
+    beside it.
+    """
     package = Path(__file__).parents[2]
     return package / "dashboard" if (package / "dashboard").exists() else package.parent

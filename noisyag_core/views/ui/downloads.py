@@ -18,7 +18,9 @@ def subject() -> Subject:
 
 
 def download(label: str, content: Callable[[], bytes | str], name: str, suffix: str) -> None:
-    """The `label` is read as Markdown. The file's name starts with the page's subject."""
+    """Offer a file whose name starts with the page's dataset and labels. The `label` is read as
+    Markdown.
+    """
     st.download_button(
         label,
         content,

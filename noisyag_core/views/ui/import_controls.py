@@ -72,7 +72,9 @@ class Form:
 
     @property
     def given(self) -> dict[str, Any]:
-        """A step's `None` takes an option back."""
+        """Return the import's options after the user's steps so far. A step that sets one to `None`
+        takes it back.
+        """
         said = {name: value for step in self.steps for name, value in step.items()}
         return {name: value for name, value in said.items() if value is not None}
 
@@ -80,12 +82,16 @@ class Form:
         self.steps.pop()
 
     def button(self, label: str, name: str, options: Mapping[str, Any], **look: Any) -> None:
-        """Its key holds the step that it was drawn for, so a late click answers nothing else."""
+        """Draw a button that sets these options. It is tied to the step that it was drawn for, so a
+        late click answers no other question.
+        """
         key = f"{self.key} {name} {self.steps}"
         st.button(label, key, on_click=self.steps.append, args=[options], **look)
 
     def control(self, name: str, start: object, read: Callable[[Any], Any]) -> dict[str, Any]:
-        """A widget's arguments. Its key holds its value, so it follows what is found."""
+        """Return the arguments of the widget for one option. Its key holds its value, so it is
+        drawn anew when the file is read in another way.
+        """
         key = f"{self.key} {name} {start!r}"
 
         def changed() -> None:

@@ -23,7 +23,7 @@ from noisyag_core.workspace import access
 
 
 def model_choice(key: str = "model", *, empty: str | None = None, first: str = "tfidf") -> str:
-    """With `empty`, the box shows those words and gives "" until a model is chosen."""
+    """Ask for a model. With `empty`, the box shows those words and gives "" until one is chosen."""
     if access.is_classroom():
         return st.selectbox("Model", [visitors.MODEL], key=key)
     chosen = st.selectbox(
@@ -81,7 +81,7 @@ def training_form(dataset: Dataset, labels: str) -> None:
 
 
 def _more_settings(method: str) -> dict[str, Any]:
-    """An empty field keeps its default."""
+    """Ask for a run's further settings. A field that is left empty keeps its default."""
     settings: dict[str, Any] = {}
     left, middle, right = st.columns(3)
     empty: dict[str, Any] = {"value": None, "placeholder": "Default"}

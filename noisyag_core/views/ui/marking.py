@@ -26,7 +26,7 @@ def _can_change(dataset: Dataset) -> bool:
 
 
 def offer_order(dataset: Dataset) -> None:
-    """Where the labels look like ratings, a link to the control."""
+    """Where the labels look like ratings, point to the control that makes the classes a scale."""
     if _can_change(dataset) and scale_hint(dataset):
         label = "Mark the classes as a scale, under What you know"
         navigation.link("data", label, data=store.shortest_address(dataset))
@@ -51,7 +51,7 @@ def ask_about_gold(dataset: Dataset) -> None:
 
 
 def form(dataset: Dataset) -> None:
-    """Draws nothing for a dataset that cannot be changed."""
+    """Ask what the user knows about the dataset, unless it cannot be changed."""
     if not _can_change(dataset):
         return
     st.subheader("What you know", anchor=False)

@@ -66,7 +66,9 @@ def _use(names: dict[str, str]) -> None:
 
 
 def _predicted(run_id: str, texts: list[str]) -> pd.DataFrame:
-    """The last answer for one text and the last for many are kept while the page is redrawn."""
+    """Return a run's predictions for the texts. The last answer for one text, and the last for
+    many, outlive a redrawn page.
+    """
     key, asked = f"predicted {len(texts) > 1}", (run_id, texts)
     if st.session_state.get(key, [None])[0] != asked:
         with st.spinner("Predicting", show_time=True):

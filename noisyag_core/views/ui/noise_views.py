@@ -41,7 +41,9 @@ def strength_slider(playground: Playground, start: float) -> float:
 
 
 def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
-    """The matrix, the map and the quick model. Returns the finding."""
+    """Draw the noise's matrix, its map and what a quick model learns, and offer to save it. Return
+    the finding.
+    """
     learned, name = playground.learned(result), result.label_set.name
     figures = {
         "map of the flips": charts.flips(playground.points(result)),
@@ -62,7 +64,9 @@ def play(playground: Playground, result: NoiseResult, shown: list[int]) -> str:
 
 
 def with_matrix(result: NoiseResult, shown: list[int], figures: dict[str, Chart]) -> None:
-    """The figures in a row. The matrix leads it, or lies below if its names need the width."""
+    """Draw the figures in a row. The noise's matrix leads it, or lies below if its class names need
+    the width.
+    """
     longest = max(len(result.label_set.dataset.classes[code]) for code in shown)
     if len(shown) * max(longest, 7) <= 36:
         for_matrix, *places = st.columns(len(figures) + 1)
@@ -132,7 +136,7 @@ def _edited(own: NoiseResult, shown: list[int], seed: int) -> NoiseResult:
 
 
 def read(result: NoiseResult, key: str, cell: Sequence[int] = ()) -> None:
-    """The texts of one cell, or else all whose label is wrong."""
+    """List the texts of one cell of the matrix, or else all whose label is wrong."""
     classes, name = result.label_set.dataset.classes, label_sets.phrase(result.label_set.name)
     heading = f"{classes[cell[0]]}, labelled {classes[cell[1]]}" if cell else "Wrong"
     likeliest = "Likeliest to be " if result.truth.name == "checks" else ""

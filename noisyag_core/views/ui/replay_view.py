@@ -23,7 +23,9 @@ _CURVES = {name: training.SET_TITLES[name] for name in ("set3", "set5", "set6")}
 
 
 def draw(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
-    """The finding goes into `top`."""
+    """Draw the runs at the slider's step, with a button that plays them. The finding goes into
+    `top`.
+    """
     replays, state = [replay.replay_of(run, dataset) for run in runs], st.session_state
     steps, headline = replay.steps_of(replays), top.empty()
     playing = "playing" in state
@@ -79,7 +81,7 @@ def _figure(replays: list[Replay], step: int) -> None:
 
 
 def dataset_map(dataset: Dataset, runs: Sequence[Run], top: DeltaGenerator) -> None:
-    """The finding goes into `top`. A click on a point opens its item."""
+    """Draw each run's dataset map, where a click opens an item. The finding goes into `top`."""
     maps = [replay.map_of(run, dataset) for run in runs]
     with top:
         say(replay.map_finding(runs[0], maps[0]), "finding")

@@ -48,7 +48,9 @@ class Latest(Generic[T]):
         return self._future is not None and not self._future.done()
 
     def refresh(self, state: Hashable, compute: Callable[[], T], patience: float) -> T | None:
-        """The newest result that is ready within `patience` seconds. Errors are raised here."""
+        """Return the newest result that is ready within `patience` seconds, and raise any error of
+        its computation.
+        """
 
         def work() -> T:
             self.result = compute()
@@ -111,13 +113,17 @@ def _attempt(action: Callable[..., object], *arguments: object) -> None:
 
 
 def _answer(dataset: Dataset, card: Card, classes: list[str] | None) -> None:
-    """A key that fires twice gives one answer. Another tab that shows this card gives its own."""
+    """Record a card's answer. A key that fires twice gives one answer, and another tab that shows
+    this card gives its own.
+    """
     tab = st.session_state.setdefault("tab", secrets.token_hex(2))
     _attempt(cards.answer_card, dataset, replace(card, batch=card.batch + tab), classes)
 
 
 def draw(dataset: Dataset, card: Card) -> None:
-    """Each button is tied to its card, so a late or doubled key press cannot decide another."""
+    """Draw a card and its buttons. Each is tied to this card, so a late or doubled key press cannot
+    decide another.
+    """
     classes = dataset.classes
 
     def button(title: str, answer: list[str] | None, key: str, **look: Any) -> None:
@@ -170,7 +176,9 @@ def _draw_item(dataset: Dataset, card: Card) -> None:
 
 
 def undo_button(dataset: Dataset, reviewer: str) -> None:
-    """It is tied to the answer that it names, so a doubled key press takes back only that one."""
+    """Offer to take back the last answer. The button is tied to it, so a doubled key press takes
+    back only that one.
+    """
     last = cards.last_answer(dataset, reviewer, _seat(reviewer))
     target = last.batch.id if last else ""
     undo = partial(_attempt, ledger.undo, dataset, target)
@@ -193,7 +201,9 @@ _PAUSE = 1.2
 
 
 def invitation(found: Estimate) -> bool:
-    """A button that starts the checks which would measure the rate, if it is not measured well."""
+    """Offer to start the checks that would measure the error rate, unless it is measured well.
+    Return whether it was offered.
+    """
     wanted, given = found.checks_wanted, found.label_set
     if (
         found.basis == "gold"

@@ -40,7 +40,7 @@ def start(*drafts: launch.Draft) -> list[Run]:
 
 
 def chosen_runs(runs: Sequence[Run], suggested: Sequence[Run], most: int = MOST_SHOWN) -> list[Run]:
-    """The URL holds a choice as the runs' ids. Until there is one, the `suggested` are shown."""
+    """Return the runs whose ids are in the URL, or else the `suggested` ones."""
     known = {run.id: run for run in runs}
     wanted = st.session_state.pop("runs", st.query_params.get_all("runs"))
     chosen = [key for key in wanted if key in known][:most]
@@ -65,7 +65,9 @@ def pick_one(runs: Sequence[Run], chosen: Run) -> None:
 
 
 def pick_several(runs: Sequence[Run], chosen: Sequence[Run]) -> None:
-    """Every run in a table, where a tick shows one. A tick is for the run that it was drawn at."""
+    """List every run in a table, where ticking one shows it. A tick belongs to the run, whatever
+    its row has become.
+    """
     st.subheader("Runs", anchor=False, help=f"Tick up to {MOST_SHOWN} to draw them. {_RULE}")
     table = status_table(runs)
     ticked = [row for row, run in enumerate(runs) if run in chosen]
@@ -89,7 +91,7 @@ def pick_several(runs: Sequence[Run], chosen: Sequence[Run]) -> None:
 
 
 def _act(action: Callable[[Run], object], run: str) -> None:
-    """A button's callback. It holds the id of its run, and is safe to repeat."""
+    """Do a button's action on a run. Doing it twice is safe."""
     st.session_state.pop("removed run", None)
     try:
         action(load_run(run))
@@ -104,7 +106,7 @@ def _remove(run: Run) -> None:
 
 
 def last_removal() -> None:
-    """What the last Remove did, with its Undo."""
+    """Say which run was removed last, and offer to undo that."""
     state = st.session_state
     if problem := state.pop("run problem", None):
         say(problem, "problem")
@@ -125,7 +127,7 @@ def last_removal() -> None:
 
 
 def status(run: Run) -> None:
-    """One line: the run, its progress and what can be done with it."""
+    """Draw one line with the run, its progress and what can be done with it."""
     state = run.job.state()
     line = st.container(horizontal=True, vertical_alignment="center")
     with line.container(gap=None):
@@ -157,7 +159,9 @@ def status(run: Run) -> None:
 
 
 def finished(runs: Sequence[Run]) -> bool:
-    """Whether all are done. Until then it shows their progress, and redraws the page at the end."""
+    """Return whether all the runs are done. Until then, show their progress and redraw the page at
+    the end.
+    """
 
     def progress() -> None:
         for run in runs:

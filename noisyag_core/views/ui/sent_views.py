@@ -63,7 +63,9 @@ def start(dataset: Dataset, labels: str) -> None:
 
 
 def verdict(dataset: Dataset, run: Run) -> str:
-    """Whether the run beat plain training, once both are done. Until then, what it has selected."""
+    """Say whether the run beat plain training, once both are done. Until then, say what it has
+    selected.
+    """
     return sent.against_plain(run, listing.runs_to_draw(dataset)) or run.finding
 
 

@@ -115,7 +115,9 @@ def _pickers(dataset: Dataset, labels: str) -> None:
 
 
 def _first_that_opens(addresses: list[str | None]) -> Dataset:
-    """If that is not the first of them, the page says why."""
+    """Return the first of these datasets that opens, and leave a notice of why an earlier one did
+    not.
+    """
     errors = []
     for address in filter(None, addresses):
         try:
@@ -132,7 +134,9 @@ def _first_that_opens(addresses: list[str | None]) -> Dataset:
 
 
 def _start_afresh(dataset: Dataset, before: tuple[str, str, str]) -> NoReturn:
-    """The data changed under an open tab. A new run drops the click that was meant for the old."""
+    """Draw the page again because its data changed under an open tab. That drops any click that was
+    meant for the old data.
+    """
     state, name = st.session_state, store.name_of(before[0])
     notice = f"{quoted(name)} was removed or replaced since this page was drawn."
     if same := name == dataset.name and before[1] == dataset.lineage:

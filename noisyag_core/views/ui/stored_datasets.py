@@ -30,7 +30,10 @@ _TEST_IS_GOLD = "Otherwise a score on them is agreement, unless their column is 
 
 
 def chosen(dataset: Dataset) -> None:
-    """What can be done with the sidebar's dataset. A built-in one offers only its label sets."""
+    """Draw what can be done with the sidebar's dataset.
+
+    A built-in one offers only its label sets.
+    """
     built_in, sets = store.is_built_in(dataset.name), saved.saved_names(dataset)
     if built_in and not sets:
         return

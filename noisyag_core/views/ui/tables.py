@@ -34,7 +34,9 @@ def table(
 
 
 def texts(heading: str, frame: pd.DataFrame, key: str) -> None:
-    """The first of the items behind a mark, and the way to all of them."""
+    """List the first of the items behind a chart's mark, with a download and a link to
+    all of them.
+    """
     say(f"{heading}: {counted(len(frame), 'item')}.", "listed")
     if not len(frame):
         return
@@ -72,7 +74,9 @@ def show(frame: pd.DataFrame, percents: Sequence[str] = (), **options: Any) -> N
 
 
 def _widths(frame: pd.DataFrame, passages: list[str]) -> dict[str, int] | None:
-    """Short columns get what they need, and long ones share the rest. None if too little."""
+    """Return the columns' widths. Short ones get what they need and long ones share the rest,
+    unless that is too little to read.
+    """
     others = {c: set(frame[c].tolist()) for c in frame if c not in passages}
     letters = {c: max(len(str(each)) for each in (c, *values)) for c, values in others.items()}
     short = {c: _PADDING + _LETTER * n for c, n in letters.items() if n <= _LONG}
@@ -81,7 +85,9 @@ def _widths(frame: pd.DataFrame, passages: list[str]) -> dict[str, int] | None:
 
 
 def _row_height(texts: pd.Series, width: int) -> int:
-    """Room for nine texts in ten, up to five lines. A double click shows any text whole."""
+    """Return a height that fits nine texts in ten, up to five lines. A double click shows any text
+    whole.
+    """
     letters = np.quantile(np.append(texts.astype("str").str.len().fillna(0), 0), 0.9)
     lines = int(np.clip(np.ceil(letters * _LETTER / width), 1, 5))
     return max(16 + _LINE * lines, _WRAPS if lines > 1 else 0)

@@ -23,12 +23,12 @@ def say(text: str, tone: Tone = "plain") -> None:
 
 
 def literal(text: str) -> str:
-    """A user's words for a button's label, which Streamlit reads as Markdown."""
+    """Protect a user's words in a button's label, which Streamlit reads as Markdown."""
     return f"`{' '.join(text.replace('`', '’').split())}`" if _MARKUP.search(text) else text
 
 
 def say_marked(title: str, stretches: Iterable[tuple[str, bool]]) -> None:
-    """A titled line with some stretches highlighted. An empty one shows as a gap."""
+    """Show a titled line with some stretches highlighted. An empty stretch shows as a gap."""
     parts = [
         f"<mark>{html.escape(text) or '&nbsp;'}</mark>" if marked else html.escape(text)
         for text, marked in stretches
@@ -53,7 +53,7 @@ def explained() -> Iterator[None]:
 
 
 def how_to_read(markdown: str, asides: Iterable[str] = ()) -> None:
-    """The page's method, under the `asides` of today's result."""
+    """End a page with its method, folded away. The `asides` about this result come first."""
     with st.expander("How to read this", icon=":material/school:"):
         notes(asides)
         st.markdown(markdown)

@@ -175,7 +175,7 @@ def _add(form: Form, sources: Sources, held_out: dict[str, Any], is_ready: bool)
 
 
 def on_disk(file: Any) -> str:
-    """The upload's copy, in a folder that goes with the browser's session.
+    """Return the path of an upload's copy, in a folder that is removed with the browser's session.
 
     Its name may be an annotator's, so it is kept as far as it is safe.
     """

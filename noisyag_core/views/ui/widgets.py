@@ -27,7 +27,9 @@ CLICKED = "at-"
 
 
 def chart(figure: Chart, name: str, **options: Any) -> None:
-    """The `name` says what it shows, and is the chart's alone on its page."""
+    """Draw a chart at the screen's width. The `name` says what it shows, and no other chart of the
+    page has it.
+    """
     subject = downloads.subject()
     fitted = style.captioned(wrapped(figure, browser.width()), subject.caption, subject.file(name))
     usual: dict[str, Any] = {"key": f"chart {name}", "config": _CONFIG}
@@ -65,7 +67,9 @@ def clickable(
 
 
 def run_page(draw: Callable[[], None]) -> None:
-    """In a classroom no control of the page can change the sidebar, so it is not redrawn."""
+    """Draw a page. In a classroom its controls redraw it alone, since none of them can change the
+    sidebar.
+    """
     if access.is_classroom():
         st.fragment(explained()(draw))()
     else:
@@ -81,7 +85,7 @@ def _spelled(mark: Sequence[float]) -> str:
 
 
 def kept(name: str) -> dict[str, Any]:
-    """The arguments that make the URL hold a widget's value under this name."""
+    """Return the arguments that make the URL hold a widget's value under this name."""
     return {"key": name, "bind": "query-params"}
 
 
@@ -116,7 +120,8 @@ def select(
     clears: str = "",
     **look: Any,
 ) -> _T:
-    """A list whose choice the URL holds. Unlike a bound one, its titles and default may change.
+    """Draw a list whose choice the URL holds. Unlike with `kept`, its titles and its default may
+    change between runs.
 
     Args:
         clears: A chart whose click a new choice drops.
@@ -157,7 +162,9 @@ def metrics(values: Mapping[str, str], captions: Mapping[str, str] | None = None
 
 
 def classes_to_draw(dataset: Dataset, counts: np.ndarray) -> list[int]:
-    """Every class, or else a choice that starts at those of the commonest mistakes."""
+    """Return the codes of the classes to draw. Of many, the user picks some, starting from those of
+    the commonest mistakes.
+    """
     suggested = most_confused(counts)
     if len(suggested) == len(dataset.classes):
         return suggested
