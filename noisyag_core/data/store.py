@@ -248,6 +248,11 @@ def cache_folder(dataset: Dataset) -> Path:
     return storage.workspace() / "cache" / dataset.digest
 
 
+def lesson_folder(dataset: Dataset) -> Path:
+    """Return the folder for answers to the lesson, which all versions of a dataset share."""
+    return storage.workspace() / "lessons" / (dataset.lineage or dataset.name)
+
+
 def saved_labels_folder(dataset: Dataset | str) -> Path:
     return storage.workspace() / "labels" / name_of(dataset)
 

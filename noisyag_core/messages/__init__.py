@@ -16,6 +16,7 @@ from . import groups as groups
 from . import importing as importing
 from . import judges as judges
 from . import labels as labels
+from . import lesson as lesson
 from . import machine as machine
 from . import predictions as predictions
 from . import ranking as ranking

@@ -45,6 +45,7 @@ STEPS = (
     Step("labels/*/*/labels.json", 3, "records:migrate_label_set"),
     Step("reviews/*/decisions.jsonl", 4, "checks:migrate_log"),
     Step("reviews/*/handed-out/*.json", 3, "checks:migrate_hand_out"),
+    Step("cache/*/lesson-*/*.json", 4, "lessons:migrate_notebook"),
 )
 """The steps, in the order in which they run."""
 

@@ -167,8 +167,9 @@ def start(*drafts: Draft, again: bool = True) -> list[Run]:
         for run in [*due, *new.values()]:
             queue.enqueue(run.job, urgent=not visitor)
     started = [(runs | new)[each.fingerprint] for each in drafts]
-    if visitor:
-        visitors.own_runs().update(run.id for run in started)
+    for run in started:
+        if visitor and run.record.visitor:
+            visitors.mark_of(run.job).touch()
     return started
 
 

@@ -162,7 +162,9 @@ def _is_served(run: Run) -> bool:
 
 def _is_shown(run: Run) -> bool:
     """Tell whether the one who asks may see a run. No visitor sees another's."""
-    anothers = run.record.visitor and access.is_classroom() and run.id not in visitors.own_runs()
+    anothers = (
+        run.record.visitor and access.is_classroom() and not visitors.mark_of(run.job).exists()
+    )
     return not anothers and _is_served(run)
 
 

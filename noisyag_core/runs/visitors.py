@@ -1,16 +1,16 @@
 """The runs that a classroom's visitors start: their limits, and whose each is."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 
 from noisyag_core.errors import InputError
 from noisyag_core.runs.run import PREFIX
 from noisyag_core.training.config import TrainConfig, schedule_for
 from noisyag_core.training.methods.registry import Entry
 from noisyag_core.training.plan import Plan
-from noisyag_core.workspace import access
-from noisyag_core.workspace.jobs.job import ACTIVE, list_jobs
+from noisyag_core.workspace import access, storage
+from noisyag_core.workspace.jobs.job import ACTIVE, Job, list_jobs
 
 MODEL = "tfidf"
 SEEDS = range(10)
@@ -20,12 +20,11 @@ _FIXED = ("batch_size", "eval_every", "preset", "device")
 
 identify: Callable[[], str] = str
 """Names the visitor who is asking. The dashboard sets it, and elsewhere there is only one."""
-_started: dict[str, set[str]] = defaultdict(set)
 
 
-def own_runs() -> set[str]:
-    """Return the ids of the runs that this visitor has started. A run may have two owners."""
-    return _started[identify()]
+def mark_of(job: Job) -> Path:
+    """Return the empty file that says that this visitor started a run. A run may have several."""
+    return job.folder / f"visitor-{storage.fingerprint(identify())}"
 
 
 def check_size(config: TrainConfig, entry: Entry, plan: Plan) -> None:

@@ -1,15 +1,12 @@
 """The runs that the lesson compares."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs import launch, listing
-from noisyag_core.runs.compare import Cell
-from noisyag_core.runs.listing import Known, runs_to_draw
 from noisyag_core.runs.run import Run
 from noisyag_core.stats.counts import NONE
 from noisyag_core.training.config import TrainConfig
@@ -17,52 +14,51 @@ from noisyag_core.training.models import catalog
 
 QUICKEST = "tfidf"
 CHECKED = 250
+SEEDS = (0, 1, 2)
+"""One seed cannot tell a kind of noise from the luck of one draw of it."""
 
 
-@dataclass(frozen=True)
-class Models:
-    """One model, trained on the labels, on their twin, with checked labels, and on gold."""
+def configs(dataset: Dataset, labels: str, model: str) -> dict[str, list[TrainConfig]]:
+    """Return the settings of the lesson's runs, with one for each seed, by their role.
 
-    given: Run
-    twin: Run
-    guided: Run
-    clean: Run | None = None
-
-    @property
-    def runs(self) -> list[Run]:
-        return [run for run in vars(self).values() if run]
-
-    def over_seeds(self, dataset: Dataset) -> dict[str, Cell]:
-        """Each of the four by its name, pooled over the seeds that all of them have finished."""
-        done = [run for run in runs_to_draw(dataset, "train") if run.status == "done"]
-        found = {
-            name: {r.config.seeds: r for r in [*done, run] if r.record.cell == run.record.cell}
-            for name, run in vars(self).items()
-            if run
-        }
-        seeds = sorted(set.intersection(*map(set, found.values())))
-        return {name: Cell.of(runs[each] for each in seeds) for name, runs in found.items()}
-
-
-def configs(dataset: Dataset, labels: str, model: str) -> list[TrainConfig]:
-    """The number of checked labels is stated, so that a review's decisions do not replace them."""
+    The model is trained on the `given` labels, on their `twin`, `guided` by some checked labels,
+    and on `clean` labels where there is enough gold. The number of checked labels is stated, so
+    that a review's decisions do not replace them.
+    """
     given = TrainConfig(data=dataset.address, labels=labels, model=model)
     checkable = (dataset.gold != NONE) & (label_set(dataset, labels).labels != NONE)
     guided = given.replace(method="guided", trusted=min(CHECKED, int(checkable.sum()) // 3))
-    clean = [given.replace(labels="gold")] if gold_suffices(dataset) else []
-    return [given, listing.twin_of(given), guided, *clean]
+    roles = {"given": given, "twin": listing.twin_of(given), "guided": guided}
+    if gold_suffices(dataset):
+        roles["clean"] = given.replace(labels="gold")
+    # A `top:` run's weights are a whole encoder, so only the first seed keeps its own.
+    return {
+        role: [config.replace(seed=seed, keep_weights=seed == 0) for seed in SEEDS]
+        for role, config in roles.items()
+    }
 
 
-def models_for(dataset: Dataset, labels: str) -> Models:
-    """Those of the strongest model that has them all. Otherwise the quickest's are started."""
-    known, names = Known(), {run.config.model for run in runs_to_draw(dataset, "train")}
+def start(dataset: Dataset, labels: str, model: str, again: bool) -> dict[str, list[Run]]:
+    """Return the runs of `configs`, and queue the missing ones, or `again` the stopped ones too."""
+    wanted = configs(dataset, labels, model)
+    drafts = (launch.draft(config) for each in wanted.values() for config in each)
+    runs = iter(launch.start(*drafts, again=again))
+    return {role: [next(runs) for _ in SEEDS] for role in wanted}
+
+
+def runs_for(dataset: Dataset, labels: str) -> dict[str, list[Run]]:
+    """Return the runs of the strongest model that has finished them all, or start the quickest's.
+
+    No score has a part in the choice.
+    """
+    done = [run for run in listing.runs_to_draw(dataset, "train") if run.status == "done"]
+    by_fingerprint, names = {r.record.fingerprint: r for r in done}, {r.config.model for r in done}
     for model in sorted(names, key=lambda name: (-catalog.model_of(name).family.strength, name)):
-        with suppress(InputError):  # The last attempt, below, says why.
-            wanted = map(launch.draft, configs(dataset, labels, model))
-            found = [known.same_as(dataset, each.fingerprint) for each in wanted]
-            if len(done := [run for run in found if run and run.status == "done"]) == len(found):
-                return Models(*done)
+        with suppress(InputError, KeyError):  # The last attempt, below, says what the data lacks.
+            return {
+                role: [by_fingerprint[launch.draft(config).fingerprint] for config in each]
+                for role, each in configs(dataset, labels, model).items()
+            }
     if (dataset.gold == NONE).all() and not len(dataset.test):
         raise InputError("This step scores models against gold, and the dataset has none.")
-    drafts = map(launch.draft, configs(dataset, labels, QUICKEST))
-    return Models(*launch.start(*drafts, again=False))
+    return start(dataset, labels, QUICKEST, again=False)

@@ -18,19 +18,24 @@ from noisyag_core.project.catalog import CATALOG, get_dataset
 from noisyag_core.runs import launch, visitors
 from noisyag_core.runs.run import Run
 from noisyag_core.teaching import models
-from noisyag_core.training.config import TrainConfig
+from noisyag_core.teaching.steps import STEPS, Material, doubts
 from noisyag_core.training.models import catalog
 from noisyag_core.workspace.jobs import queue
 from noisyag_core.workspace.jobs.job import Job, State
 
 Progress = Callable[[float, str], object]
 MODELS = (models.QUICKEST, "frozen:minilm", "top:minilm")
-SEEDS = (0, 1, 2)
 
 
 @dataclass
 class Preparation:
-    """A part that the data or the network does not allow is skipped, with a note."""
+    """The work of `prepare` as it goes on. A part that cannot be done is skipped, with a note.
+
+    Attributes:
+        stage: The words that the progress bar shows now.
+        parts: Whether each part was done, by its title.
+        doubts: Why a step of the lesson will not be clear, by the step's number.
+    """
 
     dataset: Dataset
     labels: str
@@ -39,12 +44,28 @@ class Preparation:
     parts: dict[str, bool] = field(default_factory=dict)
     runs: list[Run] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubts: dict[int, str] = field(default_factory=dict)
 
     @property
     def failure(self) -> str | None:
         """Why the first run that did not finish stopped."""
         states = (run.job.state() for run in self.runs if run.status != "done")
         return next((state.error or f"A run was {state.status}." for state in states), None)
+
+    def do_all(self, wanted: Sequence[str]) -> None:
+        """Prepare these models, and the features that they read."""
+        for name in OFFERED:
+            if name != TFIDF and catalog.canonical(f"frozen:{name}") not in wanted:
+                continue
+            self.do(f"Computing the {name} features", partial(self.embed, name))
+            if is_ready(self.dataset, name):
+                self.do(f"Clustering and ranking by {name}", partial(self.analyse, name))
+                self.do(f"Mapping by {name}", partial(self.map, name))
+        self.do("Training SENT", self.train_sent)
+        for model in wanted:
+            # Where MiniLM could not be loaded for its features, it cannot for these runs either.
+            if model not in MODELS[1:] or is_ready(self.dataset, catalog.model_of(model).encoder):
+                self.do(f"Training {model}", partial(self.train, model))
 
     def do(self, part: str, work: Callable[[], object]) -> None:
         self.stage = f"{len(self.parts) + 1}. {part}"
@@ -78,8 +99,14 @@ class Preparation:
         if job := start_umap(self.dataset, name, again=True):
             self._finish([job])
 
-    def train(self, configs: Sequence[TrainConfig]) -> None:
-        runs = launch.start(*map(launch.draft, configs))
+    def train(self, model: str) -> None:
+        started = models.start(self.dataset, self.labels, model, again=True)
+        self._await([run for runs in started.values() for run in runs])
+
+    def train_sent(self) -> None:
+        self._await([launch.train(self.dataset, self.labels, wait=False, method="sent")])
+
+    def _await(self, runs: Sequence[Run]) -> None:
         self.runs += runs
         self._finish([run.job for run in runs])
 
@@ -93,12 +120,16 @@ class Preparation:
                 raise JobError(state.error or f"A job was {state.status}. Prepare again.")
 
     def summary(self) -> dict[str, Any]:
-        """The outcome, as `noisyag prepare --json` prints it."""
+        """Return the outcome, as `noisyag prepare --json` prints it."""
         return {
             "data": self.dataset.name,
             "labels": self.labels,
             "parts": self.parts,
             "runs": [run.id for run in self.runs if run.status == "done"],
+            "steps": [
+                {"step": n, "title": step.title, "unclear": self.doubts.get(n)}
+                for n, step in enumerate(STEPS, 1)
+            ],
             "notes": [*self.dataset.notes, *self.notes],
         }
 
@@ -110,35 +141,19 @@ def prepare(
     mirror: str | None = None,
     progress: Progress = lambda share, stage: None,
 ) -> Preparation:
-    """What is there already is not done again."""
+    """Compute what the lesson and the pages show, and then try each step of the lesson.
+
+    What is there already is not done again.
+    """
     wanted = [*dict.fromkeys(map(catalog.canonical, [*MODELS, *extra_models]))]
     if data in CATALOG and data not in store.list_datasets():
         get_dataset(data, mirror=mirror, progress=lambda share: progress(share, "Downloading"))
     dataset = store.load_dataset(data)
     labels = label_set(dataset, labels or default_label_set(dataset)).name
     work = Preparation(dataset, labels, progress)
-    if not dataset.has_texts:
+    if dataset.has_texts:
+        work.do_all(wanted)
+    else:
         work.notes.append("The data has no texts, so there is nothing to embed, map or train.")
-        return work
-
-    for name in OFFERED:
-        if name != TFIDF and catalog.canonical(f"frozen:{name}") not in wanted:
-            continue
-        work.do(f"Computing the {name} features", partial(work.embed, name))
-        if is_ready(dataset, name):
-            work.do(f"Clustering and ranking by {name}", partial(work.analyse, name))
-            work.do(f"Mapping by {name}", partial(work.map, name))
-    sent = TrainConfig(data=dataset.address, labels=labels, method="sent")
-    work.do("Training SENT", partial(work.train, [sent]))
-    for model in wanted:
-        if model in MODELS[1:] and not is_ready(dataset, catalog.model_of(model).encoder):
-            continue
-        seeds = SEEDS[:1] if catalog.model_of(model).family.fine_tuned else SEEDS
-        configs = [
-            # A `top:` run's weights are a whole encoder, so only the first seed keeps its own.
-            config.replace(seed=seed, keep_weights=seed == 0)
-            for seed in seeds
-            for config in models.configs(dataset, labels, model)
-        ]
-        work.do(f"Training {model}", partial(work.train, configs))
+    work.doubts = doubts(Material(dataset, labels))
     return work

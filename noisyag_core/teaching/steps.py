@@ -1,13 +1,13 @@
 """The lesson's steps. Each poses a question whose answer is a share, computed from the data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from noisyag_core import messages
 from noisyag_core.analysis.annotators import AnnotatorsResult, analyse_annotators
 from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
 from noisyag_core.analysis.noise import NoiseResult, analyse_noise
@@ -15,14 +15,15 @@ from noisyag_core.analysis.playground import NEAR, Playground, near_a_border
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import phrase
+from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.runs.compare import Cell, difference
-from noisyag_core.runs.gain import gain_on_test
+from noisyag_core.runs.run import Run
 from noisyag_core.stats.counts import NONE
-from noisyag_core.teaching.models import Models, models_for
-from noisyag_core.teaching.tasks import Exercise, SpotCheck, exercise, spot_check
-from noisyag_core.wording import percent, quoted
+from noisyag_core.stats.inference import Interval, checks_needed
+from noisyag_core.teaching import models
+from noisyag_core.teaching.tasks import Answer, Exercise, SpotCheck, Task, exercise, spot_check
+from noisyag_core.wording import percent, points, quoted
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ class Material:
     """What the steps draw on. Each part is computed when a step first asks for it.
 
     Attributes:
-        answers: The student's, in the step's task.
+        student_seed: The seed of the student's own sample of labels.
+        answers: What the student has said in the two tasks.
     """
 
     dataset: Dataset
     labels: str
     student_seed: int = 0
-    answers: tuple[int, ...] = ()
+    answers: Sequence[Answer] = ()
 
     @cached_property
     def annotators(self) -> AnnotatorsResult:
@@ -44,7 +46,11 @@ class Material:
 
     @cached_property
     def exercise(self) -> Exercise:
-        return exercise(self.dataset, self.labels)
+        return exercise(label_set(self.dataset, self.labels), self.answers)
+
+    @cached_property
+    def spot_check(self) -> SpotCheck:
+        return spot_check(self.noise.label_set, self.answers, self.student_seed)
 
     @cached_property
     def noise(self) -> NoiseResult:
@@ -63,18 +69,6 @@ class Material:
         return analyse_dependence(self.dataset, self.noise.label_set.name)
 
     @cached_property
-    def models(self) -> Models:
-        return models_for(self.dataset, self.noise.label_set.name)
-
-    @cached_property
-    def cells(self) -> dict[str, Cell]:
-        return self.models.over_seeds(self.dataset)
-
-    @cached_property
-    def spot_check(self) -> SpotCheck:
-        return spot_check(self.noise, self.student_seed)
-
-    @cached_property
     def playground(self) -> Playground:
         need_texts(self.dataset, "This step")
         if not gold_suffices(self.dataset):
@@ -82,103 +76,167 @@ class Material:
         return Playground(self.noise)
 
     @cached_property
-    def on_noisy_test(self) -> pd.DataFrame:
-        """Two models on texts that neither trained on, against `gold` and against the `labels`."""
-        if not (clean := self.models.clean):
+    def runs(self) -> dict[str, list[Run]]:
+        """The runs of each role that `models.configs` names, with one for each seed."""
+        return models.runs_for(self.dataset, self.noise.label_set.name)
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [run for runs in self.runs.values() for run in runs if run.status != "done"]
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        """The finished runs of each role, if a test set with gold can rank them."""
+        cells = {role: Cell.of(runs) for role, runs in self.runs.items()}
+        if not len(cells["given"].scores):
+            raise InputError(messages.compare.no_test_set())
+        if not cells["given"].can_be_ranked:
+            raise InputError(messages.compare.not_gold())
+        return cells
+
+    @cached_property
+    def held_out(self) -> pd.DataFrame:
+        """A row for each text that a seed held out from training, and that has gold.
+
+        The columns are classes: its `gold` and its `label`, and what that seed's `given` and
+        `clean` models predict.
+        """
+        if "clean" not in self.runs:
             raise InputError("This step needs gold on most items, to train a model on it.")
-        runs = {"given": self.models.given, "clean": clean}
-        rows = np.intersect1d(self.models.given.plan.validation, clean.plan.validation)
-        if not len(rows := rows[self.dataset.gold[rows] != NONE]):
+        dataset, tables = self.dataset, []
+        for given, clean in zip(self.runs["given"], self.runs["clean"], strict=True):
+            rows = np.intersect1d(given.plan.validation, clean.plan.validation)
+            classes = {
+                "gold": dataset.gold,
+                "label": given.plan.labels,
+                "given": given.predicted_classes(dataset),
+                "clean": clean.predicted_classes(dataset),
+            }
+            tables.append(pd.DataFrame({name: each[rows] for name, each in classes.items()}, rows))
+        if not len(table := pd.concat(tables).groupby(level=0).first().query(f"gold != {NONE}")):
             raise InputError("This step needs more texts, so that some can be held out.")
-        keys = {"gold": self.dataset.gold[rows], "labels": self.noise.label_set.labels[rows]}
-        predicted = {name: run.predicted_classes(self.dataset)[rows] for name, run in runs.items()}
-        scores = {
-            n: {m: (p == key).mean() for m, p in predicted.items()} for n, key in keys.items()
-        }
-        return pd.DataFrame(scores)
-
-
-Task: TypeAlias = Exercise | SpotCheck
+        return table
 
 
 @dataclass(frozen=True)
 class Riddle:
+    """A step's question on one dataset and label set, and what its answer shows.
+
+    Attributes:
+        finding: The answer in words, with its evidence.
+        learned: What it shows, in a sentence that can be read alone.
+        is_clear: False where the step looks for an effect, and luck could explain what it found.
+        page: The page that has more on it.
+        runs: The runs that this page should open.
+    """
+
     question: str
     answer: float
     finding: str
+    learned: str
+    page: str
+    is_clear: bool = True
+    runs: Sequence[Run] = ()
 
 
 @dataclass(frozen=True)
 class Step:
-    """`opening` sets the scene and `moral` ends it. `page` has more on the subject.
+    """One step of the lesson. No step's answer or view gives a later one's away.
 
-    A `task` comes before the guess. No step's answer or view gives a later one's away.
+    Attributes:
+        opening: Sets the scene, before the question.
+        discussion: Says what to try or to talk about, after the answer.
+        trains: Whether it waits for the lesson's runs.
+        task: Gives what the student does before the guess.
     """
 
     name: str
     title: str
     minutes: int
-    page: str
     riddle: Callable[[Material], Riddle]
     opening: str
-    moral: str
+    discussion: str
     trains: bool = False
     task: Callable[[Material], Task] | None = None
 
 
-def verdict(guess: float, answer: float) -> str:
-    points = round(100 * guess) - round(100 * answer)
-    side = "high" if points > 0 else "low"
-    how = "close" if abs(points) <= 3 else f"{abs(points)} points too {side}"
-    return f"Your guess of {percent(guess, 0)} was {how}."
+def how_close(guess: float, answer: float, whose: str = "Your guess") -> str:
+    off = round(100 * guess) - round(100 * answer)
+    how = "close" if abs(off) <= 3 else f"{abs(off)} points too {'high' if off > 0 else 'low'}"
+    return f"{whose} of {percent(guess, 0)} was {how}."
+
+
+def _sign(gap: Interval, against: float = 0.0) -> int:
+    """Return 1 or -1 if the whole interval lies above or below a value, and otherwise 0."""
+    return int(gap.low > against) - int(gap.high < against)
+
+
+def _own_labels(material: Material) -> Riddle:
+    """Without a student's answers, as on the teacher's screen, there is only the question."""
+    task = material.exercise
+    question = f"On what share of the texts does your label match {task.truth}?"
+    if task.truth == "gold":
+        question = f"Gold is the class that a text really has. {question}"
+    if not len(right := task.is_right):
+        return Riddle(question, np.nan, "", "", "explore")
+    learned = f"Your own labels matched {task.truth} on {right.sum()} of {len(right)} texts."
+    return Riddle(question, right.mean(), "", learned, "explore")
 
 
 def _agreement(material: Material) -> Riddle:
-    result = material.annotators
-    agreed, classes = result.agreement.figures["observed_agreement"], len(material.dataset.classes)
+    agreed = material.annotators.agreement.figures["observed_agreement"]
     if agreed is None:
         return _agreement_with_gold(material)
-    question = (
-        f"Two people each put one text into one of {classes} classes. How often do they agree?"
-    )
     return Riddle(
-        question, agreed, f"Two labels for one text agree {percent(agreed, 0)} of the time."
+        f"Two annotators each put one text into one of {len(material.dataset.classes)} classes. "
+        "How often do they agree?",
+        agreed,
+        "",
+        f"Two labels for one text agree {percent(agreed, 0)} of the time.",
+        "annotators",
     )
 
 
 def _agreement_with_gold(material: Material) -> Riddle:
-    """With one label an item, the only second opinion is the true class."""
+    """With one label for each item, the only second opinion is the true class."""
     shares = material.noise.shares.diagonal()
     code, basis = int(np.nanargmin(shares)), material.noise.label_set.truth.name
     return Riddle(
         f"Here each text has one label, and its true class is from {basis}. How often do the two "
         "agree in the hardest class?",
-        float(shares[code]),
-        f"In {quoted(material.dataset.classes[code])} they agree {percent(shares[code], 0)} of the "
-        f"time, and in the easiest class {percent(np.nanmax(shares), 0)}.",
+        shares[code],
+        "",
+        f"Labels are right {percent(shares[code], 0)} of the time in the hardest class, "
+        f"{quoted(material.dataset.classes[code])}, and {percent(np.nanmax(shares), 0)} in the "
+        "easiest.",
+        "noise",
     )
 
 
-def _own_labels(material: Material) -> Riddle:
-    task, answers = material.exercise, np.array(material.answers)
-    question = "Gold is the class that careful experts gave a text. What share did you get right?"
-    return Riddle(question, task.score(answers), task.finding(answers))
-
-
 def _rate(material: Material) -> Riddle:
-    finding = material.spot_check.finding(np.array(material.answers))
-    question = f"What share of all the labels in {phrase(material.labels)} is wrong?"
-    return Riddle(question, material.noise.rate or 0.0, finding)
+    task, rate = material.spot_check, material.noise.rate or 0.0
+    return Riddle(
+        f"What share of all the labels in {phrase(material.labels)} is wrong?",
+        rate,
+        task.finding(rate) if task.answered else "",
+        f"{percent(rate)} of these labels are wrong. About "
+        f"{checks_needed(rate, len(task.order)):,} random checks would measure that to ±5 points.",
+        "noise",
+    )
 
 
 def _borders(material: Material) -> Riddle:
-    share = near_a_border(material.playground.own.label_set)
+    own = material.playground.own
+    share, mistakes = near_a_border(own.label_set), own.counts.sum() - own.counts.trace()
+    sign = _sign(Interval.wilson(share * mistakes, mistakes), against=NEAR)
     return Riddle(
         f"Take the {percent(NEAR, 0)} of each class's texts that lie nearest to another class. "
         "What share of all the mistakes is among them?",
         share,
-        f"They hold {percent(share, 0)} of the mistakes. Random flips would put "
-        f"{percent(NEAR, 0)} there.",
+        f"Random flips would put {percent(NEAR, 0)} there.",
+        messages.lesson.borders(share, NEAR, sign),
+        "noise",
+        bool(sign),
     )
 
 
@@ -188,103 +246,120 @@ def _topics(material: Material) -> Riddle:
         raise InputError(f"This step needs a pattern of words that gold shows. {result.finding}")
     pattern = max(result.words.patterns[:8], key=lambda each: each.rate - each.usual)
     true, label = (quoted(material.dataset.classes[c]) for c in (pattern.code, pattern.label))
-    twins = float((result.twin_labels[pattern.rows] == pattern.label).mean())
+    twins = (result.twin_labels[pattern.rows] == pattern.label).mean()
     return Riddle(
         f"Of the {true} texts, {percent(pattern.usual, 0)} are labelled {label}. What share is, of "
         f"those with words such as {quoted(pattern.first_words)}?",
         pattern.rate,
-        f"It is {percent(pattern.rate, 0)}, against {percent(twins, 0)} in the synthetic twin. "
-        f"{result.finding}",
+        f"It is {percent(pattern.rate, 0)}, against {percent(twins, 0)} in the synthetic twin.",
+        result.finding,
+        "dependence",
     )
 
 
-def _test(cell: Cell) -> float:
-    if not len(cell.scores):
-        raise InputError(
-            "This step needs a test file, or 500 items with gold. The data has neither."
-        )
-    return cell.scores.mean()
-
-
-def _compared(first: Cell, second: Cell, other: str) -> str:
-    """Say the gap between two cells' accuracies, with its interval."""
-    gap = difference(first, second)
-    (low, high), over = gap.interval or (0, 0), f"{gap.seeds} seeds and the test items"
-    if gap.interval is None:
-        by_item = gain_on_test(second.runs[0], first.runs[0])
-        low, high, over = by_item.low or 0, by_item.high or 0, "the test items of one seed"
-    points = round(100 * _test(first), 1) - round(100 * _test(second), 1)
-    side = f"{abs(points):.1f} points {'above' if points > 0 else 'below'}"
-    meaning = "That is more than luck explains."
-    if low <= 0 <= high:
-        meaning = (
-            "The interval holds zero, so this is within the noise: luck alone could make such a "
-            "gap, and it shows neither model to be better."
-        )
-    return (
-        f"{side if points else 'level with'} {other} (95% interval {100 * low:+.1f} to "
-        f"{100 * high:+.1f}, over {over}). {meaning}"
+def _gap(first: Cell, second: Cell) -> tuple[Interval, str]:
+    """Return the first cell's test accuracy less the second's, and a sentence that gives it."""
+    found = difference(first, second)
+    gap = Interval(found.mean or 0.0, *found.interval or (-1.0, 1.0))
+    return gap, (
+        f"It scores {percent(first.scores.mean())}. Over {found.seeds} seeds and "
+        f"{len(first.first.plan.test):,} test texts, the gap is {points(gap)}."
     )
 
 
 def _harm(material: Material) -> Riddle:
-    cells, name = material.cells, phrase(material.labels)
+    cells = material.cells
     given, twin = cells["given"], cells["twin"]
-    clean = f" With gold, it scores {percent(_test(cells['clean']))}." if "clean" in cells else ""
-    score, gap = _test(given), _compared(given, twin, "the twin's model")
+    gap, finding = _gap(given, twin)
+    clean = f" On gold, it scores {percent(c.scores.mean())}." if (c := cells.get("clean")) else ""
     return Riddle(
-        f"Trained on the synthetic twin, {given.model} scores {percent(_test(twin))} on clean test "
-        f"texts.{clean} What does it score when trained on {name}?",
-        score,
-        f"Trained on {name}, it scores {percent(score)}, which is {gap}",
+        f"Trained on the synthetic twin, {given.model} scores {percent(twin.scores.mean())} on "
+        f"clean test texts.{clean} What does it score when trained on {phrase(material.labels)}?",
+        given.scores.mean(),
+        finding,
+        messages.lesson.harm(gap.value, _sign(gap)),
+        "compare",
+        bool(_sign(gap)),
     )
 
 
 def _memory(material: Material) -> Riddle:
-    given, twin = (run.scores["set6"] for run in material.models.runs[:2])
-    if given is None or twin is None:
+    """The figures are those of the first seed, whose run the step plays back."""
+    runs = [material.runs[role][0] for role in ("given", "twin")]
+    shares = [sets.shares["set6"] for run in runs if (sets := run.sets())]
+    if len(shares) < 2 or any(each.value is None for each in shares):
         raise InputError("This step needs validation texts whose labels are known to be wrong.")
+    given, twin = (Interval(*np.array(each[:3])) for each in shares)
+    sign = _sign(given.minus(twin))
     return Riddle(
-        "Take wrongly labelled texts that the model has never seen. The twin's model gives "
-        f"{percent(twin, 0)} of them that same wrong label. What share does the model trained on "
-        f"{phrase(material.labels)} give it?",
-        given,
-        f"It makes {percent(given, 0)} of those mistakes by itself, against the twin's "
-        f"{percent(twin, 0)}.",
+        "Take wrongly labelled texts that a model has never seen. The twin's model gives "
+        f"{percent(twin.value, 0)} of the twin's that same wrong label. How often does the model "
+        f"trained on {phrase(material.labels)} do so with theirs?",
+        given.value,
+        f"Of {shares[0].items:,} such texts, it does so with {percent(given.value, 0)}.",
+        messages.lesson.memory(given.value, twin.value, sign),
+        "replay",
+        sign > 0,
+        runs[:1],
     )
 
 
+def scores_on(held_out: pd.DataFrame) -> pd.DataFrame:
+    """Score the `given` and the `clean` model (the rows) against `gold` and `label` (columns)."""
+    predicted = held_out[["given", "clean"]]
+    return pd.DataFrame({k: predicted.eq(held_out[k], axis=0).mean() for k in ("gold", "label")})
+
+
 def _testing(material: Material) -> Riddle:
-    (given_by_gold, given), (clean_by_gold, clean) = material.on_noisy_test.to_numpy()
-    is_misled = (given > clean) != (given_by_gold > clean_by_gold)
+    """The flattery is the given model's lead against the labels, less its lead against gold.
+
+    Each text adds between -2 and 2 to it, and an exact sign test on those terms decides.
+    """
+    from scipy.stats import binom
+
+    table = material.held_out
+    (given_by_gold, given), (clean_by_gold, clean) = scores_on(table).to_numpy()
+    by_gold, by_label = (
+        (table["given"] == table[key]).astype(int) - (table["clean"] == table[key])
+        for key in ("gold", "label")
+    )
+    terms = by_label - by_gold
+    is_clear = bool(binom.cdf((terms < 0).sum(), (terms != 0).sum(), 0.5) <= 0.025)
     return Riddle(
-        "Most test sets are labelled by the same people. Against their labels, the model trained "
-        f"on gold scores {percent(clean, 0)}. What does the one trained on their labels score?",
+        f"The test texts have only gold, so take {len(table):,} other texts that have a label too, "
+        "and that were held out from training. Against their labels, the model trained on gold "
+        f"scores {percent(clean, 0)}. What does the one trained on the labels score?",
         given,
-        f"It scores {percent(given, 0)}, so these labels prefer the "
-        f"{'worse' if is_misled else 'better'} model. Against gold, it has "
-        f"{percent(given_by_gold, 0)} and the other {percent(clean_by_gold, 0)}.",
+        f"It scores {percent(given, 0)}. Against gold it has {percent(given_by_gold, 0)}, and the "
+        f"other {percent(clean_by_gold, 0)}. These are other texts than in step 6, so the scores "
+        "can differ from those.",
+        messages.lesson.flattery(terms.mean(), int(is_clear)),
+        "train",
+        is_clear,
+        [material.runs[role][0] for role in ("given", "clean")],
     )
 
 
 def _checking(material: Material) -> Riddle:
-    cells = material.cells
-    given, guided = _test(cells["given"]), _test(cells["guided"])
-    checked = cells["guided"].gold_used
-    if checked == "none":
+    given, guided = material.cells["given"], material.cells["guided"]
+    if not guided.used_gold:
         raise InputError("This step needs some items with gold, and the dataset has none.")
+    gap, finding = _gap(guided, given)
+    checked = f"{guided.first.config.trusted:,} random labels"
     return Riddle(
-        f"The model scores {percent(given)}. Now someone checks the labels of {checked}, and it "
-        "learns from those where the others go wrong. What does it score?",
-        guided,
-        f"With {checked} checked, it scores {percent(guided)}, which is "
-        + _compared(cells["guided"], cells["given"], "the plain model"),
+        f"On the test texts, the model scores {percent(given.scores.mean())}. Now someone checks "
+        f"{checked}, and it learns from those where the others go wrong. What does it score?",
+        guided.scores.mean(),
+        finding,
+        messages.lesson.checking(checked, gap.value, _sign(gap)),
+        "compare",
+        bool(_sign(gap)),
     )
 
 
 STEPS = (
     Step(
-        "labelling", "Your turn", 7, "annotators", _own_labels,
+        "labelling", "Your turn", 7, _own_labels,
         "A model learns from labels, and people make the labels. Try it: work alone and quickly, "
         "as a paid annotator would.",
         "Find a neighbour who missed the same text as you. Did you choose the same wrong class? "
@@ -292,36 +367,34 @@ STEPS = (
         task=lambda material: material.exercise,
     ),
     Step(
-        "agreement", "Annotators disagree", 3, "annotators", _agreement,
-        "Before we blame a model, let us ask how often two people would even give it the same "
-        "answer.",
-        "A text scores 1 if all its labels agree, and 0 if all differ. Which class do people find "
-        "hardest?",
+        "agreement", "Annotators disagree", 3, _agreement,
+        "Before we blame a model, let us ask how far the labels that it gets can be relied on.",
+        "Which class is the hardest to label? What makes it so?",
     ),
     Step(
-        "rate", "How wrong are the labels?", 7, "review", _rate,
-        "Training takes one label for each text, usually the majority's. A project of your own has "
-        "no gold, but you can check a few labels, drawn at random.",
+        "rate", "How wrong are the labels?", 7, _rate,
+        "Training takes one label for each text. A project of your own has no gold, but you can "
+        "check a few labels, drawn at random.",
         "Your neighbour drew other texts, so compare your estimates. To halve an interval takes "
-        "four times the checks. A vote cancels separate mistakes, but not shared ones.",
+        "four times the checks.",
         task=lambda material: material.spot_check,
     ),
     Step(
-        "borders", "Noise made by a program", 5, "noise", _borders,
-        "Most research on noisy labels flips clean ones at random. Is that where people go wrong?",
-        "At 0 the slider flips texts at random: that is the synthetic twin. Raise it until the "
-        "mistakes gather as people's do. The matrix, which counts each kind of mistake, hardly "
+        "borders", "Noise made by a program", 5, _borders,
+        "Most research on noisy labels flips clean ones at random. Is that where labels go wrong?",
+        "At 0 the slider flips texts at random: that is the synthetic twin. Raise it, and the "
+        "mistakes move to the borders. The matrix, which counts each kind of mistake, hardly "
         "moves.",
     ),
     Step(
-        "topics", "Mistakes have topics", 4, "dependence", _topics,
+        "topics", "Mistakes have topics", 4, _topics,
         "The twin has as many mistakes of each kind as the given labels, but on texts picked at "
         "random. Could you tell the two apart?",
         "Click a bar and read its texts. If mistakes ignored the text, as the twin's do, each bar "
         "would be nearly all grey.",
     ),
     Step(
-        "harm", "Which noise hurts more?", 5, "train", _harm,
+        "harm", "Which noise hurts more?", 5, _harm,
         "We train one model twice, on the given labels and on their twin. Both have the same share "
         "of wrong labels.",
         "Random mistakes contradict each other, so a model can average them away. Mistakes that "
@@ -329,26 +402,41 @@ STEPS = (
         trains=True,
     ),
     Step(
-        "memory", "Memorised, or learned?", 5, "replay", _memory,
-        "A model can repeat a wrong label because it has memorised that one text, or because it "
-        "has learned the rule behind the mistake. Unseen texts tell which.",
-        "Play the run. Set3, the mistakes that it has seen, can grow by memory alone. Set6, those "
-        "that it has not, grows only by learning. If that starts high, stopping early cannot help.",
+        "memory", "Memorised, or learned?", 5, _memory,
+        "A model can repeat a wrong label because it has memorised that one text, or because "
+        "something in the text leads to it. Unseen texts tell which.",
+        "Play the run. The mistakes that it has seen (Set3) can grow by memory alone. Those that "
+        "it has not seen (Set6) cannot.",
         trains=True,
     ),
     Step(
-        "testing", "A noisy test set", 4, "judges", _testing,
-        "So far every model was scored against gold. Real projects seldom have that.",
-        "A model that has learned people's mistakes is rewarded for repeating them. To choose "
-        "between two models, check the texts on which they differ.",
+        "testing", "A noisy test set", 4, _testing,
+        "So far every model was scored against gold. Real projects seldom have that: their test "
+        "labels come from the same annotators as their training labels.",
+        "Which of the two models would you pick, if you had only the labels? To choose safely, "
+        "check the texts on which they differ.",
         trains=True,
     ),
     Step(
-        "checking", "A few checked labels help", 5, "compare", _checking,
+        "checking", "A few checked labels help", 5, _checking,
         "From the noisy labels alone, a consistent mistake looks like the truth. It takes "
         "knowledge from outside to tell them apart. How much?",
-        "Where mistakes follow a topic, one checked text can speak for its neighbours. A small "
-        "gain takes many test items and seeds to show, so read the interval before the bars.",
+        "Where mistakes follow a topic, one checked text can speak for its neighbours. How many "
+        "labels could you afford to check in a project of your own?",
         trains=True,
     ),
 )  # fmt: skip
+
+
+def doubts(material: Material) -> dict[int, str]:
+    """Return why a step will not be clear, by its number. The steps that will be are left out."""
+    found = {}
+    for number, step in enumerate(STEPS, 1):
+        try:
+            if step.trains and material.unfinished:
+                raise InputError("Its models have not finished training.")
+            if not (riddle := step.riddle(material)).is_clear:
+                found[number] = f"{riddle.learned} {riddle.finding}"
+        except InputError as error:
+            found[number] = str(error)
+    return found

@@ -1,121 +1,164 @@
 """The lesson's two tasks: ten texts to label, and a few random labels to check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
-from noisyag_core.analysis.noise import NoiseResult
-from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
-from noisyag_core.labels.label_sets import label_set
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.labels.types import LabelSet
 from noisyag_core.stats.counts import NONE
-from noisyag_core.stats.inference import Interval, checks_needed
+from noisyag_core.stats.inference import Interval
 from noisyag_core.stats.seeds import stream
 from noisyag_core.wording import percent, spanned
+from noisyag_core.workspace.storage import fingerprint
 
 TEXTS, CHECKS = 10, 15
 _LARGER = (CHECKS, 50, 250, 1000)
 
 
+class Answer(BaseModel):
+    """What a student said of one item. It holds for any version and label set that show the same.
+
+    Attributes:
+        text: A hash of the item's text.
+        label: The label that they judged, or "" if they gave their own.
+        option: The words on the button that they pressed.
+    """
+
+    item: str
+    text: str
+    label: str
+    option: str
+
+
 @dataclass(frozen=True)
-class Exercise:
-    """Everyone gets the same `rows`, so that a class can argue about them."""
+class Task:
+    """Texts that a student answers one by one.
+
+    Attributes:
+        order: Rows of the dataset, in the order in which they are asked.
+        size: How many of them are asked.
+        options: What a student can answer.
+        stored: All that this student has answered, in any task.
+    """
 
     given: LabelSet
-    rows: np.ndarray
+    order: np.ndarray
+    size: int
+    options: tuple[str, ...]
+    stored: Sequence[Answer]
+    request = ""
+
+    def text(self, row: int) -> str:
+        return self.given.dataset.items["text"].iloc[row]
+
+    def label(self, row: int) -> str:
+        """Return the label that is shown with a row's text, or "" if there is none."""
+        return ""
+
+    def answer(self, row: int, option: str) -> Answer:
+        item, text = self.given.dataset.items["item"].iloc[row], fingerprint(self.text(row))
+        return Answer(item=item, text=text, label=self.label(row), option=option)
+
+    @cached_property
+    def answered(self) -> dict[int, Answer]:
+        """The stored answers that are about this task's texts and labels, by their rows."""
+        rows = pd.Index(self.given.dataset.items["item"]).get_indexer([a.item for a in self.stored])
+        return {
+            row: each
+            for row, each in zip(rows, self.stored, strict=True)
+            if row in self.order
+            and each.option in self.options
+            and each == self.answer(row, each.option)
+        }
+
+    @property
+    def waiting(self) -> list[int]:
+        """The rows that are still to be asked."""
+        rows = [row for row in self.order[: self.size] if row not in self.answered]
+        return rows[: max(0, self.size - len(self.answered))]
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """Each answer's position among the options."""
+        return np.array([self.options.index(each.option) for each in self.answered.values()], int)
+
+
+class Exercise(Task):
+    """Texts to label. Everyone gets the same ones, so that a class can argue about them."""
+
     request = "Which class does this text belong to?"
 
     @property
-    def options(self) -> tuple[str, ...]:
-        return self.given.dataset.classes
+    def truth(self) -> str:
+        return "the estimated class" if self.given.estimated else "gold"
 
     @property
-    def hints(self) -> list[str]:
-        return [""] * len(self.rows)
+    def is_right(self) -> np.ndarray:
+        return self.chosen == self.given.truth.labels[[*self.answered]]
 
-    @property
-    def texts(self) -> list[str]:
-        return self.given.dataset.items["text"].iloc[self.rows].tolist()
-
-    @property
-    def true(self) -> np.ndarray:
-        return self.given.truth.labels[self.rows]
-
-    def score(self, answers: np.ndarray) -> float:
-        return float((answers == self.true).mean())
-
-    def misses(self, answers: np.ndarray) -> pd.DataFrame:
-        dataset, truth = self.given.dataset, "estimated class" if self.given.estimated else "gold"
-        named = {"you": dataset.class_names(answers), truth: dataset.class_names(self.true)}
-        return pd.DataFrame({"text": self.texts, **named})[answers != self.true]
-
-    def finding(self, answers: np.ndarray) -> str:
-        truth = "the estimated class" if self.given.estimated else "gold"
-        return f"You matched {truth} on {(answers == self.true).sum()} of {len(answers)} texts."
+    def misses(self) -> pd.DataFrame:
+        rows, names = [*self.answered], self.given.dataset.class_names
+        named = {"you": names(self.chosen), self.truth: names(self.given.truth.labels[rows])}
+        return pd.DataFrame({"text": map(self.text, rows), **named})[~self.is_right]
 
 
-def exercise(dataset: Dataset, labels: str) -> Exercise:
-    """Random texts, from each class in turn."""
-    need_texts(dataset, "Labelling")
-    given, rng = label_set(dataset, labels), stream(0, "exercise")
-    true = given.truth.labels
-    known = (true != NONE) & (given.labels != NONE) & (dataset.items["text"] != "").to_numpy()
-    if not known.any():
+def exercise(given: LabelSet, stored: Sequence[Answer]) -> Exercise:
+    """Draw random texts whose class is known, from each class in turn."""
+    rows, true, rng = _labelled_texts(given), given.truth.labels, stream(0, "exercise")
+    if not len(rows := rng.permutation(rows[true[rows] != NONE])):
         raise InputError("No text has a known class to mark your labels against. Add some gold.")
-    rows = rng.permutation(np.flatnonzero(known))
     turn = pd.Series(true[rows]).groupby(true[rows]).cumcount().to_numpy()
-    return Exercise(given, rng.permutation(rows[turn.argsort(kind="stable")[:TEXTS]]))
+    rows = rows[turn.argsort(kind="stable")]
+    rng.shuffle(rows[:TEXTS])
+    return Exercise(given, rows, TEXTS, given.dataset.classes, stored)
 
 
-@dataclass(frozen=True)
-class SpotCheck:
-    """Each student has another `order` of the items, so a class sees how samples vary."""
+class SpotCheck(Task):
+    """Labels to judge. Each student gets other ones, so that a class sees how samples vary."""
 
-    noise: NoiseResult
-    order: np.ndarray
-    options = ("The label is right", "The label is wrong")
     request = "Is this label right?"
 
-    @property
-    def texts(self) -> list[str]:
-        return self.noise.label_set.dataset.items["text"].iloc[self.order[:CHECKS]].tolist()
+    def label(self, row: int) -> str:
+        return self.given.dataset.classes[self.given.labels[row]]
 
-    @property
-    def hints(self) -> list[str]:
-        given = self.noise.label_set
-        return [f"Label: {given.dataset.classes[c]}" for c in given.labels[self.order[:CHECKS]]]
-
-    def estimates(self, answers: np.ndarray) -> dict[str, Interval]:
-        """The student's own, and those of gold on the same sample and on larger ones."""
-        given, found = self.noise.label_set, {f"You, {len(answers)} checks": _share(answers)}
-        if gold_suffices(given.dataset):
-            rows = self.order[given.dataset.gold[self.order] != NONE]
-            wrong = (given.labels != given.dataset.gold)[rows]
+    def estimates(self) -> dict[str, Interval]:
+        """Return the student's estimate of the error rate, and gold's on samples of four sizes."""
+        dataset = self.given.dataset
+        found = {f"You, {len(self.chosen)} checks": _share(self.chosen)} if self.answered else {}
+        if gold_suffices(dataset):
+            rows = self.order[dataset.gold[self.order] != NONE]
+            wrong = (self.given.labels != dataset.gold)[rows]
             found |= {f"Gold, {n:,} checks": _share(wrong[:n]) for n in _LARGER if n <= len(rows)}
         return found
 
-    def finding(self, answers: np.ndarray) -> str:
-        own, rate = _share(answers), self.noise.rate or 0.0
-        holds = own.low <= rate <= own.high
-        cause = "" if holds else " Your sample was unlucky, or you judge some texts differently."
+    def finding(self, rate: float) -> str:
+        """Hold the student's estimate against the measured error rate."""
+        own = _share(self.chosen)
+        where = "outside it: your sample was unlucky, or you judge some texts differently"
         return (
-            f"You found {answers.sum()} of {len(answers)} wrong, so you estimate "
+            f"You found {self.chosen.sum()} of {len(self.chosen)} wrong, so you estimate "
             f"{percent(own.value, 0)}, with a 95% interval of {spanned(own, 0)}. The measured rate "
-            f"of {percent(rate)} lies {'inside' if holds else 'outside'} it.{cause} About "
-            f"{checks_needed(rate, len(self.order)):,} checks would narrow it to ±5 points."
+            f"lies {'inside it' if own.low <= rate <= own.high else where}."
         )
+
+
+def spot_check(given: LabelSet, stored: Sequence[Answer], seed: int) -> SpotCheck:
+    """Draw a simple random sample of the labelled texts, by a student's own seed."""
+    order = stream(seed, "spot check").permutation(_labelled_texts(given))
+    return SpotCheck(given, order, CHECKS, ("The label is right", "The label is wrong"), stored)
+
+
+def _labelled_texts(given: LabelSet) -> np.ndarray:
+    need_texts(given.dataset, "This step")
+    return np.flatnonzero((given.labels != NONE) & (given.dataset.items["text"] != "").to_numpy())
 
 
 def _share(hits: np.ndarray) -> Interval:
     return Interval.wilson(hits.sum(), len(hits))
-
-
-def spot_check(noise: NoiseResult, seed: int) -> SpotCheck:
-    given = noise.label_set
-    need_texts(given.dataset, "Checking")
-    rows = np.flatnonzero((given.labels != NONE) & (given.dataset.items["text"] != "").to_numpy())
-    return SpotCheck(noise, stream(seed, "spot check").permutation(rows))

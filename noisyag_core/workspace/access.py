@@ -66,7 +66,7 @@ def check_read() -> None:
 
 
 def may_write() -> bool:
-    """Tell whether anything but the cache may change. This is the door for writing."""
+    """Tell whether more than the cache and the lesson's answers may change: the writing door."""
     return not is_classroom() or _starting_a_job.get()
 
 

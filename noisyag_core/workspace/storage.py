@@ -123,7 +123,9 @@ def workspace_lock() -> BaseFileLock:
 
 
 def check_writable(path: Path) -> None:
-    if not (access.may_write() or path.is_relative_to(workspace() / "cache")):
+    """Refuse a classroom's visitor any path but the cache and the answers to the lesson."""
+    open_to_all = (workspace() / name for name in ("cache", "lessons"))
+    if not (access.may_write() or any(map(path.is_relative_to, open_to_all))):
         raise access.refusal("change or save anything")
 
 

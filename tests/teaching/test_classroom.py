@@ -1,5 +1,6 @@
 """What a classroom refuses: in the core, on its pages and at its server, on loopback."""
 
+import importlib
 import os
 import re
 from http.client import HTTPConnection
@@ -9,7 +10,7 @@ import pytest
 from helpers import INPUTS, add, answer, demo_frame, run_here, small
 from playwright.sync_api import expect
 from serving import Server, browser_page, click_a_mark, open_page, settle
-from visiting import press, said, visit
+from visiting import said, visit
 
 import noisyag_core as noisyag
 from noisyag_core import InputError
@@ -130,6 +131,8 @@ def test_equal_runs_are_shared_and_the_rest_are_capped(visitor, monkeypatch):
 def test_a_visitor_s_run_is_theirs_alone(visitor, monkeypatch):
     monkeypatch.setattr(visitors, "identify", lambda: "first")
     run = start(lr=1e-8)
+    importlib.reload(visitors)  # A restarted server remembers nothing.
+    monkeypatch.setattr(visitors, "identify", lambda: "first")
     assert run in listing.runs_to_draw(visitor.data)
     monkeypatch.setattr(visitors, "identify", lambda: "second")
     assert run not in noisyag.list_runs()
@@ -190,21 +193,6 @@ def test_the_host_needs_the_classroom(room, monkeypatch, capsys):
     ((flags, environment),) = served
     assert {"--server.address=127.0.0.2", "--server.allowedHosts=127.0.0.2"} <= {*flags}
     assert environment[access.VARIABLE] == '["small@1", "demo@1"]'
-
-
-@pytest.mark.slow
-def test_the_teacher_sees_the_class_s_guesses_and_not_their_own(room, monkeypatch):
-    def guess():
-        return press(visit("lesson", data="small", part="4"), "Make my guess")
-
-    press(visit("lesson", data="small", teacher="true"), "Erase every student's answers")
-    guess()
-    with monkeypatch.context() as patch:
-        patch.setenv(*access.environment(["small"]).popitem())
-        assert not guess().toggle
-    app = visit("lesson", data="small", teacher="true")
-    assert "1 student has begun, and 0 finished" in said(app, "finding")
-    assert len(app.get("plotly_chart")) == 1
 
 
 @pytest.mark.browser

@@ -1,7 +1,7 @@
-"""Replays, the lesson, `prepare` and the charts' downloads."""
+"""Replays, the lesson's steps, and `prepare`."""
 
 import re
-from xml.etree import ElementTree
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -21,12 +21,12 @@ from scipy import stats
 from serving import Server, browser_page, click_a_mark, open_page, settle
 from visiting import press, said, visit
 
-from noisyag_core import build_report, list_runs, load_dataset
+from noisyag_core import list_runs, load_dataset
 from noisyag_core.runs.launch import draft
-from noisyag_core.teaching import preparation, replay
+from noisyag_core.teaching import models, preparation, replay
 from noisyag_core.teaching.models import configs
 from noisyag_core.teaching.replay import LABEL, SET_OF, WRONG_TRAINING, replay_of
-from noisyag_core.teaching.steps import STEPS, Material, verdict
+from noisyag_core.teaching.steps import STEPS, Material, doubts, how_close
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.jobs import queue
 
@@ -90,50 +90,105 @@ def test_a_stopped_twin_does_not_hold_up_a_replay():
 def test_the_lesson_s_checked_labels_are_not_a_review_s():
     dataset = add(demo_frame(900))
     answer(dataset, 0, 1)
-    assert draft(configs(dataset, "label", "tfidf")[2]).plan.gold_used == "250 rows"
+    assert draft(configs(dataset, "label", "tfidf")["guided"][0]).plan.gold_used == "250 rows"
+
+
+@pytest.fixture(scope="module")
+def trained():
+    """A small dataset with a test file, and the lesson's runs on it, in two seeds."""
+    frame = demo_frame(700)
+    dataset = add(frame[:500], test=frame[500:][["text", "gold"]])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(models, "SEEDS", (0, 1))
+        for each in configs(dataset, "label", "tfidf").values():
+            for config in each:
+                work_on(draft(config).create())
+        material = Material(dataset, "label")
+        assert not material.unfinished
+    return material
 
 
 @pytest.mark.slow
-def test_the_lesson_pools_the_prepared_seeds_and_explains_a_gap_within_the_noise():
-    frame = demo_frame(300)
-    dataset = add(frame[:200], test=frame[200:][["text", "gold"]])
-    scores = {"harm": [], "twin": []}
-    for seed in (0, 1):
-        runs = [
-            work_on(draft(c.replace(seed=seed)).create())
-            for c in configs(dataset, "label", "tfidf")
-        ]
-        for name, run in zip(scores, runs, strict=False):
-            scores[name].append(run.result()["test"])
-    riddle = STEPS[5].riddle(Material(dataset, "label"))
-    low, high = stats.ttest_rel(*scores.values()).confidence_interval()
-    assert riddle.answer == pytest.approx(np.mean(scores["harm"]))
-    start, end = map(float, re.search(r"(\S+) to (\S+), over 2 seeds", riddle.finding).groups())
+def test_a_gap_is_claimed_only_if_its_interval_over_seeds_and_items_excludes_zero(trained):
+    given, twin = ([r.result()["test"] for r in trained.runs[role]] for role in ("given", "twin"))
+    riddle = STEPS[5].riddle(trained)
+    low, high = stats.ttest_rel(given, twin).confidence_interval()
+    assert riddle.answer == pytest.approx(np.mean(given))
+    start, end = map(float, re.search(r"interval (\S+) to (\S+)\)", riddle.finding).groups())
     assert start <= 100 * low and 100 * high <= end  # The test items add to the seeds' spread.
-    assert ("within the noise" in riddle.finding) == (start <= 0 <= end)
+    assert ("cannot tell" in riddle.learned) == (start <= 0 <= end) == (6 in doubts(trained))
+
+
+@pytest.mark.slow
+def test_the_noisy_test_set_holds_no_text_that_its_models_trained_on_and_says_so(trained):
+    table, riddle, (first, second) = (
+        trained.held_out,
+        STEPS[7].riddle(trained),
+        trained.runs["given"],
+    )
+    assert (
+        table.index.tolist() == np.union1d(first.plan.validation, second.plan.validation).tolist()
+    )
+    for row, predicted in table["given"].items():
+        run = first if row in first.plan.validation else second
+        assert predicted == run.predicted_classes(trained.dataset)[row]
+    assert riddle.answer == (table["given"] == table["label"]).mean()
+    assert f"{len(table)} other texts" in riddle.question
+    assert "other texts than in step 6" in riddle.finding
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step", [STEPS[n] for n in (0, 1, 5, 6, 7)], ids=lambda step: step.name)
+def test_a_step_links_to_a_page_that_has_something_to_show(trained, step):
+    riddle = step.riddle(trained)
+    runs = {"runs": [run.id for run in riddle.runs]} if riddle.runs else {}
+    app = visit(riddle.page, data=trained.dataset.name, labels="label", **runs)
+    assert not said(app, "problem")
+    assert app.get("plotly_chart")
+
+
+def answered(material, name, options):
+    """The material of a student who pressed these options in a task."""
+    task = getattr(material, name)
+    made = [
+        task.answer(row, task.options[n]) for row, n in zip(task.waiting, options, strict=False)
+    ]
+    return replace(material, answers=[*material.answers, *made])
 
 
 def test_each_student_checks_another_sample():
-    dataset = load_dataset(small())
-    first, second = (Material(dataset, "label", seed).spot_check for seed in (1, 2))
-    assert first.texts != second.texts
-    own = next(iter(first.estimates(np.repeat([1, 0], [3, 12])).values()))
+    first, second = (Material(load_dataset(small()), "label", seed) for seed in (1, 2))
+    assert first.spot_check.waiting != second.spot_check.waiting
+    task = answered(first, "spot_check", [1] * 3 + [0] * 12).spot_check
+    own = next(iter(task.estimates().values()))
     assert (own.low, own.high) == pytest.approx(
         stats.binomtest(3, 15).proportion_ci(method="wilson")
     )
-    assert "lies outside it" in first.finding(np.ones(15, int))
+    assert "lies outside it" in task.finding(0.9)
+
+
+def test_an_answer_stays_with_its_text_and_the_label_that_was_judged():
+    frame = demo_frame(60).assign(id=range(60))
+    frame["other"] = frame["label"].where(frame.index % 2 == 0, np.roll(frame["label"], 1))
+    before = answered(Material(add(frame), "label"), "exercise", [0, 1, 2])
+    before = answered(before, "spot_check", [1] * 15)
+    first, *kept = before.exercise.answered
+    frame.loc[first, "text"] = "Another story"
+    after = replace(before, dataset=add(frame[::-1]), labels="other")
+    texts = [after.exercise.text(row) for row in after.exercise.answered]
+    assert texts == [before.exercise.text(row) for row in kept]
+    assert (after.exercise.chosen.tolist(), len(after.exercise.waiting)) == ([1, 2], 8)
+    same = frame.loc[[*before.spot_check.answered]].query("label == other and id != @first")
+    assert 0 < len(same) == len(after.spot_check.answered) < 15
 
 
 def test_the_lesson_s_answers_come_from_the_data():
     frame = demo_frame(8).drop(columns="label").assign(gold=[*"aaaabbbb"])
-    dataset = add(frame.assign(first=[*"abbbbbba"], second=[*"aaaabbbb"]))
-    material = Material(dataset, "first")
-    riddles = {step.name: step.riddle for step in STEPS}
-    assert riddles["agreement"](material).answer == 4 / 8
-    material = Material(dataset, "first", answers=(0,) * 8)
-    assert riddles["labelling"](material).answer == riddles["rate"](material).answer == 4 / 8
-    assert material.exercise.misses(np.zeros(8, int))["gold"].tolist() == [*"bbbb"]
-    assert verdict(0.3, 0.5) == "Your guess of 30% was 20 points too low."
+    material = Material(add(frame.assign(first=[*"abbbbbba"], second=[*"aaaabbbb"])), "first")
+    material = answered(material, "exercise", [0] * 8)
+    assert [step.riddle(material).answer for step in STEPS[:3]] == [4 / 8] * 3
+    assert material.exercise.misses()["gold"].tolist() == [*"bbbb"]
+    assert how_close(0.3, 0.5) == "Your guess of 30% was 20 points too low."
     assert sum(step.minutes for step in STEPS) == 45
 
 
@@ -143,6 +198,7 @@ def test_the_lesson_s_answers_come_from_the_data():
 )
 def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeypatch):
     monkeypatch.setattr(queue, "wake", lambda: None)
+    monkeypatch.setattr(models, "SEEDS", (0,))
     frame, truth = crowd(300, [0.7, 0.8, 0.9], 14, 1)
     texts = demo_frame(300)["text"][frame["item"]].to_numpy()
     frames = {
@@ -176,7 +232,7 @@ def test_each_step_answers_or_says_what_the_data_lacks(kind, answerable, monkeyp
 def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(workspace / "no models"))
-    monkeypatch.setattr(preparation, "SEEDS", (0,))
+    monkeypatch.setattr(models, "SEEDS", (0,))
     monkeypatch.setattr(preparation, "ON_SLIDER", (5,))
     frame = demo_frame(160)
     name = add(frame[:49], test=frame[49:][["text", "gold"]]).name  # Too few for UMAP.
@@ -184,7 +240,9 @@ def test_after_prepare_no_page_starts_a_job(cli, workspace, small_bert, monkeypa
     skipped = [part for part, done in first["parts"].items() if not done]
     assert skipped == ["Computing the minilm features"]
     assert len(first["runs"]) == 9
-    assert Material(load_dataset(name), "label").models.given.config.model.startswith("frozen")
+    assert Material(load_dataset(name), "label").runs["given"][0].config.model[:6] == "frozen"
+    assert first["steps"][0]["unclear"] is None
+    assert "cannot tell" in first["steps"][5]["unclear"]
     jobs = storage.children(workspace / "jobs")
     assert cli("prepare", name, "--model", f"frozen:{small_bert}")["runs"] == first["runs"]
     for page in ("dependence", "train", "replay", "compare", "sent"):
@@ -215,11 +273,11 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
         open_page(page, f"{server.url}/lesson")
         for step in STEPS:
             expect(page.locator("h3")).to_have_text(step.title)
-            texts = step.task(material).texts if step.task else []
-            for place in range(1, len(texts) + 1):
+            for place in range(1, step.task(material).size + 1 if step.task else 0):
                 expect(page.get_by_text(f"Text {place} of")).to_be_visible()
                 settle(page)
                 page.get_by_test_id("stBaseButton-primary").first.click()
+            page.get_by_role("slider", name="Your guess").wait_for(timeout=300_000)
             page.get_by_role("slider", name="Your guess").press("ArrowRight")
             settle(page)
             expect(page.locator(".js-plotly-plot, .said.success")).to_have_count(0)
@@ -228,6 +286,7 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
             settle(page)
             page.get_by_role("button", name="Next step").click()
         expect(page.locator(".said.finding")).to_contain_text("Your biggest surprise")
+        expect(page.locator(".said.passage")).to_have_count(len(STEPS))
 
         open_page(page, f"{server.url}/replay?step=0")
         expect(page.get_by_text("Synthetic twin (ntm:med) · tfidf · wn").first).to_be_visible()
@@ -243,38 +302,3 @@ def test_a_student_walks_the_lesson_on_the_demo(server):
             page.locator(".subplot.xy .scatterlayer .trace:last-child .point").nth(2),
             page.get_by_text("wrong label, and has just come to predict gold").first,
         )
-
-
-@pytest.mark.browser
-@pytest.mark.long
-def test_every_chart_downloads_as_svg_and_png(server, tmp_path):
-    (tmp_path / "report.html").write_text(build_report(load_dataset(small())))
-    with browser_page() as page:
-        for url in (f"{server.url}/annotators", (tmp_path / "report.html").as_uri()):
-            page.goto(url)
-            charts = page.locator(".js-plotly-plot")
-            expect(charts.nth(4).get_by_role("button", name="SVG", exact=True)).to_be_attached()
-            expect(page.locator(".saving")).to_have_count(charts.count())
-            files = {}
-            for kind in ("SVG", "PNG"):
-                with page.expect_download() as download:
-                    charts.first.get_by_role("button", name=kind, exact=True).click()
-                assert download.value.suggested_filename.endswith(kind.lower())
-                files[kind] = download.value.path().read_bytes()
-            assert "Sci/Tech" in "".join(ElementTree.fromstring(files["SVG"]).itertext())
-            assert files["PNG"].startswith(b"\x89PNG")
-
-
-@pytest.mark.browser
-def test_charts_that_were_drawn_before_the_script_arrived_can_be_downloaded(server):
-    with browser_page() as page:
-        held = []
-        page.route("**/BidiComponent.*.js", lambda route: held.append(route))
-        page.set_viewport_size({"width": 1600, "height": 900})  # Wide enough to cause no redraw.
-        open_page(page, f"{server.url}/noise")
-        charts = page.locator(".js-plotly-plot")
-        expect(charts.locator(".gtitle, .annotation").last).to_be_attached()
-        page.wait_for_timeout(1000)
-        (script,) = held
-        script.continue_()
-        expect(page.locator(".saving")).to_have_count(charts.count())

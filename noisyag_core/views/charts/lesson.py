@@ -1,6 +1,6 @@
 """The charts that only the lesson has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
@@ -10,37 +10,38 @@ import plotly.graph_objects as go
 
 from noisyag_core.runs.compare import Cell
 from noisyag_core.stats.inference import Interval
-from noisyag_core.teaching.steps import STEPS
+from noisyag_core.teaching.classroom import Guess
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.label_colours import label_colour
 from noisyag_core.wording import percent, spanned
 
 
-def guesses(table: pd.DataFrame) -> Chart:
-    """For each step, a dot for each student's guess, and a cross for the mean right answer."""
-    rows = table["step"].map({step.name: number for number, step in enumerate(STEPS)})
-    spread = (
-        np.random.default_rng(0).uniform(-0.22, 0.22, len(rows)) if rows.duplicated().any() else 0
-    )
-    answers = table["answer"].groupby(rows).mean()
+def guesses(rows: Mapping[str, Sequence[Guess]], with_answers: bool = True) -> Chart:
+    """Draw a titled row for each group of guesses: a dot for each, and a cross at the mean answer.
+
+    Equal guesses are spread across their row, so that each can be seen.
+    """
+    places = np.repeat(range(len(rows)), [*map(len, rows.values())])
+    spread = np.random.default_rng(0).uniform(-0.3, 0.3, len(places)) * (len(places) > len(rows))
     hover = {"mode": "markers", "hovertemplate": "%{x:.0%}<extra></extra>"}
-    dots = {"color": style.BLUE, "size": 10, "opacity": 0.6}
-    crosses = {"color": style.ORANGE, "size": 13, "symbol": "x"}
-    traces = [
-        go.Scatter(x=table["guess"], y=rows + spread, marker=dots, name="Guess", **hover),
-        go.Scatter(x=answers, y=answers.index, marker=crosses, name="Answer", **hover),
-    ]
-    done = table["step"].value_counts()
-    names = [
-        f"{step.title} ({done.get(step.name, 0)})" if done.max() > 1 else step.title
-        for step in STEPS
-    ]
-    y = {"type": "linear", "range": [len(STEPS) - 0.5, -0.5], "autorange": False, "zeroline": False}
-    return _by_row(traces, names, "").with_layout(yaxis=y, showlegend=True, margin={"t": 36})
+    dots = {"color": style.BLUE, "size": 13, "opacity": 0.6}
+    crosses = {"color": style.ORANGE, "size": 18, "symbol": "x"}
+    made = [each.guess for row in rows.values() for each in row]
+    answers = [np.mean([each.answer for each in row]) for row in rows.values()]
+    traces = [go.Scatter(x=made, y=places + spread, marker=dots, name="Guess", **hover)]
+    if with_answers:
+        traces += [
+            go.Scatter(x=answers, y=[*range(len(rows))], marker=crosses, name="Answer", **hover)
+        ]
+    y = {"type": "linear", "range": [len(rows) - 0.5, -0.5], "autorange": False, "zeroline": False}
+    layout = {"xaxis": {"range": [-0.02, 1.02]}, "yaxis": y, "margin": {"t": 36}}
+    height = max(200, 80 + 42 * len(rows))
+    return _by_row(traces, [*rows], "").with_layout(showlegend=True, height=height, **layout)
 
 
 def noisy_test(scores: pd.DataFrame) -> Chart:
+    """Draw the table of `steps.scores_on`, with a pair of bars for each of its columns."""
     models = {
         "given": ("Trained on the labels", style.ORANGE),
         "clean": ("Trained on gold", style.GREY),
@@ -57,16 +58,16 @@ def noisy_test(scores: pd.DataFrame) -> Chart:
         )
         for name, (title, colour) in models.items()
     ]
-    figure = _by_row(bars, ["Against gold", "Against the labels"], "Score on unseen texts")
+    figure = _by_row(bars, ["Against gold", "Against the labels"], "Score on the held-out texts")
     return figure.with_layout(showlegend=True, height=250, margin={"t": 36})
 
 
 def accuracies(cells: Mapping[str, Cell]) -> Chart:
-    """Each model's mean over its seeds, with a dot for each seed."""
+    """Draw a bar for each role's mean test accuracy, with a dot for each seed."""
     titles = {
         "given": "The labels as they are",
         "twin": "Their synthetic twin",
-        "guided": f"With {cells['guided'].gold_used} checked" if "guided" in cells else "",
+        "guided": "With some labels checked",
         "clean": "With every label right",
     }
     scores = [cell.scores for cell in cells.values()]
@@ -91,7 +92,7 @@ def accuracies(cells: Mapping[str, Cell]) -> Chart:
 
 
 def estimates(found: Mapping[str, Interval], rate: float) -> Chart:
-    """Each sample's estimate and interval, across a line at the measured rate."""
+    """Draw each sample's estimate and interval, across a line at the measured rate."""
     value, low, high = np.array([astuple(each) for each in found.values()]).T
     dots = go.Scatter(
         x=value,
@@ -102,7 +103,7 @@ def estimates(found: Mapping[str, Interval], rate: float) -> Chart:
         hovertext=[f"{percent(each.value)} ({spanned(each)})" for each in found.values()],
         hoverinfo="text",
     )
-    figure = _by_row([dots], [*found], "Error rate, with its 95% interval")
+    figure = _by_row([dots], [*found], "Error rate, with its 95% interval. Dotted: measured")
     return figure.with_line("x", rate, line={"color": style.GREY, "dash": "dot"})
 
 

@@ -19,7 +19,7 @@ def prepare(
     mirror: options.Mirror = None,
     json: options.Json = False,
 ) -> None:
-    """Download, embed, map and train what the lesson and the pages show."""
+    """Download, embed, map and train what the lesson shows, and say which steps are unclear."""
     from noisyag_core.project.catalog import terms_for
     from noisyag_core.teaching.preparation import prepare
 
@@ -31,6 +31,9 @@ def prepare(
     said = f"{data} is ready. The pages need no network now."
     if not all(content["parts"].values()):
         said = f"{data} is ready, but for the parts that were skipped."
-    emit(content, json, said, table(["", ""], rows))
+    unclear = [each.values() for each in content["steps"] if each["unclear"]]
+    outlook = [table(["Step", "", "Why it will not be clear"], unclear)] if unclear else []
+    clear = f"{len(content['steps']) - len(unclear)} of the lesson's {len(content['steps'])} steps"
+    emit(content, json, said, table(["", ""], rows), f"{clear} will be clear.", *outlook)
     if done.failure:
         raise JobError(done.failure)
