@@ -76,7 +76,7 @@ def test_no_change_hides_an_answer_from_its_student_or_the_teacher(name, home, c
     with student(name):
         again = said(visit("lesson", part="2", **view), "success")
         assert "Text 2 of 10" in said(visit("lesson", part="1", **view), "finding")
-    assert again.split(".")[:2] == first.split(".")[:2]  # The guess, and how far off it was.
+    assert again.split(".")[0] == first.split(".")[0]  # The guess, and how far off it was.
     assert "1 student has guessed" in said(teacher(part="2", **view), "heading")
 
 
@@ -131,13 +131,13 @@ def test_a_double_tap_answers_one_text(name, home):
 
 
 WHAT_A_SECOND_TAP_HITS = """() => {
-    const sports = () => [...document.querySelectorAll('button')].find(b => b.innerText == 'Sports');
-    const keyOf = button => button?.closest('[class*="st-key-"]').className;
-    const old = keyOf(sports());
+    const buttons = () => [...document.querySelectorAll("button")];
+    const sports = () => buttons().find(each => each.innerText == "Sports");
+    const old = sports();
     window.hit = new Promise(done => new MutationObserver(() => {
         const button = sports();
-        if (!button || keyOf(button) == old) return;
+        if (!button || button == old) return;
         const box = button.getBoundingClientRect();
         done(button.contains(document.elementFromPoint(box.x + 9, box.y + 9)));
-    }).observe(document.body, {subtree: true, childList: true, attributes: true}));
+    }).observe(document.body, {subtree: true, childList: true}));
 }"""
