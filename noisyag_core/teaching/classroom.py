@@ -122,15 +122,15 @@ def current_class(preferred: Dataset) -> tuple[str, str] | None:
     Args:
         preferred: Where the class is spread over several datasets, the one to look at.
     """
-    names = {name: name for name in store.BUILT_IN}
+    names = {name: name for name in store.BUILT_IN}  # By the name of the dataset's lesson folder.
     for name in store.stored_names():
         with suppress(InputError):
             names[store.read_header(name, 1).lineage] = name
-    names[store.lesson_folder(preferred).name] = preferred.name
-    seen = {}
-    for path in storage.workspace().glob("lessons/*/class/[!.]*"):
-        if name := names.get(path.parents[1].name):
-            seen[name, path] = path.stat().st_mtime
+    seen = {
+        (name, path): path.stat().st_mtime
+        for folder, name in names.items()
+        for path in storage.workspace().glob(f"lessons/{folder}/class/[!.]*")
+    }
     since = max(seen.values(), default=0) - _ONE_CLASS
     places = Counter(
         (name, basis)
