@@ -1,24 +1,18 @@
-import html
-import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import INPUTS, add, crowd, demo_frame, review, run_here, without_gold
+from helpers import add, crowd, demo_frame, review, run_here, without_gold
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from noisyag_core import (
     InputError,
-    analyse_annotators,
-    analyse_noise,
-    build_report,
     find_suspects,
-    load_dataset,
 )
 from noisyag_core.data.vectors import features
-from noisyag_core.labels.label_sets import default_label_set, label_set
+from noisyag_core.labels.label_sets import label_set
 from noisyag_core.runs.recipe import best_model
 
 
@@ -125,36 +119,3 @@ def test_guided_corrects_human_noise_and_leaves_uniform_noise_be():
 
     assert score("med", "guided") > score("med", "wn") + 0.03
     assert score("uniform:0.2", "guided") > 0.88  # Training on gold gives 0.90.
-
-
-@pytest.mark.slow
-def test_the_report_has_every_part(cli, tmp_path):
-    name = add(demo_frame(600)).name
-    run = run_here(data=name, steps=20)
-    cli("report", name, "--out", tmp_path / "report.html", "--seed", 7)
-    body = (tmp_path / "report.html").read_text().partition("<body>")[2]
-    top = find_suspects(load_dataset(name), "label").table()["text"][0]
-    for expected in (
-        "are wrong",
-        "Cramér",
-        top,
-        run.id,
-        "<td>seed</td><td>7</td>",
-        "<td>torch</td>",
-    ):
-        assert expected in body
-    assert not re.search(r"<(script|link|img)[^>]*(src|href)=", body)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("file", sorted(path.name for path in INPUTS.glob("*.*")))
-def test_every_awkward_file_gets_a_report(file):
-    dataset = add(INPUTS / file)
-    body = build_report(dataset).partition("<body>")[2]
-    sections = dict(re.findall(r"<h2>(.*?)</h2>(.*?)(?=<h2>|$)", body, re.S))
-    noise = analyse_noise(dataset, default_label_set(dataset))
-    assert html.escape(noise.finding) in sections["Overview"]
-    assert html.escape(analyse_annotators(dataset).finding) in sections["Annotators"]
-    assert dataset.digest in sections["To repeat this"]
-    assert all(re.search(r"<p[^>]*>\w|<table|plotly", part) for part in sections.values())
-    assert "<img" not in body

@@ -13,7 +13,7 @@ from noisyag_core.stats.selection import Goal
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.analysis import marked, ready
 from noisyag_core.views.cli.output import emit, facts, frame, progress_bar, with_texts
-from noisyag_core.wording import counted
+from noisyag_core.wording import counted, file_size
 from noisyag_core.workspace import storage
 from noisyag_core.workspace.exports import check_destination, write_table
 
@@ -271,16 +271,30 @@ def report(
     ] = None,
     features: options.ReviewFeatures = None,
     seed: options.Seed = 0,
+    no_texts: Annotated[
+        bool, Option("--no-texts", help="Leave out every text, id and annotator's name.")
+    ] = False,
+    quiz: Annotated[bool, Option("--quiz", help="Hide each finding behind a guess.")] = False,
+    credit: Annotated[str, Option(help="Who made the data, and its licence.")] = "",
     json: options.Json = False,
 ) -> None:
-    """Write the findings to one HTML file that opens with no network."""
+    """Write the findings as an interactive essay, in one HTML file that needs no network."""
     from noisyag_core.views.report import build_report
+    from noisyag_core.views.report.source import holdings
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write {out}. Name a file ending in .html.")
     dataset = ready(data, labels, features)
     with progress_bar("Writing the report"), storage.staged(out) as temporary:
-        temporary.write_text(
-            build_report(dataset, labels, features=features, seed=seed), encoding="utf-8"
+        page = build_report(
+            dataset,
+            labels,
+            features=features,
+            seed=seed,
+            texts=not no_texts,
+            quiz=quiz,
+            credit=credit,
         )
-    emit({"out": str(out)}, json, f"Wrote the report to {out}.")
+        temporary.write_text(page, encoding="utf-8")
+    holds, size = holdings(dataset, not no_texts), file_size(out.stat().st_size)
+    emit({"out": str(out), "holds": holds}, json, f"Wrote the report to {out} ({size}). {holds}")

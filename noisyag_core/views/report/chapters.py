@@ -123,7 +123,7 @@ def _mistakes(source: Source) -> Iterator[Part]:
         parts: list[Part] = [f"{name}: {about}{counted(round(own.counts[cell]), 'item')}."]
         if words and (behind := [p for p in words.patterns if (p.code, p.label) == cell]):
             parts.append([f"The words behind it: {'; '.join(p.first_words for p in behind[:8])}."])
-            parts.append(Passages("For example", words.examples(behind[0], 2)[0]))
+            parts.append(Passages("For example", words.examples(behind[0], 1)[0]))
         views.append(View(parts, items=source.in_cell(*cell)))
     matrix = noise.matrices([source.names.of_noise(own)], shown, across=1)
     matrix = matrix.with_layout(hoverdistance=200)  # A click anywhere in a wide cell finds it.
@@ -146,7 +146,7 @@ def _dependence(source: Source) -> Iterator[Part]:
     if (words := result.words) and not source.has_texts:  # One rare word can give a text away.
         hidden = [replace(each, words=["words left out"]) for each in words.patterns]
         result = replace(result, words=(words := showing(words, patterns=hidden)))
-    patterns = words.patterns[: _MOST_PATTERNS] if words else []
+    patterns = words.patterns[:_MOST_PATTERNS] if words else []
     if words and patterns and words.basis == "gold":
         question = (
             f"One kind of mistake, {patterns[0].kind}, is made on {percent(patterns[0].usual, 0)} "
@@ -240,7 +240,9 @@ def _replay(source: Source) -> Iterator[Part]:
         replays = [replay_of(run, source.dataset) for run in pair]
         drawn = [replace(each, run=run) for each, run in zip(replays, renamed, strict=True)]
         every = steps_of(replays)
-        steps = [every[n] for n in np.unique(np.linspace(0, len(every) - 1, _MOST_STEPS, dtype=int))]
+        steps = [
+            every[n] for n in np.unique(np.linspace(0, len(every) - 1, _MOST_STEPS, dtype=int))
+        ]
         if (unseen := replays[0].moves(steps[-1])[WRONG_VALIDATION].sum(0)).any():
             question = (
                 f"A model trains on {pair[0].subject.labels or 'its own guesses'}. At the end, "
@@ -322,7 +324,9 @@ def _suspects(source: Source) -> Iterator[Part]:
         found = audit(source.dataset, source.labels, **settings)
         yield found.finding
         if source.has_texts and found.findings():
-            yield More("Examples from the audit", [found.items(4).drop(columns="group"), found.notes])
+            yield More(
+                "Examples from the audit", [found.items(4).drop(columns="group"), found.notes]
+            )
 
 
 def _provenance(source: Source) -> Iterator[Part]:
@@ -334,7 +338,11 @@ def _provenance(source: Source) -> Iterator[Part]:
         "python": platform.python_version(),
         **{each.name: each.version for name in _LIBRARIES for each in distributions(name=name)},
     }
-    yield More("The settings and versions", [pd.DataFrame(facts.items(), columns=["what", "value"])])
+    if source.dataset.has_texts and not source.runs:
+        yield ["No model has been trained on this data yet, so there is no run to play."]
+    yield More(
+        "The settings and versions", [pd.DataFrame(facts.items(), columns=["what", "value"])]
+    )
 
 
 CHAPTERS: dict[str, Chapter] = {

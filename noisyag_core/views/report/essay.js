@@ -1,6 +1,6 @@
 // Picks among the views that the file holds, and shows them. Users' text only becomes text nodes.
 const ITEMS = JSON.parse(document.getElementById("items").textContent);
-const LISTED = 5;
+const LISTED = 4;
 const MILLISECONDS_A_STEP = 700;
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -34,7 +34,7 @@ function theme() {
   const axis = { gridcolor: colour("--line"), zerolinecolor: colour("--line"), fixedrange: true };
   return {
     layout: {
-      font: { color: colour("--ink"), family: "system-ui, sans-serif" },
+      font: { color: colour("--ink"), family: "system-ui, sans-serif", size: innerWidth < 500 ? 10 : 12 },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       xaxis: axis,
@@ -181,7 +181,8 @@ for (const picker of all(".picker")) {
     );
   const pick = () => {
     const { items } = view(picker, choice.selectedIndex);
-    list(picker, items, items.length ? `The file holds ${counted(items.length, "such item")}.` : "");
+    list(picker, items, items.length ? `${counted(items.length, "item")} to read in this file:` : "");
+    picker.querySelector(".panel").scrollTop = 0;
     outline();
   };
   stage.afterDrawing = () => {

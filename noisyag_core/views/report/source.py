@@ -97,7 +97,9 @@ class Source:
         """The rows whose texts the file holds: all, or a sample, or none."""
         everything = np.arange(len(self.dataset))
         drawn = sample(everything, _sample_size(self.dataset), stream(self.seed, "report"))
-        cells = pd.DataFrame({"true": self.noise.truth.labels, "label": self.noise.label_set.labels})
+        cells = pd.DataFrame(
+            {"true": self.noise.truth.labels, "label": self.noise.label_set.labels}
+        )
         in_matrix = cells[cells.isin(self.shown_classes).all(axis=1)]
         examples = in_matrix.groupby(["true", "label"]).head(_FROM_EACH_CELL).index
         return np.union1d(drawn, examples) if self.has_texts else everything[:0]
