@@ -64,7 +64,7 @@ def test_every_view_shows_the_one_estimate(reviewed, cli):
     finding = noisyag.estimate(dataset, "ann").finding
     assert f"{rate:.1%}" in finding
     assert "120 checks" in finding
-    assert html.escape(finding) in noisyag.build_report(dataset, "ann")
+    assert finding in html.unescape(noisyag.build_report(dataset, "ann"))
     for page in ("overview", "noise", "review"):
         visit(page, data=dataset.name, labels="ann")  # Review learns in the background.
         assert finding in said(visit(page, data=dataset.name, labels="ann"), "")

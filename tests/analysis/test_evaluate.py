@@ -50,7 +50,7 @@ def test_the_labels_prefer_the_parrot_and_checks_name_the_better_model(cli):
     assert after["winner"] == "sound" and gap["low"] <= true[1] - true[0] <= gap["high"]
     assert after["gaps"]["parrot"]["sound"]["value"] == pytest.approx(-gap["value"])
     assert "The labels prefer 'parrot'" in said(visit("judges", data=dataset.name), "finding")
-    assert "'sound' is the best" in noisyag.build_report(dataset).replace("&#x27;", "'")
+    assert "'sound' is the best" in noisyag.build_report(dataset).replace("&#39;", "'")
 
 
 def test_with_gold_the_figures_are_scikit_learn_s():

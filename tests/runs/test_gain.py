@@ -46,8 +46,8 @@ def test_without_a_test_file_the_checks_that_it_asks_for_give_the_answer():
     report = noisyag.build_report(dataset)
     assert "guided by the checks helped" in report and "Review has checked" in report
     checked = noisyag.corrected_labels(dataset, "label").query("checked == 1")["text"]
-    suspects = report.partition("suspect unchecked")[2]
-    assert not any(html.escape(text) in suspects for text in checked)
+    suspects = report.partition("<h2>What should be checked first?")[2].partition("</table>")[0]
+    assert suspects and not any(text in html.unescape(suspects) for text in checked)
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import INPUTS, add, demo_frame, long_except, run_here
+from helpers import INPUTS, add, demo_frame, long_except, review, run_here
 from playwright.sync_api import expect
 
 import noisyag_core as noisyag
@@ -50,7 +50,7 @@ def secret_frame(size=420):
 
 @pytest.fixture(scope="module")
 def secret():
-    dataset = add(secret_frame(), annotators=[*PEOPLE, *MODELS], models=MODELS, time="time")
+    dataset = add(secret_frame(), labels=[*PEOPLE, *MODELS], models=MODELS, time="time")
     noisyag.save_label_set(dataset, PEOPLE[0], "Zorana-again")
     for labels in (PEOPLE[0], f"ntm:{PEOPLE[0]}", "Zorana-again", "QWGHLM"):
         run_here(data=dataset.name, labels=labels, steps=20)
@@ -94,8 +94,7 @@ def test_without_texts_no_word_id_or_name_is_left(secret, labels):
 def test_without_texts_a_review_gives_nothing_away():
     frame = secret_frame().set_index("item")
     dataset = add(frame[["text", *PEOPLE]].reset_index())
-    sheet = noisyag.next_checks(dataset, PEOPLE[0], n=200, reviewer="Zorana")
-    noisyag.add_checks(dataset, sheet.assign(check=frame["gold"][sheet["item"]].tolist()))
+    review(dataset, frame["gold"], 200, PEOPLE[0], reviewer="Zorana")
     page = written(build_report(dataset, PEOPLE[0], texts=False))
     assert "Review has checked" in page and SECRETS.findall(page) == []
 

@@ -1,7 +1,7 @@
 """A dataset's findings as an interactive essay, in one HTML file that opens with no network.
 
-`chapters` tells the story in `parts`, with the pages' own results and charts. `essay.html` lays them
-out and escapes users' text. `essay.js` computes nothing: it picks among what the file holds.
+`chapters` tells the story in `parts`, with the pages' own results and charts. `essay.html` lays
+them out and escapes users' text. `essay.js` computes no figure: it picks among the file's views.
 """
 
 import json

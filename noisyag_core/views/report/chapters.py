@@ -150,7 +150,8 @@ def _dependence(source: Source) -> Iterator[Part]:
     if words and patterns and words.basis == "gold":
         question = (
             f"One kind of mistake, {patterns[0].kind}, is made on {percent(patterns[0].usual, 0)} "
-            f"of its class. On what share of the texts with certain words ({patterns[0].first_words})?"
+            "of the class. On what share of its texts with certain words is it made "
+            f"({patterns[0].first_words})?"
         )
         yield Guess(question, patterns[0].rate)
     yield result.finding
@@ -226,7 +227,8 @@ def _playground(source: Source) -> Iterator[Part]:
     yield [
         "This noise is simulated, and the model is a ridge regression on TF-IDF. The second slider "
         "leaves the matrix nearly as it is, so a matrix cannot tell random mistakes from those at "
-        "the borders. On unseen texts with a wrong label, the model either corrects it or repeats it."
+        "the borders. On an unseen text with a wrong label, the model may correct the mistake or "
+        "repeat it."
     ]
 
 

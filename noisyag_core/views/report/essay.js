@@ -15,6 +15,7 @@ let timer;
 
 function drawSoon(stage) {
   waiting.add(stage);
+  stage.box.ariaBusy = true;
   clearTimeout(timer);
   timer = setTimeout(drawNext);
 }
@@ -26,6 +27,7 @@ function drawNext() {
   if (!next) return;
   waiting.delete(next);
   next.draw();
+  next.box.ariaBusy = null;
   timer = setTimeout(drawNext);
 }
 
