@@ -179,7 +179,7 @@ def _map(source: Source) -> Iterator[Part]:
         "Each dot is a text, in the colour of its label. Similar texts lie close together, by "
         f"{source.map.projection}."
     ]
-    colours = {trace["name"]: trace["marker"]["color"] for trace in traces}
+    colours = {trace["name"]: trace["marker"]["color"] for trace in chart.data}
     by_class = [colours.get(style.text(name, 24), style.GREY) for name in dataset.classes]
     yield Search(drawn, by_class) if source.has_texts else drawn
 
@@ -282,7 +282,8 @@ def _annotators(source: Source) -> Iterator[Part]:
     yield result.finding
     if len(source.dataset.annotators) < 2:
         return
-    renamed, more = showing(result, named=source.names.of_table(result.named)), []
+    renamed = showing(result, named=source.names.of_table(result.named))
+    more: list[Part] = []
     if result.scores.table["scored"].any():
         yield Figure("Each annotator, with 95% intervals", annotators.accuracies(renamed))
         chosen = [source.dataset.annotators.index(n) for n in annotators.telling_annotators(result)]
@@ -317,13 +318,13 @@ def _drift(source: Source) -> Iterator[Part]:
 
 
 def _suspects(source: Source) -> Iterator[Part]:
-    settings = {"features": source.features, "seed": source.seed}
-    result = find_suspects(source.dataset, source.labels, **settings)
+    dataset, labels, features = source.dataset, source.labels, source.features
+    result = find_suspects(dataset, labels, features=features, seed=source.seed)
     yield result.finding
     if source.has_texts and len(top := result.unchecked(_TOP_SUSPECTS)):
         yield top
-    if source.dataset.has_texts or source.dataset.vectors:
-        found = audit(source.dataset, source.labels, **settings)
+    if dataset.has_texts or dataset.vectors:
+        found = audit(dataset, labels, features=features, seed=source.seed)
         yield found.finding
         if source.has_texts and found.findings():
             yield More(
