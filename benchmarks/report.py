@@ -39,6 +39,7 @@ CONTROLS = {
 def measure(browser: Browser, file: Path, screen: str) -> list[dict[str, object]]:
     width, slowdown = SCREENS[screen]
     page = browser.new_page(viewport={"width": width, "height": 850})
+    page.set_default_timeout(180_000)
     tools = page.context.new_cdp_session(page)
     tools.send("Emulation.setCPUThrottlingRate", {"rate": slowdown})
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})

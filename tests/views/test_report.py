@@ -126,7 +126,8 @@ def test_every_awkward_file_gets_a_report(file, monkeypatch):
     dataset = add(INPUTS / file)
     body = written(build_report(dataset))
     assert noisyag.estimate(dataset, default_label_set(dataset)).finding in html.unescape(body)
-    assert noisyag.analyse_annotators(dataset).finding in html.unescape(body)
+    if len(dataset.annotators) > 1:
+        assert noisyag.analyse_annotators(dataset).finding in html.unescape(body)
     assert "<img" not in body and "<b>bold" not in body
 
 

@@ -20,6 +20,7 @@ from noisyag_core.data.vectors import Features
 from noisyag_core.errors import InputError
 from noisyag_core.labels.context import review_features
 from noisyag_core.labels.label_sets import default_label_set
+from noisyag_core.notes import said
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.grid import wrapped
 from noisyag_core.views.overview import overview
@@ -69,7 +70,7 @@ def build_report(
     )
     pages.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     pages.filters |= {
-        "said": source.names.hidden_in,
+        "said": lambda sentence: source.names.hidden_in(said(sentence, "page")),
         "drawn": lambda each: _drawn(each, source),
         "kind": lambda part: type(part).__name__,
         "header": header,
@@ -95,7 +96,9 @@ def _parts(chapter: Chapter, source: Source) -> list[Part]:
         for part in chapter(source):
             parts.append(part)
     except InputError as error:  # Its message may quote any of the user's words.
-        parts.append([str(error) if source.has_texts else "The data does not allow more here."])
+        parts.append(
+            [error.said("page") if source.has_texts else "The data does not allow more here."]
+        )
     return parts
 
 

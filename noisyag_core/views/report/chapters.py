@@ -14,7 +14,7 @@ from noisyag_core import messages
 from noisyag_core.analysis.audit import audit
 from noisyag_core.analysis.dependence import analyse_dependence
 from noisyag_core.analysis.judges.ranking import evaluate
-from noisyag_core.analysis.noise import coverage, given_noise
+from noisyag_core.analysis.noise import NoiseResult, coverage, given_noise
 from noisyag_core.analysis.patterns import Patterns, patterns_of
 from noisyag_core.analysis.playground import Playground
 from noisyag_core.analysis.quality import analyse_quality
@@ -74,7 +74,8 @@ def _error_rate(source: Source) -> Iterator[Part]:
         yield Guess(f"What share of the labels in {found.name} is wrong?", found.noise_rate.value)
     yield found.finding
     yield source.overview.figures
-    yield Figure("The classes", noise.class_sizes(source.noise))
+    title = "The largest classes" if len(dataset.classes) > noise.MOST_BARS else "The classes"
+    yield Figure(title, noise.class_sizes(source.noise))
     if source.has_texts and found.basis == "checks" and len(table := found.table().dropna()):
         yield Figure("Estimates, with 95% intervals", review.intervals(table))  # It has names.
     progress = progress_of(dataset, source.labels, source.seed)
@@ -101,6 +102,14 @@ def _pattern(words: Patterns, pattern: Pattern, source: Source) -> list[Part]:
     return parts
 
 
+def _matrix(title: str, result: NoiseResult, shown: list[int], source: Source) -> Figure:
+    chart = noise.matrices([source.names.of_noise(result)], shown, across=1)
+    letters = max(len(source.dataset.classes[code]) for code in shown)
+    narrowest = min(920, 30 + 7 * (len(shown) + 1) * min(max(letters, 6), 13))
+    # A click anywhere in a wide cell finds it.
+    return Figure(title, chart.with_layout(hoverdistance=200), narrowest=narrowest)
+
+
 def _mistakes(source: Source) -> Iterator[Part]:
     own, shown, classes = source.noise, source.shown_classes, source.dataset.classes
     if not own.counts.any():
@@ -125,9 +134,8 @@ def _mistakes(source: Source) -> Iterator[Part]:
             parts.append([f"The words behind it: {'; '.join(p.first_words for p in behind[:8])}."])
             parts.append(Passages("For example", words.examples(behind[0], 1)[0]))
         views.append(View(parts, items=source.in_cell(*cell)))
-    matrix = noise.matrices([source.names.of_noise(own)], shown, across=1)
-    matrix = matrix.with_layout(hoverdistance=200)  # A click anywhere in a wide cell finds it.
-    yield Picker(Figure("Each row is a true class. Click a cell", matrix), names, views, first)
+    matrix = _matrix("Each row is a true class. Click a cell", own, shown, source)
+    yield Picker(matrix, names, views, first)
     yield [coverage([source.names.of_noise(own)])]
     if len(shown) < len(classes):
         yield [f"The matrix has the {len(shown)} most confused of {len(classes):,} classes."]
@@ -149,9 +157,9 @@ def _dependence(source: Source) -> Iterator[Part]:
     patterns = words.patterns[:_MOST_PATTERNS] if words else []
     if words and patterns and words.basis == "gold":
         question = (
-            f"One kind of mistake, {patterns[0].kind}, is made on {percent(patterns[0].usual, 0)} "
-            "of the class. On what share of its texts with certain words is it made "
-            f"({patterns[0].first_words})?"
+            f"The mistake “{patterns[0].kind}” is made on {percent(patterns[0].usual, 0)} of its "
+            f"class. Take only the texts with certain words ({patterns[0].first_words}). On what "
+            "share of those is it made?"
         )
         yield Guess(question, patterns[0].rate)
     yield result.finding
@@ -205,12 +213,12 @@ def _playground(source: Source) -> Iterator[Part]:
         learned = playground.learned(result)
         if position == start and pd.notna(repeats := learned["simulated"].iloc[-1]):
             question = (
-                f"A program makes {percent(start[0], 0)} of the labels wrong, and a model trains "
-                "on them. What share of such mistakes does it repeat on texts that it never saw?"
+                "A program makes some labels wrong, and a model trains on them. What share of such "
+                "mistakes does the model repeat on texts that it never saw?"
             )
             yield Guess(question, repeats)
         figures = [
-            Figure("The matrix", noise.matrices([source.names.of_noise(result)], shown, across=1)),
+            _matrix("The matrix", result, shown, source),
             Figure("Where the mistakes lie", noise.flips(playground.points(result)), True),
             Figure("What a model learns", noise.learned(learned)),
         ]
@@ -275,13 +283,11 @@ def _replay(source: Source) -> Iterator[Part]:
 
 def _annotators(source: Source) -> Iterator[Part]:
     result = source.overview.annotators
-    if not source.dataset.annotators:
+    if len(source.dataset.annotators) < 2:
         return
     if result.agreement.items and (agreed := result.agreement.observed_agreement) is not None:
         yield Guess("Two annotators label the same item. How often do they agree?", agreed)
     yield result.finding
-    if len(source.dataset.annotators) < 2:
-        return
     renamed = showing(result, named=source.names.of_table(result.named))
     more: list[Part] = []
     if result.scores.table["scored"].any():
@@ -321,8 +327,8 @@ def _suspects(source: Source) -> Iterator[Part]:
     dataset, labels, features = source.dataset, source.labels, source.features
     result = find_suspects(dataset, labels, features=features, seed=source.seed)
     yield result.finding
-    if source.has_texts and len(top := result.unchecked(_TOP_SUSPECTS)):
-        yield top
+    if len(top := result.unchecked(_TOP_SUSPECTS)):
+        yield top if source.has_texts else ["The list of items is left out of this file."]
     if dataset.has_texts or dataset.vectors:
         found = audit(dataset, labels, features=features, seed=source.seed)
         yield found.finding

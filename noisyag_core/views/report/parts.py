@@ -22,11 +22,13 @@ class Figure(NamedTuple):
     Attributes:
         is_painted: Whether the script paints the dots that cannot be pointed at on a canvas. Plotly
             takes too long over a thousand of them to follow a slider.
+        narrowest: The width in pixels below which it scrolls sideways, since it could not be read.
     """
 
     title: str
     chart: Chart
     is_painted: bool = False
+    narrowest: int = 0
 
 
 class Passages(NamedTuple):
