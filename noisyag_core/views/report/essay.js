@@ -1,7 +1,7 @@
 // Picks among the views that the file holds, and shows them. Users' text only becomes text nodes.
 const ITEMS = JSON.parse(document.getElementById("items").textContent);
 const LISTED = 4;
-const MILLISECONDS_A_STEP = 700;
+const [STEP, PAUSE] = [700, 150]; // In milliseconds.
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const parsed = (script) => JSON.parse(script.textContent);
@@ -16,19 +16,28 @@ let timer;
 function drawSoon(stage) {
   waiting.add(stage);
   stage.box.ariaBusy = true;
+  schedule();
+}
+
+function schedule() {
   clearTimeout(timer);
   timer = setTimeout(drawNext);
 }
 
-function drawNext() {
-  const distance = (stage) => Math.abs(stage.box.getBoundingClientRect().top - innerHeight / 3);
-  const visible = [...waiting].filter((stage) => stage.box.checkVisibility?.() ?? stage.box.offsetParent);
-  const [next] = visible.sort((a, b) => distance(a) - distance(b));
+/** Draw the nearest chart that waits. One that is off the screen first waits for a pause. */
+function drawNext(hasPaused = false) {
+  const distance = ({ box }) => {
+    const { top, bottom } = box.getBoundingClientRect();
+    return Math.max(0, top - innerHeight, -bottom);
+  };
+  const unfolded = [...waiting].filter(({ box }) => !box.closest("[hidden], details:not([open])"));
+  const [next] = unfolded.sort((a, b) => distance(a) - distance(b));
   if (!next) return;
+  if (distance(next) && !hasPaused) return void (timer = setTimeout(drawNext, PAUSE, true));
   waiting.delete(next);
+  schedule();
   next.draw();
   next.box.ariaBusy = null;
-  timer = setTimeout(drawNext);
 }
 
 function theme() {
@@ -46,6 +55,7 @@ function theme() {
 }
 
 const isPaintable = (trace) => trace.type === "scatter" && trace.hoverinfo === "skip";
+const isOnAxes = (annotation) => annotation.xref?.startsWith("x");
 
 /** A Plotly chart, under a canvas for the dots that must follow a control at once. */
 class Stage {
@@ -65,7 +75,11 @@ class Stage {
     this.figure = figure;
     this.box.style.height = `${this.layout().height}px`;
     if (figure.paints) this.paint(figure.data.filter(isPaintable));
-    drawSoon(this);
+    // From one view to the next, a painted chart changes nothing but its dots, counts and legend.
+    const legend = String(figure.data.map((trace) => trace.name));
+    if (figure.paints && this.chart._fullLayout && legend === this.legend) this.keepForSaving();
+    else drawSoon(this);
+    this.legend = legend;
   }
 
   /** The widest of the figure's layouts that fits. */
@@ -78,11 +92,18 @@ class Stage {
     const { data, paints } = this.figure;
     const hollow = (trace) => (paints && isPaintable(trace) ? { ...trace, x: [null], y: [null] } : trace);
     const layout = { ...this.layout(), width: this.box.clientWidth, dragmode: false, template: theme() };
+    if (paints) Object.assign(layout, { hovermode: false, annotations: layout.annotations?.filter((each) => !isOnAxes(each)) });
     this.box.style.height = `${layout.height}px`;
     Plotly.react(this.chart, data.map(hollow), structuredClone(layout), { displayModeBar: false });
-    this.chart.data = data; // A saved picture has the painted dots too.
+    if (paints) this.keepForSaving();
     this.paint(this.dots);
     this.afterDrawing();
+  }
+
+  /** A saved picture is drawn from the chart's own data, so that must have all that is painted. */
+  keepForSaving() {
+    const { annotations, meta } = this.layout();
+    Object.assign(this.chart, { data: this.figure.data, layout: { ...this.chart.layout, annotations, meta } });
   }
 
   /** The pixel of a point, on the axes of a trace. */
@@ -94,7 +115,7 @@ class Stage {
     return [along(xaxis, x), along(yaxis, y)];
   }
 
-  /** Paint traces of markers or lines, as Plotly would draw them. */
+  /** Paint traces of markers or lines, and any counts among them, as Plotly would draw them. */
   paint(traces) {
     this.dots = traces;
     if (!this.chart._fullLayout) return;
@@ -122,6 +143,12 @@ class Stage {
         }
       });
     }
+    const font = `${innerWidth < 500 ? 9.5 : 11}px system-ui, sans-serif`;
+    Object.assign(pen, { font, globalAlpha: 1, textAlign: "center", fillStyle: this.chart._fullLayout.font.color });
+    for (const { xref, yref, x, y, text } of this.figure.paints ? (this.layout().annotations ?? []).filter(isOnAxes) : []) {
+      const [across, down] = this.pixel({ xaxis: xref, yaxis: yref }, x, y);
+      text.split("<br>").forEach((words, row) => pen.fillText(words.replace(/<.*?>/g, ""), across, down - 3 + 14 * row));
+    }
   }
 }
 
@@ -132,7 +159,7 @@ for (const figure of all("figure")) {
 }
 const drawAll = () => stages.forEach(drawSoon);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
-addEventListener("toggle", drawNext, { capture: true });
+addEventListener("toggle", schedule, { capture: true });
 // Plotly takes every touch for a drag. Kept from it, a swipe scrolls and a tap arrives as a click.
 addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
 
@@ -234,7 +261,7 @@ for (const player of all(".player")) {
   step.addEventListener("input", pause);
   button.onclick = () => {
     if (playing) return pause();
-    playing = setInterval(advance, MILLISECONDS_A_STEP);
+    playing = setInterval(advance, STEP);
     button.textContent = "Pause";
     advance();
   };
@@ -296,5 +323,6 @@ for (const form of all(".guess")) {
     guess.disabled = button.hidden = true;
     if (answer) form.querySelector(".verdict").textContent = `You guessed ${guess.value}%. It is ${answer}%.`;
     form.nextElementSibling.hidden = false;
+    schedule();
   };
 }

@@ -20,8 +20,8 @@ class Figure(NamedTuple):
     """A chart under its title.
 
     Attributes:
-        is_painted: Whether the script paints the dots that cannot be pointed at on a canvas. Plotly
-            takes too long over a thousand of them to follow a slider.
+        is_painted: Whether the script paints its dots and counts on a canvas. Plotly takes too
+            long over a thousand dots to follow a slider.
         narrowest: The width in pixels below which it scrolls sideways, since it could not be read.
     """
 
