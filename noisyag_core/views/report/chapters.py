@@ -118,11 +118,11 @@ def _mistakes(source: Source) -> Iterator[Part]:
     cells = [*product(shown, shown)]
     names = [f"{classes[true]}, labelled {classes[label]}" for true, label in cells]
     first = int(np.argmax([wrong[cell] for cell in cells]))
-    about = "about " if own.estimated else ""
+    verb, about = ("appears to be", "about ") if own.estimated else ("is", "")
     if wrong.any():
         share = wrong.max() / wrong.sum()
         yield Guess(f"What share of the mistakes is of this one kind: {names[first]}?", share)
-        yield f"The commonest mistake is {names[first]}: {about}{percent(share, 0)} of them all."
+        yield f"The commonest mistake {verb} {names[first]}: {about}{percent(share, 0)} of them."
     else:
         yield "No mistake was found."
 
