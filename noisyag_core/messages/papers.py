@@ -28,6 +28,6 @@ def tally(outcomes: Sequence[bool | None], data: str) -> str:
     )
 
 
-def gap(first: str, second: str, low: float, high: float) -> str:
+def gap(names: Sequence[str], low: float, high: float) -> str:
     """Write how far one figure lies above another, as a 95% interval in points."""
-    return f"{first} over {second}: {100 * low:+.1f} to {100 * high:+.1f}"
+    return f"{' over '.join(names)}: {100 * low:+.1f} to {100 * high:+.1f}"

@@ -158,7 +158,7 @@ def _evidence(study: Study, claim: Claim) -> tuple[str, bool | None]:
     if study.sweep([claim.runs]).missing:
         return "Its runs are not done.", None
     gaps = gaps_of(claim, study.cells(claim.runs), study.resolved)
-    said = [gap(*_names(claim, pair), *s) for pair, s in gaps.items() if s]
+    said = [gap(_names(claim, pair), *s) for pair, s in gaps.items() if s]
     if not said:
         return "Its runs have nothing to be scored on.", None
     return "; ".join(said) + ".", decide(claim, [*gaps.values()])

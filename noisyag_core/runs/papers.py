@@ -196,7 +196,7 @@ class Study:
 
     def sweep(self, names: Iterable[str]) -> Sweep:
         """Return one sweep of these sets of runs, without those that the data does not allow."""
-        slots = {}
+        slots: dict[str, Slot] = {}
         for name in filter(None, dict.fromkeys(names)):
             with suppress(InputError):
                 slots |= {slot.fingerprint: slot for _, slot in self.slots(name)}
@@ -208,6 +208,7 @@ def _planned(study: Study, name: str) -> list[tuple[str, Slot]]:
     """Check the runs of a set. That takes seconds, and its outcome never changes."""
     spec, dataset = RUN_SETS[name], study.dataset
     grid: dict[str, Any] = {"data": dataset.address, "model": study.model, **spec.grid}
+    values: dict[Any, Any]  # From the setting's value here, to that in a cell's key.
     if spec.varies == "labels":
         named = [*map(study.resolved, spec.values)]
         values = {study.labels[each]: each for each in named if each in study.labels}

@@ -81,14 +81,14 @@ def _write(found: Shown, folder: Path) -> list[str]:
         return []
     path = folder / found.exhibit.id
     if found.figure:
-        endings, numbers = (".pdf", ".svg"), found.figure.numbers()
+        endings, numbers = [".pdf", ".svg"], found.figure.numbers()
         with rc_context(PRINT_STYLE):
             drawn = found.figure.printed()
             for ending in endings:
                 save_figure(drawn, path.with_suffix(ending))
     else:
         assert found.table is not None
-        endings, numbers = (".tex",), found.table.replace("–", "")
+        endings, numbers = [".tex"], found.table.replace("–", "")
         _write_text(latex(found, found.table), path.with_suffix(".tex"))
         if numbers.columns.nlevels > 1:
             numbers.columns = numbers.columns.map(" ".join).str.strip()

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ class Heatmaps:
 
     def printed(self) -> Figure:
         figure, places = panels_of(len(self.panels), self.across, 1.8, [])
-        colours = LinearSegmentedColormap.from_list("shares", style.SHARES)
+        colours = LinearSegmentedColormap.from_list("shares", cast(Any, style.SHARES))
         for number, (axes, panel) in enumerate(zip(places, self.panels, strict=True)):
             axes.imshow(panel.shares, colours, vmin=0, vmax=1, aspect="auto")
             axes.set_title(f"{panel.title[:24]}\n{panel.subtitle}", size=6)
@@ -85,7 +86,7 @@ class Lines:
             for panel, line, name, rows in self._traces()
         ]
         y = {"tickformat": ".1~%", "automargin": True}
-        framed = [(style.paragraph(title, 32), {}, y) for title in titles]
+        framed = [(style.paragraph(title, 32), {"rangemode": "tozero"}, y) for title in titles]
         return grid.figure(traces, framed, {"l": 8, "r": 8, "t": 75, "b": 45}, showlegend=True)
 
     def printed(self) -> Figure:

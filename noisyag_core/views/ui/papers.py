@@ -57,8 +57,8 @@ def exhibit(study: Study, which: Exhibit) -> None:
         if st.session_state[which.id]:
             st.query_params["exhibit"] = which.id
 
-    look = {"icon": f":material/{icon}:", "key": which.id, "on_change": keep}
-    with (panel := st.expander(which.heading + status, is_chosen, **look)):
+    title, icon = which.heading + status, f":material/{icon}:"
+    with (panel := st.expander(title, is_chosen, icon=icon, key=which.id, on_change=keep)):
         if not (panel.open or lacks):
             return
         found = shown(study, which)
