@@ -1,6 +1,6 @@
 import streamlit as st
 
-from noisyag_core.messages.papers import tally
+from noisyag_core import messages
 from noisyag_core.runs.claims import judged
 from noisyag_core.runs.papers import PAPERS, Study, exhibits_named
 from noisyag_core.runs.recipe import first_model
@@ -27,7 +27,7 @@ with exhibits_tab:
             papers.exhibit(study, exhibit)
 with headline, st.spinner("Judging the claims"):
     claims = judged(study)
-    say(tally([each.holds for each in claims], dataset.name), "finding")
+    say(messages.papers.tally([each.holds for each in claims], dataset.name), "finding")
 with claims_tab:
     notes([HOW_CLAIMS_ARE_JUDGED])
     for source, title in PAPERS.items():

@@ -48,7 +48,9 @@ def cases_of(data: str, judge: Callable[[int], bool | None], is_true: bool, clea
 
     def add(message: Callable[[], str], outcome: bool) -> None:
         claim = f"A paper's claim {message().lower()}"
-        added = case(message, claim, f"Simulated: {data}", holds=outcome == is_true, quick=2)
+        added = case(
+            message, claim, f"Simulated: {data}", holds=outcome == is_true, trials=60, quick=2
+        )
         added(lambda seed: judge(seed) is outcome)
 
     for message, outcome in ((holds, True), (fails, False)):

@@ -18,6 +18,7 @@ from . import judges as judges
 from . import labels as labels
 from . import lesson as lesson
 from . import machine as machine
+from . import papers as papers
 from . import predictions as predictions
 from . import ranking as ranking
 from . import review as review

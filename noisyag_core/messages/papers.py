@@ -21,10 +21,11 @@ def outcome(is_true: bool | None) -> str:
 
 
 def tally(outcomes: Sequence[bool | None], data: str) -> str:
+    held, failed = outcomes.count(True), outcomes.count(False)
     return (
-        f"The papers make {counted(len(outcomes), 'claim')}. On {data}: "
-        f"{outcomes.count(True)} holding, {outcomes.count(False)} failing, and "
-        f"{outcomes.count(None)} that cannot be told."
+        f"On {data}, {held} of the papers' {len(outcomes)} claims "
+        f"{'holds' if held == 1 else 'hold'}, {counted(failed, 'fails', 'fail')} "
+        f"and {outcomes.count(None)} cannot be told."
     )
 
 

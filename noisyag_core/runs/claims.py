@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from noisyag_core import messages
 from noisyag_core.analysis.dependence import DependenceResult, analyse_dependence
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.errors import InputError
-from noisyag_core.messages.papers import gap
 from noisyag_core.runs.compare import Cell, difference
 from noisyag_core.runs.papers import EXHIBITS, LISTED, NAMES, RUN_SETS, Study, label_title
 from noisyag_core.stats.run_gaps import gap_interval
@@ -158,7 +158,7 @@ def _evidence(study: Study, claim: Claim) -> tuple[str, bool | None]:
     if study.sweep([claim.runs]).missing:
         return "Its runs are not done.", None
     gaps = gaps_of(claim, study.cells(claim.runs), study.resolved)
-    said = [gap(_names(claim, pair), *s) for pair, s in gaps.items() if s]
+    said = [messages.papers.gap(_names(claim, pair), *s) for pair, s in gaps.items() if s]
     if not said:
         return "Its runs have nothing to be scored on.", None
     return "; ".join(said) + ".", decide(claim, [*gaps.values()])

@@ -234,8 +234,8 @@ def _planned(study: Study, name: str) -> list[tuple[str, Slot]]:
 
 def outlook(sweep: Sweep) -> str:
     """Say how many runs are missing, and how long they will take."""
-    runs, time = counted(len(sweep.missing), "run"), duration(seconds_left(sweep))
-    return f"{runs} to do of {len(sweep.slots):,}, in roughly {time}."
+    runs, time = counted(len(sweep.slots), "run"), duration(seconds_left(sweep))
+    return f"{len(sweep.missing):,} of {runs} to do, in roughly {time}."
 
 
 def seconds_left(sweep: Sweep) -> float:

@@ -99,7 +99,7 @@ def test_the_button_starts_each_missing_run_once(monkeypatch):
     monkeypatch.setattr(queue, "wake", lambda: None)
     name = add(demo_frame(600)).name
     app = visit("papers", data=name, model="tfidf")
-    count = int(re.search(r"(\d+) runs to do of \1, in roughly", said(app, "plain"))[1])
+    count = int(re.search(r"(\d+) of \1 runs to do, in roughly", said(app, "plain"))[1])
     app = press(app, "Start the missing runs")
     assert len(list_runs(name)) == count
     assert next(each for each in app.button if each.label.startswith("Start")).disabled

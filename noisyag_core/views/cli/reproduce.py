@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from noisyag_core import messages
 from noisyag_core.errors import InputError, JobError
-from noisyag_core.messages.papers import outcome
 from noisyag_core.views.cli import options
 from noisyag_core.views.cli.output import emit, progress_bar, table
 from noisyag_core.wording import counted
@@ -61,7 +61,10 @@ def reproduce(
         ),
         table(
             ["claim", "outcome", "evidence"],
-            [(c["claim"], outcome(c["holds"]), c["ours"]) for c in content["claims"]],
+            [
+                (c["claim"], messages.papers.outcome(c["holds"]), c["ours"])
+                for c in content["claims"]
+            ],
         ),
         f"{content['finding']} Open {out / content['index']}.",
     )

@@ -9,6 +9,7 @@ from noisyag_core.views.exhibits import shown
 from noisyag_core.views.reproduction import table_html
 from noisyag_core.views.ui import navigation, sweep_form, widgets
 from noisyag_core.views.ui.text import notes, say
+from noisyag_core.wording import counted
 from noisyag_core.workspace.jobs.job import ACTIVE
 
 _REDRAWN_EVERY = 8
@@ -45,9 +46,11 @@ def _redraw_after(going: list[Run]) -> None:
 
 def exhibit(study: Study, which: Exhibit) -> None:
     """List an exhibit. One that the data can give is built only once it is opened."""
-    if lacks := study.lacks(which):
+    lacks = study.lacks(which)
+    missing = 0 if lacks else len(study.sweep([which.runs]).missing)
+    if lacks:
         icon, status = "block", " · no data"
-    elif missing := len(study.sweep([which.runs]).missing):
+    elif missing:
         icon, status = "hourglass_empty", " · needs runs"
     else:
         icon, status = "check", ""
@@ -63,7 +66,7 @@ def exhibit(study: Study, which: Exhibit) -> None:
             return
         found = shown(study, which)
         if lacks or missing or found.reason:
-            say(found.reason or f"Runs to come: {missing}.")
+            say(lacks or (f"It needs {counted(missing, 'more run')}." if missing else found.reason))
         if found.figure:
             widgets.chart(found.figure.chart(), which.id)
         if found.table is not None:
