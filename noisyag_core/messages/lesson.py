@@ -30,7 +30,7 @@ def harm(gap: float, sign: int) -> str:
 @verdict
 def memory(given: float, twin: float, sign: int) -> str:
     figures = f"{percent(given, 0)} of these mistakes, and {percent(twin, 0)} of the random ones"
-    claim = "Memory cannot explain that, so stopping early does not prevent it"
+    claim = "Memory cannot explain that: something in the texts leads to these mistakes"
     if sign <= 0:
         claim = "That does not show these mistakes to be easier to learn"
     return f"On texts that it has never seen, a model makes {figures}. {claim}."

@@ -219,7 +219,7 @@ def _rate(material: Material) -> Riddle:
         f"What share of all the labels in {phrase(material.labels)} is wrong?",
         rate,
         task.finding(rate) if task.answered else "",
-        f"{percent(rate)} of these labels are wrong. About "
+        f"Of these labels, {percent(rate)} are wrong. About "
         f"{checks_needed(rate, len(task.order)):,} random checks would measure that to ±5 points.",
         "noise",
     )
@@ -244,7 +244,7 @@ def _topics(material: Material) -> Riddle:
     result = material.dependence
     if not (result.words and result.words.patterns and result.words.basis == "gold"):
         raise InputError(f"This step needs a pattern of words that gold shows. {result.finding}")
-    pattern = max(result.words.patterns[:8], key=lambda each: each.rate - each.usual)
+    pattern = result.words.patterns[0]
     true, label = (quoted(material.dataset.classes[c]) for c in (pattern.code, pattern.label))
     twins = (result.twin_labels[pattern.rows] == pattern.label).mean()
     return Riddle(
@@ -260,9 +260,11 @@ def _topics(material: Material) -> Riddle:
 def _gap(first: Cell, second: Cell) -> tuple[Interval, str]:
     """Return the first cell's test accuracy less the second's, and a sentence that gives it."""
     found = difference(first, second)
-    gap = Interval(found.mean or 0.0, *found.interval or (-1.0, 1.0))
+    # The gap is that of the two scores as they are printed, so that a student can check it.
+    ours, theirs = (round(100 * float(c.scores.mean()), 1) / 100 for c in (first, second))
+    gap = Interval(ours - theirs, *found.interval or (-1.0, 1.0))
     return gap, (
-        f"It scores {percent(first.scores.mean())}. Over {found.seeds} seeds and "
+        f"It scores {percent(ours)}. Over {found.seeds} seeds and "
         f"{len(first.first.plan.test):,} test texts, the gap is {points(gap)}."
     )
 
@@ -292,11 +294,12 @@ def _memory(material: Material) -> Riddle:
     given, twin = (Interval(*np.array(each[:3])) for each in shares)
     sign = _sign(given.minus(twin))
     return Riddle(
-        "Take wrongly labelled texts that a model has never seen. The twin's model gives "
-        f"{percent(twin.value, 0)} of the twin's that same wrong label. How often does the model "
-        f"trained on {phrase(material.labels)} do so with theirs?",
+        "Take wrongly labelled texts that a model has never seen. In the twin, the model gives "
+        f"{percent(twin.value, 0)} of them that same wrong label. How often does that happen in "
+        f"{phrase(material.labels)}?",
         given.value,
-        f"Of {shares[0].items:,} such texts, it does so with {percent(given.value, 0)}.",
+        f"The model that the run kept does so with {percent(given.value, 0)} of "
+        f"{shares[0].items:,} texts. At other steps of the replay below, the share differs.",
         messages.lesson.memory(given.value, twin.value, sign),
         "replay",
         sign > 0,

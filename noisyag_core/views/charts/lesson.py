@@ -78,6 +78,7 @@ def accuracies(cells: Mapping[str, Cell]) -> Chart:
         marker={"color": [label_colour(cell.labels) for cell in cells.values()]},
         text=[percent(each.mean()) for each in scores],
         textposition="inside",
+        textfont={"color": "#FFFFFF"},
         insidetextanchor="start",
         hoverinfo="skip",
     )
