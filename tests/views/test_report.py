@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from helpers import INPUTS, add, demo_frame, long_except, review, run_here
 from playwright.sync_api import expect
+from serving import open_page
 
 import noisyag_core as noisyag
 from noisyag_core import build_report
@@ -211,3 +212,18 @@ def test_markup_stays_text(opened):
     for name in dataset.classes:
         expect(page.locator(".chart").first).to_contain_text(name[:12])
     assert page.locator("body img, .view b, li b").count() == 0
+
+
+@pytest.mark.browser
+@pytest.mark.long
+def test_the_download_says_what_the_file_holds(secret, server, page):
+    open_page(page, f"{server.url}/?data={secret.name}&labels=qwghlm")
+    page.get_by_role("button", name="Download the report").click()
+    expect(page.get_by_text("The file holds all 420 texts")).to_be_visible()
+    page.get_by_text("Leave out the texts").click()
+    expect(page.get_by_text("It holds no text")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_test_id("stPopoverBody").get_by_role("button", name="Download").click()
+    content = written(download.value.path().read_text(encoding="utf-8"))
+    assert "annotator #" in content
+    assert SECRETS.findall(download.value.suggested_filename + content) == []

@@ -105,7 +105,8 @@ def _pattern(words: Patterns, pattern: Pattern, source: Source) -> list[Part]:
 def _matrix(title: str, result: NoiseResult, shown: list[int], source: Source) -> Figure:
     chart = noise.matrices([source.names.of_noise(result)], shown, across=1)
     letters = max(len(source.dataset.classes[code]) for code in shown)
-    narrowest = min(920, 30 + 7 * (len(shown) + 1) * min(max(letters, 6), 13))
+    cell = 42 if chart.layout["xaxis"]["tickangle"] else 7 * min(max(letters, 6), 13)
+    narrowest = min(920, 30 + 7 * min(letters, 17) + cell * len(shown))
     # A click anywhere in a wide cell finds it.
     return Figure(title, chart.with_layout(hoverdistance=200), narrowest=narrowest)
 
