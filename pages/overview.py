@@ -3,17 +3,16 @@ import streamlit as st
 from noisyag_core.errors import InputError
 from noisyag_core.views.charts import noise as charts
 from noisyag_core.views.overview import overview
-from noisyag_core.views.report import build_report
 from noisyag_core.views.ui import (
     dependence_views,
     navigation,
     questions,
     real_labels,
     review,
+    sharing,
     tables,
     widgets,
 )
-from noisyag_core.views.ui.downloads import download
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.wording import shortened
@@ -27,7 +26,7 @@ with st.spinner("Measuring the noise", show_time=True):
 with st.container(horizontal=True, vertical_alignment="center"):
     if not review.invitation(result.estimate) and dataset.has_texts:
         navigation.link("explore", "Explore the mistakes", filters=result.filter)
-    download("Download the report", lambda: build_report(dataset, labels), "report", ".html")
+    sharing.offer_report(dataset, labels)
     real_labels.offer(dataset)
 
 left, right = st.columns(2, gap="large")

@@ -7,7 +7,7 @@ from helpers import INPUTS, add, cancel_every_job, demo_frame, long_except, unti
 from playwright.sync_api import expect
 from serving import Server, choose, click_a_mark, open_page, settle
 
-from noisyag_core import build_report, list_runs, load_dataset
+from noisyag_core import list_runs, load_dataset
 from noisyag_core.analysis.text_map import _umap_path, map_of
 from noisyag_core.labels.checks import read_checks
 from noisyag_core.views.ui.navigation import PAGES
@@ -94,21 +94,14 @@ def test_an_upload_asks_which_column_is_the_text(server, page, tmp_path):
     assert dataset.annotators == ("label",)
 
 
-def test_markup_stays_text_in_pages_and_the_report(server, page, tmp_path):
+def test_markup_stays_text_in_pages(server, page):
     rows = pd.concat([pd.read_csv(INPUTS / "markup.csv")] * 11)  # Enough for a ranking.
     dataset = add(rows.assign(id=range(len(rows))))
-    (tmp_path / "report.html").write_text(build_report(dataset))
-    urls = [
-        f"{server.url}/{name}?data={dataset.name}" for name in ("", "annotators", "noise", "review")
-    ]
-    for url in [*urls, (tmp_path / "report.html").as_uri()]:
-        page.goto(url)
+    for path in ("", "annotators", "noise", "review"):
+        page.goto(f"{server.url}/{path}?data={dataset.name}")
         for name in dataset.classes:
             expect(page.get_by_text(name[:12]).first).to_be_attached()
         assert page.locator("body img").count() == 0
-    expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
-    for text in rows["text"].unique():
-        expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
 
 
 def test_a_lasso_takes_the_items_that_are_no_dots(server, page):

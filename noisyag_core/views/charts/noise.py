@@ -97,9 +97,11 @@ def flips(points: pd.DataFrame) -> Chart:
     """
     flipped = (points["label"] != points["true"]) & (points["label"] >= 0)
     names = points[points["label"] >= 0].groupby("label")["name"].first()
+    others = []
     if names.index.map(style.colour).has_duplicates:
         commonest = points["label"][flipped].value_counts().index
         names = names[commonest[~commonest.map(style.colour).duplicated()][:_MOST_NAMED]]
+        others = [("Other classes", style.GREY)]
     colours = {code: style.colour(code) for code in names.index}
     traces = [
         {
@@ -118,8 +120,8 @@ def flips(points: pd.DataFrame) -> Chart:
     ]
     key = {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
     traces += [
-        key | {"name": style.text(name, 24), "marker": {"color": colours[code], "size": 8}}
-        for code, name in names.items()
+        key | {"name": style.text(name, 24), "marker": {"color": colour, "size": 8}}
+        for name, colour in [*zip(names, colours.values(), strict=True), *others]
     ]
     legend = {"orientation": "h", "y": 0, "yanchor": "top", "font": {"size": 11}}
     legend |= {"itemclick": False, "itemdoubleclick": False}

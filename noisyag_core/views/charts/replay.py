@@ -98,7 +98,7 @@ def _counts(replay: Replay, step: int, index: int) -> tuple[dict[str, Any], list
     moves, cells, texts, hovers = replay.moves(step), _cells(), [], []
     for group, state, x, _ in cells:
         came, followed = moves[group, :, state], moves[group].sum()
-        name = f"<b>Set{SET_OF[group, state]}</b> " if (group, state) in SET_OF else ""
+        name = f"<b>Set{SET_OF[group, state]}:</b> " if (group, state) in SET_OF else ""
         news = came.sum() - came[state]
         share = f"{came.sum() / followed:.0%}" if followed else "–"
         text = f"{name}{share}<br>{came.sum():,} of {followed:,}" + (

@@ -70,6 +70,7 @@ def pick_several(runs: Sequence[Run], chosen: Sequence[Run]) -> None:
     """
     st.subheader("Runs", anchor=False, help=f"Tick up to {MOST_SHOWN} to draw them. {_RULE}")
     table = status_table(runs)
+    score = table.columns[2]
     ticked = [row for row, run in enumerate(runs) if run in chosen]
     key = f"runs {hash((*table['Id'], *ticked))}"
 
@@ -78,10 +79,10 @@ def pick_several(runs: Sequence[Run], chosen: Sequence[Run]) -> None:
         show_runs([*(run for run in chosen if run in now), *(r for r in now if r not in chosen)])
 
     st.dataframe(
-        table,
+        table.assign(**{score: 100 * table[score]}),
         hide_index=True,
         height="content" if len(table) <= 8 else 318,
-        column_config={table.columns[2]: st.column_config.NumberColumn(format="percent")},
+        column_config={score: st.column_config.NumberColumn(format="%.1f%%")},
         placeholder="–",
         key=key,
         on_select=changed,
