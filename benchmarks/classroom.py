@@ -21,7 +21,7 @@ from websockets.asyncio.client import ClientConnection, connect
 DATA, VISITORS, MOVES = "noisyag-pilot", 30, 10
 SLIDERS = (
     ("noise", "Noise rate"),
-    ("noise", "How much mistakes depend on the text"),
+    ("noise", "Move the mistakes to the classes' borders"),
     ("replay", "Step"),
     ("dependence", "Clusters a class"),
     ("dependence", "Seed"),

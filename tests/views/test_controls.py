@@ -54,7 +54,11 @@ def test_after_the_sidebar_changes_each_control_shows_what_a_new_tab_would(serve
         page.wait_for_url(re.compile(in_url))
         open_page(fresh, page.url)
         settle(page)
-        assert page.evaluate(CONTROLS) == fresh.evaluate(CONTROLS)
+        for _ in range(100):  # The browser loads a kind of widget only when it is first needed.
+            if (shown := page.evaluate(CONTROLS)) == fresh.evaluate(CONTROLS):
+                break
+            page.wait_for_timeout(200)
+        assert shown == fresh.evaluate(CONTROLS)
         findings = [each.locator(".said.finding").all_text_contents() for each in (page, fresh)]
         assert findings[0] == findings[1]
 

@@ -78,8 +78,8 @@ def test_a_hand_edited_url_falls_back_with_a_message():
 
 def test_a_saved_label_set_is_offered_for_training():
     app = visit("noise", data=small(), kind="chosen")
-    app.text_input[0].set_value("kept noise")
-    next(button for button in app.button if button.label.startswith("Save")).click().run()
+    app.text_input("name other").set_value("kept noise")
+    app.button("save other").click().run()
     assert "Saved 'label' as kept noise" in said(app, "success")
     assert "kept noise" in app.sidebar.selectbox[1].options
     assert "kept noise" in visit("train", data=small()).main.selectbox[0].options
