@@ -114,9 +114,16 @@ def settle(page):
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
+def pick(box, option):
+    """A scroll closes an open list, so let the scroll to the box end before opening it."""
+    settle(box.page)
+    box.scroll_into_view_if_needed()
+    box.evaluate("new Promise((end) => requestAnimationFrame(() => requestAnimationFrame(end)))")
+    box.click()
+    box.page.get_by_role("option", name=option, exact=True).click()
+
+
 def choose(page, label, option):
-    settle(page)
-    page.get_by_role("combobox", name=label, exact=True).click()
-    page.get_by_role("option", name=option, exact=True).click()
+    pick(page.get_by_role("combobox", name=label, exact=True), option)
     expect(page.get_by_role("combobox", name=label, exact=True)).to_have_value(option)
     settle(page)

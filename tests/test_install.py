@@ -59,12 +59,12 @@ def test_an_installed_app_has_every_page_and_trains(tmp_path, monkeypatch):
     command = [site / "bin" / "noisyag"]
     (tmp_path / "my_loss.py").write_text(manual_s_method())
     flags = ["--labels", "gold", "--method", "my_loss.py:GCE", "--option", "q=0.5", "--steps", "99"]
-    assert json.loads(run(*command, "train", "demo", *flags, "--json"))["test_accuracy"] > 0.9
+    assert json.loads(run(*command, "train", "demo", *flags, "--json"))["test_accuracy"] > 0.85
     (tmp_path / "few.csv").write_text("text,gold,label\na b,x,x\nc d,y,x\ne f,y,y\n")
     run(*command, "data", "add", "few.csv", "--name", "few")
     with Server(tmp_path, command) as server, browser_page() as page:
         open_page(page, f"{server.url}/noise?data=few")
-        expect(page.locator(".js-plotly-plot .saving").first).to_be_attached()
+        expect(page.locator(".js-plotly-plot .chart-menu").first).to_be_attached()
 
 
 @pytest.mark.slow

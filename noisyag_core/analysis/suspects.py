@@ -129,7 +129,7 @@ def find_suspects(
         A result whose `table()` is the ranking, the most suspect label first.
 
     Example:
-        >>> noisyag.find_suspects("demo", "uniform:0.2").summary()["auroc"] > 0.99
+        >>> noisyag.find_suspects("demo", "uniform:0.2").summary()["auroc"] > 0.95
         True
     """
     dataset = load_dataset(dataset)

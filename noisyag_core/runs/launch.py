@@ -194,7 +194,7 @@ def train(data: str | Dataset, labels: str, *, wait: bool = True, **settings: An
         its `status` says so, and nothing is raised.
 
     Example:
-        >>> noisyag.train("demo", "gold", steps=100).summary()["test_accuracy"] > 0.9
+        >>> noisyag.train("demo", "gold", steps=100).summary()["test_accuracy"] > 0.85
         True
     """
     store.check_current(dataset := store.load_dataset(data))

@@ -206,7 +206,7 @@ def test_corrected_labels_that_are_fed_back_keep_their_rate(tmp_path):
         noisyag.estimate(dataset.name, "label"),
     )
     assert left.high < true < found.noise_rate.high
-    assert "changed since some checks" in " ".join(found.notes)
+    assert "unchecked labels are not yet sampled" in " ".join(found.notes)
     review(dataset.name, truth, 150, goal="measure")
     assert rate_of(dataset).low < true < rate_of(dataset).high
     assert rate_of(dataset).half_width < found.noise_rate.half_width / 2

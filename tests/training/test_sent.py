@@ -199,7 +199,13 @@ def test_a_replay_of_self_training_counts_the_wrong_pseudo_labels():
 
 @pytest.mark.slow
 def test_fallbacks_keep_every_row_and_say_so(monkeypatch):
-    easy = run_here(data="demo", labels="gold", method="sent", steps=150, options={"rounds": 1})
+    easy = run_here(
+        data=add(demo_frame(1500)).name,
+        labels="gold",
+        method="sent",
+        steps=150,
+        options={"rounds": 1},
+    )
     assert "no wrong label to learn from" in easy.rounds()[0]["note"]
     monkeypatch.setattr(sent, "best_threshold", lambda *_: 2.0)
     strict = run_here(method="sent", steps=40, options={"rounds": 1})

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from helpers import add, demo_frame, without_gold
 from playwright.sync_api import expect
-from serving import open_page, settle
+from serving import open_page, pick, settle
 
 import noisyag_core as noisyag
 from noisyag_core.labels import checks
@@ -61,8 +61,9 @@ def test_an_import_s_outcome_goes_with_its_sheet_and_conflicts_are_counted(serve
     expect(page.get_by_text("Added 5 checks")).to_be_hidden()
 
     page.get_by_role("tab", name="Conflicts (2)").click()
-    page.get_by_role("combobox", name="The classes that fit").locator("visible=true").click()
-    page.get_by_role("option", name="Sports").click()
+    pick(
+        page.get_by_role("combobox", name="The classes that fit").locator("visible=true"), "Sports"
+    )
     page.keyboard.press("Escape")
     press(page, "Make it final")
     expect(page.get_by_role("tab", name="Conflicts (1)")).to_have_attribute("aria-selected", "true")

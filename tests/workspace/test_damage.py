@@ -185,7 +185,7 @@ def work():
 
     def until_empty():
         for _ in queue.waiting():
-            worker.main("cpu", "cpu", "cpu", "auto")
+            worker.main("cpu", "cpu", *(marker.parent.name for marker in queue.waiting()))
         assert queue.waiting() == []
 
     return until_empty
