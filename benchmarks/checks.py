@@ -86,7 +86,7 @@ def review(case: Case, goal: selection.Goal, seed: int) -> Iterator[tuple[int, S
         goals = selection.goals_in_order(goal, count - len(picks), len(picks))
         weights, frames = selection.sampling_weights(pred_probs, known < 0), [(everything, count)]
         picks += selection.choose(
-            weights, case.error_probs(pred_probs), known < 0, frames, goals, rng.random(len(known))
+            weights, case.error_probs(pred_probs), known < 0, frames, goals, rng
         )
         rows = np.array([pick.row for pick in picks])
         known[rows] = case.true[rows]

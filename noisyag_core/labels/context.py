@@ -163,6 +163,7 @@ def _evidence(context: Context, features: str) -> Evidence:
             probs = probs.copy()
             probs[rows] = own
         found.append(probs)
+    today[len(dataset) :] = probs[len(dataset) :]  # An item that has gone keeps its last ones.
     known = draws.spread(dataset.gold if context.basis == "gold" else context.checks.known)
     return Evidence(draws, known, today, found)
 

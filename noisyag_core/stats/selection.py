@@ -49,28 +49,30 @@ def choose(
     free: np.ndarray,
     frames: list[tuple[np.ndarray, int]],
     goals: list[Goal],
-    tie_break: np.ndarray,
+    rng: np.random.Generator,
 ) -> list[Pick]:
     """Pick one distinct item for each of the `goals`, while any is `free`.
 
     To measure, an item is drawn in proportion to its weight. Otherwise the item of the highest
     `priority` is taken.
 
+    Each item has an exponential clock that runs at its weight, and the first to ring is drawn. The
+    time that this took is then taken off its frame's other clocks. That leaves them as good as new,
+    so a later draw from a wider frame still has the probability that is recorded for it.
+
     Args:
         frames: Masks to draw from in turn, each with the number of draws that it is due.
-        tie_break: A uniform number for each item.
     """
-    # The lowest exponential clock is a draw by weight, and so is each next lowest.
-    drawing, taking = (
-        np.argsort(-np.log1p(-tie_break) / weights),
-        np.lexsort((tie_break, -priority)),
-    )
+    clocks = -np.log1p(-rng.random(len(free))) / weights
+    taking = np.lexsort((rng.random(len(free)), -priority))
     free, due, picks = free.copy(), [draws for _, draws in frames], []
     for goal in goals[: free.sum()]:
         if goal == "measure":
             number = next(n for n, (f, _) in enumerate(frames) if due[n] and (f & free).any())
-            left, due[number] = frames[number][0] & free, due[number] - 1
-            row, among = int(drawing[left[drawing].argmax()]), weights[left]
+            due[number] -= 1
+            left = np.flatnonzero(frames[number][0] & free)
+            row, among = int(left[clocks[left].argmin()]), weights[left]
+            clocks[left] -= clocks[row]
             probs = np.array([weights[row], among.min()]) / among.sum()
             picks.append(Pick(row, goal, number, len(among), *probs.tolist()))
         else:

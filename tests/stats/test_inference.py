@@ -41,7 +41,7 @@ def checked(true, labels, pred_probs, goal, count, seed, frame=None):
         frame,
         [(frame, count)],
         selection.goals_in_order(goal, count, 0),
-        np.random.default_rng(seed).random(len(true)),
+        np.random.default_rng(seed),
     )
     rows = np.array([pick.row for pick in picks])
     prob, left = np.array([(pick.prob, pick.left or np.nan) for pick in picks]).T

@@ -13,8 +13,7 @@ def looks(scores, weights, frames, rng, draws=120):
     """The bounds after every tenth draw."""
     everything = np.ones(len(scores), bool)
     due = [(frame, draws // len(frames)) for frame in frames]
-    luck = rng.random(len(scores))
-    picks = selection.choose(weights, weights, everything, due, ["measure"] * draws, luck)
+    picks = selection.choose(weights, weights, everything, due, ["measure"] * draws, rng)
     rows, _, frame, left, prob, least = map(np.array, zip(*picks, strict=True))
     for n in range(10, draws + 1, 10):
         design = Design(rows[:n], prob[:n], draw_weight(left[:n], 1), frame[:n], np.array(frames))

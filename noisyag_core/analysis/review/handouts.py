@@ -109,9 +109,9 @@ def _without(review: Checks, rows: list[int], barred: Iterable[Check]) -> list[i
     return [row for row in rows if not taken[row]]
 
 
-def _second_looks(given: LabelSet, rows: list[int], tie_break: np.ndarray) -> Iterator[Request]:
+def _second_looks(given: LabelSet, rows: list[int], rng: np.random.Generator) -> Iterator[Request]:
     """Yield requests for these rows, in an order that does not tell which are disputed."""
-    for row in sorted(rows, key=tie_break.__getitem__):
+    for row in sorted(rows, key=rng.random(len(given.dataset)).__getitem__):
         request = checks.targeted(given.dataset, row, given.labels)
         yield request.model_copy(update={"how": "confirm"})
 
@@ -130,7 +130,7 @@ def _first_looks(
     review: Checks,
     ranking: Suspects | None,
     goals: list[Goal],
-    tie_break: np.ndarray,
+    rng: np.random.Generator,
     contested: np.ndarray | None,
 ) -> Iterator[Request]:
     """Any earlier `ranking` will do, and without one the draws are uniform."""
@@ -151,7 +151,7 @@ def _first_looks(
         weights, done = np.where(contested, 1.0, weights), len(review.selections)
         frames = selection.frames_to_compare(given.labels != NONE, contested, len(goals), done)
     stored: dict[int, str] = {}
-    for pick in selection.choose(weights, priority, free, frames, goals, tie_break):
+    for pick in selection.choose(weights, priority, free, frames, goals, rng):
         row, goal, frame, left, prob, least_prob = pick
         how: dict[str, object] = {"how": goal}
         if frame is not None:
@@ -198,7 +198,7 @@ def hand_out(
         name = ledger.read_ledger(dataset).spelled(reviewer)
         _take_back_cards(dataset, name, seat)
         review = read_checks(dataset)
-        tie_break = dataset.stream(seed, "checks", len(review.ledger.events)).random(len(dataset))
+        rng = dataset.stream(seed, "checks", len(review.ledger.events))
         count, has_free = (
             min(count, len(dataset)),
             (unchecked(given, review) & ~is_out(review)).any(),
@@ -215,8 +215,8 @@ def hand_out(
             ]
             for _ in again[: goals.count("fix")]:
                 goals.remove("fix")
-        first = _first_looks(given, review, ranking, goals, tie_break, contested) if goals else ()
-        requests = tuple(_mixed_in(first, _second_looks(given, again, tie_break)))
+        first = _first_looks(given, review, ranking, goals, rng, contested) if goals else ()
+        requests = tuple(_mixed_in(first, _second_looks(given, again, rng)))
         if not requests:
             return None
         made = HandOut(
