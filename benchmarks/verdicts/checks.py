@@ -68,7 +68,7 @@ def _wrong_winner(user: User, goal: str, looks: int) -> bool:
     WINS,
     "Simulated, two models of equal skill, three looks",
     holds=False,
-    trials=40,
+    trials=100,
     quick=1,
 )
 def equal_models(seed: int) -> bool:
@@ -103,7 +103,7 @@ def a_model_has_learned_the_checks(seed: int) -> bool:
 @case(
     RANKING,
     WINS,
-    "Simulated, the worse model copies the labels; a|b",
+    "Simulated, the worse model copies the labels, and two classes fit",
     holds=False,
     trials=40,
     quick=1,

@@ -206,23 +206,28 @@ class Ranking(Result):
 
     def is_ahead(self, one: str, other: str) -> bool:
         """Tell whether the first model is shown to be better, on other items like these too."""
-        gap, spent = self.gap(one, other), 1.0
+        gap, spent, luck_of_items = self.gap(one, other), 1.0, 0.0
         if not (self.key and gap and gap.value > 0):
             return False
         if self.key.context and (lead := self._lead(one, other)):
-            draws, (rows, _) = self.key.context.draws, self._contested(one, other)
+            draws, (rows, both) = self.key.context.draws, self._contested(one, other)
             is_known = self.key.context.checks.answered | (self.key.known != NONE)
             if is_known[rows].all():
                 # The gap is now exact. Only checks that came after both models speak beyond it.
                 rows = np.setdiff1d(rows, draws.places[: min(lead.draws, default=None)])
                 rights = self._is_right(other)[rows], self._is_right(one)[rows]
                 gap = paired_gain(*rights) if len(rows) else None
-            elif draws.checks.draws:
-                if not (look := max((n for n in LOOKS if n <= len(lead.draws)), default=0)):
-                    return False
-                then, spent = self._lead(one, other, lead.draws[look - 1] + 1), LOOKS[look]
-                gap = then.agreement() if then else None
-        return gap is not None and gap.value > (gap.value - gap.low) * self._critical(spent)
+            else:
+                # The interval is for these items. Even equal models differ on them by up to this.
+                luck_of_items = Z * len(rows) ** 0.5 / both
+                if draws.checks.draws:
+                    if not (look := max((n for n in LOOKS if n <= len(lead.draws)), default=0)):
+                        return False
+                    then, spent = self._lead(one, other, lead.draws[look - 1] + 1), LOOKS[look]
+                    gap = then.agreement() if then else None
+        if gap is None:
+            return False
+        return gap.value > np.hypot(gap.value - gap.low, luck_of_items) * self._critical(spent)
 
     @cached_property
     def behind(self) -> list[str]:
