@@ -27,7 +27,7 @@ from noisyag_core.importing import tools
 from noisyag_core.importing.accounting import accounted_for
 from noisyag_core.importing.formats import arrow, lines, records, stata, workbook
 from noisyag_core.importing.formats.delimited import read_delimited
-from noisyag_core.importing.spec import FILE, ImportSpec, Question
+from noisyag_core.importing.spec import FILE, Choice, ImportSpec, Question
 from noisyag_core.importing.splits import split_off
 from noisyag_core.importing.strays import without_strays
 from noisyag_core.importing.table import ROLE_NAMES, Table, Tables, from_frame, header_key
@@ -44,14 +44,20 @@ BINARY_FORMATS: dict[str, Reader] = {
     ".dta": stata.read_stata,
 }
 _JSON = (".json", ".jsonl", ".ndjson")
-_PLAIN = (".txt", ".text", ".label", ".labels", ".in", ".train", ".dev", ".valid", ".test")
+_PLAIN = (
+    *(".txt", ".text", ".label", ".labels", ".in", ".pos", ".neg"),
+    *(".train", ".dev", ".valid", ".test"),
+)
 SUFFIXES = (".csv", ".tsv", ".tab", *BINARY_FORMATS, *_JSON, *_PLAIN)
 UNREAD_FORMATS = {
     **dict.fromkeys((".sav", ".zsav", ".por"), "an SPSS"),
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R"),
     **dict.fromkeys((".pkl", ".pickle"), "a pickled"),
+    **dict.fromkeys((".feather", ".arrow"), "an Arrow"),
     ".sas7bdat": "a SAS",
+    ".arff": "a Weka",
 }
+_PACKED = (".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".7z", ".rar")
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?")
 _CLUTTER = re.compile(r"(^|/)(\.[^./]|~\$|__MACOSX)")
 _PROSE = ("readme", "license", "licence", "annotation_order")
@@ -183,7 +189,10 @@ def _read_files(
         if texts := lines.in_class_folders(plain):
             skipped += sorted(files.keys() - texts)
             return lines.read_class_folders(texts, text)
-        tables, rest = lines.read_parallel({path: text(path) for path in plain})
+        contents = {path: text(path) for path in plain}
+        tables, rest = lines.read_parallel(contents)
+        if not tables:
+            tables, rest = lines.read_class_files(contents), []
         if tables:
             skipped += [*rest, *sorted(files.keys() - plain)]
             return tables
@@ -204,6 +213,8 @@ def _read_files(
 def _read(file: BinaryIO, suffix: str, said: ImportSpec, rows: int | None) -> Mapping[str, Table]:
     if suffix in UNREAD_FORMATS:
         raise InputError(f"This is {UNREAD_FORMATS[suffix]} file. Save it as CSV, and add that.")
+    if suffix in _PACKED:
+        raise InputError(f"This is a {suffix} archive. Unpack it, and add what it holds.")
     if not file.read(1):
         raise InputError("The file is empty. Choose one with a header and at least one row.")
     file.seek(0)
@@ -212,10 +223,16 @@ def _read(file: BinaryIO, suffix: str, said: ImportSpec, rows: int | None) -> Ma
     with _as_text(file, said) as text:
         if suffix in _JSON:
             return {"": tools.read_export(records.read_records(text, said.sheet, rows), said)}
-        is_fasttext = lines.is_fasttext(text.read(100_000).strip().partition("\n")[0])
+        head = text.read(100_000).strip().split("\n")
         text.seek(0)
-        if is_fasttext:
+        if lines.is_fasttext(head[0]):
             return {"": lines.read_fasttext(islice(text, rows))}
+        if suffix in ("", *_PLAIN) and lines.start_with_labels(head[:-1]):
+            if said.separator == "space":
+                return {"": lines.read_labelled_lines(islice(text, rows))}
+            if said.only("separator", "header") == ImportSpec():
+                choice = Choice("That word is the label.", {"separator": "space"})
+                raise Question("Each line starts with one of a few words.", [choice])
         return {"": read_delimited(text, said, rows)}
 
 

@@ -49,6 +49,49 @@ def test_fasttext_with_several_labels_anywhere_in_a_line(tmp_path):
     assert [each.votes().labels.tolist() for each in (a, b)] == [[1, 0, 1], [1, 1, 0]]
 
 
+def of_class(name):
+    return [text for text, label in PAIRS if label == name]
+
+
+def chat(text, label):
+    turns = {"system": "Name the topic of this ticket.", "user": text, "assistant": label}
+    return {"messages": [{"role": role, "content": said} for role, said in turns.items()]}
+
+
+RAGGED = [(text + ", please" * (n % 3), label) for n, (text, label) in enumerate(PAIRS)]
+
+
+@pytest.mark.parametrize("line", ["{1} {0}", "{0}@{1}"])
+def test_a_label_before_a_space_or_after_an_at_sign(tmp_path, line):
+    content = "".join(line.format(*pair) + "\n" for pair in RAGGED)
+    [dataset] = answered(saved(tmp_path / "set.txt", content), {})
+    assert pairs(dataset) == sorted(RAGGED)
+
+
+def test_first_words_are_taken_for_labels_only_on_the_user_s_word(tmp_path):
+    content = "".join(f"{text}\n" for text, _ in RAGGED)
+    assert "one of a few words" in asked(saved(tmp_path / "texts.txt", content))[0]
+
+
+def test_a_file_for_each_class(tmp_path):
+    for name in CLASSES:
+        saved(tmp_path / "set" / f"{name}.txt", "\n".join(of_class(name)))
+    assert pairs(read(tmp_path / "set")) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{name: of_class(name) for name in CLASSES.tolist()}],
+        [{"train": PAIRS, "test": [["held out text", "login"]]}],
+        [chat(*pair) for pair in PAIRS],
+    ],
+    ids=["a list for each class", "a list for each split", "chats"],
+)
+def test_json_as_it_is_kept_for_training(tmp_path, records):
+    assert pairs(read(saved(tmp_path / "set.json", records))) == PAIRS
+
+
 def test_folders_of_classes_in_a_zip_with_a_test_split(tmp_path):
     with zipfile.ZipFile(tmp_path / "set.zip", "w") as archive:
         for number, (text, label) in enumerate(PAIRS):
@@ -180,7 +223,8 @@ def test_no_encoding_is_named_unless_the_file_tells_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "program"), [("sav", "SPSS"), ("RData", "an R "), ("dta", "dta")]
+    ("suffix", "program"),
+    [("sav", "SPSS"), ("RData", "an R "), ("dta", "dta"), ("arff", "Weka"), ("jsonl.gz", "Unpack")],
 )
 def test_other_programs_files_are_refused_by_name(tmp_path, suffix, program):
     with pytest.raises(InputError, match=program):

@@ -1,4 +1,6 @@
-"""Training sets in plain text: fastText, a folder for each class, and parallel files."""
+"""Training sets in plain text: a label in each line, a folder or a file for each class, and
+parallel files.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -8,6 +10,7 @@ from pathlib import PurePath
 import pandas as pd
 
 from noisyag_core.errors import InputError
+from noisyag_core.importing.formats.delimited import SEPARATORS
 from noisyag_core.importing.splits import part_of
 from noisyag_core.importing.table import Table, Tables, from_frame, from_records
 from noisyag_core.wording import quoted
@@ -28,6 +31,48 @@ def read_fasttext(lines: Iterable[str]) -> Table:
         for number, line in enumerate(lines, 1)
         if line.strip()
     )
+
+
+def _are_sentences(lines: Sequence[str]) -> bool:
+    """Tell whether lines are running text: most have a space, and no separator is in them all."""
+    is_table = any(all(sign in line for line in lines) for sign in SEPARATORS)
+    return not is_table and 2 * sum(" " in line for line in lines) > len(lines)
+
+
+def start_with_labels(lines: Sequence[str]) -> bool:
+    """Tell whether each line is a text after one of a few words, as in `LOC:city Where is it?`."""
+    words = [line.split() for line in lines if line.strip()]
+    is_ragged = len({*map(len, words)}) > 1
+    few_start = len({own[0] for own in words}) <= len(words) / 5
+    end_in_labels = all("@" in own[-1] for own in words)
+    return (
+        is_ragged
+        and few_start
+        and not end_in_labels
+        and _are_sentences([*filter(str.strip, lines)])
+    )
+
+
+def read_labelled_lines(lines: Iterable[str]) -> Table:
+    """Each line is a label, a space and a text."""
+    return from_records(
+        (number, dict(zip(("label", "text"), line.strip().split(maxsplit=1), strict=False)))
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    )
+
+
+def read_class_files(texts: Mapping[PurePath, str]) -> Tables:
+    """Return one table if each file lists the texts of the class that it is named after."""
+    by_stem = len({path.stem for path in texts}) == len(texts)
+    rows = []
+    for path, text in texts.items():
+        label = path.stem if by_stem else path.suffix.lstrip(".")
+        own = [line.strip() for line in text.split("\n") if line.strip()]
+        if part_of(path.name) or not _are_sentences(own) or is_fasttext(own[0]):
+            return {}
+        rows += [(line, label) for line in own]
+    return {PurePath(): from_frame(pd.DataFrame(rows, columns=["text", "label"]))}
 
 
 def in_class_folders(paths: Sequence[PurePath]) -> list[PurePath]:

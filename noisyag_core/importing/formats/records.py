@@ -15,6 +15,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import Record, as_json, as_text, flatten
 from noisyag_core.importing.formats import chosen_tables
 from noisyag_core.importing.spec import FILE, RECORD
+from noisyag_core.importing.splits import part_of
 from noisyag_core.importing.table import ROLE_NAMES, Table, header_key, known_names
 
 Records = Iterable[tuple[int, Record]]
@@ -28,11 +29,28 @@ def read_records(file: TextIO, sheet: str | None, most: int | None) -> Records:
     one_a_line = len(head) == 2 and head[0].startswith("{") and head[0].endswith("}")
     numbered = _lines(file) if one_a_line else enumerate(_rows(_parse(file.read(), 0), sheet), 1)
     for number, record in islice(numbered, most):
-        if isinstance(record, list):
-            record = {f"column {position}": cell for position, cell in enumerate(record, 1)}
-        if not isinstance(record, dict):
+        if not isinstance(record := _keyed(record), dict):
             raise InputError(f"Row {number} is not a JSON object. Give one object for each row.")
-        yield number, record
+        yield number, _by_role(record)
+
+
+def _keyed(row: Any) -> Any:
+    """Return a row that is a list as an object."""
+    if isinstance(row, list):
+        return {f"column {position}": cell for position, cell in enumerate(row, 1)}
+    return row
+
+
+def _by_role(record: Record) -> Record:
+    """Give a chat of one turn, as for fine-tuning a language model, a key for each speaker."""
+    turns = record.get("messages")
+    if not (isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)):
+        return record
+    said = {str(turn.get("role")): turn.get("content") for turn in turns}
+    if len(said) < len(turns) or "assistant" not in said:
+        return record
+    rest = {name: value for name, value in record.items() if name != "messages"}
+    return rest | {f"{role} message": content for role, content in said.items()}
 
 
 def _lines(file: TextIO) -> Iterator[tuple[int, Any]]:
@@ -58,8 +76,10 @@ def _parse(text: str, lines_before: int) -> Any:
 
 
 def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
-    """Return a JSON document's rows, from a list, a list under a key, rows by id or pandas'
-    layouts.
+    """Return a JSON document's rows.
+
+    They may be a list, a list under a key or for each split or class, rows by id, or in one of
+    pandas' layouts.
     """
     if not isinstance(content, dict):
         return content if isinstance(content, list) else [content]
@@ -71,6 +91,13 @@ def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
         return [content]
     if values and all(isinstance(value, dict) for value in values):
         return _by_key(content)
+    if not sheet and values and all(value and isinstance(value, list) for value in values):
+        if {"train"} < {*map(part_of, content)}:
+            rows = ((name, _keyed(row)) for name in content for row in content[name])
+            return [{FILE: name, **row} if isinstance(row, dict) else row for name, row in rows]
+        are_texts = all(isinstance(value[0], str) and " " in value[0] for value in values)
+        if are_texts and len({*map(len, values)}) > 1 and not known_names(list(content)):
+            return [{"text": text, "label": name} for name in content for text in content[name]]
     if len(content) > 20 and not known_names(list(content)):
         return [{"id": name, "label": value} for name, value in content.items()]
     lists = [k for k, v in content.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
