@@ -58,7 +58,7 @@ def chat(text, label):
     return {"messages": [{"role": role, "content": said} for role, said in turns.items()]}
 
 
-RAGGED = [(text + ", please" * (n % 3), label) for n, (text, label) in enumerate(PAIRS)]
+RAGGED = [(text + " again" * (n % 3), label) for n, (text, label) in enumerate(PAIRS)]
 
 
 @pytest.mark.parametrize("line", ["{1} {0}", "{0}@{1}"])
