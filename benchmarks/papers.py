@@ -44,7 +44,7 @@ def main() -> None:
             print(f"| {stage} | {now - started:.0f} | {now - began:.0f} |", flush=True)
     print("\n| The paper's claim | Here | Evidence |\n|---|---|---|")
     for each in json.loads(printed)["claims"]:
-        print(f"| {each['claim']} | {outcome(each['holds'])} | {each['ours']} |")
+        print(f"| {each['claim']} | {outcome(each['holds'], each['ours'])} | {each['ours']} |")
 
 
 if __name__ == "__main__":

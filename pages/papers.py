@@ -1,7 +1,6 @@
 import streamlit as st
 
-from noisyag_core import messages
-from noisyag_core.runs.claims import judged
+from noisyag_core.runs.claims import judged, tally
 from noisyag_core.runs.papers import PAPERS, Study, exhibits_named
 from noisyag_core.runs.recipe import first_model
 from noisyag_core.training.models.catalog import canonical
@@ -27,7 +26,7 @@ with exhibits_tab:
             papers.exhibit(study, exhibit)
 with headline, st.spinner("Judging the claims"):
     claims = judged(study)
-    say(messages.papers.tally([each.holds for each in claims], dataset.name), "finding")
+    say(tally(claims, dataset), "finding")
 with claims_tab:
     notes([HOW_CLAIMS_ARE_JUDGED])
     for source, title in PAPERS.items():

@@ -156,7 +156,7 @@ def _evidence(study: Study, claim: Claim) -> tuple[str, bool | None]:
         tested = dependence_of(study.dataset, study.labels["med"])
         return " ".join(tested.findings[:2]), tested.permutation.rejects or None
     if study.sweep([claim.runs]).missing:
-        return "Its runs are not done.", None
+        return messages.papers.NOT_RUN, None
     gaps = gaps_of(claim, study.cells(claim.runs), study.resolved)
     said = [messages.papers.gap(_names(claim, pair), *s) for pair, s in gaps.items() if s]
     if not said:
@@ -174,6 +174,12 @@ def judged(study: Study) -> list[Judged]:
             ours, holds = error.said("page"), None
         found.append(Judged(claim.claim, claim.paper, ours, holds, EXHIBITS[claim.exhibit].source))
     return found
+
+
+def tally(claims: Sequence[Judged], dataset: Dataset) -> str:
+    """Say how many claims hold, fail, cannot be told, or wait for their runs."""
+    waiting = sum(each.ours == messages.papers.NOT_RUN for each in claims)
+    return messages.papers.tally([each.holds for each in claims], waiting, dataset.name)
 
 
 def runs_for(study: Study, names: Container[str]) -> list[str]:

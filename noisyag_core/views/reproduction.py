@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib import rc_context
 
 from noisyag_core import messages
-from noisyag_core.runs.claims import Judged, judged
+from noisyag_core.runs.claims import Judged, judged, tally
 from noisyag_core.runs.papers import PAPERS, Exhibit, Study
 from noisyag_core.views.comparison import latex_text
 from noisyag_core.views.exhibits import Shown, shown
@@ -33,7 +33,7 @@ STYLE = """
 _WIDEST = 50
 """The characters of figures that fit across a page."""
 HOW_CLAIMS_ARE_JUDGED = (
-    "Each gap is a 95% interval in points, from the runs of three seeds. A claim "
+    "Each gap is a 95% interval in points, from the runs of three seeds or more. A claim "
     "holds if the intervals show it, and fails if they show the opposite. Otherwise it cannot be "
     "told, which is no evidence against it."
 )
@@ -46,7 +46,7 @@ def table_html(table: pd.DataFrame) -> str:
 def claims_html(claims: Sequence[Judged], source: str) -> str:
     """Write the claims of one paper, each with its outcome and both sides' evidence."""
     return "".join(
-        f'<p class="claim {each.holds}"><b>{messages.papers.outcome(each.holds)}.</b> '
+        f'<p class="claim {each.holds}"><b>{messages.papers.outcome(each.holds, each.ours)}.</b> '
         f"{escape(each.claim)}<small>Here: {escape(each.ours)}</small>"
         f"<small>In the paper: {escape(each.paper)}</small></p>"
         for each in claims
@@ -118,7 +118,7 @@ def write_exhibits(study: Study, exhibits: Sequence[Exhibit], folder: Path) -> d
     built, claims = [shown(study, each) for each in exhibits], judged(study)
     files = {each.exhibit.id: _write(each, folder) for each in built}
     write_table(pd.DataFrame(claims), folder / "claims.csv")
-    finding = messages.papers.tally([each.holds for each in claims], study.dataset.name)
+    finding = tally(claims, study.dataset)
     body = [
         f"<h2>{title}</h2>{claims_html(claims, source)}"
         + "".join(_section(e, files[e.exhibit.id]) for e in built if e.exhibit.source == source)

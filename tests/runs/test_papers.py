@@ -88,6 +88,9 @@ def test_an_exhibit_without_runs_starts_none(cli, groups, tmp_path):
     assert [each["status"] for each in found["exhibits"].values()] == ["done", "no data"]
     assert list_runs(groups) == []
     assert {each["holds"] for each in found["claims"]} == {None}  # These mistakes are random.
+    waiting = sum("not done" in each["ours"] for each in found["claims"])
+    untold = len(found["claims"]) - waiting
+    assert found["finding"].endswith(f" {untold} cannot be told. {waiting} more need runs.")
     table = pd.read_csv(tmp_path / "noisyag-table-6.csv")
     assert table["Source"].tolist() == ["Here", "The paper's", "The paper's"]
     right = groups.votes().labels.reshape(-1, 3)[:, 0] == groups.gold

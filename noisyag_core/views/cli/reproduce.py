@@ -62,7 +62,7 @@ def reproduce(
         table(
             ["claim", "outcome", "evidence"],
             [
-                (c["claim"], messages.papers.outcome(c["holds"]), c["ours"])
+                (c["claim"], messages.papers.outcome(c["holds"], c["ours"]), c["ours"])
                 for c in content["claims"]
             ],
         ),
