@@ -1,11 +1,12 @@
 import streamlit as st
 
-from noisyag_core.analysis.dependence import ON_SLIDER
+from noisyag_core import messages
+from noisyag_core.analysis.dependence import ON_SLIDER, can_be_tested
 from noisyag_core.analysis.patterns import patterns_of
 from noisyag_core.data.vectors import TFIDF
 from noisyag_core.labels.label_sets import label_set
 from noisyag_core.views.charts import dependence as charts
-from noisyag_core.views.ui import dependence_views, pattern_views, tables, widgets
+from noisyag_core.views.ui import dependence_views, navigation, pattern_views, tables, widgets
 from noisyag_core.views.ui.features import features_choice
 from noisyag_core.views.ui.sidebar import begin
 from noisyag_core.views.ui.text import how_to_read, notes, say
@@ -14,8 +15,8 @@ from noisyag_core.views.ui.text import how_to_read, notes, say
 def draw() -> None:
     dataset, labels = begin("Dependence", shows_labels=True)
     verdict, top = st.empty(), st.container()
-    heading = st.empty()
-    left, middle, right = st.columns([3, 2, 2])
+    heading, controls = st.empty(), st.empty()
+    left, middle, right = controls.columns([3, 2, 2])
     with left:
         features = features_choice(dataset, note=False)
     clusters = middle.slider(
@@ -27,6 +28,11 @@ def draw() -> None:
         with st.spinner("Reading the words", show_time=True):
             given = label_set(dataset, labels, seed)
             words = patterns_of(given, None if features == TFIDF else features)
+        if not can_be_tested(given, words):
+            controls.empty()
+            say(messages.dependence.needs_truth(), "problem")
+            navigation.link("review", "Check some labels")
+            return
         if words and words.patterns:
             with verdict:
                 say(words.finding, "finding")

@@ -211,7 +211,7 @@ def analyse_dependence(
     classed, notes = _known_classes(tested), [*tested.notes, *features_note(dataset, features)]
     true, classes = classed.labels, len(dataset.classes)
     has_gold = (true != NONE).any()
-    if not has_gold and not words:
+    if not can_be_tested(tested, words):
         raise InputError(messages.dependence.needs_truth())
     if words and words.basis != "gold":
         notes.append(messages.dependence.without_gold(words.basis))
@@ -251,6 +251,11 @@ def analyse_dependence(
         words=words,
         contrast=contrast,
     )
+
+
+def can_be_tested(labels: LabelSet, words: Patterns | None) -> bool:
+    """Whether anything shows which labels are wrong: gold, or whatever gave the `words`."""
+    return bool(words or (_known_classes(labels).labels != NONE).any())
 
 
 def _known_classes(labels: LabelSet) -> Truth:

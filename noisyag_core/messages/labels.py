@@ -39,7 +39,7 @@ def maybe_a_scale(name: str, share: float, chance: float) -> Note:
         f"give {chance:.0%}, so the classes may be a scale. Until they are marked so, a near miss "
         "counts as fully wrong.",
         terminal=f'Run `noisyag data mark "{name}" --ordered`.',
-        page="Mark them on the Data page.",
+        page="Mark them under Data, in What you know.",
     )
 
 

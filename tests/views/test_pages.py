@@ -68,6 +68,13 @@ def test_pages_that_need_texts_or_annotators_say_so():
     assert "needs single annotators" in said(visit("annotators", data=only_gold), "problem")
 
 
+def test_dependence_without_any_truth_leads_to_review_and_offers_no_controls():
+    app = visit("dependence", data=add(demo_frame(200).drop(columns="gold")).name)
+    assert "Nothing shows yet which labels are wrong" in said(app, "problem")
+    assert "Check some labels" in [link.proto.label for link in app.main.get("page_link")]
+    assert not app.main.slider
+
+
 @pytest.mark.slow
 def test_a_hand_edited_url_falls_back_with_a_message():
     app = visit("overview", data="../../etc", labels="![x](y)")

@@ -5,7 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from noisyag_core.analysis.quality import QualityResult
-from noisyag_core.messages.annotators import REFERENCES
+from noisyag_core.messages.annotators import ADVICE, REFERENCES
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.charts.judges import by_row, crosses, dots_in_intervals
@@ -23,7 +23,11 @@ def advice(table: pd.DataFrame) -> Chart:
     colours = {"drop": style.RED, "retrain": style.PALETTE[6], "keep": style.BLUE}
     traces = [
         dots_in_intervals(
-            rows, rows["score"], [*rows.index], name.capitalize(), colours.get(name, style.GREY)
+            rows,
+            rows["score"],
+            [*rows.index],
+            ADVICE[name].capitalize(),
+            colours.get(name, style.GREY),
         )
         for name, rows in table.groupby("advice", sort=False)
     ]
