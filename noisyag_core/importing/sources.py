@@ -222,7 +222,7 @@ def _read(file: BinaryIO, suffix: str, said: ImportSpec, rows: int | None) -> Ma
         return BINARY_FORMATS[suffix](file, said)
     with _as_text(file, said) as text:
         if suffix in _JSON:
-            return {"": tools.read_export(records.read_records(text, said.sheet, rows), said)}
+            return {"": tools.read_export(records.read_records(text, said, rows), said)}
         head = text.read(100_000).strip().split("\n")
         text.seek(0)
         if lines.is_fasttext(head[0]):

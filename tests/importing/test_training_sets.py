@@ -61,9 +61,10 @@ def chat(text, label):
 RAGGED = [(text + " again" * (n % 3), label) for n, (text, label) in enumerate(PAIRS)]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\n\n"])
 @pytest.mark.parametrize("line", ["{1} {0}", "{0}@{1}"])
-def test_a_label_before_a_space_or_after_an_at_sign(tmp_path, line):
-    content = "".join(line.format(*pair) + "\n" for pair in RAGGED)
+def test_a_label_before_a_space_or_after_an_at_sign(tmp_path, line, ending):
+    content = "".join(line.format(*pair) + ending for pair in RAGGED)
     [dataset] = answered(saved(tmp_path / "set.txt", content), {})
     assert pairs(dataset) == sorted(RAGGED)
 
@@ -90,6 +91,15 @@ def test_a_file_for_each_class(tmp_path):
 )
 def test_json_as_it_is_kept_for_training(tmp_path, records):
     assert pairs(read(saved(tmp_path / "set.json", records))) == PAIRS
+
+
+def test_equally_long_lists_of_texts_are_classes_only_on_the_user_s_word(tmp_path):
+    lists = {name: of_class(name)[:5] for name in CLASSES.tolist()}
+    file = saved(tmp_path / "set.json", [lists])
+    with pytest.raises(InputError, match="equally long lists"):
+        read(file)
+    [dataset] = answered(file, {})
+    assert pairs(dataset) == sorted((text, name) for name in lists for text in lists[name])
 
 
 def test_folders_of_classes_in_a_zip_with_a_test_split(tmp_path):

@@ -154,7 +154,7 @@ def _dialect(sample: str, said: ImportSpec) -> tuple[str, str, str | None]:
 def _separators(sample: str) -> list[str]:
     """Return the possible separators. A space is one only if no other is, and fits every line."""
     found = [sign for sign in SEPARATORS if sign in sample]
-    lines = sample.splitlines()[:-1]
+    lines = [line for line in sample.splitlines()[:-1] if line.strip()]
     is_table = any(all(sign in line for line in lines) for sign in found)
     if not is_table and len(lines) > 20 and {line.count("@") for line in lines} == {1}:
         return ["@"]  # As in the Financial PhraseBank.

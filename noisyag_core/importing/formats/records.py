@@ -14,7 +14,7 @@ from noisyag_core.data.limits import LIMITS, check_limit
 from noisyag_core.errors import InputError
 from noisyag_core.importing.cells import Record, as_json, as_text, flatten
 from noisyag_core.importing.formats import chosen_tables
-from noisyag_core.importing.spec import FILE, RECORD
+from noisyag_core.importing.spec import ALL_SHEETS, FILE, RECORD, Choice, ImportSpec, Question
 from noisyag_core.importing.splits import part_of
 from noisyag_core.importing.table import ROLE_NAMES, Table, header_key, known_names
 
@@ -22,12 +22,12 @@ Records = Iterable[tuple[int, Record]]
 _ANNOTATIONS = re.compile("annot|label|rat(er|ing)|judg|vote|worker|coder|eval|assess", re.I)
 
 
-def read_records(file: TextIO, sheet: str | None, most: int | None) -> Records:
+def read_records(file: TextIO, said: ImportSpec, most: int | None) -> Records:
     """Yield the file's objects, each with its line, or with its position in a JSON list."""
     head = list(islice((line.strip() for line in file if line.strip()), 2))
     file.seek(0)
     one_a_line = len(head) == 2 and head[0].startswith("{") and head[0].endswith("}")
-    numbered = _lines(file) if one_a_line else enumerate(_rows(_parse(file.read(), 0), sheet), 1)
+    numbered = _lines(file) if one_a_line else enumerate(_rows(_parse(file.read(), 0), said), 1)
     for number, record in islice(numbered, most):
         if not isinstance(record := _keyed(record), dict):
             raise InputError(f"Row {number} is not a JSON object. Give one object for each row.")
@@ -75,7 +75,7 @@ def _parse(text: str, lines_before: int) -> Any:
         ) from error
 
 
-def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
+def _rows(content: Any, said: ImportSpec) -> Iterable[Any]:
     """Return a JSON document's rows.
 
     They may be a list, a list under a key or for each split or class, rows by id, or in one of
@@ -91,25 +91,47 @@ def _rows(content: Any, sheet: str | None) -> Iterable[Any]:
         return [content]
     if values and all(isinstance(value, dict) for value in values):
         return _by_key(content)
-    if not sheet and values and all(value and isinstance(value, list) for value in values):
-        if {"train"} < {*map(part_of, content)}:
+    if values and all(value and isinstance(value, list) for value in values):
+        if not said.sheet and {"train"} < {*map(part_of, content)}:
             rows = ((name, _keyed(row)) for name in content for row in content[name])
             return [{FILE: name, **row} if isinstance(row, dict) else row for name, row in rows]
-        are_texts = all(isinstance(value[0], str) and " " in value[0] for value in values)
-        if are_texts and len({*map(len, values)}) > 1 and not known_names(list(content)):
+        if _are_classes(content, said):
             return [{"text": text, "label": name} for name in content for text in content[name]]
     if len(content) > 20 and not known_names(list(content)):
         return [{"id": name, "label": value} for name, value in content.items()]
     lists = [k for k, v in content.items() if v and isinstance(v, list) and isinstance(v[0], dict)]
     if lists and "text" not in content:
         lists.sort(key=lambda name: -len(content[name]))
-        names = chosen_tables(lists, lists, sheet)
+        names = chosen_tables(lists, lists, said.sheet)
         if len(names) == 1:
             return content[names[0]]
         return [{FILE: name, **row} for name in names for row in content[name]]
     if values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
     return [content]
+
+
+def _are_classes(lists: dict[str, list[Any]], said: ImportSpec) -> bool:
+    """Tell whether each list has the texts of a class. Equally long ones might be columns."""
+    if known_names(list(lists)) or not all(map(_are_texts, lists.values())):
+        return False
+    if said.sheet == ALL_SHEETS or len({*map(len, lists.values())}) > 1:
+        return True
+    if len(lists) == 1 or said.plain:
+        return False
+    raise Question(
+        "The file holds equally long lists of texts.",
+        [
+            Choice("Each list has the texts of one class.", {"sheet": ALL_SHEETS}),
+            Choice("Each list is a column of texts.", {"plain": True}),
+        ],
+    )
+
+
+def _are_texts(values: list[Any]) -> bool:
+    """Tell whether most values are of several words and come once, unlike labels."""
+    texts = {value for value in values if isinstance(value, str) and " " in value}
+    return 2 * len(texts) > len(values)
 
 
 def _by_key(content: dict[str, Record]) -> Iterator[Record]:
