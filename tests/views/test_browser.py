@@ -70,7 +70,7 @@ def test_a_run_and_its_twin_outlive_a_reload_and_the_server(server, page):
     page.reload()
     after = until(lambda: page.evaluate(POINTS))
     until(lambda: page.evaluate(POINTS) > after >= before)
-    expect(finding(page)).to_contain_text("on the test set so far")
+    expect(finding(page)).to_contain_text("has no score until it is done")
     page.get_by_role("button", name="Cancel").last.click()
     until(lambda: twin.status == "cancelled")
     run.cancel()

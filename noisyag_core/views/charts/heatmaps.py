@@ -120,6 +120,7 @@ def _cells(
         + _within(None if panel.intervals is None else panel.intervals[y, x])
         for y, x, v in zip(ys, xs, values, strict=True)
     ]
+    font = {} if are_many else {"textfont": {"size": 12}}
     colours = {"colorscale": style.SHARES, "zmin": 0, "zmax": 1, "showscale": False}
     return [
         {
@@ -132,8 +133,8 @@ def _cells(
             "hoverinfo": "skip",
             "text": printed,
             "texttemplate": "%{text}",
-            "textfont": {"size": "auto" if are_many else 12},
         }
+        | font
         | colours
         | axes,
         {
