@@ -93,6 +93,12 @@ def test_json_as_it_is_kept_for_training(tmp_path, records):
     assert pairs(read(saved(tmp_path / "set.json", records))) == PAIRS
 
 
+def test_a_class_of_single_words_among_lists_of_texts(tmp_path):
+    lists = {name: of_class(name) for name in CLASSES.tolist()} | {"greeting": ["hi", "hello"]}
+    dataset = read(saved(tmp_path / "set.json", [lists]))
+    assert pairs(dataset) == sorted([*PAIRS, ("hi", "greeting"), ("hello", "greeting")])
+
+
 def test_equally_long_lists_of_texts_are_classes_only_on_the_user_s_word(tmp_path):
     lists = {name: of_class(name)[:5] for name in CLASSES.tolist()}
     file = saved(tmp_path / "set.json", [lists])

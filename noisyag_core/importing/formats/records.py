@@ -113,11 +113,11 @@ def _rows(content: Any, said: ImportSpec) -> Iterable[Any]:
 
 def _are_classes(lists: dict[str, list[Any]], said: ImportSpec) -> bool:
     """Tell whether each list has the texts of a class. Equally long ones might be columns."""
-    if known_names(list(lists)) or not all(map(_are_texts, lists.values())):
+    if known_names(list(lists)):
         return False
     if said.sheet == ALL_SHEETS or len({*map(len, lists.values())}) > 1:
-        return True
-    if len(lists) == 1 or said.plain:
+        return _are_texts([value for values in lists.values() for value in values])
+    if len(lists) == 1 or said.plain or not all(map(_are_texts, lists.values())):
         return False
     raise Question(
         "The file holds equally long lists of texts.",
