@@ -2,6 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from noisyag_core.runs import compare
+from noisyag_core.runs.cells import Cell, cells_on, filtered
 from noisyag_core.views import comparison
 from noisyag_core.views.charts import training as charts
 from noisyag_core.views.ui import results_grid, sweep_form, widgets
@@ -12,7 +13,7 @@ from noisyag_core.views.ui.text import how_to_read, notes, say
 from noisyag_core.workspace import access
 
 dataset, labels = begin("Compare")
-every = compare.cells_on(dataset)
+every = cells_on(dataset)
 headline = st.empty()
 with st.container():
     sweep_form.progress(dataset)
@@ -38,9 +39,9 @@ score = score if every else "test"
 measure = f"Test {comparison.metric_title(score, every).lower()}".replace("f1", "F1")
 
 
-def results(latest: list[compare.Cell]) -> None:
+def results(latest: list[Cell]) -> None:
     """Draw all that changes as runs finish: the verdicts, the grid and the table's exports."""
-    shown = compare.filtered(latest, models, methods, tasks)
+    shown = filtered(latest, models, methods, tasks)
     verdict, *more = compare.verdicts([cell for cell in shown if cell.runs], labels, score)
     with headline:
         say(verdict if shown or not latest else "No result passes this filter.", "finding")
@@ -63,7 +64,7 @@ def results(latest: list[compare.Cell]) -> None:
 
 
 results_grid.live(dataset, every, results)
-cells = [cell for cell in compare.filtered(every, models, methods, tasks) if cell.runs]
+cells = [cell for cell in filtered(every, models, methods, tasks) if cell.runs]
 if tuned := [{"Cell": cell.title, **cell.tuned} for cell in cells if cell.tuned]:
     with st.expander("The values that validation chose"):
         show_table(pd.DataFrame(tuned).astype(str), "tuned values")

@@ -14,6 +14,7 @@ from sklearn.metrics import f1_score
 from benchmarks.verdicts import case
 from noisyag_core import messages
 from noisyag_core.runs import compare, sent
+from noisyag_core.runs.cells import Cell, paper_table
 from noisyag_core.runs.listing import plain_config
 from noisyag_core.runs.run import Run, memorisation_onset
 from noisyag_core.teaching.replay import GOLD, Replay
@@ -92,11 +93,11 @@ class HeldOut:
             )
         return found
 
-    def cell(self, *arguments: Any, **options: Any) -> compare.Cell:
-        return compare.Cell.of(self.runs(*arguments, **options))
+    def cell(self, *arguments: Any, **options: Any) -> Cell:
+        return Cell.of(self.runs(*arguments, **options))
 
 
-def _names_a_winner(*cells: compare.Cell, metric: str = "test") -> bool:
+def _names_a_winner(*cells: Cell, metric: str = "test") -> bool:
     return " beats " in compare.verdicts(cells, "med", metric)[0]
 
 
@@ -117,7 +118,7 @@ def two_unsteady_methods(seed: int) -> bool:
 
 @winner("Simulated: 7 equal methods, 3 seeds, 50 classes", holds=False)
 def seven_equal_methods(seed: int) -> bool:
-    test, methods = HeldOut(seed, shares=(0.02,) * 50), compare.paper_table()["method"].unique()
+    test, methods = HeldOut(seed, shares=(0.02,) * 50), paper_table()["method"].unique()
     return _names_a_winner(*(test.cell(name, 0.8) for name in methods))
 
 
@@ -147,7 +148,7 @@ def a_lead_beside_a_weak_cell(seed: int) -> bool:
     return _names_a_winner(test.cell("wn", 0.8), test.cell("btls", 0.85), weak)
 
 
-def _pair(seed: int, gain: float) -> list[compare.Cell]:
+def _pair(seed: int, gain: float) -> list[Cell]:
     test = HeldOut(seed)
     return [test.cell("btls", 0.8 + gain), test.cell("wn", 0.8)]
 

@@ -16,7 +16,8 @@ from noisyag_core.analysis.dependence import DependenceResult, analyse_dependenc
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.data.derived import per_version
 from noisyag_core.errors import InputError
-from noisyag_core.runs.compare import Cell, difference
+from noisyag_core.runs.cells import Cell
+from noisyag_core.runs.compare import difference
 from noisyag_core.runs.papers import EXHIBITS, LISTED, NAMES, RUN_SETS, Study, label_title
 from noisyag_core.stats.run_gaps import gap_interval
 from noisyag_core.training.sets import SetScores

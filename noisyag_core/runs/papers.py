@@ -18,7 +18,7 @@ from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import default_label_set, label_set_names
 from noisyag_core.labels.sampling import gold_suffices
 from noisyag_core.labels.splits import FEWEST_FOR_TEST
-from noisyag_core.runs.compare import Cell, paper_labels, paper_table
+from noisyag_core.runs.cells import Cell, paper_labels, paper_table
 from noisyag_core.runs.grid import entry_for
 from noisyag_core.runs.listing import Known
 from noisyag_core.runs.sent import SEEDS

@@ -10,7 +10,8 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs.compare import Cell, difference
+from noisyag_core.runs.cells import Cell
+from noisyag_core.runs.compare import difference
 from noisyag_core.runs.launch import Draft, draft
 from noisyag_core.runs.listing import plain_config, seeds_of
 from noisyag_core.runs.run import Run

@@ -12,7 +12,8 @@ from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
 from noisyag_core.errors import InputError
 from noisyag_core.results import plain
-from noisyag_core.runs.compare import Cell, caveats, cells_of, runs_table
+from noisyag_core.runs.cells import Cell, cells_of, runs_table
+from noisyag_core.runs.compare import caveats
 from noisyag_core.runs.grid import Started, display_names, expand, find_sweep, read_grid
 from noisyag_core.runs.launch import Draft, draft
 from noisyag_core.runs.listing import Known

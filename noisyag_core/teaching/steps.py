@@ -17,7 +17,8 @@ from noisyag_core.data.vectors import need_texts
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import label_set, phrase
 from noisyag_core.labels.sampling import gold_suffices
-from noisyag_core.runs.compare import Cell, difference
+from noisyag_core.runs.cells import Cell
+from noisyag_core.runs.compare import difference
 from noisyag_core.runs.run import Run
 from noisyag_core.stats.counts import NONE
 from noisyag_core.stats.inference import Interval, checks_needed

@@ -14,14 +14,8 @@ import pandas as pd
 
 from noisyag_core import messages
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs.compare import (
-    Cell,
-    caveats,
-    cells_table,
-    paper_labels,
-    paper_table,
-    task_position,
-)
+from noisyag_core.runs.cells import Cell, paper_labels, paper_table, task_position
+from noisyag_core.runs.compare import caveats, cells_table
 from noisyag_core.runs.run import assignments
 from noisyag_core.runs.tables import measure_of
 from noisyag_core.training.methods.registry import METHODS, method_title

@@ -11,8 +11,8 @@ from noisyag_core.analysis.annotators import analyse_annotators
 from noisyag_core.analysis.noise import NoiseResult
 from noisyag_core.errors import InputError
 from noisyag_core.labels.label_sets import KINDS, label_set
+from noisyag_core.runs.cells import paper_labels, paper_table
 from noisyag_core.runs.claims import dependence_of
-from noisyag_core.runs.compare import paper_labels, paper_table
 from noisyag_core.runs.listing import runs_to_draw
 from noisyag_core.runs.papers import NAMES, ROUNDS, RUN_SETS, Exhibit, Study, label_title
 from noisyag_core.stats.counts import row_shares

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from noisyag_core.labels.label_sets import parse
-from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.cells import Cell
 from noisyag_core.runs.run import assignments
 from noisyag_core.runs.sweep import learning_curves
 from noisyag_core.training.methods.registry import method_title

@@ -10,6 +10,7 @@ from visiting import said, visit
 
 from noisyag_core import load_dataset, load_run, run_sweep, train
 from noisyag_core.runs import compare
+from noisyag_core.runs.cells import finished_cells
 from noisyag_core.runs.grid import find_sweep
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.training.config import rates_to_try
@@ -47,7 +48,7 @@ def test_validation_chooses_and_the_test_set_does_not():
     assert one["runs"] == crossed["runs"][1]
     assert one["macro_f1"] == np.mean([load_run(r).summary()["macro_f1"] for r in one["runs"]])
 
-    (cell,) = compare.finished_cells(load_dataset(names[1]))
+    (cell,) = finished_cells(load_dataset(names[1]))
     assert (cell.variant, cell.tuned) == (
         "No noise handling (wn, steps=10, lr tuned)",
         {"lr": 0.03},
@@ -98,7 +99,7 @@ def cells_scoring(**scores):
         for seed, value in enumerate(values):
             run = run_here(data=name, method=method, seed=seed, steps=1)
             score(run, value)
-    return name, compare.finished_cells(load_dataset(name))
+    return name, finished_cells(load_dataset(name))
 
 
 def test_a_winner_needs_an_interval_above_zero():
@@ -146,14 +147,14 @@ def test_a_star_is_against_the_baseline_that_was_tuned_alike():
     for runs in run_sweep(grid | {"tune": {"lr": [0.01]}})["runs"]:
         for run, value in zip(runs, (0.50, 0.55), strict=True):
             score(load_run(run), value)
-    assert not compare.cells_table(compare.finished_cells(load_dataset(name)))["differs"].any()
+    assert not compare.cells_table(finished_cells(load_dataset(name)))["differs"].any()
 
 
 def test_self_training_is_ranked_apart():
     name, settings = with_test(demo_frame(400)), {"labels": "gold", "steps": 2}
     run_here(data=name, **settings)
     run_here(data=name, kind="self-train", method="supervised", labelled=20, **settings)
-    cells = compare.finished_cells(load_dataset(name))
+    cells = finished_cells(load_dataset(name))
     assert ["the only result" in note for note in compare.verdicts(cells, "gold")] == [True, True]
     columns = visit("compare", data=name).dataframe[0].value.columns.tolist()
     assert columns[2:] == ["gold", "self-training on 20 of gold"]
@@ -163,7 +164,7 @@ def test_a_dagger_is_only_on_the_runs_that_used_gold():
     name, settings = with_test(demo_frame(400)), {"method": "l2r", "steps": 2}
     run_here(data=name, trusted=50, **settings)
     run_here(data=name, kind="self-train", labelled=20, options={"rounds": 10}, **settings)
-    table = table_of(load_dataset(name), compare.finished_cells(load_dataset(name)))
+    table = table_of(load_dataset(name), finished_cells(load_dataset(name)))
     assert [method.partition("†")[2] for method in table.entries["method"]] == [" 50 rows", ""]
     assert table.latex().count(r"$\dagger$ 50 rows") == 1
 
@@ -175,7 +176,7 @@ def test_agreement_with_noisy_test_labels_ranks_nothing():
         for seed in (0, 1):
             score(run := run_here(data=name, method=method, seed=seed, steps=1), value)
     assert said(visit("compare", data=name), "finding").count("cannot rank the runs") == 2
-    entries = compare.cells_table(compare.finished_cells(load_dataset(name)))
+    entries = compare.cells_table(finished_cells(load_dataset(name)))
     assert not entries[["best", "differs"]].any(axis=None)
     assert "cannot rank models" in run.finding
 

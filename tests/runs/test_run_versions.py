@@ -5,7 +5,7 @@ from helpers import add, demo_frame, run_here, work_off_the_queue, work_on
 
 import noisyag_core as noisyag
 from noisyag_core import InputError, list_runs, update_dataset
-from noisyag_core.runs.compare import finished_cells
+from noisyag_core.runs.cells import finished_cells
 from noisyag_core.runs.launch import draft
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.training.config import TrainConfig

@@ -23,6 +23,7 @@ from serving import free_port
 
 from noisyag_core import InputError, list_runs, load_dataset, load_run, run_sweep
 from noisyag_core.runs import compare
+from noisyag_core.runs.cells import finished_cells, paper_labels, paper_table
 from noisyag_core.runs.grid import expand, read_grid
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.views.comparison import table_of
@@ -109,11 +110,11 @@ def test_a_bad_file_starts_nothing(cli, tmp_path, text, said):
 
 
 def test_the_shipped_files_cover_the_paper():
-    configs, table = expand(read_grid(ROOT / "sweeps/paper.toml")), compare.paper_table()
+    configs, table = expand(read_grid(ROOT / "sweeps/paper.toml")), paper_table()
     cells = {
         (m, k, s)
         for m, k in zip(table["model"], table["method"], strict=True)
-        for s in compare.paper_labels()
+        for s in paper_labels()
     }
     assert {(c.model, c.method, c.labels) for c, _, _ in configs} == cells
     assert len(expand(read_grid(ROOT / "sweeps/laptop.toml"))) == 7 * 7 * 3 * 3
@@ -128,7 +129,7 @@ def test_compare_pools_seeds_and_marks_gold():
     for method, labels in (("wn", "gold"), ("wn", "a_b|c"), ("cmgt", "a_b|c")):
         for seed in range(3):
             run_here(data=name, labels=labels, method=method, seed=seed, steps=25)
-    clean, noisy, oracle = cells = compare.finished_cells(load_dataset(name))
+    clean, noisy, oracle = cells = finished_cells(load_dataset(name))
     found, expected = compare.difference(clean, noisy), stats.ttest_rel(clean.scores, noisy.scores)
     of_seeds = expected.confidence_interval()
     assert np.mean(found.interval) == pytest.approx(np.mean(of_seeds))

@@ -9,6 +9,7 @@ from visiting import press, said, visit
 
 from noisyag_core import list_runs, load_dataset
 from noisyag_core.runs import compare
+from noisyag_core.runs.cells import finished_cells, paper_labels
 from noisyag_core.runs.grid import read_grid
 from noisyag_core.runs.sweep import prepare
 from noisyag_core.views.charts import style, training
@@ -42,7 +43,7 @@ def test_the_grid_fills_cell_by_cell_and_a_cell_opens_its_curves(name):
     runs = prepare(grid).start()
     assert printed(visit("compare", data=name)) == [["…", "…"], ["…", "…"]]
     run = work_on(runs[1])
-    (cell,) = compare.finished_cells(load_dataset(name))
+    (cell,) = finished_cells(load_dataset(name))
     page = visit("compare", data=name, **{"at-results": "_".join(map(str, mark_of(cell)))})
     assert printed(page) == [["…", f"{100 * run.headline_score:.1f}"], ["…", "…"]]
     assert cell.title in said(page, "listed")
@@ -100,7 +101,7 @@ def test_a_wide_grid_folds_on_a_narrow_screen():
 
 
 def test_a_label_set_has_a_colour_of_its_own_that_no_class_has():
-    colours = {label_colour(labels).upper() for labels in compare.paper_labels()}
+    colours = {label_colour(labels).upper() for labels in paper_labels()}
     assert len(colours) == 16 and not colours & {*style.PALETTE}
     alone, (twin, first, second) = label_lines(["med"]), label_lines(["ntm:med", "med", "med"])
     assert alone == [first] and first["color"] == second["color"] != twin["color"]

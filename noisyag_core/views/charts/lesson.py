@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.cells import Cell
 from noisyag_core.stats.inference import Interval
 from noisyag_core.teaching.classroom import Guess
 from noisyag_core.views.charts import style

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from noisyag_core.labels import label_sets
-from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.cells import Cell
 from noisyag_core.views.charts import style
 from noisyag_core.views.charts.chart import Chart
 from noisyag_core.views.comparison import NOT_A_GAP, Table, entry_text

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from noisyag_core import messages
 from noisyag_core.labels.label_sets import KINDS
-from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.cells import Cell
 from noisyag_core.runs.run import Run
 from noisyag_core.runs.tables import legend_names, measure_of
 from noisyag_core.training.sets import ACCURACIES, SETS

@@ -22,7 +22,8 @@ from noisyag_core.analysis.review.cards import progress_of
 from noisyag_core.analysis.suspects import find_suspects
 from noisyag_core.analysis.text_map import topics_of
 from noisyag_core.data.slices import TIME, VERSION, slice_columns
-from noisyag_core.runs import compare, listing
+from noisyag_core.runs import listing
+from noisyag_core.runs.cells import finished_cells
 from noisyag_core.runs.gain import did_it_help
 from noisyag_core.runs.tables import measure_of
 from noisyag_core.stats.borderline import STRONGEST
@@ -273,7 +274,7 @@ def _replay(source: Source) -> Iterator[Part]:
             "mistakes of each kind as the real labels, but on random texts."
         ]
     more: list[Part] = [Figure("Training curves", training.curves(renamed))]
-    if source.has_texts and (cells := compare.finished_cells(source.dataset)):
+    if source.has_texts and (cells := finished_cells(source.dataset)):
         table = table_of(source.dataset, cells)
         more += [table.frame, [table.caption]]
     rows = [(r.id, source.names.of_run(r).title, r.config.seed, r.headline_score) for r in runs]

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from noisyag_core.data.dataset import Dataset
-from noisyag_core.runs import compare
-from noisyag_core.runs.compare import Cell
+from noisyag_core.runs.cells import Cell, cells_on
 from noisyag_core.views.charts import training
 from noisyag_core.views.charts.results_grid import mark_of, results_grid
 from noisyag_core.views.comparison import Table
@@ -16,7 +15,7 @@ from noisyag_core.workspace.jobs.job import ACTIVE
 
 
 def filters(cells: Sequence[Cell]) -> list[list[str]]:
-    """Offer a choice of models, methods and label sets, as `compare.filtered` takes them."""
+    """Offer a choice of models, methods and label sets, as `filtered` takes them."""
     offered = {
         "Models": [cell.model for cell in cells],
         "Methods": [cell.method for cell in cells],
@@ -47,7 +46,7 @@ def live(dataset: Dataset, cells: list[Cell], show: Callable[[list[Cell]], None]
     def redraw() -> None:
         nonlocal cells
         if any(run.status not in ACTIVE for cell in cells for run in cell.pending):
-            cells = compare.cells_on(dataset)
+            cells = cells_on(dataset)
             if not any(cell.pending for cell in cells):
                 st.rerun()
         show(cells)

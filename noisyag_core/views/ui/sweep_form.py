@@ -11,7 +11,7 @@ from noisyag_core.data.store import shortest_address
 from noisyag_core.labels import label_sets
 from noisyag_core.labels.label_sets import twin_name
 from noisyag_core.labels.sampling import gold_suffices
-from noisyag_core.runs.compare import paper_labels, paper_table
+from noisyag_core.runs.cells import paper_labels, paper_table
 from noisyag_core.runs.grid import Started, entry_for, started_sweeps
 from noisyag_core.runs.listing import has_twin, own_methods, runs_to_draw
 from noisyag_core.runs.run import assignments
